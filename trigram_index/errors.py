@@ -1,0 +1,21 @@
+"""The errors that bad input raises. Each message is one line: the file, the place, the cause."""
+
+
+class TrigramError(ValueError):
+    """Input that the project cannot use. All its other errors derive from this one."""
+
+
+class FormatError(TrigramError):
+    """A saved model, table or index is damaged, of another kind, or from a newer release."""
+
+
+class ReadError(TrigramError):
+    """A file or a record gives no document. `id` is the one that it would have had, if known."""
+
+    def __init__(self, message: str, id: str | None = None) -> None:
+        super().__init__(message)
+        self.id = id
+
+
+class RuleError(TrigramError):
+    """A rule is not well formed, or is past a limit."""

@@ -1,0 +1,108 @@
+"""How kernels are compiled and cached, and the few primitives that Numba lacks.
+
+Kernels never allocate: their Python faces hand them NumPy buffers. That lets them run without
+Numba's reference counting, which would otherwise cost more than the work on a short word.
+"""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import caching, cgutils, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# An unsigned index spares Numba's test for negative ones, which also stops loops vectorising.
+at: Any = np.uintp
+# Sums of unsigned and signed 64-bit numbers are floats in Numba; this keeps them whole.
+whole = cast(Callable[[Any], int], np.int64)
+
+
+@cache
+def _digest(folder: Path) -> str:
+    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
+    return hashlib.sha256(b"".join(text for text in sources if b"text.jit" in text)).hexdigest()
+
+
+@cache
+def _announce_compiling() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("trigram-index: compiling for this machine; later runs reuse it", file=sys.stderr)
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's cache watches a kernel's own file, so it would keep callees from an old release."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        folders = Path(self._py_func.__code__.co_filename).parent, Path(__file__).parent
+        return super()._index_key(signature, codegen), *map(_digest, folders)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # The base class first loads Numba's whole compiler, which finished kernels don't need.
+        with self._guard_against_spurious_io_errors():
+            if (compiled := self._load_overload(signature, context)) is not None:
+                return compiled
+        _announce_compiling()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # A full disk only costs the next run its compile time.
+            super().save_overload(signature, compiled)
+
+
+def _compile(function: Function, **options: bool) -> Function:
+    dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
+    with suppress(RuntimeError):  # No folder is writable: compile in each process.
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    return _compile(function)
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call, and merge it into them."""
+    compiled = numba.njit(
+        _nrt=False,
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+    )(function)
+    return cast(Function, compiled)
+
+
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(hint, [address, for_reading, keep_close, as_data])
+
+    return types.void(array, types.intp), generate
+
+
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+
+# CPython's stable ABI. Kernels hold the GIL, so they read strings where they lie: joining and
+# encoding a batch in Python would take longer than identifying its languages.
+_object = types.intp
+tuple_item: Any = types.ExternalFunction("PyTuple_GetItem", _object(_object, types.intp))
+string_length: Any = types.ExternalFunction("PyUnicode_GetLength", types.intp(_object))
+copy_string: Any = types.ExternalFunction(
+    "PyUnicode_AsUCS4", types.intp(_object, types.uintp, types.intp, types.intc)
+)

@@ -1,0 +1,292 @@
+"""The scan: texts to letters, trigrams and word boundaries. Everything else reads its result.
+
+characters   Où?  Ici.
+letters      _où_ici__        any run of separators is one blank; texts are two blanks apart
+trigrams     _ou ou_ u_i _ic ici ci_ i__
+words        [1, 3) [4, 7)    and, as offsets in the characters, 0 and 5
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.archive import Array
+from trigram_index.errors import TrigramError
+from trigram_index.text.alphabet import (
+    BLANK,
+    CHARACTERS,
+    COMBINES,
+    EXPANDS,
+    KIND_MASK,
+    KIND_SHIFT,
+    LETTER_MASK,
+    LONGEST_EXPANSION,
+    SEPARATOR,
+    SPACED,
+    SPECIAL,
+    SYMBOL_MASK,
+    SYMBOL_SHIFT,
+    SYMBOLS,
+    UNSPACED,
+    VANISHES,
+    Alphabet,
+    alphabet,
+)
+from trigram_index.text.jit import at, copy_string, kernel, step, string_length, tuple_item, whole
+
+# Positions are 32-bit, and a character can become four letters.
+MOST_CHARACTERS = 500_000_000
+# A scan of this many characters stays in the processor's cache while its readers run.
+BATCH_CHARACTERS = 1 << 17
+_TAG_PLANE = 14
+
+
+class Scan(NamedTuple):
+    """Several texts, end to end. `text_*` hold where each text starts, then where the last ends."""
+
+    characters: Array
+    letters: Array
+    symbols: Array
+    trigrams: Array  # the one that starts at each letter
+    word_starts: Array  # in `letters`, with one more entry after the last word
+    word_offsets: Array  # in `characters`
+    text_characters: Array
+    text_letters: Array
+    text_words: Array
+
+    @property
+    def size(self) -> int:
+        return len(self.text_words) - 1
+
+    def grouped(self, bounds: Array) -> "Scan":
+        """The same scan with runs of texts, such as a title and its body, taken as one."""
+        return self._replace(
+            text_characters=self.text_characters[bounds],
+            text_letters=self.text_letters[bounds],
+            text_words=self.text_words[bounds],
+        )
+
+
+def scan(texts: Iterable[str]) -> Scan:
+    strings = tuple(texts)
+    result = empty_scan(sum(lengths(strings)) + len(strings), len(strings))
+    _scan_texts(alphabet(), id(strings), result)
+    return result
+
+
+def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
+    """Scans of consecutive runs of the texts, each of a multiple of `together`."""
+    strings = as_texts(texts)
+    ends = np.cumsum(np.array(lengths(strings), int) + 1)[together - 1 :: together]
+    cuts = (np.flatnonzero(np.diff(ends // BATCH_CHARACTERS)) + 1) * together
+    for start, stop in pairwise([0, *cuts.tolist(), len(strings)]):
+        yield scan(strings[start:stop])
+
+
+def as_texts(texts: Iterable[str]) -> tuple[str, ...]:
+    if isinstance(texts, str):
+        raise TypeError("expected several texts, not one str")
+    return tuple(texts)
+
+
+def lengths(texts: Sequence[str]) -> list[int]:
+    """The texts' lengths. Kernels rely on this check that each is a `str`."""
+    try:
+        return list(map(str.__len__, texts))
+    except TypeError:
+        wrong = next(text for text in texts if not isinstance(text, str))
+        raise TypeError(f"a text must be a str, not {type(wrong).__name__}") from None
+
+
+def empty_scan(characters: int, texts: int) -> Scan:
+    """Room for the worst case. Pages that are never written cost no memory."""
+    if characters > MOST_CHARACTERS:
+        raise TrigramError(f"a text may have at most {MOST_CHARACTERS:,} characters")
+    room = (LONGEST_EXPANSION + 1) * characters + 8
+    empty = np.empty
+    return Scan(
+        empty(characters + 1, np.uint32),
+        empty(room, np.uint32),
+        empty(room, np.uint8),
+        empty(room, np.uint16),
+        empty(room, np.int32),
+        empty(room, np.int32),
+        empty(texts + 1, np.int64),
+        empty(texts + 1, np.int64),
+        empty(texts + 1, np.int64),
+    )
+
+
+def word_spans(scanned: Scan) -> Array:
+    """Where each word starts and ends in the characters, as rows."""
+    spans = np.empty((scanned.text_words[-1], 2), np.int64)
+    _word_spans(alphabet().entries, scanned, spans)
+    return spans
+
+
+def word_places(scanned: Scan) -> Array:
+    """Each word's position in its text.
+
+    A separator between two letters of unspaced scripts takes a position too, so that letters in
+    consecutive positions are a substring.
+    """
+    places = np.empty(scanned.text_words[-1], np.int32)
+    _word_places(alphabet().entries, scanned, places)
+    return places
+
+
+@step
+def entry_of(entries: Array, character: int) -> int:
+    if character >= CHARACTERS:
+        return VANISHES if character >> 16 == _TAG_PLANE else BLANK
+    entry: int = whole(entries[at(character)])
+    return entry
+
+
+@step
+def kind_of(entry: int) -> int:
+    return entry >> KIND_SHIFT & KIND_MASK
+
+
+@step
+def word_end(scanned: Scan, word: int) -> int:
+    end = whole(scanned.word_starts[at(word + 1)])
+    end -= whole(scanned.symbols[at(end - 1)] == 0)
+    while scanned.symbols[at(end - 1)] == 0:
+        end -= 1
+    return end
+
+
+@step
+def first_at_least(values: Array, low: int, high: int, target: int) -> int:
+    while low < high:
+        middle = (low + high) >> 1
+        if values[at(middle)] < target:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@step
+def read_text(strings: int, number: int, characters: Array, offset: int) -> int:
+    """Copy one item of the tuple whose `id` is `strings`, and return its length."""
+    string = tuple_item(strings, number)
+    length: int = string_length(string)
+    copy_string(string, characters.ctypes.data + at(4 * offset), length, 0)
+    characters[at(offset + length)] = BLANK
+    return length
+
+
+@step
+def _put(scanned: Scan, position: int, entry: int) -> None:
+    scanned.letters[at(position)] = entry & LETTER_MASK
+    scanned.symbols[at(position)] = entry >> SYMBOL_SHIFT & SYMBOL_MASK
+
+
+@step
+def _append(
+    scanned: Scan, entry: int, offset: int, position: int, words: int, previous: int
+) -> tuple[int, int, int]:
+    # Everything is written and only the counters are conditional: word boundaries are too
+    # irregular for the processor to predict a branch on them.
+    kind = kind_of(entry)
+    if kind ^ previous == SPACED ^ UNSPACED:
+        _put(scanned, position, BLANK)
+        position += 1
+    _put(scanned, position, entry)
+    scanned.word_starts[at(words)] = position
+    scanned.word_offsets[at(words)] = offset
+    return position + (kind | previous != SEPARATOR), words + (kind > previous & SPACED), kind
+
+
+@step
+def _composite(table: Alphabet, letter: int, mark: int) -> int:
+    pair = letter * CHARACTERS + (mark & LETTER_MASK)
+    place = first_at_least(table.pairs, 0, len(table.pairs) - 1, pair)
+    return whole(table.composites[place]) if table.pairs[place] == pair else 0
+
+
+@step
+def scan_span(
+    table: Alphabet, scanned: Scan, start: int, stop: int, position: int, words: int
+) -> tuple[int, int]:
+    """Append the letters and words of some characters, and return the new counts of both."""
+    _put(scanned, position, BLANK)
+    position += 1
+    previous = SEPARATOR
+    for offset in range(start, stop):
+        entry = entry_of(table.entries, scanned.characters[at(offset)])
+        if not entry & SPECIAL:
+            position, words, previous = _append(scanned, entry, offset, position, words, previous)
+            continue
+        composite = 0
+        if entry & COMBINES:
+            composite = _composite(table, whole(scanned.letters[position - 1]), entry)
+        if composite:
+            _put(scanned, position - 1, composite)
+        elif not entry & VANISHES:
+            for place in range(LONGEST_EXPANSION if entry & EXPANDS else 1):
+                part = table.expansions[entry & LETTER_MASK, place] if entry & EXPANDS else entry
+                if part:
+                    position, words, previous = _append(
+                        scanned, part, offset, position, words, previous
+                    )
+    position, words, _ = _append(scanned, BLANK, stop, position, words, previous)
+    scanned.word_starts[at(words)] = position
+    return position, words
+
+
+@kernel
+def _scan_texts(table: Alphabet, strings: int, scanned: Scan) -> None:
+    offset = position = words = 0
+    texts = len(scanned.text_words) - 1
+    for text in range(texts + 1):
+        scanned.text_characters[text] = offset
+        scanned.text_letters[text] = position
+        scanned.text_words[text] = words
+        if text < texts:
+            stop = offset + read_text(strings, text, scanned.characters, offset)
+            position, words = scan_span(table, scanned, offset, stop, position, words)
+            offset = stop + 1
+    _put(scanned, position, BLANK)
+    _put(scanned, position + 1, BLANK)
+    symbols = scanned.symbols
+    for first in range(position):
+        pair = symbols[at(first)] * SYMBOLS + symbols[at(first + 1)]
+        scanned.trigrams[at(first)] = pair * SYMBOLS + symbols[at(first + 2)]
+
+
+@kernel
+def _word_spans(entries: Array, scanned: Scan, spans: Array) -> None:
+    limit = scanned.text_characters[-1]
+    for word in range(len(spans)):
+        start = scanned.word_offsets[word]
+        stop = scanned.word_offsets[word + 1] if word + 1 < len(spans) else limit
+        end = start + 1
+        while end < stop and entry_of(entries, scanned.characters[end]) != BLANK:
+            end += 1
+        spans[word, 0] = start
+        spans[word, 1] = end
+
+
+@step
+def follows_gap(entries: Array, scanned: Scan, word: int) -> bool:
+    """Whether a word and the one before are letters of unspaced scripts, with a blank between."""
+    before, start = scanned.word_starts[at(word - 1)], scanned.word_starts[at(word)]
+    if start - before != 2:
+        return False
+    both = entries[scanned.letters[at(before)]] & entries[scanned.letters[at(start)]]
+    return kind_of(both) == UNSPACED
+
+
+@kernel
+def _word_places(entries: Array, scanned: Scan, places: Array) -> None:
+    for text in range(len(scanned.text_words) - 1):
+        first, place = scanned.text_words[text], 0
+        for word in range(first, scanned.text_words[text + 1]):
+            place += word > first and follows_gap(entries, scanned, word)
+            places[at(word)] = place
+            place += 1

@@ -1,0 +1,86 @@
+"""Snowball stemmers by language, and the forms of a word that a search compares."""
+
+import re
+import threading
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+import Stemmer
+
+from trigram_index.text.words import fold
+
+ALGORITHMS = {
+    "ar": "arabic", "bs": "serbian", "ca": "catalan", "cs": "czech", "da": "danish",
+    "de": "german", "el": "greek", "en": "english", "eo": "esperanto", "es": "spanish",
+    "et": "estonian", "eu": "basque", "fa": "persian", "fi": "finnish", "fr": "french",
+    "ga": "irish", "hi": "hindi", "hr": "serbian", "hu": "hungarian", "hy": "armenian",
+    "id": "indonesian", "it": "italian", "lt": "lithuanian", "ms": "indonesian",
+    "nb": "norwegian", "ne": "nepali", "nl": "dutch", "nn": "norwegian", "no": "norwegian",
+    "pl": "polish", "pt": "portuguese", "ro": "romanian", "ru": "russian", "sr": "serbian",
+    "st": "sesotho", "sv": "swedish", "ta": "tamil", "tr": "turkish", "yi": "yiddish",
+}  # fmt: skip
+
+# Articles, conjunctions and prepositions that are written as part of the next word. A document's
+# word is found without any of them. A query only loses those that seldom begin a word's root.
+_ARABIC_ARTICLE = "^[وف]?(?:[بك]?ال|لل)(?=..)"
+_PREFIXES = {
+    "ar": (re.compile(f"{_ARABIC_ARTICLE}|^و(?=...)"), re.compile(_ARABIC_ARTICLE)),
+    "he": (re.compile("^[והבכלמש](?=..)"), re.compile("^ו?ה(?=...)")),
+}
+_MOST_PREFIXES = {"ar": 1, "he": 3}
+
+# A stemmer object neither pickles nor is safe to share between threads.
+_threads = threading.local()
+
+
+def stem_words(language: str, words: Sequence[str]) -> list[str]:
+    """Lower-case words' stems; the words themselves in a language that has no stemmer.
+
+    >>> stem_words("de", ["häuser", "haus"])
+    ['haus', 'haus']
+    """
+    if language not in ALGORITHMS:
+        return list(words)
+    stemmers: dict[str, Any] = _threads.__dict__
+    if language not in stemmers:
+        stemmers[language] = Stemmer.Stemmer(ALGORITHMS[language], 0)
+    stems: list[str] = stemmers[language].stemWords(words)
+    return stems
+
+
+def search_forms(
+    language: str, spelt: Sequence[str], folded: Sequence[str], query: bool = False
+) -> tuple[list[int], list[str]]:
+    """Words' numbers, and beside each a form: a query finds a word if they have one in common.
+
+    Stemmers need accents, but people type without them, so a word has the stems of both.
+
+    >>> search_forms("fr", ["écoles", "mangé"], ["ecoles", "mange"])
+    ([0, 1], ['ecol', 'mang'])
+    """
+    stems = language in ALGORITHMS
+    owners, forms = list(range(len(spelt))), list(spelt if stems else folded)
+    if stems:
+        owners += compress(range(len(spelt)), map(str.__ne__, spelt, folded))
+        forms += map(folded.__getitem__, owners[len(spelt) :])
+    bare = dict(enumerate(folded)) if language in _PREFIXES else {}
+    for _ in range(1 if query else _MOST_PREFIXES.get(language, 0)):
+        shorter = ((n, _PREFIXES[language][query].sub("", word)) for n, word in bare.items())
+        bare = {number: word for number, word in shorter if word != bare[number]}
+        owners += bare
+        forms += bare.values()
+    if not stems:
+        return owners, forms
+    forms = stem_words(language, forms)
+    unfolded = [
+        place for place, form in enumerate(forms) if not (form.isascii() and form.isalnum())
+    ]
+    for place, form in zip(
+        unfolded, fold(map(forms.__getitem__, unfolded)) if unfolded else (), strict=True
+    ):
+        forms[place] = form or folded[owners[place]]  # A stemmer can leave nothing of a word.
+    further = zip(owners[len(spelt) :], forms[len(spelt) :], strict=True)
+    new = dict.fromkeys((owner, form) for owner, form in further if form != forms[owner])
+    owners[len(spelt) :], forms[len(spelt) :] = [one for one, _ in new], [one for _, one in new]
+    return owners, forms

@@ -1,0 +1,188 @@
+"""A scan's words as numbers and as strings. Python sees each distinct word once."""
+
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.archive import Array
+from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
+from trigram_index.text.jit import at, kernel, step, whole
+from trigram_index.text.scan import Scan, scan, scan_batches, word_end, word_places
+
+HASH_SEED = 0x243F6A8885A308D3
+_HASH_FACTOR = 0x2545F4914F6CDD1D
+_NUMBER_MASK = (1 << 32) - 1
+_WORDS_AT_ONCE = 1 << 14
+
+
+class Words(NamedTuple):
+    """Some texts' words, each as a place in two lists of the distinct spellings."""
+
+    numbers: Array
+    places: Array  # each word's position in its text: see `word_places`
+    text_words: Array  # where each text starts in `numbers`, then where the last ends
+    spelt: list[str]  # lower case, with accents
+    folded: list[str]
+
+    def texts(self) -> Array:
+        """For each word, the number of its text."""
+        sizes = np.diff(self.text_words)
+        return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+
+class Numbering:
+    """Numbers the words of one scan after another, so that the scans need not be kept."""
+
+    def __init__(self) -> None:
+        self._slots = np.zeros(0, np.int64)
+        self._starts = np.zeros(1, np.int64)
+        self._letters = np.empty(0, np.uint32)
+        self._distinct = 0
+        self._numbers: list[Array] = []
+        self._places: list[Array] = []
+        self._sizes: list[Array] = []
+
+    def add(self, scanned: Scan) -> None:
+        numbers, done = np.empty(scanned.text_words[-1], np.int32), 0
+        room = self._starts[self._distinct] + scanned.text_letters[-1] + len(numbers)
+        self._letters = _grown(self._letters, room)
+        while done < len(numbers):
+            self._make_room(min(len(numbers) - done, _WORDS_AT_ONCE))
+            table = self._slots, self._starts, self._letters
+            done, self._distinct = _number_words(scanned, *table, numbers, done, self._distinct)
+        self._numbers.append(numbers)
+        self._places.append(word_places(scanned))
+        self._sizes.append(np.diff(scanned.text_words))
+
+    def words(self) -> Words:
+        letters = self._letters[: self._starts[self._distinct]]
+        spelt = letters[(letters < FILLERS) | (letters >= FILLERS_END)]
+        return Words(
+            np.concatenate(self._numbers),
+            np.concatenate(self._places),
+            np.cumsum(np.concatenate([[0], *self._sizes])),
+            _decode(spelt).split(),
+            _decode(alphabet().folds[letters]).split(),
+        )
+
+    def _make_room(self, words: int) -> None:
+        needed = 2 * (self._distinct + words)
+        if len(self._slots) < needed:
+            old, self._slots = self._slots, np.zeros(1 << needed.bit_length(), np.int64)
+            _move_slots(old, self._slots)
+            self._starts = _grown(self._starts, len(self._slots) // 2 + 1)
+
+
+def words_of(scanned: Scan) -> Words:
+    numbering = Numbering()
+    numbering.add(scanned)
+    return numbering.words()
+
+
+def words_in(texts: Iterable[str]) -> Words:
+    numbering = Numbering()
+    for scanned in scan_batches(texts):
+        numbering.add(scanned)
+    return numbering.words()
+
+
+def _grown(array: Array, size: int) -> Array:
+    if len(array) >= size:
+        return array
+    larger = np.empty(max(size, 2 * len(array)), array.dtype)
+    larger[: len(array)] = array
+    return larger
+
+
+def folded_texts(scanned: Scan) -> list[str]:
+    """Each text's folded letters, with one space for each run of separators."""
+    letters = _decode(alphabet().folds[scanned.letters[: scanned.text_letters[-1]]])
+    bounds = scanned.text_letters.tolist()
+    return [letters[bounds[text] + 1 : bounds[text + 1] - 1] for text in range(scanned.size)]
+
+
+def fold(texts: Iterable[str]) -> list[str]:
+    """
+    >>> fold(["L'ÉTÉ à Łódź", "Straße"])
+    ['l ete a lodz', 'strasse']
+    """
+    return folded_texts(scan(texts))
+
+
+def spelt_words(texts: Iterable[str]) -> list[list[str]]:
+    """
+    >>> spelt_words(["L'ÉTÉ à Łódź"])
+    [['l', 'été', 'à', 'łódź']]
+    """
+    found = words_in(texts)
+    words = [found.spelt[number] for number in found.numbers.tolist()]
+    return [words[start:stop] for start, stop in pairwise(found.text_words.tolist())]
+
+
+def _decode(letters: Array) -> str:
+    return letters.astype("<u4", copy=False).tobytes().decode("utf-32-le")
+
+
+@step
+def mix(state: int, value: int) -> int:
+    """One round of the hash that keys every table. Its high bits are the good ones."""
+    # Unsigned, because the compiler assumes that a signed product never overflows.
+    return whole(np.uint64(state ^ whole(value)) * np.uint64(_HASH_FACTOR))
+
+
+@step
+def hash_letters(letters: Array, start: int, end: int) -> int:
+    state = HASH_SEED
+    for position in range(start, end):
+        state = mix(state, letters[at(position)])
+    return state
+
+
+@step
+def _is_word(letters: Array, start: int, end: int, known: Array, known_start: int) -> bool:
+    for place in range(end - start):
+        if letters[at(start + place)] != known[at(known_start + place)]:
+            return False
+    return bool(known[at(known_start + end - start)] == BLANK)
+
+
+@kernel
+def _move_slots(old: Array, slots: Array) -> None:
+    for entry in old:
+        if entry:
+            slot = entry >> 32 & (len(slots) - 1)
+            while slots[slot]:
+                slot = (slot + 1) & (len(slots) - 1)
+            slots[slot] = entry
+
+
+@kernel
+def _number_words(
+    scanned: Scan, slots: Array, starts: Array, known: Array, numbers: Array, word: int, count: int
+) -> tuple[int, int]:
+    """Go on from `word` until the slots are half full. A slot is half a hash and a number + 1."""
+    letters, mask = scanned.letters, len(slots) - 1
+    while word < len(numbers) and 2 * count < len(slots):
+        start, end = whole(scanned.word_starts[at(word)]), word_end(scanned, word)
+        tag = hash_letters(letters, start, end) >> 32
+        slot = tag & mask
+        while slots[at(slot)]:
+            number = (slots[at(slot)] & _NUMBER_MASK) - 1
+            if slots[at(slot)] >> 32 == tag and _is_word(
+                letters, start, end, known, starts[at(number)]
+            ):
+                break
+            slot = (slot + 1) & mask
+        if not slots[at(slot)]:
+            size = starts[count]
+            for place in range(end - start):
+                known[size + place] = letters[start + place]
+            known[size + end - start] = BLANK
+            count += 1
+            starts[count] = size + end - start + 1
+            slots[slot] = tag << 32 | count
+        numbers[at(word)] = (slots[at(slot)] & _NUMBER_MASK) - 1
+        word += 1
+    return word, count
