@@ -1,0 +1,1 @@
+"""Language identifiers, their training, and the shipped table."""

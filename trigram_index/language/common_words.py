@@ -1,0 +1,31 @@
+"""Each language's commonest words: a zip with one member for each, a word a line, in order."""
+
+import zipfile
+from functools import cache
+from pathlib import Path
+
+from trigram_index.language.codes import language_codes
+
+PATH = Path(__file__).with_name("common_words.zip")
+MOST_COMMON_WORDS = 20_000
+
+
+@cache
+def common_word_lists() -> dict[str, list[str]]:
+    """The members for each language: it has one for each of its scripts."""
+    members: dict[str, list[str]] = {}
+    with zipfile.ZipFile(PATH) as archive:
+        for name in archive.namelist():
+            members.setdefault(name.partition("-")[0], []).append(name)
+    return members
+
+
+def common_words(language: str, count: int = MOST_COMMON_WORDS) -> list[list[str]]:
+    """The first words of each of the language's lists. An unknown language has no lists."""
+    codes = language_codes(language) if language == "no" else [language]
+    with zipfile.ZipFile(PATH) as archive:
+        return [
+            archive.read(name).decode().split(maxsplit=count)[:count]
+            for code in codes
+            for name in common_word_lists().get(code, [])
+        ]

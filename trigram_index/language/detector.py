@@ -1,0 +1,200 @@
+"""The default identifier, and the functions that call it."""
+
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from trigram_index.archive import Array
+from trigram_index.language import judge
+from trigram_index.language.codes import UNDETERMINED
+from trigram_index.language.identifier import Detection, Identifier
+from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
+from trigram_index.language.scoring import MOST_NGRAMS
+from trigram_index.language.table import LanguageTable
+from trigram_index.text.alphabet import alphabet
+from trigram_index.text.scan import Scan, as_texts, empty_scan, lengths, scan
+
+_KEPT_CHARACTERS = 1 << 18
+
+
+class Span(NamedTuple):
+    """`text[start:end]` is in one language."""
+
+    language: str
+    start: int
+    end: int
+
+
+class _Detections(dict[int, Detection]):
+    """One object for each verdict: making one for each text would double a sentence's time."""
+
+    def __init__(self, make: Callable[[int], Detection]) -> None:
+        self._make = make
+
+    def __missing__(self, verdict: int) -> Detection:
+        self[verdict] = found = self._make(verdict)
+        return found
+
+
+class TableIdentifier(Identifier):
+    """Identifies languages by their words and their spelling, from a `LanguageTable`.
+
+    Given `languages`, it takes them to be equally likely and the text to be in one of them.
+    """
+
+    def __init__(
+        self,
+        languages: Iterable[str] | None = None,
+        min_confidence: float = 0.0,
+        fallback: str = UNDETERMINED,
+        table: LanguageTable | None = None,
+    ) -> None:
+        self._own_table = table
+        self._table = table or LanguageTable.shipped()
+        super().__init__(self._table.languages, languages, min_confidence, fallback)
+        self._restricted = languages is not None
+        self._choice = self._choose_columns()
+        self._detections = _Detections(self._decode)
+        self._threads = threading.local()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        languages = self.languages if self._restricted else None
+        return type(self), (languages, self.min_confidence, self._unsure.language, self._own_table)
+
+    def detect(self, text: str) -> Detection:
+        return self.detect_many((text,))[0]
+
+    def detect_many(self, texts: Iterable[str]) -> list[Detection]:
+        return self._read(self._judge(as_texts(texts), ranking=False))
+
+    def detect_scanned(self, scanned: Scan) -> list[Detection]:
+        verdicts = np.empty(scanned.size, np.int32)
+        judge.judge_scanned(self._bench()._replace(scanned=scanned), verdicts, False)
+        return self._read(verdicts)
+
+    def rank(self, text: str, limit: int = 5) -> list[Detection]:
+        """The likeliest languages, best first; none for a text that would be ``und``."""
+        if self._judge((text,), ranking=True)[0] == judge.NO_VERDICT:
+            return []
+        chances = self._bench().work.chances[: len(self.languages)]
+        return [
+            Detection(self.languages[language], round(float(chances[language] / chances.sum()), 3))
+            for language in np.argsort(-chances, kind="stable")[:limit]
+        ]
+
+    def spans(self, text: str) -> list[Span]:
+        """The whole text, cut where its language changes."""
+        scanned = scan([text])
+        labels, runs = np.empty((2, scanned.text_words[1]), np.int32)
+        totals = self._choice.priors.astype(np.int64)
+        bench = self._bench()._replace(scanned=scanned)
+        judge.label_words(bench, totals, np.zeros_like(totals), labels, runs)
+        if not len(labels) or labels[0] == judge.NO_VERDICT:
+            return [Span(self._unsure.language, 0, len(text))] if text else []
+        changes = np.flatnonzero(np.diff(labels)) + 1
+        cuts = [0, *scanned.word_offsets[changes].tolist(), len(text)]
+        return [
+            Span(self.languages[label], cuts[number], cuts[number + 1])
+            for number, label in enumerate([labels[0], *labels[changes]])
+        ]
+
+    def shares(self, text: str) -> dict[str, float]:
+        """Each language's share of the characters, largest first."""
+        sizes: Counter[str] = Counter()
+        for language, start, end in self.spans(text):
+            sizes[language] += end - start
+        return {language: size / len(text) for language, size in sizes.most_common()}
+
+    def _choose_columns(self) -> judge.Choice:
+        choice = judge.Choice(*np.zeros((3, len(self._table.weights.novelty)), np.int32))
+        choice.priors[:] = judge.EXCLUDED
+        for number, column in enumerate(self._table.columns):
+            language, _, script = column.name.partition("-")
+            if language in self.languages:
+                choice.languages[number] = self.languages.index(language)
+                choice.priors[number] = (
+                    column.prior * FULL_VOTE * (not self._restricted or script != "")
+                )
+                choice.familiarity[number] = 0 if self._restricted else column.familiarity
+        return choice
+
+    def _bench(self) -> judge.Bench:
+        """This thread's buffers."""
+        bench: judge.Bench | None = getattr(self._threads, "bench", None)
+        if bench is None:
+            scanned = empty_scan(MOST_SAMPLED_CHARACTERS, 1)
+            scanned = scanned._replace(characters=np.empty(_KEPT_CHARACTERS, np.uint32))
+            room, width = len(scanned.word_starts), len(self._choice.priors)
+            sample = Sample(*(np.empty(room, kind) for kind in "iiqi"))
+            work = judge.Work(
+                np.empty((2, width), np.int32),
+                np.empty((2, width), np.int16),
+                np.empty(MOST_NGRAMS, np.int64),
+                np.empty(width),
+            )
+            bench = judge.Bench(
+                alphabet(), self._table.weights, self._choice, scanned, sample, work
+            )
+            self._threads.bench = bench
+        return bench
+
+    def _judge(self, texts: tuple[str, ...], ranking: bool) -> Array:
+        bench = self._bench()
+        room = max(lengths(texts), default=0) + 2
+        if room > _KEPT_CHARACTERS:
+            scanned = bench.scanned._replace(characters=np.empty(room, np.uint32))
+            bench = bench._replace(scanned=scanned)
+        verdicts = np.empty(len(texts), np.int32)
+        judge.judge_texts(bench, id(texts), verdicts, ranking)
+        return verdicts
+
+    def _read(self, verdicts: Array) -> list[Detection]:
+        return list(map(self._detections.__getitem__, verdicts.tolist()))
+
+    def _decode(self, verdict: int) -> Detection:
+        if verdict == judge.NO_VERDICT:
+            return self._unsure
+        language, thousandths = divmod(verdict, judge.VERDICT_STEPS)
+        return self._answer(self.languages[language], thousandths / 1000)
+
+
+_cached_identifier = lru_cache(maxsize=64)(TableIdentifier)
+
+
+def default_identifier(
+    languages: Iterable[str] | None = None,
+    min_confidence: float = 0.0,
+    fallback: str = UNDETERMINED,
+) -> TableIdentifier:
+    """An identifier on the shipped table, shared by all callers with the same options."""
+    hashable = languages if languages is None or isinstance(languages, str) else tuple(languages)
+    return _cached_identifier(hashable, min_confidence, fallback)
+
+
+def detect(
+    text: str,
+    languages: Iterable[str] | None = None,
+    *,
+    min_confidence: float = 0.0,
+    fallback: str = UNDETERMINED,
+) -> Detection:
+    """
+    >>> detect("Wo ist der Bahnhof?").language
+    'de'
+    """
+    return default_identifier(languages, min_confidence, fallback).detect(text)
+
+
+def detect_many(
+    texts: Iterable[str],
+    languages: Iterable[str] | None = None,
+    *,
+    min_confidence: float = 0.0,
+    fallback: str = UNDETERMINED,
+) -> list[Detection]:
+    """The same as `detect` on each text, and several times as fast."""
+    return default_identifier(languages, min_confidence, fallback).detect_many(texts)

@@ -1,0 +1,146 @@
+"""Which words of a text count as evidence of its language, and how much."""
+
+from typing import NamedTuple
+
+from trigram_index.archive import Array
+from trigram_index.language.scoring import LONGEST_WORD, word_key
+from trigram_index.text.alphabet import (
+    BLANK,
+    CAPITAL,
+    SEPARATOR,
+    SPACED,
+    SPECIAL,
+    UNSPACED,
+    Alphabet,
+)
+from trigram_index.text.jit import at, step, whole
+from trigram_index.text.scan import Scan, entry_of, kind_of, word_end
+
+# A text is cut into equal parts, and a window is read from the start of each.
+WINDOW = 32
+FIRST_WINDOWS, MOST_WINDOWS = 8, 128
+_FARTHEST_BOUNDARY = 64
+MOST_SAMPLED_CHARACTERS = MOST_WINDOWS * (WINDOW + _FARTHEST_BOUNDARY)
+_LONGEST_LINK = 256
+
+# Votes. A capital inside a text often marks a name, and a letter says less than a word.
+FULL_VOTE, _NAME_VOTE, _SYLLABLE_VOTE, _LETTER_VOTE = 4, 2, 2, 1
+_FIRST_SYLLABLE = 0x3000
+_FIRST_PUNCTUATION = 0x2000
+
+
+class Sample(NamedTuple):
+    starts: Array  # in the scan's letters
+    ends: Array
+    keys: Array
+    votes: Array
+
+
+@step
+def window_count(length: int) -> int:
+    if length <= FIRST_WINDOWS * WINDOW:
+        return 1
+    count = FIRST_WINDOWS
+    while count < MOST_WINDOWS and count * WINDOW < length:
+        count *= 2
+    return count
+
+
+@step
+def window(
+    letters: Alphabet, characters: Array, start: int, stop: int, turn: int, count: int
+) -> tuple[int, int]:
+    """The characters to read at a turn. Any first 2, 4, 8... turns cover the text evenly."""
+    if count == 1:
+        return start, stop
+    part, bit = 0, 1
+    while bit < count:
+        part = 2 * part + (turn & bit != 0)
+        bit *= 2
+    part = (part + count // FIRST_WINDOWS // 2) & (count - 1)  # Don't favour the head.
+    low = start + (stop - start) * part // count
+    high = min(low + WINDOW, start + (stop - start) * (part + 1) // count)
+    if part:
+        low = _boundary(letters, characters, low, stop)
+    return low, _boundary(letters, characters, high, stop)
+
+
+@step
+def _boundary(letters: Alphabet, characters: Array, offset: int, stop: int) -> int:
+    limit = min(stop, offset + _FARTHEST_BOUNDARY)
+    while offset < limit:
+        entry = entry_of(letters.entries, characters[at(offset)])
+        if kind_of(entry) != SPACED and not entry & SPECIAL:
+            break
+        offset += 1
+    return offset
+
+
+@step
+def _continues_link(letters: Alphabet, character: int) -> bool:
+    unspaced = kind_of(entry_of(letters.entries, character)) == UNSPACED
+    return BLANK < character < _FIRST_PUNCTUATION and not unspaced
+
+
+@step
+def _in_link(letters: Alphabet, characters: Array, offset: int, start: int) -> bool:
+    """Whether the run of characters around an offset is a web or e-mail address."""
+    first = max(start, offset - _LONGEST_LINK)
+    while offset > first and _continues_link(letters, characters[at(offset - 1)]):
+        offset -= 1
+    dotted = False
+    for place in range(offset, offset + 2 * _LONGEST_LINK):
+        this = characters[at(place)]
+        if not _continues_link(letters, this):
+            break
+        after = characters[at(place + 1)]
+        if this == ord("@") or (this == ord("/") and (dotted or after == ord("/"))):
+            return True
+        if this == ord(".") and ord("a") <= after | 0x20 <= ord("z"):
+            if dotted and place - offset > len("a.b.c"):
+                return True
+            dotted = True
+    return False
+
+
+@step
+def vote_of(letters: Alphabet, scanned: Scan, word: int, end: int, text_start: int) -> int:
+    """How much a word counts. Numbers and addresses say nothing."""
+    start, offset = whole(scanned.word_starts[at(word)]), whole(scanned.word_offsets[at(word)])
+    if end - start > LONGEST_WORD:
+        return 0
+    if min(scanned.letters[at(start)], scanned.letters[at(end - 1)]) <= ord("9"):
+        return 0
+    characters = scanned.characters
+    entry = entry_of(letters.entries, characters[at(offset)])
+    if kind_of(entry) == UNSPACED:
+        return _SYLLABLE_VOTE if characters[at(offset)] >= _FIRST_SYLLABLE else _LETTER_VOTE
+    before = characters[at(offset - 1)] if offset > text_start else BLANK
+    after = characters[at(min(offset + end - start, len(characters) - 1))]
+    if max(before, after) > BLANK and _in_link(letters, characters, offset, text_start):
+        return 0
+    second = entry_of(letters.entries, characters[at(offset + 1)])
+    shouted = kind_of(second) == SEPARATOR or second & CAPITAL != 0
+    return _NAME_VOTE if entry & CAPITAL and offset > text_start and not shouted else FULL_VOTE
+
+
+@step
+def add_words(
+    letters: Alphabet,
+    scanned: Scan,
+    words: tuple[int, int],
+    text_start: int,
+    sample: Sample,
+    size: int,
+) -> int:
+    """Append the words that count, and return the sample's new size."""
+    for word in range(words[0], words[1]):
+        start, end = whole(scanned.word_starts[at(word)]), word_end(scanned, word)
+        vote = vote_of(letters, scanned, word, end, text_start)
+        if vote:
+            sample.starts[at(size)] = start
+            sample.ends[at(size)] = end
+            sample.keys[at(size)] = word_key(scanned.letters, start, end)
+            sample.votes[at(size)] = vote
+            size += 1
+    return size

@@ -1,0 +1,91 @@
+"""What one word says about its language: kernels over the table that `table` describes."""
+
+from typing import NamedTuple
+
+from trigram_index.archive import Array
+from trigram_index.text.alphabet import BLANK
+from trigram_index.text.jit import at, prefetch, step, whole
+from trigram_index.text.words import hash_letters, mix
+
+NAT = 8
+WORD_FLOOR = -18 * NAT
+UNSEEN_LETTER = -14 * NAT
+LONGEST_NGRAM = 5
+LONGEST_WORD = 40
+MOST_NGRAMS = (LONGEST_WORD + 2) * LONGEST_NGRAM
+NGRAM_SEED = 0x13198A2E03707344
+
+BUCKETS = 1 << 20
+CHECK_BITS, CHECK_SHIFT = 14, 18
+IS_ROW = 1 << 17
+COLUMN_SHIFT = 8
+MOST_COLUMNS = IS_ROW >> COLUMN_SHIFT
+_KEY_SHIFT, _KEY_MASK = 30, (BUCKETS << CHECK_BITS) - 1
+
+
+class Weights(NamedTuple):
+    starts: Array  # of each bucket's entries
+    entries: Array
+    rows: Array
+    novelty: Array  # by column
+
+
+@step
+def key_of(state: int) -> int:
+    return state >> _KEY_SHIFT & _KEY_MASK
+
+
+@step
+def word_key(letters: Array, start: int, end: int) -> int:
+    return key_of(hash_letters(letters, start, end))
+
+
+@step
+def padded_letter(letters: Array, start: int, end: int, position: int) -> int:
+    return whole(letters[at(position)]) if start <= position < end else BLANK
+
+
+@step
+def fetch_early(table: Weights, keys: Array, first: int, last: int) -> None:
+    """Overlap the cache misses of several look-ups, which otherwise take most of their time."""
+    for place in range(first, last):
+        prefetch(table.entries, whole(table.starts[at(keys[at(place)] >> CHECK_BITS)]))
+
+
+@step
+def add_weights(table: Weights, key: int, factor: int, scores: Array) -> int:
+    """Add a key's weights to `scores`, and return the greatest of them."""
+    bucket, check = key >> CHECK_BITS, key & ((1 << CHECK_BITS) - 1)
+    greatest = 0
+    for place in range(table.starts[at(bucket)], table.starts[at(bucket + 1)]):
+        entry = whole(table.entries[place])
+        if entry >> CHECK_SHIFT != check:
+            continue
+        if entry & IS_ROW:
+            row = table.rows[at(entry & (IS_ROW - 1))]
+            most = row[0]
+            for column in range(len(row)):
+                scores[at(column)] += factor * row[at(column)]
+                most = max(most, row[at(column)])
+            return whole(most)
+        weight = ((entry & 0xFF) ^ 0x80) - 0x80
+        scores[at(entry >> COLUMN_SHIFT & (MOST_COLUMNS - 1))] += factor * weight
+        greatest = max(greatest, weight)
+    return greatest
+
+
+@step
+def spell(table: Weights, letters: Array, start: int, end: int, keys: Array, spelt: Array) -> None:
+    """Each column's log probability of the word as an unlisted one, above unseen letters'."""
+    count = 0
+    for first in range(start - 1, end):
+        state = NGRAM_SEED
+        for last in range(first, min(first + LONGEST_NGRAM, end + 1)):
+            state = mix(state, padded_letter(letters, start, end, last))
+            keys[at(count)] = key_of(state)
+            count += last >= start  # The blank alone is part of `novelty`.
+    fetch_early(table, keys, 0, count)
+    for column in range(len(table.novelty)):
+        spelt[at(column)] = table.novelty[at(column)]
+    for place in range(count):
+        add_weights(table, keys[at(place)], 1, spelt)

@@ -1,0 +1,253 @@
+"""Train a language table from word frequencies.
+
+Each language is a list of words with their probabilities, and a spelling model for the words
+that it does not list: a back-off model of letter 5-grams. Such a model is stored as a sum. An
+n-gram's weight is what it adds to the log probability that its shorter ending gave, plus the
+back-off cost that it charges the next letter. Languages are independent of each other, so one can
+be added to a finished table.
+"""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.archive import Array
+from trigram_index.errors import TrigramError
+from trigram_index.language.codes import UNDETERMINED, language_code
+from trigram_index.language.scoring import (
+    LONGEST_NGRAM,
+    LONGEST_WORD,
+    MOST_COLUMNS,
+    MOST_NGRAMS,
+    NAT,
+    NGRAM_SEED,
+    UNSEEN_LETTER,
+    WORD_FLOOR,
+    Weights,
+    key_of,
+    spell,
+    word_key,
+)
+from trigram_index.language.table import Cells, Column, LanguageTable
+from trigram_index.text.jit import kernel, whole
+from trigram_index.text.scan import Scan, scan, word_end
+from trigram_index.text.words import mix, words_in
+
+_UNACCENTED_SHARE = 0.03
+_SPELLING_WORDS = 100_000
+_SPELLING_POWER = 0.25
+_DISCOUNT = 0.85
+_NGRAMS_PER_ORDER = 12_000
+_LISTED_CELLS = 2_600_000
+_WIDEST_GAP = 9 * NAT
+_COMMON_WORD_WORTH = 0.05
+
+
+class Lexicon(NamedTuple):
+    """A language's words, commonest first, with probabilities that sum to 1."""
+
+    words: list[str]
+    shares: Array
+
+    @classmethod
+    def of(cls, texts: Iterable[str], weights: Array | None = None) -> "Lexicon":
+        """From running text or, with a weight for each, from the entries of a word list."""
+        found = words_in(texts)
+        each = None if weights is None else weights[found.texts()]
+        counts = np.bincount(found.numbers, each, len(found.spelt))
+        usable = [
+            number
+            for number in np.argsort(-counts, kind="stable").tolist()
+            if len(word := found.folded[number]) <= LONGEST_WORD and min(word) > "9"
+        ]
+        return cls(
+            [found.spelt[number] for number in usable], counts[usable] / counts[usable].sum()
+        )
+
+    @classmethod
+    def blend(cls, parts: "Iterable[tuple[Lexicon, float]]") -> "Lexicon":
+        weighted = list(parts)
+        shares = np.concatenate([part.shares * weight for part, weight in weighted])
+        return cls.of([word for part, _ in weighted for word in part.words], shares)
+
+    def with_unaccented(self) -> "Lexicon":
+        """Allow for people who type without accents."""
+        bare = Lexicon(words_in(self.words).folded, self.shares)
+        return Lexicon.blend([(self, 1 - _UNACCENTED_SHARE), (bare, _UNACCENTED_SHARE)])
+
+    def unseen_share(self) -> float:
+        """How much new text is unlisted: by Zipf's law, a multiple of the rarer half's share."""
+        return float(np.clip(2 * self.shares[len(self.shares) // 2 :].sum(), 0.02, 0.7))
+
+
+def train_language_table(
+    texts: Mapping[str, Iterable[str]], base: LanguageTable | None = None
+) -> LanguageTable:
+    """Train on each language's texts. With a `base`, add to it or replace its own languages."""
+    grouped: dict[str, list[str]] = {}
+    for given, examples in texts.items():
+        examples = [examples] if isinstance(examples, str) else examples
+        grouped.setdefault(language_code(given), []).extend(examples)
+    lexicons = {code: Lexicon.of(examples) for code, examples in grouped.items()}
+    if not lexicons or UNDETERMINED in lexicons:
+        raise TrigramError("training needs texts, each labelled with a language")
+    for code, lexicon in lexicons.items():
+        if not lexicon.words:
+            raise TrigramError(f"the training text for {code!r} has no words")
+    table = build_table(lexicons)
+    return table if base is None else _merged(base, table)
+
+
+def build_table(
+    lexicons: Mapping[str, Lexicon], priors: Mapping[str, float] | None = None
+) -> LanguageTable:
+    columns, ngrams, words, scans = [], [], [], []
+    for number, (name, lexicon) in enumerate(lexicons.items()):
+        unseen = lexicon.unseen_share()
+        typed = lexicon.with_unaccented()
+        keys, weights, ending = _spelling_model(typed)
+        ngrams.append(_cells(keys, number, weights * NAT))
+        listed = np.maximum(np.log(typed.shares * (1 - unseen)) * NAT - WORD_FLOOR, 1)
+        scans.append(typed.words)
+        words.append(_cells(_word_keys(typed.words), number, listed))
+        novelty = round((np.log(unseen) + ending) * NAT)
+        familiarity = round(float(typed.shares @ listed) * (1 - unseen))
+        columns.append(Column(name, novelty, familiarity, round((priors or {}).get(name, 0) * NAT)))
+    spelling = LanguageTable.from_cells(columns, Cells.joined(ngrams))
+    doubts = [_doubts(spelling, listed, number) for number, listed in enumerate(scans)]
+    kept = _worth_listing(Cells.joined(words), np.concatenate(doubts))
+    return LanguageTable.from_cells(columns, Cells.joined([*ngrams, kept]))
+
+
+def _merged(base: LanguageTable, added: LanguageTable) -> LanguageTable:
+    stays = np.array([c.name.partition("-")[0] not in added.languages for c in base.columns])
+    old, new = base.cells(), added.cells()
+    old = old.where(stays[old.columns])
+    old = old._replace(columns=(np.cumsum(stays) - 1)[old.columns])
+    new = new._replace(columns=new.columns + stays.sum())
+    columns = [column for column, kept in zip(base.columns, stays, strict=True) if kept]
+    return LanguageTable.from_cells([*columns, *added.columns], Cells.joined([old, new]))
+
+
+def _cells(keys: Array, column: int, weights: Array) -> Cells:
+    rounded = np.clip(np.rint(weights), -127, 127).astype(np.int8)
+    return Cells(keys, np.full(len(keys), column, np.int16), rounded).where(rounded != 0)
+
+
+def _spelling_model(lexicon: Lexicon) -> tuple[Array, Array, float]:
+    """The n-grams' keys, their weights in nats, and the weight of the blank alone."""
+    scanned = scan(lexicon.words[:_SPELLING_WORDS])
+    size = int(scanned.text_letters[-1])
+    grams = np.full((LONGEST_NGRAM, size), -1)
+    _ngram_keys(scanned, grams)
+    # An unlisted word is spelt like the rare words, so frequency counts for little.
+    counts = lexicon.shares[:_SPELLING_WORDS] ** _SPELLING_POWER
+    counts = np.repeat(counts / np.median(counts), np.diff(scanned.text_letters))
+
+    predicted = np.ones(size, bool)
+    predicted[scanned.text_letters[:-1]] = False
+    letters, letter_of = np.unique(grams[0][predicted], return_inverse=True)
+    totals = np.bincount(letter_of, counts[predicted])
+    unigrams = np.log(totals / totals.sum())
+    logs = np.zeros(size)
+    logs[predicted] = unigrams[letter_of]
+    blank = grams[0][0]
+    floor = np.where(letters == blank, 0, UNSEEN_LETTER / NAT)
+    parts = [(letters, np.maximum(unigrams - floor, floor))]
+    for order in range(1, LONGEST_NGRAM):
+        places = np.flatnonzero(grams[order] >= 0)
+        found, logs[places] = _next_order(
+            grams[order][places], grams[order - 1][places - 1], counts[places], logs[places]
+        )
+        parts += found
+    all_keys, all_weights = map(np.concatenate, zip(*parts, strict=True))
+    keys, key_of_part = np.unique(all_keys, return_inverse=True)
+    weights = np.bincount(key_of_part, all_weights)
+    return keys[keys != blank], weights[keys != blank], float(weights[keys == blank][0])
+
+
+def _next_order(
+    grams: Array, contexts: Array, counts: Array, logs: Array
+) -> tuple[list[tuple[Array, Array]], Array]:
+    """Keep the n-grams that most improve on `logs`: their weights, and the improved `logs`."""
+    keys, firsts, gram_of, uses = np.unique(
+        grams, return_index=True, return_inverse=True, return_counts=True
+    )
+    context_keys, context = np.unique(contexts[firsts], return_inverse=True)
+    count, shorter = np.bincount(gram_of, counts), np.exp(logs[firsts])
+    discount = _DISCOUNT * count / uses * np.minimum(1 + np.log(uses), 2.5)
+    total = np.bincount(context, count)[context]
+    share = (count - discount + np.bincount(context, discount)[context] * shorter) / total
+    gain = count * np.abs(np.log(share / shorter))
+    kept = np.zeros(len(keys), bool)
+    kept[np.argsort(-gain, kind="stable")[:_NGRAMS_PER_ORDER]] = True
+    left, left_shorter = (1 - np.bincount(context, p * kept) for p in (share, shorter))
+    backoff = np.log(np.maximum(left, 1e-6) / np.maximum(left_shorter, 1e-6))
+    backed_off = np.log(shorter) + backoff[context]
+    found = [(keys[kept], (np.log(share) - backed_off)[kept]), (context_keys, backoff)]
+    return found, np.where(kept, np.log(share), backed_off)[gram_of]
+
+
+def _word_keys(words: list[str]) -> Array:
+    keys = np.empty(len(words), np.int64)
+    _fill_word_keys(scan(words), keys)
+    return keys
+
+
+def _doubts(spelling: LanguageTable, words: list[str], column: int) -> Array:
+    """For each of a language's words, the chance that its spelling alone suggests another."""
+    doubts = np.empty(len(words))
+    buffers = np.empty(MOST_NGRAMS, np.int64), np.empty(MOST_COLUMNS, np.int16)
+    _fill_doubts(spelling.weights, scan(words), column, len(spelling.columns), *buffers, doubts)
+    return doubts
+
+
+def _worth_listing(cells: Cells, doubts: Array) -> Cells:
+    """Spend the table on words that are common, or that spelling would get wrong.
+
+    A word goes in for all its languages or for none, or the one that listed it would always win.
+    """
+    _, word = np.unique(cells.keys, return_inverse=True)
+    greatest = np.zeros(word.max() + 1, np.int8)
+    np.maximum.at(greatest, word, cells.weights)
+    near = cells.weights >= greatest[word].astype(int) - _WIDEST_GAP
+    leads = cells.weights == greatest[word]
+    worth = np.bincount(word, leads * np.exp(cells.weights / NAT) * (doubts + _COMMON_WORD_WORTH))
+    cost = np.bincount(word, near)
+    ranked = np.argsort(-worth / np.sqrt(cost), kind="stable")
+    chosen = np.zeros(len(ranked), bool)
+    chosen[ranked[np.cumsum(cost[ranked]) <= _LISTED_CELLS]] = True
+    return cells.where(near & chosen[word])
+
+
+@kernel
+def _ngram_keys(scanned: Scan, grams: Array) -> None:
+    """`grams[n - 1, i]` is the key of the n-gram that ends at letter i, with one word a text."""
+    for text in range(len(scanned.text_letters) - 1):
+        stop = scanned.text_letters[text + 1]
+        for first in range(scanned.text_letters[text], stop):
+            state = NGRAM_SEED
+            for last in range(first, min(first + LONGEST_NGRAM, stop)):
+                state = mix(state, scanned.letters[last])
+                grams[last - first, last] = key_of(state)
+
+
+@kernel
+def _fill_word_keys(scanned: Scan, keys: Array) -> None:
+    for word in range(len(keys)):
+        keys[word] = word_key(scanned.letters, scanned.word_starts[word], word_end(scanned, word))
+
+
+@kernel
+def _fill_doubts(
+    table: Weights, scanned: Scan, own: int, columns: int, keys: Array, spelt: Array, doubts: Array
+) -> None:
+    for word in range(len(doubts)):
+        start = whole(scanned.word_starts[word])
+        spell(table, scanned.letters, start, word_end(scanned, word), keys, spelt)
+        odds = 0.0
+        for column in range(columns):
+            if spelt[column] > spelt[own] - _WIDEST_GAP:
+                odds += np.exp((spelt[column] - spelt[own]) / NAT)
+        doubts[word] = 1 - 1 / odds
