@@ -1,0 +1,1 @@
+"""Rule syntax, least-frequent-trigram plans, their evaluator, and generated searches."""

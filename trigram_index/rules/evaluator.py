@@ -1,0 +1,281 @@
+"""The evaluator: runs each search's table of tests against a scan.
+
+A document first wakes the searches that could hold, by its words and trigrams. Each of those runs
+its table against the document's own trigram table. Waking and trigram tests may over-select and
+never miss; a term counts only once it is confirmed on the folded letters, so results are exact.
+"""
+
+from typing import NamedTuple
+
+from trigram_index.archive import Array
+from trigram_index.text.alphabet import BLANK, TRIGRAMS, UNSPACED, Alphabet
+from trigram_index.text.jit import at, kernel, step, whole
+from trigram_index.text.scan import Scan, first_at_least, follows_gap, kind_of, word_end
+from trigram_index.text.words import HASH_SEED, mix
+
+# A step's columns: what to test, and the step to take next in either case.
+TEST, ARGUMENT, ON_SUCCESS, ON_FAILURE = range(4)
+TRIGRAM, CONFIRM, NEAR, LANGUAGE = range(4)
+ACCEPT, REJECT = -1, -2
+NO_TRIGRAM = -1
+_LEFT_START, _LEFT_END, _RIGHT_START, _RIGHT_END = 1, 2, 4, 8
+_KEY_SHIFT, _KEY_MASK = 33, (1 << 31) - 1
+
+
+class Program(NamedTuple):
+    search_starts: Array  # each search's first step, then the end of the last
+    steps: Array
+    weights: Array  # what each step's success adds to its search's score
+    term_starts: Array  # in `patterns`
+    patterns: Array  # folded letters, with a blank on each side that must be a word's edge
+    term_trigrams: Array  # rows: the least frequent trigram, and its place in the pattern
+    nears: Array  # rows: where its left terms start in `near_terms`, its right, their end, n
+    near_terms: Array
+    always: Array  # searches that no word or trigram can wake, such as `NOT visa`
+    trigram_starts: Array  # for each trigram, in `trigram_wakes`
+    trigram_wakes: Array
+    key_starts: Array  # for each bucket of word keys, in `key_wakes`
+    key_wakes: Array  # rows: key, search
+
+
+class Work(NamedTuple):
+    """`latest` and `awake` are all zero between calls."""
+
+    latest: Array  # the document's trigram table: each one's last position, plus 1
+    earlier: Array  # for each position, the same trigram's position before it, plus 1
+    awake: Array
+    woken: Array
+    marks: Array  # by word, for NEAR
+    trace: Array  # rows: step, success, first word, last word; empty unless explaining
+
+
+class Held(NamedTuple):
+    texts: Array
+    searches: Array
+    scores: Array
+
+
+@step
+def _wake_key(folds: Array, scanned: Scan, start: int, end: int) -> int:
+    """A word's key, from a fixed number of reads: a loop over its letters would mispredict."""
+    last = max(start, end - 3)
+    trigrams = whole(scanned.trigrams[at(start)]) << 32 | whole(scanned.trigrams[at(last)]) << 16
+    trigrams |= scanned.trigrams[at((start + last) >> 1)]
+    rest: int = trigrams if end - start >= 3 else whole(folds[scanned.letters[at(end - 1)]])
+    first = whole(folds[scanned.letters[at(start)]]) | (end - start) << 32
+    return mix(mix(HASH_SEED, first) >> 3, rest) >> _KEY_SHIFT & _KEY_MASK
+
+
+@step
+def _starts_pair(letters: Alphabet, scanned: Scan, start: int, end: int) -> bool:
+    """Whether a word is a letter of an unspaced script with another right after it."""
+    unbroken = end - start == 1 and scanned.symbols[at(end)] != 0
+    return bool(unbroken) and kind_of(letters.entries[scanned.letters[at(start)]]) == UNSPACED
+
+
+@kernel
+def fill_wake_keys(letters: Alphabet, scanned: Scan, keys: Array) -> None:
+    """Each word's most telling key. One letter of an unspaced script would wake too much."""
+    for word in range(len(keys)):
+        start, end = whole(scanned.word_starts[word]), word_end(scanned, word)
+        end += _starts_pair(letters, scanned, start, end)
+        keys[word] = _wake_key(letters.folds, scanned, start, end)
+
+
+@step
+def _wake(work: Work, search: int, count: int) -> int:
+    work.woken[at(count)] = search
+    count += whole(work.awake[at(search)] == 0)
+    work.awake[at(search)] = 1
+    return count
+
+
+@step
+def _wake_by_key(program: Program, key: int, work: Work, count: int) -> int:
+    bucket = key & (len(program.key_starts) - 2)
+    for place in range(program.key_starts[at(bucket)], program.key_starts[at(bucket + 1)]):
+        if program.key_wakes[place, 0] == key:
+            count = _wake(work, program.key_wakes[place, 1], count)
+    return count
+
+
+@step
+def _wake_by_words(
+    letters: Alphabet, program: Program, scanned: Scan, text: int, work: Work
+) -> int:
+    count = 0
+    for search in program.always:
+        count = _wake(work, search, count)
+    if len(program.key_wakes):
+        for word in range(scanned.text_words[text], scanned.text_words[text + 1]):
+            start, end = whole(scanned.word_starts[at(word)]), word_end(scanned, word)
+            count = _wake_by_key(
+                program, _wake_key(letters.folds, scanned, start, end), work, count
+            )
+            if _starts_pair(letters, scanned, start, end):
+                pair = _wake_key(letters.folds, scanned, start, end + 1)
+                count = _wake_by_key(program, pair, work, count)
+    return count
+
+
+@step
+def _build_trigram_table(program: Program, scanned: Scan, text: int, work: Work, count: int) -> int:
+    """Positions only grow, so entries from earlier texts need no clearing."""
+    start = scanned.text_letters[text]
+    wakes = len(program.trigram_wakes) > 0
+    for position in range(start, scanned.text_letters[text + 1]):
+        trigram = whole(scanned.trigrams[at(position)])
+        earlier = work.latest[at(trigram)]
+        work.earlier[at(position)] = earlier
+        work.latest[at(trigram)] = position + 1
+        if wakes:
+            first, last = (
+                program.trigram_starts[at(trigram)],
+                program.trigram_starts[at(trigram + 1)],
+            )
+            if first != last and earlier <= start:
+                for place in range(first, last):
+                    count = _wake(work, program.trigram_wakes[place], count)
+    return count
+
+
+@step
+def _previous_match(
+    folds: Array, program: Program, scanned: Scan, text: int, work: Work, term: int, after: int
+) -> int:
+    """Where the term last occurs before its occurrence at `after` (-1 for none), or -1."""
+    start, stop = scanned.text_letters[text], scanned.text_letters[text + 1]
+    first = whole(program.term_starts[term])
+    length = program.term_starts[term + 1] - first
+    trigram, place = program.term_trigrams[term, 0], program.term_trigrams[term, 1]
+    position = after
+    while True:
+        if trigram == NO_TRIGRAM:
+            position = (stop if position < 0 else position) - 1
+        else:
+            link = work.latest[trigram] if position < 0 else work.earlier[position + place]
+            position = whole(link) - 1 - place
+        if position < start:
+            return -1
+        if position + length <= stop:
+            same = 0
+            while same < length and (
+                folds[scanned.letters[at(position + same)]] == program.patterns[at(first + same)]
+            ):
+                same += 1
+            if same == length:
+                return position
+
+
+@step
+def _words_at(program: Program, scanned: Scan, text: int, term: int, start: int) -> tuple[int, int]:
+    """The first and last word that an occurrence of a term touches."""
+    first, stop = program.term_starts[term], program.term_starts[term + 1]
+    end = start + (stop - first) - (program.patterns[stop - 1] == BLANK)
+    start += program.patterns[first] == BLANK
+    low, high = scanned.text_words[text], scanned.text_words[text + 1]
+    low = first_at_least(scanned.word_starts, low, high, start + 1) - 1
+    return low, first_at_least(scanned.word_starts, low, min(high, low + end - start), end) - 1
+
+
+@kernel
+def _near(
+    letters: Alphabet, program: Program, scanned: Scan, text: int, work: Work, near: int
+) -> tuple[int, int]:
+    """The facing words of a close enough pair, or -1s."""
+    row = program.nears[near]
+    left, right, stop, distance = row[0], row[1], row[2], row[3]
+    first_word, word_stop = scanned.text_words[text], scanned.text_words[text + 1]
+    work.marks[first_word:word_stop] = 0
+    for place in range(left, stop):
+        term, position = program.near_terms[place], whole(-1)
+        while True:
+            position = _previous_match(letters.folds, program, scanned, text, work, term, position)
+            if position < 0:
+                break
+            first, last = _words_at(program, scanned, text, term, position)
+            work.marks[first] |= _LEFT_START if place < right else _RIGHT_START
+            work.marks[last] |= _LEFT_END if place < right else _RIGHT_END
+    left_end = right_end = left_reach = right_reach = -1
+    place = 0
+    for word in range(first_word, word_stop):
+        place += 1 + (word > first_word and follows_gap(letters.entries, scanned, word))
+        marks = work.marks[at(word)]
+        if marks & _RIGHT_START and place <= left_reach:
+            return left_end, word
+        if marks & _LEFT_START and place <= right_reach:
+            return right_end, word
+        if marks & _LEFT_END:
+            left_end, left_reach = word, place + distance
+        if marks & _RIGHT_END:
+            right_end, right_reach = word, place + distance
+    return -1, -1
+
+
+@step
+def _run(
+    letters: Alphabet,
+    program: Program,
+    scanned: Scan,
+    text: int,
+    language: int,
+    work: Work,
+    search: int,
+) -> tuple[bool, float]:
+    current, score, traced = whole(program.search_starts[search]), 0.0, 0
+    while current >= 0:
+        test, argument = program.steps[at(current), TEST], program.steps[at(current), ARGUMENT]
+        first = last = -1
+        if test == TRIGRAM:
+            success = work.latest[at(argument)] > scanned.text_letters[text]
+        elif test == CONFIRM:
+            position = _previous_match(
+                letters.folds, program, scanned, text, work, argument, whole(-1)
+            )
+            success = position >= 0
+            if success and len(work.trace):
+                first, last = _words_at(program, scanned, text, argument, position)
+        elif test == NEAR:
+            first, last = _near(letters, program, scanned, text, work, argument)
+            success = first >= 0
+        else:
+            success = language == argument
+        if len(work.trace):
+            row = work.trace[traced]
+            row[0], row[1], row[2], row[3] = current, success, first, last
+            traced += 1
+        score += success * program.weights[at(current)]
+        current = whole(program.steps[at(current), ON_FAILURE - success])
+    return current == ACCEPT, score
+
+
+@kernel
+def evaluate(
+    letters: Alphabet,
+    program: Program,
+    scanned: Scan,
+    languages: Array,
+    work: Work,
+    first_text: int,
+    held: Held,
+) -> tuple[int, int]:
+    """Fill `held` while it is sure to have room. Returns the next text and the rows filled."""
+    text, size = first_text, 0
+    while text < len(languages) and size + len(work.awake) <= len(held.texts):
+        count = _wake_by_words(letters, program, scanned, text, work)
+        if count or len(program.trigram_wakes):
+            count = _build_trigram_table(program, scanned, text, work, count)
+        for place in range(count):
+            search = work.woken[place]
+            work.awake[search] = 0
+            holds, score = _run(letters, program, scanned, text, languages[text], work, search)
+            held.texts[size], held.searches[size], held.scores[size] = text, search, score
+            size += holds
+        text += 1
+    start, stop = scanned.text_letters[first_text], scanned.text_letters[text]
+    if stop - start > TRIGRAMS // 8:
+        work.latest[:] = 0
+    else:
+        for position in range(start, stop):
+            work.latest[scanned.trigrams[position]] = 0
+    return text, size

@@ -1,0 +1,54 @@
+"""Wright's 40×40×40 table of how common each trigram is."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from trigram_index.archive import Array, Format, Saved, StrPath, require
+from trigram_index.errors import TrigramError
+from trigram_index.text.alphabet import SYMBOLS, TRIGRAMS
+from trigram_index.text.scan import scan_batches
+
+FORMAT = Format("frequency table", 1)
+SHIPPED = Path(__file__).with_name("frequencies.npz")
+SCALE = 10**9
+
+
+class Frequencies(Saved):
+    """`table[a, b, c]` is how often that trigram occurs in a thousand million."""
+
+    def __init__(self, table: Array) -> None:
+        self.table = table.reshape(SYMBOLS, SYMBOLS, SYMBOLS)
+
+    @classmethod
+    def count(cls, texts: Iterable[str], weights: Array | None = None) -> Self:
+        counts, done = np.zeros(TRIGRAMS), 0
+        for scanned in scan_batches(texts):
+            each = None
+            if weights is not None:
+                each = np.repeat(weights[done : done + scanned.size], np.diff(scanned.text_letters))
+            counts += np.bincount(scanned.trigrams[: scanned.text_letters[-1]], each, TRIGRAMS)
+            done += scanned.size
+        table = counts.reshape(SYMBOLS, SYMBOLS, SYMBOLS)
+        table[0, 0, :] = table[:, 0, 0] = 0  # These lie between two texts.
+        if not table.any():
+            raise TrigramError("there are no words to count")
+        return cls(np.ceil(table * (SCALE / table.sum())).astype(np.uint32))
+
+    def to_bytes(self) -> bytes:
+        return FORMAT.pack({}, {"table": self.table})
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: StrPath = "frequency table") -> Self:
+        with FORMAT.unpack(data, name) as (_, arrays):
+            require(arrays["table"].dtype == np.uint32, "table")
+            return cls(arrays["table"])
+
+    @staticmethod
+    @cache
+    def shipped() -> "Frequencies":
+        """The mean over the languages of the shipped language table."""
+        return Frequencies.load(SHIPPED)

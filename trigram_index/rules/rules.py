@@ -1,0 +1,115 @@
+"""Hand-written searches, each of which holds for a document or does not."""
+
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from trigram_index.archive import Format, StrPath
+from trigram_index.errors import RuleError
+from trigram_index.language.codes import language_code
+from trigram_index.language.detector import default_identifier
+from trigram_index.rules.frequencies import Frequencies
+from trigram_index.rules.optimiser import Optimiser
+from trigram_index.rules.searches import Searches, Test
+from trigram_index.rules.syntax import parse, rule_error
+from trigram_index.text.decoding import decode
+from trigram_index.text.scan import Scan, scan, scan_batches
+
+MOST_RULES = 1_000_000
+_TOO_MANY = f"more than {MOST_RULES:,} rules"
+_ZIP_SIGNATURE = b"PK\x03\x04"
+
+
+class Rules(Searches):
+    """Named searches. `frequencies` only decides the order of tests, never a result.
+
+    >>> rules = Rules({"visa": "visa AND (tourist OR student*)"})
+    >>> rules.match("Two STUDENTS need a visa.")
+    ['visa']
+    """
+
+    FORMAT = Format("compiled rule file", 1)
+
+    def __init__(self, rules: Mapping[str, str], frequencies: Frequencies | None = None) -> None:
+        if len(rules) > MOST_RULES:
+            raise RuleError(_TOO_MANY)
+        for name, rule in rules.items():
+            if not (isinstance(name, str) and name.strip() and isinstance(rule, str)):
+                raise RuleError(f"rule {name!r}: a rule is a name and a string: name = 'query'")
+        parsed = {name: parse(name, rule) for name, rule in rules.items()}
+        terms = (term for rule in parsed.values() for term in rule.terms)
+        optimiser = Optimiser(terms, frequencies or Frequencies.shipped())
+        for name, (tree, own_terms) in parsed.items():
+            for term in own_terms:
+                if not optimiser.has_letters(term):
+                    raise rule_error(name, rules[name], term.column, "no letters or digits here")
+            optimiser.add_rule(tree)
+        self._adopt(list(rules), list(optimiser.languages), optimiser.program())
+
+    @classmethod
+    def load(cls, path: StrPath, frequencies: Frequencies | None = None) -> Self:
+        """Read a TOML file of ``name = 'query'`` lines, or a file that `save` wrote."""
+        data = Path(path).read_bytes()
+        if data.startswith(_ZIP_SIGNATURE):
+            return cls.from_bytes(data, path)
+        text = decode(data, path)
+        try:
+            if text.count("=") > MOST_RULES < len(re.findall(r"(?m)^[^#=\n]+=", text)):
+                raise RuleError(_TOO_MANY)
+            return cls(dict(_flattened(tomllib.loads(text), "")), frequencies)
+        except (tomllib.TOMLDecodeError, RecursionError) as error:
+            hint = "each line is name = 'query', in straight quotes; quote a name that has spaces"
+            raise RuleError(f"{path}: {error}; {hint} or accents, and use it once") from None
+        except RuleError as error:
+            raise RuleError(f"{path}: {error}") from None
+
+    def match(self, text: str, language: str | None = None) -> list[str]:
+        """The names of the rules that hold, in the order in which they were given.
+
+        ``language:xx`` tests `language`, or else the text's detected one.
+        """
+        languages = [language_code(language)] if language else None
+        return self.match_scanned(scan((text,)), languages)[0]
+
+    def match_many(self, texts: Iterable[str]) -> list[list[str]]:
+        return [names for scanned in scan_batches(texts) for names in self.match_scanned(scanned)]
+
+    def match_scanned(
+        self, scanned: Scan, languages: Sequence[str] | None = None
+    ) -> list[list[str]]:
+        held = self._evaluate(scanned, languages or self._detected(scanned))
+        if scanned.size == 1:
+            return [[self.names[search] for search in sorted(held.searches.tolist())]]
+        ordered = held.searches[np.argsort(held.texts * len(self) + held.searches)]
+        names = list(map(self.names.__getitem__, ordered.tolist()))
+        bounds = np.searchsorted(held.texts, np.arange(scanned.size + 1)).tolist()
+        return [names[start:stop] for start, stop in pairwise(bounds)]
+
+    def explain(self, text: str, name: str, language: str | None = None) -> list[Test]:
+        """The tests that decided one rule, whether it held or not.
+
+        >>> Rules({"lost": "pass*"}).explain("My Passport!", "lost")[-1]
+        Test(test='confirm pass*', success=True, start=3, end=11)
+        """
+        scanned = scan((text,))
+        languages = [language_code(language)] if language else self._detected(scanned)
+        return self._trace(scanned, languages[0] if languages else "", name)
+
+    def _detected(self, scanned: Scan) -> list[str] | None:
+        if not self._languages:
+            return None
+        return [found.language for found in default_identifier().detect_scanned(scanned)]
+
+
+def _flattened(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+    """TOML reads ``visa.student = ...`` as a table inside a table; the dots are in the name."""
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

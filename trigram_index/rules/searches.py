@@ -1,0 +1,157 @@
+"""Optimised searches: how they are run, printed and saved.
+
+The file (see `archive`) holds the arrays of `evaluator.Program`. Its header has the searches'
+names and the languages that they test. ``plan`` prints one search's steps::
+
+    step  test           success  failure
+    1     trigram isa    2        reject
+    2     trigram vis    3        reject
+    3     trigram _vi    4        reject
+    4     confirm visa   accept   reject
+"""
+
+import threading
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+
+from trigram_index.archive import Array, Format, Saved, StrPath, require
+from trigram_index.errors import RuleError
+from trigram_index.rules import evaluator
+from trigram_index.rules.evaluator import ACCEPT, REJECT, Held, Program, Work
+from trigram_index.text.alphabet import TRIGRAMS, alphabet, is_unspaced, trigram_name
+from trigram_index.text.scan import Scan, word_spans
+
+_ROWS_AT_ONCE = 1 << 14
+_NO_TRACE = np.empty((0, 4), np.int64)
+
+
+class Test(NamedTuple):
+    """One step that the evaluator took. A term that it found is `text[start:end]`."""
+
+    test: str
+    success: bool
+    start: int | None
+    end: int | None
+
+
+class Searches(Saved):
+    """What rules and generated searches share."""
+
+    FORMAT: ClassVar[Format]
+
+    def _adopt(self, names: list[str], languages: list[str], program: Program) -> None:
+        self.names = names
+        self._languages = {code: number for number, code in enumerate(languages)}
+        self._program = program
+        self._threads = threading.local()
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def plan(self, name: str) -> str:
+        """The search's table of tests, as text."""
+        search = self._number(name)
+        start, stop = self._program.search_starts[search : search + 2].tolist()
+        targets = {ACCEPT: "accept", REJECT: "reject"}
+        rows = [["step", "test", "success", "failure"]]
+        for step in range(start, stop):
+            actions = self._program.steps[step, evaluator.ON_SUCCESS :].tolist()
+            success, failure = (targets.get(to) or str(to - start + 1) for to in actions)
+            if weight := self._program.weights[step]:
+                success = f"{weight:+.3g}, {success}"
+            rows.append([str(step - start + 1), self._describe(step), success, failure])
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+    def to_bytes(self) -> bytes:
+        header = {"names": self.names, "languages": list(self._languages)}
+        return self.FORMAT.pack(header, self._program._asdict())
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: StrPath = "searches") -> Self:
+        with cls.FORMAT.unpack(data, name) as (header, arrays):
+            program = Program(**arrays)
+            require(len(program.search_starts) == len(header["names"]) + 1, "names")
+            searches = cls.__new__(cls)
+            searches._adopt(header["names"], header["languages"], program)
+            return searches
+
+    def _evaluate(self, scanned: Scan, languages: Sequence[str] | None = None) -> Held:
+        """The searches that hold for each text, grouped by text."""
+        numbers, work = self._prepare(scanned, languages)
+        parts, text = list[Held](), 0
+        while text < scanned.size or not parts:
+            room = len(self) + min(_ROWS_AT_ONCE, len(self) * (scanned.size - 1))
+            held = Held(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
+            text, size = evaluator.evaluate(
+                alphabet(), self._program, scanned, numbers, work, text, held
+            )
+            parts.append(Held(held.texts[:size], held.searches[:size], held.scores[:size]))
+        return parts[0] if len(parts) == 1 else Held(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def _trace(self, scanned: Scan, language: str, name: str) -> list[Test]:
+        search, program = self._number(name), self._program
+        alone = program._replace(
+            always=np.array([search], np.int32),
+            trigram_wakes=program.trigram_wakes[:0],
+            key_wakes=program.key_wakes[:0],
+        )
+        numbers, work = self._prepare(scanned, [language])
+        trace = np.full((program.search_starts[search + 1] - program.search_starts[search], 4), -1)
+        held = Held(
+            np.empty(len(self), np.int64), np.empty(len(self), np.int64), np.empty(len(self))
+        )
+        evaluator.evaluate(alphabet(), alone, scanned, numbers, work._replace(trace=trace), 0, held)
+        spans = word_spans(scanned)
+        return [
+            Test(self._describe(step), bool(success), None, None)
+            if first < 0
+            else Test(self._describe(step), True, spans.item(first, 0), spans.item(last, 1))
+            for step, success, first, last in trace[trace[:, 0] >= 0].tolist()
+        ]
+
+    def _prepare(self, scanned: Scan, languages: Sequence[str] | None) -> tuple[Array, Work]:
+        if languages is None or not self._languages:
+            numbers = np.empty(scanned.size, np.int64)
+        else:
+            numbers = np.array([self._languages.get(code, -1) for code in languages], np.int64)
+        kept: Any = getattr(self._threads, "kept", None)
+        if kept is None:
+            flags, woken = np.zeros(len(self), np.uint8), np.empty(len(self) + 1, np.int32)
+            kept = self._threads.kept = np.zeros(TRIGRAMS, np.int32), flags, woken
+        earlier = np.empty(scanned.text_letters[-1], np.int32)
+        marks = np.empty(len(earlier), np.uint8)
+        return numbers, Work(kept[0], earlier, kept[1], kept[2], marks, _NO_TRACE)
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.names)}
+
+    def _number(self, name: str) -> int:
+        if name not in self._numbers:
+            raise RuleError(f"there is no rule named {name!r}")
+        return self._numbers[name]
+
+    def _describe(self, step: int) -> str:
+        test, argument = self._program.steps[step, : evaluator.ON_SUCCESS].tolist()
+        if test == evaluator.TRIGRAM:
+            return f"trigram {trigram_name(argument)}"
+        if test == evaluator.CONFIRM:
+            return f"confirm {self._term(argument)}"
+        if test == evaluator.LANGUAGE:
+            return f"language:{list(self._languages)[argument]}"
+        left, right, stop, distance = self._program.nears[argument].tolist()
+        sides = self._program.near_terms[left:right], self._program.near_terms[right:stop]
+        return f" NEAR/{distance} ".join("|".join(map(self._term, side)) for side in sides)
+
+    def _term(self, number: int) -> str:
+        start, stop = self._program.term_starts[number : number + 2]
+        pattern = "".join(map(chr, self._program.patterns[start:stop]))
+        before, after = (
+            "" if end == " " or is_unspaced(end) else "*" for end in (pattern[0], pattern[-1])
+        )
+        text = before + pattern.strip() + after
+        return f'"{text}"' if " " in text else text

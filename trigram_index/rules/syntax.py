@@ -1,0 +1,191 @@
+"""The rule language: from a rule's text to its tree.
+
+rule     = any+                    side by side means AND, and binds least, as in Whoosh
+any      = all (OR all)*
+all      = negated (AND negated)*
+negated  = NOT* near
+near     = operand (NEAR/n operand)*
+operand  = word | "a phrase" | language:xx | ( rule )      a star may begin or end a term
+"""
+
+import re
+from dataclasses import dataclass
+from typing import NamedTuple, NoReturn
+
+from trigram_index.errors import RuleError, TrigramError
+from trigram_index.language.codes import language_codes
+
+DEEPEST_NESTING = 100
+FARTHEST_NEAR = 1_000_000
+
+QUOTES = '"“”„«»'
+_TOKEN = re.compile(rf"[()]|[{QUOTES}][^{QUOTES}]*[{QUOTES}]?|[^\s(){QUOTES}]+")
+NEAR = re.compile(r"NEAR/([0-9]{1,7})")
+_OPERATORS = ("AND", "OR", "NOT")
+
+
+@dataclass(frozen=True, slots=True)
+class Term:
+    """A word or a phrase, as it was typed. An open side may lie inside a word."""
+
+    text: str
+    open_start: bool = False
+    open_end: bool = False
+    column: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Near:
+    """One of the `left` terms within `distance` words of one of the `right`, in either order."""
+
+    left: tuple[Term, ...]
+    right: tuple[Term, ...]
+    distance: int
+
+
+@dataclass(frozen=True, slots=True)
+class Language:
+    code: str
+
+
+@dataclass(frozen=True, slots=True)
+class Not:
+    operand: "Node"
+
+
+@dataclass(frozen=True, slots=True)
+class And:
+    operands: tuple["Node", ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Or:
+    operands: tuple["Node", ...]
+
+
+Node = Term | Near | Language | Not | And | Or
+
+
+class Parsed(NamedTuple):
+    tree: Node
+    terms: list[Term]
+
+
+class _Token(NamedTuple):
+    text: str
+    column: int
+
+
+def parse(name: str, rule: str) -> Parsed:
+    parser = _Parser(name, rule)
+    tree = parser.rule(0)
+    if parser.ahead.text:
+        parser.fail("this bracket was never opened")
+    return Parsed(tree, parser.terms)
+
+
+def rule_error(name: str, rule: str, column: int, cause: str) -> RuleError:
+    before, after = rule[max(0, column - 31) : column - 1], rule[column - 1 : column + 29]
+    excerpt = re.sub(r"\s+", " ", f"{before}▶{after}")
+    return RuleError(f"rule {name!r}, column {column}: {cause}: {excerpt}")
+
+
+class _Parser:
+    def __init__(self, name: str, rule: str) -> None:
+        self._name, self._rule = name, rule
+        self._tokens = (_Token(found[0], found.start() + 1) for found in _TOKEN.finditer(rule))
+        self._behind = self._end = _Token("", len(rule) + 1)
+        self.ahead = next(self._tokens, self._end)
+        self.terms: list[Term] = []
+
+    def fail(self, cause: str, token: _Token | None = None) -> NoReturn:
+        raise rule_error(self._name, self._rule, (token or self.ahead).column, cause)
+
+    def _take(self) -> _Token:
+        self._behind, self.ahead = self.ahead, next(self._tokens, self._end)
+        return self._behind
+
+    def rule(self, depth: int) -> Node:
+        operands = [self._any_of(depth)]
+        while self.ahead.text not in ("", ")"):
+            self._refuse_small_operator(self._behind)
+            self._refuse_small_operator(self.ahead)
+            operands.append(self._any_of(depth))
+        return And(tuple(operands)) if len(operands) > 1 else operands[0]
+
+    def _any_of(self, depth: int) -> Node:
+        operands = [self._all_of(depth)]
+        while self.ahead.text == "OR":
+            self._take()
+            operands.append(self._all_of(depth))
+        return Or(tuple(operands)) if len(operands) > 1 else operands[0]
+
+    def _all_of(self, depth: int) -> Node:
+        operands = [self._negated(depth)]
+        while self.ahead.text == "AND":
+            self._take()
+            operands.append(self._negated(depth))
+        return And(tuple(operands)) if len(operands) > 1 else operands[0]
+
+    def _refuse_small_operator(self, token: _Token) -> None:
+        capitals = token.text.upper()
+        if capitals != token.text and (capitals in _OPERATORS or NEAR.fullmatch(capitals)):
+            self.fail(f"write {capitals} for the operator, or put the word in quotes", token)
+
+    def _negated(self, depth: int) -> Node:
+        if depth > DEEPEST_NESTING:
+            self.fail(f"nested more than {DEEPEST_NESTING} deep")
+        if self.ahead.text == "NOT":
+            self._take()
+            return Not(self._negated(depth + 1))
+        left, pairs = self._operand(depth), []
+        while self.ahead.text == "NEAR" or self.ahead.text.startswith("NEAR/"):
+            token = self._take()
+            found = NEAR.fullmatch(token.text)
+            if not found or not 1 <= int(found[1]) <= FARTHEST_NEAR:
+                self.fail(f"NEAR needs a distance from 1 to {FARTHEST_NEAR}, as in NEAR/3", token)
+            right = self._operand(depth)
+            pairs.append(Near(self._side(left, token), self._side(right, token), int(found[1])))
+            left = right
+        return And(tuple(pairs)) if len(pairs) > 1 else pairs[0] if pairs else left
+
+    def _side(self, node: Node, operator: _Token) -> tuple[Term, ...]:
+        if isinstance(node, Or):
+            return tuple(
+                term for operand in node.operands for term in self._side(operand, operator)
+            )
+        if not isinstance(node, Term):
+            self.fail("NEAR joins words, phrases, or alternatives of them in brackets", operator)
+        return (node,)
+
+    def _operand(self, depth: int) -> Node:
+        if self.ahead.text in ("", ")", *_OPERATORS) or NEAR.fullmatch(self.ahead.text):
+            self.fail("expected a word, a phrase or a bracket")
+        token = self._take()
+        if token.text == "(":
+            inner = self.rule(depth + 1)
+            if not self._take().text:
+                self.fail("this bracket is never closed", token)
+            return inner
+        if token.text.lower().startswith("language:"):
+            try:
+                codes = language_codes(token.text.partition(":")[2])
+            except TrigramError as error:
+                self.fail(str(error), token)
+            return Or(tuple(map(Language, codes))) if len(codes) > 1 else Language(codes[0])
+        self.terms.append(self._term(token))
+        return self.terms[-1]
+
+    def _term(self, token: _Token) -> Term:
+        text = token.text
+        if text[0] in QUOTES:
+            if len(text) == 1 or text[-1] not in QUOTES:
+                self.fail("this quote is never closed", token)
+            text = text[1:-1].strip()
+        elif text[0] in "-!" or "|" in text or "&&" in text:
+            self.fail("the operators are AND, OR and NOT; put other signs in quotes", token)
+        elif re.match(r"[A-Za-z]+:[^/]", text):
+            self.fail("language: is the only field; put other text with a colon in quotes", token)
+        if "*" in text.strip("*"):
+            self.fail("a star may only begin or end a term", token)
+        return Term(text.strip("*"), text.startswith("*"), text.endswith("*"), token.column)
