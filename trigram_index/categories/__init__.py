@@ -1,0 +1,1 @@
+"""Classifiers, translation, neighbours and re-classification."""

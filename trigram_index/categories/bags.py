@@ -1,0 +1,102 @@
+"""Documents as counts of their folded words, which a scan and an index can both give."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.archive import Array
+from trigram_index.text.alphabet import unspaced_words
+from trigram_index.text.jit import at, kernel
+from trigram_index.text.words import Words
+
+
+class Bags(NamedTuple):
+    """`counts[document, n]` is how often it has `words[n]`. No word is listed twice."""
+
+    words: list[str]
+    counts: sparse.csr_array
+
+    def rows(self, chosen: Array) -> "Bags":
+        """Some documents, and only the words that they have."""
+        counts = self.counts[chosen]
+        used = np.zeros(len(self.words), bool)
+        used[counts.indices] = True
+        indices = (np.cumsum(used, dtype=np.int32) - 1)[counts.indices]
+        words = list(map(self.words.__getitem__, np.flatnonzero(used).tolist()))
+        return Bags(words, csr(counts.data, indices, counts.indptr, len(words)))
+
+    def with_letter_pairs(self, documents: Array, places: Array, letters: Array) -> "Bags":
+        """Add neighbouring letters of unspaced scripts, given each one's use in reading order."""
+        joined = np.flatnonzero((np.diff(places) == 1) & (np.diff(documents) == 0))
+        if not len(joined):
+            return self
+        codes = letters[joined].astype(np.int64) * len(self.words) + letters[joined + 1]
+        pairs, columns = np.unique(codes, return_inverse=True)
+        firsts, seconds = (part.tolist() for part in np.divmod(pairs, len(self.words)))
+        words = [self.words[a] + self.words[b] for a, b in zip(firsts, seconds, strict=True)]
+        bounds = np.searchsorted(documents[joined], np.arange(self.counts.shape[0] + 1))
+        counts = count_columns(columns.astype(np.int32), bounds, len(words))
+        return Bags(self.words + words, sparse.hstack([self.counts, counts], "csr"))
+
+
+def bags_of(words: Words, bounds: Array | None = None) -> Bags:
+    """With `bounds`, the texts from each bound to the next are one document."""
+    numbers: dict[str, int] = {}
+    columns = number_keys(words.folded, numbers)[words.numbers]
+    starts = words.text_words if bounds is None else words.text_words[bounds]
+    bags = Bags(list(numbers), count_columns(columns, starts, len(numbers)))
+    unspaced = unspaced_words(bags.words)
+    if not unspaced.any():
+        return bags
+    uses = np.flatnonzero(unspaced[columns])
+    documents = np.searchsorted(starts, uses, "right") - 1
+    return bags.with_letter_pairs(documents, words.places[uses], columns[uses])
+
+
+def number_keys(keys: list[str], numbers: dict[str, int]) -> Array:
+    """Each key's number, after adding the new ones to `numbers`."""
+    number = numbers.setdefault
+    return np.array([number(key, len(numbers)) for key in keys], np.int32)
+
+
+def csr(data: Array, indices: Array, starts: Array, width: int) -> sparse.csr_array:
+    return sparse.csr_array((data, indices, starts), shape=(len(starts) - 1, width))
+
+
+def count_columns(
+    columns: Array, bounds: Array, width: int, amounts: Array | None = None
+) -> sparse.csr_array:
+    """Sum the amounts, or count the uses, of each column in each row. Column -1 is left out."""
+    data, indices = np.empty(len(columns), np.float32), np.empty(len(columns), np.int32)
+    starts = np.zeros(len(bounds), np.int64)
+    amounts = np.empty(0, np.float32) if amounts is None else amounts.astype(np.float32, copy=False)
+    columns, bounds = columns.astype(np.int32, copy=False), bounds.astype(np.int64)
+    _count(columns, amounts, bounds, np.full(width, -1), data, indices, starts)
+    size = starts[-1]
+    narrow = starts.astype(np.int32) if size < 2**31 else starts
+    return csr(data[:size], indices[:size], narrow, width)
+
+
+@kernel
+def _count(
+    columns: Array,
+    amounts: Array,
+    bounds: Array,
+    latest: Array,
+    data: Array,
+    indices: Array,
+    starts: Array,
+) -> None:
+    size = 0
+    for row in range(len(bounds) - 1):
+        for use in range(bounds[row], bounds[row + 1]):
+            column = columns[at(use)]
+            if column >= 0:
+                new = latest[at(column)] < starts[row]
+                data[at(size)] = 0
+                place = latest[at(column)] = size if new else latest[at(column)]
+                data[at(place)] += amounts[at(use)] if len(amounts) else 1
+                indices[at(place)] = column
+                size += new
+        starts[row + 1] = size

@@ -1,0 +1,270 @@
+"""The default category model: trained in one language or a few, and used in all.
+
+A document's score for a category sums its words' weights, each times 1 + ln(count). In a language
+that it was trained in, a word has its beginning's weight from a ridge regression. In another, it
+has the mean of the Naive Bayes weights of its own beginning and of its translations, less that
+language's bias. Those weights lean less on rare words, so they survive translation better.
+
+The file (see `archive`) has the categories, the trained languages and the translators' names in
+its header, and these arrays:
+
+    beginnings     "visa studen pasport ..."
+    own, shared    weights, by beginning and category
+    support        by beginning: the root of the number of training documents that have it
+    fr.stems       "etudi passeport ..."      for each language that has a translator
+    fr.starts      [0, 1, 2, ...]             each stem's run in fr.sources
+    fr.sources     [1, 2, ...]                the beginnings that it translates
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import chain, repeat
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.archive import Array, Format, StrPath, pack_words, require, unpack_words
+from trigram_index.categories import features
+from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, number_keys
+from trigram_index.categories.classifier import Classifier, Examples, by_language
+from trigram_index.categories.translators import Translator, routes
+from trigram_index.errors import TrigramError
+from trigram_index.language.codes import UNDETERMINED, language_code
+from trigram_index.language.common_words import common_words
+from trigram_index.text.alphabet import is_unspaced
+from trigram_index.text.stemming import stem_words
+from trigram_index.text.words import fold, words_in
+
+FORMAT = Format("category model", 1)
+_SMOOTHING = 5
+_RIDGE = 1.0
+_RIDGE_STEPS = 30
+# Counted into the mean that is a language's bias, so that a few known words don't cancel out.
+_NEUTRAL_WORDS = 20
+
+
+class _Dictionary(NamedTuple):
+    name: str
+    stems: dict[str, int]
+    sources: sparse.csr_array  # by stem and beginning, with a last, empty row
+
+
+class CategoryModel(Classifier):
+    """
+    >>> texts = ["I need a tourist visa", "The orchestra gives a concert"]
+    >>> CategoryModel.train(texts, ["visa", "culture"]).classify("Un concert de notre orchestre")
+    'culture'
+    """
+
+    def __init__(
+        self,
+        categories: list[str],
+        languages: list[str],
+        beginnings: list[str],
+        weights: dict[str, Array],
+    ) -> None:
+        self.categories, self.languages = categories, languages
+        self._columns = {beginning: number for number, beginning in enumerate(beginnings)}
+        self._weights = weights
+        self._dictionaries: dict[str, _Dictionary] = {}
+        self._biases: dict[str, Array] = {}
+
+    @classmethod
+    def train(
+        cls,
+        texts: Iterable[str],
+        categories: Iterable[str | Sequence[str]],
+        *,
+        languages: str | Sequence[str | None] | None = None,
+        translators: Sequence[Translator] = (),
+    ) -> Self:
+        """Languages that are not given are detected. Translators are only needed here."""
+        examples = Examples.of(texts, categories, languages)
+        words = words_in(examples.texts)
+        bags, numbers = bags_of(words), dict[str, int]()
+        usable = np.array([word[0] > "9" for word in bags.words], bool)
+        if not usable.any():
+            raise TrigramError("the training texts have no words")
+        columns = np.full(len(bags.words), -1, np.int32)
+        columns[usable] = number_keys(
+            features.beginnings(features.picked(bags.words, usable)), numbers
+        )
+        dampened = Bags(bags.words, features.dampened(bags.counts))
+        own = _ridge_weights(features.regrouped(dampened, columns, len(numbers)), examples.members)
+
+        groups, parts, vocabularies = by_language(examples.languages), [], {}
+        for language, rows in groups.items():
+            part = Bags(bags.words, bags.counts[rows])
+            kept = features.document_frequencies(part.counts) > 0
+            kept[kept] = features.telling(language, features.picked(bags.words, kept))
+            parts.append(features.regrouped(part, np.where(kept, columns, -1), len(numbers)))
+            vocabularies[language] = dict(
+                zip(features.picked(bags.words, kept), columns[kept].tolist(), strict=True)
+            )
+        members = examples.members[np.concatenate(list(groups.values()))]
+        shared, support = _bayes_weights(sparse.vstack(parts, "csr"), members)
+        weights = {"own": own, "shared": shared, "support": support}
+        model = cls(examples.categories, examples.trained_languages(), list(numbers), weights)
+        model._learn_translations(
+            translators, vocabularies, dict(zip(words.folded, words.spelt, strict=True))
+        )
+        return model
+
+    def bridge(self, language: str) -> str:
+        dictionary = self._dictionaries.get(language_code(language))
+        return super().bridge(language) if dictionary is None else dictionary.name
+
+    def score(self, bags: Bags, language: str) -> Array:
+        if language in self.languages or language == UNDETERMINED:
+            columns = self._find(bags.words)
+            weights = self._weights["own"][columns] * (columns >= 0)[:, None]
+        else:
+            weights, known = self._bridged(bags.words, language)
+            weights -= known[:, None] * self._bias(language)
+        scores: Array = features.dampened(bags.counts) @ weights.astype(np.float64)
+        return scores
+
+    def to_bytes(self) -> bytes:
+        arrays = {"beginnings": pack_words(self._columns), **self._weights}
+        for language, (_, stems, sources) in self._dictionaries.items():
+            arrays[f"{language}.stems"] = pack_words(stems)
+            arrays[f"{language}.starts"], arrays[f"{language}.sources"] = (
+                sources.indptr,
+                sources.indices,
+            )
+        names = {language: dictionary.name for language, dictionary in self._dictionaries.items()}
+        header = {"categories": self.categories, "languages": self.languages, "translators": names}
+        return FORMAT.pack(header, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: StrPath = "category model") -> Self:
+        with FORMAT.unpack(data, name) as (header, arrays):
+            beginnings = unpack_words(arrays["beginnings"])
+            weights = {key: arrays[key] for key in ("own", "shared", "support")}
+            shape = len(beginnings), len(header["categories"])
+            require(weights["own"].shape == weights["shared"].shape == shape, "weights")
+            model = cls(header["categories"], header["languages"], beginnings, weights)
+            for language, translator in header["translators"].items():
+                stems, starts, sources = (
+                    arrays[f"{language}.{key}"] for key in ("stems", "starts", "sources")
+                )
+                model._add_dictionary(language, translator, unpack_words(stems), starts, sources)
+            return model
+
+    def _learn_translations(
+        self,
+        translators: Sequence[Translator],
+        vocabularies: dict[str, dict[str, int]],
+        spellings: dict[str, str],
+    ) -> None:
+        found: dict[str, tuple[str, dict[str, set[int]]]] = {}
+        used = set(self.languages)
+        for language in self.languages:
+            words = [spellings.get(word, word) for word in vocabularies[language]]
+            for route in routes(translators, language):
+                used.add(route.target)
+                if route.target not in self.languages:
+                    _, sources = found.setdefault(route.target, (route.name, {}))
+                    translations = route.translate_words(words)
+                    columns = chain.from_iterable(
+                        map(repeat, vocabularies[language].values(), map(len, translations))
+                    )
+                    keys = _dictionary_keys(route.target, list(chain.from_iterable(translations)))
+                    for column, own in zip(columns, keys, strict=True):
+                        for key in own:
+                            sources.setdefault(key, set()).add(column)
+        for translator in translators:
+            if not used >= {translator.source, translator.target}:
+                raise TrigramError(
+                    f"the {translator.name} {translator.source}-{translator.target} does not "
+                    f"connect with the training text, which is in {', '.join(self.languages)}"
+                )
+        for language, (name, sources) in found.items():
+            starts = np.cumsum([0, *map(len, sources.values()), 0])
+            runs = np.fromiter(chain.from_iterable(map(sorted, sources.values())), np.int32)
+            self._add_dictionary(language, name, list(sources), starts, runs)
+
+    def _add_dictionary(
+        self, language: str, name: str, stems: list[str], starts: Array, sources: Array
+    ) -> None:
+        matrix = csr(
+            np.ones(len(sources), np.float32), sources, starts.astype(np.int32), len(self._columns)
+        )
+        matrix.check_format()
+        numbers = {stem: number for number, stem in enumerate(stems)}
+        self._dictionaries[language] = _Dictionary(name, numbers, matrix)
+
+    def _find(self, words: list[str]) -> Array:
+        found = map(self._columns.get, features.beginnings(words), repeat(-1))
+        return np.fromiter(found, np.int32, len(words))
+
+    def _bridged(self, words: list[str], language: str) -> tuple[Array, Array]:
+        """Foreign words' weights, and which of them the model knows at all."""
+        telling = features.telling(language, words)
+        columns = np.where(telling, self._find(words), -1)
+        if language not in self._dictionaries:
+            known = (columns >= 0) & (self._weights["support"][columns] > 0)
+            return self._weights["shared"][columns] * known[:, None], known
+        _, stems, sources = self._dictionaries[language]
+        rows = np.fromiter(
+            map(stems.get, stem_words(language, words), repeat(-1)), np.int32, len(words)
+        )
+        links = count_columns(columns, np.arange(len(words) + 1), len(self._columns))
+        links = links + sources[np.where(telling, rows, -1)]
+        links.data = self._weights["support"][links.indices]
+        totals = links.sum(axis=1)
+        return links @ self._weights["shared"] / np.maximum(totals, 1)[:, None], totals > 0
+
+    def _bias(self, language: str) -> Array:
+        """What the language's everyday words would say about any document."""
+        if language not in self._biases:
+            weights, known = self._bridged(
+                fold(chain.from_iterable(common_words(language))), language
+            )
+            self._biases[language] = weights.sum(axis=0) / (known.sum() + _NEUTRAL_WORDS)
+        return self._biases[language]
+
+
+def _dictionary_keys(language: str, translations: list[str]) -> list[list[str]]:
+    """What finds each translation in a document: a single word's stem, or its letter pairs."""
+    folded = fold(translations)
+    keys: list[list[str]] = []
+    for word, stem in zip(folded, stem_words(language, folded), strict=True):
+        if not stem or " " in word:
+            keys.append([])
+        elif is_unspaced(word[0]):
+            keys.append([word[place : place + 2] for place in range(max(len(word) - 1, 1))])
+        else:
+            keys.append([stem])
+    return keys
+
+
+def _bayes_weights(counts: sparse.csr_array, members: Array) -> tuple[Array, Array]:
+    frequencies = features.document_frequencies(counts)
+    counts.data[:] = 1
+    mass = features.unit_rows(counts).T @ members
+    shares = mass / np.maximum(mass.sum(axis=0), 1e-9)
+    weights = np.log(shares + _SMOOTHING / max(int(np.count_nonzero(frequencies)), 1))
+    weights -= weights.mean(axis=1, keepdims=True)
+    return weights.astype(np.float32), np.sqrt(frequencies).astype(np.float32)
+
+
+def _ridge_weights(counts: sparse.csr_array, members: Array) -> Array:
+    """Ridge regression on TF-IDF, with each category weighed the same, by conjugate gradients."""
+    rarity = np.log((1 + len(members)) / (1 + features.document_frequencies(counts))) + 1
+    counts.data *= rarity[counts.indices].astype(np.float32)
+    matrix = features.unit_rows(counts)
+    importance = members @ (members.mean() / members.mean(axis=0))
+    penalty = (_RIDGE / importance)[:, None]
+    residual = members - np.float32(1 / members.shape[1])
+    duals, direction = np.zeros_like(residual), residual.copy()
+    size = np.square(residual).sum(axis=0)
+    for _ in range(_RIDGE_STEPS):
+        image = matrix @ (matrix.T @ direction) + penalty * direction
+        stride = size / np.maximum((direction * image).sum(axis=0), 1e-30)
+        duals += stride * direction
+        residual -= stride * image
+        previous, size = size, np.square(residual).sum(axis=0)
+        direction = residual + size / np.maximum(previous, 1e-30) * direction
+    weights: Array = (rarity[:, None] * (matrix.T @ duals)).astype(np.float32)
+    return weights

@@ -1,0 +1,230 @@
+"""Nearest neighbours by the Dice coefficient: 2 |A ∩ B| / (|A| + |B|).
+
+For one row at a time, the overlap with every other row is counted in one array. A rare word adds
+to the rows in its postings. A common word is kept as a dense row of bytes, which the processor
+adds many at a time.
+"""
+
+from concurrent.futures import Executor
+from functools import partial
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.archive import Array
+from trigram_index.errors import TrigramError
+from trigram_index.text.jit import at, kernel, step, whole
+
+# A word in more than this share of the rows is cheaper as a dense row.
+_DENSE_SHARE = 1 / 40
+_DENSE_BYTES = 1 << 28
+_BLOCK = 128
+_ROWS_PER_TASK = 8192
+_MOST_TASKS = 8
+# The approximation reads this many postings of a row's rarest words, and checks the best rows.
+_POSTINGS_READ = 30_000
+_CANDIDATES = 64
+
+
+class _Sets(NamedTuple):
+    starts: Array
+    words: Array
+    sizes: Array  # as floats, padded to whole blocks
+    posting_starts: Array
+    postings: Array
+
+
+def dice_neighbors(
+    word_sets: Any, k: int = 3, *, exact: bool = True, executor: Executor | None = None
+) -> tuple[Array, Array]:
+    """The k rows most like each row of a SciPy CSR matrix, and their similarities, best first.
+
+    Any entry but zero means that the row has the word. Ties go to the earlier row. A row is never
+    its own neighbour, and missing ones are -1 with similarity 0. Unless `exact`, only the rows
+    that share the most rare words are compared, so that time grows in line with the rows.
+
+    >>> dice_neighbors(sparse.csr_array([[1, 1, 0], [1, 1, 1], [0, 0, 1]]), k=1)[0].tolist()
+    [[1], [0], [1]]
+    """
+    if not sparse.issparse(word_sets) or word_sets.ndim != 2:
+        raise TypeError("word_sets must be a SciPy sparse matrix with a row for each document")
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise TrigramError(f"k must be a whole number of at least 1, not {k!r}")
+    matrix = word_sets.tocsr()
+    matrix.check_format()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    matrix = sparse.csr_array((matrix.data != 0, matrix.indices, matrix.indptr), matrix.shape)
+    if not matrix.data.all():
+        matrix = matrix.copy()
+        matrix.eliminate_zeros()
+    if matrix.shape[1] > 4 * matrix.nnz:  # Hashed words: don't spend memory on empty columns.
+        used, columns = np.unique(matrix.indices, return_inverse=True)
+        matrix = sparse.csr_array(
+            (matrix.data, columns, matrix.indptr), (matrix.shape[0], len(used))
+        )
+    rows = matrix.shape[0]
+    tasks = 1 if executor is None else min(_MOST_TASKS, rows // _ROWS_PER_TASK + 1)
+    ranges = pairwise(np.linspace(0, rows, tasks + 1, dtype=int).tolist())
+    run = map if executor is None or tasks == 1 else executor.map
+    parts = list(run(partial(_search, matrix, int(k), exact), list(ranges)))
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+
+def _search(
+    matrix: sparse.csr_array, k: int, exact: bool, rows: tuple[int, int]
+) -> tuple[Array, Array]:
+    count, by_word = matrix.shape[0], matrix.tocsc()
+    sizes = np.zeros(-(-count // _BLOCK) * _BLOCK, np.float32)
+    sizes[:count] = np.diff(matrix.indptr)
+    starts, posting_starts = matrix.indptr.astype(np.int64), by_word.indptr.astype(np.int64)
+    words, postings = (part.indices.astype(np.int32, copy=False) for part in (matrix, by_word))
+    sets = _Sets(starts, words, sizes, posting_starts, postings)
+    neighbors = np.full((rows[1] - rows[0], k), -1)
+    similarities = np.zeros(neighbors.shape)
+    overlaps = np.zeros(len(sizes), np.uint16 if sizes.max(initial=0) < 2**16 else np.uint32)
+    frequencies = np.diff(posting_starts)
+    if exact:
+        common = np.argsort(-frequencies, kind="stable")[: _DENSE_BYTES // max(len(sizes), 1)]
+        common = common[frequencies[common] > _DENSE_SHARE * count]
+        dense_row = np.full(len(frequencies), -1, np.int32)
+        dense_row[common] = np.arange(len(common))
+        dense = np.zeros((len(common), len(sizes)), np.uint8)
+        for row, word in zip(dense, common.tolist(), strict=True):
+            row[postings[posting_starts[word] : posting_starts[word + 1]]] = 1
+        _exact(sets, dense_row, dense, overlaps, rows[0], neighbors, similarities)
+    else:
+        marks, touched = np.zeros(len(frequencies), np.uint8), np.empty(count + 1, np.int32)
+        shortlist = np.empty(max(_CANDIDATES, 4 * k), np.int64)
+        buffers = marks, touched, shortlist, np.empty(len(shortlist))
+        _approximate(sets, overlaps, *buffers, rows[0], neighbors, similarities)
+    return neighbors, similarities
+
+
+@step
+def _offer(neighbors: Array, similarities: Array, row: int, similarity: float) -> None:
+    place = len(neighbors)
+    while place > 0 and (
+        similarity > similarities[place - 1]
+        or (similarity == similarities[place - 1] and row < neighbors[place - 1])
+    ):
+        if place < len(neighbors):
+            neighbors[place], similarities[place] = neighbors[place - 1], similarities[place - 1]
+        place -= 1
+    if place < len(neighbors):
+        neighbors[place], similarities[place] = row, similarity
+
+
+@step
+def _dice(sets: _Sets, row: int, other: int, overlap: int) -> float:
+    size = sets.starts[row + 1] - sets.starts[row] + sets.starts[other + 1] - sets.starts[other]
+    return float(2.0 * overlap / size)
+
+
+@kernel
+def _exact(
+    sets: _Sets,
+    dense_row: Array,
+    dense: Array,
+    overlaps: Array,
+    first: int,
+    neighbors: Array,
+    similarities: Array,
+) -> None:
+    for row in range(first, first + len(neighbors)):
+        overlaps[:] = 0
+        for word in sets.words[sets.starts[row] : sets.starts[row + 1]]:
+            if dense_row[word] >= 0:
+                has = dense[dense_row[word]]
+                for other in range(len(overlaps)):
+                    overlaps[at(other)] += has[at(other)]
+            else:
+                for place in range(sets.posting_starts[word], sets.posting_starts[word + 1]):
+                    overlaps[at(sets.postings[at(place)])] += 1
+        overlaps[row] = 0
+        best, own_size = similarities[row - first], sets.sizes[row]
+        for block in range(0, len(overlaps), _BLOCK):
+            # A little low, so that single precision never hides a row; `_offer` is exact.
+            bar, promising = np.float32(best[-1] * 0.4999), 0
+            for place in range(_BLOCK):
+                other = at(block + place)
+                promising |= np.float32(overlaps[other]) > bar * (own_size + sets.sizes[other])
+            for other in range(block, block + _BLOCK * promising):
+                if overlaps[other] > bar * (own_size + sets.sizes[other]):
+                    _offer(
+                        neighbors[row - first],
+                        best,
+                        other,
+                        _dice(sets, row, other, overlaps[other]),
+                    )
+
+
+@step
+def _rarity_limit(sets: _Sets, words: Array) -> int:
+    """The greatest frequency, by steps of a quarter, whose words' postings fit the budget."""
+    limit = _POSTINGS_READ
+    while limit > 2:
+        total = 0
+        for word in words:
+            frequency = sets.posting_starts[word + 1] - sets.posting_starts[word]
+            total += frequency * (frequency <= limit)
+        if total <= _POSTINGS_READ:
+            break
+        limit = limit * 3 // 4
+    return limit
+
+
+@kernel
+def _approximate(
+    sets: _Sets,
+    overlaps: Array,
+    marks: Array,
+    touched: Array,
+    shortlist: Array,
+    promise: Array,
+    first: int,
+    neighbors: Array,
+    similarities: Array,
+) -> None:
+    for row in range(first, first + len(neighbors)):
+        words = sets.words[sets.starts[row] : sets.starts[row + 1]]
+        limit, count = _rarity_limit(sets, words), 0
+        for word in words:
+            marks[word] = 1
+            start, stop = sets.posting_starts[word], sets.posting_starts[word + 1]
+            # Of a common word only a few postings are read, for rows that have no rarer one.
+            for place in range(start, stop if stop - start <= limit else min(stop, start + 8)):
+                other = whole(sets.postings[at(place)])
+                touched[at(count)] = other
+                count += overlaps[at(other)] == 0
+                overlaps[at(other)] += 1
+        shortlist[:] = -1
+        promise[:] = 0
+        for other in touched[:count]:
+            if (
+                overlaps[at(other)] > promise[-1] * (sets.sizes[row] + sets.sizes[at(other)])
+                and other != row
+            ):
+                _offer(
+                    shortlist,
+                    promise,
+                    other,
+                    overlaps[other] / (sets.sizes[row] + sets.sizes[other]),
+                )
+            overlaps[at(other)] = 0
+        for other in shortlist:
+            if other >= 0:
+                overlap = 0
+                for place in range(sets.starts[other], sets.starts[other + 1]):
+                    overlap += marks[at(sets.words[at(place)])]
+                _offer(
+                    neighbors[row - first],
+                    similarities[row - first],
+                    other,
+                    _dice(sets, row, other, overlap),
+                )
+        for word in words:
+            marks[word] = 0

@@ -1,0 +1,112 @@
+"""The two second stages: the paper's unanimous rule, and learning from the collection."""
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.archive import Array
+from trigram_index.categories import features
+from trigram_index.categories.bags import csr
+from trigram_index.text.jit import at, kernel
+
+# Chosen on news4's training files, with each language's model classifying the other two.
+_SCORE_LENGTH = 3
+_SHARE_POWER = 1.2
+_ROUNDS = 3
+_COLLECTION_WEIGHT = 4.5
+_SMOOTHING = 0.3
+_FINAL_SHARPNESS = 3
+_FITTING_STEPS = 15
+
+
+def unanimous(
+    labels: Array, free: Array, neighbors: Array, max_iterations: int
+) -> tuple[Array, int]:
+    """Each free document takes the label that all its k neighbours have, all at once.
+
+    Label -1 wins no vote. Returns the labels, and how many iterations changed them: it stops when
+    nothing changes, or before it would return to an earlier state.
+    """
+    seen = {labels.tobytes()}
+    for iteration in range(max_iterations):
+        theirs = np.where(neighbors >= 0, labels[neighbors], -1)
+        agreed = free & (theirs[:, 0] >= 0) & (theirs == theirs[:, :1]).all(axis=1)
+        following = np.where(agreed, theirs[:, 0], labels)
+        if following.tobytes() in seen:
+            return labels, iteration
+        labels = following
+        seen.add(labels.tobytes())
+    return labels, max_iterations
+
+
+def learn(scores: Array, supplied: Array, counts: sparse.csr_array) -> Array:
+    """Each document's probabilities, after learning what its words mean in this collection.
+
+    Rows of `supplied` that aren't zero are known. Categories are held near the shares that the
+    first stage found: left free, they drift, and taken as equal, they ruin skewed collections.
+    `counts` is used up.
+    """
+    free: Array = supplied.sum(axis=1) == 0
+    scores = scores[free] - scores[free].mean(axis=1, keepdims=True)
+    scores *= _SCORE_LENGTH / max(np.linalg.norm(scores, axis=1).mean(), 1e-12)
+    shares = (np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) + 0.5) ** _SHARE_POWER
+    shares /= shares.sum()
+    rarity = np.log((1 + len(free)) / np.maximum(features.document_frequencies(counts), 1))
+    np.log(counts.data, out=counts.data)
+    counts.data += 1
+    counts.data *= rarity.astype(np.float32)[counts.indices]
+    words = features.unit_rows(counts)
+    chances, learnt = supplied.astype(np.float32), scores
+    for _ in range(_ROUNDS):
+        chances[free] = _fitted(learnt, shares)
+        mass = words.T @ chances
+        evidence = np.zeros(chances.shape)
+        overall = mass.sum(axis=0) / max(mass.sum(), 1e-12)
+        starts, columns = words.indptr.astype(np.int64), words.indices.astype(np.int32, copy=False)
+        _weigh_words(
+            starts, columns, words.data, chances, mass, mass.sum(axis=1), overall, evidence
+        )
+        learnt = scores + _COLLECTION_WEIGHT * evidence[free]
+    chances[free] = _fitted(_FINAL_SHARPNESS * learnt, shares)
+    return chances
+
+
+def vote(chances: Array, neighbors: Array, similarities: Array) -> Array:
+    """The best category once the neighbours' Dice-weighted mean is added to a document's own."""
+    weights = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
+    starts = np.arange(len(chances) + 1) * neighbors.shape[1]
+    graph = csr(weights.ravel(), np.maximum(neighbors, 0).ravel(), starts, len(chances))
+    best: Array = (chances + graph @ chances).argmax(axis=1)
+    return best
+
+
+def _fitted(scores: Array, shares: Array) -> Array:
+    """The softmax, with a multiplier for each category that brings it to its share."""
+    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -300))
+    multipliers = np.ones(len(shares))
+    for _ in range(_FITTING_STEPS):
+        multipliers = shares / np.maximum((1 / (odds @ multipliers)) @ odds / len(odds), 1e-12)
+        multipliers /= multipliers.max()
+    chances: Array = odds * multipliers / (odds @ multipliers)[:, None]
+    return chances
+
+
+@kernel
+def _weigh_words(
+    starts: Array,
+    columns: Array,
+    values: Array,
+    chances: Array,
+    mass: Array,
+    totals: Array,
+    overall: Array,
+    evidence: Array,
+) -> None:
+    """How far each document's words lean to each category in the other documents."""
+    for row in range(len(chances)):
+        for place in range(starts[row], starts[row + 1]):
+            word, value = at(columns[place]), values[place]
+            elsewhere = max(totals[word] - value, 0)
+            for category in range(len(overall)):
+                found = max(mass[word, category] - value * chances[row, category], 0) + _SMOOTHING
+                expected = elsewhere * overall[category] + _SMOOTHING
+                evidence[row, category] += value * np.log(np.float32(found / expected))

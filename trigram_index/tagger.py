@@ -1,0 +1,105 @@
+"""Text to tags: one scan, read by the language identifier, the rules and the category model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+
+import numpy as np
+
+from trigram_index.categories.classifier import Classifier, Reading
+from trigram_index.document import Document, Margins, Tags, category_names
+from trigram_index.language.codes import supplied_language
+from trigram_index.language.detector import default_identifier
+from trigram_index.language.identifier import Detection, Identifier
+from trigram_index.parallel import batched, ordered_map
+from trigram_index.rules.rules import Rules
+from trigram_index.text.scan import Scan, scan_batches
+
+_BATCH_CHARACTERS = 1 << 22
+
+
+@dataclass(frozen=True)
+class Tagger:
+    """
+    >>> tags = Tagger(Rules({"lost": "perdu"})).tag("J'ai perdu mon passeport hier soir.")
+    >>> tags.language, tags.categories
+    ('fr', ['lost'])
+    """
+
+    rules: Rules | None = None
+    model: Classifier | None = None
+    identifier: Identifier = field(default_factory=default_identifier)
+
+    def tag(self, document: str | Document) -> Tags:
+        return self.tag_many([document])[0]
+
+    def tag_many(self, documents: Iterable[str | Document]) -> list[Tags]:
+        return [tags for _, tags in self.tag_stream(documents)]
+
+    def tag_stream(
+        self, documents: Iterable[str | Document], executor: Executor | None = None
+    ) -> Iterator[tuple[Document, Tags]]:
+        """Each document with its tags, in order, holding only a few batches at a time."""
+        if isinstance(documents, str | Document):
+            raise TypeError("expected several documents, not one")
+        whole = (one if isinstance(one, Document) else Document("", one) for one in documents)
+        batches = batched(whole, lambda one: len(one.text), _BATCH_CHARACTERS)
+        for batch, tags in ordered_map(self._tag_batch, batches, executor):
+            yield from zip(batch, tags, strict=True)
+
+    def tag_scanned(self, scanned: Scan, language: str) -> Tags:
+        """The categories of a scan's one text, whose language is known."""
+        reading = Reading(self.model)
+        if self.model is not None:
+            reading.add(scanned, np.arange(2), [language])
+        held = self.rules.match_scanned(scanned, [language])[0] if self.rules else []
+        return Tags(language, 1.0, (), next(iter(reading.choices()), None), held)
+
+    def read(
+        self,
+        texts: Sequence[Sequence[str]],
+        languages: Sequence[str | None],
+        supplied: Sequence[Sequence[str]],
+        margins: Sequence[Margins],
+        reading: Reading | None,
+    ) -> list[Tags]:
+        """Tag documents that each have the same number of texts, and keep their words in `reading`.
+
+        `margins` are in a document's first text.
+        """
+        width, found, held = len(texts[0]), list[Detection](), list[list[str]]()
+        for scanned in scan_batches(chain.from_iterable(texts), width):
+            bounds = np.arange(0, scanned.size + 1, width)
+            whole = scanned.grouped(bounds)
+            detections = self.identifier.detect_scanned(whole)
+            for place, row in enumerate(range(len(found), len(found) + whole.size)):
+                if given := languages[row]:
+                    detections[place] = Detection(given, 1.0)
+                elif margins[row]:
+                    main = self.identifier.detect(_without(texts[row][0], margins[row]))
+                    detections[place] = main if main.confidence else detections[place]
+            codes = [detection.language for detection in detections]
+            held += self.rules.match_scanned(whole, codes) if self.rules else [[] for _ in codes]
+            if reading is not None:
+                reading.add(scanned, bounds, codes)
+            found += detections
+        choices = [None] * len(found) if reading is None else reading.choices()
+        return [
+            Tags(*detection, own, None if own else choice, names)
+            for detection, own, choice, names in zip(found, supplied, choices, held, strict=True)
+        ]
+
+    def _tag_batch(self, documents: list[Document]) -> list[Tags]:
+        return self.read(
+            [(one.text, one.title) for one in documents],
+            [supplied_language(one.language) for one in documents],
+            [category_names(one.categories) if one.categories else () for one in documents],
+            [one.margins for one in documents],
+            None if self.model is None else Reading(self.model),
+        )
+
+
+def _without(text: str, margins: Margins) -> str:
+    cuts = [0, *chain.from_iterable(margins), len(text)]
+    return " ".join(text[start:end] for start, end in list(pairwise(cuts))[::2])
