@@ -1,0 +1,95 @@
+"""HTML: the text that a reader sees."""
+
+import re
+from collections.abc import Mapping
+
+from lxml import etree
+
+from trigram_index.document import Document
+from trigram_index.errors import ReadError
+from trigram_index.readers.kinds import File, Found
+
+_UNSEEN = {"script", "style", "template", "noscript", "noframes", "iframe", "datalist", "rp", "rt"}
+_INLINE = {
+    "a", "abbr", "acronym", "b", "bdi", "bdo", "big", "cite", "code", "data", "del", "dfn", "em",
+    "font", "i", "ins", "kbd", "mark", "nobr", "q", "rb", "ruby", "s", "samp", "small", "span",
+    "strike", "strong", "sub", "sup", "time", "tt", "u", "var", "wbr",
+}  # fmt: skip
+_MARGINS = {"nav", "footer", "header", "aside", "menu", "select"}
+_MARGIN_ROLES = {"navigation", "contentinfo", "banner", "complementary", "menu", "menubar"}
+_MARGIN_NAME = re.compile(
+    r"(?:^|\s)(?:(?:site|main|top|page)[-_]?)?(?:nav|navbar|navigation|menu|footer|sidebar)(?:\s|$)",
+    re.I,
+)
+_HIDING_STYLE = re.compile(r"display\s*:\s*none", re.I)
+# Less than this outside the margins is no basis for a language.
+_LEAST_MAIN_TEXT = 20
+
+
+def read(file: File) -> Found:
+    yield page(file.name, file.text())
+
+
+def page(name: str, markup: str) -> Document:
+    """Events are read and no tree is built: lxml's trees drop text past 256 open tags."""
+    parser = etree.HTMLParser(target=_Reader(), encoding="utf-8", huge_tree=True, no_network=True)
+    parser.feed(markup.replace("\0", " ").encode(errors="replace") or b" ")
+    title, lines = parser.close()
+    for entry in parser.feed_error_log.filter_from_fatals():
+        raise ReadError(f"{name}: line {entry.line}: {entry.message}")
+    margins, start = list[tuple[int, int]](), 0
+    for line, in_margin in lines:
+        if in_margin:
+            joins = margins and margins[-1][1] == start - 1
+            margins.append((margins.pop()[0] if joins else start, start + len(line)))
+        start += len(line) + 1
+    enough = sum(len(line) for line, in_margin in lines if not in_margin) >= _LEAST_MAIN_TEXT
+    return Document(
+        name, "\n".join(line for line, _ in lines), title, margins=margins if enough else ()
+    )
+
+
+class _Reader:
+    """A target for lxml's parser. It gives the title, and each block and if it is a margin."""
+
+    def __init__(self) -> None:
+        self._title: str | None = None
+        self._lines: list[tuple[str, bool]] = []
+        self._pieces: list[str] = []
+        self._open = [(False, False)]  # for each open element: unseen, in a margin
+
+    def start(self, tag: str, attributes: Mapping[str, str]) -> None:
+        unseen, margin = self._open[-1]
+        if tag not in _INLINE and not unseen:
+            self._end_line()
+        unseen, margin = unseen or tag in _UNSEEN, margin or tag in _MARGINS
+        if attributes and tag not in ("html", "body"):
+            hidden = "hidden" in attributes or _HIDING_STYLE.search(attributes.get("style", ""))
+            unseen = unseen or bool(hidden)
+            if not margin and tag not in _INLINE:
+                names = f"{attributes.get('id', '')} {attributes.get('class', '')}"
+                margin = attributes.get("role") in _MARGIN_ROLES or bool(_MARGIN_NAME.search(names))
+        self._open.append((unseen, margin and tag != "main"))
+
+    def end(self, tag: str) -> None:
+        if tag == "title" and not self._open[-1][0]:
+            title, self._pieces = " ".join("".join(self._pieces).split()), []
+            self._title = title if self._title is None else self._title
+        elif tag not in _INLINE and not self._open[-1][0]:
+            self._end_line()
+        if len(self._open) > 1:
+            self._open.pop()
+
+    def data(self, text: str) -> None:
+        if not self._open[-1][0]:
+            self._pieces.append(text)
+
+    def close(self) -> tuple[str, list[tuple[str, bool]]]:
+        self._end_line()
+        return self._title or "", self._lines
+
+    def _end_line(self) -> None:
+        if self._pieces:
+            if line := " ".join("".join(self._pieces).split()):
+                self._lines.append((line, self._open[-1][1]))
+            self._pieces = []

@@ -1,0 +1,132 @@
+"""Records to documents: which column is which, and what a cell may hold."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from trigram_index.document import Document, category_names
+from trigram_index.errors import ReadError, TrigramError
+from trigram_index.language.codes import supplied_language
+from trigram_index.readers.kinds import File
+from trigram_index.readers.options import ReadOptions
+
+# The names of each role's column. The first, if it is there, settles the matter.
+_NAMES = {
+    "text": ["text", "body", "content"],
+    "id": ["id"],
+    "title": ["title"],
+    "language": ["language"],
+    "category": ["category", "categories"],
+}
+_REMEMBERED_LAYOUTS = 256
+
+
+def column_key(name: str) -> str:
+    return re.sub(r"[\s_\ufeff]+", " ", name).strip().casefold()
+
+
+def text_names(options: ReadOptions) -> list[str]:
+    return [column_key(options.text_column)] if options.text_column else _NAMES["text"]
+
+
+def choose_columns(names: Sequence[str], options: ReadOptions) -> dict[str, int]:
+    """The place of each role's column, and under ``+name`` of each one to keep."""
+    ignored = set(map(column_key, options.ignore_columns))
+    keys = [None if key in ignored else key for key in map(column_key, names)]
+    listed = f"the columns are {', '.join(repr(name) for name in names if name.strip()) or 'none'}"
+    wanted = {f"+{name}": [column_key(name)] for name in options.keep_columns}
+    for role, usual in _NAMES.items():
+        given = getattr(options, f"{role}_column")
+        wanted[role] = [column_key(given)] if given else usual[:1] if usual[0] in keys else usual
+    chosen = {}
+    for role, accepted in wanted.items():
+        places = [place for place, key in enumerate(keys) if key in accepted]
+        if len(places) > 1:
+            rivals = " and ".join(repr(names[place]) for place in places)
+            raise TrigramError(f"{rivals} could both be the {role.lstrip('+')}; {listed}")
+        if places:
+            chosen[role] = places[0]
+    if "text" not in chosen:
+        raise TrigramError(
+            f"there is no {wanted['text'][0]!r} column; {listed}; name one with --text-column"
+        )
+    return chosen
+
+
+class Records:
+    """Reads one file's records, counting them for the ids of those that have none."""
+
+    def __init__(self, file: File) -> None:
+        self._file, self._count = file, 0
+        self._layouts: dict[tuple[str, ...], dict[str, int]] = {}
+        self._seen: set[str] = set()
+
+    def from_object(self, record: Any, place: str) -> Document | ReadError:
+        if not isinstance(record, Mapping):
+            return self.bad(
+                place, f"a record is an object with a text, not {type(record).__name__}"
+            )
+        names = tuple(record)
+        if names not in self._layouts:
+            if len(self._layouts) > _REMEMBERED_LAYOUTS:
+                self._layouts.clear()
+            try:
+                self._layouts[names] = choose_columns(names, self._file.options)
+            except TrigramError as error:
+                return self.bad(place, str(error))
+        return self.from_row(list(record.values()), self._layouts[names], place)
+
+    def from_row(
+        self, row: Sequence[Any], columns: Mapping[str, int], place: str
+    ) -> Document | ReadError:
+        self._count += 1
+        self._seen.update(columns)
+        cells = {role: row[number] for role, number in columns.items() if number < len(row)}
+        name = None
+        try:
+            name = _string(cells.get("id"), "id").strip() or f"{self._file.name}#{self._count}"
+            if cells.get("text") is None:
+                raise TrigramError("the record has no text")
+            categories = category_names(cells.get("category"))
+            "".join([name, *categories]).encode()
+            text, title = _string(cells["text"], "text"), _string(cells.get("title"), "title")
+            kept = {role[1:]: cell for role, cell in cells.items() if role[0] == "+"}
+            return Document(
+                name,
+                text,
+                title.strip(),
+                supplied_language(cells.get("language")),
+                categories,
+                (),
+                kept or None,
+            )
+        except (TrigramError, UnicodeError) as error:
+            return ReadError(f"{self._file.name}: {place}: {error}", name)
+
+    def bad(self, place: str, cause: str) -> ReadError:
+        self._count += 1
+        return ReadError(f"{self._file.name}: {place}: {cause}")
+
+    def unused_options(self) -> Iterable[ReadError]:
+        """A column that was named and that no record had is most likely misspelt."""
+        for name, role in named_columns(self._file.options).items() if self._seen else ():
+            if role not in self._seen:
+                yield ReadError(f"{self._file.name}: no record has the column {name!r}")
+
+
+def named_columns(options: ReadOptions) -> dict[str, str]:
+    """The role of each column that an option names."""
+    given = {getattr(options, f"{role}_column"): role for role in _NAMES}
+    return {name: role for name, role in given.items() if name}
+
+
+def _string(cell: Any, role: str) -> str:
+    if isinstance(cell, str):
+        return cell
+    if isinstance(cell, bool) or not isinstance(cell, int | float | None):
+        raise TrigramError(f"the {role} must be a string or a number, not {type(cell).__name__}")
+    return (
+        ""
+        if cell is None
+        else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    )

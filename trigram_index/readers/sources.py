@@ -1,0 +1,203 @@
+"""Files, folders and standard input to documents."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import nullcontext
+from itertools import groupby
+from typing import BinaryIO
+
+from trigram_index.archive import StrPath
+from trigram_index.document import Document
+from trigram_index.errors import ReadError, TrigramError
+from trigram_index.parallel import batched, ordered_map
+from trigram_index.readers.folders import STANDARD_INPUT, Entry, entries, printable_path
+from trigram_index.readers.kinds import MOST_FILE_BYTES, READERS, File, extension_of, read_file
+from trigram_index.readers.options import ReadOptions
+
+OnError = Callable[[ReadError], None]
+Progress = Callable[[int, int], None]
+Sources = StrPath | Iterable[StrPath]
+
+_TASK_BYTES = 1 << 20
+_USUAL_PACKING = 3
+# A larger file is read here, a record at a time, and not whole by a worker.
+_MOST_TASK_BYTES = 32 << 20
+
+
+def read_documents(
+    sources: Sources,
+    options: ReadOptions | None = None,
+    *,
+    on_error: OnError | None = None,
+    folder_categories: bool = False,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+) -> Iterator[Document]:
+    """The documents in files, folders, or ``-`` for standard input.
+
+    A bad file or record, or a repeated id, raises `ReadError` or, if given, goes to `on_error`.
+    With `folder_categories`, a document that has no category takes the name of the source's
+    subfolder that it lies in. `progress` is called with the bytes done and their total.
+    """
+    report, seen = on_error or raise_error, set[str]()
+    found = list_files(
+        [(source, options or ReadOptions()) for source in as_sources(sources)], report
+    )
+    for entry, contents in read_entries(found, executor, progress):
+        for document in contents:
+            if isinstance(document, ReadError):
+                report(document)
+            elif document.id in seen:
+                report(repeated_id(entry, document))
+            else:
+                seen.add(document.id)
+                if folder_categories and not document.categories and "/" in entry.relative:
+                    document = document._replace(
+                        categories=[printable_path(entry.relative.partition("/")[0])]
+                    )
+                yield document
+
+
+def read_labelled(
+    sources: Sources,
+    options: ReadOptions | None = None,
+    *,
+    on_error: OnError | None = None,
+    progress: Progress | None = None,
+) -> list[Document]:
+    """The documents to train on. One with no category, of its own or by its folder, is an error."""
+    documents = list(
+        read_documents(
+            sources, options, on_error=on_error, folder_categories=True, progress=progress
+        )
+    )
+    labelled = [document for document in documents if document.categories]
+    if not labelled:
+        names = ", ".join(map(str, as_sources(sources)))
+        raise ReadError(
+            f"{names}: no document has a category; give records one, or use a folder for each"
+        )
+    for document in documents:
+        if not document.categories:
+            (on_error or raise_error)(ReadError(f"{document.id}: has no category", document.id))
+    return labelled
+
+
+def as_sources(sources: Sources) -> list[StrPath]:
+    return [sources] if isinstance(sources, str | os.PathLike) else list(sources)
+
+
+def text_bytes(found: Iterable[Entry]) -> int:
+    """About how much there is to read."""
+    return sum(
+        entry.size * (_USUAL_PACKING if entry.path.lower().endswith(".gz") else 1)
+        for entry in found
+    )
+
+
+def raise_error(error: ReadError) -> None:
+    raise error
+
+
+def repeated_id(entry: Entry, document: Document) -> ReadError:
+    return ReadError(
+        f"{entry.name}: the id {document.id!r} is repeated; the first one is kept", document.id
+    )
+
+
+def list_files(
+    sources: Sequence[tuple[StrPath, ReadOptions]], on_error: OnError, skipped: Collection[str] = ()
+) -> list[Entry]:
+    """Each file once. A missing source is an error before anything is read."""
+    found: dict[str, Entry] = {}
+    for source, options in sources:
+        if options.format is not None and options.format not in READERS:
+            raise TrigramError(
+                f"unknown format {options.format!r}; the formats are {', '.join(sorted(READERS))}"
+            )
+        for entry in entries(source, options, skipped):
+            if isinstance(entry, ReadError):
+                on_error(entry)
+            else:
+                found.setdefault(entry.path, entry)
+    return list(found.values())
+
+
+def read_entries(
+    found: Sequence[Entry], executor: Executor | None = None, progress: Progress | None = None
+) -> Iterator[tuple[Entry, Iterable[Document | ReadError]]]:
+    """Each file with its content, in order. Workers are sent bytes, so they need no shared disk."""
+    done, total = 0, sum(entry.size for entry in found)
+    for entry, contents in _contents(found, executor):
+        yield (
+            entry,
+            contents
+            if progress is None
+            else _reporting(contents, done, entry.size, total, progress),
+        )
+        done += entry.size
+
+
+def _contents(
+    found: Sequence[Entry], executor: Executor | None
+) -> Iterator[tuple[Entry, Iterable[Document | ReadError]]]:
+    def shared(entry: Entry) -> bool:
+        return (
+            executor is not None and bool(entry.stamp) and text_bytes([entry]) <= _MOST_TASK_BYTES
+        )
+
+    for on_workers, run in groupby(found, shared):
+        if not on_workers:
+            yield from ((entry, _read(entry, _load(entry))) for entry in run)
+            continue
+        groups = batched(run, lambda entry: entry.size, _TASK_BYTES)
+        tasks = ([(entry, _load(entry)) for entry in group] for group in groups)
+        for task, results in ordered_map(_read_all, tasks, executor):
+            yield from zip((entry for entry, _ in task), results, strict=True)
+
+
+def _reporting(
+    contents: Iterable[Document | ReadError], done: int, size: int, total: int, progress: Progress
+) -> Iterator[Document | ReadError]:
+    read = 0
+    for found in contents:
+        read += len(found.text) if isinstance(found, Document) else 0
+        progress(done + min(read, size), total)
+        yield found
+
+
+def _load(entry: Entry) -> bytes | ReadError:
+    try:
+        if entry.size <= MOST_FILE_BYTES:
+            piped = entry.path == STANDARD_INPUT
+            with nullcontext(sys.stdin.buffer) if piped else open(entry.path, "rb") as file:
+                data = file.read() if entry.stamp else _read_pipe(file)
+            if len(data) <= MOST_FILE_BYTES:
+                return data
+    except OSError as error:
+        return ReadError(f"{entry.name}: {error.strerror}")
+    return ReadError(
+        f"{entry.name}: larger than the limit of {MOST_FILE_BYTES >> 20} MB for a file"
+    )
+
+
+def _read_pipe(file: BinaryIO) -> bytes:
+    data = io.BytesIO()
+    while data.tell() <= MOST_FILE_BYTES and data.write(file.read(_TASK_BYTES)):
+        pass
+    return data.getvalue()
+
+
+def _read(entry: Entry, data: bytes | ReadError) -> Iterable[Document | ReadError]:
+    if isinstance(data, ReadError):
+        return [data]
+    return read_file(
+        File(entry.name, data, entry.options), entry.options.format or extension_of(entry.path)
+    )
+
+
+def _read_all(task: list[tuple[Entry, bytes | ReadError]]) -> list[list[Document | ReadError]]:
+    return [list(_read(*pair)) for pair in task]

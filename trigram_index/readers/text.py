@@ -1,0 +1,8 @@
+"""Plain text."""
+
+from trigram_index.document import Document
+from trigram_index.readers.kinds import File, Found
+
+
+def read(file: File) -> Found:
+    yield Document(file.name, file.text())
