@@ -1,0 +1,1 @@
+"""The command's index: kept up to date with files and folders."""

@@ -1,0 +1,285 @@
+"""The tokenizer, filters and field types.
+
+Whoosh pickles an index's schema, so these classes keep their names and this module for good. Their
+state is plain data with a version. They import the library only when they are used, so that
+opening an index doesn't load Numba.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from whoosh import analysis, fields, formats
+
+from trigram_index.archive import Format
+from trigram_index.document import category_names
+from trigram_index.errors import TrigramError
+from trigram_index.language.codes import UNDETERMINED, language_codes
+
+if TYPE_CHECKING:
+    from trigram_index.categories.classifier import Classifier
+    from trigram_index.language.identifier import Identifier
+    from trigram_index.rules.rules import Rules
+    from trigram_index.tagger import Tagger
+    from whoosh_trigram.chain import Chain
+
+FORMAT = Format("index", 1)
+LANGUAGE, CATEGORY, ORIGIN = "language", "category", "tag_origin"
+STEMS_PREFIX = "stems_"
+
+WordLists = Mapping[str, Iterable[str]]
+
+
+class _Versioned:
+    """Pickles its public attributes. The others are caches."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        return {"version": FORMAT.version, **public}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        FORMAT.check_version(state["version"], type(self).__name__)
+        vars(self).update((name, value) for name, value in state.items() if name != "version")
+
+
+class _Part(_Versioned):
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.__getstate__() == other.__getstate__()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}()"
+
+
+class TrigramTokenizer(_Part, analysis.Tokenizer):
+    """The scan's words: lower case, with their accents.
+
+    >>> [token.text for token in TrigramTokenizer()("L'été à TOKYO 東京")]
+    ['l', 'été', 'à', 'tokyo', '東', '京']
+    """
+
+    def __call__(self, value: str, **options: Any) -> Iterator[Any]:
+        from whoosh_trigram import tokens
+
+        return tokens.tokenize(value, **options)
+
+
+class LanguageFilter(_Part, analysis.Filter):
+    """Gives each token the `language` of the whole text, unless it has one already.
+
+    >>> next((TrigramTokenizer() | LanguageFilter())("Wo ist der Bahnhof?")).language
+    'de'
+    """
+
+    def __init__(
+        self,
+        languages: Iterable[str] | None = None,
+        min_confidence: float = 0.0,
+        fallback: str = UNDETERMINED,
+    ) -> None:
+        self.languages = (
+            languages if languages is None or isinstance(languages, str) else list(languages)
+        )
+        self.min_confidence, self.fallback = min_confidence, fallback
+        if self.options():
+            self._identifier()  # A wrong code is refused here, and not at the first document.
+
+    def options(self) -> dict[str, Any]:
+        """Those that aren't the defaults."""
+        defaults = {"languages": None, "min_confidence": 0, "fallback": UNDETERMINED}
+        return {name: vars(self)[name] for name in defaults if vars(self)[name] != defaults[name]}
+
+    def _identifier(self) -> "Identifier":
+        from trigram_index.language.detector import default_identifier
+
+        return default_identifier(**self.options())
+
+    def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
+        from whoosh_trigram import tokens
+
+        return tokens.with_language(stream, self._identifier)
+
+
+class CategoryFilter(_Part, analysis.Filter):
+    """Gives each token the `categories` of the whole text: the model's choice, and the rules'.
+
+    >>> from trigram_index import Rules
+    >>> chain = TrigramTokenizer() | CategoryFilter(rules=Rules({"travel": "visa*"}))
+    >>> next(chain("Two visas, please")).categories
+    ['travel']
+    """
+
+    def __init__(self, rules: "Rules | None" = None, model: "Classifier | None" = None) -> None:
+        self.rules = None if rules is None else rules.to_bytes()
+        self.model = None if model is None else model.to_bytes()
+
+    @cached_property
+    def _tagger(self) -> "Tagger":
+        from trigram_index.models import model_from_bytes
+        from trigram_index.rules.rules import Rules
+        from trigram_index.tagger import Tagger
+
+        rules = None if self.rules is None else Rules.from_bytes(self.rules)
+        return Tagger(rules, None if self.model is None else model_from_bytes(self.model))
+
+    def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
+        from whoosh_trigram import tokens
+
+        return tokens.with_categories(stream, lambda: self._tagger)
+
+
+class LanguageStopFilter(_Part, analysis.Filter):
+    """Drops the stop words of each token's language. Both arguments go by language.
+
+    >>> chain = TrigramTokenizer() | LanguageStopFilter(extend={"de": ["Bahnhof"]})
+    >>> [token.text for token in chain("Der Zug hält am Bahnhof")]
+    ['zug', 'hält']
+    """
+
+    def __init__(self, replace: WordLists | None = None, extend: WordLists | None = None) -> None:
+        self.replace, self.extend = _spelt_lists(replace), _spelt_lists(extend)
+
+    @cached_property
+    def _lists(self) -> dict[str, frozenset[str]]:
+        return {}
+
+    def words(self, language: str) -> frozenset[str]:
+        from trigram_index.text.stop_words import stop_words
+
+        if language not in self._lists:
+            listed = self.replace[language] if language in self.replace else stop_words(language)
+            self._lists[language] = frozenset([*listed, *self.extend.get(language, ())])
+        return self._lists[language]
+
+    def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
+        from whoosh_trigram import tokens
+
+        return tokens.without_stop_words(stream, self.words)
+
+
+class LanguageStemFilter(_Part, analysis.Filter):
+    """Stems and folds each token in its language.
+
+    >>> chain = TrigramTokenizer() | LanguageStemFilter()
+    >>> [token.text for token in chain("Les écoles sont fermées")]
+    ['le', 'ecol', 'sont', 'ferm']
+    """
+
+    is_morph = True
+
+    def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
+        from whoosh_trigram import tokens
+
+        return tokens.stemmed(stream)
+
+
+def TrigramAnalyzer(
+    rules: "Rules | None" = None,
+    model: "Classifier | None" = None,
+    stop_words: WordLists | None = None,
+    extra_stop_words: WordLists | None = None,
+) -> Any:
+    """All five parts, in order."""
+    tagging = TrigramTokenizer() | LanguageFilter() | CategoryFilter(rules, model)
+    return tagging | LanguageStopFilter(stop_words, extra_stop_words) | LanguageStemFilter()
+
+
+class Analysed(str):
+    """A field's value that carries its postings, from a writer that has seen the whole document."""
+
+    items: list[tuple[bytes, int, float, bytes]]
+
+
+class _AnalysedField(_Versioned, fields.FieldType):
+    def index(self, value: Any, **options: Any) -> Iterator[tuple[bytes, int, float, bytes]]:
+        if not isinstance(value, Analysed):
+            raise TrigramError(
+                "a TaggedText field needs the plugin's writer: open the index with "
+                "whoosh_trigram.create_in or whoosh_trigram.open_dir, then use ix.writer() or "
+                "whoosh_trigram.BufferedWriter"
+            )
+        return iter(value.items)
+
+
+class TaggedText(_AnalysedField):
+    """Text in any language, which also decides its document's language and categories.
+
+    The field holds each word's folded form and position, stop words too. Its companion,
+    ``stems_<name>``, holds ``language:stem`` for the other words. In an `analyzer`, stop and stem
+    filters decide the companion's terms, and the rest of the chain decides the words.
+    """
+
+    scorable = True
+
+    def __init__(
+        self,
+        analyzer: Any = None,
+        stored: bool = False,
+        field_boost: float = 1.0,
+        stop_words: WordLists | None = None,
+        extra_stop_words: WordLists | None = None,
+    ) -> None:
+        if analyzer is not None and (stop_words or extra_stop_words):
+            raise TrigramError("give stop words to the analyzer's LanguageStopFilter")
+        if analyzer is None:
+            analyzer = TrigramAnalyzer(None, None, stop_words, extra_stop_words)
+        self.parts = list(analysis.CompositeAnalyzer(analyzer).items)
+        self.format = formats.Positions(field_boost=float(field_boost))
+        self.stored = stored
+
+    @cached_property
+    def _chain(self) -> "Chain":
+        from whoosh_trigram.chain import Chain
+
+        return Chain(self.parts)
+
+    @property
+    def analyzer(self) -> "Chain":
+        """Called as Whoosh calls an analyzer, it gives the words that the field holds."""
+        return self._chain
+
+    def subfields(self) -> Iterator[tuple[str, Any]]:
+        yield "", self
+        yield STEMS_PREFIX, Stems(self.format.field_boost)
+
+
+class Stems(_AnalysedField):
+    """A `TaggedText`'s companion. A posting's weight is its frequency."""
+
+    def __init__(self, field_boost: float) -> None:
+        self.format = formats.Existence(field_boost=field_boost)
+        self.analyzer = analysis.IDAnalyzer()
+
+
+class Labels(_Versioned, fields.FieldType):
+    """A name or a list of names, each kept exactly as it is."""
+
+    stored = True
+
+    def __init__(self) -> None:
+        self.format = formats.Existence()
+        self.analyzer = analysis.IDAnalyzer()
+
+    def index(self, value: Any, **options: Any) -> Iterator[tuple[bytes, int, float, bytes]]:
+        return ((name.encode(), 1, 1.0, b"") for name in category_names(value))
+
+
+class Origins(Labels):
+    """Where each tag came from. It also holds the index's settings, so that they commit with it."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        super().__init__()
+        self.settings = settings
+
+
+def tagged_fields(schema: Any) -> list[str]:
+    return [name for name, field in schema.items() if isinstance(field, TaggedText)]
+
+
+def _spelt_lists(lists: WordLists | None) -> dict[str, list[str]]:
+    if not lists:
+        return {}
+    from trigram_index.text.words import spelt_words
+
+    texts = [words if isinstance(words, str) else " ".join(words) for words in lists.values()]
+    spelt = zip(lists, spelt_words(texts), strict=True)
+    return {code: sorted(set(words)) for given, words in spelt for code in language_codes(given)}

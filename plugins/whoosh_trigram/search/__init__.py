@@ -1,0 +1,1 @@
+"""Parsing queries, answering them with arrays, and showing their hits."""

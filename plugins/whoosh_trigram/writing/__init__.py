@@ -1,0 +1,1 @@
+"""The writers, which fill in the tags."""
