@@ -1,0 +1,34 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+DEMO := build/demo
+
+.PHONY: demo test clean
+
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --editable .
+	touch $@
+
+$(VENV)/installed-test: $(VENV)/installed
+	$(BIN)/pip install --quiet --editable '.[test]'
+	touch $@
+
+demo: $(VENV)/installed
+	rm -rf $(DEMO) && mkdir -p $(DEMO)
+	$(BIN)/trigram-index train samples/training --output $(DEMO)/mail.model \
+		$(foreach code,fr de es,--dictionary en-$(code)=samples/dictionaries/en-$(code).tsv)
+	$(BIN)/trigram-index index samples/mail --index $(DEMO)/index \
+		--rules samples/rules.toml --model $(DEMO)/mail.model
+	$(BIN)/trigram-index search 'passeport OR Pass OR pasaporte' --index $(DEMO)/index --limit 3
+	$(BIN)/trigram-index reclassify --index $(DEMO)/index
+
+test: $(VENV)/installed-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q
+
+clean:
+	rm -rf $(VENV) build dist

@@ -1,0 +1,141 @@
+"""The commands that write to an index."""
+
+from dataclasses import asdict
+from typing import Any
+
+import click
+
+import whoosh_trigram as wt
+from trigram_app import options
+from trigram_app.output import print_json, print_table, progress_bar, say
+
+
+@click.command()
+@click.argument("sources", nargs=-1, metavar="SOURCE...")
+@options.index
+@options.tagging
+@options.reading
+@options.keeping
+@click.option(
+    "--prune",
+    is_flag=True,
+    help="Also drop what the index has from these sources but this run doesn't read.",
+)
+@options.workers
+@options.wait
+@options.as_json
+def index(
+    sources: tuple[str, ...], folder: str, prune: bool, timeout: float, as_json: bool, **given: Any
+) -> None:
+    """Read, tag and index documents. Run again, it brings the index up to date.
+
+    An option that is left out keeps its value; an empty one, as in --rules '', clears it.
+    """
+    chosen = {**options.tagging_options(given), **options.reading_options(given)}
+    if not sources and not chosen:
+        raise click.UsageError("Give a SOURCE to index.")
+    with options.Skips(given["strict"]) as skips:
+        with progress_bar("Indexing") as progress:
+            summary = wt.index_sources(
+                folder,
+                sources,
+                prune=prune,
+                on_error=skips,
+                jobs=given["jobs"],
+                timeout=timeout,
+                progress=progress,
+                **chosen,
+            )
+        counts = asdict(summary)
+        if as_json:
+            print_json([counts])
+        else:
+            say(
+                ", ".join(
+                    f"{count} {name}" for name, count in counts.items() if count or name == "added"
+                )
+            )
+
+
+@click.command()
+@options.index
+@click.option(
+    "--method",
+    type=click.Choice(["learn", "unanimous"]),
+    default="learn",
+    help="unanimous is the paper's rule.",
+)
+@click.option("--k", type=int, metavar="N", help="Neighbours. Default: 5, or 3 for unanimous.")
+@click.option(
+    "--max-iterations", type=int, default=10, metavar="N", help="For unanimous. Default: 10."
+)
+@click.option(
+    "--language",
+    "--languages",
+    "languages",
+    multiple=True,
+    metavar="CODE",
+    help="Default: those that the model wasn't trained in.",
+)
+@click.option("--dry-run", is_flag=True, help="Only report.")
+@click.option("--undo", is_flag=True, help="Restore the first stage's categories.")
+@click.option(
+    "--explain",
+    multiple=True,
+    metavar="ID",
+    help="Show this document's neighbours, and change nothing.",
+)
+@options.workers
+@options.wait
+@options.as_json
+def reclassify(
+    folder: str,
+    languages: tuple[str, ...],
+    explain: tuple[str, ...],
+    dry_run: bool,
+    as_json: bool,
+    jobs: int | None,
+    **given: Any,
+) -> None:
+    """Correct the model's categories from each document's nearest neighbours."""
+    dry_run = dry_run or bool(explain)
+    with progress_bar("Re-classifying") as progress:
+        report = wt.reclassify(
+            wt.open_dir(folder),
+            languages=options.codes(languages) or None,
+            dry_run=dry_run,
+            explain=explain,
+            jobs=jobs,
+            progress=progress,
+            **given,
+        )
+    if as_json:
+        print_json([{**report.as_dict(), "dry_run": dry_run}])
+        return
+    for name, own in report.explanations.items():
+        say(f"{name}: {own['first']} → {own['category']}")
+        print_table(
+            ["neighbour", "similarity", "first", "category"],
+            [
+                [one["id"], f"{one['similarity']:.3f}", one["first"], one["category"]]
+                for one in own["neighbors"]
+            ],
+        )
+        say()
+    if report.languages:
+        rows = [
+            [code, own.bridge, own.documents, sum(own.moves.values())]
+            for code, own in report.languages.items()
+        ]
+        print_table(["language", "bridge", "documents", "moved"], rows)
+    elif not given["undo"]:
+        say("Nothing to correct; --language also chooses a language that the model knows.")
+    if report.moves:
+        say()
+        moves = [
+            [code, *move, count]
+            for code, own in report.languages.items()
+            for move, count in own.moves.items()
+        ]
+        print_table(["language", "from", "to", "moved"], moves)
+    say(f"{report.changed} {'would change' if dry_run else 'changed'} in the index")

@@ -1,0 +1,188 @@
+"""The options that several commands share, and how they become the library's arguments."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from trigram_app.output import warn
+
+if TYPE_CHECKING:
+    from trigram_index import Tagger
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+EXIT_SKIPPED = 3
+_COLUMNS = ("text", "id", "title", "category", "language")
+_READING = (
+    "encoding",
+    "format",
+    *(f"{role}_column" for role in _COLUMNS),
+    "ignore_columns",
+    "keep_columns",
+    "include",
+    "exclude",
+)
+_TAGGING = (
+    "rules",
+    "model",
+    "identifier",
+    "profile_size",
+    "table",
+    "languages",
+    "min_confidence",
+    "fallback",
+)
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+sources = click.argument("sources", nargs=-1, required=True, metavar="SOURCE...")
+index = click.option("--index", "folder", required=True, metavar="DIR", help="The index's folder.")
+output = click.option("--output", "-o", required=True, metavar="FILE", help="The file to write.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs.")
+as_csv = click.option("--csv", "as_csv", is_flag=True, help="Print CSV, for spreadsheets.")
+wait = click.option(
+    "--wait",
+    "timeout",
+    type=click.FloatRange(0),
+    default=0,
+    metavar="SECONDS",
+    help="Wait this long for another writer.",
+)
+workers = _together(
+    click.option(
+        "--jobs",
+        "-j",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Processes to use. Default: every core, on large inputs.",
+    ),
+)
+reading = _together(
+    click.option(
+        "--include", multiple=True, metavar="PATTERN", help="In folders, read only these files."
+    ),
+    click.option(
+        "--exclude", multiple=True, metavar="PATTERN", help="Leave out these files and folders."
+    ),
+    click.option("--encoding", metavar="NAME", help="The text's encoding. Default: detected."),
+    click.option("--format", metavar="EXT", help="Read every file as this kind, such as csv."),
+    *(
+        click.option(f"--{role}-column", metavar="NAME", help=f"The column of a record's {role}.")
+        for role in _COLUMNS
+    ),
+    click.option(
+        "--ignore-column",
+        "ignore_columns",
+        multiple=True,
+        metavar="NAME",
+        help="Act as if records lacked this column.",
+    ),
+    click.option(
+        "--strict", is_flag=True, help="Stop at the first bad file or record, and save nothing."
+    ),
+)
+keeping = click.option(
+    "--keep-column",
+    "keep_columns",
+    multiple=True,
+    metavar="NAME",
+    help="Keep this column as a stored field.",
+)
+tagging = _together(
+    click.option(
+        "--rules", metavar="FILE", help="A TOML file of name = 'query' lines, or compiled rules."
+    ),
+    click.option("--model", metavar="FILE", help="A category model, from train."),
+    click.option("--languages", metavar="CODES", help="Choose among these only, such as en,fr,de."),
+    click.option(
+        "--min-confidence",
+        type=click.FloatRange(0, 1),
+        metavar="P",
+        help="Below this, give the fallback.",
+    ),
+    click.option("--fallback", metavar="CODE", help="The language when unsure. Default: und."),
+    click.option("--table", metavar="FILE", help="A language table, from train-languages."),
+    click.option(
+        "--identifier",
+        type=click.Choice(["table", "ingle", "stop-words", "profiles"]),
+        help="How languages are identified. Default: table.",
+    ),
+    click.option(
+        "--profile-size",
+        type=click.IntRange(1),
+        metavar="N",
+        help="Trigrams in each language's profile.",
+    ),
+)
+
+
+def codes(given: Sequence[str]) -> list[str]:
+    """Language codes from options that may each hold several."""
+    return " ".join(given).replace(",", " ").split()
+
+
+def reading_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Those that were given. An empty value asks for the default again."""
+    found = {name: given[name] for name in _READING if given.get(name) not in (None, ())}
+    if found.get("format"):
+        found["format"] = found["format"].lower().lstrip(".")
+    return {
+        name: tuple(filter(None, value)) if isinstance(value, tuple) else value or None
+        for name, value in found.items()
+    }
+
+
+def tagging_options(given: dict[str, Any]) -> dict[str, Any]:
+    """Those that were given, with files loaded. An empty value removes what an index had."""
+    import trigram_index as ti
+
+    found = {name: given[name] for name in _TAGGING if given.get(name) is not None}
+    loaders: dict[str, Callable[[str], Any]] = {
+        "rules": lambda path: ti.Rules.load(path),
+        "model": lambda path: ti.load_model(path),
+        "table": lambda path: ti.LanguageTable.load(path),
+        "languages": lambda text: codes([text]),
+    }
+    for name in loaders.keys() & found.keys():
+        found[name] = loaders[name](found[name]) if found[name] else None
+    return found
+
+
+def tagger(given: dict[str, Any]) -> "Tagger":
+    import trigram_index as ti
+
+    options = tagging_options(given)
+    return ti.Tagger(
+        options.pop("rules", None), options.pop("model", None), ti.make_identifier(**options)
+    )
+
+
+class Skips:
+    """Names each bad file or record, and sets the exit status once the rest is done."""
+
+    def __init__(self, strict: bool) -> None:
+        self._strict, self._count = strict, 0
+
+    def __call__(self, error: Exception) -> None:
+        if self._strict:
+            raise error
+        self._count += 1
+        warn(f"skipped: {error}")
+
+    def __enter__(self) -> "Skips":
+        return self
+
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is None and self._count:
+            sys.stdout.flush()
+            raise click.exceptions.Exit(EXIT_SKIPPED)

@@ -1,0 +1,111 @@
+"""Tables for people, JSON and CSV for programs. Users' text is only ever text in any of them."""
+
+import csv
+import json
+import re
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice, pairwise
+from typing import Any
+
+import click
+
+# Control characters, those that reorder or break a line, and halves of surrogate pairs.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# What makes a spreadsheet compute a cell, or change it into a number or a date.
+_NOT_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|0\d+$|\d{12,}$|\d+[eE]\d+$|\d+[-/]\d+([-/]\d+)?$")
+_ROWS_FOR_WIDTHS = 1000
+_REDRAW_SECONDS = 0.1
+
+
+def safe(text: object) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def say(text: object = "") -> None:
+    click.echo(safe(text))
+
+
+def warn(text: object) -> None:
+    # Not through Click, which would miss the progress bar's hold on the stream.
+    print(safe(text), file=sys.stderr)
+
+
+def to_json(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def print_json(values: Iterable[Any]) -> None:
+    """One on each line, in UTF-8 whatever the terminal's encoding is."""
+    sys.stdout.flush()
+    sys.stdout.buffer.writelines(f"{to_json(value)}\n".encode() for value in values)
+
+
+def print_csv(names: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """With a byte order mark, without which Excel misreads UTF-8."""
+    sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+    sys.stdout.write("\ufeff")
+    writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC)
+    writer.writerow(names)
+    writer.writerows([_cell(row[name]) for name in names] for row in rows)
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return value
+    text = safe(", ".join(value) if isinstance(value, list) else value)
+    return f"'{text}" if _NOT_TEXT.match(text) else text
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Columns as wide as the first rows need. Nothing is cut or wrapped, so ids can be copied."""
+    from rich.cells import cell_len
+
+    remaining = iter(rows)
+    first = list(islice(remaining, _ROWS_FOR_WIDTHS))
+    widths = [
+        max(cell_len(safe(cell)) for cell in column) for column in zip(header, *first, strict=True)
+    ]
+
+    def line(row: Sequence[Any]) -> str:
+        cells = zip(map(safe, row), widths, strict=True)
+        return "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip()
+
+    click.secho(line(header), bold=True)
+    sys.stdout.writelines(f"{line(row)}\n" for row in chain(first, remaining))
+
+
+def highlighted(text: str, spans: Sequence[Sequence[int]]) -> str:
+    cuts = [0, *chain.from_iterable(spans), len(text)]
+    parts = (safe(text[start:end]) for start, end in pairwise(cuts))
+    return "".join(
+        click.style(part, fg="yellow", bold=True) if n % 2 else part for n, part in enumerate(parts)
+    )
+
+
+@contextmanager
+def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int], None] | None]:
+    """A function to call with the amount done and the total, if there is a terminal to show it."""
+    if not (shown and sys.stderr.isatty()):
+        yield None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    # It is redrawn from the calls, since a thread of its own would stop workers being forked.
+    bar = Progress(
+        console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
+    )
+    task, drawn = bar.add_task(label, total=None), 0.0
+
+    def update(done: int, total: int) -> None:
+        nonlocal drawn
+        if time.monotonic() - drawn > _REDRAW_SECONDS:
+            drawn = time.monotonic()
+            bar.update(task, completed=done, total=total or None, refresh=True)
+
+    with bar:
+        yield update

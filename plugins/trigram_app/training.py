@@ -1,0 +1,89 @@
+"""The commands that make models and tables."""
+
+import os
+from collections import Counter
+from typing import Any
+
+import click
+
+import trigram_index as ti
+from trigram_app import options
+from trigram_app.output import print_json, print_table, progress_bar, say
+
+
+@click.command()
+@options.sources
+@options.output
+@click.option(
+    "--dictionary",
+    "dictionaries",
+    multiple=True,
+    metavar="en-fr=FILE",
+    help="A word list or a FreeDict file; en-fr alone is the installed FreeDict.",
+)
+@click.option(
+    "--apertium", "pairs", multiple=True, metavar="en-es", help="An installed Apertium pair."
+)
+@options.reading
+@options.as_json
+def train(
+    sources: tuple[str, ...],
+    output: str,
+    dictionaries: tuple[str, ...],
+    pairs: tuple[str, ...],
+    as_json: bool,
+    **given: Any,
+) -> None:
+    """Train categories from labelled records, or from a folder for each category."""
+    translators = [*map(_dictionary, dictionaries), *(ti.Apertium(*_pair(pair)) for pair in pairs)]
+    with options.Skips(given["strict"]) as skips:
+        documents = _labelled(sources, given, skips)
+        model = ti.CategoryModel.train(
+            [f"{one.title}\n{one.text}" for one in documents],
+            [one.categories for one in documents],
+            languages=[one.language for one in documents],
+            translators=translators,
+        )
+        model.save(output)
+        counts = Counter(name for one in documents for name in one.categories)
+        codes = [
+            *model.languages,
+            *(code for one in translators for code in (one.source, one.target)),
+        ]
+        bridges = {code: model.bridge(code) for code in codes}
+        if as_json:
+            print_json([{"documents": len(documents), "categories": counts, "bridges": bridges}])
+        else:
+            print_table(["category", "documents"], sorted(counts.items()))
+            say()
+            print_table(
+                ["language", "bridge"], [*bridges.items(), ("any other", model.bridge("und"))]
+            )
+
+
+def _labelled(
+    sources: tuple[str, ...], given: dict[str, Any], skips: options.Skips
+) -> "list[ti.Document]":
+    with progress_bar("Reading") as progress:
+        return ti.read_labelled(
+            sources,
+            ti.ReadOptions(**options.reading_options(given)),
+            on_error=skips,
+            progress=progress,
+        )
+
+
+def _pair(text: str) -> list[str]:
+    codes = text.split("-")
+    if len(codes) != 2:
+        raise ti.TrigramError(f"{text!r} is not a pair of languages such as en-fr")
+    return codes
+
+
+def _dictionary(text: str) -> "ti.WordList":
+    pair, _, path = text.partition("=")
+    return (
+        ti.WordList.load(os.path.expanduser(path), *_pair(pair))
+        if path
+        else ti.WordList.freedict(*_pair(pair))
+    )

@@ -1,0 +1,93 @@
+import io
+import json
+import sys
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+from whoosh import fields
+
+import trigram_index as ti
+import whoosh_trigram as wt
+from trigram_app.cli import main
+
+ROOT = Path(__file__).parent.parent
+SAMPLES = ROOT / "samples"
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def cases(name):
+    return json_lines((ROOT / "tests" / "cases" / f"{name}.jsonl").read_text("utf-8"))
+
+
+def write_records(path, *records):
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+    return path
+
+
+def labelled_samples():
+    documents = ti.read_labelled(SAMPLES / "training")
+    return [one.text for one in documents], [one.categories[0] for one in documents]
+
+
+def simple_schema(**options):
+    body = wt.TaggedText(**{"stored": True, **options})
+    return fields.Schema(id=fields.ID(stored=True, unique=True), body=body)
+
+
+def build_index(folder, texts, schema=None, writer=None, **options):
+    """`texts` maps each id to its body, or to all its other fields."""
+    ix = wt.create_in(folder, schema or simple_schema(), **options)
+    with ix.writer(**(writer or {})) as adding:
+        for name, text in texts.items():
+            adding.add_document(id=name, **(text if isinstance(text, dict) else {"body": text}))
+    return ix
+
+
+def found(ix, text, field="body", **options):
+    with ix.searcher() as searcher:
+        results = searcher.search(wt.QueryParser(field, ix).parse(text), limit=None, **options)
+        return {hit["id"] for hit in results}
+
+
+def stored(ix):
+    with ix.searcher() as searcher:
+        documents = list(searcher.all_stored_fields())
+    assert len({document["id"] for document in documents}) == len(documents)
+    return {document["id"]: document for document in documents}
+
+
+class Run(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    def json(self):
+        assert self.status in (0, 3), self.err
+        return json_lines(self.out)
+
+
+def run(*arguments, stdin=b""):
+    """The command, in this process."""
+    out, err = io.TextIOWrapper(io.BytesIO(), "utf-8"), io.StringIO()
+    given = {
+        "argv": ["trigram-index", *map(str, arguments)],
+        "stdin": io.TextIOWrapper(io.BytesIO(stdin)),
+    }
+    with mock.patch.multiple(sys, **given), redirect_stdout(out), redirect_stderr(err):
+        try:
+            main()
+        except SystemExit as stopped:
+            status = stopped.code
+    out.flush()
+    return Run(status, out.buffer.getvalue().decode(), err.getvalue())
+
+
+def assert_refused(done, *words):
+    assert done.status == 1, done
+    assert done.err.count("\n") == 1, done.err
+    assert all(str(word) in done.err for word in words), done.err

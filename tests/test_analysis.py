@@ -1,0 +1,105 @@
+import pickle
+
+import pytest
+from whoosh import analysis, fields, index, qparser, query, sorting
+
+import trigram_index as ti
+import whoosh_trigram as wt
+from support import build_index, found, simple_schema, stored
+
+GERMAN = "Die Häuser am Fluss werden verkauft, weil der Pass verloren ist."
+
+
+def full_chain(tokenizer, **tagging):
+    tagged = tokenizer | wt.LanguageFilter() | wt.CategoryFilter(**tagging)
+    return tagged | wt.LanguageStopFilter() | wt.LanguageStemFilter()
+
+
+@pytest.mark.parametrize("tokenizer", [wt.TrigramTokenizer(), analysis.RegexTokenizer()])
+def test_the_filters_follow_any_tokenizer(tokenizer):
+    chain = full_chain(tokenizer, rules=ti.Rules({"river": "fluss"}))
+    for one in (chain, pickle.loads(pickle.dumps(chain))):
+        tokens = [token.copy() for token in one(GERMAN, positions=True, chars=True)]
+        assert [token.text for token in tokens[:2]] == ["haus", "fluss"]
+        assert GERMAN[tokens[0].startchar : tokens[0].endchar] == "Häuser"
+        assert {(token.language, *token.categories) for token in tokens} == {("de", "river")}
+
+
+def test_whooshs_filters_follow_ours():
+    chain = wt.TrigramTokenizer() | wt.LanguageStopFilter() | analysis.ReverseTextFilter()
+    assert next(chain(GERMAN)).text == "resuäh"
+
+
+def test_stop_words_are_marked_if_they_are_to_stay():
+    tokens = wt.TrigramAnalyzer()("Le thé est dans la tasse", removestops=False)
+    assert [token.stopped for token in tokens] == [True, False, True, True, True, False]
+
+
+def test_a_chain_of_tokens_gives_the_default_fields_terms_and_tags(tmp_path, mail, rules, model):
+    texts = {one.id: one.text for one in mail}
+    default = build_index(tmp_path / "a", texts, rules=rules, model=model)
+    # Whoosh's filters make both halves of the chain go token by token.
+    chain = full_chain(wt.TrigramTokenizer() | analysis.PassFilter(), rules=rules, model=model)
+    chain |= analysis.StopFilter(stoplist=(), minsize=1)
+    custom = build_index(tmp_path / "b", texts, simple_schema(analyzer=chain))
+    assert stored(default) == stored(custom)
+    with default.reader() as one, custom.reader() as other:
+        assert list(one.iter_postings()) == list(other.iter_postings())
+
+
+class _Shouting(analysis.Filter):
+    def __call__(self, tokens):
+        for token in tokens:
+            token.categories = [*token.categories, *["loud"] * token.text.isupper()]
+            yield token
+
+
+def test_a_users_own_filter_adds_categories(tmp_path):
+    chain = full_chain(analysis.RegexTokenizer()) | _Shouting()
+    ix = build_index(
+        tmp_path, {"1": "Die Häuser sind ALT", "2": GERMAN}, simple_schema(analyzer=chain)
+    )
+    assert found(ix, "category:loud") == {"1"}
+    assert found(ix, "Haus") == {"1", "2"}
+
+
+def test_stock_whoosh_searches_filters_and_facets(tmp_path, mail, rules, model):
+    ix = build_index(tmp_path, {one.id: one.text for one in mail}, rules=rules, model=model)
+    documents = stored(ix).values()
+    with index.open_dir(tmp_path).searcher() as searcher:
+        facets = {"language": sorting.FieldFacet("language")}
+        facets["category"] = sorting.FieldFacet("category", allow_overlap=True)
+        results = searcher.search(query.Every(), groupedby=facets, maptype=sorting.Count)
+        assert results.groups("language")["fr"] == 12
+        assert results.groups("category")["urgent"] == sum(
+            "urgent" in d["category"] for d in documents
+        )
+        parsed = qparser.QueryParser("body", ix.schema).parse("PÄSSE pass*")
+        hits = searcher.search(parsed, filter=query.Term("language", "de"))
+        assert "Pässe</b>" in hits[0].highlights("body")
+
+
+def test_whooshs_own_writer_is_refused_with_a_message(tmp_path):
+    build_index(tmp_path, {})
+    writer = index.open_dir(tmp_path).writer()
+    with pytest.raises(ti.TrigramError, match=r"whoosh_trigram\.open_dir"):
+        writer.add_document(id="1", body="text")
+    writer.cancel()
+
+
+def test_supplied_tags_are_kept_and_origins_recorded(tmp_path, model):
+    text = "I need a tourist visa, and it is urgent."
+    documents = {"1": text, "2": {"body": text, "language": "de-DE", "category": "Mine, all"}}
+    ix = build_index(tmp_path, documents, rules=ti.Rules({"urgent": "urgent"}), model=model)
+    first, second = map(wt.tags_of, stored(ix).values())
+    assert (first.language, first.origins) == ("en", {"visa": "model", "urgent": "rule"})
+    assert (second.language, second.origins) == ("de", {"Mine, all": "supplied", "urgent": "rule"})
+    assert found(ix, 'category:"Mine, all"') == {"2"}
+
+
+def test_a_schema_needs_a_tagged_field_and_is_not_changed(tmp_path):
+    with pytest.raises(ti.TrigramError, match="TaggedText"):
+        wt.create_in(tmp_path, fields.Schema(body=fields.TEXT))
+    schema = simple_schema()
+    wt.create_in(tmp_path, schema)
+    assert "language" not in schema
