@@ -31,7 +31,8 @@ SHARED_LIST_WEIGHT = 0.05
 SOURCE_WEIGHTS = {"wordfreq": 1.0, "unilex": 0.5, "subtitles": 0.3, "tesseract": 0.15}
 # A source of this many words, or a text of this many distinct words, gets its full weight.
 FULL_SOURCE = 50_000
-UNUSABLE = {("tesseract", "mi"), ("subtitles", "uk")}  # They hold English and Russian.
+# They hold much English, Russian and Rundi.
+UNUSABLE = {("tesseract", "mi"), ("subtitles", "uk"), ("unilex", "rw")}
 # In nats, against the languages that most text is in. A twin is nearly the same as another.
 RARE_PRIOR, TWIN_PRIOR = -2.0, -3.0
 TWINS = ["bs", "sr-Latn"]

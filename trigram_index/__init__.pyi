@@ -19,11 +19,13 @@ from .language.detector import detect as detect
 from .language.detector import detect_many as detect_many
 from .language.identifier import Detection as Detection
 from .language.identifier import Identifier as Identifier
+from .language.ingle import IngleIdentifier as IngleIdentifier
 from .language.table import LanguageTable as LanguageTable
 from .language.training import train_language_table as train_language_table
 from .models import load_model as load_model
 from .models import make_identifier as make_identifier
 from .readers.options import ReadOptions as ReadOptions
+from .readers.sources import read_by_language as read_by_language
 from .readers.sources import read_documents as read_documents
 from .readers.sources import read_labelled as read_labelled
 from .rules.frequencies import Frequencies as Frequencies

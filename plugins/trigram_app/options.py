@@ -98,11 +98,7 @@ keeping = click.option(
     metavar="NAME",
     help="Keep this column as a stored field.",
 )
-tagging = _together(
-    click.option(
-        "--rules", metavar="FILE", help="A TOML file of name = 'query' lines, or compiled rules."
-    ),
-    click.option("--model", metavar="FILE", help="A category model, from train."),
+identifying = _together(
     click.option("--languages", metavar="CODES", help="Choose among these only, such as en,fr,de."),
     click.option(
         "--min-confidence",
@@ -112,6 +108,13 @@ tagging = _together(
     ),
     click.option("--fallback", metavar="CODE", help="The language when unsure. Default: und."),
     click.option("--table", metavar="FILE", help="A language table, from train-languages."),
+)
+tagging = _together(
+    click.option(
+        "--rules", metavar="FILE", help="A TOML file of name = 'query' lines, or compiled rules."
+    ),
+    click.option("--model", metavar="FILE", help="A category model, from train."),
+    identifying,
     click.option(
         "--identifier",
         type=click.Choice(["table", "ingle", "stop-words", "profiles"]),

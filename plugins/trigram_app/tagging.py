@@ -57,3 +57,35 @@ def tag(sources: tuple[str, ...], as_json: bool, as_csv: bool, **given: Any) -> 
                     for row in rows
                 ),
             )
+
+
+@click.command()
+@options.sources
+@options.identifying
+@options.reading
+@click.option("--top", type=click.IntRange(1), default=3, metavar="N", help="Languages to rank. Default: 3.")
+@click.option("--spans", is_flag=True, help="Also find where the language changes.")
+@options.as_json
+def detect(sources: tuple[str, ...], top: int, spans: bool, as_json: bool, **given: Any) -> None:
+    """Print each document's language, the runners-up and, on request, each language's share."""
+    identifier = ti.TableIdentifier(**options.tagging_options(given))
+
+    def described(document: "ti.Document") -> dict[str, Any]:
+        row = {"id": document.id, **identifier.detect(document.text)._asdict()}
+        row["ranking"] = dict(identifier.rank(document.text, top))
+        if spans:
+            row["shares"] = identifier.shares(document.text)
+            row["spans"] = [span._asdict() for span in identifier.spans(document.text)]
+        return row
+
+    def listed(values: dict[str, float]) -> str:
+        return ", ".join(f"{code} {value:.2f}" for code, value in values.items())
+
+    with options.Skips(given["strict"]) as skips:
+        reading = ti.ReadOptions(**options.reading_options(given))
+        rows = map(described, ti.read_documents(sources, reading, on_error=skips))
+        if as_json:
+            print_json(rows)
+        else:
+            names = ["ranking", "shares"][: 1 + spans]
+            print_table(["id", "language", *names], ([row["id"], row["language"], *(listed(row[name]) for name in names)] for row in rows))

@@ -61,6 +61,27 @@ def train(
             )
 
 
+@click.command("train-languages")
+@options.sources
+@options.output
+@click.option("--add", is_flag=True, help="Add to the shipped table, or to the one in --table.")
+@click.option("--table", metavar="FILE", help="The table to add to.")
+@click.option("--language", metavar="CODE", help="The language of all the sources.")
+@options.reading
+def train_languages(
+    sources: tuple[str, ...], output: str, add: bool, table: str | None, language: str | None, **given: Any
+) -> None:
+    """Train a language table. A record, a subfolder or a file's name gives each text's language."""
+    base = ti.LanguageTable.load(table) if table else ti.LanguageTable.shipped() if add else None
+    with options.Skips(given["strict"]) as skips:
+        reading = ti.ReadOptions(**options.reading_options(given))
+        texts = ti.read_by_language(sources, reading, on_error=skips, language=language)
+        trained = ti.train_language_table(texts, base)
+        trained.save(output)
+        print_table(["language", "characters"], [(code, sum(map(len, own))) for code, own in texts.items()])
+        say(f"{len(trained.languages)} languages in {output}")
+
+
 def _labelled(
     sources: tuple[str, ...], given: dict[str, Any], skips: options.Skips
 ) -> "list[ti.Document]":

@@ -19,6 +19,7 @@ from trigram_index.text.alphabet import alphabet
 from trigram_index.text.scan import Scan, as_texts, empty_scan, lengths, scan
 
 _KEPT_CHARACTERS = 1 << 18
+_NO_VERDICTS = np.empty(0, np.int32)
 
 
 class Span(NamedTuple):
@@ -66,7 +67,10 @@ class TableIdentifier(Identifier):
         return type(self), (languages, self.min_confidence, self._unsure.language, self._own_table)
 
     def detect(self, text: str) -> Detection:
-        return self.detect_many((text,))[0]
+        if type(text) is not str or len(text) >= _KEPT_CHARACTERS - 2:
+            return self.detect_many((text,))[0]
+        texts = (text,)
+        return self._detections[judge.judge_texts(self._bench(), id(texts), _NO_VERDICTS, False)]
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
         return self._read(self._judge(as_texts(texts), ranking=False))
@@ -149,7 +153,8 @@ class TableIdentifier(Identifier):
             scanned = bench.scanned._replace(characters=np.empty(room, np.uint32))
             bench = bench._replace(scanned=scanned)
         verdicts = np.empty(len(texts), np.int32)
-        judge.judge_texts(bench, id(texts), verdicts, ranking)
+        if texts:
+            judge.judge_texts(bench, id(texts), verdicts, ranking)
         return verdicts
 
     def _read(self, verdicts: Array) -> list[Detection]:

@@ -31,7 +31,7 @@ from trigram_index.language.scoring import (
     word_key,
 )
 from trigram_index.text.alphabet import Alphabet
-from trigram_index.text.jit import at, kernel, step, whole
+from trigram_index.text.jit import at, fixed_kernel, kernel, step, whole
 from trigram_index.text.scan import Scan, first_at_least, read_text, scan_span, word_end
 
 # A verdict is `language * VERDICT_STEPS + confidence in thousandths`.
@@ -43,7 +43,7 @@ EXCLUDED = -(1 << 21)
 _VOTED_NAT = NAT * FULL_VOTE
 # Any word may be a foreign one, so none puts a language further behind than this.
 _MOST_PER_WORD = 12 * NAT
-_LISTED_LEAD, _LISTED_LEAD_PER_VOTE = 12 * _VOTED_NAT, 0.75 * NAT
+_LISTED_LEAD, _LISTED_LEAD_PER_VOTE = 6 * _VOTED_NAT, 0.5 * NAT
 _SPELT_LEAD = 30 * _VOTED_NAT
 # The share of the best possible score that the winner has in a text of one known language.
 _ONE_LANGUAGE = 0.8
@@ -52,7 +52,9 @@ _FAMILIAR, _FOREIGN = 0.7, 0.55
 _POOR_FIT = 0.75
 _FEWEST_VOTES_TO_REJECT = 25 * FULL_VOTE
 _TEMPERATURE, _TEMPERATURE_GROWTH = 1.2, 0.3
-_NEGLIGIBLE = 12
+_FEWEST_VOTES_TO_HURRY = 5 * FULL_VOTE
+_NEGLIGIBLE = 9
+_UNSPELT = -(1 << 10)
 _SWITCH_COST = 28 * _VOTED_NAT
 
 
@@ -89,14 +91,30 @@ def _leader(choice: Choice, scores: Array) -> tuple[int, int]:
 
 
 @step
+def _rival(choice: Choice, scores: Array, winner: int, lead: int) -> int:
+    second = scores[winner] + choice.priors[winner] - lead
+    for column in range(len(scores)):
+        if scores[column] + choice.priors[column] == second and column != winner:
+            return column
+    return winner
+
+
+@step
 def _weigh_word(
-    table: Weights, choice: Choice, letters: Array, start: int, end: int, work: Work
+    table: Weights, choice: Choice, letters: Array, span: tuple[int, int], rivals: tuple[int, int], work: Work
 ) -> bool:
-    """Leave each column's support, 0 to `_MOST_PER_WORD`, in `work.word[1]`, if there is any."""
+    """Leave each column's support, 0 to `_MOST_PER_WORD`, in `work.word[1]`, if there is any.
+
+    Spelling is not weighed if both the rival columns list the word.
+    """
+    start, end = span
     listed, support = work.word[0], work.word[1]
     listed[:] = 0
     add_weights(table, word_key(letters, start, end), 1, listed)
-    spell(table, letters, start, end, work.ngrams, support)
+    if rivals[0] >= 0 and listed[rivals[0]] and listed[rivals[1]]:
+        support[:] = _UNSPELT
+    else:
+        spell(table, letters, start, end, work.ngrams, support)
     floor = WORD_FLOOR - UNSEEN_LETTER * (end - start)
     best = np.int32(0)
     for column in range(len(support)):
@@ -111,8 +129,8 @@ def _weigh_word(
 
 
 @step
-def _verdict(choice: Choice, scores: Array, votes: int, work: Work, ranking: bool) -> int:
-    winner, lead = _leader(choice, scores)
+def _verdict(choice: Choice, scores: Array, leader: tuple[int, int], votes: int, work: Work, ranking: bool) -> int:
+    winner, lead = leader
     language: int = whole(choice.languages[winner])
     # Words are not independent, so a text's evidence grows more slowly than its length.
     unit = _VOTED_NAT * (_TEMPERATURE + _TEMPERATURE_GROWTH * np.sqrt(votes / FULL_VOTE))
@@ -161,7 +179,7 @@ def _judge(
                 last = first_at_least(
                     scanned.word_offsets, first, min(words[1], first + 4 * (high - low)), high
                 )
-            size = add_words(letters, scanned, (first, last), start, sample, size)
+            size = add_words(letters, table, scanned, (first, last), start, sample, size)
             turn += 1
         fetch_early(table, sample.keys, old_size, size)
         for place in range(old_size, size):
@@ -173,13 +191,15 @@ def _judge(
         ripe = turn == windows or listed[winner] >= _ONE_LANGUAGE * attainable
         if not ripe:
             continue
-        familiar = listed[winner] > _FAMILIAR * choice.familiarity[winner] * votes
+        usual = choice.familiarity[winner] * votes
+        familiar = votes < _FEWEST_VOTES_TO_REJECT or listed[winner] > _FAMILIAR * usual
         if familiar and lead >= _LISTED_LEAD + _LISTED_LEAD_PER_VOTE * votes:
-            return _verdict(choice, listed, votes, work, ranking)
+            return _verdict(choice, listed, (winner, lead), votes, work, ranking)
 
+        rivals = winner if votes > _FEWEST_VOTES_TO_HURRY else whole(-1), _rival(choice, listed, winner, lead)
         for place in range(spelt, size):
             first, end = whole(sample.starts[place]), whole(sample.ends[place])
-            if _weigh_word(table, choice, scanned.letters, first, end, work):
+            if _weigh_word(table, choice, scanned.letters, (first, end), rivals, work):
                 vote, support = sample.votes[place], work.word[1]
                 spelt_votes += vote
                 for column in range(len(weighed)):
@@ -191,7 +211,7 @@ def _judge(
             foreign = listed[winner] < _FOREIGN * choice.familiarity[winner] * votes
             if not spelt_votes or (foreign and not fits and votes >= _FEWEST_VOTES_TO_REJECT):
                 return NO_VERDICT
-            return _verdict(choice, weighed, spelt_votes, work, ranking)
+            return _verdict(choice, weighed, (winner, lead), spelt_votes, work, ranking)
 
 
 class Bench(NamedTuple):
@@ -205,18 +225,23 @@ class Bench(NamedTuple):
     work: Work
 
 
-@kernel
-def judge_texts(bench: Bench, strings: int, verdicts: Array, ranking: bool) -> None:
-    """`strings` is the `id` of a tuple of them, none longer than the bench's characters."""
+@fixed_kernel
+def judge_texts(bench: Bench, strings: int, verdicts: Array, ranking: bool) -> int:
+    """`strings` is the `id` of a tuple of them, none longer than the bench's characters.
+
+    The last verdict is also returned, so one text needs no room in `verdicts`.
+    """
     letters, table, choice, scanned, sample, work = bench
-    for text in range(len(verdicts)):
+    verdict, unscanned = NO_VERDICT, (whole(-1), whole(-1))
+    for text in range(max(len(verdicts), 1)):
         span = whole(0), read_text(strings, text, scanned.characters, 0)
-        verdicts[text] = _judge(
-            letters, table, choice, scanned, sample, work, span, (whole(-1), whole(-1)), ranking
-        )
+        verdict = _judge(letters, table, choice, scanned, sample, work, span, unscanned, ranking)
+        if len(verdicts):
+            verdicts[text] = verdict
+    return verdict
 
 
-@kernel
+@fixed_kernel
 def judge_scanned(bench: Bench, verdicts: Array, ranking: bool) -> None:
     letters, table, choice, scanned, sample, work = bench
     for text in range(len(verdicts)):
@@ -236,7 +261,7 @@ def label_words(bench: Bench, totals: Array, since: Array, labels: Array, runs: 
     for word in range(len(labels)):
         start, end = whole(scanned.word_starts[word]), word_end(scanned, word)
         vote = vote_of(letters, scanned, word, end, 0)
-        if vote and _weigh_word(table, choice, scanned.letters, start, end, work):
+        if vote and _weigh_word(table, choice, scanned.letters, (start, end), (whole(-1), whole(-1)), work):
             switch = totals[leader] - _SWITCH_COST if evident else EXCLUDED
             evident = True
             for column in range(len(totals)):

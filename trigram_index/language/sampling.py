@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from trigram_index.archive import Array
-from trigram_index.language.scoring import LONGEST_WORD, word_key
+from trigram_index.language.scoring import CHECK_BITS, LONGEST_WORD, Weights, word_key
 from trigram_index.text.alphabet import (
     BLANK,
     CAPITAL,
@@ -13,7 +13,7 @@ from trigram_index.text.alphabet import (
     UNSPACED,
     Alphabet,
 )
-from trigram_index.text.jit import at, step, whole
+from trigram_index.text.jit import at, prefetch, step, whole
 from trigram_index.text.scan import Scan, entry_of, kind_of, word_end
 
 # A text is cut into equal parts, and a window is read from the start of each.
@@ -127,6 +127,7 @@ def vote_of(letters: Alphabet, scanned: Scan, word: int, end: int, text_start: i
 @step
 def add_words(
     letters: Alphabet,
+    table: Weights,
     scanned: Scan,
     words: tuple[int, int],
     text_start: int,
@@ -142,5 +143,6 @@ def add_words(
             sample.ends[at(size)] = end
             sample.keys[at(size)] = word_key(scanned.letters, start, end)
             sample.votes[at(size)] = vote
+            prefetch(table.starts, sample.keys[at(size)] >> CHECK_BITS)
             size += 1
     return size

@@ -29,6 +29,12 @@ class Entry(NamedTuple):
     def name(self) -> str:
         return printable_path(self.path)
 
+    @property
+    def subfolder(self) -> str:
+        """The source's own subfolder that it lies in, if any."""
+        first, slash, _ = self.relative.partition("/")
+        return printable_path(first) if slash else ""
+
 
 def printable_path(path: str) -> str:
     """A path as an id has it: a byte that isn't valid in a name is written as ``\\xe9``."""

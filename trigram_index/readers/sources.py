@@ -12,6 +12,7 @@ from typing import BinaryIO
 from trigram_index.archive import StrPath
 from trigram_index.document import Document
 from trigram_index.errors import ReadError, TrigramError
+from trigram_index.language.codes import language_code
 from trigram_index.parallel import batched, ordered_map
 from trigram_index.readers.folders import STANDARD_INPUT, Entry, entries, printable_path
 from trigram_index.readers.kinds import MOST_FILE_BYTES, READERS, File, extension_of, read_file
@@ -32,33 +33,16 @@ def read_documents(
     options: ReadOptions | None = None,
     *,
     on_error: OnError | None = None,
-    folder_categories: bool = False,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Iterator[Document]:
     """The documents in files, folders, or ``-`` for standard input.
 
     A bad file or record, or a repeated id, raises `ReadError` or, if given, goes to `on_error`.
-    With `folder_categories`, a document that has no category takes the name of the source's
-    subfolder that it lies in. `progress` is called with the bytes done and their total.
+    `progress` is called with the bytes done and their total.
     """
-    report, seen = on_error or raise_error, set[str]()
-    found = list_files(
-        [(source, options or ReadOptions()) for source in as_sources(sources)], report
-    )
-    for entry, contents in read_entries(found, executor, progress):
-        for document in contents:
-            if isinstance(document, ReadError):
-                report(document)
-            elif document.id in seen:
-                report(repeated_id(entry, document))
-            else:
-                seen.add(document.id)
-                if folder_categories and not document.categories and "/" in entry.relative:
-                    document = document._replace(
-                        categories=[printable_path(entry.relative.partition("/")[0])]
-                    )
-                yield document
+    for _, document in _documents(sources, options, on_error or raise_error, executor, progress):
+        yield document
 
 
 def read_labelled(
@@ -68,22 +52,62 @@ def read_labelled(
     on_error: OnError | None = None,
     progress: Progress | None = None,
 ) -> list[Document]:
-    """The documents to train on. One with no category, of its own or by its folder, is an error."""
-    documents = list(
-        read_documents(
-            sources, options, on_error=on_error, folder_categories=True, progress=progress
-        )
-    )
-    labelled = [document for document in documents if document.categories]
+    """The documents to train on. One with no category takes that of the subfolder it lies in."""
+    report, labelled, bare = on_error or raise_error, [], []
+    for entry, document in _documents(sources, options, report, None, progress):
+        if document.categories or entry.subfolder:
+            labelled.append(document._replace(categories=document.categories or [entry.subfolder]))
+        else:
+            bare.append(document.id)
     if not labelled:
         names = ", ".join(map(str, as_sources(sources)))
-        raise ReadError(
-            f"{names}: no document has a category; give records one, or use a folder for each"
-        )
-    for document in documents:
-        if not document.categories:
-            (on_error or raise_error)(ReadError(f"{document.id}: has no category", document.id))
+        raise ReadError(f"{names}: no document has a category; give records one, or use a folder for each")
+    for name in bare:
+        report(ReadError(f"{name}: has no category", name))
     return labelled
+
+
+def read_by_language(
+    sources: Sources,
+    options: ReadOptions | None = None,
+    *,
+    on_error: OnError | None = None,
+    language: str | None = None,
+) -> dict[str, list[str]]:
+    """Texts to train a language table on.
+
+    A document's language is `language`, or its own, or the name of its subfolder or its file.
+    """
+    report, texts = on_error or raise_error, dict[str, list[str]]()
+    for entry, document in _documents(sources, options, report, None, None):
+        name = entry.subfolder or os.path.basename(entry.name).partition(".")[0]
+        try:
+            code = language_code(language or document.language or name)
+        except TrigramError as error:
+            report(ReadError(f"{document.id}: {error}", document.id))
+        else:
+            texts.setdefault(code, []).append(f"{document.title}\n{document.text}")
+    return texts
+
+
+def _documents(
+    sources: Sources,
+    options: ReadOptions | None,
+    report: OnError,
+    executor: Executor | None,
+    progress: Progress | None,
+) -> Iterator[tuple[Entry, Document]]:
+    seen = set()
+    found = list_files([(source, options or ReadOptions()) for source in as_sources(sources)], report)
+    for entry, contents in read_entries(found, executor, progress):
+        for document in contents:
+            if isinstance(document, ReadError):
+                report(document)
+            elif document.id in seen:
+                report(repeated_id(entry, document))
+            else:
+                seen.add(document.id)
+                yield entry, document
 
 
 def as_sources(sources: Sources) -> list[StrPath]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from trigram_index.archive import Array
 from trigram_index.text.alphabet import BLANK, TRIGRAMS, UNSPACED, Alphabet
-from trigram_index.text.jit import at, kernel, step, whole
+from trigram_index.text.jit import at, fixed_kernel, kernel, step, whole
 from trigram_index.text.scan import Scan, first_at_least, follows_gap, kind_of, word_end
 from trigram_index.text.words import HASH_SEED, mix
 
@@ -249,7 +249,7 @@ def _run(
     return current == ACCEPT, score
 
 
-@kernel
+@fixed_kernel
 def evaluate(
     letters: Alphabet,
     program: Program,

@@ -58,8 +58,9 @@ class _Cache(caching.FunctionCache):
             super().save_overload(signature, compiled)
 
 
-def _compile(function: Function, **options: bool) -> Function:
-    dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)(
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(
         function
     )
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
@@ -67,9 +68,24 @@ def _compile(function: Function, **options: bool) -> Function:
     return cast(Function, dispatcher)
 
 
-def kernel(function: Function) -> Function:
-    """Compile a function that Python calls."""
-    return _compile(function)
+
+
+def fixed_kernel(function: Function) -> Function:
+    """A `kernel` whose arguments always have the same types, and that may be called on one text.
+
+    Numba would work out the type of each array in each tuple on every call, for several times as
+    long as a sentence takes.
+    """
+    dispatcher: Any = kernel(function)
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    return cast(Function, call)
 
 
 def step(function: Function) -> Function:

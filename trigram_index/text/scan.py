@@ -34,13 +34,15 @@ from trigram_index.text.alphabet import (
     Alphabet,
     alphabet,
 )
-from trigram_index.text.jit import at, copy_string, kernel, step, string_length, tuple_item, whole
+from trigram_index.text.jit import at, copy_string, fixed_kernel, kernel, step, string_length, tuple_item, whole
 
 # Positions are 32-bit, and a character can become four letters.
 MOST_CHARACTERS = 500_000_000
 # A scan of this many characters stays in the processor's cache while its readers run.
 BATCH_CHARACTERS = 1 << 17
+_FEW_CHARACTERS = 1 << 12
 _TAG_PLANE = 14
+_NOT_PLAIN = SPECIAL | UNSPACED << KIND_SHIFT
 
 
 class Scan(NamedTuple):
@@ -69,6 +71,9 @@ class Scan(NamedTuple):
         )
 
 
+_spare_scans: list[Scan] = []
+
+
 def scan(texts: Iterable[str]) -> Scan:
     strings = tuple(texts)
     result = empty_scan(sum(lengths(strings)) + len(strings), len(strings))
@@ -77,12 +82,32 @@ def scan(texts: Iterable[str]) -> Scan:
 
 
 def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
-    """Scans of consecutive runs of the texts, each of a multiple of `together`."""
+    """Scans of consecutive runs of the texts, each of a multiple of `together`.
+
+    Each is overwritten by the next: getting fresh memory takes longer than scanning into it.
+    """
     strings = as_texts(texts)
-    ends = np.cumsum(np.array(lengths(strings), int) + 1)[together - 1 :: together]
-    cuts = (np.flatnonzero(np.diff(ends // BATCH_CHARACTERS)) + 1) * together
-    for start, stop in pairwise([0, *cuts.tolist(), len(strings)]):
-        yield scan(strings[start:stop])
+    sizes = lengths(strings)
+    if sum(sizes) + len(sizes) < _FEW_CHARACTERS:
+        yield scan(strings)
+        return
+    ends = np.cumsum(np.array(sizes) + 1)
+    cuts = (np.flatnonzero(np.diff(ends[together - 1 :: together] // BATCH_CHARACTERS)) + 1) * together
+    try:
+        spare = _spare_scans.pop()
+    except IndexError:
+        spare = empty_scan(2 * BATCH_CHARACTERS, 0)
+    try:
+        for start, stop in pairwise([0, *cuts.tolist(), len(strings)]):
+            batch = strings[start:stop]
+            if ends[stop - 1] - ends[start] + sizes[start] + 1 >= len(spare.characters):
+                yield scan(batch)
+                continue
+            result = Scan(*spare[:-3], *np.empty((3, len(batch) + 1), np.int64))
+            _scan_texts(alphabet(), id(batch), result)
+            yield result
+    finally:
+        _spare_scans.append(spare)
 
 
 def as_texts(texts: Iterable[str]) -> tuple[str, ...]:
@@ -210,36 +235,69 @@ def _composite(table: Alphabet, letter: int, mark: int) -> int:
 
 
 @step
+def _scan_plain(
+    entries: Array, scanned: Scan, offset: int, stop: int, position: int, words: int, inside: int
+) -> tuple[int, int, int, int]:
+    """`_append` while there are only spaced letters and separators, which is most of most texts."""
+    while offset < stop:
+        character = scanned.characters[at(offset)]
+        if character >= CHARACTERS:
+            break
+        entry = whole(entries[character])
+        if entry & _NOT_PLAIN:
+            break
+        kind = entry >> KIND_SHIFT & SPACED
+        _put(scanned, position, entry)
+        scanned.word_starts[at(words)] = position
+        scanned.word_offsets[at(words)] = offset
+        position += kind | inside
+        words += kind & ~inside
+        inside = kind
+        offset += 1
+    return offset, position, words, inside
+
+
+@step
+def _append_special(
+    table: Alphabet, scanned: Scan, entry: int, offset: int, state: tuple[int, int, int]
+) -> tuple[int, int, int]:
+    position, words, previous = state
+    composite = 0
+    if entry & COMBINES:
+        composite = _composite(table, whole(scanned.letters[position - 1]), entry)
+    if composite:
+        _put(scanned, position - 1, composite)
+    elif not entry & VANISHES:
+        for place in range(LONGEST_EXPANSION if entry & EXPANDS else 1):
+            part = table.expansions[entry & LETTER_MASK, place] if entry & EXPANDS else entry
+            if part:
+                position, words, previous = _append(scanned, part, offset, position, words, previous)
+    return position, words, previous
+
+
+@step
 def scan_span(
     table: Alphabet, scanned: Scan, start: int, stop: int, position: int, words: int
 ) -> tuple[int, int]:
     """Append the letters and words of some characters, and return the new counts of both."""
     _put(scanned, position, BLANK)
-    position += 1
-    previous = SEPARATOR
-    for offset in range(start, stop):
+    offset, state = start, (position + 1, words, whole(SEPARATOR))
+    while offset < stop:
         entry = entry_of(table.entries, scanned.characters[at(offset)])
-        if not entry & SPECIAL:
-            position, words, previous = _append(scanned, entry, offset, position, words, previous)
-            continue
-        composite = 0
-        if entry & COMBINES:
-            composite = _composite(table, whole(scanned.letters[position - 1]), entry)
-        if composite:
-            _put(scanned, position - 1, composite)
-        elif not entry & VANISHES:
-            for place in range(LONGEST_EXPANSION if entry & EXPANDS else 1):
-                part = table.expansions[entry & LETTER_MASK, place] if entry & EXPANDS else entry
-                if part:
-                    position, words, previous = _append(
-                        scanned, part, offset, position, words, previous
-                    )
-    position, words, _ = _append(scanned, BLANK, stop, position, words, previous)
+        if entry & SPECIAL:
+            state = _append_special(table, scanned, entry, offset, state)
+        elif (kind_of(entry) | state[2]) & UNSPACED or scanned.characters[at(offset)] >= CHARACTERS:
+            state = _append(scanned, entry, offset, *state)
+        else:
+            found = _scan_plain(table.entries, scanned, offset, stop, *state)
+            offset, state = found[0] - 1, found[1:]
+        offset += 1
+    position, words, _ = _append(scanned, BLANK, stop, *state)
     scanned.word_starts[at(words)] = position
     return position, words
 
 
-@kernel
+@fixed_kernel
 def _scan_texts(table: Alphabet, strings: int, scanned: Scan) -> None:
     offset = position = words = 0
     texts = len(scanned.text_words) - 1
@@ -282,7 +340,7 @@ def follows_gap(entries: Array, scanned: Scan, word: int) -> bool:
     return kind_of(both) == UNSPACED
 
 
-@kernel
+@fixed_kernel
 def _word_places(entries: Array, scanned: Scan, places: Array) -> None:
     for text in range(len(scanned.text_words) - 1):
         first, place = scanned.text_words[text], 0

@@ -8,7 +8,7 @@ import numpy as np
 
 from trigram_index.archive import Array
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
-from trigram_index.text.jit import at, kernel, step, whole
+from trigram_index.text.jit import at, fixed_kernel, kernel, step, whole
 from trigram_index.text.scan import Scan, scan, scan_batches, word_end, word_places
 
 HASH_SEED = 0x243F6A8885A308D3
@@ -158,7 +158,7 @@ def _move_slots(old: Array, slots: Array) -> None:
             slots[slot] = entry
 
 
-@kernel
+@fixed_kernel
 def _number_words(
     scanned: Scan, slots: Array, starts: Array, known: Array, numbers: Array, word: int, count: int
 ) -> tuple[int, int]:
