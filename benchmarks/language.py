@@ -48,12 +48,17 @@ def with_cld2(texts: list[str]) -> list[str]:
 
 def with_lingua() -> Identify:
     detect = lingua.LanguageDetectorBuilder.from_all_languages().build().detect_language_of
-    return lambda texts: [one.iso_code_639_1.name.lower() if one else "und" for one in map(detect, texts)]
+    return lambda texts: [
+        one.iso_code_639_1.name.lower() if one else "und" for one in map(detect, texts)
+    ]
 
 
 def accuracies(identify: Identify, samples: Samples) -> dict[str, float]:
     return {
-        name: 100 * float(np.mean([_PEERS_CODES.get(one, one) == name.split("-")[0] for one in identify(texts)]))
+        name: 100
+        * float(
+            np.mean([_PEERS_CODES.get(one, one) == name.split("-")[0] for one in identify(texts)])
+        )
         for name, texts in samples.items()
     }
 
@@ -66,14 +71,26 @@ def accuracy(data: Path, peers: dict[str, Identify]) -> None:
     sets = [by_language(data, name) for name in SETS]
     eldcs = [_PEERS_CODES.get(code, code) for code in eldc.LANGUAGES]
     rows = [
-        ["Among Lingua's 75", "trigram-index", *(mean(accuracies(ours(list(one)), one)) for one in sets)],
-        ["Common 44", "trigram-index, among eldc's", *(mean(accuracies(ours(eldcs), one), COMMON_44) for one in sets)],
+        [
+            "Among Lingua's 75",
+            "trigram-index",
+            *(mean(accuracies(ours(list(one)), one)) for one in sets),
+        ],
+        [
+            "Common 44",
+            "trigram-index, among eldc's",
+            *(mean(accuracies(ours(eldcs), one), COMMON_44) for one in sets),
+        ],
     ]
     for name, identify in {"trigram-index, default": ours(), **peers}.items():
         found = [accuracies(identify, one) for one in sets]
         rows += [["Among Lingua's 75", name, *map(mean, found)]]
         rows += [["Common 44", name, *(mean(one, COMMON_44) for one in found)]]
-    table("Accuracy, %", ["Set", "Tool", "Words", "Pairs", "Sentences"], sorted(rows, key=lambda row: row[0]))
+    table(
+        "Accuracy, %",
+        ["Set", "Tool", "Words", "Pairs", "Sentences"],
+        sorted(rows, key=lambda row: row[0]),
+    )
 
     eu = eu_sentences(data)
     short = {code: [" ".join(text.split()[:4]) for text in sets[2][code]] for code in COMMON_44}
@@ -85,7 +102,12 @@ def accuracy(data: Path, peers: dict[str, Identify]) -> None:
     rows = [
         ["EU sentences", f"{mean(accuracies(ours(), eu)):.2f}"],
         ["EU pages", f"{mean(accuracies(ours(), eu_pages)):.2f}"],
-        ["EU pages, by Ingle's method", mean(accuracies(lambda own: [one.language for one in ingle.detect_many(own)], eu_pages))],
+        [
+            "EU pages, by Ingle's method",
+            mean(
+                accuracies(lambda own: [one.language for one in ingle.detect_many(own)], eu_pages)
+            ),
+        ],
         ["First four words, common 44, among eldc's", mean(accuracies(ours(eldcs), short))],
         ["The same, eldc", mean(accuracies(with_eldc, short))],
         ["`und` for pages in unknown languages", mean(accuracies(ours(), {"und": unknown}))],
@@ -97,9 +119,21 @@ def calibration(data: Path) -> None:
     bands, rows = [(0.45, 0.55), (0.65, 0.75), (0.85, 0.95), (0.99, 1)], []
     for name in SETS:
         samples = by_language(data, name).items()
-        given, right = np.array([(one.confidence, one.language == code) for code, own in samples for one in ti.detect_many(own)]).T
-        rows.append([name, *(100 * right[(given >= low) & (given <= high)].mean() for low, high in bands)])
-    table("Right answers by confidence, %", ["Set", *(f"{low} to {high}" for low, high in bands)], rows)
+        given, right = np.array(
+            [
+                (one.confidence, one.language == code)
+                for code, own in samples
+                for one in ti.detect_many(own)
+            ]
+        ).T
+        rows.append(
+            [name, *(100 * right[(given >= low) & (given <= high)].mean() for low, high in bands)]
+        )
+    table(
+        "Right answers by confidence, %",
+        ["Set", *(f"{low} to {high}" for low, high in bands)],
+        rows,
+    )
 
 
 def robustness(data: Path) -> None:
@@ -115,16 +149,25 @@ def robustness(data: Path) -> None:
 
     changes = {
         "None": str,
-        "A link": inserting("https://www.example.org/news/the-latest-report", "www.example.com/about-us"),
+        "A link": inserting(
+            "https://www.example.org/news/the-latest-report", "www.example.com/about-us"
+        ),
         "An e-mail address": inserting("customer.service@example.org"),
         "Capitals": str.upper,
         "Decomposed accents": lambda text: unicodedata.normalize("NFD", text),
         "Control characters": inserting("\0", "\x1b", "\x07\x08"),
-        "A foreign name": inserting("São Paulo", "New York Times", "Düsseldorf", "Łódź", "Côte d'Azur"),
+        "A foreign name": inserting(
+            "São Paulo", "New York Times", "Düsseldorf", "Łódź", "Côte d'Azur"
+        ),
         "No accents or punctuation": lambda text: fold([text])[0],
     }
     rows = [
-        [name, mean(accuracies(ours(), {code: list(map(change, own)) for code, own in samples.items()}))]
+        [
+            name,
+            mean(
+                accuracies(ours(), {code: list(map(change, own)) for code, own in samples.items()})
+            ),
+        ]
         for name, change in changes.items()
     ]
     table("Sentences after a change, %", ["Change", "Right"], rows)
@@ -132,7 +175,11 @@ def robustness(data: Path) -> None:
 
 def speed(data: Path, peers: dict[str, Identify]) -> None:
     samples, rows = by_language(data, "lingua-sentences"), []
-    tools = {"`detect_many`": ours(), "`detect`": lambda texts: [ti.detect(text).language for text in texts], **peers}
+    tools = {
+        "`detect_many`": ours(),
+        "`detect`": lambda texts: [ti.detect(text).language for text in texts],
+        **peers,
+    }
     columns = [
         list(chain.from_iterable(make(samples[code]) for code in codes))
         for make in (list, pages)
@@ -141,9 +188,20 @@ def speed(data: Path, peers: dict[str, Identify]) -> None:
     for name, identify in tools.items():
         some = [texts[:: 100 if name == "Lingua" else 1] for texts in columns]
         repeats = 1 if name == "Lingua" else 7
-        rows.append([name, *(1e6 * seconds(partial(identify, texts), repeats) / len(texts) for texts in some)])
-    table("Time for a text, µs", ["Tool", "Sentence, 44", "Sentence, 75", "Page, 44", "Page, 75"], rows)
-    start = min(python("-c", "import trigram_index as ti; ti.detect('Hallo Welt')") for _ in range(3))
+        rows.append(
+            [
+                name,
+                *(1e6 * seconds(partial(identify, texts), repeats) / len(texts) for texts in some),
+            ]
+        )
+    table(
+        "Time for a text, µs",
+        ["Tool", "Sentence, 44", "Sentence, 75", "Page, 44", "Page, 75"],
+        rows,
+    )
+    start = min(
+        python("-c", "import trigram_index as ti; ti.detect('Hallo Welt')") for _ in range(3)
+    )
     table("A new process to its first answer", ["Seconds", "MB"], [start[:2]])
 
 
@@ -156,7 +214,11 @@ def each_language(data: Path) -> None:
         source = next(name for name, found in sources.items() if code in found)
         name = langcodes.Language.make(language=code).display_name()
         rows.append([f"`{code}`", name, words.get(code, ""), sources[source][code], source])
-    table("Each language, default settings, %", ["Code", "Language", "Words", "Sentences", "Test set"], rows)
+    table(
+        "Each language, default settings, %",
+        ["Code", "Language", "Words", "Sentences", "Test set"],
+        rows,
+    )
 
 
 def run(data: Path) -> None:

@@ -63,7 +63,9 @@ def tag(sources: tuple[str, ...], as_json: bool, as_csv: bool, **given: Any) -> 
 @options.sources
 @options.identifying
 @options.reading
-@click.option("--top", type=click.IntRange(1), default=3, metavar="N", help="Languages to rank. Default: 3.")
+@click.option(
+    "--top", type=click.IntRange(1), default=3, metavar="N", help="Languages to rank. Default: 3."
+)
 @click.option("--spans", is_flag=True, help="Also find where the language changes.")
 @options.as_json
 def detect(sources: tuple[str, ...], top: int, spans: bool, as_json: bool, **given: Any) -> None:
@@ -88,4 +90,10 @@ def detect(sources: tuple[str, ...], top: int, spans: bool, as_json: bool, **giv
             print_json(rows)
         else:
             names = ["ranking", "shares"][: 1 + spans]
-            print_table(["id", "language", *names], ([row["id"], row["language"], *(listed(row[name]) for name in names)] for row in rows))
+            print_table(
+                ["id", "language", *names],
+                (
+                    [row["id"], row["language"], *(listed(row[name]) for name in names)]
+                    for row in rows
+                ),
+            )

@@ -69,7 +69,12 @@ def train(
 @click.option("--language", metavar="CODE", help="The language of all the sources.")
 @options.reading
 def train_languages(
-    sources: tuple[str, ...], output: str, add: bool, table: str | None, language: str | None, **given: Any
+    sources: tuple[str, ...],
+    output: str,
+    add: bool,
+    table: str | None,
+    language: str | None,
+    **given: Any,
 ) -> None:
     """Train a language table. A record, a subfolder or a file's name gives each text's language."""
     base = ti.LanguageTable.load(table) if table else ti.LanguageTable.shipped() if add else None
@@ -78,7 +83,9 @@ def train_languages(
         texts = ti.read_by_language(sources, reading, on_error=skips, language=language)
         trained = ti.train_language_table(texts, base)
         trained.save(output)
-        print_table(["language", "characters"], [(code, sum(map(len, own))) for code, own in texts.items()])
+        print_table(
+            ["language", "characters"], [(code, sum(map(len, own))) for code, own in texts.items()]
+        )
         say(f"{len(trained.languages)} languages in {output}")
 
 

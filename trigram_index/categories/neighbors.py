@@ -15,7 +15,7 @@ from scipy import sparse
 
 from trigram_index.archive import Array
 from trigram_index.errors import TrigramError
-from trigram_index.text.jit import at, kernel, step, whole
+from trigram_index.text.jit import at, clear, kernel, step, whole
 
 # A word in more than this share of the rows is cheaper as a dense row.
 _DENSE_SHARE = 1 / 40
@@ -135,7 +135,7 @@ def _exact(
     similarities: Array,
 ) -> None:
     for row in range(first, first + len(neighbors)):
-        overlaps[:] = 0
+        clear(overlaps)
         for word in sets.words[sets.starts[row] : sets.starts[row + 1]]:
             if dense_row[word] >= 0:
                 has = dense[dense_row[word]]

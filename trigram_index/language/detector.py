@@ -77,14 +77,17 @@ class TableIdentifier(Identifier):
 
     def detect_scanned(self, scanned: Scan) -> list[Detection]:
         verdicts = np.empty(scanned.size, np.int32)
-        judge.judge_scanned(self._bench()._replace(scanned=scanned), verdicts, False)
+        if scanned.size:
+            judge.judge_texts(self._bench()._replace(scanned=scanned), 0, verdicts, False)
         return self._read(verdicts)
 
     def rank(self, text: str, limit: int = 5) -> list[Detection]:
         """The likeliest languages, best first; none for a text that would be ``und``."""
-        if self._judge((text,), ranking=True)[0] == judge.NO_VERDICT:
+        verdict = self._judge((text,), ranking=True)[0]
+        if verdict == judge.NO_VERDICT:
             return []
         chances = self._bench().work.chances[: len(self.languages)]
+        chances[verdict // judge.VERDICT_STEPS] *= 1 + 1e-9  # It wins a tie, as in `detect`.
         return [
             Detection(self.languages[language], round(float(chances[language] / chances.sum()), 3))
             for language in np.argsort(-chances, kind="stable")[:limit]
@@ -114,7 +117,7 @@ class TableIdentifier(Identifier):
         return {language: size / len(text) for language, size in sizes.most_common()}
 
     def _choose_columns(self) -> judge.Choice:
-        choice = judge.Choice(*np.zeros((3, len(self._table.weights.novelty)), np.int32))
+        choice = judge.Choice(*np.zeros((4, len(self._table.weights.novelty)), np.int32))
         choice.priors[:] = judge.EXCLUDED
         for number, column in enumerate(self._table.columns):
             language, _, script = column.name.partition("-")
@@ -123,6 +126,7 @@ class TableIdentifier(Identifier):
                 choice.priors[number] = (
                     column.prior * FULL_VOTE * (not self._restricted or script != "")
                 )
+                choice.gaps[number] = column.gaps
                 choice.familiarity[number] = 0 if self._restricted else column.familiarity
         return choice
 

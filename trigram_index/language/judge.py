@@ -11,10 +11,10 @@ import numpy as np
 
 from trigram_index.archive import Array
 from trigram_index.language.sampling import (
-    FIRST_WINDOWS,
     FULL_VOTE,
     Sample,
     add_words,
+    first_turns,
     vote_of,
     window,
     window_count,
@@ -31,7 +31,7 @@ from trigram_index.language.scoring import (
     word_key,
 )
 from trigram_index.text.alphabet import Alphabet
-from trigram_index.text.jit import at, fixed_kernel, kernel, step, whole
+from trigram_index.text.jit import at, clear, fixed_kernel, kernel, step, whole
 from trigram_index.text.scan import Scan, first_at_least, read_text, scan_span, word_end
 
 # A verdict is `language * VERDICT_STEPS + confidence in thousandths`.
@@ -43,15 +43,16 @@ EXCLUDED = -(1 << 21)
 _VOTED_NAT = NAT * FULL_VOTE
 # Any word may be a foreign one, so none puts a language further behind than this.
 _MOST_PER_WORD = 12 * NAT
-_LISTED_LEAD, _LISTED_LEAD_PER_VOTE = 6 * _VOTED_NAT, 0.5 * NAT
+# The lead that settles a text grows with the root of its words, and is greater for a sample.
+_LISTED_LEAD, _LEAD_WORDS, _SAMPLED_LEAD = 0.8 * _VOTED_NAT, 30, 4.0
 _SPELT_LEAD = 30 * _VOTED_NAT
 # The share of the best possible score that the winner has in a text of one known language.
 _ONE_LANGUAGE = 0.8
 # The winner's listed score, against its usual one: enough to trust, and too little to believe.
-_FAMILIAR, _FOREIGN = 0.7, 0.55
+_FAMILIAR, _FOREIGN = 0.7, 0.6
 _POOR_FIT = 0.75
 _FEWEST_VOTES_TO_REJECT = 25 * FULL_VOTE
-_TEMPERATURE, _TEMPERATURE_GROWTH = 1.2, 0.3
+_TEMPERATURE, _TEMPERATURE_GROWTH = 0.75, 0.48
 _FEWEST_VOTES_TO_HURRY = 5 * FULL_VOTE
 _NEGLIGIBLE = 9
 _UNSPELT = -(1 << 10)
@@ -63,6 +64,7 @@ class Choice(NamedTuple):
 
     priors: Array  # `EXCLUDED` where the language is not allowed
     languages: Array
+    gaps: Array
     familiarity: Array  # 0 where no text is to be rejected as unknown
 
 
@@ -76,32 +78,37 @@ class Work(NamedTuple):
 
 
 @step
-def _leader(choice: Choice, scores: Array) -> tuple[int, int]:
-    """The best column, and its lead over the best of any other language."""
-    best = np.int32(EXCLUDED * MOST_COLUMNS)
+def _best(choice: Choice, scores: Array, beside: int, votes: int) -> tuple[int, int]:
+    """The best column and its score, in any language but that of the column `beside`.
+
+    For some `votes`, a language with a shorter list than that one's gets its due.
+    """
+    language = choice.languages[at(beside)] if beside >= 0 else np.int32(-1)
+    gaps = choice.gaps[at(max(beside, 0))]
+    best = lowest = np.int32(EXCLUDED * MOST_COLUMNS)
     for column in range(len(scores)):
-        packed = (scores[at(column)] + choice.priors[at(column)]) * MOST_COLUMNS + column
-        best = max(best, np.int32(packed))
-    winner = best & (MOST_COLUMNS - 1)
-    language, second = choice.languages[at(winner)], np.int32(EXCLUDED)
-    for column in range(len(scores)):
-        score = np.int32(scores[at(column)] + choice.priors[at(column)])
-        second = max(second, score if choice.languages[at(column)] != language else second)
-    return whole(winner), whole(best // MOST_COLUMNS - second)
+        due = np.int32(votes) * max(np.int32(choice.gaps[at(column)] - gaps), np.int32(0))
+        score = scores[at(column)] + choice.priors[at(column)] + due
+        packed = np.int32(score * MOST_COLUMNS + column)
+        best = max(best, packed if choice.languages[at(column)] != language else lowest)
+    return whole(best & (MOST_COLUMNS - 1)), whole(best // MOST_COLUMNS)
 
 
 @step
-def _rival(choice: Choice, scores: Array, winner: int, lead: int) -> int:
-    second = scores[winner] + choice.priors[winner] - lead
-    for column in range(len(scores)):
-        if scores[column] + choice.priors[column] == second and column != winner:
-            return column
-    return winner
+def _leader(choice: Choice, scores: Array) -> tuple[int, int]:
+    """The best column, and its lead over the best of any other language."""
+    winner, top = _best(choice, scores, -1, 0)
+    return winner, top - _best(choice, scores, winner, 0)[1]
 
 
 @step
 def _weigh_word(
-    table: Weights, choice: Choice, letters: Array, span: tuple[int, int], rivals: tuple[int, int], work: Work
+    table: Weights,
+    choice: Choice,
+    letters: Array,
+    span: tuple[int, int],
+    rivals: tuple[int, int],
+    work: Work,
 ) -> bool:
     """Leave each column's support, 0 to `_MOST_PER_WORD`, in `work.word[1]`, if there is any.
 
@@ -109,10 +116,10 @@ def _weigh_word(
     """
     start, end = span
     listed, support = work.word[0], work.word[1]
-    listed[:] = 0
+    clear(listed)
     add_weights(table, word_key(letters, start, end), 1, listed)
     if rivals[0] >= 0 and listed[rivals[0]] and listed[rivals[1]]:
-        support[:] = _UNSPELT
+        clear(support, _UNSPELT)
     else:
         spell(table, letters, start, end, work.ngrams, support)
     floor = WORD_FLOOR - UNSEEN_LETTER * (end - start)
@@ -129,14 +136,16 @@ def _weigh_word(
 
 
 @step
-def _verdict(choice: Choice, scores: Array, leader: tuple[int, int], votes: int, work: Work, ranking: bool) -> int:
+def _verdict(
+    choice: Choice, scores: Array, leader: tuple[int, int], votes: int, work: Work, ranking: bool
+) -> int:
     winner, lead = leader
     language: int = whole(choice.languages[winner])
     # Words are not independent, so a text's evidence grows more slowly than its length.
     unit = _VOTED_NAT * (_TEMPERATURE + _TEMPERATURE_GROWTH * np.sqrt(votes / FULL_VOTE))
     if lead > _NEGLIGIBLE * unit and not ranking:
         return (language + 1) * VERDICT_STEPS - 1
-    work.chances[:] = 0
+    clear(work.chances)
     top, total = scores[winner] + choice.priors[winner], 0.0
     for column in range(len(scores)):
         behind = top - scores[column] - choice.priors[column]
@@ -147,7 +156,7 @@ def _verdict(choice: Choice, scores: Array, leader: tuple[int, int], votes: int,
     return language * VERDICT_STEPS + int(work.chances[language] / total * 1000 + 0.5)
 
 
-@kernel
+@step
 def _judge(
     letters: Alphabet,
     table: Weights,
@@ -162,13 +171,13 @@ def _judge(
     """Judge some characters. If `words` is negative, only the sampled ones are scanned, here."""
     start, stop = characters
     listed, weighed = work.scores[0], work.scores[1]
-    listed[:] = 0
-    weighed[:] = 0
+    clear(listed)
+    clear(weighed)
     windows = window_count(stop - start)
     turn = size = position = last = votes = attainable = spelt = spelt_votes = 0
     while True:
         old_size = size
-        goal = min(windows, max(FIRST_WINDOWS, 2 * turn))
+        goal = 2 * turn if turn else first_turns(windows)
         while turn < goal:
             low, high = window(letters, scanned.characters, start, stop, turn, windows)
             if words[0] < 0:
@@ -188,15 +197,18 @@ def _judge(
             votes += vote
 
         winner, lead = _leader(choice, listed)
-        ripe = turn == windows or listed[winner] >= _ONE_LANGUAGE * attainable
-        if not ripe:
-            continue
+        needed = _LISTED_LEAD * np.sqrt(votes / FULL_VOTE + _LEAD_WORDS)
+        if turn < windows:
+            needed *= _SAMPLED_LEAD
+            if lead < needed or listed[winner] < _ONE_LANGUAGE * attainable:
+                continue
         usual = choice.familiarity[winner] * votes
         familiar = votes < _FEWEST_VOTES_TO_REJECT or listed[winner] > _FAMILIAR * usual
-        if familiar and lead >= _LISTED_LEAD + _LISTED_LEAD_PER_VOTE * votes:
+        rival, second = _best(choice, listed, winner, votes)
+        if familiar and listed[winner] + choice.priors[winner] - second > needed:
             return _verdict(choice, listed, (winner, lead), votes, work, ranking)
 
-        rivals = winner if votes > _FEWEST_VOTES_TO_HURRY else whole(-1), _rival(choice, listed, winner, lead)
+        rivals = winner if votes > _FEWEST_VOTES_TO_HURRY else whole(-1), rival
         for place in range(spelt, size):
             first, end = whole(sample.starts[place]), whole(sample.ends[place])
             if _weigh_word(table, choice, scanned.letters, (first, end), rivals, work):
@@ -227,27 +239,23 @@ class Bench(NamedTuple):
 
 @fixed_kernel
 def judge_texts(bench: Bench, strings: int, verdicts: Array, ranking: bool) -> int:
-    """`strings` is the `id` of a tuple of them, none longer than the bench's characters.
+    """`strings` is the `id` of a tuple of them, or 0 for the texts in the bench's scan.
 
     The last verdict is also returned, so one text needs no room in `verdicts`.
     """
     letters, table, choice, scanned, sample, work = bench
-    verdict, unscanned = NO_VERDICT, (whole(-1), whole(-1))
+    verdict = NO_VERDICT
     for text in range(max(len(verdicts), 1)):
-        span = whole(0), read_text(strings, text, scanned.characters, 0)
-        verdict = _judge(letters, table, choice, scanned, sample, work, span, unscanned, ranking)
+        if strings:
+            span = whole(0), read_text(strings, text, scanned.characters, 0)
+            words = whole(-1), whole(-1)
+        else:
+            span = scanned.text_characters[text], scanned.text_characters[text + 1] - 1
+            words = scanned.text_words[text], scanned.text_words[text + 1]
+        verdict = _judge(letters, table, choice, scanned, sample, work, span, words, ranking)
         if len(verdicts):
             verdicts[text] = verdict
     return verdict
-
-
-@fixed_kernel
-def judge_scanned(bench: Bench, verdicts: Array, ranking: bool) -> None:
-    letters, table, choice, scanned, sample, work = bench
-    for text in range(len(verdicts)):
-        span = scanned.text_characters[text], scanned.text_characters[text + 1] - 1
-        words = scanned.text_words[text], scanned.text_words[text + 1]
-        verdicts[text] = _judge(letters, table, choice, scanned, sample, work, span, words, ranking)
 
 
 @kernel
@@ -261,7 +269,9 @@ def label_words(bench: Bench, totals: Array, since: Array, labels: Array, runs: 
     for word in range(len(labels)):
         start, end = whole(scanned.word_starts[word]), word_end(scanned, word)
         vote = vote_of(letters, scanned, word, end, 0)
-        if vote and _weigh_word(table, choice, scanned.letters, (start, end), (whole(-1), whole(-1)), work):
+        if vote and _weigh_word(
+            table, choice, scanned.letters, (start, end), (whole(-1), whole(-1)), work
+        ):
             switch = totals[leader] - _SWITCH_COST if evident else EXCLUDED
             evident = True
             for column in range(len(totals)):

@@ -7,6 +7,7 @@ from trigram_index.language.scoring import CHECK_BITS, LONGEST_WORD, Weights, wo
 from trigram_index.text.alphabet import (
     BLANK,
     CAPITAL,
+    LETTER_MASK,
     SEPARATOR,
     SPACED,
     SPECIAL,
@@ -17,10 +18,12 @@ from trigram_index.text.jit import at, prefetch, step, whole
 from trigram_index.text.scan import Scan, entry_of, kind_of, word_end
 
 # A text is cut into equal parts, and a window is read from the start of each.
-WINDOW = 32
+WINDOW = 24
 FIRST_WINDOWS, MOST_WINDOWS = 8, 128
+_SHORTEST_SAMPLED = 140
+_SLACK = 4
 _FARTHEST_BOUNDARY = 64
-MOST_SAMPLED_CHARACTERS = MOST_WINDOWS * (WINDOW + _FARTHEST_BOUNDARY)
+MOST_SAMPLED_CHARACTERS = MOST_WINDOWS * (WINDOW + _SLACK + _FARTHEST_BOUNDARY)
 _LONGEST_LINK = 256
 
 # Votes. A capital inside a text often marks a name, and a letter says less than a word.
@@ -38,12 +41,17 @@ class Sample(NamedTuple):
 
 @step
 def window_count(length: int) -> int:
-    if length <= FIRST_WINDOWS * WINDOW:
+    if length <= _SHORTEST_SAMPLED:
         return 1
-    count = FIRST_WINDOWS
+    count = 4
     while count < MOST_WINDOWS and count * WINDOW < length:
         count *= 2
     return count
+
+
+@step
+def first_turns(count: int) -> int:
+    return min(FIRST_WINDOWS, (count + 1) // 2)
 
 
 @step
@@ -58,11 +66,18 @@ def window(
         part = 2 * part + (turn & bit != 0)
         bit *= 2
     part = (part + count // FIRST_WINDOWS // 2) & (count - 1)  # Don't favour the head.
-    low = start + (stop - start) * part // count
-    high = min(low + WINDOW, start + (stop - start) * (part + 1) // count)
+    low, end = start + (stop - start) * part // count, start + (stop - start) * (part + 1) // count
+    whole_part = end - low < WINDOW + _SLACK
     if part:
         low = _boundary(letters, characters, low, stop)
-    return low, _boundary(letters, characters, high, stop)
+    for offset in range(low, low if whole_part else end):  # Numbers would waste the window.
+        entry = entry_of(letters.entries, characters[at(offset)])
+        if entry == BLANK:
+            low = offset
+        elif entry & LETTER_MASK > ord("9") or entry & SPECIAL:
+            break
+    high = end if whole_part else min(low + WINDOW, end)
+    return low, max(low, _boundary(letters, characters, high, stop))
 
 
 @step

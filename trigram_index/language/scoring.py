@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from trigram_index.archive import Array
 from trigram_index.text.alphabet import BLANK
 from trigram_index.text.jit import at, prefetch, step, whole
@@ -65,7 +67,7 @@ def add_weights(table: Weights, key: int, factor: int, scores: Array) -> int:
             row = table.rows[at(entry & (IS_ROW - 1))]
             most = row[0]
             for column in range(len(row)):
-                scores[at(column)] += factor * row[at(column)]
+                scores[at(column)] += np.int16(np.int16(factor) * row[at(column)])
                 most = max(most, row[at(column)])
             return whole(most)
         weight = ((entry & 0xFF) ^ 0x80) - 0x80

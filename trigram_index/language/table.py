@@ -10,7 +10,7 @@ A key has 34 bits: 20 pick a bucket, and 14 are kept in the bucket's 32-bit entr
     check:14 | 1 | row:17                   a key that many languages have: see rows[row]
 
 The file (see `archive`) holds each bucket's size, the entries as four planes of bytes, which
-compress better, the rows, and three numbers for each column. Its header names the columns: a
+compress better, the rows, and four numbers for each column. Its header names the columns: a
 language, or a language and a further script, as in ``sr-Latn``.
 """
 
@@ -57,6 +57,7 @@ class Column(NamedTuple):
     name: str
     novelty: int  # the weight of a word being unlisted, and of its end
     familiarity: int  # the mean weight of the words in the language's running text
+    gaps: int  # the mean weight that its words lose by being unlisted
     prior: int
 
 

@@ -39,9 +39,10 @@ _SPELLING_WORDS = 100_000
 _SPELLING_POWER = 0.25
 _DISCOUNT = 0.85
 _NGRAMS_PER_ORDER = 12_000
-_LISTED_CELLS = 2_600_000
+_LISTED_CELLS = 2_450_000
 _WIDEST_GAP = 9 * NAT
 _COMMON_WORD_WORTH = 0.05
+_UNLISTED_LOSS = 5 * NAT
 
 
 class Lexicon(NamedTuple):
@@ -113,7 +114,8 @@ def build_table(
         words.append(_cells(_word_keys(typed.words), number, listed))
         novelty = round((np.log(unseen) + ending) * NAT)
         familiarity = round(float(typed.shares @ listed) * (1 - unseen))
-        columns.append(Column(name, novelty, familiarity, round((priors or {}).get(name, 0) * NAT)))
+        gaps, prior = round(unseen * _UNLISTED_LOSS), round((priors or {}).get(name, 0) * NAT)
+        columns.append(Column(name, novelty, familiarity, gaps, prior))
     spelling = LanguageTable.from_cells(columns, Cells.joined(ngrams))
     doubts = [_doubts(spelling, listed, number) for number, listed in enumerate(scans)]
     kept = _worth_listing(Cells.joined(words), np.concatenate(doubts))

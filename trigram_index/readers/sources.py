@@ -14,7 +14,7 @@ from trigram_index.document import Document
 from trigram_index.errors import ReadError, TrigramError
 from trigram_index.language.codes import language_code
 from trigram_index.parallel import batched, ordered_map
-from trigram_index.readers.folders import STANDARD_INPUT, Entry, entries, printable_path
+from trigram_index.readers.folders import STANDARD_INPUT, Entry, entries
 from trigram_index.readers.kinds import MOST_FILE_BYTES, READERS, File, extension_of, read_file
 from trigram_index.readers.options import ReadOptions
 
@@ -61,7 +61,9 @@ def read_labelled(
             bare.append(document.id)
     if not labelled:
         names = ", ".join(map(str, as_sources(sources)))
-        raise ReadError(f"{names}: no document has a category; give records one, or use a folder for each")
+        raise ReadError(
+            f"{names}: no document has a category; give records one, or use a folder for each"
+        )
     for name in bare:
         report(ReadError(f"{name}: has no category", name))
     return labelled
@@ -98,7 +100,9 @@ def _documents(
     progress: Progress | None,
 ) -> Iterator[tuple[Entry, Document]]:
     seen = set()
-    found = list_files([(source, options or ReadOptions()) for source in as_sources(sources)], report)
+    found = list_files(
+        [(source, options or ReadOptions()) for source in as_sources(sources)], report
+    )
     for entry, contents in read_entries(found, executor, progress):
         for document in contents:
             if isinstance(document, ReadError):

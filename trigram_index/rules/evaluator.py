@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from trigram_index.archive import Array
 from trigram_index.text.alphabet import BLANK, TRIGRAMS, UNSPACED, Alphabet
-from trigram_index.text.jit import at, fixed_kernel, kernel, step, whole
+from trigram_index.text.jit import at, clear, fixed_kernel, kernel, step, whole
 from trigram_index.text.scan import Scan, first_at_least, follows_gap, kind_of, word_end
 from trigram_index.text.words import HASH_SEED, mix
 
@@ -186,7 +186,7 @@ def _near(
     row = program.nears[near]
     left, right, stop, distance = row[0], row[1], row[2], row[3]
     first_word, word_stop = scanned.text_words[text], scanned.text_words[text + 1]
-    work.marks[first_word:word_stop] = 0
+    clear(work.marks[first_word:word_stop])
     for place in range(left, stop):
         term, position = program.near_terms[place], whole(-1)
         while True:
@@ -274,7 +274,7 @@ def evaluate(
         text += 1
     start, stop = scanned.text_letters[first_text], scanned.text_letters[text]
     if stop - start > TRIGRAMS // 8:
-        work.latest[:] = 0
+        clear(work.latest)
     else:
         for position in range(start, stop):
             work.latest[scanned.trigrams[position]] = 0

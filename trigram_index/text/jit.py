@@ -60,14 +60,10 @@ class _Cache(caching.FunctionCache):
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(
-        function
-    )
+    dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
     with suppress(RuntimeError):  # No folder is writable: compile in each process.
         dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
-
-
 
 
 def fixed_kernel(function: Function) -> Function:
@@ -98,6 +94,13 @@ def step(function: Function) -> Function:
         no_cfunc_wrapper=True,
     )(function)
     return cast(Function, compiled)
+
+
+@step
+def clear(values: Any, value: int = 0) -> None:
+    """Numba's ``values[:] = 0`` doesn't vectorise."""
+    for place in range(len(values)):
+        values[at(place)] = value
 
 
 def _prefetch(_typing: Any, array: Any, index: Any) -> Any:

@@ -34,7 +34,16 @@ from trigram_index.text.alphabet import (
     Alphabet,
     alphabet,
 )
-from trigram_index.text.jit import at, copy_string, fixed_kernel, kernel, step, string_length, tuple_item, whole
+from trigram_index.text.jit import (
+    at,
+    copy_string,
+    fixed_kernel,
+    kernel,
+    step,
+    string_length,
+    tuple_item,
+    whole,
+)
 
 # Positions are 32-bit, and a character can become four letters.
 MOST_CHARACTERS = 500_000_000
@@ -92,7 +101,9 @@ def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
         yield scan(strings)
         return
     ends = np.cumsum(np.array(sizes) + 1)
-    cuts = (np.flatnonzero(np.diff(ends[together - 1 :: together] // BATCH_CHARACTERS)) + 1) * together
+    cuts = (
+        np.flatnonzero(np.diff(ends[together - 1 :: together] // BATCH_CHARACTERS)) + 1
+    ) * together
     try:
         spare = _spare_scans.pop()
     except IndexError:
@@ -271,7 +282,9 @@ def _append_special(
         for place in range(LONGEST_EXPANSION if entry & EXPANDS else 1):
             part = table.expansions[entry & LETTER_MASK, place] if entry & EXPANDS else entry
             if part:
-                position, words, previous = _append(scanned, part, offset, position, words, previous)
+                position, words, previous = _append(
+                    scanned, part, offset, position, words, previous
+                )
     return position, words, previous
 
 
