@@ -54,6 +54,7 @@ _POOR_FIT = 0.75
 _FEWEST_VOTES_TO_REJECT = 25 * FULL_VOTE
 _TEMPERATURE, _TEMPERATURE_GROWTH = 0.75, 0.48
 _FEWEST_VOTES_TO_HURRY = 5 * FULL_VOTE
+_COMMON_WORD = 10 * NAT
 _NEGLIGIBLE = 9
 _UNSPELT = -(1 << 10)
 _SWITCH_COST = 28 * _VOTED_NAT
@@ -112,13 +113,14 @@ def _weigh_word(
 ) -> bool:
     """Leave each column's support, 0 to `_MOST_PER_WORD`, in `work.word[1]`, if there is any.
 
-    Spelling is not weighed if both the rival columns list the word.
+    Spelling is not weighed if both the rival columns list the word, or one has it as a common one.
     """
     start, end = span
     listed, support = work.word[0], work.word[1]
     clear(listed)
     add_weights(table, word_key(letters, start, end), 1, listed)
-    if rivals[0] >= 0 and listed[rivals[0]] and listed[rivals[1]]:
+    first, second = listed[max(rivals[0], 0)], listed[max(rivals[1], 0)]
+    if rivals[0] >= 0 and (min(first, second) or max(first, second) > _COMMON_WORD):
         clear(support, _UNSPELT)
     else:
         spell(table, letters, start, end, work.ngrams, support)

@@ -6,7 +6,7 @@ import numpy as np
 
 from trigram_index.archive import Array
 from trigram_index.text.alphabet import BLANK
-from trigram_index.text.jit import at, prefetch, step, whole
+from trigram_index.text.jit import LANES, at, equal_lanes, lowest_bit, prefetch, step, whole
 from trigram_index.text.words import hash_letters, mix
 
 NAT = 8
@@ -27,7 +27,7 @@ _KEY_SHIFT, _KEY_MASK = 30, (BUCKETS << CHECK_BITS) - 1
 
 class Weights(NamedTuple):
     starts: Array  # of each bucket's entries
-    entries: Array
+    entries: Array  # with `LANES` more in memory after its end
     rows: Array
     novelty: Array  # by column
 
@@ -51,29 +51,37 @@ def padded_letter(letters: Array, start: int, end: int, position: int) -> int:
 def fetch_early(table: Weights, keys: Array, first: int, last: int) -> None:
     """Overlap the cache misses of several look-ups, which otherwise take most of their time."""
     for place in range(first, last):
-        prefetch(table.entries, whole(table.starts[at(keys[at(place)] >> CHECK_BITS)]))
+        start = whole(table.starts[at(keys[at(place)] >> CHECK_BITS)])
+        prefetch(table.entries, start)
+        prefetch(table.entries, start + LANES - 1)
 
 
 @step
 def add_weights(table: Weights, key: int, factor: int, scores: Array) -> int:
     """Add a key's weights to `scores`, and return the greatest of them."""
     bucket, check = key >> CHECK_BITS, key & ((1 << CHECK_BITS) - 1)
-    greatest = 0
-    for place in range(table.starts[at(bucket)], table.starts[at(bucket + 1)]):
-        entry = whole(table.entries[place])
-        if entry >> CHECK_SHIFT != check:
-            continue
-        if entry & IS_ROW:
-            row = table.rows[at(entry & (IS_ROW - 1))]
-            most = row[0]
-            for column in range(len(row)):
-                scores[at(column)] += np.int16(np.int16(factor) * row[at(column)])
-                most = max(most, row[at(column)])
-            return whole(most)
-        weight = ((entry & 0xFF) ^ 0x80) - 0x80
-        scores[at(entry >> COLUMN_SHIFT & (MOST_COLUMNS - 1))] += factor * weight
-        greatest = max(greatest, weight)
+    greatest, stop = 0, whole(table.starts[at(bucket + 1)])
+    for first in range(whole(table.starts[at(bucket)]), stop, LANES):
+        found = equal_lanes(table.entries, first, CHECK_SHIFT, check)
+        found &= (1 << min(stop - first, LANES)) - 1
+        while found:
+            entry = whole(table.entries[at(first + lowest_bit(found))])
+            found &= found - 1
+            if entry & IS_ROW:
+                return _add_row(table.rows[at(entry & (IS_ROW - 1))], factor, scores)
+            weight = ((entry & 0xFF) ^ 0x80) - 0x80
+            scores[at(entry >> COLUMN_SHIFT & (MOST_COLUMNS - 1))] += factor * weight
+            greatest = max(greatest, weight)
     return greatest
+
+
+@step
+def _add_row(row: Array, factor: int, scores: Array) -> int:
+    greatest = row[0]
+    for column in range(len(row)):
+        scores[at(column)] += np.int16(np.int16(factor) * row[at(column)])
+        greatest = max(greatest, row[at(column)])
+    return whole(greatest)
 
 
 @step
