@@ -211,9 +211,11 @@ def each_language(data: Path) -> None:
     rows = []
     for code in ti.LanguageTable.shipped().languages:
         sources = {"lingua": sentences, "flores": others["flores"], "udhr": others["udhr"]}
-        source = next(name for name, found in sources.items() if code in found)
+        source = next((name for name, found in sources.items() if code in found), "none")
         name = langcodes.Language.make(language=code).display_name()
-        rows.append([f"`{code}`", name, words.get(code, ""), sources[source][code], source])
+        rows.append(
+            [f"`{code}`", name, words.get(code, ""), sources.get(source, {}).get(code, ""), source]
+        )
     table(
         "Each language, default settings, %",
         ["Code", "Language", "Words", "Sentences", "Test set"],

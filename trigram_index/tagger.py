@@ -12,11 +12,24 @@ from trigram_index.document import Document, Margins, Tags, category_names
 from trigram_index.language.codes import supplied_language
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Detection, Identifier
-from trigram_index.parallel import batched, ordered_map
+from trigram_index.parallel import batched, executor_for, ordered_map
+from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.sources import (
+    OnError,
+    Progress,
+    Sources,
+    documents_in,
+    list_sources,
+    raise_error,
+    text_bytes,
+)
 from trigram_index.rules.rules import Rules
-from trigram_index.text.scan import Scan, scan_batches
+from trigram_index.rules.searches import Test
+from trigram_index.text.scan import Scan, scan, scan_batches
 
 _BATCH_CHARACTERS = 1 << 22
+# Tagging is this much quicker than indexing, so workers need more text to be worth it.
+_TAGGED_PER_INDEXED = 8
 
 
 @dataclass(frozen=True)
@@ -48,13 +61,36 @@ class Tagger:
         for batch, tags in ordered_map(self._tag_batch, batches, executor):
             yield from zip(batch, tags, strict=True)
 
+    def tag_sources(
+        self,
+        sources: Sources,
+        options: ReadOptions | None = None,
+        *,
+        on_error: OnError | None = None,
+        jobs: int | None = 1,
+        executor: Executor | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[tuple[Document, Tags]]:
+        """`tag_stream` on `read_documents`. `jobs=None` uses every core on a large input."""
+        report = on_error or raise_error
+        found = list_sources(sources, options, report)
+        with executor_for(jobs, executor, text_bytes(found) // _TAGGED_PER_INDEXED) as workers:
+            documents = (document for _, document in documents_in(found, report, workers, progress))
+            yield from self.tag_stream(documents, workers)
+
+    def explain(self, document: Document, tags: Tags) -> dict[str, list[Test]]:
+        """The tests of each rule that held. Offsets go through the text, then into the title."""
+        if self.rules is None:
+            return {}
+        scanned = scan([document.text, document.title]).grouped(np.array([0, 2]))
+        return {name: self.rules.trace(scanned, tags.language, name) for name in tags.rules}
+
     def tag_scanned(self, scanned: Scan, language: str) -> Tags:
         """The categories of a scan's one text, whose language is known."""
         reading = Reading(self.model)
-        if self.model is not None:
-            reading.add(scanned, np.arange(2), [language])
+        reading.add(scanned, np.arange(2), [language])
         held = self.rules.match_scanned(scanned, [language])[0] if self.rules else []
-        return Tags(language, 1.0, (), next(iter(reading.choices()), None), held)
+        return Tags(language, 1.0, (), reading.choices()[0], held)
 
     def read(
         self,
@@ -62,7 +98,7 @@ class Tagger:
         languages: Sequence[str | None],
         supplied: Sequence[Sequence[str]],
         margins: Sequence[Margins],
-        reading: Reading | None,
+        reading: Reading,
     ) -> list[Tags]:
         """Tag documents that each have the same number of texts, and keep their words in `reading`.
 
@@ -81,10 +117,9 @@ class Tagger:
                     detections[place] = main if main.confidence else detections[place]
             codes = [detection.language for detection in detections]
             held += self.rules.match_scanned(whole, codes) if self.rules else [[] for _ in codes]
-            if reading is not None:
-                reading.add(scanned, bounds, codes)
+            reading.add(scanned, bounds, codes)
             found += detections
-        choices = [None] * len(found) if reading is None else reading.choices()
+        choices = reading.choices()
         return [
             Tags(*detection, own, None if own else choice, names)
             for detection, own, choice, names in zip(found, supplied, choices, held, strict=True)
@@ -96,7 +131,7 @@ class Tagger:
             [supplied_language(one.language) for one in documents],
             [category_names(one.categories) if one.categories else () for one in documents],
             [one.margins for one in documents],
-            None if self.model is None else Reading(self.model),
+            Reading(self.model),
         )
 
 

@@ -5,7 +5,7 @@ import sys
 
 import click
 
-from trigram_app import indexing, searching, tagging, training
+from trigram_app import evaluating, indexing, rule_tools, searching, tagging, training
 from trigram_app.output import warn
 from trigram_index.errors import TrigramError
 
@@ -20,7 +20,7 @@ def cli() -> None:
     """
 
 
-for module in (indexing, searching, tagging, training):
+for module in (evaluating, indexing, rule_tools, searching, tagging, training):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)

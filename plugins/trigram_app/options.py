@@ -9,7 +9,7 @@ import click
 from trigram_app.output import warn
 
 if TYPE_CHECKING:
-    from trigram_index import Tagger
+    from trigram_index import ReadOptions, Tagger
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -98,6 +98,9 @@ keeping = click.option(
     metavar="NAME",
     help="Keep this column as a stored field.",
 )
+profile_size = click.option(
+    "--profile-size", type=click.IntRange(1), metavar="N", help="Trigrams in each profile."
+)
 identifying = _together(
     click.option("--languages", metavar="CODES", help="Choose among these only, such as en,fr,de."),
     click.option(
@@ -120,12 +123,7 @@ tagging = _together(
         type=click.Choice(["table", "ingle", "stop-words", "profiles"]),
         help="How languages are identified. Default: table.",
     ),
-    click.option(
-        "--profile-size",
-        type=click.IntRange(1),
-        metavar="N",
-        help="Trigrams in each language's profile.",
-    ),
+    profile_size,
 )
 
 
@@ -145,6 +143,12 @@ def reading_options(given: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def read_options(given: dict[str, Any]) -> "ReadOptions":
+    from trigram_index import ReadOptions
+
+    return ReadOptions(**reading_options(given))
+
+
 def tagging_options(given: dict[str, Any]) -> dict[str, Any]:
     """Those that were given, with files loaded. An empty value removes what an index had."""
     import trigram_index as ti
@@ -153,7 +157,7 @@ def tagging_options(given: dict[str, Any]) -> dict[str, Any]:
     loaders: dict[str, Callable[[str], Any]] = {
         "rules": lambda path: ti.Rules.load(path),
         "model": lambda path: ti.load_model(path),
-        "table": lambda path: ti.LanguageTable.load(path),
+        "table": lambda path: ti.load_table(path),
         "languages": lambda text: codes([text]),
     }
     for name in loaders.keys() & found.keys():

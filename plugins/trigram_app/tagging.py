@@ -1,47 +1,59 @@
 """The commands that tag documents without an index."""
 
 import sys
-from collections.abc import Iterator
+from itertools import starmap
 from typing import Any
 
 import click
 
 import trigram_index as ti
 from trigram_app import options
-from trigram_app.output import print_csv, print_json, print_table, progress_bar
+from trigram_app.output import print_csv, print_json, print_table, progress_bar, say
 
 
 @click.command()
 @options.sources
 @options.tagging
 @options.reading
+@click.option(
+    "--explain", is_flag=True, help="Show where each category came from, and why each rule held."
+)
 @options.workers
 @options.as_json
 @options.as_csv
-def tag(sources: tuple[str, ...], as_json: bool, as_csv: bool, **given: Any) -> None:
+def tag(sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **given: Any) -> None:
     """Print each document's language and categories."""
     tagger, names = options.tagger(given), ["id", "language", "confidence", "categories"]
+
+    def described(document: "ti.Document", tags: "ti.Tags") -> dict[str, Any]:
+        row: dict[str, Any] = dict(
+            zip(names, (document.id, *tags[:2], tags.categories), strict=True)
+        )
+        if explain:
+            tests = tagger.explain(document, tags).items()
+            row |= {
+                "origins": tags.origins,
+                "rules": {name: [one._asdict() for one in own] for name, own in tests},
+            }
+        return row
+
     with (
         options.Skips(given["strict"]) as skips,
         progress_bar("Tagging", not sys.stdout.isatty()) as progress,
     ):
-        documents = ti.read_documents(
+        tagged = tagger.tag_sources(
             sources,
-            ti.ReadOptions(**options.reading_options(given)),
+            options.read_options(given),
             on_error=skips,
+            jobs=given["jobs"],
             progress=progress,
         )
-        rows: Iterator[dict[str, Any]] = (
-            {
-                "id": document.id,
-                "language": tags.language,
-                "confidence": tags.confidence,
-                "categories": tags.categories,
-            }
-            for document, tags in tagger.tag_stream(documents)
-        )
+        rows = starmap(described, tagged)
         if as_json:
             print_json(rows)
+        elif explain:
+            for row in rows:
+                _print_explanation(row)
         elif as_csv:
             print_csv(names, rows)
         else:
@@ -59,6 +71,19 @@ def tag(sources: tuple[str, ...], as_json: bool, as_csv: bool, **given: Any) -> 
             )
 
 
+def _print_explanation(row: dict[str, Any]) -> None:
+    say(f"{row['id']}: {row['language']} ({row['confidence']:.2f})")
+    for name, origin in row["origins"].items():
+        say(f"  {name}: {origin}")
+        for test in row["rules"].get(name, ()):
+            place = (
+                f" at {test['start']}: {' '.join(test['matched'].split())}"
+                if test["matched"]
+                else ""
+            )
+            say(f"    {'yes' if test['success'] else 'no ':3} {test['test']}{place}")
+
+
 @click.command()
 @options.sources
 @options.identifying
@@ -70,7 +95,9 @@ def tag(sources: tuple[str, ...], as_json: bool, as_csv: bool, **given: Any) -> 
 @options.as_json
 def detect(sources: tuple[str, ...], top: int, spans: bool, as_json: bool, **given: Any) -> None:
     """Print each document's language, the runners-up and, on request, each language's share."""
-    identifier = ti.TableIdentifier(**options.tagging_options(given))
+    identifier = ti.make_identifier(**options.tagging_options(given))
+    if not isinstance(identifier, ti.TableIdentifier):
+        raise ti.TrigramError(f"{given['table']}: only a language table can rank; use tag")
 
     def described(document: "ti.Document") -> dict[str, Any]:
         row = {"id": document.id, **identifier.detect(document.text)._asdict()}
@@ -84,7 +111,7 @@ def detect(sources: tuple[str, ...], top: int, spans: bool, as_json: bool, **giv
         return ", ".join(f"{code} {value:.2f}" for code, value in values.items())
 
     with options.Skips(given["strict"]) as skips:
-        reading = ti.ReadOptions(**options.reading_options(given))
+        reading = options.read_options(given)
         rows = map(described, ti.read_documents(sources, reading, on_error=skips))
         if as_json:
             print_json(rows)

@@ -15,6 +15,13 @@ from trigram_app.output import print_json, print_table, progress_bar, say
 @options.sources
 @options.output
 @click.option(
+    "--method",
+    type=click.Choice(["default", "profiles"]),
+    default="default",
+    help="profiles is Wright's statistical method.",
+)
+@options.profile_size
+@click.option(
     "--dictionary",
     "dictionaries",
     multiple=True,
@@ -29,6 +36,8 @@ from trigram_app.output import print_json, print_table, progress_bar, say
 def train(
     sources: tuple[str, ...],
     output: str,
+    method: str,
+    profile_size: int | None,
     dictionaries: tuple[str, ...],
     pairs: tuple[str, ...],
     as_json: bool,
@@ -38,11 +47,13 @@ def train(
     translators = [*map(_dictionary, dictionaries), *(ti.Apertium(*_pair(pair)) for pair in pairs)]
     with options.Skips(given["strict"]) as skips:
         documents = _labelled(sources, given, skips)
-        model = ti.CategoryModel.train(
+        model = ti.train_model(
             [f"{one.title}\n{one.text}" for one in documents],
             [one.categories for one in documents],
+            method,
             languages=[one.language for one in documents],
             translators=translators,
+            profile_size=profile_size,
         )
         model.save(output)
         counts = Counter(name for one in documents for name in one.categories)
@@ -64,6 +75,13 @@ def train(
 @click.command("train-languages")
 @options.sources
 @options.output
+@click.option(
+    "--method",
+    type=click.Choice(["table", "profiles", "stop-words"]),
+    default="table",
+    help="The last two are Wright's searches; stop-words reads each text as a list.",
+)
+@options.profile_size
 @click.option("--add", is_flag=True, help="Add to the shipped table, or to the one in --table.")
 @click.option("--table", metavar="FILE", help="The table to add to.")
 @click.option("--language", metavar="CODE", help="The language of all the sources.")
@@ -71,6 +89,8 @@ def train(
 def train_languages(
     sources: tuple[str, ...],
     output: str,
+    method: str,
+    profile_size: int | None,
     add: bool,
     table: str | None,
     language: str | None,
@@ -79,14 +99,14 @@ def train_languages(
     """Train a language table. A record, a subfolder or a file's name gives each text's language."""
     base = ti.LanguageTable.load(table) if table else ti.LanguageTable.shipped() if add else None
     with options.Skips(given["strict"]) as skips:
-        reading = ti.ReadOptions(**options.reading_options(given))
+        reading = options.read_options(given)
         texts = ti.read_by_language(sources, reading, on_error=skips, language=language)
-        trained = ti.train_language_table(texts, base)
+        trained = ti.train_table(texts, method, base=base, profile_size=profile_size)
         trained.save(output)
         print_table(
             ["language", "characters"], [(code, sum(map(len, own))) for code, own in texts.items()]
         )
-        say(f"{len(trained.languages)} languages in {output}")
+        say(f"{len(ti.make_identifier(table=trained).languages)} languages in {output}")
 
 
 def _labelled(
@@ -95,7 +115,7 @@ def _labelled(
     with progress_bar("Reading") as progress:
         return ti.read_labelled(
             sources,
-            ti.ReadOptions(**options.reading_options(given)),
+            options.read_options(given),
             on_error=skips,
             progress=progress,
         )

@@ -79,15 +79,15 @@ class Recipe(NamedTuple):
         settings_of(schema).update(self.options)
 
     def tagger(self) -> "Tagger":
-        from trigram_index import LanguageTable, Rules, Tagger
-        from trigram_index.models import make_identifier, model_from_bytes
+        from trigram_index import Rules, Tagger
+        from trigram_index.models import make_identifier, model_from_bytes, table_from_bytes
 
         key = json.dumps(self.options, sort_keys=True)
         if (tagger := _taggers.get(key)) is None:
             readers: dict[str, Any] = {
                 "rules": Rules.from_bytes,
                 "model": model_from_bytes,
-                "table": LanguageTable.from_bytes,
+                "table": table_from_bytes,
             }
             loaded = {
                 **self.options,

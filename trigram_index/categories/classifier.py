@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array, Saved
+from trigram_index.archive import Array, Format, Saved
 from trigram_index.categories.bags import Bags, bags_of
 from trigram_index.document import category_names
 from trigram_index.errors import TrigramError
@@ -25,8 +25,12 @@ _TEXTS_AT_ONCE = 4096
 
 
 class Classifier(Saved):
-    """Gives a document one of `categories`, or none if they share no evidence."""
+    """Gives a document one of `categories`, or none if they share no evidence.
 
+    Its scores go by document and category, and a document without evidence has only zeros.
+    """
+
+    FORMAT: ClassVar[Format]
     categories: list[str]
     languages: list[str]  # that it was trained in
 
@@ -54,24 +58,27 @@ class Classifier(Saved):
             answers += reading.choices()
         return answers
 
-    def score_scanned(self, scanned: Scan) -> Array | None:
-        """Scores by text and category, from a model that reads trigrams and not words."""
-        return None
-
-    @abstractmethod
-    def score(self, bags: Bags, language: str) -> Array:
-        """Scores by document and category. A document without evidence has only zeros."""
-
     def choose(self, scores: Array) -> list[str | None]:
         best = np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
         names: list[str | None] = [*self.categories, None]
         return [names[number] for number in best.tolist()]
 
 
+class WordClassifier(Classifier):
+    @abstractmethod
+    def score(self, bags: Bags, language: str) -> Array: ...
+
+
+class TrigramClassifier(Classifier):
+    @abstractmethod
+    def score_scanned(self, scanned: Scan) -> Array: ...
+
+
 class Reading:
     """What a model and an index need from a run of scans, kept as each goes by."""
 
-    def __init__(self, model: Classifier | None) -> None:
+    def __init__(self, model: Classifier | None, keep_words: bool = False) -> None:
+        self._keeps_words = keep_words or isinstance(model, WordClassifier)
         self.languages: list[str] = []
         self._model = model
         self._numbering = Numbering()
@@ -80,12 +87,12 @@ class Reading:
 
     def add(self, scanned: Scan, bounds: Array, languages: list[str]) -> None:
         """The texts from each bound to the next are one document."""
-        self._numbering.add(scanned)
+        if self._keeps_words:
+            self._numbering.add(scanned)
         self._sizes.append(np.diff(bounds))
         self.languages += languages
-        scores = None if self._model is None else self._model.score_scanned(scanned.grouped(bounds))
-        if scores is not None:
-            self._scores.append(scores)
+        if isinstance(self._model, TrigramClassifier):
+            self._scores.append(self._model.score_scanned(scanned.grouped(bounds)))
 
     @cached_property
     def words(self) -> Words:
@@ -97,7 +104,7 @@ class Reading:
     def choices(self) -> list[str | None]:
         if self._model is None:
             return [None] * len(self.languages)
-        if self._scores:
+        if not isinstance(self._model, WordClassifier):
             return self._model.choose(np.concatenate(self._scores))
         bags, groups = self.bags(), by_language(self.languages)
         scores = np.zeros((len(self.languages), len(self._model.categories)))

@@ -26,7 +26,7 @@ from scipy import sparse
 from trigram_index.archive import Array, Format, StrPath, pack_words, require, unpack_words
 from trigram_index.categories import features
 from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, number_keys
-from trigram_index.categories.classifier import Classifier, Examples, by_language
+from trigram_index.categories.classifier import Examples, WordClassifier, by_language
 from trigram_index.categories.translators import Translator, routes
 from trigram_index.errors import TrigramError
 from trigram_index.language.codes import UNDETERMINED, language_code
@@ -35,7 +35,6 @@ from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold, words_in
 
-FORMAT = Format("category model", 1)
 _SMOOTHING = 5
 _RIDGE = 1.0
 _RIDGE_STEPS = 30
@@ -49,12 +48,14 @@ class _Dictionary(NamedTuple):
     sources: sparse.csr_array  # by stem and beginning, with a last, empty row
 
 
-class CategoryModel(Classifier):
+class CategoryModel(WordClassifier):
     """
     >>> texts = ["I need a tourist visa", "The orchestra gives a concert"]
     >>> CategoryModel.train(texts, ["visa", "culture"]).classify("Un concert de notre orchestre")
     'culture'
     """
+
+    FORMAT = Format("category model", 1)
 
     def __init__(
         self,
@@ -134,11 +135,11 @@ class CategoryModel(Classifier):
             )
         names = {language: dictionary.name for language, dictionary in self._dictionaries.items()}
         header = {"categories": self.categories, "languages": self.languages, "translators": names}
-        return FORMAT.pack(header, arrays)
+        return self.FORMAT.pack(header, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "category model") -> Self:
-        with FORMAT.unpack(data, name) as (header, arrays):
+        with cls.FORMAT.unpack(data, name) as (header, arrays):
             beginnings = unpack_words(arrays["beginnings"])
             weights = {key: arrays[key] for key in ("own", "shared", "support")}
             shape = len(beginnings), len(header["categories"])

@@ -12,7 +12,6 @@ from typing import BinaryIO
 from trigram_index.archive import StrPath
 from trigram_index.document import Document
 from trigram_index.errors import ReadError, TrigramError
-from trigram_index.language.codes import language_code
 from trigram_index.parallel import batched, ordered_map
 from trigram_index.readers.folders import STANDARD_INPUT, Entry, entries
 from trigram_index.readers.kinds import MOST_FILE_BYTES, READERS, File, extension_of, read_file
@@ -41,68 +40,20 @@ def read_documents(
     A bad file or record, or a repeated id, raises `ReadError` or, if given, goes to `on_error`.
     `progress` is called with the bytes done and their total.
     """
-    for _, document in _documents(sources, options, on_error or raise_error, executor, progress):
+    report = on_error or raise_error
+    for _, document in documents_in(
+        list_sources(sources, options, report), report, executor, progress
+    ):
         yield document
 
 
-def read_labelled(
-    sources: Sources,
-    options: ReadOptions | None = None,
-    *,
-    on_error: OnError | None = None,
-    progress: Progress | None = None,
-) -> list[Document]:
-    """The documents to train on. One with no category takes that of the subfolder it lies in."""
-    report, labelled, bare = on_error or raise_error, [], []
-    for entry, document in _documents(sources, options, report, None, progress):
-        if document.categories or entry.subfolder:
-            labelled.append(document._replace(categories=document.categories or [entry.subfolder]))
-        else:
-            bare.append(document.id)
-    if not labelled:
-        names = ", ".join(map(str, as_sources(sources)))
-        raise ReadError(
-            f"{names}: no document has a category; give records one, or use a folder for each"
-        )
-    for name in bare:
-        report(ReadError(f"{name}: has no category", name))
-    return labelled
-
-
-def read_by_language(
-    sources: Sources,
-    options: ReadOptions | None = None,
-    *,
-    on_error: OnError | None = None,
-    language: str | None = None,
-) -> dict[str, list[str]]:
-    """Texts to train a language table on.
-
-    A document's language is `language`, or its own, or the name of its subfolder or its file.
-    """
-    report, texts = on_error or raise_error, dict[str, list[str]]()
-    for entry, document in _documents(sources, options, report, None, None):
-        name = entry.subfolder or os.path.basename(entry.name).partition(".")[0]
-        try:
-            code = language_code(language or document.language or name)
-        except TrigramError as error:
-            report(ReadError(f"{document.id}: {error}", document.id))
-        else:
-            texts.setdefault(code, []).append(f"{document.title}\n{document.text}")
-    return texts
-
-
-def _documents(
-    sources: Sources,
-    options: ReadOptions | None,
+def documents_in(
+    found: Sequence[Entry],
     report: OnError,
-    executor: Executor | None,
-    progress: Progress | None,
+    executor: Executor | None = None,
+    progress: Progress | None = None,
 ) -> Iterator[tuple[Entry, Document]]:
     seen = set()
-    found = list_files(
-        [(source, options or ReadOptions()) for source in as_sources(sources)], report
-    )
     for entry, contents in read_entries(found, executor, progress):
         for document in contents:
             if isinstance(document, ReadError):
@@ -136,16 +87,16 @@ def repeated_id(entry: Entry, document: Document) -> ReadError:
     )
 
 
-def list_files(
-    sources: Sequence[tuple[StrPath, ReadOptions]], on_error: OnError, skipped: Collection[str] = ()
+def list_sources(
+    sources: Sources, options: ReadOptions | None, on_error: OnError, skipped: Collection[str] = ()
 ) -> list[Entry]:
     """Each file once. A missing source is an error before anything is read."""
-    found: dict[str, Entry] = {}
-    for source, options in sources:
-        if options.format is not None and options.format not in READERS:
-            raise TrigramError(
-                f"unknown format {options.format!r}; the formats are {', '.join(sorted(READERS))}"
-            )
+    options, found = options or ReadOptions(), dict[str, Entry]()
+    if options.format is not None and options.format not in READERS:
+        raise TrigramError(
+            f"unknown format {options.format!r}; the formats are {', '.join(sorted(READERS))}"
+        )
+    for source in as_sources(sources):
         for entry in entries(source, options, skipped):
             if isinstance(entry, ReadError):
                 on_error(entry)

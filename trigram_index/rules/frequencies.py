@@ -9,12 +9,14 @@ import numpy as np
 
 from trigram_index.archive import Array, Format, Saved, StrPath, require
 from trigram_index.errors import TrigramError
+from trigram_index.parallel import batched
 from trigram_index.text.alphabet import SYMBOLS, TRIGRAMS
-from trigram_index.text.scan import scan_batches
+from trigram_index.text.scan import scan_batches, several
 
 FORMAT = Format("frequency table", 1)
 SHIPPED = Path(__file__).with_name("frequencies.npz")
 SCALE = 10**9
+_BATCH_CHARACTERS = 1 << 22
 
 
 class Frequencies(Saved):
@@ -26,12 +28,12 @@ class Frequencies(Saved):
     @classmethod
     def count(cls, texts: Iterable[str], weights: Array | None = None) -> Self:
         counts, done = np.zeros(TRIGRAMS), 0
-        for scanned in scan_batches(texts):
-            each = None
-            if weights is not None:
-                each = np.repeat(weights[done : done + scanned.size], np.diff(scanned.text_letters))
-            counts += np.bincount(scanned.trigrams[: scanned.text_letters[-1]], each, TRIGRAMS)
-            done += scanned.size
+        for batch in batched(several(texts), len, _BATCH_CHARACTERS):
+            for scanned in scan_batches(batch):
+                own = None if weights is None else weights[done : done + scanned.size]
+                each = None if own is None else np.repeat(own, np.diff(scanned.text_letters))
+                counts += np.bincount(scanned.trigrams[: scanned.text_letters[-1]], each, TRIGRAMS)
+                done += scanned.size
         table = counts.reshape(SYMBOLS, SYMBOLS, SYMBOLS)
         table[0, 0, :] = table[:, 0, 0] = 0  # These lie between two texts.
         if not table.any():

@@ -94,11 +94,11 @@ class Rules(Searches):
         """The tests that decided one rule, whether it held or not.
 
         >>> Rules({"lost": "pass*"}).explain("My Passport!", "lost")[-1]
-        Test(test='confirm pass*', success=True, start=3, end=11)
+        Test(test='confirm pass*', success=True, start=3, end=11, matched='Passport')
         """
         scanned = scan((text,))
         languages = [language_code(language)] if language else self._detected(scanned)
-        return self._trace(scanned, languages[0] if languages else "", name)
+        return self.trace(scanned, languages[0] if languages else "", name)
 
     def _detected(self, scanned: Scan) -> list[str] | None:
         if not self._languages:

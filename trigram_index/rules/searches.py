@@ -29,12 +29,13 @@ _NO_TRACE = np.empty((0, 4), np.int64)
 
 
 class Test(NamedTuple):
-    """One step that the evaluator took. A term that it found is `text[start:end]`."""
+    """One step that the evaluator took. What it `matched` is `text[start:end]`."""
 
     test: str
     success: bool
-    start: int | None
-    end: int | None
+    start: int | None = None
+    end: int | None = None
+    matched: str | None = None
 
 
 class Searches(Saved):
@@ -92,7 +93,8 @@ class Searches(Saved):
             parts.append(Held(held.texts[:size], held.searches[:size], held.scores[:size]))
         return parts[0] if len(parts) == 1 else Held(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def _trace(self, scanned: Scan, language: str, name: str) -> list[Test]:
+    def trace(self, scanned: Scan, language: str, name: str) -> list[Test]:
+        """The steps that one search takes on a scan's one text."""
         search, program = self._number(name), self._program
         alone = program._replace(
             always=np.array([search], np.int32),
@@ -105,13 +107,15 @@ class Searches(Saved):
             np.empty(len(self), np.int64), np.empty(len(self), np.int64), np.empty(len(self))
         )
         evaluator.evaluate(alphabet(), alone, scanned, numbers, work._replace(trace=trace), 0, held)
-        spans = word_spans(scanned)
-        return [
-            Test(self._describe(step), bool(success), None, None)
-            if first < 0
-            else Test(self._describe(step), True, spans.item(first, 0), spans.item(last, 1))
-            for step, success, first, last in trace[trace[:, 0] >= 0].tolist()
-        ]
+        spans, tests = word_spans(scanned), []
+        for step, success, first, last in trace[trace[:, 0] >= 0].tolist():
+            if first < 0:
+                tests.append(Test(self._describe(step), bool(success)))
+            else:
+                start, end = spans.item(first, 0), spans.item(last, 1)
+                matched = "".join(map(chr, scanned.characters[start:end].tolist()))
+                tests.append(Test(self._describe(step), True, start, end, matched))
+        return tests
 
     def _prepare(self, scanned: Scan, languages: Sequence[str] | None) -> tuple[Array, Work]:
         if languages is None or not self._languages:

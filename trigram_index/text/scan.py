@@ -121,10 +121,14 @@ def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
         _spare_scans.append(spare)
 
 
-def as_texts(texts: Iterable[str]) -> tuple[str, ...]:
+def several(texts: Iterable[str]) -> Iterable[str]:
     if isinstance(texts, str):
         raise TypeError("expected several texts, not one str")
-    return tuple(texts)
+    return texts
+
+
+def as_texts(texts: Iterable[str]) -> tuple[str, ...]:
+    return tuple(several(texts))
 
 
 def lengths(texts: Sequence[str]) -> list[int]:

@@ -21,7 +21,7 @@ from trigram_index.readers.sources import (
     Progress,
     Sources,
     as_sources,
-    list_files,
+    list_sources,
     raise_error,
     read_entries,
     repeated_id,
@@ -176,7 +176,7 @@ class _Run:
             if self._prune and held and root != STANDARD_INPUT and not os.path.exists(source):
                 listed = []
             else:
-                listed = list_files([(source, options)], self._skip, [own_folder])
+                listed = list_sources(source, options, self._skip, [own_folder])
             if held and not listed and not self._prune:
                 self._skip(
                     ReadError(

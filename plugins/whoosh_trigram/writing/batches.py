@@ -36,7 +36,7 @@ class Analysis(NamedTuple):
 def analyse(batch: Batch) -> Analysis:
     schema, recipe, drafts = batch
     tagger, names = recipe.tagger(), tagged_fields(schema)
-    reading = Reading(tagger.model)
+    reading = Reading(tagger.model, keep_words=True)
     texts, _, languages, supplied, margins, *_ = zip(*drafts, strict=True)
     tags = tagger.read(texts, languages, supplied, margins, reading)
     words = [

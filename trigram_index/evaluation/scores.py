@@ -1,0 +1,163 @@
+"""Accuracy, precision, recall, confusion and the misjudged documents."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from trigram_index.document import Document, category_names
+from trigram_index.errors import TrigramError
+from trigram_index.language.codes import language_codes, supplied_language
+from trigram_index.tagger import Tagger
+
+NONE = "(none)"
+_EXCERPT = 120
+
+
+class Judgement(NamedTuple):
+    id: str
+    language: str
+    expected: frozenset[str]
+    found: frozenset[str]
+    excerpt: str = ""
+
+
+class LabelScore(NamedTuple):
+    documents: int
+    accuracy: float | None  # the share of its documents that got exactly their labels
+    precision: float | None  # None where there is nothing to divide by
+    recall: float | None
+
+
+@dataclass
+class Scores:
+    """Languages or categories. A document is right if it got exactly its labels."""
+
+    judgements: list[Judgement] = field(default_factory=list, repr=False)
+
+    @property
+    def accuracy(self) -> float:
+        return 1 - len(self.misjudged) / len(self.judgements)
+
+    @property
+    def misjudged(self) -> list[Judgement]:
+        return [one for one in self.judgements if one.expected != one.found]
+
+    @property
+    def labels(self) -> dict[str, LabelScore]:
+        expected, found, both, exact = (Counter[str]() for _ in range(4))
+        for one in self.judgements:
+            expected.update(one.expected)
+            found.update(one.found)
+            both.update(one.expected & one.found)
+            exact.update(one.expected if one.expected == one.found else ())
+        return {
+            name: LabelScore(
+                expected[name],
+                _share(exact[name], expected[name]),
+                _share(both[name], found[name]),
+                _share(both[name], expected[name]),
+            )
+            for name in sorted(expected | found)
+        }
+
+    @property
+    def accuracy_by_language(self) -> dict[str, float]:
+        totals = Counter(one.language for one in self.judgements)
+        wrong = Counter(one.language for one in self.misjudged)
+        return {code: 1 - wrong[code] / totals[code] for code in sorted(totals)}
+
+    @property
+    def confusion(self) -> dict[str, dict[str, int]]:
+        """Counts by what was expected, then by what was found."""
+        pairs = Counter((joined(one.expected), joined(one.found)) for one in self.judgements)
+        rows: dict[str, dict[str, int]] = {}
+        for (expected, found), count in sorted(pairs.items()):
+            rows.setdefault(expected, {})[found] = count
+        return rows
+
+    def matrix(self, most: int) -> tuple[list[str], list[list[Any]]]:
+        """The confusion matrix's header and rows: past `most` labels, only the most confused."""
+        confusion, errors = self.confusion, Counter[str]()
+        for one in self.misjudged:
+            errors.update([joined(one.expected), joined(one.found)])
+        names = sorted({*confusion, *errors})
+        if len(names) > most:
+            names = sorted(name for name, _ in errors.most_common(most))
+        rows = [
+            [name, *(confusion[name].get(other, 0) for other in names)]
+            for name in names
+            if name in confusion
+        ]
+        return ["expected \\ found", *names], rows
+
+    def as_dict(self) -> dict[str, Any]:
+        return {
+            "documents": len(self.judgements),
+            "accuracy": self.accuracy,
+            "accuracy_by_language": self.accuracy_by_language,
+            "labels": {name: own._asdict() for name, own in self.labels.items()},
+            "confusion": self.confusion,
+            "misjudged": [
+                {
+                    "id": one.id,
+                    "expected": sorted(one.expected),
+                    "found": sorted(one.found),
+                    "excerpt": one.excerpt,
+                }
+                for one in self.misjudged
+            ],
+        }
+
+
+def evaluate(documents: Iterable[Document], tagger: Tagger | None = None) -> dict[str, Scores]:
+    """Tag documents without their `language` and `categories`, and score the tags against those.
+
+    The result has "language", "category" or both. A rule whose name no document has as a category
+    is left out, and categories are only scored if the tagger has rules or a model.
+    """
+    tagger, answers = tagger or Tagger(), list[Document]()
+
+    def unlabelled() -> Iterator[Document]:
+        for document in documents:
+            answers.append(document._replace(text=" ".join(document.text[:_EXCERPT].split())))
+            yield document._replace(language=None, categories=())
+
+    tagged = tagger.tag_many(unlabelled())
+    names = {name for answer in answers for name in category_names(answer.categories)}
+    results = {"language": Scores(), "category": Scores()}
+    for answer, tags in zip(answers, tagged, strict=True):
+        language = supplied_language(answer.language)
+        if language is not None:
+            found = language if tags.language in language_codes(language) else tags.language
+            results["language"].judgements.append(_judgement(answer, language, [language], [found]))
+        if answer.categories and (tagger.rules or tagger.model):
+            counted = [name for name in tags.categories if name in names or name == tags.model]
+            judgement = _judgement(
+                answer, language or tags.language, category_names(answer.categories), counted
+            )
+            results["category"].judgements.append(judgement)
+    if not any(scores.judgements for scores in results.values()):
+        raise TrigramError(
+            "there is nothing to score: documents need a language or, with rules or a model, "
+            "a category"
+        )
+    return {kind: scores for kind, scores in results.items() if scores.judgements}
+
+
+def joined(labels: frozenset[str]) -> str:
+    return " + ".join(sorted(labels)) or NONE
+
+
+def percent(share: float | None) -> str:
+    return "" if share is None else f"{100 * share:.1f}%"
+
+
+def _judgement(
+    answer: Document, language: str, expected: Sequence[str], found: Sequence[str]
+) -> Judgement:
+    return Judgement(answer.id, language, frozenset(expected), frozenset(found), answer.text)
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
