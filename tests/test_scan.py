@@ -1,4 +1,7 @@
+import os
 import re
+import subprocess
+import sys
 import unicodedata
 
 import numpy as np
@@ -43,7 +46,7 @@ def test_trigrams_and_words():
     assert word_spans(scanned).tolist() == [[0, 2], [5, 8]]
 
 
-@given(st.lists(st.text("abcXYZ019éÉñÜçệ .,-'\n", max_size=30), max_size=5))
+@given(st.lists(st.text("abcXYZ019éÉñÜçệ .,-'\n", max_size=90), max_size=5))
 def test_words_equal_a_regular_expression(texts):
     assert spelt_words(texts) == [re.findall(r"\w+", text.lower()) for text in texts]
 
@@ -81,3 +84,13 @@ def test_numbering_survives_growth_and_batches():
 def test_only_strings_are_scanned():
     with pytest.raises(TypeError, match="not bytes"):
         scan(["fine", b"bytes"])
+
+
+def test_the_scan_is_the_same_without_vector_instructions(tmp_path):
+    text = (
+        "Où?!  Die Straße,   北京 — ｆｕｌｌ width;\U000e0101 and ... plain words that go on and on"
+    )
+    program = f"from trigram_index.text.words import *; print(ascii(spelt_words([{text!a}])))"
+    plain = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=plain, text=True)
+    assert printed.strip() == ascii(spelt_words([text]))

@@ -16,7 +16,7 @@ from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, 
 from trigram_index.language.scoring import MOST_NGRAMS
 from trigram_index.language.table import LanguageTable
 from trigram_index.text.alphabet import alphabet
-from trigram_index.text.scan import Scan, as_texts, empty_scan, lengths, scan
+from trigram_index.text.scan import Scan, as_texts, empty_characters, empty_scan, lengths, scan
 
 _KEPT_CHARACTERS = 1 << 18
 _NO_VERDICTS = np.empty(0, np.int32)
@@ -135,7 +135,7 @@ class TableIdentifier(Identifier):
         bench: judge.Bench | None = getattr(self._threads, "bench", None)
         if bench is None:
             scanned = empty_scan(MOST_SAMPLED_CHARACTERS, 1)
-            scanned = scanned._replace(characters=np.empty(_KEPT_CHARACTERS, np.uint32))
+            scanned = scanned._replace(characters=empty_characters(_KEPT_CHARACTERS))
             room, width = len(scanned.word_starts), len(self._choice.priors)
             sample = Sample(*(np.empty(room, kind) for kind in "iiqi"))
             work = judge.Work(
@@ -154,7 +154,7 @@ class TableIdentifier(Identifier):
         bench = self._bench()
         room = max(lengths(texts), default=0) + 2
         if room > _KEPT_CHARACTERS:
-            scanned = bench.scanned._replace(characters=np.empty(room, np.uint32))
+            scanned = bench.scanned._replace(characters=empty_characters(room))
             bench = bench._replace(scanned=scanned)
         verdicts = np.empty(len(texts), np.int32)
         if texts:

@@ -6,7 +6,8 @@ import numpy as np
 
 from trigram_index.archive import Array
 from trigram_index.text.alphabet import BLANK
-from trigram_index.text.jit import LANES, at, equal_lanes, lowest_bit, prefetch, step, whole
+from trigram_index.text.jit import at, prefetch, step, whole
+from trigram_index.text.lanes import LANES, equal, first_of, load
 from trigram_index.text.words import hash_letters, mix
 
 NAT = 8
@@ -27,7 +28,7 @@ _KEY_SHIFT, _KEY_MASK = 30, (BUCKETS << CHECK_BITS) - 1
 
 class Weights(NamedTuple):
     starts: Array  # of each bucket's entries
-    entries: Array  # with `LANES` more in memory after its end
+    entries: Array
     rows: Array
     novelty: Array  # by column
 
@@ -62,10 +63,10 @@ def add_weights(table: Weights, key: int, factor: int, scores: Array) -> int:
     bucket, check = key >> CHECK_BITS, key & ((1 << CHECK_BITS) - 1)
     greatest, stop = 0, whole(table.starts[at(bucket + 1)])
     for first in range(whole(table.starts[at(bucket)]), stop, LANES):
-        found = equal_lanes(table.entries, first, CHECK_SHIFT, check)
-        found &= (1 << min(stop - first, LANES)) - 1
+        own = (1 << min(stop - first, LANES)) - 1
+        found = own & equal(load(table.entries, first, own) >> CHECK_SHIFT, check)
         while found:
-            entry = whole(table.entries[at(first + lowest_bit(found))])
+            entry = whole(table.entries[at(first + first_of(found))])
             found &= found - 1
             if entry & IS_ROW:
                 return _add_row(table.rows[at(entry & (IS_ROW - 1))], factor, scores)

@@ -31,7 +31,6 @@ from trigram_index.language.scoring import (
     MOST_COLUMNS,
     Weights,
 )
-from trigram_index.text.jit import LANES
 
 FORMAT = Format("language table", 1)
 SHIPPED = Path(__file__).with_name("table.npz")
@@ -70,7 +69,7 @@ class LanguageTable(Saved):
         self.languages = sorted({column.name.partition("-")[0] for column in columns})
         novelty = np.zeros(rows.shape[1], np.int16)
         novelty[: len(columns)] = [column.novelty for column in columns]
-        self.weights = Weights(starts, np.pad(entries, (0, LANES))[:-LANES], rows, novelty)
+        self.weights = Weights(starts, entries, rows, novelty)
 
     @classmethod
     def from_cells(cls, columns: list[Column], cells: Cells) -> Self:

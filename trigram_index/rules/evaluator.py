@@ -34,6 +34,7 @@ class Program(NamedTuple):
     always: Array  # searches that no word or trigram can wake, such as `NOT visa`
     trigram_starts: Array  # for each trigram, in `trigram_wakes`
     trigram_wakes: Array
+    openings: Array  # for each trigram, whether a word that has a key may start with it
     key_starts: Array  # for each bucket of word keys, in `key_wakes`
     key_wakes: Array  # rows: key, search
 
@@ -45,6 +46,7 @@ class Work(NamedTuple):
     earlier: Array  # for each position, the same trigram's position before it, plus 1
     awake: Array
     woken: Array
+    words: Array  # those that may wake a search
     marks: Array  # by word, for NEAR
     trace: Array  # rows: step, success, first word, last word; empty unless explaining
 
@@ -107,7 +109,11 @@ def _wake_by_words(
     for search in program.always:
         count = _wake(work, search, count)
     if len(program.key_wakes):
+        candidates = 0
         for word in range(scanned.text_words[text], scanned.text_words[text + 1]):
+            work.words[at(candidates)] = word
+            candidates += program.openings[scanned.trigrams[at(scanned.word_starts[at(word)])]]
+        for word in work.words[:candidates]:
             start, end = whole(scanned.word_starts[at(word)]), word_end(scanned, word)
             count = _wake_by_key(
                 program, _wake_key(letters.folds, scanned, start, end), work, count

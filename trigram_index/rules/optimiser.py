@@ -6,6 +6,7 @@ or trigrams of which a matching document must have at least one.
 """
 
 from array import array
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from trigram_index.rules import evaluator
 from trigram_index.rules.evaluator import ACCEPT, NO_TRIGRAM, REJECT, Program
 from trigram_index.rules.frequencies import SCALE, Frequencies
 from trigram_index.rules.syntax import And, Language, Near, Node, Not, Or, Term
-from trigram_index.text.alphabet import TRIGRAMS, alphabet, is_unspaced
+from trigram_index.text.alphabet import SYMBOLS, TRIGRAMS, alphabet, is_unspaced
 from trigram_index.text.scan import scan_batches
 from trigram_index.text.words import folded_texts
 
@@ -52,6 +53,7 @@ class Optimiser:
         self._search_starts, self._steps, self._weights = array("i", [0]), array("i"), array("f")
         self._nears, self._near_terms = array("i"), array("i")
         self._always, self._wakes = array("i"), array("q")
+        self._openings: dict[int, set[tuple[int, int]]] = defaultdict(set)
         self._table: list[tuple[int, int, int, int, float]] = []
         self._read_terms(list(dict.fromkeys(map(_key, terms))))
 
@@ -81,6 +83,10 @@ class Optimiser:
         keyed = np.stack([wakers - TRIGRAMS, searches], axis=1)[~by_trigram]
         buckets = max(_FEWEST_BUCKETS, 4 << len(keyed).bit_length())
         key_starts, key_order = _buckets(keyed[:, 0] % buckets, buckets)
+        openings = np.zeros(TRIGRAMS, np.uint8)
+        for waker in set(wakers[~by_trigram].tolist()):
+            for first, stop in self._openings[waker]:
+                openings[first:stop] = 1
         return Program(
             search_starts=np.array(self._search_starts),
             steps=np.array(self._steps).reshape(-1, 4),
@@ -93,6 +99,7 @@ class Optimiser:
             always=np.array(self._always),
             trigram_starts=trigram_starts,
             trigram_wakes=searches[by_trigram][order].astype(np.int32),
+            openings=openings,
             key_starts=key_starts,
             key_wakes=np.ascontiguousarray(keyed[key_order], np.int32),
         )
@@ -124,7 +131,13 @@ class Optimiser:
         ranked = list(dict.fromkeys(trigrams[place] for place in places))[:_TRIGRAMS_PER_TERM]
         options = [_Wakers(frequency[ranked[0]], ranked[:1])] if ranked else []
         for place, waker in words.items():
-            if is_unspaced(padded[place]):
+            unspaced = is_unspaced(padded[place])
+            # How many trigrams start with the letters that the word's key covers.
+            covered = min(padded.index(" ", place) - place, 2 if unspaced else 3)
+            size = SYMBOLS ** (3 - covered)
+            first = trigrams[place] // size * size
+            self._openings[waker].add((first, first + size))
+            if unspaced:
                 options.append(
                     _Wakers(0 if padded[place + 1] != " " else SCALE / TRIGRAMS, [waker])
                 )

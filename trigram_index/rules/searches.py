@@ -128,7 +128,9 @@ class Searches(Saved):
             kept = self._threads.kept = np.zeros(TRIGRAMS, np.int32), flags, woken
         earlier = np.empty(scanned.text_letters[-1], np.int32)
         marks = np.empty(len(earlier), np.uint8)
-        return numbers, Work(kept[0], earlier, kept[1], kept[2], marks, _NO_TRACE)
+        return numbers, Work(
+            kept[0], earlier, kept[1], kept[2], np.empty_like(earlier), marks, _NO_TRACE
+        )
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

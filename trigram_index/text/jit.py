@@ -16,7 +16,6 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import caching, cgutils, types
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -30,7 +29,9 @@ whole = cast(Callable[[Any], int], np.int64)
 @cache
 def _digest(folder: Path) -> str:
     sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(b"".join(text for text in sources if b"text.jit" in text)).hexdigest()
+    return hashlib.sha256(
+        b"".join(text for text in sources if b"numba" in text or b"text.jit" in text)
+    ).hexdigest()
 
 
 @cache
@@ -117,31 +118,6 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
 
 
 prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
-
-LANES = 16
-
-
-def _equal_lanes(_typing: Any, array: Any, index: Any, shift: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        lanes = ir.VectorType(cgutils.int32_t, LANES)
-
-        def spread(number: Any) -> Any:
-            empty, zero = ir.Constant(lanes, None), cgutils.int32_t(0)
-            first = builder.insert_element(empty, builder.trunc(number, cgutils.int32_t), zero)
-            return builder.shuffle_vector(first, empty, empty)
-
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), lanes.as_pointer())
-        shifted = builder.lshr(builder.load(address, align=4), spread(arguments[2]))
-        equal = builder.icmp_unsigned("==", shifted, spread(arguments[3]))
-        return builder.zext(builder.bitcast(equal, ir.IntType(LANES)), ir.IntType(64))
-
-    return types.int64(array, types.intp, types.int64, types.int64), generate
-
-
-# A bit for each of `LANES` 32-bit items from an index on, set where `item >> shift == value`.
-equal_lanes: Callable[[Any, int, int, int], int] = intrinsic(_equal_lanes)
-lowest_bit: Callable[[int], int] = trailing_zeros
 
 # CPython's stable ABI. Kernels hold the GIL, so they read strings where they lie: joining and
 # encoding a batch in Python would take longer than identifying its languages.

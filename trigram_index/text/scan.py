@@ -44,6 +44,16 @@ from trigram_index.text.jit import (
     tuple_item,
     whole,
 )
+from trigram_index.text.lanes import (
+    ALL_LANES,
+    LANES,
+    count_of,
+    counting,
+    equal,
+    load,
+    look_up,
+    store,
+)
 
 # Positions are 32-bit, and a character can become four letters.
 MOST_CHARACTERS = 500_000_000
@@ -140,14 +150,19 @@ def lengths(texts: Sequence[str]) -> list[int]:
         raise TypeError(f"a text must be a str, not {type(wrong).__name__}") from None
 
 
+def empty_characters(count: int) -> Array:
+    """The scan reads whole `LANES`, so there is memory past the array's end."""
+    return np.empty(count + 1 + LANES, np.uint32)[:-LANES]
+
+
 def empty_scan(characters: int, texts: int) -> Scan:
     """Room for the worst case. Pages that are never written cost no memory."""
     if characters > MOST_CHARACTERS:
         raise TrigramError(f"a text may have at most {MOST_CHARACTERS:,} characters")
-    room = (LONGEST_EXPANSION + 1) * characters + 8
+    room = (LONGEST_EXPANSION + 1) * characters + 2 * LANES
     empty = np.empty
     return Scan(
-        empty(characters + 1, np.uint32),
+        empty_characters(characters),
         empty(room, np.uint32),
         empty(room, np.uint8),
         empty(room, np.uint16),
@@ -254,22 +269,26 @@ def _scan_plain(
     entries: Array, scanned: Scan, offset: int, stop: int, position: int, words: int, inside: int
 ) -> tuple[int, int, int, int]:
     """`_append` while there are only spaced letters and separators, which is most of most texts."""
-    while offset < stop:
-        character = scanned.characters[at(offset)]
-        if character >= CHARACTERS:
-            break
-        entry = whole(entries[character])
-        if entry & _NOT_PLAIN:
-            break
-        kind = entry >> KIND_SHIFT & SPACED
-        _put(scanned, position, entry)
-        scanned.word_starts[at(words)] = position
-        scanned.word_offsets[at(words)] = offset
-        position += kind | inside
-        words += kind & ~inside
-        inside = kind
-        offset += 1
-    return offset, position, words, inside
+    plain, inside_before = whole(ALL_LANES), whole(0)
+    while plain == ALL_LANES:
+        left = (1 << min(stop - offset, LANES)) - 1
+        found = look_up(entries, scanned.characters, offset, CHARACTERS - 1)
+        in_table = equal(load(scanned.characters, offset, ALL_LANES) & -CHARACTERS, 0)
+        plain = left & in_table & equal(found & _NOT_PLAIN, 0)
+        plain &= ~(plain + 1)  # Only those before the first that isn't.
+        letters = plain & ~equal(found & SPACED << KIND_SHIFT, 0)
+        inside_before = letters << 1 | inside
+        kept, starts = plain & (letters | inside_before), letters & ~inside_before
+        store(scanned.letters, position, found & LETTER_MASK, kept)
+        store(scanned.symbols, position, found >> SYMBOL_SHIFT & SYMBOL_MASK, kept)
+        store(scanned.word_starts, words, counting(position, kept), starts)
+        store(scanned.word_offsets, words, counting(offset, ALL_LANES), starts)
+        position += count_of(kept)
+        words += count_of(starts)
+        # The next turn can start before this one knows how many lanes were plain.
+        offset += LANES
+        inside = letters >> LANES - 1
+    return offset - LANES + count_of(plain), position, words, inside_before >> count_of(plain)
 
 
 @step

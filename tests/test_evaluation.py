@@ -1,0 +1,40 @@
+import pytest
+from lxml import html
+from sklearn import metrics
+
+import trigram_index as ti
+from support import assert_refused, run, write_records
+
+RULES = {"a": "alpha", "b": "beta", "unlabelled": "gamma"}
+PAIRS = [("alpha", "a"), ("alpha gamma", "a"), ("beta", "a"), ("beta", "b"), ("delta", "b")]
+
+
+def test_scores_equal_scikit_learn():
+    documents = [ti.Document(text, text, categories=[name]) for text, name in PAIRS]
+    scores = ti.evaluate(documents, ti.Tagger(ti.Rules(RULES)))["category"]
+    expected, found = [name for _, name in PAIRS], ["a", "a", "b", "b", "(none)"]
+    precision, recall, _, _ = metrics.precision_recall_fscore_support(
+        expected, found, labels=["a", "b"]
+    )
+    assert scores.accuracy == pytest.approx(metrics.accuracy_score(expected, found))
+    assert [own.precision for own in scores.labels.values()] == pytest.approx(precision)
+    assert [own.recall for own in scores.labels.values()] == pytest.approx(recall)
+    assert scores.confusion == {"a": {"a": 2, "b": 1}, "b": {"(none)": 1, "b": 1}}
+    assert [one.id for one in scores.misjudged] == ["beta", "delta"]
+
+
+def test_the_answers_are_hidden_and_the_report_holds_only_text(tmp_path):
+    records = write_records(
+        tmp_path / "r.jsonl",
+        {"id": "<script>x</script>", "text": "Wo ist der <img src=x> Bahnhof?", "language": "en"},
+        {"text": "Where is the station, please?", "language": "eng"},
+    )
+    done = run("evaluate", records, "--html", tmp_path / "report.html")
+    assert "language: 50.0% of 2 right" in done.out
+    page = html.parse(tmp_path / "report.html").getroot()
+    assert "<script>x</script>" in page.text_content()
+    assert page.xpath("//svg") and not page.xpath("//script | //*[@src or @href]")
+
+
+def test_nothing_to_score(tmp_path):
+    assert_refused(run("evaluate", write_records(tmp_path / "r.jsonl", {"text": "x"})), "nothing")

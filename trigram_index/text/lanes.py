@@ -1,0 +1,148 @@
+"""Sixteen 32-bit numbers as one value in a kernel, for loops that the compiler can't vectorise.
+
+``&`` and ``>>`` take a plain number on the right. A set of lanes is an integer with a bit
+for each. LLVM picks the instructions, so this runs on any processor, and fastest with AVX-512.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.core.registry import cpu_target
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+ALL_LANES = (1 << LANES) - 1
+_ITEM, _WHOLE = ir.IntType(32), ir.IntType(64)
+_VECTOR, _MASK = ir.VectorType(_ITEM, LANES), ir.VectorType(ir.IntType(1), LANES)
+_ZEROS = ir.Constant(_VECTOR, None)
+
+
+class _Lanes(types.Type):
+    def __init__(self) -> None:
+        super().__init__("lanes")
+
+
+register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+_LANES = _Lanes()
+
+
+def _primitive(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
+    """From a function that emits instructions. A kind of None is an array, given as its data."""
+
+    def define(emit: Callable[..., Any]) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            values = [
+                value if kind else context.make_array(actual)(context, builder, value).data
+                for kind, actual, value in zip(kinds, signature.args, arguments, strict=True)
+            ]
+            return emit(builder, *values)
+
+        def typed(*given: Any) -> Any:
+            return result(*(kind or own for kind, own in zip(kinds, given, strict=True))), generate
+
+        # Numba reads the number of arguments from the signature.
+        by_count = {
+            1: lambda _typing, a: typed(a),
+            2: lambda _typing, a, b: typed(a, b),
+            3: lambda _typing, a, b, c: typed(a, b, c),
+            4: lambda _typing, a, b, c, d: typed(a, b, c, d),
+        }
+        return intrinsic(by_count[len(kinds)])
+
+    return define
+
+
+def _spread(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_ZEROS, builder.trunc(number, _ITEM), _ITEM(0))
+    return builder.shuffle_vector(first, _ZEROS, _ZEROS)
+
+
+def _mask(builder: Any, chosen: Any) -> Any:
+    return builder.bitcast(builder.trunc(chosen, ir.IntType(LANES)), _MASK)
+
+
+def _chosen(builder: Any, mask: Any) -> Any:
+    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _WHOLE)
+
+
+def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+    shape = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
+
+
+@_primitive(_LANES, None, types.intp, types.int64)
+def load(builder: Any, data: Any, index: Any, chosen: Any) -> Any:
+    """The 32-bit items from an index on. Lanes that aren't chosen are 0, and are not read."""
+    address = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
+    mask = _mask(builder, chosen)
+    return _call(builder, "llvm.masked.load.v16i32.p0", _VECTOR, address, _ITEM(4), mask, _ZEROS)
+
+
+@_primitive(_LANES, None, None, types.intp, types.int64)
+def look_up(builder: Any, table: Any, keys: Any, index: Any, mask: Any) -> Any:
+    """`table[keys[index : index + LANES] & mask]`. The gather instruction takes twice as long."""
+    items = _ZEROS
+    for lane in range(LANES):
+        key = builder.load(builder.gep(keys, [builder.add(index, _WHOLE(lane))]))
+        place = builder.and_(builder.zext(key, _WHOLE), mask)
+        items = builder.insert_element(
+            items, builder.load(builder.gep(table, [place])), _ITEM(lane)
+        )
+    return items
+
+
+@_primitive(types.void, None, types.intp, _LANES, types.int64)
+def store(builder: Any, data: Any, index: Any, values: Any, chosen: Any) -> None:
+    """Write the chosen lanes side by side from an index on. It may spoil up to `LANES` items."""
+    shape = ir.VectorType(data.type.pointee, LANES)
+    if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]:
+        name = "llvm.experimental.vector.compress.v16i32"
+        packed = _call(builder, name, _VECTOR, values, _mask(builder, chosen), _ZEROS)
+        address = builder.bitcast(builder.gep(data, [index]), shape.as_pointer())
+        builder.store(builder.trunc(packed, shape), address, align=1)
+        return
+    # LLVM's own substitute for that instruction takes twice as long as this.
+    for lane in range(LANES):
+        item = builder.trunc(builder.extract_element(values, _ITEM(lane)), shape.element)
+        builder.store(item, builder.gep(data, [index]))
+        index = builder.add(index, builder.and_(builder.lshr(chosen, _WHOLE(lane)), _WHOLE(1)))
+
+
+@_primitive(_LANES, types.int64, types.int64)
+def counting(builder: Any, first: Any, chosen: Any) -> Any:
+    """For each lane, `first` plus the number of chosen lanes before it."""
+    before = ir.Constant(_VECTOR, [(1 << lane) - 1 for lane in range(LANES)])
+    counts = _call(
+        builder, "llvm.ctpop.v16i32", _VECTOR, builder.and_(_spread(builder, chosen), before)
+    )
+    return builder.add(_spread(builder, first), counts)
+
+
+@_primitive(types.int64, _LANES, types.int64)
+def equal(builder: Any, values: Any, number: Any) -> Any:
+    """The set of lanes that hold the number."""
+    return _chosen(builder, builder.icmp_unsigned("==", values, _spread(builder, number)))
+
+
+@_primitive(types.int64, types.int64)
+def count_of(builder: Any, chosen: Any) -> Any:
+    return builder.ctpop(chosen)
+
+
+first_of: Callable[[int], int] = trailing_zeros
+
+
+def _define_operator(python: Any, instruction: str) -> None:
+    @_primitive(_LANES, _LANES, types.int64)
+    def apply(builder: Any, values: Any, number: Any) -> Any:
+        return getattr(builder, instruction)(values, _spread(builder, number))
+
+    overload(python)(lambda a, b: (lambda a, b: apply(a, b)) if a == _LANES else None)
+
+
+_define_operator(operator.and_, "and_")
+_define_operator(operator.rshift, "lshr")
