@@ -1,3 +1,4 @@
+from .categories.bayes import NaiveBayes as NaiveBayes
 from .categories.classifier import Classifier as Classifier
 from .categories.model import CategoryModel as CategoryModel
 from .categories.neighbors import dice_neighbors as dice_neighbors

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from trigram_index.archive import StrPath, kind_of
+from trigram_index.categories.bayes import NaiveBayes
 from trigram_index.categories.classifier import Classifier
 from trigram_index.categories.model import CategoryModel
 from trigram_index.categories.profiles import PROFILE_SIZE, ProfileModel
@@ -19,7 +20,7 @@ from trigram_index.rules import generated
 from trigram_index.rules.generated import ScoredSearches, SearchIdentifier
 from trigram_index.text.words import words_in
 
-_MODELS: list[type[Classifier]] = [CategoryModel, ProfileModel]
+_MODELS: list[type[Classifier]] = [CategoryModel, NaiveBayes, ProfileModel]
 
 
 def train_model(
@@ -29,9 +30,22 @@ def train_model(
     *,
     languages: str | Sequence[str | None] | None = None,
     translators: Sequence[Translator] = (),
+    translate: str | None = None,
     profile_size: int | None = None,
 ) -> Classifier:
     """`method` is as for the ``train`` command."""
+    if (translate and method != "bayes") or (profile_size and method != "profiles"):
+        raise TrigramError(
+            "translate is only for the method bayes, and a profile size for profiles"
+        )
+    if method == "bayes":
+        return NaiveBayes.train(
+            texts,
+            categories,
+            languages=languages,
+            translators=translators,
+            translate=translate or "training",
+        )
     if method == "profiles":
         if translators:
             raise TrigramError("profiles are trigrams, which can't be translated")
@@ -39,7 +53,7 @@ def train_model(
             texts, categories, languages=languages, size=profile_size or PROFILE_SIZE
         )
     if method != "default":
-        raise TrigramError(f"the method is default or profiles, not {method!r}")
+        raise TrigramError(f"the method is default, bayes or profiles, not {method!r}")
     return CategoryModel.train(texts, categories, languages=languages, translators=translators)
 
 

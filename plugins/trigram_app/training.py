@@ -16,9 +16,14 @@ from trigram_app.output import print_json, print_table, progress_bar, say
 @options.output
 @click.option(
     "--method",
-    type=click.Choice(["default", "profiles"]),
+    type=click.Choice(["default", "bayes", "profiles"]),
     default="default",
-    help="profiles is Wright's statistical method.",
+    help="bayes is Escobar-Acevedo et al.'s, and profiles is Wright's.",
+)
+@click.option(
+    "--translate",
+    type=click.Choice(["training", "documents"]),
+    help="What bayes translates. Default: training.",
 )
 @options.profile_size
 @click.option(
@@ -37,6 +42,7 @@ def train(
     sources: tuple[str, ...],
     output: str,
     method: str,
+    translate: str | None,
     profile_size: int | None,
     dictionaries: tuple[str, ...],
     pairs: tuple[str, ...],
@@ -53,6 +59,7 @@ def train(
             method,
             languages=[one.language for one in documents],
             translators=translators,
+            translate=translate,
             profile_size=profile_size,
         )
         model.save(output)

@@ -27,7 +27,7 @@ from trigram_index.archive import Array, Format, StrPath, pack_words, require, u
 from trigram_index.categories import features
 from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, number_keys
 from trigram_index.categories.classifier import Examples, WordClassifier, by_language
-from trigram_index.categories.translators import Translator, routes
+from trigram_index.categories.translators import Translator, routes_between
 from trigram_index.errors import TrigramError
 from trigram_index.language.codes import UNDETERMINED, language_code
 from trigram_index.language.common_words import common_words
@@ -159,27 +159,15 @@ class CategoryModel(WordClassifier):
         spellings: dict[str, str],
     ) -> None:
         found: dict[str, tuple[str, dict[str, set[int]]]] = {}
-        used = set(self.languages)
-        for language in self.languages:
-            words = [spellings.get(word, word) for word in vocabularies[language]]
-            for route in routes(translators, language):
-                used.add(route.target)
-                if route.target not in self.languages:
-                    _, sources = found.setdefault(route.target, (route.name, {}))
-                    translations = route.translate_words(words)
-                    columns = chain.from_iterable(
-                        map(repeat, vocabularies[language].values(), map(len, translations))
-                    )
-                    keys = _dictionary_keys(route.target, list(chain.from_iterable(translations)))
-                    for column, own in zip(columns, keys, strict=True):
-                        for key in own:
-                            sources.setdefault(key, set()).add(column)
-        for translator in translators:
-            if not used >= {translator.source, translator.target}:
-                raise TrigramError(
-                    f"the {translator.name} {translator.source}-{translator.target} does not "
-                    f"connect with the training text, which is in {', '.join(self.languages)}"
-                )
+        for route in routes_between(translators, self.languages):
+            vocabulary = vocabularies[route.source]
+            _, sources = found.setdefault(route.target, (route.name, {}))
+            translations = route.translate_words([spellings.get(word, word) for word in vocabulary])
+            columns = chain.from_iterable(map(repeat, vocabulary.values(), map(len, translations)))
+            keys = _dictionary_keys(route.target, list(chain.from_iterable(translations)))
+            for column, own in zip(columns, keys, strict=True):
+                for key in own:
+                    sources.setdefault(key, set()).add(column)
         for language, (name, sources) in found.items():
             starts = np.cumsum([0, *map(len, sources.values()), 0])
             runs = np.fromiter(chain.from_iterable(map(sorted, sources.values())), np.int32)

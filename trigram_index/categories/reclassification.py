@@ -86,7 +86,10 @@ def reclassify_group(group: Group, model: Classifier, method: Method) -> tuple[l
         chances[usable] = voting.learn(
             first_scores[usable], supplied, counts if usable.all() else counts[usable]
         )
-        labels, iterations = voting.vote(chances, neighbors, similarities), 1
+        labels, iterations = (
+            voting.vote(chances, neighbors, similarities, np.diff(counts.indptr)),
+            1,
+        )
     others = np.where(neighbors >= 0, group.numbers[neighbors], -1)
     return [
         Decision(

@@ -1,4 +1,4 @@
-"""Translators. Each goes one way between two languages; `routes` reverses and chains them."""
+"""Translators. Each goes one way between two languages, and can be reversed or chained."""
 
 import csv
 import re
@@ -38,11 +38,19 @@ class Translator(ABC):
         """Each word's translations."""
         return [[translation] for translation in self.translate(words)]
 
-    def inverse(self) -> "WordList":
-        words = list(chain.from_iterable(common_words(self.source)))
+    def vocabulary(self) -> list[str]:
+        """The words to ask about when there is no text to go by."""
+        return list(chain.from_iterable(common_words(self.source)))
+
+    def word_list(self, most: int | None = None) -> "WordList":
+        """The `vocabulary`, with at `most` so many translations for each word."""
+        words = self.vocabulary()
         found = zip(words, self.translate_words(words), strict=True)
-        pairs = [(translation, word) for word, own in found for translation in own]
-        return WordList(self.target, self.source, pairs, self.name)
+        pairs = [(word, translation) for word, own in found for translation in own[:most]]
+        return WordList(self.source, self.target, pairs, self.name)
+
+    def inverse(self) -> "WordList":
+        return self.word_list().inverse()
 
 
 class WordList(Translator):
@@ -84,6 +92,9 @@ class WordList(Translator):
         folded = fold(words)
         keys = zip(folded, stem_words(self.source, folded), strict=True)
         return [by_word.get(word) or by_stem.get(stem, []) for word, stem in keys]
+
+    def vocabulary(self) -> list[str]:
+        return list(dict.fromkeys(word for word, _ in self.pairs))
 
     def inverse(self) -> "WordList":
         return WordList(self.target, self.source, [pair[::-1] for pair in self.pairs], self.name)
@@ -166,6 +177,9 @@ class _Pivot(Translator):
     def translate(self, texts: Sequence[str]) -> list[str]:
         return self._second.translate(self._first.translate(texts))
 
+    def vocabulary(self) -> list[str]:
+        return self._first.vocabulary()
+
     def translate_words(self, words: Sequence[str]) -> list[list[str]]:
         between = self._first.translate_words(words)
         distinct = list(dict.fromkeys(chain.from_iterable(between)))
@@ -173,7 +187,26 @@ class _Pivot(Translator):
         return [[last for word in own for last in onward[word]] for own in between]
 
 
-def routes(translators: Sequence[Translator], source: str) -> list[Translator]:
+def routes_between(
+    translators: Sequence[Translator], trained: Sequence[str], inward: bool = False
+) -> list[Translator]:
+    """From each trained language to each other one of the translators' or, if `inward`, back."""
+    others = {code for one in translators for code in (one.source, one.target)} - set(trained)
+    sources, targets = (sorted(others), trained) if inward else (trained, sorted(others))
+    found = [
+        route for code in sources for route in _routes(translators, code) if route.target in targets
+    ]
+    reached = {*trained, *(route.source if inward else route.target for route in found)}
+    for translator in translators:
+        if not reached >= {translator.source, translator.target}:
+            raise TrigramError(
+                f"the {translator.name} {translator.source}-{translator.target} does not "
+                f"connect with the training text, which is in {', '.join(trained)}"
+            )
+    return found
+
+
+def _routes(translators: Sequence[Translator], source: str) -> list[Translator]:
     """The translators from a language to each one that they reach, through one other at most."""
     direct = _leaving(translators, source, {source})
     reached = {source} | {translator.target for translator in direct}

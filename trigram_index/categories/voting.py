@@ -10,12 +10,15 @@ from trigram_index.text.jit import at, kernel
 
 # Chosen on news4's training files, with each language's model classifying the other two.
 _SCORE_LENGTH = 3
-_SHARE_POWER = 1.2
-_ROUNDS = 3
-_COLLECTION_WEIGHT = 4.5
+_SHARE_POWER = 1.15
+_ROUNDS = 4
+_COLLECTION_WEIGHT = 5.5
 _SMOOTHING = 0.3
 _FINAL_SHARPNESS = 3
 _FITTING_STEPS = 15
+# The collection counts half for a document of this many words, and a neighbour with this many
+# in common. Without that, a sentence follows whatever its one shared word happens to do.
+_HALF_TRUSTED_WORDS, _HALF_TRUSTED_OVERLAP = 25, 5
 
 
 def unanimous(
@@ -41,15 +44,15 @@ def unanimous(
 def learn(scores: Array, supplied: Array, counts: sparse.csr_array) -> Array:
     """Each document's probabilities, after learning what its words mean in this collection.
 
-    Rows of `supplied` that aren't zero are known. Categories are held near the shares that the
-    first stage found: left free, they drift, and taken as equal, they ruin skewed collections.
-    `counts` is used up.
+    Rows of `supplied` that aren't zero are known. Categories are held near the shares of the
+    documents that they lead in: left free, they drift, and taken as equal, they ruin skewed
+    collections. `counts` is used up.
     """
     free: Array = supplied.sum(axis=1) == 0
     scores = scores[free] - scores[free].mean(axis=1, keepdims=True)
     scores *= _SCORE_LENGTH / max(np.linalg.norm(scores, axis=1).mean(), 1e-12)
-    shares = (np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) + 0.5) ** _SHARE_POWER
-    shares /= shares.sum()
+    sizes = np.diff(counts.indptr)[free, None]
+    trust = _COLLECTION_WEIGHT * sizes / (sizes + _HALF_TRUSTED_WORDS)
     rarity = np.log((1 + len(free)) / np.maximum(features.document_frequencies(counts), 1))
     np.log(counts.data, out=counts.data)
     counts.data += 1
@@ -57,7 +60,7 @@ def learn(scores: Array, supplied: Array, counts: sparse.csr_array) -> Array:
     words = features.unit_rows(counts)
     chances, learnt = supplied.astype(np.float32), scores
     for _ in range(_ROUNDS):
-        chances[free] = _fitted(learnt, shares)
+        chances[free] = _fitted(learnt)
         mass = words.T @ chances
         evidence = np.zeros(chances.shape)
         overall = mass.sum(axis=0) / max(mass.sum(), 1e-12)
@@ -65,22 +68,27 @@ def learn(scores: Array, supplied: Array, counts: sparse.csr_array) -> Array:
         _weigh_words(
             starts, columns, words.data, chances, mass, mass.sum(axis=1), overall, evidence
         )
-        learnt = scores + _COLLECTION_WEIGHT * evidence[free]
-    chances[free] = _fitted(_FINAL_SHARPNESS * learnt, shares)
+        learnt = scores + trust * evidence[free]
+    chances[free] = _fitted(_FINAL_SHARPNESS * learnt)
     return chances
 
 
-def vote(chances: Array, neighbors: Array, similarities: Array) -> Array:
+def vote(chances: Array, neighbors: Array, similarities: Array, sizes: Array) -> Array:
     """The best category once the neighbours' Dice-weighted mean is added to a document's own."""
     weights = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
+    overlaps = similarities * (sizes[:, None] + sizes[neighbors]) / 2
+    weights *= overlaps / (overlaps + _HALF_TRUSTED_OVERLAP)
     starts = np.arange(len(chances) + 1) * neighbors.shape[1]
     graph = csr(weights.ravel(), np.maximum(neighbors, 0).ravel(), starts, len(chances))
     best: Array = (chances + graph @ chances).argmax(axis=1)
     return best
 
 
-def _fitted(scores: Array, shares: Array) -> Array:
+def _fitted(scores: Array) -> Array:
     """The softmax, with a multiplier for each category that brings it to its share."""
+    # Noise hands small categories documents that aren't theirs, which the power takes back.
+    shares = (np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) + 0.5) ** _SHARE_POWER
+    shares /= shares.sum()
     odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -300))
     multipliers = np.ones(len(shares))
     for _ in range(_FITTING_STEPS):
