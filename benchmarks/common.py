@@ -3,10 +3,12 @@
 import gzip
 import json
 import os
+import random
+import re
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +43,19 @@ def records(data: Path, pattern: str) -> list[dict[str, Any]]:
 
 def text_of(record: dict[str, Any]) -> str:
     return f"{record.get('title') or ''}\n{record['text']}"
+
+
+def mixed_records(found: Sequence[dict[str, Any]], count: int) -> Iterator[dict[str, Any]]:
+    """New pages, each a seeded mix of the sentences of one language and category."""
+    pools: dict[tuple[str, str], list[str]] = {}
+    for record in found:
+        sentences = re.split(r"(?<=[.!?።])\s+", record["text"])
+        pools.setdefault((record["language"], record["category"]), []).extend(sentences)
+    draw = random.Random(count)
+    for number, record in enumerate(draw.choices(found, k=count)):
+        pool = pools[record["language"], record["category"]]
+        text = " ".join(draw.choices(pool, k=SENTENCES_IN_A_PAGE))
+        yield {"id": str(number), "text": text, "answer": record["category"]}
 
 
 def write_records(path: Path, rows: Iterable[dict[str, Any]]) -> Path:

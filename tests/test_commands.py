@@ -26,7 +26,8 @@ def trained(tmp_path_factory):
 
 @pytest.fixture
 def folder(tmp_path, trained):
-    assert run("index", SAMPLES / "mail", "--index", tmp_path / "ix", *trained).out == "51 added\n"
+    lines = run("index", SAMPLES / "mail", "--index", tmp_path / "ix", *trained).out.split("\n")
+    assert lines[0] == "51 added" and "de, es, fr: categories by word list" in lines
     return tmp_path / "ix"
 
 

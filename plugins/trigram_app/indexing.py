@@ -7,7 +7,7 @@ import click
 
 import whoosh_trigram as wt
 from trigram_app import options
-from trigram_app.output import print_json, print_table, progress_bar, say
+from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say
 
 
 @click.command()
@@ -46,15 +46,13 @@ def index(
                 progress=progress,
                 **chosen,
             )
-        counts = asdict(summary)
+        counts, bridges = asdict(summary), wt.bridges(wt.open_dir(folder))
         if as_json:
-            print_json([counts])
-        else:
-            say(
-                ", ".join(
-                    f"{count} {name}" for name, count in counts.items() if count or name == "added"
-                )
-            )
+            print_json([{**counts, "bridges": bridges}])
+            return
+        say(", ".join(f"{n} {name}" for name, n in counts.items() if n or name == "added"))
+        for line in bridge_lines(bridges):
+            say(line)
 
 
 @click.command()

@@ -78,6 +78,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
     sys.stdout.writelines(f"{line(row)}\n" for row in chain(first, remaining))
 
 
+def bridge_lines(bridges: Mapping[str, str]) -> list[str]:
+    by_name: dict[str, list[str]] = {}
+    for code in sorted(bridges):
+        by_name.setdefault(bridges[code], []).append(code)
+    return [f"{', '.join(codes)}: categories by {name}" for name, codes in by_name.items()]
+
+
 def highlighted(text: str, spans: Sequence[Sequence[int]]) -> str:
     cuts = [0, *chain.from_iterable(spans), len(text)]
     parts = (safe(text[start:end]) for start, end in pairwise(cuts))

@@ -8,7 +8,15 @@ import click
 
 import trigram_index as ti
 from trigram_app import options
-from trigram_app.output import print_csv, print_json, print_table, progress_bar, say
+from trigram_app.output import (
+    bridge_lines,
+    print_csv,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+    warn,
+)
 
 
 @click.command()
@@ -24,8 +32,11 @@ from trigram_app.output import print_csv, print_json, print_table, progress_bar,
 def tag(sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **given: Any) -> None:
     """Print each document's language and categories."""
     tagger, names = options.tagger(given), ["id", "language", "confidence", "categories"]
+    bridges: dict[str, str] = {}
 
     def described(document: "ti.Document", tags: "ti.Tags") -> dict[str, Any]:
+        if tagger.model and tags.language not in bridges:
+            bridges[tags.language] = tagger.model.bridge(tags.language)
         row: dict[str, Any] = dict(
             zip(names, (document.id, *tags[:2], tags.categories), strict=True)
         )
@@ -33,6 +44,7 @@ def tag(sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **
             tests = tagger.explain(document, tags).items()
             row |= {
                 "origins": tags.origins,
+                "bridge": bridges.get(tags.language),
                 "rules": {name: [one._asdict() for one in own] for name, own in tests},
             }
         return row
@@ -69,6 +81,8 @@ def tag(sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **
                     for row in rows
                 ),
             )
+        for line in () if as_json else bridge_lines(bridges):
+            warn(line)
 
 
 def _print_explanation(row: dict[str, Any]) -> None:

@@ -3,6 +3,7 @@ from .index import LockedError as LockedError
 from .index import TaggedIndex as TaggedIndex
 from .index import create_in as create_in
 from .index import open_dir as open_dir
+from .job import bridges as bridges
 from .job import reclassify as reclassify
 from .origins import tags_of as tags_of
 from .schema import CategoryFilter as CategoryFilter

@@ -28,7 +28,7 @@ from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_values, tags_from, tag
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, tagged_fields
 from whoosh_trigram.search.finding import describe, document_number
 from whoosh_trigram.search.view import View, view_of
-from whoosh_trigram.settings import Recipe
+from whoosh_trigram.settings import Recipe, settings_of
 from whoosh_trigram.w3.positions import PLACE_BITS, frequencies, occurrences
 from whoosh_trigram.w3.reading import SegmentArrays
 from whoosh_trigram.w3.rewriting import with_labels
@@ -98,6 +98,15 @@ def reclassify(
         if writer is not None:
             writer.cancel()
     return report
+
+
+def bridges(ix: TaggedIndex) -> dict[str, str]:
+    """How each of the index's languages reaches its model; nothing if it has no model."""
+    with ix.reader() as reader:
+        if not settings_of(reader.schema)["model"]:
+            return {}
+        model = Recipe.of(ix.storage, reader.schema).tagger().model
+        return {code: model.bridge(code) for code in reader.field_terms(LANGUAGE) if model}
 
 
 def _all_tags(view: View) -> dict[int, Tags]:

@@ -18,7 +18,7 @@ from trigram_index.errors import TrigramError
 from trigram_index.text.jit import at, clear, kernel, step, whole
 
 # A word in more than this share of the rows is cheaper as a dense row.
-_DENSE_SHARE = 1 / 40
+_DENSE_SHARE = 1 / 12
 _DENSE_BYTES = 1 << 28
 _BLOCK = 128
 _ROWS_PER_TASK = 8192
@@ -92,8 +92,8 @@ def _search(
         common = common[frequencies[common] > _DENSE_SHARE * count]
         dense_row = np.full(len(frequencies), -1, np.int32)
         dense_row[common] = np.arange(len(common))
-        dense = np.zeros((len(common), len(sizes)), np.uint8)
-        for row, word in zip(dense, common.tolist(), strict=True):
+        dense = np.zeros((len(common) + 1, len(sizes)), np.uint8)
+        for row, word in zip(dense[:-1], common.tolist(), strict=True):
             row[postings[posting_starts[word] : posting_starts[word + 1]]] = 1
         _exact(sets, dense_row, dense, overlaps, rows[0], neighbors, similarities)
     else:
@@ -124,6 +124,32 @@ def _dice(sets: _Sets, row: int, other: int, overlap: int) -> float:
     return float(2.0 * overlap / size)
 
 
+@step
+def _count_overlaps(sets: _Sets, dense_row: Array, dense: Array, row: int, overlaps: Array) -> None:
+    """Dense rows are added six at a time, which saves most of the writes. The last is all 0."""
+    a = b = c = d = e = f = none = len(dense) - 1
+    for place in range(sets.starts[row], sets.starts[row + 1]):
+        word = sets.words[place]
+        if dense_row[word] >= 0:
+            a, b, c, d, e, f = whole(dense_row[word]), a, b, c, d, e
+        else:
+            for posting in range(sets.posting_starts[word], sets.posting_starts[word + 1]):
+                overlaps[at(sets.postings[at(posting)])] += 1
+        if f != none or place + 1 == sets.starts[row + 1]:
+            one, two, three, four, five, six = (
+                dense[a],
+                dense[b],
+                dense[c],
+                dense[d],
+                dense[e],
+                dense[f],
+            )
+            for other in range(len(overlaps)):
+                n = at(other)
+                overlaps[n] += np.uint8(one[n] + two[n] + three[n] + four[n] + five[n] + six[n])
+            a = b = c = d = e = f = none
+
+
 @kernel
 def _exact(
     sets: _Sets,
@@ -136,14 +162,7 @@ def _exact(
 ) -> None:
     for row in range(first, first + len(neighbors)):
         clear(overlaps)
-        for word in sets.words[sets.starts[row] : sets.starts[row + 1]]:
-            if dense_row[word] >= 0:
-                has = dense[dense_row[word]]
-                for other in range(len(overlaps)):
-                    overlaps[at(other)] += has[at(other)]
-            else:
-                for place in range(sets.posting_starts[word], sets.posting_starts[word + 1]):
-                    overlaps[at(sets.postings[at(place)])] += 1
+        _count_overlaps(sets, dense_row, dense, row, overlaps)
         overlaps[row] = 0
         best, own_size = similarities[row - first], sets.sizes[row]
         for block in range(0, len(overlaps), _BLOCK):

@@ -77,7 +77,8 @@ def vote(chances: Array, neighbors: Array, similarities: Array, sizes: Array) ->
     """The best category once the neighbours' Dice-weighted mean is added to a document's own."""
     weights = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
     overlaps = similarities * (sizes[:, None] + sizes[neighbors]) / 2
-    weights *= overlaps / (overlaps + _HALF_TRUSTED_OVERLAP)
+    # The second part only matters for near copies, and lets them overrule a sure document.
+    weights *= overlaps / (overlaps + _HALF_TRUSTED_OVERLAP) + 2 * similarities**3
     starts = np.arange(len(chances) + 1) * neighbors.shape[1]
     graph = csr(weights.ravel(), np.maximum(neighbors, 0).ravel(), starts, len(chances))
     best: Array = (chances + graph @ chances).argmax(axis=1)
