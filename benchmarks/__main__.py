@@ -5,7 +5,16 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-NAMES = ["language", "rules", "wright", "categories", "escobar", "neighbors"]
+NAMES = [
+    "language",
+    "rules",
+    "wright",
+    "categories",
+    "escobar",
+    "neighbors",
+    "indexing",
+    "searching",
+]
 
 if __name__ == "__main__":
     if len(sys.argv) < 2 or not set(NAMES).issuperset(sys.argv[2:]):

@@ -36,6 +36,18 @@ def eu_sentences(data: Path) -> dict[str, list[str]]:
     return {language: found[language] for language in EU}
 
 
+def eu_records(data: Path) -> list[dict[str, Any]]:
+    return [
+        {"id": f"{code}-{number}", "text": page, "language": code, "category": ""}
+        for code, own in eu_sentences(data).items()
+        for number, page in enumerate(pages(own))
+    ]
+
+
+def unlabelled(found: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{"id": str(number), "text": text_of(record)} for number, record in enumerate(found)]
+
+
 def records(data: Path, pattern: str) -> list[dict[str, Any]]:
     paths = sorted((data / "categories").glob(f"{pattern}.jsonl.gz"))
     return [json.loads(line) for path in paths for line in lines(path)]
@@ -45,7 +57,9 @@ def text_of(record: dict[str, Any]) -> str:
     return f"{record.get('title') or ''}\n{record['text']}"
 
 
-def mixed_records(found: Sequence[dict[str, Any]], count: int) -> Iterator[dict[str, Any]]:
+def mixed_records(
+    found: Sequence[dict[str, Any]], count: int, length: int = SENTENCES_IN_A_PAGE
+) -> Iterator[dict[str, Any]]:
     """New pages, each a seeded mix of the sentences of one language and category."""
     pools: dict[tuple[str, str], list[str]] = {}
     for record in found:
@@ -54,7 +68,7 @@ def mixed_records(found: Sequence[dict[str, Any]], count: int) -> Iterator[dict[
     draw = random.Random(count)
     for number, record in enumerate(draw.choices(found, k=count)):
         pool = pools[record["language"], record["category"]]
-        text = " ".join(draw.choices(pool, k=SENTENCES_IN_A_PAGE))
+        text = " ".join(draw.choices(pool, k=length))
         yield {"id": str(number), "text": text, "answer": record["category"]}
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
 
-from whoosh import fields
+from whoosh import fields, index, query
 
 import trigram_index as ti
 import whoosh_trigram as wt
@@ -91,3 +91,39 @@ def assert_refused(done, *words):
     assert done.status == 1, done
     assert done.err.count("\n") == 1, done.err
     assert all(str(word) in done.err for word in words), done.err
+
+
+def contents(ix):
+    """All that stock Whoosh reads from an index's live documents."""
+    with index.open_dir(ix.storage.folder).searcher() as searcher:
+        reader, schema, postings, scores = searcher.reader(), searcher.schema, {}, {}
+        live = list(reader.all_doc_ids())
+        for name, term, *posting in reader.iter_postings():
+            shown = (
+                schema[name].format.decode_positions(posting[2])
+                if schema[name].supports("positions")
+                else posting[2]
+            )
+            postings.setdefault(name, []).append((term, *posting[:2], shown or None))
+            if name in ("body", "stems_title", "keys") and (name, term) not in scores:
+                scores[name, term] = list(
+                    searcher.search(query.Term(name, term), limit=None).items()
+                )
+        names = schema.names()
+        return {
+            "postings": postings,
+            "scores": scores,
+            "stored": list(reader.all_stored_fields()),
+            "lengths": [[reader.doc_field_length(n, name) for n in live] for name in names],
+            "columns": {
+                name: [reader.column_reader(name)[n] for n in live]
+                for name in names
+                if schema[name].column_type
+            },
+            "vectors": [
+                list(reader.vector_as("weight", n, name))
+                for name in names
+                for n in live
+                if schema[name].vector and reader.has_vector(n, name)
+            ],
+        }

@@ -117,7 +117,7 @@ def test_a_damaged_index_is_named(folder, ending):
 
 def test_another_folder_is_never_overwritten(tmp_path):
     (tmp_path / "thesis.txt").write_text("years of work")
-    assert_refused(run("index", SAMPLES / "mail", "--index", tmp_path), "other than an index")
+    assert_refused(run("index", SAMPLES / "mail", "--index", tmp_path), "holds other files")
     assert [path.name for path in tmp_path.iterdir()] == ["thesis.txt"]
 
 

@@ -1,57 +1,28 @@
-import random
-
 import pytest
 from whoosh import fields, index, query
 
 import trigram_index as ti
 import whoosh_trigram as wt
+from misleading import MISLED, MODEL, NAMES, TEXTS
 from support import build_index, stored
-
-NAMES = ["music", "travel"]
-SHARED = {"music": ["orchestra", "symphony"], "travel": ["passport", "tourist"]}
-NATIVE = {
-    name: [own, *(f"{name[0]}{a}{b}ngu" for a in "aeiou" for b in "bdfglnprvw")]
-    for name, own in (("music", "ngoma"), ("travel", "safari"))
-}
-MISLED = range(0, 60, 7)
-
-
-@pytest.fixture(scope="module")
-def model():
-    return ti.CategoryModel.train([" ".join(SHARED[name]) for name in NAMES], NAMES, languages="en")
-
-
-@pytest.fixture(scope="module")
-def texts():
-    """Every seventh has the other category's one word that the model knows."""
-    draw = random.Random(0)
-    return [
-        " ".join(
-            [
-                *draw.sample(NATIVE[NAMES[n % 2]], 30),
-                draw.choice(SHARED[NAMES[(n + (n in MISLED)) % 2]]),
-            ]
-        )
-        for n in range(60)
-    ]
 
 
 @pytest.fixture
-def ix(tmp_path, model, texts):
+def ix(tmp_path):
     schema = fields.Schema(
         id=fields.ID(stored=True, unique=True),
         body=wt.TaggedText(),
         size=fields.NUMERIC(sortable=True),
     )
     documents = {
-        str(n): {"body": text, "language": "sw", "size": n} for n, text in enumerate(texts)
+        str(n): {"body": text, "language": "sw", "size": n} for n, text in enumerate(TEXTS)
     }
-    documents["mine"] = {"body": texts[0], "language": "sw", "category": "travel"}
-    documents["own"] = {"body": texts[0], "language": "en"}
+    documents["mine"] = {"body": TEXTS[0], "language": "sw", "category": "travel"}
+    documents["own"] = {"body": TEXTS[0], "language": "en"}
     documents["none"] = {"body": "wimbo ngoma", "language": "sw"}
     rules = ti.Rules({"drums": "ngoma"})
     # In several segments, and with a deleted document.
-    ix = build_index(tmp_path, documents, schema, {"limitmb": 0.05}, model=model, rules=rules)
+    ix = build_index(tmp_path, documents, schema, {"limitmb": 0.05}, model=MODEL, rules=rules)
     ix.delete_by_term("id", "59")
     return ix
 
@@ -72,20 +43,20 @@ def all_else(ix):
         return [(hit["id"], hit.score) for hit in hits], [hit["id"] for hit in ordered], postings
 
 
-def test_a_list_is_corrected(model, texts):
-    found, report = ti.reclassify(texts, model, text_languages="sw")
+def test_a_list_is_corrected():
+    found, report = ti.reclassify(TEXTS, MODEL, text_languages="sw")
     assert found == NAMES * 30
     assert [move.document for move in report.moves] == list(MISLED)
     assert sum(report.languages["sw"].moves.values()) == len(MISLED)
-    assert ti.reclassify([], model)[0] == []
+    assert ti.reclassify([], MODEL)[0] == []
 
 
 @pytest.mark.parametrize("method", ["learn", "unanimous"])
-def test_supplied_categories_stay_and_guide(model, method):
+def test_supplied_categories_stay_and_guide(method):
     texts = ["wimbo ngoma zeze filimbi tourist"] + ["wimbo ngoma zeze filimbi"] * 9
     texts += ["safari ndege hoteli tourist"] * 5 + ["kinanda tarumbeta orchestra"] * 5
     supplied = [None] + ["music"] * 9 + [None] * 10
-    found, _ = ti.reclassify(texts, model, method=method, text_languages="sw", supplied=supplied)
+    found, _ = ti.reclassify(texts, MODEL, method=method, text_languages="sw", supplied=supplied)
     assert found == ["music"] * 10 + ["travel"] * 5 + ["music"] * 5
 
 

@@ -9,6 +9,7 @@ from .categories.translators import Apertium as Apertium
 from .categories.translators import FunctionTranslator as FunctionTranslator
 from .categories.translators import Translator as Translator
 from .categories.translators import WordList as WordList
+from .derived_stop_words import derive_stop_words as derive_stop_words
 from .document import Document as Document
 from .document import Tags as Tags
 from .errors import FormatError as FormatError
@@ -42,4 +43,6 @@ from .rules.generated import ScoredSearches as ScoredSearches
 from .rules.generated import SearchIdentifier as SearchIdentifier
 from .rules.rules import Rules as Rules
 from .tagger import Tagger as Tagger
+from .text.stop_words import load_stop_words as load_stop_words
+from .text.stop_words import save_stop_words as save_stop_words
 from .text.stop_words import stop_words as stop_words

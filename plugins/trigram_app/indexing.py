@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_app import options
 from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say
@@ -16,6 +17,8 @@ from trigram_app.output import bridge_lines, print_json, print_table, progress_b
 @options.tagging
 @options.reading
 @options.keeping
+@click.option("--stop-words", metavar="FILE", help='Lines such as en = "a the", in place of ours.')
+@click.option("--extra-stop-words", metavar="FILE", help="The same, added to ours.")
 @click.option(
     "--prune",
     is_flag=True,
@@ -32,6 +35,9 @@ def index(
     An option that is left out keeps its value; an empty one, as in --rules '', clears it.
     """
     chosen = {**options.tagging_options(given), **options.reading_options(given)}
+    for name in ("stop_words", "extra_stop_words"):
+        if given[name] is not None:
+            chosen[name] = ti.load_stop_words(given[name]) if given[name] else None
     if not sources and not chosen:
         raise click.UsageError("Give a SOURCE to index.")
     with options.Skips(given["strict"]) as skips:
@@ -53,6 +59,26 @@ def index(
         say(", ".join(f"{n} {name}" for name, n in counts.items() if n or name == "added"))
         for line in bridge_lines(bridges):
             say(line)
+
+
+@click.command()
+@click.argument("old", metavar="OLD_DIR")
+@options.index
+@click.option("--field", "fields", multiple=True, metavar="NAME", help="Default: each stored TEXT.")
+@options.tagging
+@options.workers
+def convert(old: str, folder: str, fields: tuple[str, ...], **given: Any) -> None:
+    """Copy a stock Whoosh index that stores its text into a new, tagged one."""
+    with progress_bar("Converting") as progress:
+        ix = wt.convert(
+            old,
+            folder,
+            fields,
+            jobs=given["jobs"],
+            progress=progress,
+            **options.tagging_options(given),
+        )
+    say(f"{ix.doc_count()} converted")
 
 
 @click.command()

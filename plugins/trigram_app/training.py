@@ -116,6 +116,22 @@ def train_languages(
         say(f"{len(ti.make_identifier(table=trained).languages)} languages in {output}")
 
 
+@click.command("stop-words")
+@options.sources
+@options.output
+@click.option("--share", type=float, default=0.5, metavar="P", help="Of documents. Default: 0.5.")
+@options.reading
+def stop_words(sources: tuple[str, ...], output: str, share: float, **given: Any) -> None:
+    """List the words that are in most of each language's documents, for index --stop-words."""
+    with options.Skips(given["strict"]) as skips:
+        documents = ti.read_documents(sources, options.read_options(given), on_error=skips)
+        lists = ti.derive_stop_words(documents, share)
+        if not lists:
+            raise ti.TrigramError("no language has the ten documents that a list needs")
+        ti.save_stop_words(output, lists)
+        print_table(["language", "words"], [(code, len(own)) for code, own in lists.items()])
+
+
 def _labelled(
     sources: tuple[str, ...], given: dict[str, Any], skips: options.Skips
 ) -> "list[ti.Document]":

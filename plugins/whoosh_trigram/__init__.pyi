@@ -1,3 +1,4 @@
+from .collection.conversion import convert as convert
 from .collection.updating import index_sources as index_sources
 from .index import LockedError as LockedError
 from .index import TaggedIndex as TaggedIndex

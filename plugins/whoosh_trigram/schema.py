@@ -217,6 +217,7 @@ class TaggedText(_AnalysedField):
         field_boost: float = 1.0,
         stop_words: WordLists | None = None,
         extra_stop_words: WordLists | None = None,
+        sortable: bool = False,
     ) -> None:
         if analyzer is not None and (stop_words or extra_stop_words):
             raise TrigramError("give stop words to the analyzer's LanguageStopFilter")
@@ -225,6 +226,18 @@ class TaggedText(_AnalysedField):
         self.parts = list(analysis.CompositeAnalyzer(analyzer).items)
         self.format = formats.Positions(field_boost=float(field_boost))
         self.stored = stored
+        self.set_sortable(sortable)
+
+    def change_stop_words(self, **lists: WordLists | None) -> bool:
+        """Set `stop_words` or `extra_stop_words`. If they differ, add every document again."""
+        place, old = next(
+            pair for pair in enumerate(self.parts) if type(pair[1]) is LanguageStopFilter
+        )
+        self.parts[place] = LanguageStopFilter(
+            lists.get("stop_words", old.replace), lists.get("extra_stop_words", old.extend)
+        )
+        self.__dict__.pop("_chain", None)
+        return bool(self.parts[place].__getstate__() != old.__getstate__())
 
     @cached_property
     def _chain(self) -> "Chain":

@@ -1,13 +1,37 @@
 """Each language's function words."""
 
+import json
 import tomllib
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
+
+from trigram_index.archive import StrPath, write_atomically
+from trigram_index.errors import ReadError
+from trigram_index.text.decoding import read_text
 
 
 @cache
 def _lists() -> dict[str, str]:
     return tomllib.loads(Path(__file__).with_name("stop_words.toml").read_text("utf-8"))
+
+
+def load_stop_words(path: StrPath) -> dict[str, list[str]]:
+    """Read a TOML file of lines such as ``en = "a an the"``."""
+    form = """each line is like en = "a an the\""""
+    try:
+        lists = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise ReadError(f"{path}: {error}; {form}") from None
+    for code, words in lists.items():
+        if not isinstance(words, str | list) or not all(isinstance(one, str) for one in words):
+            raise ReadError(f"{path}: {code!r} has no words; {form}")
+    return {code: own.split() if isinstance(own, str) else own for code, own in lists.items()}
+
+
+def save_stop_words(path: StrPath, lists: Mapping[str, Iterable[str]]) -> None:
+    quoted = {code: json.dumps(" ".join(own), ensure_ascii=False) for code, own in lists.items()}
+    write_atomically(path, "".join(f"{code} = {own}\n" for code, own in quoted.items()).encode())
 
 
 def stop_word_languages() -> list[str]:

@@ -28,25 +28,19 @@ from trigram_index.readers.sources import (
     text_bytes,
 )
 from whoosh_trigram.collection import ledger
+from whoosh_trigram.collection.creating import new_index
 from whoosh_trigram.collection.ledger import Ledger, digest_of, kept_field, lies_in
 from whoosh_trigram.index import (
-    DEFAULT_NAME,
-    LockedError,
     NoIndexError,
-    TaggedIndex,
-    create_in,
     open_dir,
 )
 from whoosh_trigram.origins import supplied_values
-from whoosh_trigram.schema import CATEGORY, LANGUAGE
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, tagged_fields
 from whoosh_trigram.search.view import view_of
 from whoosh_trigram.settings import OPTIONS
 from whoosh_trigram.writing.drafts import MARGINS
 
-# What a first run that was killed can leave.
-_LEFTOVER = re.compile(
-    rf"{DEFAULT_NAME}_WRITELOCK|_{DEFAULT_NAME}_0\.toc\.[\d.]+|trigram-{DEFAULT_NAME}-\w+-\w+|lost\+found|\.DS_Store"
-)
+_STOP_LISTS = "stop_words", "extra_stop_words"
 
 
 @dataclass
@@ -75,72 +69,45 @@ def index_sources(
 ) -> Summary:
     """Add the sources' new files to the index in a folder, replace changed ones, drop deleted ones.
 
-    The options are those of `create_in` and of `ReadOptions`; one that is left out keeps its value.
-    With `prune`, all else that the index has from these sources goes. A bad file or record raises
-    `ReadError` and changes nothing, unless it goes to `on_error`. `jobs=None` uses every core if
-    there is much to read.
+    The options are those of `create_in` and `ReadOptions`, and `TaggedText`'s stop words; one that
+    is left out keeps its value. With `prune`, all else that the index has from these sources goes.
+    A bad file or record raises `ReadError` and changes nothing, unless it goes to `on_error`.
+    `jobs=None` uses every core if there is much to read.
     """
     given = as_sources(sources)
+    lists = {name: options.pop(name) for name in _STOP_LISTS if name in options}
     tagging = {name: value for name, value in options.items() if name in OPTIONS}
     reading = {name: value for name, value in options.items() if name not in OPTIONS}
     ReadOptions(**reading)
-    existed = os.path.exists(folder)
-    ix, created = _open_or_create(folder, given, tagging)
-    try:
-        with ExitStack() as stack:
-            writer = ix.writer(timeout=timeout)
-            stack.callback(writer.cancel)
-            run = _Run(
-                writer,
-                stack.enter_context(writer.searcher()),
-                writer.configure(**tagging),
-                prune,
-                on_error or raise_error,
-            )
-            changed = run.plan(given, reading, resolved(folder))
-            workers = stack.enter_context(executor_for(jobs, executor, text_bytes(changed)))
-            writer.use_executor(workers)
-            for entry, contents in read_entries(changed, workers, progress):
-                run.update(entry, contents)
-            if run.finish():
-                writer.commit()
-            return run.summary
-    except BaseException as error:
-        if created and not isinstance(error, LockedError) and ix.latest_generation() == 0:
-            _remove_new(folder, existed)
-        raise
-
-
-def _open_or_create(
-    folder: StrPath, sources: list[StrPath], options: Mapping[str, Any]
-) -> tuple[TaggedIndex, bool]:
-    try:
-        ix = open_dir(folder)
-    except NoIndexError:
-        if os.path.exists(folder) and (
-            not os.path.isdir(folder) or not all(map(_LEFTOVER.fullmatch, os.listdir(folder)))
-        ):
+    with ExitStack() as stack:
+        try:
+            ix = open_dir(folder)
+        except NoIndexError:
+            if not given:
+                raise
+            for source in given:
+                next(entries(source, ReadOptions()), None)
+            ix = stack.enter_context(new_index(folder, ledger.new_schema(), **tagging))
+        if ledger.DIGEST not in ix.schema:
             raise TrigramError(
-                f"{folder}: holds something other than an index; choose a new or empty folder"
-            ) from None
-        if not sources:
-            raise
-        for source in sources:
-            next(entries(source, ReadOptions()), None)
-        return create_in(folder, ledger.new_schema(), replace=False, **options), True
-    if ledger.DIGEST not in ix.schema:
-        raise TrigramError(
-            f"{folder}: this index has a schema of its own, and wasn't made from files"
+                f"{folder}: this index has a schema of its own, and wasn't made from files"
+            )
+        writer = ix.writer(timeout=timeout)
+        stack.callback(writer.cancel)
+        retag = writer.configure(**tagging)
+        for name in tagged_fields(writer.schema):
+            retag |= writer.schema[name].change_stop_words(**lists)
+        run = _Run(
+            writer, stack.enter_context(writer.searcher()), retag, prune, on_error or raise_error
         )
-    return ix, False
-
-
-def _remove_new(folder: StrPath, existed: bool) -> None:
-    for name in os.listdir(folder):
-        if name.startswith((f"{DEFAULT_NAME}_", f"_{DEFAULT_NAME}_", f"trigram-{DEFAULT_NAME}-")):
-            os.remove(os.path.join(folder, name))
-    if not existed and not os.listdir(folder):
-        os.rmdir(folder)
+        changed = run.plan(given, reading, resolved(folder))
+        workers = stack.enter_context(executor_for(jobs, executor, text_bytes(changed)))
+        writer.use_executor(workers)
+        for entry, contents in read_entries(changed, workers, progress):
+            run.update(entry, contents)
+        if run.finish():
+            writer.commit()
+        return run.summary
 
 
 class _Run:

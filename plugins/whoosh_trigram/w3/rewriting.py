@@ -45,7 +45,7 @@ def merged(segments: Sequence[SegmentArrays], schema: Any) -> SegmentFiles:
             documents = dict(
                 zip(np.flatnonzero(live).tolist(), renumbered[live].tolist(), strict=True)
             )
-            _copy_per_document(segment.reader, documents, name, schema[name], content)
+            copy_per_document(segment.reader, documents, name, schema[name], content)
     return content.encoded(schema)
 
 
@@ -131,7 +131,7 @@ def _merge_lengths(
         )
 
 
-def _copy_per_document(
+def copy_per_document(
     reader: Any, documents: dict[int, int], name: str, field: Any, content: Content
 ) -> None:
     if field.column_type and reader.has_column(name):

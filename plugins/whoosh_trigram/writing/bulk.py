@@ -88,7 +88,7 @@ class BulkWriter(writing.SegmentWriter):
 
     def add_document(self, **fields: Any) -> None:
         self._check_state()
-        self._append(self._drafter.draft(fields), self._drafter.keys(fields))
+        self.add_draft(self._drafter.draft(fields), self._drafter.keys(fields))
 
     def update_document(self, **fields: Any) -> None:
         """Unlike Whoosh's, it also replaces a document that this writer added."""
@@ -99,7 +99,7 @@ class BulkWriter(writing.SegmentWriter):
             if self.segments:
                 for document in view_of(self._committed).term(*key).documents.tolist():
                     self.delete_document(document)
-        self._append(draft, keys)
+        self.add_draft(draft, keys)
 
     def delete_by_query(self, q: Any, searcher: Any = None) -> int:
         count: int = super().delete_by_query(q, searcher or self._committed)
@@ -191,7 +191,7 @@ class BulkWriter(writing.SegmentWriter):
         change()
         self._drafter = Drafter(self.schema)
 
-    def _append(self, draft: Draft, keys: list[tuple[str, bytes]]) -> None:
+    def add_draft(self, draft: Draft, keys: Iterable[tuple[str, bytes]] = ()) -> None:
         limit = (
             min(self._limit, max(_FIRST_SHARED_BATCH, self._flushed // 4))
             if self._shared

@@ -63,8 +63,10 @@ class Drafter:
                 # A copy, since the caller may change it before the batch is written.
                 plain = type(shown) in (str, int, float)
                 draft.stored[name] = shown if plain else pickle.loads(pickle.dumps(shown))
+            if field.column_type and shown is not None:
+                draft.columns[name] = field.to_column_value(shown)
             if name not in self.tagged:
-                _analyse(draft, name, field, value, shown, _boost(values, name))
+                _analyse(draft, name, field, value, _boost(values, name))
         return draft
 
     def keys(self, values: Mapping[str, Any]) -> list[tuple[str, bytes]]:
@@ -88,7 +90,7 @@ def _boost(values: Mapping[str, Any], name: str) -> float:
     return boost
 
 
-def _analyse(draft: Draft, name: str, field: Any, value: Any, shown: Any, boost: float) -> None:
+def _analyse(draft: Draft, name: str, field: Any, value: Any, boost: float) -> None:
     if field.indexed:
         items = field.index(value)
         draft.items[name] = [
@@ -102,5 +104,3 @@ def _analyse(draft: Draft, name: str, field: Any, value: Any, shown: Any, boost:
         found = field.vector.word_values(value, field.analyzer, mode="index")
         if vector := sorted((text, weight, extra) for text, _, weight, extra in found):
             draft.vectors[name] = vector
-    if field.column_type and shown is not None:
-        draft.columns[name] = field.to_column_value(shown)

@@ -37,7 +37,7 @@ class _Tagging:
             values.pop(f"_stored_{name}", None)
             values[f"_{name}_boost"] = 1.0
         for name, boost in zip(drafter.tagged, draft.boosts, strict=True):
-            values[f"_stored_{name}"] = draft.stored.get(name)
+            values[f"_stored_{name}"] = fields.get(f"_stored_{name}", fields.get(name))
             for own in (name, STEMS_PREFIX + name):
                 values[own], values[f"_{own}_boost"] = (
                     Analysed(),

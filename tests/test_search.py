@@ -1,0 +1,265 @@
+import random
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from whoosh import fields, index, query, scoring, sorting
+
+import trigram_index as ti
+import whoosh_trigram as wt
+from support import build_index, cases, found, simple_schema, stored
+from trigram_index.text import stemming, stop_words
+from trigram_index.text.words import spelt_words
+
+
+@pytest.fixture(scope="module")
+def ix(tmp_path_factory):
+    return build_index(
+        tmp_path_factory.mktemp("ix"), {c["id"]: c["text"] for c in cases("search-documents")}
+    )
+
+
+@pytest.fixture(scope="module")
+def letters(tmp_path_factory, mail, rules, model):
+    texts = {one.id: one.text for one in mail}
+    ix = build_index(
+        tmp_path_factory.mktemp("ix"), texts, writer={"limitmb": 0.2}, rules=rules, model=model
+    )
+    ix.delete_by_term("id", mail[0].id)
+    return ix
+
+
+@pytest.mark.parametrize("case", cases("search-queries"), ids=lambda case: case["query"])
+def test_cases(ix, case):
+    hits = found(ix, case["query"])
+    assert hits >= set(case["finds"])
+    assert not hits & set(case["never"])
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "finds", "never"),
+    [
+        ("de", "Die Straße ist groß", "STRASSE Straßen gross", "die"),
+        ("tr", "İSTANBUL'da IRMAKLAR var", "istanbul ırmak irmak", "bul"),
+        ("fr", "L'école d’été", "écoles ecole été", "cole"),
+        ("it", "Dell'università", "università universita", "verità"),
+        ("ar", "ذهب إلى المدرسة وبالكتاب", "مدرسة المدرسة كتاب الكتاب", "درع"),
+        ("he", "הלכתי לבית והספר שם", "בית ספר הספר", "פרה"),
+        ("hi", "किसानों ने किताबें पढ़ीं", "किसान किताब", "कसम"),
+        ("zh", "我在北京大学学习", "北京 学 大学", "京北 北大"),
+        ("ja", "東京でカメラを買った", "東京 カメラ 買", "京都"),
+        ("ko", "서울에서 학교에 갑니다", "서울 학교 학", "울서"),
+        ("th", "ฉันชอบกินข้าวผัด", "ข้าว กิน ข", "ขาย"),
+        ("und", "xyzzy plughs", "plughs", "plugh"),
+    ],
+)
+def test_each_script_as_its_readers_expect(tmp_path, language, text, finds, never):
+    ix = build_index(
+        tmp_path, {"1": {"body": text, "language": language}, "2": "Nothing of the kind"}
+    )
+    assert [word for word in f"{finds} {never}".split() if found(ix, word)] == finds.split()
+
+
+def test_all_of_pystemmers_languages_and_forty_stop_lists():
+    variants = {"porter", "dutch_porter"}
+    assert set(stemming.ALGORITHMS.values()) == set(stemming.Stemmer.algorithms()) - variants
+    assert len(stop_words.stop_word_languages()) >= 40
+
+
+@pytest.mark.parametrize("language", [None, "und", "fi"])
+def test_a_copied_word_finds_its_document(tmp_path, mail, language):
+    ix = build_index(
+        tmp_path, {one.id: {"body": one.text, "language": language} for one in mail[::4]}
+    )
+    with ix.searcher() as searcher:
+        parser = wt.QueryParser("body", ix)
+        for number, own in enumerate(stored(ix).values()):
+            for word in spelt_words([own["body"]])[0][::6]:
+                assert number in searcher.search(parser.parse(f'"{word}"')).docs()
+                if word not in ti.stop_words(own["language"]):
+                    assert number in searcher.search(parser.parse(word)).docs()
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('"the war"', "en1"),
+        ('"soldiers in"~2', "en1"),
+        ("minister NOT berlin language:en", "en1"),
+        ("regier* OR s?ldiers", "de1 en1"),
+        ("*gierun*", "de1"),
+        ("soldeirs~", "en1"),
+        ("id:en2 OR (soldier^3 AND body:war)", "en1 en2"),
+        ("war NEAR/4 soldiers", "en1"),
+        ("war NEAR/3 soldiers", ""),
+        ("(chat OR talk) NEAR/3 supp*", "en2"),
+    ],
+)
+def test_syntax(ix, text, expected):
+    assert found(ix, text) == set(expected.split())
+
+
+def test_each_sample_rule_finds_what_it_tags(letters, rules):
+    quoted = {
+        "a": '"visa" NEAR/8 (tour* OR stud*)',
+        "b": 'pass* AND NOT "passport"',
+        "c": "*port* language:fr",
+    }
+    documents = stored(letters)
+    for name, rule in quoted.items():
+        held = {
+            key for key, own in documents.items() if name in ti.Rules(quoted).match(own["body"])
+        }
+        assert found(letters, rule) == held != set()
+
+
+@pytest.mark.parametrize(
+    "text", ['"a', "(a", "a)", "a AND", "OR b", "a NEAR/x b", "a~9", "language:qq", "a " * 6000]
+)
+def test_a_bad_query_gets_a_message(ix, text):
+    with pytest.raises(ti.TrigramError):
+        found(ix, text)
+
+
+@settings(max_examples=300)
+@given(
+    st.lists(
+        st.sampled_from(
+            [
+                *'"()[]{}*?~^:2 ',
+                " AND ",
+                " NOT ",
+                " OR ",
+                " TO ",
+                " NEAR/2 ",
+                "war",
+                "北",
+                "id:",
+                "category:",
+                "language:",
+                "\ud800",
+            ]
+        ),
+        max_size=7,
+    )
+)
+def test_any_query_is_answered_or_refused(ix, pieces):
+    with ix.searcher() as searcher:
+        try:
+            answer = wt.find(searcher, "".join(pieces))
+        except ti.TrigramError as error:
+            assert "\n" not in str(error)
+        else:
+            assert answer["total"] == sum(answer["facets"]["language"].values())
+
+
+LEAVES = st.sampled_from(["visa", "de", "la", "a", "pass", "und", "the", "berlin"])
+QUERIES = st.recursive(
+    st.builds(query.Term, st.just("body"), LEAVES, st.sampled_from([1, 3])),
+    lambda parts: st.one_of(
+        *(
+            st.builds(kind, st.lists(parts, min_size=2, max_size=3), boost=st.sampled_from([1, 4]))
+            for kind in (query.And, query.Or, query.DisjunctionMax)
+        ),
+        *(st.builds(kind, parts, parts) for kind in (query.AndNot, query.AndMaybe, query.Require)),
+    ),
+    max_leaves=6,
+)
+
+
+@given(QUERIES | LEAVES.map("{} OR (visa AND de)^4 OR pass*".format), st.booleans())
+def test_each_top_ten_is_the_head_of_the_full_ranking(letters, q, other_scores):
+    q = wt.QueryParser("body", letters).parse(q) if isinstance(q, str) else q
+    with letters.searcher(weighting=scoring.TF_IDF if other_scores else scoring.BM25F) as searcher:
+        full, top = searcher.search(q, limit=None), searcher.search(q)
+        assert list(top.items()) == list(full.items())[:10]
+        assert len(top) == len(list(full))
+
+
+@given(st.sampled_from([query.And, query.Or]), st.sets(LEAVES, min_size=1, max_size=3))
+def test_scores_equal_stock_whooshs(letters, kind, words):
+    q = kind([query.Term("body", word) for word in sorted(words)])
+    with letters.searcher() as ours, index.open_dir(letters.storage.folder).searcher() as stock:
+        assert dict(ours.search(q, limit=None).items()) == pytest.approx(
+            dict(stock.search(q, limit=None).items())
+        )
+
+
+def test_facets_count_all_matches_and_overlap(letters):
+    with letters.searcher() as searcher:
+        q = wt.QueryParser("body", letters).parse("visa OR pass*")
+        everything = [hit.fields() for hit in searcher.search(q, limit=None)]
+        results = searcher.search(
+            q, limit=1, groupedby=["language", "category"], maptype=sorting.Count
+        )
+        assert results.groups("language") == Counter(own["language"] for own in everything)
+        assert results.groups("category") == Counter(
+            name for own in everything for name in own["category"] or [None]
+        )
+        assert not searcher.search(q, filter=set())
+        assert (
+            len(searcher.search(q, filter=query.Term("language", "fr"), sortedby="id"))
+            == results.groups("language")["fr"]
+        )
+
+
+def test_inflected_forms_are_marked_and_misspellings_corrected(ix):
+    with ix.searcher() as searcher:
+        parser = wt.QueryParser("body", ix)
+        hit = searcher.search(parser.parse("Haus Familie"))[0]
+        assert hit.highlights("body").count("</b>") == 2 and ">Häuser</b>" in hit.highlights("body")
+        assert (
+            searcher.correct_query(parser.parse("soldeirs house"), "soldeirs house").string
+            == "soldiers house"
+        )
+        assert searcher.suggest("body", "Regirung") == ["regierung"]
+
+
+def test_a_foreign_word_is_not_rare(tmp_path):
+    draw = random.Random(0)
+    filler = {
+        str(n): {"body": f"software {draw.choice(['bank', 'rain'])} report", "language": "en"}
+        for n in range(30)
+    }
+    ix = build_index(
+        tmp_path, {**filler, "de": {"body": "Software Regen Bericht", "language": "de"}}
+    )
+    with ix.searcher() as searcher:
+        hits = searcher.search(wt.QueryParser("body", ix).parse("software"), limit=None)
+        assert len(hits) == 31 and len({hit.score for hit in hits}) == 1
+
+
+def test_stop_words_are_replaced_extended_and_derived(tmp_path, mail):
+    texts = {
+        "1": {"body": "the embassy", "language": "en"},
+        "2": {"body": "embassy visa", "language": "de"},
+    }
+    replaced = build_index(tmp_path / "a", texts, simple_schema(stop_words={"eng": ["Embassy"]}))
+    extended = build_index(
+        tmp_path / "b", texts, simple_schema(extra_stop_words={"en": ["embassy"]})
+    )
+    assert [found(ix, word) for ix in (replaced, extended) for word in ("the", "embassy")] == [
+        {"1"},
+        {"2"},
+        set(),
+        {"2"},
+    ]
+    derived = ti.derive_stop_words(mail)
+    assert {"de", "le"} <= set(derived["fr"]) and "passeport" not in derived["fr"]
+
+
+def test_several_default_fields(tmp_path):
+    schema = fields.Schema(
+        id=fields.ID(stored=True),
+        title=wt.TaggedText(field_boost=3),
+        body=wt.TaggedText(),
+        tag=fields.KEYWORD(),
+    )
+    documents = {
+        "1": {"title": "Old houses", "body": "They stand by the river"},
+        "2": {"body": "The old houses", "tag": "river"},
+    }
+    assert found(
+        build_index(tmp_path, documents, schema), "house river", ["title", "body", "tag"]
+    ) == {"1", "2"}
