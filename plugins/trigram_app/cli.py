@@ -1,5 +1,7 @@
 """The ``trigram-index`` command. Commands import the library when they run, so --help is quick."""
 
+import atexit
+import gc
 import os
 import sys
 
@@ -29,6 +31,9 @@ for module in (evaluating, indexing, rule_tools, searching, tagging, training):
 def main() -> None:
     # Nothing here gains from BLAS's threads, which slow the start and rule out forking workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Collecting would walk the libraries' many objects as they load, and once more at the exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         cli(prog_name="trigram-index")

@@ -1,11 +1,13 @@
 """Documents as counts of their folded words, which a scan and an index can both give."""
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from trigram_index.archive import Array
+from trigram_index.categories.keys import Keys
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.jit import at, kernel
 from trigram_index.text.words import Words
@@ -42,16 +44,22 @@ class Bags(NamedTuple):
 
 def bags_of(words: Words, bounds: Array | None = None) -> Bags:
     """With `bounds`, the texts from each bound to the next are one document."""
-    numbers: dict[str, int] = {}
-    columns = number_keys(words.folded, numbers)[words.numbers]
+    _, firsts, folds = np.unique(Keys.of(words.folded).wholes, True, True)
+    kept = np.zeros(len(folds), bool)
+    kept[firsts] = True
+    columns = (np.cumsum(kept, dtype=np.int32) - 1)[firsts][folds][words.numbers]
     starts = words.text_words if bounds is None else words.text_words[bounds]
-    bags = Bags(list(numbers), count_columns(columns, starts, len(numbers)))
+    bags = Bags(picked(words.folded, kept), count_columns(columns, starts, len(firsts)))
     unspaced = unspaced_words(bags.words)
     if not unspaced.any():
         return bags
     uses = np.flatnonzero(unspaced[columns])
     documents = np.searchsorted(starts, uses, "right") - 1
     return bags.with_letter_pairs(documents, words.places[uses], columns[uses])
+
+
+def picked(words: list[str], chosen: Array) -> list[str]:
+    return list(compress(words, chosen.tolist()))
 
 
 def number_keys(keys: list[str], numbers: dict[str, int]) -> Array:

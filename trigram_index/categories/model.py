@@ -8,7 +8,7 @@ language's bias. Those weights lean less on rare words, so they survive translat
 The file (see `archive`) has the categories, the trained languages and the translators' names in
 its header, and these arrays:
 
-    beginnings     "visa studen pasport ..."
+    beginnings     their hashes, in order: see `keys`
     own, shared    weights, by beginning and category
     support        by beginning: the root of the number of training documents that have it
     fr.stems       "etudi passeport ..."      for each language that has a translator
@@ -25,8 +25,9 @@ from scipy import sparse
 
 from trigram_index.archive import Array, Format, StrPath, pack_words, require, unpack_words
 from trigram_index.categories import features
-from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, number_keys
+from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, picked
 from trigram_index.categories.classifier import Examples, WordClassifier, by_language
+from trigram_index.categories.keys import Keys, numbered, places
 from trigram_index.categories.translators import Translator, routes_between
 from trigram_index.errors import TrigramError
 from trigram_index.language.codes import UNDETERMINED, language_code
@@ -61,11 +62,11 @@ class CategoryModel(WordClassifier):
         self,
         categories: list[str],
         languages: list[str],
-        beginnings: list[str],
+        beginnings: Array,
         weights: dict[str, Array],
     ) -> None:
         self.categories, self.languages = categories, languages
-        self._columns = {beginning: number for number, beginning in enumerate(beginnings)}
+        self._beginnings = beginnings
         self._weights = weights
         self._dictionaries: dict[str, _Dictionary] = {}
         self._biases: dict[str, Array] = {}
@@ -82,30 +83,28 @@ class CategoryModel(WordClassifier):
         """Languages that are not given are detected. Translators are only needed here."""
         examples = Examples.of(texts, categories, languages)
         words = words_in(examples.texts)
-        bags, numbers = bags_of(words), dict[str, int]()
-        usable = np.array([word[0] > "9" for word in bags.words], bool)
-        if not usable.any():
+        bags = bags_of(words)
+        keys = Keys.of(bags.words)
+        beginnings, columns = numbered(keys.beginnings, keys.lettered)
+        if not len(beginnings):
             raise TrigramError("the training texts have no words")
-        columns = np.full(len(bags.words), -1, np.int32)
-        columns[usable] = number_keys(
-            features.beginnings(features.picked(bags.words, usable)), numbers
-        )
         dampened = Bags(bags.words, features.dampened(bags.counts))
-        own = _ridge_weights(features.regrouped(dampened, columns, len(numbers)), examples.members)
+        own = _ridge_weights(
+            features.regrouped(dampened, columns, len(beginnings)), examples.members
+        )
 
         groups, parts, vocabularies = by_language(examples.languages), [], {}
         for language, rows in groups.items():
             part = Bags(bags.words, bags.counts[rows])
-            kept = features.document_frequencies(part.counts) > 0
-            kept[kept] = features.telling(language, features.picked(bags.words, kept))
-            parts.append(features.regrouped(part, np.where(kept, columns, -1), len(numbers)))
+            kept = keys.telling(language) & (features.document_frequencies(part.counts) > 0)
+            parts.append(features.regrouped(part, np.where(kept, columns, -1), len(beginnings)))
             vocabularies[language] = dict(
-                zip(features.picked(bags.words, kept), columns[kept].tolist(), strict=True)
+                zip(picked(bags.words, kept), columns[kept].tolist(), strict=True)
             )
         members = examples.members[np.concatenate(list(groups.values()))]
         shared, support = _bayes_weights(sparse.vstack(parts, "csr"), members)
         weights = {"own": own, "shared": shared, "support": support}
-        model = cls(examples.categories, examples.trained_languages(), list(numbers), weights)
+        model = cls(examples.categories, examples.trained_languages(), beginnings, weights)
         model._learn_translations(
             translators, vocabularies, dict(zip(words.folded, words.spelt, strict=True))
         )
@@ -116,17 +115,18 @@ class CategoryModel(WordClassifier):
         return super().bridge(language) if dictionary is None else dictionary.name
 
     def score(self, bags: Bags, language: str) -> Array:
+        keys = Keys.of(bags.words)
         if language in self.languages or language == UNDETERMINED:
-            columns = self._find(bags.words)
+            columns = places(self._beginnings, keys.beginnings)
             weights = self._weights["own"][columns] * (columns >= 0)[:, None]
         else:
-            weights, known = self._bridged(bags.words, language)
+            weights, known = self._bridged(keys, bags.words, language)
             weights -= known[:, None] * self._bias(language)
         scores: Array = features.dampened(bags.counts) @ weights.astype(np.float64)
         return scores
 
     def to_bytes(self) -> bytes:
-        arrays = {"beginnings": pack_words(self._columns), **self._weights}
+        arrays = {"beginnings": self._beginnings, **self._weights}
         for language, (_, stems, sources) in self._dictionaries.items():
             arrays[f"{language}.stems"] = pack_words(stems)
             arrays[f"{language}.starts"], arrays[f"{language}.sources"] = (
@@ -140,7 +140,7 @@ class CategoryModel(WordClassifier):
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "category model") -> Self:
         with cls.FORMAT.unpack(data, name) as (header, arrays):
-            beginnings = unpack_words(arrays["beginnings"])
+            beginnings = arrays["beginnings"]
             weights = {key: arrays[key] for key in ("own", "shared", "support")}
             shape = len(beginnings), len(header["categories"])
             require(weights["own"].shape == weights["shared"].shape == shape, "weights")
@@ -177,20 +177,19 @@ class CategoryModel(WordClassifier):
         self, language: str, name: str, stems: list[str], starts: Array, sources: Array
     ) -> None:
         matrix = csr(
-            np.ones(len(sources), np.float32), sources, starts.astype(np.int32), len(self._columns)
+            np.ones(len(sources), np.float32),
+            sources,
+            starts.astype(np.int32),
+            len(self._beginnings),
         )
         matrix.check_format()
         numbers = {stem: number for number, stem in enumerate(stems)}
         self._dictionaries[language] = _Dictionary(name, numbers, matrix)
 
-    def _find(self, words: list[str]) -> Array:
-        found = map(self._columns.get, features.beginnings(words), repeat(-1))
-        return np.fromiter(found, np.int32, len(words))
-
-    def _bridged(self, words: list[str], language: str) -> tuple[Array, Array]:
-        """Foreign words' weights, and which of them the model knows at all."""
-        telling = features.telling(language, words)
-        columns = np.where(telling, self._find(words), -1)
+    def _bridged(self, keys: Keys, words: list[str], language: str) -> tuple[Array, Array]:
+        """Foreign words' weights, and which of them the model knows. Dictionaries need `words`."""
+        telling = keys.telling(language)
+        columns = np.where(telling, places(self._beginnings, keys.beginnings), -1)
         if language not in self._dictionaries:
             known = (columns >= 0) & (self._weights["support"][columns] > 0)
             return self._weights["shared"][columns] * known[:, None], known
@@ -198,7 +197,7 @@ class CategoryModel(WordClassifier):
         rows = np.fromiter(
             map(stems.get, stem_words(language, words), repeat(-1)), np.int32, len(words)
         )
-        links = count_columns(columns, np.arange(len(words) + 1), len(self._columns))
+        links = count_columns(columns, np.arange(len(words) + 1), len(self._beginnings))
         links = links + sources[np.where(telling, rows, -1)]
         links.data = self._weights["support"][links.indices]
         totals = links.sum(axis=1)
@@ -207,9 +206,11 @@ class CategoryModel(WordClassifier):
     def _bias(self, language: str) -> Array:
         """What the language's everyday words would say about any document."""
         if language not in self._biases:
-            weights, known = self._bridged(
-                fold(chain.from_iterable(common_words(language))), language
-            )
+            if language in self._dictionaries:
+                words = " ".join(fold(chain.from_iterable(common_words(language)))).split()
+                weights, known = self._bridged(Keys.of(words), words, language)
+            else:
+                weights, known = self._bridged(Keys.common(language), [], language)
             self._biases[language] = weights.sum(axis=0) / (known.sum() + _NEUTRAL_WORDS)
         return self._biases[language]
 

@@ -10,8 +10,9 @@ from scipy import sparse
 
 from trigram_index.archive import Array
 from trigram_index.categories import features, voting
-from trigram_index.categories.bags import Bags, bags_of, csr, number_keys
+from trigram_index.categories.bags import Bags, bags_of, csr
 from trigram_index.categories.classifier import Classifier, by_language, languages_of
+from trigram_index.categories.keys import Keys, numbered, places
 from trigram_index.categories.model import CategoryModel
 from trigram_index.categories.neighbors import dice_neighbors
 from trigram_index.categories.report import Decision, Report
@@ -146,16 +147,21 @@ def reclassify(
 def _read(group: Group, model: Classifier, method: Method) -> tuple[sparse.csr_array, Array | None]:
     """The documents' word sets, and the first stage's scores where the method can use them."""
     learning = method.name == "learn"
-    numbers: dict[str, int] = {}
-    parts, scores = [], []
+    parts, vocabularies, scores = [], [], []
     for bags in group.bags:
-        columns = np.full(len(bags.words), -1, np.int32)
-        kept = features.telling(group.language, bags.words) if learning else columns < 0
-        words = features.picked(bags.words, kept)
-        columns[kept] = number_keys(features.beginnings(words) if learning else words, numbers)
-        parts.append(features.regrouped(bags, columns, len(numbers)).copy())
+        keys = Keys.of(bags.words)
+        distinct, columns = (
+            numbered(keys.beginnings, keys.telling(group.language))
+            if learning
+            else numbered(keys.wholes, np.ones(len(bags.words), bool))
+        )
+        parts.append(features.regrouped(bags, columns, len(distinct)).copy())
+        vocabularies.append(distinct)
         if learning and isinstance(model, CategoryModel):
             scores.append(model.score(bags, group.language))
-    counts = sparse.vstack([csr(p.data, p.indices, p.indptr, len(numbers)) for p in parts], "csr")
+    shared = np.unique(np.concatenate(vocabularies))
+    for number, (part, own) in enumerate(zip(parts, vocabularies, strict=True)):
+        parts[number] = csr(part.data, places(shared, own)[part.indices], part.indptr, len(shared))
+    counts = sparse.vstack(parts, "csr")
     counts.sort_indices()
     return counts, np.concatenate(scores) if scores else None

@@ -1,5 +1,6 @@
 """Each language's commonest words: a zip with one member for each, a word a line, in order."""
 
+import io
 import zipfile
 from functools import cache
 from pathlib import Path
@@ -11,21 +12,22 @@ MOST_COMMON_WORDS = 20_000
 
 
 @cache
+def _archive() -> zipfile.ZipFile:
+    """In memory, since forked workers would share an open file's position."""
+    return zipfile.ZipFile(io.BytesIO(PATH.read_bytes()))
+
+
+@cache
 def common_word_lists() -> dict[str, list[str]]:
     """The members for each language: it has one for each of its scripts."""
     members: dict[str, list[str]] = {}
-    with zipfile.ZipFile(PATH) as archive:
-        for name in archive.namelist():
-            members.setdefault(name.partition("-")[0], []).append(name)
+    for name in _archive().namelist():
+        members.setdefault(name.partition("-")[0], []).append(name)
     return members
 
 
 def common_words(language: str, count: int = MOST_COMMON_WORDS) -> list[list[str]]:
     """The first words of each of the language's lists. An unknown language has no lists."""
     codes = language_codes(language) if language == "no" else [language]
-    with zipfile.ZipFile(PATH) as archive:
-        return [
-            archive.read(name).decode().split(maxsplit=count)[:count]
-            for code in codes
-            for name in common_word_lists().get(code, [])
-        ]
+    names = (name for code in codes for name in common_word_lists().get(code, []))
+    return [_archive().read(name).decode().split(maxsplit=count)[:count] for name in names]

@@ -28,9 +28,9 @@ class Slices(NamedTuple):
         return cls(read_only(b"".join(strings)), bounds[:-1], bounds[1:])
 
     @classmethod
-    def of_lines(cls, lines: Sequence[str]) -> "Slices":
+    def of_lines(cls, lines: Sequence[str], prefix: str = "") -> "Slices":
         """Strings that have no line break, in UTF-8."""
-        data = read_only("\n".join([*lines, ""]).encode())
+        data = read_only((prefix + f"\n{prefix}".join(lines) + "\n").encode() if lines else b"")
         ends = np.flatnonzero(data == ord("\n"))
         return cls(data, np.append(0, ends + 1)[:-1], ends)
 

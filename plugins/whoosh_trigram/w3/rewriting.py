@@ -11,6 +11,7 @@ from trigram_index.archive import Array
 from whoosh_trigram.w3 import term_table
 from whoosh_trigram.w3.postings import Field, Slices
 from whoosh_trigram.w3.reading import LENGTHS, STORED_COLUMN, SegmentArrays
+from whoosh_trigram.w3.sorting import ranked
 from whoosh_trigram.w3.writing import (
     Content,
     Parts,
@@ -87,12 +88,12 @@ def with_labels(
 
 def _shared_terms(fields: Sequence[Field]) -> tuple[Slices, Array]:
     """The fields' terms together, and for each of their postings its term's number there."""
-    own_terms = [field.terms.strings() for field in fields]
-    names = list(dict.fromkeys(sorted(chain.from_iterable(own_terms))))
-    rank = dict(zip(names, range(len(names)), strict=True)).__getitem__
-    ranks = (np.fromiter(map(rank, terms), np.int32, len(terms)) for terms in own_terms)
-    by_posting = [own[field.postings.terms()] for own, field in zip(ranks, fields, strict=True)]
-    return Slices.of(names), np.concatenate(by_posting)
+    names, ranks = ranked(Slices.joined([field.terms for field in fields]))
+    firsts = np.cumsum([0, *(len(field.terms.starts) for field in fields[:-1])])
+    by_posting = [
+        ranks[first:][field.postings.terms()] for first, field in zip(firsts, fields, strict=True)
+    ]
+    return names, np.concatenate(by_posting)
 
 
 def _merged_field(

@@ -9,12 +9,13 @@ from contextlib import suppress
 from typing import Any
 
 from whoosh.codec.base import Segment
-from whoosh.codec.whoosh3 import W3Codec, W3Segment
+from whoosh.codec.whoosh3 import W3Codec, W3PostingsWriter, W3Segment
 from whoosh.filedb.filestore import FileStorage
 from whoosh.filedb.structfile import BufferFile, StructFile
 from whoosh.index import TOC, clean_files
 
 _READ_AHEAD = 2048
+_FEWEST_TO_COMPRESS = 8
 
 
 class Storage(FileStorage):
@@ -54,6 +55,17 @@ class Codec(W3Codec):
 
     def new_segment(self, storage: Any, indexname: str) -> Any:
         return W3Segment(W3Codec(), indexname, segid=secrets.token_hex(8))
+
+    def postings_writer(self, dbfile: Any, byteids: bool = False) -> Any:
+        return _PostingsWriter(dbfile, self._blocklimit, byteids)
+
+
+class _PostingsWriter(W3PostingsWriter):
+    """Most blocks have a posting or two, which take long to compress and don't shrink."""
+
+    def _write_block(self, last: bool = False) -> None:
+        self._compression = 3 if len(self._ids) >= _FEWEST_TO_COMPRESS else 0
+        super()._write_block(last)
 
 
 def remove_leftovers(storage: Any, indexname: str) -> Any:

@@ -12,13 +12,13 @@ then the directory, a pickle that gives each one's place:
 import io
 import pickle
 import time
-import zlib
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
+from isal import isal_zlib
 from whoosh.codec import whoosh3
 from whoosh.filedb.compound import CompoundStorage
 from whoosh.filedb.structfile import StructFile
@@ -115,11 +115,12 @@ def encode_fields(
 
 
 def pack_stored(values: Mapping[str, Any]) -> bytes:
-    return zlib.compress(pickle.dumps(values, 3), 1)
+    # Python's own zlib writes the same format, at a quarter of the speed.
+    return isal_zlib.compress(pickle.dumps(values, 3), 1)
 
 
 def unpack_stored(packed: bytes) -> dict[str, Any]:
-    values: dict[str, Any] = pickle.loads(zlib.decompress(packed)) if packed else {}
+    values: dict[str, Any] = pickle.loads(isal_zlib.decompress(packed)) if packed else {}
     return values
 
 

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trigram_index.archive import Array
-from trigram_index.categories.bags import number_keys
 from trigram_index.categories.classifier import Reading, by_language
 from trigram_index.document import Tags, category_names
 from trigram_index.language.codes import language_code
@@ -17,6 +16,7 @@ from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, STEMS_PREFIX, tagg
 from whoosh_trigram.settings import Recipe
 from whoosh_trigram.w3.positions import Links, invert
 from whoosh_trigram.w3.postings import Field, Postings, Slices
+from whoosh_trigram.w3.sorting import ranked
 from whoosh_trigram.w3.writing import Content, SegmentFiles, pack_stored
 from whoosh_trigram.writing.drafts import Draft
 
@@ -118,17 +118,6 @@ def _used(numbers: Array, size: int) -> Array:
     return np.flatnonzero(used)
 
 
-def _ranked(terms: list[str]) -> tuple[list[str], Array]:
-    """The distinct terms in order, and each given one's place among them."""
-    numbers: dict[str, int] = {}
-    given = number_keys(terms, numbers)
-    distinct = list(numbers)
-    order = sorted(range(len(distinct)), key=distinct.__getitem__)
-    ranks = np.empty(len(order), np.int32)
-    ranks[order] = np.arange(len(order))
-    return list(map(distinct.__getitem__, order)), ranks[given]
-
-
 def _links(owners: Array, terms: Array, keys: int) -> Links:
     starts = np.append(0, np.cumsum(np.bincount(owners, minlength=keys)))
     return Links(starts.astype(np.int32), terms[np.argsort(owners, kind="stable")])
@@ -136,19 +125,17 @@ def _links(owners: Array, terms: Array, keys: int) -> Links:
 
 def _words_field(words: Words) -> Field:
     used = _used(words.numbers, len(words.folded))
-    terms, ranks = _ranked(list(map(words.folded.__getitem__, used.tolist())))
+    terms, ranks = ranked(Slices.of_lines(words.folded).take(used))
     links = _links(used, ranks, len(words.folded))
     return Field(
-        Slices.of_lines(terms),
-        invert(words.numbers, words.text_words, links, len(terms), words.places),
+        terms, invert(words.numbers, words.text_words, links, len(terms.starts), words.places)
     )
 
 
 def _stems_field(words: Words, groups: dict[str, Array], chain: Chain) -> Field:
     """Each distinct word is stemmed once for each language that uses it."""
     spaced, sizes = ~unspaced_words(words.folded), np.diff(words.text_words)
-    terms: list[str] = []
-    parts = []
+    terms, parts = [], []
     for language in sorted(groups, key=lambda language: f"{language}:"):
         rows = groups[language]
         bounds = np.append(0, np.cumsum(sizes[rows]))
@@ -163,12 +150,12 @@ def _stems_field(words: Words, groups: dict[str, Array], chain: Chain) -> Field:
             list(map(own.__getitem__, used.tolist())) for own in (words.spelt, words.folded)
         )
         owners, forms = chain.forms(language, spelt, folded, "index")
-        stems, ranks = _ranked(forms)
+        stems, ranks = ranked(Slices.of_lines(forms, f"{language}:"), len(language) + 1)
         postings = invert(
-            numbers, bounds, _links(used[owners], ranks, len(spaced)), len(stems), None
+            numbers, bounds, _links(used[owners], ranks, len(spaced)), len(stems.starts), None
         )
         parts.append(postings._replace(documents=rows[postings.documents].astype(np.int32)))
-        terms += map(f"{language}:".__add__, stems)
+        terms.append(stems)
     starts = np.append(0, np.cumsum(np.concatenate([np.diff(part.starts) for part in parts])))
     documents, weights = (np.concatenate([part[column] for part in parts]) for column in (1, 2))
-    return Field(Slices.of_lines(terms), Postings(starts, documents, weights, parts[0].values))
+    return Field(Slices.joined(terms), Postings(starts, documents, weights, parts[0].values))
