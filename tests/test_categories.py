@@ -89,7 +89,7 @@ def test_apertium():
         "\ufeffdog\tchien\r\n\r\nspoon\tcuillère\r\n".encode(),
         "dog\tchien\r\nspoon\tcuillère".encode("utf-16"),
         '# mine\n"dog";"chien"\n"spoon";"cuillère"\n'.encode(),
-        gzip.compress("dog,chien\nspoon,cuillère\n".encode()),
+        gzip.compress("dog,chien\nspoon,cuillère\n".encode(), mtime=0),
     ],
 )
 def test_word_lists_as_people_save_them(saved, tmp_path):

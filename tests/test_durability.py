@@ -4,6 +4,7 @@ import errno
 import itertools
 import os
 import shutil
+from collections import Counter
 from unittest import mock
 
 import pytest
@@ -21,16 +22,18 @@ def interrupted(work, step, kill):
     """How a child ends when its step is the last, or is where the disk fills."""
     if child := os.fork():
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    count = itertools.count()
+    steps, writes = [0], Counter()
 
     def guarded(call, needs_room):
-        def run(*arguments, **options):
-            number = next(count)
-            if kill and number == step:
+        def run(first, *arguments, **options):
+            writes[first] += needs_room
+            # Some files take hundreds of writes, so only the 1st, 2nd, 4th and so on are steps.
+            steps[0] += writes[first].bit_count() <= 1
+            if kill and steps[0] > step:
                 os._exit(KILLED)
-            if number == step or (number > step and needs_room):
+            if steps[0] == step + 1 or (steps[0] > step and needs_room):
                 raise OSError(errno.ENOSPC, "No space left on device")
-            return call(*arguments, **options)
+            return call(first, *arguments, **options)
 
         return run
 
@@ -43,7 +46,7 @@ def interrupted(work, step, kill):
         os._exit(FAILED)
     except BaseException:
         os._exit(1)
-    os._exit(0 if next(count) <= step else FAILED)
+    os._exit(0 if steps[0] <= step else FAILED)
 
 
 @pytest.mark.parametrize("kill", [True, False], ids=["killed", "full disk"])

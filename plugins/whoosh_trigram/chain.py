@@ -43,6 +43,7 @@ class Chain(analysis.Analyzer):
 
         self._word_parts = [part for part in parts if not shapes_forms(part)]
         self._form_parts = [part for part in parts if shapes_forms(part)]
+        self._folded: dict[str, frozenset[str]] = {}
         own = {TrigramTokenizer, LanguageFilter, CategoryFilter}
         self.reads_scan = own.issuperset(map(type, self._word_parts))
         self._has_own_forms = list(map(type, self._form_parts)) == [
@@ -76,12 +77,15 @@ class Chain(analysis.Analyzer):
         return Located(words_of_tokens([tokens]), spans)
 
     def stop_words(self, language: str) -> frozenset[str]:
-        lists = (
-            part.words(language)
-            for part in self._form_parts
-            if isinstance(part, LanguageStopFilter)
-        )
-        return reduce(frozenset.union, lists, frozenset())
+        lists = [
+            part.words(language) for part in self._form_parts if type(part) is LanguageStopFilter
+        ]
+        return reduce(frozenset.union, lists) if lists else frozenset()
+
+    def folded_stop_words(self, language: str) -> frozenset[str]:
+        if language not in self._folded:
+            self._folded[language] = frozenset(fold(self.stop_words(language)))
+        return self._folded[language]
 
     def forms(
         self, language: str, spelt: Sequence[str], folded: Sequence[str], mode: str
@@ -89,6 +93,8 @@ class Chain(analysis.Analyzer):
         """Words' numbers, and beside each a form. A stop word has none."""
         if self._has_own_forms:
             stop_words = self._form_parts[0].words(language)
+            if stop_words.isdisjoint(spelt):
+                return search_forms(language, spelt, folded, mode == "query")
             kept = [word not in stop_words for word in spelt]
             numbers = list(compress(range(len(kept)), kept))
             content = list(compress(spelt, kept)), list(compress(folded, kept))

@@ -59,28 +59,34 @@ def search_forms(
     >>> search_forms("fr", ["écoles", "mangé"], ["ecoles", "mange"])
     ([0, 1], ['ecol', 'mang'])
     """
-    stems = language in ALGORITHMS
-    owners, forms = list(range(len(spelt))), list(spelt if stems else folded)
-    if stems:
-        owners += compress(range(len(spelt)), map(str.__ne__, spelt, folded))
-        forms += map(folded.__getitem__, owners[len(spelt) :])
-    bare = dict(enumerate(folded)) if language in _PREFIXES else {}
-    for _ in range(1 if query else _MOST_PREFIXES.get(language, 0)):
-        shorter = ((n, _PREFIXES[language][query].sub("", word)) for n, word in bare.items())
-        bare = {number: word for number, word in shorter if word != bare[number]}
-        owners += bare
-        forms += bare.values()
+    stems, count = language in ALGORITHMS, len(spelt)
+    owners, forms = list(range(count)), list(spelt if stems else folded)
+    if stems and spelt != folded:
+        owners += compress(range(count), map(str.__ne__, spelt, folded))
+        forms += map(folded.__getitem__, owners[count:])
+    if language in _PREFIXES:
+        bare = dict(enumerate(folded))
+        for _ in range(1 if query else _MOST_PREFIXES[language]):
+            shorter = ((n, _PREFIXES[language][query].sub("", word)) for n, word in bare.items())
+            bare = {number: word for number, word in shorter if word != bare[number]}
+            owners += bare
+            forms += bare.values()
     if not stems:
         return owners, forms
-    forms = stem_words(language, forms)
-    unfolded = [
-        place for place, form in enumerate(forms) if not (form.isascii() and form.isalnum())
-    ]
-    for place, form in zip(
-        unfolded, fold(map(forms.__getitem__, unfolded)) if unfolded else (), strict=True
-    ):
-        forms[place] = form or folded[owners[place]]  # A stemmer can leave nothing of a word.
-    further = zip(owners[len(spelt) :], forms[len(spelt) :], strict=True)
-    new = dict.fromkeys((owner, form) for owner, form in further if form != forms[owner])
-    owners[len(spelt) :], forms[len(spelt) :] = [one for one, _ in new], [one for _, one in new]
+    forms, unfolded = stem_words(language, forms), []
+    for place, form in enumerate(forms):
+        if not (form.isascii() and form.isalnum()):
+            word, plain = spelt[owners[place]], folded[owners[place]]
+            # Most stems are a word's beginning, which is folded already.
+            if plain.startswith(form) or (word.startswith(form) and len(word) == len(plain)):
+                forms[place] = plain[: len(form)] or plain  # A stemmer can leave nothing.
+            else:
+                unfolded.append(place)
+    if unfolded:
+        for place, form in zip(unfolded, fold(map(forms.__getitem__, unfolded)), strict=True):
+            forms[place] = form or folded[owners[place]]
+    if len(forms) > count:
+        further = zip(owners[count:], forms[count:], strict=True)
+        new = dict.fromkeys(pair for pair in further if pair[1] != forms[pair[0]])
+        owners[count:], forms[count:] = [one for one, _ in new], [one for _, one in new]
     return owners, forms

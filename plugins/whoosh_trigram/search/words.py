@@ -11,14 +11,12 @@ needs the words that aren't stop words there, by their stems. Besides:
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 from whoosh import query
 
 from trigram_index.archive import Array
-from trigram_index.text.words import fold
 from whoosh_trigram.chain import Chain
 from whoosh_trigram.schema import STEMS_PREFIX
 from whoosh_trigram.search.phrases import phrase_matches
@@ -104,18 +102,13 @@ def _read_in(
         owners, forms = chain.forms(language, spelt, folded, "query")
         for owner, form in zip(owners, forms, strict=True):
             terms[owner].append(f"{language}:{form}")
-        bare = _bare(chain.stop_words(language))
+        bare = chain.folded_stop_words(language)
         for place, word in enumerate(spelt):
             if place not in owners:
                 stopped[place, number] = True
             elif word in bare:
                 unaccented[place, number] = True
     return _Reading(terms, stopped, unaccented)
-
-
-@lru_cache(maxsize=512)
-def _bare(stop_words: frozenset[str]) -> frozenset[str]:
-    return frozenset(fold(stop_words))
 
 
 def _one_word(

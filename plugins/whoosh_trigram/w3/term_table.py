@@ -9,14 +9,14 @@
     {"fieldmap": ...} offsets      a pickle, then each entry's offset in order
     00000321                       the size of that last part
 
-Whoosh finds a term by its hash. Here it is found by binary search, which serves prefixes too and
-is the same for any hash function.
+Whoosh's own writer hashes with MD5, which kernels lack. Its terms are found by binary search, as
+prefixes always are.
 """
 
 import pickle
 import zlib
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -26,52 +26,61 @@ from whoosh_trigram.w3.blocks import INFO
 from whoosh_trigram.w3.pickles import get_big, put_big, put_slice
 from whoosh_trigram.w3.postings import Slices, read_only
 
-_HEADER = b"HSH3\x01" + bytes(8)
+_CRC = 1
+_HEADER = b"HSH3" + bytes([_CRC]) + bytes(8)
 _SIZES, _FIELD, _INFO, _TABLES = 8, 2, INFO.itemsize, 256
 _FREQUENCY_AT, _OFFSET_AT = 5, 23
 _SLOT = np.dtype([("hash", ">u4"), ("offset", ">i8")])
+_SLOT_BYTES = _SLOT.itemsize
 _DIRECTORY_ENTRY = np.dtype([("offset", ">i8"), ("slots", ">i4")])
 _CRC_STEPS = np.array([zlib.crc32(bytes([byte]), 0xFFFFFFFF) ^ 0xFFFFFFFF for byte in range(256)])
 _NO_TERM = Slices.of([b""])
 
 
-class _File(NamedTuple):
-    data: Array
-    offsets: int  # where the entries' offsets start
-    width: int
-    size: int
-
-
 class TermTable:
-    """Reads the file that one of Whoosh's `OrderedHashReader`s has open. Terms go by number."""
+    """Reads the file that one of Whoosh's `OrderedHashReader`s has open.
+
+    A term's number is the offset of its entry.
+    """
 
     def __init__(self, data: Array, reader: Any) -> None:
-        self._file = _File(data, reader.indexbase, reader.indexsize, reader.indexlen)
         self.fields: dict[str, int] = reader.extras["fieldmap"]
+        self._data, self._hashed = data, reader.hashtype == _CRC
+        self._directory = np.array(reader.tables, np.int64)
+        self._index = reader.indexbase, reader.indexsize, reader.indexlen
 
     def find(self, field: str, terms: Slices) -> Array:
         """Each term's number, or -1."""
-        numbers = np.empty(len(terms.starts), np.int64)
-        _find(*self._file, self.fields.get(field, len(self.fields)), *terms, True, numbers)
+        numbers, own = (
+            np.empty(len(terms.starts), np.int64),
+            self.fields.get(field, len(self.fields)),
+        )
+        if self._hashed:
+            _look_up(self._data, self._directory, own, *terms, numbers)
+        else:
+            _search(self._data, *self._index, own, *terms, True, numbers)
         return numbers
 
     def starting(self, field: str, prefix: bytes = b"") -> Array:
         """The numbers of the terms that start with a prefix of UTF-8, or of all terms."""
         number, bounds = self.fields.get(field, len(self.fields)), np.empty(2, np.int64)
-        _find(*self._file, number, *Slices.of([prefix, prefix + b"\xff"]), False, bounds)
+        file = self._data, *self._index
+        _search(*file, number, *Slices.of([prefix, prefix + b"\xff"]), False, bounds)
         if not prefix:
-            _find(*self._file, number + 1, *_NO_TERM, False, bounds[1:])
-        return np.arange(*bounds)
+            _search(*file, number + 1, *_NO_TERM, False, bounds[1:])
+        start, width, size = self._index
+        offsets = np.frombuffer(self._data, f">u{width}", size, start)
+        return offsets[bounds[0] : bounds[1]].astype(np.int64)
 
     def terms(self, numbers: Array) -> Slices:
-        terms = Slices(self._file.data, np.empty_like(numbers), np.empty_like(numbers))
-        _locate(*self._file, numbers, terms.starts, terms.ends)
+        terms = Slices(self._data, np.empty_like(numbers), np.empty_like(numbers))
+        _locate(self._data, numbers, terms.starts, terms.ends)
         return terms
 
     def extents(self, numbers: Array) -> tuple[Array, Array]:
         """The terms' offsets in the postings file, and their `Postings.starts`. -1 has none."""
         offsets, starts = np.empty(len(numbers), np.int64), np.zeros(len(numbers) + 1, np.int64)
-        _extents(*self._file, numbers, offsets, starts)
+        _extents(self._data, numbers, offsets, starts)
         return offsets, starts
 
     def entries(self, field: str) -> tuple[Slices, Array]:
@@ -92,9 +101,7 @@ def build(fields: Mapping[str, tuple[Slices, Array]]) -> list[bytes | memoryview
     for number, name in enumerate(names):
         terms, infos = fields[name]
         own = offsets[done:], hashes[done:]
-        position = _put_entries(
-            number, terms, read_only(infos), _CRC_STEPS, entries, position, *own
-        )
+        position = _put_entries(number, terms, read_only(infos), entries, position, *own)
         done += len(infos)
 
     sizes = 2 * np.bincount(hashes % _TABLES, minlength=_TABLES)
@@ -112,9 +119,20 @@ def build(fields: Mapping[str, tuple[Slices, Array]]) -> list[bytes | memoryview
 
 
 @step
-def _key(data: Array, index: int, width: int, number: int) -> tuple[int, int]:
-    entry = min(get_big(data, index + width * number, width), index)
-    return entry + _SIZES, min(entry + _SIZES + get_big(data, entry, 4), index)
+def _key(data: Array, entry: int) -> tuple[int, int]:
+    """Where it starts and ends: inside the file, even a damaged one."""
+    last = len(data) - _INFO
+    entry = min(max(entry, 0), last - _SIZES - _FIELD)
+    return entry + _SIZES, min(entry + _SIZES + max(get_big(data, entry, 4), _FIELD), last)
+
+
+@step
+def _hash(field: int, term: Array) -> int:
+    crc = 0xFFFFFFFF
+    for place in range(-_FIELD, len(term)):
+        byte = whole(term[at(place)]) if place >= 0 else field >> 8 * (-1 - place)
+        crc = _CRC_STEPS[at((crc ^ byte) & 0xFF)] ^ crc >> 8
+    return crc ^ 0xFFFFFFFF
 
 
 @step
@@ -129,7 +147,7 @@ def _compare(data: Array, key: tuple[int, int], field: int, term: Array) -> int:
 
 
 @kernel
-def _find(
+def _search(
     data: Array,
     index: int,
     width: int,
@@ -141,33 +159,55 @@ def _find(
     exact: bool,
     numbers: Array,
 ) -> None:
+    """Each term's number or, unless `exact`, how many entries come before it."""
     for number in range(len(starts)):
-        term, low, high, found = terms[starts[number] : ends[number]], 0, size, False
-        while low < high and not found:
+        term, low, high, found = terms[starts[number] : ends[number]], 0, size, -1
+        while low < high:
             middle = (low + high) >> 1
-            order = _compare(data, _key(data, index, width, middle), field, term)
-            found = order == 0
-            low, high = (middle + 1, high) if order < 0 else (middle if found else low, middle)
-        numbers[number] = low if found or not exact else -1
+            entry = get_big(data, index + width * middle, width)
+            order = _compare(data, _key(data, entry), field, term)
+            found = found if order else entry
+            low, high = (middle + 1, high) if order < 0 else (low, middle)
+        numbers[number] = found if exact else low
 
 
 @kernel
-def _locate(
-    data: Array, index: int, width: int, _size: int, numbers: Array, starts: Array, ends: Array
+def _look_up(
+    data: Array,
+    directory: Array,
+    field: int,
+    terms: Array,
+    starts: Array,
+    ends: Array,
+    numbers: Array,
 ) -> None:
+    for number in range(len(starts)):
+        term, numbers[number] = terms[starts[number] : ends[number]], -1
+        crc = _hash(field, term)
+        first, slots = directory[crc % _TABLES, 0], directory[crc % _TABLES, 1]
+        for probe in range(slots if 0 <= first <= len(data) - slots * _SLOT_BYTES else 0):
+            slot = first + ((crc >> 8) + probe) % slots * _SLOT_BYTES
+            entry = get_big(data, slot + 4, 8)
+            if not entry:
+                break
+            if get_big(data, slot, 4) == crc and not _compare(data, _key(data, entry), field, term):
+                numbers[number] = entry
+                break
+
+
+@kernel
+def _locate(data: Array, numbers: Array, starts: Array, ends: Array) -> None:
     for place in range(len(numbers)):
-        start, ends[place] = _key(data, index, width, numbers[place])
+        start, ends[place] = _key(data, numbers[place])
         starts[place] = start + _FIELD
 
 
 @kernel
-def _extents(
-    data: Array, index: int, width: int, _size: int, numbers: Array, offsets: Array, starts: Array
-) -> None:
+def _extents(data: Array, numbers: Array, offsets: Array, starts: Array) -> None:
     for place in range(len(numbers)):
         frequency = offsets[place] = 0
         if numbers[place] >= 0:
-            info = _key(data, index, width, numbers[place])[1]
+            info = _key(data, numbers[place])[1]
             frequency = get_big(data, info + _FREQUENCY_AT, 4)
             offsets[place] = get_big(data, info + _OFFSET_AT, 8)
         starts[place + 1] = starts[place] + frequency
@@ -178,7 +218,6 @@ def _put_entries(
     field: int,
     terms: Slices,
     infos: Array,
-    steps: Array,
     out: Array,
     position: int,
     offsets: Array,
@@ -189,10 +228,7 @@ def _put_entries(
         offsets[term] = position
         key = put_big(out, put_big(out, position, _FIELD + end - start, 4), _INFO, 4)
         position = put_slice(out, put_big(out, key, field, _FIELD), terms.data, start, end)
-        crc = 0xFFFFFFFF
-        for place in range(key, position):
-            crc = steps[at((crc ^ out[at(place)]) & 0xFF)] ^ crc >> 8
-        hashes[term] = crc ^ 0xFFFFFFFF
+        hashes[term] = _hash(field, terms.data[start:end])
         position = put_slice(out, position, infos, term * _INFO, (term + 1) * _INFO)
     return position
 
