@@ -37,6 +37,11 @@ def page(name: str, markup: str) -> Document:
     title, lines = parser.close()
     for entry in parser.feed_error_log.filter_from_fatals():
         raise ReadError(f"{name}: line {entry.line}: {entry.message}")
+    return with_margins(name, title, lines)
+
+
+def with_margins(name: str, title: str, lines: list[tuple[str, bool]]) -> Document:
+    """From each line, and whether it is a menu, a header or a footer."""
     margins, start = list[tuple[int, int]](), 0
     for line, in_margin in lines:
         if in_margin:

@@ -4,7 +4,7 @@ import json
 
 from trigram_index.readers.kinds import File, Found
 from trigram_index.readers.records import Records
-from trigram_index.text.decoding import not_text, open_text
+from trigram_index.text.decoding import open_text
 
 # People's exports have raw tabs in their strings.
 DECODER = json.JSONDecoder(strict=False)
@@ -12,21 +12,16 @@ DECODER = json.JSONDecoder(strict=False)
 
 def read(file: File) -> Found:
     records = Records(file)
-    try:
-        for number, line in enumerate(open_text(file.data, file.options.encoding), 1):
-            # Files that were joined have a byte order mark at each seam.
-            if not (line := line.strip().strip("\ufeff\x1a")):
-                continue
-            try:
-                record = DECODER.decode(line)
-            except json.JSONDecodeError as error:
-                yield records.bad(
-                    f"line {number}, column {error.pos + 1}", f"not JSON: {error.msg}"
-                )
-            except (RecursionError, ValueError):
-                yield records.bad(f"line {number}", "nested too deeply, or has too long a number")
-            else:
-                yield records.from_object(record, f"line {number}")
-    except UnicodeError as error:
-        raise not_text(file.name, error) from None
+    for number, line in enumerate(open_text(file.data, file.options.encoding), 1):
+        # Files that were joined have a byte order mark at each seam.
+        if not (line := line.strip().strip("\ufeff\x1a")):
+            continue
+        try:
+            record = DECODER.decode(line)
+        except json.JSONDecodeError as error:
+            yield records.bad(f"line {number}, column {error.pos + 1}", f"not JSON: {error.msg}")
+        except (RecursionError, ValueError):
+            yield records.bad(f"line {number}", "nested too deeply, or has too long a number")
+        else:
+            yield records.from_object(record, f"line {number}")
     yield from records.unused_options()

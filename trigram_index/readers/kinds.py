@@ -12,19 +12,38 @@ from typing import NamedTuple
 from trigram_index.document import Document
 from trigram_index.errors import ReadError
 from trigram_index.readers.options import ReadOptions
-from trigram_index.text.decoding import decode, unzipped
+from trigram_index.text.decoding import decode, not_text, unzipped
 
-KINDS = {
-    "text": "txt text log",
-    "html": "html htm xhtml shtml",
-    "json_lines": "jsonl ndjson",
-}
-READERS = {
-    extension: module for module, extensions in KINDS.items() for extension in extensions.split()
-}
+
+class Kind(NamedTuple):
+    module: str
+    extensions: list[str]
+    signature: bytes = b""  # a pattern for the start of a file whose extension is unknown
+
+
+_HEADER = rb"(?:from|to|cc|subject|date|received|return-path|delivered-to|message-id|mime-version):"
+_MORE_HEADERS = rb"[^\n]*\n(?:(?:[!-9;-~]+:|[ \t])[^\n]*\n)*?"
+KINDS = [
+    Kind("text", ["txt", "text", "log"]),
+    Kind("markdown", ["md", "markdown"]),
+    Kind("html", ["html", "htm", "xhtml", "shtml"], rb"(?:<!--.*?-->\s*)*+<(?:!doctype html|html)"),
+    Kind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s"),
+    Kind("feed", ["rss", "atom"]),
+    Kind("pdf", ["pdf"], rb"%PDF-"),
+    Kind("word", ["docx", "docm"], rb"PK\x03\x04.*word/"),
+    Kind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:"),
+    Kind("mail", ["eml"], rb"(?:x-[\w-]+:|%s)%s%s" % (_HEADER, _MORE_HEADERS, _HEADER)),
+    Kind("json_lines", ["jsonl", "ndjson"]),
+    Kind("json_file", ["json"], rb'(?:\[\s*)?\{\s*"'),
+    Kind("table", ["csv", "tsv"]),
+]
+READERS = {extension: kind.module for kind in KINDS for extension in kind.extensions}
+# An attachment is one document, whatever columns it has.
+_RECORDS = {"json_lines", "json_file", "table"}
 
 MOST_DOCUMENT_CHARACTERS = 100_000_000
 MOST_FILE_BYTES = 2 << 30
+DEEPEST_FILE = 20
 
 Found = Iterator[Document | ReadError]
 
@@ -46,7 +65,9 @@ def extension_of(name: str) -> str:
 def read_file(file: File, extension: str) -> Found:
     """A file's documents and errors. It raises nothing for any content."""
     try:
-        reader = import_module(f"trigram_index.readers.{READERS.get(extension, 'unknown')}")
+        module = READERS.get(extension, "unknown")
+        module = "text" if file.depth and module in _RECORDS else module
+        reader = import_module(f"trigram_index.readers.{module}")
         for found in reader.read(file._replace(data=unzipped(file.data, file.name))):
             if (
                 isinstance(found, Document)
@@ -57,7 +78,23 @@ def read_file(file: File, extension: str) -> Found:
             yield found
     except ReadError as error:
         yield error
+    except UnicodeError as error:
+        yield not_text(file.name, error)
+    except RecursionError:
+        yield ReadError(f"{file.name}: nested too deeply")
+    except MemoryError:
+        raise
     except Exception as error:  # Each format's library fails on damage in its own many ways.
-        yield ReadError(
-            f"{file.name}: damaged, or not a .{extension} file ({error or type(error).__name__})"
-        )
+        cause = " ".join(str(error).split())[:200] or type(error).__name__
+        yield ReadError(f"{file.name}: damaged, or not a .{extension} file ({cause})")
+
+
+def read_inside(file: File, extension: str) -> Found:
+    """`read_file` for a message or an attachment, whose errors are its own and not its holder's."""
+    if file.depth >= DEEPEST_FILE:
+        yield ReadError(f"{file.name}: lies inside more than {DEEPEST_FILE} others", file.name)
+        return
+    for found in read_file(file._replace(depth=file.depth + 1), extension):
+        if isinstance(found, ReadError) and found.id is None:
+            found.id = file.name
+        yield found

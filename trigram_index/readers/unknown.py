@@ -4,13 +4,17 @@ import re
 
 from trigram_index.document import Document
 from trigram_index.errors import ReadError
-from trigram_index.readers.kinds import File, Found, read_file
+from trigram_index.readers.kinds import KINDS, File, Found, read_file
 
 _HEAD_BYTES = 4096
+_LEAD = rb"[\xef\xbb\xbf\xff\xfe\s]*+"
 _SIGNATURES = {
-    "jsonl": re.compile(rb'[\xef\xbb\xbf\xff\xfe\s]*\{\s*"'),
-    "html": re.compile(rb"[\xef\xbb\xbf\xff\xfe\s]*<(!doctype html|html)", re.IGNORECASE),
+    kind.extensions[0]: re.compile(_LEAD + b"(?:%s)" % kind.signature, re.IGNORECASE | re.DOTALL)
+    for kind in KINDS
+    if kind.signature
 }
+# Its markup would pass for text.
+_RTF_SIGNATURE = b"{\\rtf"
 
 
 def read(file: File) -> Found:
@@ -19,7 +23,11 @@ def read(file: File) -> Found:
         if signature.match(head):
             yield from read_file(file, extension)
             return
-    text = file.text()
-    if "\0" in text:
-        raise ReadError(f"{file.name}: not text, and not a kind of file that can be read")
+    refusal = ReadError(f"{file.name}: not text, and not a kind of file that can be read")
+    try:
+        text = file.text()
+    except ReadError:
+        raise refusal from None
+    if "\0" in text or head.startswith(_RTF_SIGNATURE):
+        raise refusal
     yield Document(file.name, text)

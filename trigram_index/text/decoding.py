@@ -39,20 +39,21 @@ def not_text(name: StrPath, error: UnicodeError) -> ReadError:
     )
 
 
-def most_unpacked(packed_size: int) -> int:
-    return min(MOST_UNPACKED_BYTES, max(ALWAYS_UNPACKED_BYTES, MOST_PACKING * packed_size))
+def check_unpacked(size: int, packed: bytes, name: StrPath) -> None:
+    limit = min(MOST_UNPACKED_BYTES, max(ALWAYS_UNPACKED_BYTES, MOST_PACKING * len(packed)))
+    if size > limit:
+        raise ReadError(f"{name}: unpacks to more than the limit of {limit >> 20} MB")
 
 
 def unzipped(data: bytes, name: StrPath) -> bytes:
     """The data, unpacked if it is gzipped."""
     if not data.startswith(GZIP_SIGNATURE):
         return data
-    unpacked, limit = io.BytesIO(), most_unpacked(len(data))
+    unpacked = io.BytesIO()
     try:
         with gzip.open(io.BytesIO(data)) as file:
             while unpacked.write(file.read(_CHUNK_BYTES)):
-                if unpacked.tell() > limit:
-                    raise ReadError(f"{name}: unpacks to more than the limit of {limit >> 20} MB")
+                check_unpacked(unpacked.tell(), data, name)
     except (gzip.BadGzipFile, zlib.error, EOFError) as error:
         raise ReadError(f"{name}: damaged gzip data ({error})") from None
     return unpacked.getvalue()

@@ -1,0 +1,38 @@
+"""RSS and Atom, well formed or not: a document for each entry."""
+
+import io
+from typing import Any
+
+import feedparser
+
+from trigram_index.document import Document
+from trigram_index.errors import ReadError
+from trigram_index.readers.html import page
+from trigram_index.readers.kinds import File, Found
+from trigram_index.readers.xml import undeclared
+
+
+def read(file: File) -> Found:
+    return entries(file.name, undeclared(file.text()))
+
+
+def entries(name: str, text: str) -> Found:
+    # Given a string, feedparser might take it for an address and fetch it.
+    parsed = feedparser.parse(
+        io.BytesIO(text.encode(errors="replace")),
+        response_headers={"content-type": "application/xml; charset=utf-8"},
+        resolve_relative_uris=False,
+        sanitize_html=False,
+    )
+    if not parsed.entries:
+        raise ReadError(f"{name}: a feed with no entries, or not a feed")
+    for number, entry in enumerate(parsed.entries, 1):
+        parts = entry.get("content") or [entry.get("summary_detail")]
+        title = " ".join(_text(name, entry.get("title_detail")).split())
+        yield Document(f"{name}#{number}", "\n".join(_text(name, part) for part in parts), title)
+
+
+def _text(name: str, part: Any) -> str:
+    if part is None:
+        return ""
+    return page(name, part.value).text if "html" in part.type else str(part.value)

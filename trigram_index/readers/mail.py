@@ -1,0 +1,104 @@
+"""A mail message, and a document for each of its attachments, such as ``letter.eml#form.pdf``."""
+
+import codecs
+import email
+import email.policy
+import mimetypes
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from trigram_index.document import Document
+from trigram_index.errors import ReadError
+from trigram_index.readers.html import page
+from trigram_index.readers.kinds import File, Found, extension_of, read_inside
+from trigram_index.text.decoding import decode
+
+_ENCRYPTED = {"multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"}
+_USUAL_HEADERS = "from", "to", "subject", "date", "content-type"
+
+
+def read(file: File) -> Found:
+    data = file.data.removeprefix(codecs.BOM_UTF8).lstrip()
+    message = email.message_from_bytes(data, policy=email.policy.default)
+    if not any(name in message for name in _USUAL_HEADERS):
+        raise ReadError(f"{file.name}: not a mail message: it starts with no headers", file.name)
+    if message.get_content_type() in _ENCRYPTED:
+        raise ReadError(f"{file.name}: encrypted, or signed in a wrapper", file.name)
+    texts, attachments = [], []
+    for part in _leaves(message):
+        kind = part.get_content_type()
+        if kind in ("text/plain", "text/html") and not (
+            part.is_attachment() or part.get_filename()
+        ):
+            text = _text(part, file)
+            texts.append(page(file.name, text).text if kind == "text/html" else text)
+        elif not _is_decoration(part):
+            attachments.append(part)
+    kept = {name: str(message[name]) for name in file.options.keep_columns if name in message}
+    title = " ".join(str(message.get("subject", "")).split())
+    yield Document(file.name, "\n".join(texts), title, fields=kept or None)
+    uses = Counter[str]()
+    for part in attachments:
+        name = part.get_filename() or "attachment"
+        uses[name] += 1
+        number = f" ({uses[name]})" if uses[name] > 1 else ""
+        yield from _attachment(part, name, file._replace(name=f"{file.name}#{name}{number}"))
+
+
+def _leaves(part: Any) -> Iterator[Any]:
+    if part.get_content_maintype() != "multipart":
+        yield part
+        return
+    if not part.is_multipart():  # Its boundary is missing, so all of it is one text.
+        part.replace_header("content-type", "text/plain")
+        yield part
+        return
+    parts = [list(_leaves(child)) for child in part.iter_parts()]
+    if part.get_content_subtype() == "alternative":
+        # The last is the one that a reader is shown; the plain one may only say so.
+        readable = [own for own in parts if any(_is_body(leaf) for leaf in own)]
+        parts = (readable or parts)[-1:]
+    yield from (leaf for own in parts for leaf in own)
+
+
+def _is_body(part: Any) -> bool:
+    return part.get_content_type() in ("text/plain", "text/html") and bool(
+        part.get_payload().strip()
+    )
+
+
+def _is_decoration(part: Any) -> bool:
+    """A picture inside the text, or a signature."""
+    shown = part.get_content_maintype() == "image" and not part.is_attachment()
+    return bool(shown or part.get_content_subtype().endswith("-signature"))
+
+
+def _text(part: Any, file: File) -> str:
+    if part.get_content_charset() in (None, "us-ascii", "unknown-8bit"):
+        return decode(part.get_payload(decode=True), file.name, file.options.encoding)
+    try:
+        text: str = part.get_content()
+    except LookupError:
+        raise ReadError(
+            f"{file.name}: unknown charset {part.get_content_charset()!r}", file.name
+        ) from None
+    return text.replace("\r\n", "\n")
+
+
+def _attachment(part: Any, name: str, file: File) -> Found:
+    kind = part.get_content_type()
+    extension = extension_of(name) or (mimetypes.guess_extension(kind) or "")[1:]
+    if part.is_multipart():  # A whole message, or a report on its delivery.
+        data = b"\n".join(inner.as_bytes() for inner in part.get_payload())
+        return read_inside(file._replace(data=data), "eml" if kind == "message/rfc822" else "txt")
+    if kind.startswith("text/") and part.get_content_charset():
+        try:
+            data = _text(part, file).encode(errors="replace")
+        except ReadError as error:
+            return iter([error])
+        return read_inside(
+            File(file.name, data, replace(file.options, encoding="utf-8"), file.depth), extension
+        )
+    return read_inside(file._replace(data=part.get_payload(decode=True)), extension)

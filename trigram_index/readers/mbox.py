@@ -1,0 +1,21 @@
+"""An mbox file: messages end to end, each after a line that starts with ``From``."""
+
+import re
+from itertools import pairwise
+
+from trigram_index.errors import ReadError
+from trigram_index.readers.kinds import File, Found, read_inside
+
+# Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.
+SEPARATOR = re.compile(rb"From [^\n]*\n(?=[!-9;-~]+:)")
+_AT_LINE_START = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?" + SEPARATOR.pattern)
+_ESCAPED = re.compile(rb"\n>(?=>*From )")
+
+
+def read(file: File) -> Found:
+    spans = [found.span() for found in _AT_LINE_START.finditer(file.data)]
+    if file.data[: spans[0][0] if spans else None].strip():
+        yield ReadError(f"{file.name}: not an mbox, or its start is damaged: no From line is first")
+    for number, ((_, start), (end, _)) in enumerate(pairwise([*spans, (len(file.data), 0)]), 1):
+        data = _ESCAPED.sub(b"\n", file.data[start:end])
+        yield from read_inside(file._replace(name=f"{file.name}#{number}", data=data), "eml")

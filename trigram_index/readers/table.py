@@ -1,0 +1,94 @@
+"""CSV and TSV, as spreadsheets and people save them."""
+
+import csv
+import io
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, NamedTuple
+
+from trigram_index.errors import ReadError, TrigramError
+from trigram_index.readers.kinds import File, Found
+from trigram_index.readers.records import Records, choose_columns, column_key, text_names
+from trigram_index.text.decoding import open_text
+
+# A file with one column goes by the first, so the others in its cells are text.
+_SEPARATORS = "\t,;|"
+_MOST_ROWS_ABOVE = 30
+_LONGEST_CELL = 2**31 - 1
+
+
+class _Header(NamedTuple):
+    has_text: bool
+    filled: int
+    line: int
+    separator: str
+    names: list[str]
+
+
+def read(file: File) -> Found:
+    csv.field_size_limit(_LONGEST_CELL)
+    text = open_text(file.data, file.options.encoding)
+    header, records = _header(file, text), Records(file)
+    try:
+        columns = choose_columns(header.names, file.options)
+    except TrigramError as error:
+        raise ReadError(f"{file.name}: {error}") from None
+    quoted = header.separator != "\t" or _has_proper_quotes(text, header)
+    rows = _rows(text, header, csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
+    while True:
+        first = header.line + rows.line_num + 1
+        try:
+            row = next(rows, None)
+        except csv.Error:
+            place = f"lines {first} to {header.line + rows.line_num}"
+            yield records.bad(place, "a quote is not closed, or is not doubled inside a cell")
+            continue
+        if row is None:
+            break
+        if any(map(str.strip, row[len(header.names) :])):
+            cause = f"{len(row)} cells under {len(header.names)} columns"
+            yield records.bad(
+                f"line {first}", f"{cause}; quote a cell that has {header.separator!r}"
+            )
+        elif any(map(str.strip, row)):
+            yield records.from_row(row, columns, f"line {first}")
+    yield from records.unused_options()
+
+
+def _header(file: File, text: io.TextIOWrapper) -> _Header:
+    """The first row that names the text's column, under the separator that gives most names."""
+    lines = [line.lstrip("\ufeff") for line in islice(text, _MOST_ROWS_ABOVE)]
+    wanted, found = set(text_names(file.options)), []
+    for number, line in enumerate(lines, 1):
+        for separator in _SEPARATORS:
+            names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            keys = set(map(column_key, names)) - {""}
+            found.append(_Header(bool(keys & wanted), len(keys), number, separator, names))
+    if not any(header.filled for header in found):
+        raise ReadError(f"{file.name}: has no header row")
+    named = [header for header in found if header.has_text]
+    if named:
+        return max(
+            named,
+            key=lambda header: (header.filled > 1, -header.line, header.filled, len(header.names)),
+        )
+    widest = max(header.filled for header in found)
+    return next(header for header in found if header.filled >= min(widest, 2))
+
+
+def _rows(text: io.TextIOWrapper, header: _Header, quoting: Any) -> Any:
+    text.seek(0)
+    lines: Iterator[str] = islice(text, header.line, None)
+    return csv.reader(
+        lines, delimiter=header.separator, quoting=quoting, strict=True, skipinitialspace=True
+    )
+
+
+def _has_proper_quotes(text: io.TextIOWrapper, header: _Header) -> bool:
+    """Spreadsheets quote the cells of TSV. Most programs don't, and then a quote is just text."""
+    try:
+        deque(_rows(text, header, csv.QUOTE_MINIMAL), 0)
+    except csv.Error:
+        return False
+    return True

@@ -1,0 +1,59 @@
+"""XML: the text of every element. A feed or a page goes to its own reader."""
+
+import re
+from html.entities import html5
+
+from lxml import etree
+
+from trigram_index.document import Document
+from trigram_index.errors import ReadError
+from trigram_index.readers.html import page
+from trigram_index.readers.kinds import File, Found
+
+_DECLARATION = re.compile(r"\s*<\?xml\s[^>]*>")
+_ROOT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)
+_ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w+;)", re.DOTALL)
+_FEEDS = {"rss", "feed", "channel"}
+
+
+def read(file: File) -> Found:
+    text = undeclared(file.text())
+    root = next((found[1].lower() for found in _ROOT.finditer(text) if found[1]), "")
+    if root in _FEEDS or (root == "rdf" and "<channel" in text):
+        from trigram_index.readers.feed import entries
+
+        yield from entries(file.name, text)
+    elif root == "html":
+        yield page(file.name, text)
+    else:
+        yield _document(file.name, text)
+
+
+def undeclared(text: str) -> str:
+    """Without the declaration, whose encoding the text no longer has."""
+    found = _DECLARATION.match(text)
+    return text[found.end() :] if found else text
+
+
+def _document(name: str, text: str) -> Document:
+    declared = set(re.findall(r"<!ENTITY\s+(\w+)", text))
+
+    def numbered(entity: re.Match[str]) -> str:
+        """HTML's entities come from a DTD, which is never loaded."""
+        if entity[1] not in html5 or entity[1][:-1] in declared:
+            return entity[0]
+        return "".join(f"&#{ord(letter)};" for letter in html5[entity[1]])
+
+    parser = etree.XMLParser(resolve_entities="internal", no_network=True, huge_tree=True)
+    try:
+        root = etree.fromstring(_ENTITY.sub(numbered, text).encode(errors="replace"), parser)
+    except etree.XMLSyntaxError as error:
+        raise ReadError(f"{name}: not well-formed XML, or past its limits: {error.msg}") from None
+    etree.strip_tags(root, etree.Comment, etree.PI)
+    title = next(root.iter("{*}title"), None)
+    lines = (" ".join(piece.split()) for piece in root.itertext())
+    return Document(
+        name,
+        "\n".join(filter(None, lines)),
+        "" if title is None else " ".join("".join(title.itertext()).split()),
+    )
