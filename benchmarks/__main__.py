@@ -14,6 +14,7 @@ NAMES = [
     "neighbors",
     "indexing",
     "searching",
+    "readers",
 ]
 
 if __name__ == "__main__":

@@ -203,6 +203,7 @@ def test_tables_as_people_save_them(saved):
 
 
 def test_odd_cells():
+    assert only("log", "\x1b[1;32mgreen\x1b[0m").text.split() == ["green"]
     assert only("csv", "text\none, two; three").text == "one, two; three"
     assert only("tsv", 'id\ttext\n1\t"Hello" she said').text == '"Hello" she said'
     assert len(only("csv", "id,text\n1," + "long " * 100_000).text) == 500_000
@@ -224,6 +225,7 @@ def test_odd_cells():
         ("csv", "id,text\n1,one, two", "line 2: 3 cells under 2 columns"),
         ("csv", 'id,text\n1,"open\n2,b\n', "lines 2 to 3: a quote is not closed"),
         ("csv", "\n\n", "no header"),
+        ("jsonl", "\n", "is empty"),
         ("json", '{"a": [{}], "b": [{}]}', "any of 'a', 'b'"),
         ("json", '[{"text": 1},\n]', "line"),
         ("jsonl", '{"text": {}}', "line 1: the text must be a string"),

@@ -4,6 +4,7 @@ A reader is a module with ``read(file: File) -> Iterator[Document | ReadError]``
 for a bad record and raises one for a bad file. To add a kind, write one and list it in `KINDS`.
 """
 
+import re
 from collections.abc import Iterator
 from importlib import import_module
 from pathlib import PurePath
@@ -44,6 +45,7 @@ _RECORDS = {"json_lines", "json_file", "table"}
 MOST_DOCUMENT_CHARACTERS = 100_000_000
 MOST_FILE_BYTES = 2 << 30
 DEEPEST_FILE = 20
+_COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 Found = Iterator[Document | ReadError]
 
@@ -68,14 +70,11 @@ def read_file(file: File, extension: str) -> Found:
         module = READERS.get(extension, "unknown")
         module = "text" if file.depth and module in _RECORDS else module
         reader = import_module(f"trigram_index.readers.{module}")
+        found = None
         for found in reader.read(file._replace(data=unzipped(file.data, file.name))):
-            if (
-                isinstance(found, Document)
-                and len(found.text) + len(found.title) > MOST_DOCUMENT_CHARACTERS
-            ):
-                limit = f"more than the limit of {MOST_DOCUMENT_CHARACTERS:,} characters"
-                found = ReadError(f"{file.name}: the document {found.id!r} has {limit}", found.id)
-            yield found
+            yield _checked(found, file) if isinstance(found, Document) else found
+        if found is None:
+            yield ReadError(f"{file.name}: is empty", file.name)
     except ReadError as error:
         yield error
     except UnicodeError as error:
@@ -98,3 +97,12 @@ def read_inside(file: File, extension: str) -> Found:
         if isinstance(found, ReadError) and found.id is None:
             found.id = file.name
         yield found
+
+
+def _checked(document: Document, file: File) -> Document | ReadError:
+    if len(document.text) + len(document.title) > MOST_DOCUMENT_CHARACTERS:
+        limit = f"more than the limit of {MOST_DOCUMENT_CHARACTERS:,} characters"
+        return ReadError(f"{file.name}: the document {document.id!r} has {limit}", document.id)
+    if "\x1b" in document.text:  # A log's colour codes would join the words after them.
+        return document._replace(text=_COLOUR.sub(lambda code: " " * len(code[0]), document.text))
+    return document
