@@ -9,6 +9,7 @@ from .categories.translators import Apertium as Apertium
 from .categories.translators import FunctionTranslator as FunctionTranslator
 from .categories.translators import Translator as Translator
 from .categories.translators import WordList as WordList
+from .cluster import dask_executor as dask_executor
 from .derived_stop_words import derive_stop_words as derive_stop_words
 from .document import Document as Document
 from .document import Tags as Tags

@@ -1,5 +1,8 @@
 """The errors that bad input raises. Each message is one line: the file, the place, the cause."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class TrigramError(ValueError):
     """Input that the project cannot use. All its other errors derive from this one."""
@@ -19,3 +22,14 @@ class ReadError(TrigramError):
 
 class RuleError(TrigramError):
     """A rule is not well formed, or is past a limit."""
+
+
+@contextmanager
+def missing_extra(name: str) -> Iterator[None]:
+    """Around the imports that an optional part needs."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise TrigramError(
+            f"{error.name} is not installed; install trigram-index with its [{name}] extra"
+        ) from None

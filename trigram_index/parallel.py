@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from trigram_index.errors import TrigramError
@@ -75,7 +76,8 @@ class Pipeline(Generic[Task, Result]):
         """Start a task, and return the earlier ones that are done or have to be waited for."""
         if self._executor is None:
             return [(task, self._function(task))]
-        self._running.append((task, _guarded(self._executor.submit, self._function, task)))
+        call = partial(self._function, task)  # Dask would walk through an argument's every item.
+        self._running.append((task, _guarded(self._executor.submit, call)))
         return list(self._take(self._depth))
 
     def finish(self) -> Iterator[tuple[Task, Result]]:

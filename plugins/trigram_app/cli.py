@@ -7,7 +7,7 @@ import sys
 
 import click
 
-from trigram_app import evaluating, indexing, rule_tools, searching, tagging, training
+from trigram_app import evaluating, indexing, rule_tools, searching, serving, tagging, training
 from trigram_app.output import warn
 from trigram_index.errors import TrigramError
 
@@ -22,7 +22,7 @@ def cli() -> None:
     """
 
 
-for module in (evaluating, indexing, rule_tools, searching, tagging, training):
+for module in (evaluating, indexing, rule_tools, searching, serving, tagging, training):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             cli.add_command(command)

@@ -47,9 +47,9 @@ def index(
                 sources,
                 prune=prune,
                 on_error=skips,
-                jobs=given["jobs"],
                 timeout=timeout,
                 progress=progress,
+                **options.spreading(given),
                 **chosen,
             )
         counts, bridges = asdict(summary), wt.bridges(wt.open_dir(folder))
@@ -74,8 +74,8 @@ def convert(old: str, folder: str, fields: tuple[str, ...], **given: Any) -> Non
             old,
             folder,
             fields,
-            jobs=given["jobs"],
             progress=progress,
+            **options.spreading(given),
             **options.tagging_options(given),
         )
     say(f"{ix.doc_count()} converted")
@@ -118,7 +118,6 @@ def reclassify(
     explain: tuple[str, ...],
     dry_run: bool,
     as_json: bool,
-    jobs: int | None,
     **given: Any,
 ) -> None:
     """Correct the model's categories from each document's nearest neighbours."""
@@ -129,9 +128,9 @@ def reclassify(
             languages=options.codes(languages) or None,
             dry_run=dry_run,
             explain=explain,
-            jobs=jobs,
             progress=progress,
-            **given,
+            **{name: given[name] for name in ("method", "k", "max_iterations", "undo", "timeout")},
+            **options.spreading(given),
         )
     if as_json:
         print_json([{**report.as_dict(), "dry_run": dry_run}])

@@ -66,6 +66,7 @@ workers = _together(
         metavar="N",
         help="Processes to use. Default: every core, on large inputs.",
     ),
+    click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster's workers instead."),
 )
 reading = _together(
     click.option(
@@ -125,6 +126,15 @@ tagging = _together(
     ),
     profile_size,
 )
+
+
+def spreading(given: dict[str, Any]) -> dict[str, Any]:
+    """The library's `jobs` and `executor`. A cluster stays connected until the command ends."""
+    import trigram_index as ti
+
+    address, context = given["scheduler"], click.get_current_context()
+    cluster = context.with_resource(ti.dask_executor(address)) if address else None
+    return {"jobs": given["jobs"], "executor": cluster}
 
 
 def codes(given: Sequence[str]) -> list[str]:

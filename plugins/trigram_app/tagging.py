@@ -57,8 +57,8 @@ def tag(sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **
             sources,
             options.read_options(given),
             on_error=skips,
-            jobs=given["jobs"],
             progress=progress,
+            **options.spreading(given),
         )
         rows = starmap(described, tagged)
         if as_json:

@@ -1,6 +1,7 @@
 from .collection.conversion import convert as convert
 from .collection.updating import index_sources as index_sources
 from .index import LockedError as LockedError
+from .index import NoIndexError as NoIndexError
 from .index import TaggedIndex as TaggedIndex
 from .index import create_in as create_in
 from .index import open_dir as open_dir
@@ -16,6 +17,8 @@ from .schema import TrigramAnalyzer as TrigramAnalyzer
 from .schema import TrigramTokenizer as TrigramTokenizer
 from .search.finding import export as export
 from .search.finding import find as find
+from .search.finding import show as show
+from .search.latest import LatestSearcher as LatestSearcher
+from .search.limits import QueryError as QueryError
 from .search.parser import QueryParser as QueryParser
-from .search.syntax import QueryError as QueryError
 from .writing.stock import BufferedWriter as BufferedWriter

@@ -15,6 +15,7 @@ from scipy import sparse
 
 from trigram_index.archive import Array
 from trigram_index.errors import TrigramError
+from trigram_index.parallel import ordered_map
 from trigram_index.text.jit import at, clear, kernel, step, whole
 
 # A word in more than this share of the rows is cheaper as a dense row.
@@ -69,8 +70,8 @@ def dice_neighbors(
     rows = matrix.shape[0]
     tasks = 1 if executor is None else min(_MOST_TASKS, rows // _ROWS_PER_TASK + 1)
     ranges = pairwise(np.linspace(0, rows, tasks + 1, dtype=int).tolist())
-    run = map if executor is None or tasks == 1 else executor.map
-    parts = list(run(partial(_search, matrix, int(k), exact), list(ranges)))
+    search = partial(_search, matrix, int(k), exact)
+    parts = [part for _, part in ordered_map(search, ranges, executor if tasks > 1 else None)]
     return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
 
 

@@ -12,13 +12,15 @@ from whoosh import query
 
 from whoosh_trigram.search.phrases import near_matches, phrase_matches
 from whoosh_trigram.search.queries import Near, Phrase, Words
-from whoosh_trigram.search.view import NOTHING, Matches, contains, view_of
+from whoosh_trigram.search.view import NOTHING, Matches, View, contains, view_of
 from whoosh_trigram.search.words import word_matches
+from whoosh_trigram.w3.postings import Slices
 
 
 def evaluate(q: Any, searcher: Any) -> Matches:
     """Deleted documents may be among the matches."""
     view, inner, kind = view_of(searcher), partial(evaluate, searcher=searcher), type(q)
+    view.allowance.spend(0)
     if kind is Words:
         found = word_matches(q, view, inner)
     elif kind is Phrase:
@@ -52,6 +54,14 @@ def evaluate(q: Any, searcher: Any) -> Matches:
         return Matches.constant(inner(q.child).documents, q.score)
     elif kind is query.Every and q.fieldname in (None, "", "*"):
         found = Matches.constant(view.everything())
+    elif kind is query.Every and q.fieldname in view.schema:
+        parts = [
+            Matches.constant(own.field(q.fieldname).postings.documents + base)
+            for own, base in view.segments
+        ]
+        found = Matches.constant(np.unique(Matches.joined(parts).documents))
+    elif isinstance(q, query.MultiTerm) and getattr(q, "constantscore", False):
+        found = _any_term(q, view)
     else:
         return _through_matchers(q, searcher)
     return found.boosted(getattr(q, "boost", 1.0))
@@ -69,6 +79,14 @@ def _term(q: Any, searcher: Any) -> Matches:
     if field.scorable:
         return view.bm25(q.fieldname, found, len(found.documents))
     return Matches(found.documents, found.scores.astype(np.float64))
+
+
+def _any_term(q: Any, view: View) -> Matches:
+    terms = []
+    for term in q._btexts(view.reader) if q.fieldname in view.schema else ():
+        view.allowance.spend(0)
+        terms.append(term)
+    return Matches.constant(np.unique(view.postings(q.fieldname, Slices.of(terms)).documents))
 
 
 def _all_of(queries: list[Any], searcher: Any) -> Matches:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from whoosh import fields, query, sorting
@@ -11,11 +13,13 @@ from trigram_index.language.codes import language_codes
 from whoosh_trigram.origins import tags_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, tagged_fields
 from whoosh_trigram.search.highlighting import marked_spans, marks, wanted
+from whoosh_trigram.search.limits import QueryError
 from whoosh_trigram.search.parser import QueryParser
+from whoosh_trigram.search.view import view_of
 
 _SNIPPET, _LEAD = 220, 60
 # A long text is read a part at a time, until one has a match.
-_PART = 20_000
+_PART, _MOST_MARKED = 20_000, 1_000_000
 
 Spans = list[tuple[int, int]]
 
@@ -27,11 +31,13 @@ def find(
     categories: Sequence[str] = (),
     limit: int = 10,
     offset: int = 0,
+    timelimit: float | None = None,
 ) -> dict[str, Any]:
     """Search every tagged field, in any of the languages and any of the categories.
 
     An empty query matches all documents. A hit's `marks` are the matches in its snippet. If nothing
-    matches, `suggestion` may be a query with its misspelt words corrected.
+    matches, `suggestion` may be a query with its misspelt words corrected. A query that needs more
+    than `timelimit` seconds raises `QueryError`.
     """
     if limit < 0 or offset < 0:
         raise TrigramError("the limit and the offset can't be negative")
@@ -39,31 +45,45 @@ def find(
         LANGUAGE: language_codes(languages),
         CATEGORY: [categories] if isinstance(categories, str) else categories,
     }
-    q = parse(searcher.schema, text, chosen[LANGUAGE])
+    q = _parse(searcher.schema, text, chosen[LANGUAGE])
     terms = [
         [query.Term(field, name.encode(errors="replace")) for name in names]
         for field, names in chosen.items()
         if names
     ]
     allowed = query.And(list(map(query.Or, terms))) if terms else None
-    results = searcher.search(
-        q,
-        limit=max(offset + limit, 1),
-        filter=allowed,
-        groupedby=list(chosen),
-        maptype=sorting.Count,
-    )
-    found = {
-        "total": len(results),
-        "hits": [_hit(hit, q) for hit in results[offset : offset + limit]],
-        "facets": {field: _counts(results.groups(field)) for field in chosen},
-    }
-    if not len(results) and (corrected := searcher.correct_query(q, text)).query != q:
-        found["suggestion"] = corrected.string
+    with view_of(searcher).allowance.of(timelimit):
+        results = searcher.search(
+            q, max(offset + limit, 1), allowed, groupedby=list(chosen), maptype=sorting.Count
+        )
+        found = {
+            "total": len(results),
+            "hits": [_hit(hit, q) for hit in results[offset : offset + limit]],
+            "facets": {field: _counts(results.groups(field)) for field in chosen},
+        }
+        with suppress(QueryError):  # The answer stands, even with no time left to correct it.
+            if not len(results) and (corrected := searcher.correct_query(q, text)).query != q:
+                found["suggestion"] = corrected.string
     return found
 
 
-def parse(schema: Any, text: str, languages: Sequence[str] = ()) -> Any:
+def show(searcher: Any, identity: str, text: str = "") -> dict[str, Any] | None:
+    """One whole document, if it is there. Its `texts` each come with where a query matches."""
+    if (number := document_number(searcher, identity)) is None:
+        return None
+    schema, stored, q = (
+        searcher.schema,
+        searcher.stored_fields(number),
+        _parse(searcher.schema, text),
+    )
+    texts = [
+        (stored[field], list(chain.from_iterable(_matches_in(schema, field, stored, q))))
+        for field in _text_fields(schema, stored)
+    ]
+    return {"fields": {}, **_summary(schema, stored, number), "texts": texts}
+
+
+def _parse(schema: Any, text: str, languages: Sequence[str] = ()) -> Any:
     if not text.strip():
         return query.Every()
     return QueryParser(tagged_fields(schema), schema, languages or None).parse(text)
@@ -101,7 +121,7 @@ def export(searcher: Any) -> Iterator[dict[str, Any]]:
     return (describe(schema, stored, number) for number, stored in searcher.reader().iter_docs())
 
 
-def text_fields(schema: Any, stored: Mapping[str, Any]) -> list[str]:
+def _text_fields(schema: Any, stored: Mapping[str, Any]) -> list[str]:
     """The tagged fields that a document shows as its text."""
     return [
         name
@@ -110,14 +130,16 @@ def text_fields(schema: Any, stored: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def matches_in(schema: Any, field: str, text: str, language: str, q: Any) -> Iterator[Spans]:
+def _matches_in(schema: Any, field: str, stored: Mapping[str, Any], q: Any) -> Iterator[Spans]:
     """Where a query matches, for one part of a text after another."""
-    chain, start = schema[field].analyzer, 0
-    while start < len(text) and next(wanted(q, field), None) is not None:
+    analyzer, text, start = schema[field].analyzer, stored[field], 0
+    while start < min(len(text), _MOST_MARKED) and next(wanted(q, field), None) is not None:
         space = text.find(" ", start + _PART, start + 2 * _PART)
         end = space if space > 0 else start + 2 * _PART
-        located = chain.locate(text[start:end], "index")
-        yield marked_spans(located.spans + start, marks(q, field, chain, located, language))
+        located = analyzer.locate(text[start:end], "index")
+        yield marked_spans(
+            located.spans + start, marks(q, field, analyzer, located, stored[LANGUAGE])
+        )
         start = end
 
 
@@ -129,13 +151,23 @@ def _counts(groups: Mapping[str | None, int]) -> dict[str, int]:
 def _hit(hit: Any, q: Any) -> dict[str, Any]:
     schema, stored = hit.searcher.schema, hit.fields()
     snippet, spans = "", Spans()
-    for field in text_fields(schema, stored):
-        parts = matches_in(schema, field, stored[field], stored[LANGUAGE], q)
+    for field in _text_fields(schema, stored):
+        view_of(hit.searcher).allowance.spend(0)
+        parts = _matches_in(schema, field, stored, q)
         if (found := next(filter(None, parts), [])) or not snippet:
             snippet, spans = _snippet(stored[field], found)
         if found:
             break
-    described = describe(schema, stored, hit.docnum)
+    return {
+        **_summary(schema, stored, hit.docnum),
+        "score": hit.score,
+        "snippet": snippet,
+        "marks": spans,
+    }
+
+
+def _summary(schema: Any, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
+    described = describe(schema, stored, number)
     kept = {
         name: stored[name]
         for name, field in schema.items()
@@ -145,9 +177,6 @@ def _hit(hit: Any, q: Any) -> dict[str, Any]:
         "id": described.pop("id"),
         "title": str(stored.get("title") or ""),
         **described,
-        "score": hit.score,
-        "snippet": snippet,
-        "marks": spans,
         "origins": tags_of(stored).origins,
         **({"fields": kept} if kept else {}),
     }

@@ -22,6 +22,7 @@ def term_numbers(segment: SegmentArrays, field: str, slot: Slot) -> Array:
     numbers = table.starting(field, prefix.encode())
     if slot.text == f"{prefix}*" or not len(numbers):
         return numbers
+    segment.spend(0)
     terms = table.terms(numbers)
     if slot.edits:  # A letter has at most four bytes.
         near = np.abs(terms.ends - terms.starts - len(slot.text.encode())) <= 4 * slot.edits

@@ -11,8 +11,9 @@ from trigram_index.errors import TrigramError
 from trigram_index.language.codes import language_codes
 from trigram_index.text.alphabet import is_unspaced
 from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText
+from whoosh_trigram.search.limits import QueryError
 from whoosh_trigram.search.queries import Phrase, Slot, Word, Words
-from whoosh_trigram.search.syntax import FuzzyPlugin, NearPlugin, PhrasePlugin, QueryError, checked
+from whoosh_trigram.search.syntax import FuzzyPlugin, NearPlugin, PhrasePlugin, checked
 
 MOST_EDITS = 3
 # Gothic letters stand in for wildcards while the analyzer splits a pattern into words.

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from whoosh import query
 from whoosh.qparser import plugins, syntax, taggers
 
-from trigram_index.errors import TrigramError
 from trigram_index.rules.syntax import FARTHEST_NEAR, NEAR, QUOTES
+from whoosh_trigram.search.limits import QueryError
 from whoosh_trigram.search.queries import Near, Phrase, Slot, Words
 
 if TYPE_CHECKING:
@@ -23,10 +23,6 @@ _DANGLING = re.compile(
     rf"(?:^|\()\s*(?P<first>{_INFIX})(?=[\s)]|$)"
     rf"|(?<![^\s(])(?P<last>NOT|{_INFIX})(?=\s*(?:\)|$)|\s+(?:{_INFIX})(?!\S))"
 )
-
-
-class QueryError(TrigramError):
-    """A query can't be parsed, or is past a limit."""
 
 
 def checked(text: str) -> str:

@@ -10,6 +10,7 @@ from whoosh.scoring import BM25F
 
 from trigram_index.archive import Array
 from whoosh_trigram.schema import LANGUAGE
+from whoosh_trigram.search.limits import Allowance
 from whoosh_trigram.w3.postings import Slices
 from whoosh_trigram.w3.reading import LENGTHS, SegmentArrays
 
@@ -97,9 +98,12 @@ class View:
             searcher.weighting,
         )
         self.size: int = searcher.doc_count_all()
+        self.allowance = Allowance()
         leaves = self.reader.leaf_readers()
         self.segments = [
-            (SegmentArrays(leaf), base) for leaf, base in leaves if leaf.doc_count_all()
+            (SegmentArrays(leaf, self.allowance.spend), base)
+            for leaf, base in leaves
+            if leaf.doc_count_all()
         ]
         self.latest: dict[Any, Matches] = {}
         self._norms: dict[str, Array] = {}

@@ -1,6 +1,7 @@
 """One segment's terms, postings and lengths as arrays, from one of Whoosh's open readers."""
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -48,8 +49,9 @@ class _ListedTerms:
 class SegmentArrays:
     """Deleted documents keep their postings here, as they do in Whoosh's statistics."""
 
-    def __init__(self, reader: Any) -> None:
-        self.reader = reader
+    def __init__(self, reader: Any, spend: Callable[[int], None] = lambda _: None) -> None:
+        """`spend` is told how many postings are about to be read, and may raise."""
+        self.reader, self.spend = reader, spend
         self.size: int = reader.doc_count_all()
         self.table: TermTable | _ListedTerms
         terms = getattr(reader, "_terms", None)
@@ -74,6 +76,7 @@ class SegmentArrays:
         if isinstance(self.table, TermTable):
             offsets, starts = self.table.extents(numbers)
             size = starts[-1]
+            self.spend(size)
             slices = (
                 Slices(self.postings_file, *np.empty((2, size), np.int64)) if values else NO_VALUES
             )
@@ -141,6 +144,7 @@ class SegmentArrays:
         starts, documents, weights, strings = [0], [], [], []
         for number in numbers.tolist():
             if number >= 0:
+                self.spend(0)
                 matcher = self.reader._terms.matcher(
                     field, next(terms), self.reader.schema[field].format
                 )

@@ -84,6 +84,16 @@ def replace_contents(storage: Any, indexname: str, schema: Any) -> None:
     TOC(schema, [], TOC._latest_generation(storage, indexname) + 1).write(storage, indexname)
 
 
+def commit_stamp(storage: Any, indexname: str) -> tuple[int, ...] | None:
+    """What differs after a commit, even in an index that was made anew; None during one."""
+    try:
+        name = TOC._filename(indexname, TOC._latest_generation(storage, indexname))
+        status = os.stat(os.path.join(storage.folder, name))
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size
+
+
 def segment_bytes(storage: Any, segment: Any) -> int:
     return sum(map(storage.file_length, segment.list_files(storage)))
 
