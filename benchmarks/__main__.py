@@ -15,6 +15,7 @@ NAMES = [
     "indexing",
     "searching",
     "readers",
+    "everywhere",
 ]
 
 if __name__ == "__main__":

@@ -22,7 +22,6 @@ def _measured(data: Path, found: list[dict], root: Path) -> dict[str, tuple[floa
     ways = {
         "Stock Whoosh": partial(engines.stock, found=found),
         "`index`, the whole command": lambda ix: command("index", *given, "--index", ix, "-j", 1),
-        "`index`, on two cores": lambda ix: command("index", *given, "--index", ix, "-j", 2),
         "The plugin's writer": partial(engines.plugin, found=found, data=data),
         "Whoosh's plain writer": partial(
             engines.plugin, found=found, data=data, bulk=False, limitmb=512
