@@ -7,6 +7,7 @@ A file is an ``.npz`` whose ``header`` member is UTF-8 JSON, such as::
 The module that owns a kind documents its other keys and its arrays.
 """
 
+import copy
 import io
 import json
 import os
@@ -16,11 +17,13 @@ import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from isal import isal_zlib
 from numpy.typing import NDArray
 
 from trigram_index.errors import FormatError
@@ -28,9 +31,9 @@ from trigram_index.errors import FormatError
 Array = NDArray[Any]
 StrPath = str | os.PathLike[str]
 
-_DAMAGE = (
+_DAMAGE: tuple[Any, ...] = (
     zipfile.BadZipFile, zlib.error, EOFError, LookupError, OSError, RuntimeError, TokenError,
-    TypeError, ValueError,
+    TypeError, ValueError, isal_zlib.error, MemoryError,
 )  # fmt: skip
 
 
@@ -60,7 +63,7 @@ class Format(NamedTuple):
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 arrays = {
-                    member.removesuffix(".npy"): np.load(io.BytesIO(archive.read(member)))
+                    member.removesuffix(".npy"): np.load(io.BytesIO(inflated(archive, member)))
                     for member in archive.namelist()
                 }
             header = json.loads(arrays.pop("header").tobytes())
@@ -79,6 +82,18 @@ class Format(NamedTuple):
                 f"{name}: this {self.kind} has format {version}, and this release reads up to "
                 f"{self.version}; upgrade trigram-index"
             )
+
+
+def inflated(archive: zipfile.ZipFile, name: str) -> bytes:
+    """`archive.read`, by ISA-L: Python's zlib would be much of the time that starting takes."""
+    member = archive.getinfo(name)
+    raw = copy.copy(member)
+    raw.compress_type, raw.file_size = zipfile.ZIP_STORED, member.compress_size
+    del raw.CRC
+    with archive.open(raw) as file:
+        data = isal_zlib.decompress(file.read(), -zlib.MAX_WBITS, member.file_size)
+    require(isal_zlib.crc32(data) == member.CRC, "checksum")
+    return data
 
 
 def kind_of(data: bytes) -> str | None:
@@ -102,15 +117,20 @@ class Saved(ABC):
     @abstractmethod
     def from_bytes(cls, data: bytes, name: StrPath = ...) -> Self: ...
 
+    @cached_property
+    def packed(self) -> bytes:
+        """`to_bytes`, once: these objects never change."""
+        return self.to_bytes()
+
     def save(self, path: StrPath) -> None:
-        write_atomically(path, self.to_bytes())
+        write_atomically(path, self.packed)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:
         return cls.from_bytes(Path(path).read_bytes(), path)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self.from_bytes, (self.to_bytes(),)
+        return self.from_bytes, (self.packed,)
 
 
 def pack_words(words: Iterable[str]) -> Array:

@@ -76,9 +76,10 @@ def train_table(
 
 def model_from_bytes(data: bytes, name: StrPath = "category model") -> Classifier:
     kind = kind_of(data)
-    return next((one for one in _MODELS if one.FORMAT.kind == kind), CategoryModel).from_bytes(
-        data, name
-    )
+    kinds = (one for one in _MODELS if one.FORMAT.kind == kind)
+    model = next(kinds, CategoryModel).from_bytes(data, name)
+    model.packed = data
+    return model
 
 
 def load_model(path: StrPath) -> Classifier:

@@ -7,7 +7,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
-from trigram_index.categories.classifier import Classifier, Reading
+from trigram_index.categories.classifier import BATCH_CHARACTERS, Classifier, Reading
 from trigram_index.document import Document, Margins, Tags, category_names
 from trigram_index.language.codes import supplied_language
 from trigram_index.language.detector import default_identifier
@@ -27,7 +27,6 @@ from trigram_index.rules.rules import Rules
 from trigram_index.rules.searches import Test
 from trigram_index.text.scan import Scan, scan, scan_batches
 
-_BATCH_CHARACTERS = 1 << 22
 # Tagging is this much quicker than indexing, so workers need more text to be worth it.
 _TAGGED_PER_INDEXED = 8
 
@@ -57,7 +56,7 @@ class Tagger:
         if isinstance(documents, str | Document):
             raise TypeError("expected several documents, not one")
         whole = (one if isinstance(one, Document) else Document("", one) for one in documents)
-        batches = batched(whole, lambda one: len(one.text), _BATCH_CHARACTERS)
+        batches = batched(whole, lambda one: len(one.text), BATCH_CHARACTERS)
         for batch, tags in ordered_map(self._tag_batch, batches, executor):
             yield from zip(batch, tags, strict=True)
 

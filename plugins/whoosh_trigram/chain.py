@@ -15,7 +15,8 @@ from whoosh import analysis
 
 from trigram_index.archive import Array
 from trigram_index.language.codes import UNDETERMINED
-from trigram_index.text.scan import scan, word_spans
+from trigram_index.text.places import word_spans
+from trigram_index.text.scan import scan
 from trigram_index.text.stemming import search_forms
 from trigram_index.text.words import Words, fold, words_of
 from whoosh_trigram.schema import (

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.archive import Array
-from trigram_index.categories.bags import Bags, number_keys
+from trigram_index.categories.bags import Bags, number_keys, renumbered
 from trigram_index.categories.classifier import by_language
 from trigram_index.categories.reclassification import (
     Group,
@@ -194,7 +194,7 @@ def _segment_bags(segment: SegmentArrays, documents: Array, fields: list[str]) -
     for order, name in enumerate(fields):
         terms, postings = segment.field(name, values=True)
         kept = np.flatnonzero(rows[postings.documents] >= 0)
-        used, term_of = _renumbered(postings.terms()[kept], len(terms.starts))
+        used, term_of = renumbered(postings.terms()[kept], len(terms.starts))
         words = terms.take(used).packed(b"\n").decode().replace(" ", "_").split("\n")[:-1]
         columns, own_rows = number_keys(words, numbers)[term_of], rows[postings.documents[kept]]
         values = postings.values.take(kept)
@@ -214,12 +214,6 @@ def _segment_bags(segment: SegmentArrays, documents: Array, fields: list[str]) -
     return Bags(list(numbers), matrix).with_letter_pairs(
         (found >> PLACE_BITS) // len(fields), found, columns[reading_order]
     )
-
-
-def _renumbered(ascending: Array, size: int) -> tuple[Array, Array]:
-    used = np.zeros(size, bool)
-    used[ascending] = True
-    return used, (np.cumsum(used, dtype=np.int32) - 1)[ascending]
 
 
 def _rewritten(

@@ -109,8 +109,8 @@ class CategoryFilter(_Part, analysis.Filter):
     """
 
     def __init__(self, rules: "Rules | None" = None, model: "Classifier | None" = None) -> None:
-        self.rules = None if rules is None else rules.to_bytes()
-        self.model = None if model is None else model.to_bytes()
+        self.rules = None if rules is None else rules.packed
+        self.model = None if model is None else model.packed
 
     @cached_property
     def _tagger(self) -> "Tagger":

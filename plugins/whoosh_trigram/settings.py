@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from trigram_index.archive import Saved
 from trigram_index.errors import FormatError, TrigramError
 from trigram_index.language.codes import UNDETERMINED, language_code
 from whoosh_trigram.schema import ORIGIN, CategoryFilter, LanguageFilter, tagged_fields
@@ -57,11 +58,11 @@ class Recipe(NamedTuple):
         for name in set(_COPIED).intersection(changes):
             copies.pop(name, None)
             if (value := changes[name]) is not None:
-                if not (isinstance(value, bytes) or hasattr(value, "to_bytes")):
+                if not (isinstance(value, bytes | Saved)):
                     raise TypeError(
                         f"{name} must be loaded first, and not a {type(value).__name__}"
                     )
-                copies[name] = value if isinstance(value, bytes) else value.to_bytes()
+                copies[name] = value if isinstance(value, bytes) else value.packed
                 options[name] = copy_name(indexname, name, copies[name])
         if (given := changes.get("languages")) is not None:
             options["languages"] = sorted(

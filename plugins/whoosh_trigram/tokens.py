@@ -14,7 +14,8 @@ from trigram_index.language.codes import language_code
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Identifier
 from trigram_index.tagger import Tagger
-from trigram_index.text.scan import Scan, scan, word_spans
+from trigram_index.text.places import word_spans
+from trigram_index.text.scan import Scan, scan
 from trigram_index.text.stemming import search_forms
 from trigram_index.text.words import fold, words_of
 

@@ -22,10 +22,8 @@ class Bags(NamedTuple):
     def rows(self, chosen: Array) -> "Bags":
         """Some documents, and only the words that they have."""
         counts = self.counts[chosen]
-        used = np.zeros(len(self.words), bool)
-        used[counts.indices] = True
-        indices = (np.cumsum(used, dtype=np.int32) - 1)[counts.indices]
-        words = list(map(self.words.__getitem__, np.flatnonzero(used).tolist()))
+        used, indices = renumbered(counts.indices, len(self.words))
+        words = list(map(self.words.__getitem__, used.tolist()))
         return Bags(words, csr(counts.data, indices, counts.indptr, len(words)))
 
     def with_letter_pairs(self, documents: Array, places: Array, letters: Array) -> "Bags":
@@ -45,17 +43,25 @@ class Bags(NamedTuple):
 def bags_of(words: Words, bounds: Array | None = None) -> Bags:
     """With `bounds`, the texts from each bound to the next are one document."""
     _, firsts, folds = np.unique(Keys.of(words.folded).wholes, True, True)
-    kept = np.zeros(len(folds), bool)
-    kept[firsts] = True
-    columns = (np.cumsum(kept, dtype=np.int32) - 1)[firsts][folds][words.numbers]
+    kept, places = renumbered(firsts[folds], len(folds))
+    columns, folded = places[words.numbers], list(map(words.folded.__getitem__, kept.tolist()))
     starts = words.text_words if bounds is None else words.text_words[bounds]
-    bags = Bags(picked(words.folded, kept), count_columns(columns, starts, len(firsts)))
+    bags = Bags(folded, count_columns(columns, starts, len(firsts)))
     unspaced = unspaced_words(bags.words)
     if not unspaced.any():
         return bags
     uses = np.flatnonzero(unspaced[columns])
     documents = np.searchsorted(starts, uses, "right") - 1
     return bags.with_letter_pairs(documents, words.places[uses], columns[uses])
+
+
+def renumbered(numbers: Array, size: int) -> tuple[Array, Array]:
+    """The distinct ones of some numbers below a size, in order, and each one's place among them."""
+    seen, places = np.zeros(size, bool), np.empty(size, np.int32)
+    seen[numbers] = True
+    used = seen.nonzero()[0]
+    places[used] = np.arange(len(used))
+    return used, places[numbers]
 
 
 def picked(words: list[str], chosen: Array) -> list[str]:

@@ -15,13 +15,15 @@ from trigram_index.document import category_names
 from trigram_index.errors import TrigramError
 from trigram_index.language.codes import UNDETERMINED, language_code
 from trigram_index.language.detector import default_identifier, detect_many
+from trigram_index.parallel import batched
 from trigram_index.text.scan import Scan, as_texts, scan_batches
 from trigram_index.text.words import Numbering, Words
 
 OWN_LANGUAGE, SHARED_WORDS = "own language", "shared words"
 # A few misjudged training documents must not make their language count as a trained one.
 _LEAST_LANGUAGE_SHARE, _ENOUGH_FOR_EACH_CATEGORY = 0.15, 10
-_TEXTS_AT_ONCE = 4096
+# Each distinct word is scored once in this many.
+BATCH_CHARACTERS = 1 << 22
 
 
 class Classifier(Saved):
@@ -48,10 +50,10 @@ class Classifier(Saved):
         strings = as_texts(texts)
         given = per_text(languages, strings)
         answers: list[str | None] = []
-        for start in range(0, len(strings), _TEXTS_AT_ONCE):
+        for batch in batched(strings, len, BATCH_CHARACTERS):
             reading = Reading(self)
-            for scanned in scan_batches(strings[start : start + _TEXTS_AT_ONCE]):
-                done = start + len(reading.languages)
+            for scanned in scan_batches(batch):
+                done = len(answers) + len(reading.languages)
                 found = default_identifier().detect_scanned(scanned)
                 codes = [given[done + n] or one.language for n, one in enumerate(found)]
                 reading.add(scanned, np.arange(scanned.size + 1), codes)

@@ -6,13 +6,12 @@ the Spanish e before sp, st and sc goes, as does a last s. Saved models hold the
 """
 
 from functools import cache
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from trigram_index.archive import Array
-from trigram_index.language.common_words import MOST_COMMON_WORDS, common_words
+from trigram_index.language.common_words import MOST_COMMON_WORDS, common_texts
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
 from trigram_index.text.jit import at, fixed_kernel, step, whole
 from trigram_index.text.scan import entry_of, kind_of, scan
@@ -44,7 +43,7 @@ class Keys(NamedTuple):
 
     @classmethod
     def common(cls, language: str, count: int = MOST_COMMON_WORDS) -> "Keys":
-        scanned = scan([" ".join(chain.from_iterable(common_words(language, count)))])
+        scanned = scan(["\n".join(common_texts(language, count))])
         letters = alphabet().folds[scanned.letters[1 : scanned.text_letters[-1]]]
         letters.flags.writeable = False
         return cls._of_letters(letters)
@@ -58,18 +57,24 @@ class Keys(NamedTuple):
 
     def telling(self, language: str) -> Array:
         """Which words may say something about a topic, in any language."""
-        chosen: Array = self.lettered & self.long & (places(_commonest(language), self.wholes) < 0)
+        chosen: Array = self.lettered & self.long & (_commonest(language).places(self.wholes) < 0)
         return chosen
 
 
-def places(ascending: Array, keys: Array) -> Array:
-    """Where each key is among the ascending ones, or -1."""
-    found = ascending.searchsorted(keys).astype(np.int32)
-    return (
-        np.where(ascending.take(found, mode="clip") == keys, found, -1)
-        if len(ascending)
-        else found - 1
-    )
+class KeyTable:
+    """Ascending keys. They are hashes, so their top bits say nearly where each one is."""
+
+    def __init__(self, keys: Array) -> None:
+        self.keys, bits = keys, len(keys).bit_length() + 1
+        self._shift = 64 - bits
+        counts = np.bincount((keys >> self._shift) + (1 << bits - 1), minlength=1 << bits)
+        self._starts = np.append(0, counts.cumsum()).astype(np.int32)
+
+    def places(self, asked: Array) -> Array:
+        """Where each is among the keys, or -1."""
+        found = np.empty(len(asked), np.int32)
+        _find(self.keys, self._starts, self._shift, asked, found)
+        return found
 
 
 def numbered(keys: Array, chosen: Array) -> tuple[Array, Array]:
@@ -80,8 +85,16 @@ def numbered(keys: Array, chosen: Array) -> tuple[Array, Array]:
 
 
 @cache
-def _commonest(language: str) -> Array:
-    return np.sort(Keys.common(language, _COMMONEST).wholes)
+def _commonest(language: str) -> KeyTable:
+    return KeyTable(np.sort(Keys.common(language, _COMMONEST).wholes))
+
+
+@fixed_kernel
+def _find(keys: Array, starts: Array, shift: int, asked: Array, found: Array) -> None:
+    for number in range(len(asked)):
+        bucket, found[number] = (asked[number] >> shift) + (len(starts) >> 1), -1
+        for place in range(starts[at(bucket)], starts[at(bucket + 1)]):
+            found[number] = place if keys[at(place)] == asked[number] else found[number]
 
 
 @step

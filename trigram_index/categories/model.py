@@ -27,7 +27,7 @@ from trigram_index.archive import Array, Format, StrPath, pack_words, require, u
 from trigram_index.categories import features
 from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, picked
 from trigram_index.categories.classifier import Examples, WordClassifier, by_language
-from trigram_index.categories.keys import Keys, numbered, places
+from trigram_index.categories.keys import Keys, KeyTable, numbered
 from trigram_index.categories.translators import Translator, routes_between
 from trigram_index.errors import TrigramError
 from trigram_index.language.codes import UNDETERMINED, language_code
@@ -66,7 +66,7 @@ class CategoryModel(WordClassifier):
         weights: dict[str, Array],
     ) -> None:
         self.categories, self.languages = categories, languages
-        self._beginnings = beginnings
+        self._beginnings = KeyTable(beginnings)
         self._weights = weights
         self._dictionaries: dict[str, _Dictionary] = {}
         self._biases: dict[str, Array] = {}
@@ -117,7 +117,7 @@ class CategoryModel(WordClassifier):
     def score(self, bags: Bags, language: str) -> Array:
         keys = Keys.of(bags.words)
         if language in self.languages or language == UNDETERMINED:
-            columns = places(self._beginnings, keys.beginnings)
+            columns = self._beginnings.places(keys.beginnings)
             weights = self._weights["own"][columns] * (columns >= 0)[:, None]
         else:
             weights, known = self._bridged(keys, bags.words, language)
@@ -126,7 +126,7 @@ class CategoryModel(WordClassifier):
         return scores
 
     def to_bytes(self) -> bytes:
-        arrays = {"beginnings": self._beginnings, **self._weights}
+        arrays = {"beginnings": self._beginnings.keys, **self._weights}
         for language, (_, stems, sources) in self._dictionaries.items():
             arrays[f"{language}.stems"] = pack_words(stems)
             arrays[f"{language}.starts"], arrays[f"{language}.sources"] = (
@@ -142,6 +142,7 @@ class CategoryModel(WordClassifier):
         with cls.FORMAT.unpack(data, name) as (header, arrays):
             beginnings = arrays["beginnings"]
             weights = {key: arrays[key] for key in ("own", "shared", "support")}
+            require(beginnings.dtype == np.int64 and beginnings.ndim == 1, "beginnings")
             shape = len(beginnings), len(header["categories"])
             require(weights["own"].shape == weights["shared"].shape == shape, "weights")
             model = cls(header["categories"], header["languages"], beginnings, weights)
@@ -180,7 +181,7 @@ class CategoryModel(WordClassifier):
             np.ones(len(sources), np.float32),
             sources,
             starts.astype(np.int32),
-            len(self._beginnings),
+            len(self._beginnings.keys),
         )
         matrix.check_format()
         numbers = {stem: number for number, stem in enumerate(stems)}
@@ -189,7 +190,7 @@ class CategoryModel(WordClassifier):
     def _bridged(self, keys: Keys, words: list[str], language: str) -> tuple[Array, Array]:
         """Foreign words' weights, and which of them the model knows. Dictionaries need `words`."""
         telling = keys.telling(language)
-        columns = np.where(telling, places(self._beginnings, keys.beginnings), -1)
+        columns = np.where(telling, self._beginnings.places(keys.beginnings), -1)
         if language not in self._dictionaries:
             known = (columns >= 0) & (self._weights["support"][columns] > 0)
             return self._weights["shared"][columns] * known[:, None], known
@@ -197,7 +198,7 @@ class CategoryModel(WordClassifier):
         rows = np.fromiter(
             map(stems.get, stem_words(language, words), repeat(-1)), np.int32, len(words)
         )
-        links = count_columns(columns, np.arange(len(words) + 1), len(self._beginnings))
+        links = count_columns(columns, np.arange(len(words) + 1), len(self._beginnings.keys))
         links = links + sources[np.where(telling, rows, -1)]
         links.data = self._weights["support"][links.indices]
         totals = links.sum(axis=1)

@@ -12,7 +12,7 @@ from trigram_index.archive import Array
 from trigram_index.categories import features, voting
 from trigram_index.categories.bags import Bags, bags_of, csr
 from trigram_index.categories.classifier import Classifier, by_language, languages_of
-from trigram_index.categories.keys import Keys, numbered, places
+from trigram_index.categories.keys import Keys, numbered
 from trigram_index.categories.model import CategoryModel
 from trigram_index.categories.neighbors import dice_neighbors
 from trigram_index.categories.report import Decision, Report
@@ -161,7 +161,12 @@ def _read(group: Group, model: Classifier, method: Method) -> tuple[sparse.csr_a
             scores.append(model.score(bags, group.language))
     shared = np.unique(np.concatenate(vocabularies))
     for number, (part, own) in enumerate(zip(parts, vocabularies, strict=True)):
-        parts[number] = csr(part.data, places(shared, own)[part.indices], part.indptr, len(shared))
+        parts[number] = csr(
+            part.data,
+            shared.searchsorted(own).astype(np.int32)[part.indices],
+            part.indptr,
+            len(shared),
+        )
     counts = sparse.vstack(parts, "csr")
     counts.sort_indices()
     return counts, np.concatenate(scores) if scores else None

@@ -3,8 +3,10 @@
 import io
 import zipfile
 from functools import cache
+from itertools import islice
 from pathlib import Path
 
+from trigram_index.archive import inflated
 from trigram_index.language.codes import language_codes
 
 PATH = Path(__file__).with_name("common_words.zip")
@@ -26,8 +28,14 @@ def common_word_lists() -> dict[str, list[str]]:
     return members
 
 
-def common_words(language: str, count: int = MOST_COMMON_WORDS) -> list[list[str]]:
-    """The first words of each of the language's lists. An unknown language has no lists."""
+def common_texts(language: str, count: int = MOST_COMMON_WORDS) -> list[str]:
+    """The first lines of each of the language's lists. An unknown language has no lists."""
     codes = language_codes(language) if language == "no" else [language]
-    names = (name for code in codes for name in common_word_lists().get(code, []))
-    return [_archive().read(name).decode().split(maxsplit=count)[:count] for name in names]
+    names = [name for code in codes for name in common_word_lists().get(code, [])]
+    if count >= MOST_COMMON_WORDS:
+        return [inflated(_archive(), name).decode() for name in names]
+    return [b"".join(islice(_archive().open(name), count)).decode() for name in names]
+
+
+def common_words(language: str, count: int = MOST_COMMON_WORDS) -> list[list[str]]:
+    return [text.split() for text in common_texts(language, count)]

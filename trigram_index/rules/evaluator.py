@@ -10,7 +10,8 @@ from typing import NamedTuple
 from trigram_index.archive import Array
 from trigram_index.text.alphabet import BLANK, TRIGRAMS, UNSPACED, Alphabet
 from trigram_index.text.jit import at, clear, fixed_kernel, kernel, step, whole
-from trigram_index.text.scan import Scan, first_at_least, follows_gap, kind_of, word_end
+from trigram_index.text.places import follows_gap
+from trigram_index.text.scan import Scan, first_at_least, kind_of, word_end
 from trigram_index.text.words import HASH_SEED, mix
 
 # A step's columns: what to test, and the step to take next in either case.
@@ -43,9 +44,9 @@ class Work(NamedTuple):
     """`latest` and `awake` are all zero between calls."""
 
     latest: Array  # the document's trigram table: each one's last position, plus 1
-    earlier: Array  # for each position, the same trigram's position before it, plus 1
     awake: Array
     woken: Array
+    earlier: Array  # for each position, the same trigram's position before it, plus 1
     words: Array  # those that may wake a search
     marks: Array  # by word, for NEAR
     trace: Array  # rows: step, success, first word, last word; empty unless explaining

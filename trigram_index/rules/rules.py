@@ -15,10 +15,10 @@ from trigram_index.language.codes import language_code
 from trigram_index.language.detector import default_identifier
 from trigram_index.rules.frequencies import Frequencies
 from trigram_index.rules.optimiser import Optimiser
-from trigram_index.rules.searches import Searches, Test
+from trigram_index.rules.searches import NOTHING_HELD, Searches, Test
 from trigram_index.rules.syntax import parse, rule_error
 from trigram_index.text.decoding import decode
-from trigram_index.text.scan import Scan, scan, scan_batches
+from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly
 
 MOST_RULES = 1_000_000
 _TOO_MANY = f"more than {MOST_RULES:,} rules"
@@ -74,7 +74,7 @@ class Rules(Searches):
         ``language:xx`` tests `language`, or else the text's detected one.
         """
         languages = [language_code(language)] if language else None
-        return self.match_scanned(scan((text,)), languages)[0]
+        return self.match_scanned(scan_briefly(text), languages)[0]
 
     def match_many(self, texts: Iterable[str]) -> list[list[str]]:
         return [names for scanned in scan_batches(texts) for names in self.match_scanned(scanned)]
@@ -83,6 +83,8 @@ class Rules(Searches):
         self, scanned: Scan, languages: Sequence[str] | None = None
     ) -> list[list[str]]:
         held = self._evaluate(scanned, languages or self._detected(scanned))
+        if held is NOTHING_HELD:
+            return [[] for _ in range(scanned.size)]
         if scanned.size == 1:
             return [[self.names[search] for search in sorted(held.searches.tolist())]]
         ordered = held.searches[np.argsort(held.texts * len(self) + held.searches)]

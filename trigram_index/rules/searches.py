@@ -13,7 +13,7 @@ names and the languages that they test. ``plan`` prints one search's steps::
 import threading
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -22,10 +22,23 @@ from trigram_index.errors import RuleError
 from trigram_index.rules import evaluator
 from trigram_index.rules.evaluator import ACCEPT, REJECT, Held, Program, Work
 from trigram_index.text.alphabet import TRIGRAMS, alphabet, is_unspaced, trigram_name
-from trigram_index.text.scan import Scan, word_spans
+from trigram_index.text.places import word_spans
+from trigram_index.text.scan import BATCH_CHARACTERS, Scan
 
 _ROWS_AT_ONCE = 1 << 14
 _NO_TRACE = np.empty((0, 4), np.int64)
+_KEPT_LETTERS = 2 * BATCH_CHARACTERS
+
+
+def _held(rows: int) -> Held:
+    return Held(np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows))
+
+
+def _by_letter(size: int) -> tuple[Array, Array, Array]:
+    return np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.uint8)
+
+
+NOTHING_HELD = _held(0)
 
 
 class Test(NamedTuple):
@@ -82,16 +95,23 @@ class Searches(Saved):
 
     def _evaluate(self, scanned: Scan, languages: Sequence[str] | None = None) -> Held:
         """The searches that hold for each text, grouped by text."""
-        numbers, work = self._prepare(scanned, languages)
-        parts, text = list[Held](), 0
-        while text < scanned.size or not parts:
-            room = len(self) + min(_ROWS_AT_ONCE, len(self) * (scanned.size - 1))
-            held = Held(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
+        numbers, work, held = self._prepare(scanned, languages)
+        parts, text = [], 0
+        while text < len(numbers):
             text, size = evaluator.evaluate(
                 alphabet(), self._program, scanned, numbers, work, text, held
             )
-            parts.append(Held(held.texts[:size], held.searches[:size], held.scores[:size]))
-        return parts[0] if len(parts) == 1 else Held(*map(np.concatenate, zip(*parts, strict=True)))
+            if size:
+                parts.append(
+                    Held(
+                        held.texts[:size].copy(),
+                        held.searches[:size].copy(),
+                        held.scores[:size].copy(),
+                    )
+                )
+        if len(parts) > 1:
+            return Held(*map(np.concatenate, zip(*parts, strict=True)))
+        return parts[0] if parts else NOTHING_HELD
 
     def trace(self, scanned: Scan, language: str, name: str) -> list[Test]:
         """The steps that one search takes on a scan's one text."""
@@ -101,11 +121,8 @@ class Searches(Saved):
             trigram_wakes=program.trigram_wakes[:0],
             key_wakes=program.key_wakes[:0],
         )
-        numbers, work = self._prepare(scanned, [language])
+        numbers, work, held = self._prepare(scanned, [language])
         trace = np.full((program.search_starts[search + 1] - program.search_starts[search], 4), -1)
-        held = Held(
-            np.empty(len(self), np.int64), np.empty(len(self), np.int64), np.empty(len(self))
-        )
         evaluator.evaluate(alphabet(), alone, scanned, numbers, work._replace(trace=trace), 0, held)
         spans, tests = word_spans(scanned), []
         for step, success, first, last in trace[trace[:, 0] >= 0].tolist():
@@ -117,20 +134,23 @@ class Searches(Saved):
                 tests.append(Test(self._describe(step), True, start, end, matched))
         return tests
 
-    def _prepare(self, scanned: Scan, languages: Sequence[str] | None) -> tuple[Array, Work]:
+    def _prepare(self, scanned: Scan, languages: Sequence[str] | None) -> tuple[Array, Work, Held]:
+        """The texts' languages as numbers, and this thread's buffers."""
         if languages is None or not self._languages:
             numbers = np.empty(scanned.size, np.int64)
         else:
             numbers = np.array([self._languages.get(code, -1) for code in languages], np.int64)
-        kept: Any = getattr(self._threads, "kept", None)
+        kept: tuple[Work, Held] | None = getattr(self._threads, "kept", None)
         if kept is None:
-            flags, woken = np.zeros(len(self), np.uint8), np.empty(len(self) + 1, np.int32)
-            kept = self._threads.kept = np.zeros(TRIGRAMS, np.int32), flags, woken
-        earlier = np.empty(scanned.text_letters[-1], np.int32)
-        marks = np.empty(len(earlier), np.uint8)
-        return numbers, Work(
-            kept[0], earlier, kept[1], kept[2], np.empty_like(earlier), marks, _NO_TRACE
-        )
+            awake, woken = np.zeros(len(self), np.uint8), np.empty(len(self) + 1, np.int32)
+            work = Work(
+                np.zeros(TRIGRAMS, np.int32), awake, woken, *_by_letter(_KEPT_LETTERS), _NO_TRACE
+            )
+            kept = self._threads.kept = work, _held(len(self) + _ROWS_AT_ONCE)
+        work, held = kept
+        if (letters := scanned.text_letters.item(-1)) > _KEPT_LETTERS:
+            work = Work(work.latest, work.awake, work.woken, *_by_letter(letters), _NO_TRACE)
+        return numbers, work, held
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

@@ -6,6 +6,7 @@ trigrams     _ou ou_ u_i _ic ici ci_ i__
 words        [1, 3) [4, 7)    and, as offsets in the characters, 0 and 5
 """
 
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -38,7 +39,6 @@ from trigram_index.text.jit import (
     at,
     copy_string,
     fixed_kernel,
-    kernel,
     step,
     string_length,
     tuple_item,
@@ -91,6 +91,7 @@ class Scan(NamedTuple):
 
 
 _spare_scans: list[Scan] = []
+_threads = threading.local()
 
 
 def scan(texts: Iterable[str]) -> Scan:
@@ -98,6 +99,18 @@ def scan(texts: Iterable[str]) -> Scan:
     result = empty_scan(sum(lengths(strings)) + len(strings), len(strings))
     _scan_texts(alphabet(), id(strings), result)
     return result
+
+
+def scan_briefly(text: str) -> Scan:
+    """`scan` of one text, into memory that this thread's next call overwrites."""
+    if type(text) is not str or len(text) >= _FEW_CHARACTERS:
+        return scan((text,))
+    spare: Scan | None = getattr(_threads, "spare", None)
+    if spare is None:
+        spare = _threads.spare = empty_scan(_FEW_CHARACTERS, 1)
+    strings = (text,)
+    _scan_texts(alphabet(), id(strings), spare)
+    return spare
 
 
 def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
@@ -172,24 +185,6 @@ def empty_scan(characters: int, texts: int) -> Scan:
         empty(texts + 1, np.int64),
         empty(texts + 1, np.int64),
     )
-
-
-def word_spans(scanned: Scan) -> Array:
-    """Where each word starts and ends in the characters, as rows."""
-    spans = np.empty((scanned.text_words[-1], 2), np.int64)
-    _word_spans(alphabet().entries, scanned, spans)
-    return spans
-
-
-def word_places(scanned: Scan) -> Array:
-    """Each word's position in its text.
-
-    A separator between two letters of unspaced scripts takes a position too, so that letters in
-    consecutive positions are a substring.
-    """
-    places = np.empty(scanned.text_words[-1], np.int32)
-    _word_places(alphabet().entries, scanned, places)
-    return places
 
 
 @step
@@ -351,36 +346,3 @@ def _scan_texts(table: Alphabet, strings: int, scanned: Scan) -> None:
     for first in range(position):
         pair = symbols[at(first)] * SYMBOLS + symbols[at(first + 1)]
         scanned.trigrams[at(first)] = pair * SYMBOLS + symbols[at(first + 2)]
-
-
-@kernel
-def _word_spans(entries: Array, scanned: Scan, spans: Array) -> None:
-    limit = scanned.text_characters[-1]
-    for word in range(len(spans)):
-        start = scanned.word_offsets[word]
-        stop = scanned.word_offsets[word + 1] if word + 1 < len(spans) else limit
-        end = start + 1
-        while end < stop and entry_of(entries, scanned.characters[end]) != BLANK:
-            end += 1
-        spans[word, 0] = start
-        spans[word, 1] = end
-
-
-@step
-def follows_gap(entries: Array, scanned: Scan, word: int) -> bool:
-    """Whether a word and the one before are letters of unspaced scripts, with a blank between."""
-    before, start = scanned.word_starts[at(word - 1)], scanned.word_starts[at(word)]
-    if start - before != 2:
-        return False
-    both = entries[scanned.letters[at(before)]] & entries[scanned.letters[at(start)]]
-    return kind_of(both) == UNSPACED
-
-
-@fixed_kernel
-def _word_places(entries: Array, scanned: Scan, places: Array) -> None:
-    for text in range(len(scanned.text_words) - 1):
-        first, place = scanned.text_words[text], 0
-        for word in range(first, scanned.text_words[text + 1]):
-            place += word > first and follows_gap(entries, scanned, word)
-            places[at(word)] = place
-            place += 1

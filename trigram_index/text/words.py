@@ -9,7 +9,8 @@ import numpy as np
 from trigram_index.archive import Array
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
 from trigram_index.text.jit import at, fixed_kernel, kernel, step, whole
-from trigram_index.text.scan import Scan, scan, scan_batches, word_end, word_places
+from trigram_index.text.places import word_places
+from trigram_index.text.scan import Scan, scan, scan_batches, word_end
 
 HASH_SEED = 0x243F6A8885A308D3
 _HASH_FACTOR = 0x2545F4914F6CDD1D

@@ -1,7 +1,8 @@
 """A field's postings as arrays."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -82,15 +83,14 @@ class Field(NamedTuple):
     postings: Postings
 
     @classmethod
-    def of_items(cls, documents: Iterable[tuple[int, Iterable[Item]]]) -> "Field":
-        rows = [(term, number, *rest) for number, items in documents for term, _, *rest in items]
-        terms, numbers, weights, values = zip(*rows, strict=True) if rows else ((), (), (), ())
-        names = sorted(set(terms))
-        ranks = {term: rank for rank, term in enumerate(names)}
+    def of_items(cls, documents: Sequence[Sequence[Item]]) -> "Field":
+        items = list(chain.from_iterable(documents))
+        terms, weights, values = (list(map(itemgetter(n), items)) for n in (0, 2, 3))
+        ranks = {term: rank for rank, term in enumerate(sorted(set(terms)))}
         return cls.grouped(
-            Slices.of(names),
+            Slices.of(list(ranks)),
             np.array([ranks[term] for term in terms], np.int32),
-            np.array(numbers, np.int32),
+            np.repeat(np.arange(len(documents), dtype=np.int32), list(map(len, documents))),
             np.array(weights, np.float32),
             Slices.of(values) if any(values) else NO_VALUES,
         )
@@ -98,15 +98,8 @@ class Field(NamedTuple):
     @classmethod
     def of_labels(cls, labels: Sequence[Sequence[str]]) -> "Field":
         """From each document's distinct names."""
-        given = list(chain.from_iterable(labels))
-        ranks = {name: rank for rank, name in enumerate(sorted(set(given)))}
-        return cls.grouped(
-            Slices.of([name.encode() for name in ranks]),
-            np.fromiter(map(ranks.__getitem__, given), np.int32, len(given)),
-            np.repeat(np.arange(len(labels), dtype=np.int32), list(map(len, labels))),
-            np.ones(len(given), np.float32),
-            NO_VALUES,
-        )
+        items = {name: (name.encode(), 1, 1.0, b"") for name in set(chain.from_iterable(labels))}
+        return cls.of_items([tuple(map(items.__getitem__, own)) for own in labels])
 
     def labels(self, size: int) -> list[list[str]]:
         """The inverse of `of_labels`, with each document's names sorted."""

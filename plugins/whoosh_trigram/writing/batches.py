@@ -50,9 +50,10 @@ def analyse(batch: Batch) -> Analysis:
         fields[name] = _words_field(own)
         fields[STEMS_PREFIX + name] = _stems_field(own, groups, schema[name].analyzer)
         lengths[name] = np.diff(own.text_words)
-    values = [
-        tag_values(own, given is not None) for own, given in zip(tags, languages, strict=True)
-    ]
+    values, known = [], dict[tuple[Any, ...], dict[str, Any]]()  # Most documents' are alike.
+    for one, given in zip(tags, languages, strict=True):
+        key = one.language, given, one.model, len(one.rules), *one.rules, *one.supplied
+        values.append(known.get(key) or known.setdefault(key, tag_values(one, given is not None)))
     return Analysis(values, fields, lengths)
 
 
@@ -75,7 +76,7 @@ def build_segment(batch: Batch) -> SegmentFiles:
         )
     for name in {name for draft in drafts for name in draft.items}:
         items = [draft.items.get(name, ()) for draft in drafts]
-        fields[name] = Field.of_items(enumerate(items))
+        fields[name] = Field.of_items(items)
         if schema[name].scorable:
             content.set_lengths(name, np.array([sum(item[1] for item in own) for own in items]))
     for number, draft in enumerate(drafts):

@@ -5,7 +5,9 @@ import pickle
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from whoosh.fields import UnknownFieldError
+from whoosh.analysis import IDTokenizer
+from whoosh.fields import ID, UnknownFieldError
+from whoosh.formats import Existence
 
 from trigram_index.document import Margins, category_names
 from trigram_index.errors import TrigramError
@@ -90,8 +92,15 @@ def _boost(values: Mapping[str, Any], name: str) -> float:
     return boost
 
 
+def _is_plain_id(field: Any) -> bool:
+    plain = type(field) is ID and type(field.analyzer) is IDTokenizer
+    return plain and field.indexed and type(field.format) is Existence
+
+
 def _analyse(draft: Draft, name: str, field: Any, value: Any, boost: float) -> None:
-    if field.indexed:
+    if _is_plain_id(field) and type(value) is str:  # Most documents have one, and analysis is slow.
+        draft.items[name] = [(value.encode(), 1, field.format.field_boost * boost, b"")]
+    elif field.indexed:
         items = field.index(value)
         draft.items[name] = [
             (term, count, weight * boost, extra) for term, count, weight, extra in items
