@@ -236,11 +236,11 @@ class BulkWriter(writing.SegmentWriter):
         return segment_bytes(self.storage, segment)
 
     def _optimized(self, segments: list[Any]) -> list[Any]:
+        if not self._added and sum(map(self._bytes, segments)) <= merging.MOST_OPTIMIZED_BYTES:
+            return self._merge(segments)
         if not self._added and len(segments) == 1 and not segments[0].has_deletions():
             return segments
-        if self._added or sum(map(self._bytes, segments)) > merging.MOST_OPTIMIZED_BYTES:
-            return list(writing.OPTIMIZE(self, segments))  # Slow, but it streams.
-        return self._merge(segments)
+        return list(writing.OPTIMIZE(self, segments))  # Slow, but it streams.
 
     def _merge(self, segments: list[Any]) -> list[Any]:
         readers = [

@@ -1,0 +1,95 @@
+"""Files that each format version saved, by scripts/save_formats.py, still open whole."""
+
+import shutil
+from unittest import mock
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import trigram_index as ti
+import whoosh_trigram as wt
+from support import ROOT, assert_refused, build_index, found, run, stored
+from trigram_index import archive
+from whoosh_trigram import schema
+
+VERSIONS = sorted((ROOT / "tests" / "formats").iterdir())
+LOADERS = {
+    ".model": ti.load_model,
+    ".rules": ti.Rules.load,
+    ".languages": ti.load_table,
+    ".frequencies": ti.Frequencies.load,
+}
+FILES = [path for folder in VERSIONS for path in sorted(folder.iterdir()) if path.is_file()]
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_saved_files_give_what_they_gave(folder):
+    for name in ("default", "bayes", "profiles"):
+        assert (
+            ti.load_model(folder / f"{name}.model").classify("A concert by the orchestra")
+            == "culture"
+        )
+    for name in ("default", "bayes"):
+        assert ti.load_model(folder / f"{name}.model").classify("vacances", "fr") == "visa"
+    for name in ("table", "profiles", "stop-words"):
+        identifier = ti.make_identifier(table=ti.load_table(folder / f"{name}.languages"))
+        assert identifier.detect("Häuser werden verkauft").language == "de"
+    rules = ti.Rules.load(folder / "compiled.rules")
+    assert rules.match_many(["URGENT", "werden verkauft", "在北京", "verkauft"]) == [
+        ["urgent"]
+    ] * 3 + [[]]
+    assert ti.Frequencies.load(folder / "trigram.frequencies").table[20, 8, 5] > 0
+
+
+@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+def test_a_saved_index_is_searched_and_added_to(folder, tmp_path):
+    ix = wt.open_dir(shutil.copytree(folder / "index", tmp_path / "ix"))
+    origins = {name: wt.tags_of(own).origins for name, own in stored(ix).items()}
+    assert origins == {
+        "de": {"visa": "model", "urgent": "rule"},
+        "fr": {"mine": "supplied", "urgent": "rule"},
+    }
+    assert (found(ix, 'Haus "werden verkauft" title:urgent'), found(ix, "北京 pekin")) == (
+        {"de"},
+        {"fr"},
+    )
+    assert (
+        run(
+            "index",
+            "-",
+            "--index",
+            tmp_path / "ix",
+            stdin=b'{"id": 1, "text": "An urgent concert"}',
+        ).status
+        == 0
+    )
+    assert stored(ix)["1"]["category"] == ["culture", "urgent"]
+    assert wt.reclassify(ix).languages["de"].documents == 1
+
+
+@pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_a_newer_version_gets_a_clear_error(path, tmp_path):
+    data = path.read_bytes()
+    newer = archive.Format(archive.kind_of(data), 99)
+    with newer.unpack(data, path) as (header, arrays):
+        (tmp_path / "newer").write_bytes(newer.pack({**header, "version": 99}, arrays))
+    with pytest.raises(ti.FormatError, match=r"has format 99.*upgrade trigram-index"):
+        LOADERS[path.suffix](tmp_path / "newer")
+
+
+def test_a_newer_index_gets_a_clear_error(tmp_path):
+    with mock.patch.object(schema, "FORMAT", archive.Format("index", 99)):
+        build_index(tmp_path, {"1": "text"})
+    assert_refused(run("search", "text", "--index", tmp_path), tmp_path, "format 99", "upgrade")
+
+
+@given(st.sampled_from(FILES), st.data())
+def test_damage_is_refused_or_harmless(path, data):
+    whole = LOADERS[path.suffix](path)
+    damaged = bytearray(path.read_bytes())
+    damaged[data.draw(st.integers(0, len(damaged) - 1))] ^= data.draw(st.integers(1, 255))
+    try:
+        assert type(whole).from_bytes(bytes(damaged)).to_bytes() == whole.to_bytes()
+    except ti.FormatError as error:
+        assert "damaged" in str(error)
