@@ -126,3 +126,14 @@ def test_the_papers_method_from_the_command(tmp_path):
         "word list",
         12,
     )
+
+
+def test_ordinary_slips():
+    french = ti.WordList("en", "fr", FRENCH)
+    for given in french, iter([french]):
+        model = ti.CategoryModel.train(TEXTS, NAMES, languages="en", translators=given)
+        assert model.bridge("fr") == "word list"
+    with pytest.raises(TypeError, match="must be a str"):
+        model.classify(None)
+    with pytest.raises(TypeError, match="rules must be Rules"):
+        ti.Tagger(model)

@@ -68,3 +68,11 @@ def test_the_command(old, tmp_path):
     assert run(*convert, tmp_path / "new", "--field", "body").out == "2 converted\n"
     assert run("search", "house", "--index", tmp_path / "new", "--json").json()[0]["total"] == 1
     assert_refused(run("convert", tmp_path / "new", "--index", tmp_path / "b"), "tagged already")
+
+
+def test_text_that_is_only_partly_stored_is_refused(old, tmp_path):
+    with old.writer() as writer:
+        writer.add_document(id="4", body="a long text about zebras", _stored_body="a long")
+    with pytest.raises(ti.TrigramError, match="'body' stores less text"):
+        wt.convert(tmp_path / "old", tmp_path / "new")
+    assert found(wt.convert(tmp_path / "old", tmp_path / "new", ["title"]), "zebra") == {"4"}

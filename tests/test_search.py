@@ -4,7 +4,7 @@ from collections import Counter
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from whoosh import fields, index, query, scoring, sorting
+from whoosh import fields, highlight, index, qparser, query, scoring, sorting
 
 import trigram_index as ti
 import whoosh_trigram as wt
@@ -263,3 +263,56 @@ def test_several_default_fields(tmp_path):
     assert found(
         build_index(tmp_path, documents, schema), "house river", ["title", "body", "tag"]
     ) == {"1", "2"}
+
+
+@pytest.fixture
+def rivers(tmp_path):
+    schema = fields.Schema(
+        id=fields.ID(stored=True),
+        n=fields.NUMERIC(sortable=True),
+        title=wt.TaggedText(),
+        body=wt.TaggedText(stored=True),
+    )
+    texts = [
+        "The river is wide",
+        "We walked with the dog along the river today",
+        "The train is late",
+    ]
+    documents = {str(n): {"body": text, "n": -n, "language": "en"} for n, text in enumerate(texts)}
+    documents["2"]["title"] = "River"
+    with build_index(tmp_path, documents, schema).searcher() as searcher:
+        yield searcher
+
+
+def ranked(searcher, text, field="body", plugin=None, **options):
+    parser = wt.QueryParser(field, searcher.schema, **options)
+    parser.add_plugins([plugin] if plugin else [])
+    return "".join(hit["id"] for hit in searcher.search(parser.parse(text)))
+
+
+def test_whooshs_parser_options(rivers):
+    assert (
+        ranked(rivers, "the river", group=qparser.OrGroup)
+        == ranked(rivers, "river NOT the")
+        == "01"
+    )
+    assert ranked(rivers, "rivor", termclass=query.FuzzyTerm) == "01"
+    assert ranked(rivers, "riv", termclass=query.Prefix) == "01"
+    assert ranked(rivers, 'r"riv.r"', plugin=qparser.RegexPlugin()) == "01"
+    for text in ("rivers", '"river"'):
+        assert ranked(rivers, text, ["title", "body"], fieldboosts={"title": 9}) == "201"
+        assert ranked(rivers, text, ["title", "body"], fieldboosts={"body": 9}) == "012"
+
+
+def test_whooshs_search_options(rivers):
+    q = wt.QueryParser("body", rivers.schema).parse("rivers")
+    assert rivers.search(q, sortedby="n", groupedby="language").groups() == {"en": [1, 0]}
+    assert rivers.search(q, mask=query.Term("id", "0")).filtered_count == 1
+    for results in rivers.search(q), rivers.search(q, terms=True):
+        results.fragmenter = highlight.PinpointFragmenter(surround=10)
+        assert ">river</b>" in results[0].highlights("body")
+        assert [hit["id"] for hit in results[0].more_like_this("body")] == ["1"]
+        assert results.key_terms("body", numterms=1)[0][0] == "river"
+    assert [word for word, _ in rivers.key_terms_from_text("body", "Where is the train?")] == [
+        "train"
+    ]

@@ -25,7 +25,7 @@ from trigram_index.readers.sources import (
 )
 from trigram_index.rules.rules import Rules
 from trigram_index.rules.searches import Test
-from trigram_index.text.scan import Scan, scan, scan_batches
+from trigram_index.text.scan import Scan, lengths, scan, scan_batches
 
 # Tagging is this much quicker than indexing, so workers need more text to be worth it.
 _TAGGED_PER_INDEXED = 8
@@ -43,6 +43,11 @@ class Tagger:
     model: Classifier | None = None
     identifier: Identifier = field(default_factory=default_identifier)
 
+    def __post_init__(self) -> None:
+        for name, kind in ("rules", Rules), ("model", Classifier), ("identifier", Identifier):
+            if not isinstance(given := getattr(self, name), kind) and (given or kind is Identifier):
+                raise TypeError(f"{name} must be {kind.__name__}, not {type(given).__name__}")
+
     def tag(self, document: str | Document) -> Tags:
         return self.tag_many([document])[0]
 
@@ -56,7 +61,7 @@ class Tagger:
         if isinstance(documents, str | Document):
             raise TypeError("expected several documents, not one")
         whole = (one if isinstance(one, Document) else Document("", one) for one in documents)
-        batches = batched(whole, lambda one: len(one.text), BATCH_CHARACTERS)
+        batches = batched(whole, lambda one: lengths([one.text])[0], BATCH_CHARACTERS)
         for batch, tags in ordered_map(self._tag_batch, batches, executor):
             yield from zip(batch, tags, strict=True)
 

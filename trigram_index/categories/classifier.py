@@ -16,7 +16,7 @@ from trigram_index.errors import TrigramError
 from trigram_index.language.codes import UNDETERMINED, language_code
 from trigram_index.language.detector import default_identifier, detect_many
 from trigram_index.parallel import batched
-from trigram_index.text.scan import Scan, as_texts, scan_batches
+from trigram_index.text.scan import Scan, as_texts, lengths, scan_batches
 from trigram_index.text.words import Numbering, Words
 
 OWN_LANGUAGE, SHARED_WORDS = "own language", "shared words"
@@ -50,7 +50,7 @@ class Classifier(Saved):
         strings = as_texts(texts)
         given = per_text(languages, strings)
         answers: list[str | None] = []
-        for batch in batched(strings, len, BATCH_CHARACTERS):
+        for batch in batched(strings, lambda text: lengths([text])[0], BATCH_CHARACTERS):
             reading = Reading(self)
             for scanned in scan_batches(batch):
                 done = len(answers) + len(reading.languages)

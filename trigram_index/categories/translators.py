@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -61,10 +61,14 @@ class WordList(Translator):
     """
 
     def __init__(
-        self, source: str, target: str, pairs: Iterable[tuple[str, str]], name: str = "word list"
+        self,
+        source: str,
+        target: str,
+        pairs: Iterable[tuple[str, str]] | Mapping[str, str],
+        name: str = "word list",
     ) -> None:
         super().__init__(source, target)
-        self.pairs, self.name = list(pairs), name
+        self.pairs, self.name = list(pairs.items() if isinstance(pairs, Mapping) else pairs), name
 
     @classmethod
     def load(cls, path: StrPath, source: str, target: str) -> "WordList":
@@ -188,9 +192,10 @@ class _Pivot(Translator):
 
 
 def routes_between(
-    translators: Sequence[Translator], trained: Sequence[str], inward: bool = False
+    given: Iterable[Translator] | Translator | None, trained: Sequence[str], inward: bool = False
 ) -> list[Translator]:
     """From each trained language to each other one of the translators' or, if `inward`, back."""
+    translators = [given] if isinstance(given, Translator) else list(given or ())
     others = {code for one in translators for code in (one.source, one.target)} - set(trained)
     sources, targets = (sorted(others), trained) if inward else (trained, sorted(others))
     found = [

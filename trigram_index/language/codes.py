@@ -25,7 +25,7 @@ def language_code(given: str) -> str:
     code = language.language or UNDETERMINED
     if len(code) > 2:
         code = language.prefer_macrolanguage().language or code
-    return _SAME.get(code, code)
+    return str(_SAME.get(code, code))  # The cache must not hand out a caller's subclass.
 
 
 def supplied_language(given: str | None) -> str | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from whoosh import fields as whoosh_fields
+from whoosh.util.numeric import length_to_byte
 
 from trigram_index.archive import StrPath
 from trigram_index.errors import TrigramError
@@ -108,6 +109,8 @@ def _drafts(segment: SegmentArrays, drafter: Drafter) -> Iterator[Draft]:
                 values[name] = own[number] if name == CATEGORY else next(iter(own[number]), None)
         try:
             draft = drafter.draft(values)
+            for name, text in zip(drafter.tagged, draft.texts, strict=True):
+                _check_whole(reader, number, name, text)
         except TrigramError as error:
             raise TrigramError(f"the document {str(stored)[:80]}: {error}") from None
         draft.stored.update(stored)
@@ -115,6 +118,15 @@ def _drafts(segment: SegmentArrays, drafter: Drafter) -> Iterator[Draft]:
         draft.columns.update(_of(number, rest.columns.items()))
         draft.vectors.update(_of(number, rest.vectors.items()))
         yield draft
+
+
+def _check_whole(reader: Any, number: int, name: str, text: str) -> None:
+    """A program can store an excerpt of what it indexes. The field's length gives that away."""
+    length = reader.doc_field_length(number, name)
+    if length > len(text.split()):
+        counted = sum(count for _, count, *_ in reader.schema[name].index(text))
+        if length_to_byte(length) > length_to_byte(counted):
+            raise TrigramError(f"{name!r} stores less text than it indexed; name the other fields")
 
 
 def _of(number: int, by_field: Iterable[tuple[str, dict[int, Any]]]) -> dict[str, Any]:

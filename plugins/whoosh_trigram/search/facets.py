@@ -44,15 +44,20 @@ class Groups:
 
 
 def split(
-    groupedby: Any, maptype: Any, view: View, matches: Matches
+    groupedby: Any, maptype: Any, view: View, matches: Matches, options: dict[str, Any]
 ) -> tuple[dict[str, Groups], dict[str, Any]]:
     """The facets on tag fields, answered, and the others, for Whoosh."""
     own, others = {}, {}
     for name, facet in sorting.Facets.from_groupedby(groupedby).items() if groupedby else ():
         kind = facet.maptype or maptype or sorting.OrderedList
         by_field = type(facet) is sorting.FieldFacet and facet.fieldname in view.schema
-        if by_field and isinstance(view.schema[facet.fieldname], Labels) and kind in _KINDS:
+        reordered = kind is not sorting.Count and (
+            options.get("sortedby") or options.get("reverse")
+        )
+        if not (by_field and isinstance(view.schema[facet.fieldname], Labels)):
+            others[name] = facet
+        elif kind in _KINDS and not reordered and not options.get("collapse"):
             own[name] = Groups(view.labelling(facet.fieldname), matches, kind)
         else:
-            others[name] = facet
+            others[name] = sorting.FieldFacet(facet.fieldname, allow_overlap=True, maptype=kind)
     return own, others

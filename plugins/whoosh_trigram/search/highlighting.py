@@ -98,10 +98,7 @@ def wanted(q: Any, field: str) -> Iterator[Words | Phrase]:
 
 def _tokens(text: str, spans: Array, marked: Array) -> Iterator[Any]:
     found = [(start, end, True) for start, end in marked_spans(spans, marked)]
-    token = Token(positions=True, chars=True)
     others = ((start, end, False) for start, end in spans[marked == 0].tolist())
-    for token.pos, (token.startchar, token.endchar, token.matched) in enumerate(
-        sorted([*found, *others])
-    ):
-        token.text = text[token.startchar : token.endchar].lower()
-        yield token
+    for place, (start, end, matched) in enumerate(sorted([*found, *others])):
+        own = {"pos": place, "startchar": start, "endchar": end, "matched": matched}
+        yield Token(positions=True, chars=True, text=text[start:end].lower(), **own)

@@ -1,7 +1,7 @@
 """The query parser for a tagged index."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from trigram_index.language.codes import language_codes
 from trigram_index.text.alphabet import is_unspaced
 from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText
 from whoosh_trigram.search.limits import QueryError
-from whoosh_trigram.search.queries import Phrase, Slot, Word, Words
+from whoosh_trigram.search.queries import ArrayQuery, Phrase, Slot, Word, Words
 from whoosh_trigram.search.syntax import FuzzyPlugin, NearPlugin, PhrasePlugin, checked
 
 MOST_EDITS = 3
@@ -33,6 +33,7 @@ class QueryParser(qparser.QueryParser):
         fieldname: str | Sequence[str],
         ix: Any,
         languages: Iterable[str] | None = None,
+        fieldboosts: Mapping[str, float] | None = None,
         **options: Any,
     ) -> None:
         names = [fieldname] if isinstance(fieldname, str) else list(fieldname)
@@ -41,6 +42,7 @@ class QueryParser(qparser.QueryParser):
         )  # No name has a space.
         if missing := [name for name in names if name not in self.schema]:
             raise QueryError(f"the index has no field {missing[0]!r}")
+        self._boosts = dict(fieldboosts or {})
         self._languages = None if languages is None else language_codes(languages)
 
     def default_set(self) -> list[Any]:
@@ -58,6 +60,10 @@ class QueryParser(qparser.QueryParser):
             raise
         except Exception as error:  # Whoosh's parser fails in many ways, with no class of its own.
             raise QueryError(f"the query can't be parsed: {error}") from error
+        defaults = tuple(self._split(self.fieldname)[0])
+        for leaf in q.leaves() if self._boosts else ():
+            if isinstance(leaf, ArrayQuery) and leaf.fields == defaults:
+                leaf.weights = tuple(self._boosts.get(name, 1.0) for name in defaults)
         return q
 
     def term_query(
@@ -70,12 +76,18 @@ class QueryParser(qparser.QueryParser):
         removestops: bool = True,
     ) -> Any:
         tagged, others = self._split(fieldname)
+        if tagged and issubclass(termclass, query.FuzzyTerm):
+            return self.fuzzy_query(fieldname, text, 1, 1, boost)
+        weights = self._boosts if fieldname == self.fieldname else {}
         stock = [
-            self._other_term(name, text, termclass, boost, tokenize, removestops) for name in others
+            self._other_term(
+                name, text, termclass, boost * weights.get(name, 1), tokenize, removestops
+            )
+            for name in others
         ]
-        if not tagged:
-            return _any_of(stock)
-        if not tokenize:
+        if not tagged or issubclass(termclass, query.Regex):
+            return _any_of([*(query.Regex(name, text, boost) for name in tagged), *stock])
+        if not tokenize or issubclass(termclass, query.PatternQuery):
             pattern = re.sub("[՞؟፧]", "?", text) + "*" * issubclass(termclass, query.Prefix)
             return _any_of([self._phrase(tagged, pattern, 1, boost, wild=True), *stock])
         words, chain = list[Any](), self.schema[tagged[0]].analyzer
@@ -159,15 +171,15 @@ class QueryParser(qparser.QueryParser):
             kept.append(replace(slot, text=pattern, wild=pattern != slot.text))
         return Phrase(fields, kept, slop, boost) if kept else None
 
-    def _gathered(self, q: Any, languages: Sequence[str] | None) -> Any:
+    def _gathered(self, q: Any, languages: Sequence[str] | None, operand: bool = False) -> Any:
         """Join the plain words of each And into one query: stop words depend on each other."""
         if isinstance(q, Words):
-            return Words(q.fields, _with_spans(q), languages)
+            return Words(q.fields, _with_spans(q), languages, operand=operand)
         if isinstance(q, query.TermRange) and " " in q.fieldname:
             bounds = q.start, q.end, q.startexcl, q.endexcl, q.boost
             return query.Or([query.TermRange(name, *bounds) for name in q.fieldname.split()])
         if type(q) is not query.And:
-            return q.apply(lambda child: self._gathered(child, languages))
+            return q.apply(lambda child: self._gathered(child, languages, True))
         rest, groups = [], dict[tuple[str, ...], list[Word]]()
         for child in q:
             if isinstance(child, Words):

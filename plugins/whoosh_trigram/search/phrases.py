@@ -45,7 +45,7 @@ def phrase_matches(phrase: Phrase, view: View) -> Matches:
         by_field.append(_in_index(parts, view))
     if any(slot.wild or slot.edits for slot in phrase.slots):
         return Matches.constant(Matches.union(by_field).documents)
-    return view.pooled(phrase.fields, by_field)
+    return view.pooled(phrase.fields, phrase.weights, by_field)
 
 
 def near_matches(near: Near, view: View) -> Matches:
@@ -53,7 +53,7 @@ def near_matches(near: Near, view: View) -> Matches:
         _in_index([_near_counts(near, segment, field) for segment, _ in view.segments], view)
         for field in near.fields
     ]
-    return view.pooled(near.fields, by_field)
+    return view.pooled(near.fields, near.weights, by_field)
 
 
 def _in_index(parts: list[Matches], view: View) -> Matches:

@@ -40,6 +40,7 @@ class ArrayQuery(query.Query):
 
     fields: tuple[str, ...]
     boost: float = 1.0
+    weights: tuple[float, ...] = ()  # a boost for each field, or none
 
     def _key(self) -> tuple[Any, ...]:
         own = (value for name, value in sorted(vars(self).items()) if not name.endswith("char"))
@@ -88,7 +89,8 @@ class Words(ArrayQuery):
     """All the words, each by its stem in the document's own language.
 
     `languages` are the ones searched, or None for all. If the query has `company`, it stands
-    beside others that select documents, so stop words alone need not make a phrase.
+    beside others that select documents, so stop words alone need not make a phrase. As an
+    `operand` of OR or NOT, a stop word matches nothing.
     """
 
     def __init__(
@@ -97,10 +99,11 @@ class Words(ArrayQuery):
         words: Sequence[Word],
         languages: Sequence[str] | None = None,
         company: bool = False,
+        operand: bool = False,
     ) -> None:
         self.fields, self.words, self.boost = tuple(fields), tuple(words), 1.0
         self.languages = None if languages is None else tuple(languages)
-        self.company = company
+        self.company, self.operand = company, operand
 
     def __str__(self) -> str:
         text = " ".join(word.spelt for word in self.words)

@@ -11,6 +11,7 @@ from whoosh_trigram.schema import TaggedText, tagged_fields
 from whoosh_trigram.search import facets
 from whoosh_trigram.search.evaluation import evaluate
 from whoosh_trigram.search.highlighting import Highlighter
+from whoosh_trigram.search.key_terms import key_terms, stored_texts
 from whoosh_trigram.search.queries import Answered, Words
 from whoosh_trigram.search.spelling import Corrector
 from whoosh_trigram.search.view import Matches, contains, view_of
@@ -40,11 +41,12 @@ class Searcher(searching.Searcher):
         found = evaluate(q, self)
         if view.live is not None:
             found = found.where(view.live[found.documents])
+        unfiltered = len(found.documents)
         if filter is not None:
             found = found.where(contains(self._documents(filter), found.documents))
         if mask is not None:
             found = found.where(~contains(self._documents(mask), found.documents))
-        groups, others = facets.split(groupedby, maptype, view, found)
+        groups, others = facets.split(groupedby, maptype, view, found, options)
         if others or self.weighting.use_final or any(options.values()) or "scored" in options:
             answered = Answered(found)
             # Only the query's own matchers can say which of its terms matched.
@@ -52,11 +54,27 @@ class Searcher(searching.Searcher):
             results = super().search(
                 asked, limit=limit, groupedby=others, maptype=maptype, optimize=False, **options
             )
+            results.__class__ = _Results
             results.q, results._facetmaps = q, {**results._facetmaps, **groups}
         else:
-            results = _Results(self, q, found, limit, groups)
+            results = _Ranked(self, q, found, limit, groups)
+        results.filtered_count = unfiltered - len(found.documents)
         results.highlighter, results.runtime = Highlighter(), time.perf_counter() - started
         return results
+
+    def key_terms(self, docnums: Any, fieldname: str, *arguments: Any, **options: Any) -> Any:
+        if not isinstance(self.schema[fieldname], TaggedText):
+            return super().key_terms(docnums, fieldname, *arguments, **options)
+        return key_terms(
+            self, fieldname, stored_texts(self, docnums, fieldname), *arguments, **options
+        )
+
+    def key_terms_from_text(
+        self, fieldname: str, text: str, *arguments: Any, **options: Any
+    ) -> Any:
+        if not isinstance(self.schema[fieldname], TaggedText):
+            return super().key_terms_from_text(fieldname, text, *arguments, **options)
+        return key_terms(self, fieldname, [(text, None)], *arguments, **options)
 
     def suggest(
         self, fieldname: str, text: str, limit: int = 5, maxdist: int = 2, prefix: int = 0
@@ -111,6 +129,12 @@ class _Silent(matching.WrappingMatcher):
 
 
 class _Results(searching.Results):
+    def key_terms(self, fieldname: str, docs: int = 10, *arguments: Any, **options: Any) -> Any:
+        numbers = [number for _, number in self.top_n[:docs]]
+        return self.searcher.key_terms(numbers, fieldname, *arguments, **options)
+
+
+class _Ranked(_Results):
     def __init__(
         self, searcher: Searcher, q: Any, found: Matches, limit: int | None, groups: Any
     ) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import repeat
 from math import log
 from typing import Any, NamedTuple
 
@@ -159,12 +160,18 @@ class View:
             rarity * (weights * (k1 + 1) / (weights + self._norms[field][found.documents])),
         )
 
-    def pooled(self, fields: Sequence[str], by_field: Sequence[Matches]) -> Matches:
+    def pooled(
+        self, fields: Sequence[str], boosts: Sequence[float], by_field: Sequence[Matches]
+    ) -> Matches:
         """The summed scores of one term's weights in several fields, which share its rarity."""
         frequency = len(Matches.union(by_field).documents)
-        pairs = zip(fields, by_field, strict=True)
+        parts = zip(fields, boosts or repeat(1), by_field, strict=False)
         return Matches.union(
-            [self.bm25(field, own, frequency) for field, own in pairs if len(own.documents)]
+            [
+                self.bm25(field, own, frequency).boosted(boost)
+                for field, boost, own in parts
+                if len(own.documents)
+            ]
         )
 
     def labelling(self, field: str) -> Labelling:

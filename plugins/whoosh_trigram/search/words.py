@@ -10,7 +10,7 @@ needs the words that aren't stop words there, by their stems. Besides:
 - A word's frequency is pooled over the languages, so that being foreign doesn't make it rare.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,7 +48,7 @@ def word_matches(words: Words, view: View, evaluate: Evaluate) -> Matches:
 
     parts = [
         _one_word(
-            words.fields,
+            words,
             word,
             [(r.terms[n], needed[n] & (r.stopped[n] | r.unaccented[n])) for r in readings],
             view,
@@ -73,7 +73,7 @@ def word_matches(words: Words, view: View, evaluate: Evaluate) -> Matches:
     if len(parts) == 1 and by_phrase.any():
         chain = view.schema[words.fields[0]].analyzer
         others = (name for name, other in zip(names, searched & ~by_phrase, strict=True) if other)
-        by_phrase = by_phrase & (not any(map(chain.stop_words, others)))
+        by_phrase = by_phrase & (not words.operand and not any(map(chain.stop_words, others)))
     if not by_phrase.any():
         return found
     exact = phrase_matches(Phrase(words.fields, [Slot(word.folded) for word in words.words]), view)
@@ -112,7 +112,7 @@ def _read_in(
 
 
 def _one_word(
-    fields: Sequence[str],
+    words: Words,
     word: Word,
     lookups: list[tuple[list[str], Array]],
     view: View,
@@ -120,7 +120,7 @@ def _one_word(
 ) -> Matches:
     """For each field, `lookups` has the word's stems, and the languages where it goes unstemmed."""
     by_field = []
-    for field, (terms, unstemmed) in zip(fields, lookups, strict=True):
+    for field, (terms, unstemmed) in zip(words.fields, lookups, strict=True):
         if view.scores_bm25:
             found = view.postings(
                 STEMS_PREFIX + field, Slices.of([term.encode() for term in terms])
@@ -135,4 +135,8 @@ def _one_word(
                 [found, exact.where(unstemmed[view.languages[1][exact.documents]])]
             )
         by_field.append(found if len(terms) + unstemmed.any() < 2 else found.grouped(np.maximum)[0])
-    return view.pooled(fields, by_field) if view.scores_bm25 else Matches.union(by_field)
+    return (
+        view.pooled(words.fields, words.weights, by_field)
+        if view.scores_bm25
+        else Matches.union(by_field)
+    )

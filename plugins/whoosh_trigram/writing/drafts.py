@@ -13,7 +13,7 @@ from trigram_index.document import Margins, category_names
 from trigram_index.errors import TrigramError
 from trigram_index.language.codes import supplied_language
 from trigram_index.text.scan import MOST_CHARACTERS
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, Stems, tagged_fields
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, Stems, TaggedText, tagged_fields
 from whoosh_trigram.w3.postings import Item
 from whoosh_trigram.w3.writing import Vector
 
@@ -58,6 +58,8 @@ class Drafter:
                 raise UnknownFieldError(f"No field named {name!r} in {self.schema}") from None
             if isinstance(field, Stems):
                 raise TrigramError(f"the writer fills {name!r} itself")
+            if isinstance(field, TaggedText) and name not in self.tagged:
+                raise TrigramError(f"{name!r}: a TaggedText field needs a name, not a pattern")
             if value is None:
                 continue
             shown = values.get(f"_stored_{name}", value)
