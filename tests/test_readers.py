@@ -233,3 +233,40 @@ def test_odd_cells():
 )
 def test_what_is_ambiguous_or_broken_is_named(extension, saved, cause):
     assert cause in refusal(extension, saved)
+
+
+@pytest.mark.parametrize(
+    ("label", "real", "text"),
+    [
+        ("ISO-8859-1", "cp1252", "l’œuvre"),
+        ("gb2312", "gbk", "朱镕基"),
+        ("windows-874", "cp874", "ข้าว"),
+    ],
+)
+def test_charset_labels_as_mail_programs_mean_them(label, real, text):
+    assert (
+        only("eml", f"Content-Type: text/plain; charset={label}\n\n{text}".encode(real)).text
+        == text
+    )
+
+
+def test_invitations_deleted_mail_and_broken_headers():
+    mail = message()
+    mail.add_alternative("LOCATION:Bahnhof", subtype="calendar")
+    assert [one.text.strip() for one in read("eml", mail.as_bytes())] == [TEXT, "LOCATION:Bahnhof"]
+    box = "".join(f"From a\nX-Mozilla-Status: 000{n}\nSubject: {n}\n\ntext\n" for n in (9, 1))
+    assert only("mbox", box)[::2][:2] == ("f#2", "1")
+    assert (
+        only("eml", 'From: "\nTo: a@\nContent-Type: text/plain; x*\n\nhi', keep_columns=["to"]).text
+        == "hi"
+    )
+
+
+def test_titles_and_inline_styles():
+    assert (
+        only("xml", "<feed><p>un<b>believ</b>able</p><b>a</b><b>b</b></feed>").text
+        == "unbelievable\na\nb"
+    )
+    assert only("html", "<body><svg><title>icon</title></svg>text").title == ""
+    for matter in ("---\ntitle: >\n  Mine\n---", '+++\ntitle = "Mine"\n+++'):
+        assert only("md", f"{matter}\ntext")[1:3] == ("text", "Mine")

@@ -73,7 +73,10 @@ def test_records_and_who_owns_an_id(files):
     assert index("s.jsonl", "r.jsonl") == {"added": 1, "deleted": 1, "unchanged": 1}
     Path("r.jsonl").write_text("{broken")
     assert index("r.jsonl") == {"skipped": 1}
+    assert index("r.jsonl", "--prune") == {"skipped": 1}
     assert stored(wt.open_dir("ix"))["1"]["body"] == "one"
+    Path("r.jsonl").write_text('{broken\n{"text": "new"}')
+    assert index("r.jsonl", "--prune") == {"added": 1, "deleted": 1, "skipped": 1}
 
 
 def test_options_are_kept_and_a_change_tags_again(files):

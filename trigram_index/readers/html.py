@@ -24,6 +24,7 @@ _MARGIN_NAME = re.compile(
 _HIDING_STYLE = re.compile(r"display\s*:\s*none", re.I)
 # Less than this outside the margins is no basis for a language.
 _LEAST_MAIN_TEXT = 20
+_TITLE_DEPTH = 4  # A deeper one names a drawing.
 
 
 def read(file: File) -> Found:
@@ -79,7 +80,8 @@ class _Reader:
     def end(self, tag: str) -> None:
         if tag == "title" and not self._open[-1][0]:
             title, self._pieces = " ".join("".join(self._pieces).split()), []
-            self._title = title if self._title is None else self._title
+            if self._title is None and len(self._open) <= _TITLE_DEPTH:
+                self._title = title
         elif tag not in _INLINE and not self._open[-1][0]:
             self._end_line()
         if len(self._open) > 1:

@@ -1,5 +1,6 @@
 """A mail message, and a document for each of its attachments, such as ``letter.eml#form.pdf``."""
 
+import base64
 import codecs
 import email
 import email.policy
@@ -7,6 +8,7 @@ import mimetypes
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from trigram_index.document import Document
@@ -16,12 +18,31 @@ from trigram_index.readers.kinds import File, Found, extension_of, read_inside
 from trigram_index.text.decoding import decode
 
 _ENCRYPTED = {"multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"}
+# What mail programs mean by these labels, as in the WHATWG Encoding Standard.
+_CHARSETS = {
+    "iso-8859-1": "cp1252", "iso-8859-9": "cp1254", "iso-8859-8-i": "iso-8859-8",
+    "gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs", "euc-kr": "cp949",
+    "ks_c_5601-1987": "cp949", "shift_jis": "cp932", "windows-31j": "cp932", "x-sjis": "cp932",
+    "tis-620": "cp874", "windows-874": "cp874",
+}  # fmt: skip
 _USUAL_HEADERS = "from", "to", "subject", "date", "content-type"
+
+
+def _header(name: str, value: str) -> Any:
+    """Python's parser fails on some broken headers, which must not cost the whole message."""
+    try:
+        return email.policy.default.header_factory(name, value)
+    except (IndexError, AttributeError, ValueError):
+        mime = name.lower().startswith("content-")
+        return email.policy.default.header_factory(name if mime else "x", value.partition(";")[0])
+
+
+_POLICY = email.policy.default.clone(header_factory=lru_cache(maxsize=256)(_header))
 
 
 def read(file: File) -> Found:
     data = file.data.removeprefix(codecs.BOM_UTF8).lstrip()
-    message = email.message_from_bytes(data, policy=email.policy.default)
+    message = email.message_from_bytes(data, policy=_POLICY)
     if not any(name in message for name in _USUAL_HEADERS):
         raise ReadError(f"{file.name}: not a mail message: it starts with no headers", file.name)
     if message.get_content_type() in _ENCRYPTED:
@@ -59,7 +80,8 @@ def _leaves(part: Any) -> Iterator[Any]:
     if part.get_content_subtype() == "alternative":
         # The last is the one that a reader is shown; the plain one may only say so.
         readable = [own for own in parts if any(_is_body(leaf) for leaf in own)]
-        parts = (readable or parts)[-1:]
+        invitations = [own for own in parts if own and own[0].get_content_subtype() == "calendar"]
+        parts = [*readable[-1:], *invitations] if readable else parts[-1:]
     yield from (leaf for own in parts for leaf in own)
 
 
@@ -78,6 +100,8 @@ def _is_decoration(part: Any) -> bool:
 def _text(part: Any, file: File) -> str:
     if part.get_content_charset() in (None, "us-ascii", "unknown-8bit"):
         return decode(part.get_payload(decode=True), file.name, file.options.encoding)
+    if meant := _CHARSETS.get(part.get_content_charset()):
+        part.set_param("charset", meant, replace=True)
     try:
         text: str = part.get_content()
     except LookupError:
@@ -92,6 +116,8 @@ def _attachment(part: Any, name: str, file: File) -> Found:
     extension = extension_of(name) or (mimetypes.guess_extension(kind) or "")[1:]
     if part.is_multipart():  # A whole message, or a report on its delivery.
         data = b"\n".join(inner.as_bytes() for inner in part.get_payload())
+        if part.get("content-transfer-encoding", "").lower() == "base64":  # Forbidden, and done.
+            data = base64.b64decode(data)
         return read_inside(file._replace(data=data), "eml" if kind == "message/rfc822" else "txt")
     if kind.startswith("text/") and part.get_content_charset():
         try:

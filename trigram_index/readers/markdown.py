@@ -8,15 +8,15 @@ from cmarkgfm.cmark import Options
 from trigram_index.readers.html import page
 from trigram_index.readers.kinds import File, Found
 
-_FRONT_MATTER = re.compile(r"---[ \t]*\n([\w-]+:.*?\n)(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
-_TITLE = re.compile(r"""^title:[ \t]*(["']?)(.*?)\1[ \t]*$""", re.MULTILINE)
+_FRONT_MATTER = re.compile(r"(?:-{3}|\+{3}) *\n([\w-]+ ?[:=].*?\n)[-+.]{3} *(?:\n|$)", re.DOTALL)
+_TITLE = re.compile(r"""^title *[:=] *(?:[>|]-?\n +)?(["']?)(.*)\1$""", re.MULTILINE)
 
 
 def read(file: File) -> Found:
     text, title = file.text().replace("\0", " "), ""
     if matter := _FRONT_MATTER.match(text):
         named = _TITLE.search(matter[1])
-        text, title = text[matter.end() :], named[2] if named else ""
+        text, title = text[matter.end() :], named[2].strip() if named else ""
     # Its own HTML is kept, since it has text too. Nothing shows that HTML.
     markup = cmarkgfm.github_flavored_markdown_to_html(text, Options.CMARK_OPT_UNSAFE)
     document = page(file.name, markup)

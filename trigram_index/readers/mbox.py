@@ -9,6 +9,8 @@ from trigram_index.readers.kinds import File, Found, read_inside
 # Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.
 SEPARATOR = re.compile(rb"From [^\n]*\n(?=[!-9;-~]+:)")
 _AT_LINE_START = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?" + SEPARATOR.pattern)
+# Thunderbird keeps a deleted message, with bit 8 set, until the folder is compacted.
+_DELETED = re.compile(rb"(?:[^\r\n]+\r?\n)*?X-Mozilla-Status: \w{3}[89a-fA-F]")
 _ESCAPED = re.compile(rb"\n>(?=>*From )")
 
 
@@ -18,4 +20,6 @@ def read(file: File) -> Found:
         yield ReadError(f"{file.name}: not an mbox, or its start is damaged: no From line is first")
     for number, ((_, start), (end, _)) in enumerate(pairwise([*spans, (len(file.data), 0)]), 1):
         data = _ESCAPED.sub(b"\n", file.data[start:end])
+        if _DELETED.match(data):
+            continue
         yield from read_inside(file._replace(name=f"{file.name}#{number}", data=data), "eml")

@@ -13,13 +13,15 @@ from trigram_index.readers.kinds import File, Found
 _DECLARATION = re.compile(r"\s*<\?xml\s[^>]*>")
 _ROOT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)
 _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w+;)", re.DOTALL)
+_ENTRY = re.compile(r"<(?:\w+:)?(?:item|entry)\b", re.IGNORECASE)
+_STYLES = "b", "i", "u", "em", "strong", "bold", "italic", "emphasis", "hi", "span", "sub", "sup"
 _FEEDS = {"rss", "feed", "channel"}
 
 
 def read(file: File) -> Found:
     text = undeclared(file.text())
     root = next((found[1].lower() for found in _ROOT.finditer(text) if found[1]), "")
-    if root in _FEEDS or (root == "rdf" and "<channel" in text):
+    if (root in _FEEDS or (root == "rdf" and "<channel" in text)) and _ENTRY.search(text):
         from trigram_index.readers.feed import entries
 
         yield from entries(file.name, text)
@@ -49,7 +51,11 @@ def _document(name: str, text: str) -> Document:
         root = etree.fromstring(_ENTITY.sub(numbered, text).encode(errors="replace"), parser)
     except etree.XMLSyntaxError as error:
         raise ReadError(f"{name}: not well-formed XML, or past its limits: {error.msg}") from None
-    etree.strip_tags(root, etree.Comment, etree.PI)
+    for element in list(root.iterdescendants(*(f"{{*}}{name}" for name in _STYLES))):
+        # In running text it may style part of a word. Elsewhere it is a field with that name.
+        if (element.tail or "").strip() or (element.getparent().text or "").strip():
+            element.tag = "inline-style"
+    etree.strip_tags(root, etree.Comment, etree.PI, "inline-style")
     title = next(root.iter("{*}title"), None)
     lines = (" ".join(piece.split()) for piece in root.itertext())
     return Document(

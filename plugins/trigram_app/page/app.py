@@ -36,7 +36,7 @@ def create_app(folder: StrPath, hosts: Collection[str] = LOOPBACK_NAMES) -> Flas
     names = {name.lower() for name in hosts}
 
     def find(limit: int, offset: int) -> dict[str, Any]:
-        chosen = map(request.args.getlist, ("language", "category"))
+        chosen = ([*filter(None, request.args.getlist(one))] for one in ("language", "category"))
         text = request.args.get("q", "")
         return wt.find(
             latest.get(), text, next(chosen), next(chosen), limit, offset, SECONDS_PER_QUERY

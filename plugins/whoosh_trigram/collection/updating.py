@@ -183,6 +183,8 @@ class _Run:
             else:
                 self._offer(entry, found)
         self._unread.discard(path)
+        if self._prune and len(self._seen) > count:
+            spared.clear()
         # A bad record whose id is unknown could be any of the old ones.
         if None not in spared and (entry.stamp or self._prune):
             self._drop(
