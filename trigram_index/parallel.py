@@ -7,7 +7,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, Generic, TypeVar
@@ -84,8 +84,10 @@ class Pipeline(Generic[Task, Result]):
         return self._take(0)
 
     def cancel(self) -> None:
-        while self._running:
-            self._running.pop()[1].cancel()
+        """Tasks that have begun are waited for, so that none writes afterwards."""
+        begun = [future for _, future in self._running if not future.cancel()]
+        self._running.clear()
+        wait(begun)
 
     def _take(self, leave: int) -> Iterator[tuple[Task, Result]]:
         while self._running and (len(self._running) > leave or self._running[0][1].done()):

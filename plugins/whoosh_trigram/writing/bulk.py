@@ -1,9 +1,10 @@
 """The bulk writer: Whoosh's writer interface, over batches that each become a segment."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from whoosh import writing
@@ -15,7 +16,7 @@ from whoosh_trigram.search.view import view_of
 from whoosh_trigram.settings import Recipe, remove_unused_copies
 from whoosh_trigram.w3.reading import SegmentArrays
 from whoosh_trigram.w3.rewriting import merged
-from whoosh_trigram.w3.storage import Codec, remove_leftovers, segment_bytes
+from whoosh_trigram.w3.storage import Codec, Storage, remove_leftovers, segment_bytes
 from whoosh_trigram.w3.writing import SegmentFiles
 from whoosh_trigram.writing import merging
 from whoosh_trigram.writing.batches import Batch, build_segment
@@ -26,6 +27,10 @@ _BYTES_PER_CHARACTER = 16
 _ITEM_CHARACTERS = 16
 # Workers start on small batches, so that a short job keeps them all busy.
 _FIRST_SHARED_BATCH = 1 << 22
+
+
+def _build_and_save(folder: str, indexname: str, batch: Batch) -> Any:
+    return build_segment(batch).save(Storage(folder), indexname)
 
 
 class BulkWriter(writing.SegmentWriter):
@@ -44,6 +49,7 @@ class BulkWriter(writing.SegmentWriter):
         **options: Any,
     ) -> None:
         self._own_executor = local_processes(procs) if executor is None and procs > 1 else None
+        self.storage, self.indexname = ix.storage, ix.indexname
         self.use_executor(executor or self._own_executor)
         self._limit = max(int(limitmb * 2**20) // _BYTES_PER_CHARACTER, 1)
         self._drafts: list[Draft] = []
@@ -73,7 +79,11 @@ class BulkWriter(writing.SegmentWriter):
 
     def use_executor(self, executor: Executor | None) -> None:
         """Choose where batches are built, before any document is added."""
-        self._shared, self._pipeline = executor is not None, Pipeline(build_segment, executor)
+        # Sending a segment back takes a third as long as building it.
+        build: Callable[[Batch], Any] = build_segment
+        if isinstance(executor, ProcessPoolExecutor) and isinstance(self.storage, Storage):
+            build = partial(_build_and_save, os.path.abspath(self.storage.folder), self.indexname)
+        self._shared, self._pipeline = executor is not None, Pipeline(build, executor)
 
     def configure(self, **options: Any) -> bool:
         """Change `create_in`'s options with this commit, and say whether any differs.
@@ -221,8 +231,10 @@ class BulkWriter(writing.SegmentWriter):
             self._flushed, self._pending = self._flushed + self._pending, 0
             self._save(self._pipeline.put(Batch(self.schema, self.recipe, drafts)))
 
-    def _save(self, results: Iterable[tuple[Batch, SegmentFiles]]) -> None:
-        self._written += (files.save(self.storage, self.indexname) for _, files in results)
+    def _save(self, results: Iterable[tuple[Batch, Any]]) -> None:
+        for _, built in results:
+            unsaved = isinstance(built, SegmentFiles)
+            self._written.append(built.save(self.storage, self.indexname) if unsaved else built)
 
     def _delete_replaced(self) -> None:
         segments, start, end = iter(self._written), 0, 0
