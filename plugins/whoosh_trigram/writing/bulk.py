@@ -203,7 +203,7 @@ class BulkWriter(writing.SegmentWriter):
 
     def add_draft(self, draft: Draft, keys: Iterable[tuple[str, bytes]] = ()) -> None:
         limit = (
-            min(self._limit, max(_FIRST_SHARED_BATCH, self._flushed // 4))
+            min(self._limit, max(_FIRST_SHARED_BATCH, self._flushed // 8))
             if self._shared
             else self._limit
         )
