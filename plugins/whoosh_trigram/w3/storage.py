@@ -6,6 +6,7 @@ import os
 import re
 import secrets
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 from whoosh.codec.base import Segment
@@ -58,6 +59,12 @@ class Codec(W3Codec):
 
     def postings_writer(self, dbfile: Any, byteids: bool = False) -> Any:
         return _PostingsWriter(dbfile, self._blocklimit, byteids)
+
+    def per_document_reader(self, storage: Any, segment: Any) -> Any:
+        """Whoosh's would ask the disk for a field's missing lengths at every posting."""
+        reader = super().per_document_reader(storage, segment)
+        reader.has_column = cache(reader.has_column)
+        return reader
 
 
 class _PostingsWriter(W3PostingsWriter):
