@@ -219,16 +219,16 @@ def _segment_bags(segment: SegmentArrays, documents: Array, fields: list[str]) -
 def _rewritten(
     writer: Any, segment: SegmentArrays, base: int, changes: dict[int, str | None]
 ) -> Any:
-    values = {}
-    for number in (n - base for n in changes if base <= n < base + segment.size):
-        stored = segment.reader.stored_fields(number)
+    def relabel(number: int, stored: dict[str, Any]) -> dict[str, list[str]]:
         tags = tags_of(stored)._replace(neighbors=changes[base + number])
         new = tag_values(tags, SUPPLIED_LANGUAGE in stored[ORIGIN])
-        values[number] = {name: new[name] for name in (CATEGORY, ORIGIN)}
+        return {name: new[name] for name in (CATEGORY, ORIGIN)}
+
     old = segment.reader.segment()
-    if not values:
+    own = [n - base for n in changes if base <= n < base + segment.size]
+    if not own:
         return old
-    rewritten = with_labels(segment, values).save(writer.storage, writer.indexname)
+    rewritten = with_labels(segment, np.array(own), relabel).save(writer.storage, writer.indexname)
     for number in old.deleted_docs():
         rewritten.delete_document(number)
     return rewritten

@@ -44,6 +44,11 @@ class Slices(NamedTuple):
     def take(self, chosen: Array | slice) -> "Slices":
         return Slices(self.data, self.starts[chosen], self.ends[chosen])
 
+    def replaced(self, chosen: Array, strings: Sequence[bytes]) -> "Slices":
+        new, starts, ends = Slices.of(strings), self.starts.copy(), self.ends.copy()
+        starts[chosen], ends[chosen] = new.starts + len(self.data), new.ends + len(self.data)
+        return Slices(read_only(np.concatenate([self.data, new.data])), starts, ends)
+
     def packed(self, ending: bytes = b"") -> bytes:
         """All of them end to end, each followed by one byte or none."""
         out = np.empty((self.ends - self.starts).sum() + len(ending) * len(self.starts), np.uint8)
@@ -101,14 +106,15 @@ class Field(NamedTuple):
         items = {name: (name.encode(), 1, 1.0, b"") for name in set(chain.from_iterable(labels))}
         return cls.of_items([tuple(map(items.__getitem__, own)) for own in labels])
 
-    def labels(self, size: int) -> list[list[str]]:
+    def labels(self, size: int) -> list[Sequence[str]]:
         """The inverse of `of_labels`, with each document's names sorted."""
-        labels: list[list[str]] = [[] for _ in range(size)]
+        # Tuples, since a list for each document keeps the garbage collector busy.
+        labels: list[tuple[str, ...]] = [()] * size
         starts, documents = self.postings.starts.tolist(), self.postings.documents.tolist()
         for number, term in enumerate(map(bytes.decode, self.terms.strings())):
             for document in documents[starts[number] : starts[number + 1]]:
-                labels[document].append(term)
-        return labels
+                labels[document] += (term,)
+        return list(labels)
 
     @classmethod
     def grouped(

@@ -1,6 +1,6 @@
 """New segments from old ones, without analysing their text again."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -51,14 +51,23 @@ def merged(segments: Sequence[SegmentArrays], schema: Any) -> SegmentFiles:
 
 
 def with_labels(
-    segment: SegmentArrays, changes: Mapping[int, Mapping[str, list[str]]]
+    segment: SegmentArrays,
+    documents: Array,
+    relabel: Callable[[int, dict[str, Any]], dict[str, list[str]]],
 ) -> SegmentFiles:
     """A copy in which some documents have other values in some stored, unscored keyword fields.
 
-    The fields' new postings go at the end of the postings file, and all else stays as it is.
+    `relabel` gives those values from a document's number and stored fields. The fields' new
+    postings go at the end of the postings file, and all else stays as it is.
     """
     schema, old_postings = segment.reader.schema, segment.postings_file
     assert isinstance(segment.table, term_table.TermTable)
+    stored, changes, repacked = segment.stored(), {}, []
+    for number, packed in zip(documents.tolist(), stored.take(documents).strings(), strict=True):
+        old = unpack_stored(packed)
+        changes[number] = relabel(number, old)
+        repacked.append(pack_stored(old | changes[number]))
+
     fields = {}
     for name in next(iter(changes.values())):
         labels = segment.field(name).labels(segment.size)
@@ -70,19 +79,13 @@ def with_labels(
         name: segment.table.entries(name) for name in segment.table.fields if name not in fields
     }
 
-    stored, documents = segment.stored(), np.array(list(changes))
-    pairs = zip(stored.take(documents).strings(), changes.values(), strict=True)
-    repacked = Slices.of([pack_stored({**unpack_stored(old), **values}) for old, values in pairs])
-    order = np.arange(segment.size)
-    order[documents] = segment.size + np.arange(len(documents))
-
     name_of = segment.reader.segment().make_filename
     files: dict[str, Parts] = {
         end: [segment.file(name_of(end)).data] for end in segment.file_endings()
     }
     files[W3Codec.POSTS_EXT] = [old_postings.data, *postings]
     files[W3Codec.TERMS_EXT] = term_table.build({**kept, **entries})
-    files[column_ending(STORED_COLUMN)] = stored_file(Slices.joined([stored, repacked]).take(order))
+    files[column_ending(STORED_COLUMN)] = stored_file(stored.replaced(documents, repacked))
     return SegmentFiles(segment.size, dict(segment.reader.segment()._fieldlengths), files)
 
 
