@@ -20,6 +20,10 @@ class Document(NamedTuple):
     margins: Margins = ()  # (start, end) of menus and footers, which don't decide the language
     fields: Mapping[str, Any] | None = None  # a record's other columns
 
+    @property
+    def titled_text(self) -> str:
+        return f"{self.title}\n{self.text}"
+
 
 class Tags(NamedTuple):
     language: str

@@ -85,11 +85,16 @@ def bridge_lines(bridges: Mapping[str, str]) -> list[str]:
     return [f"{', '.join(codes)}: categories by {name}" for name, codes in by_name.items()]
 
 
-def highlighted(text: str, spans: Sequence[Sequence[int]]) -> str:
-    cuts = [0, *chain.from_iterable(spans), len(text)]
-    parts = (safe(text[start:end]) for start, end in pairwise(cuts))
+def pieces(text: str, marks: Sequence[Sequence[int]]) -> Iterator[tuple[str, bool]]:
+    """The text in parts, and whether each is marked."""
+    cuts = pairwise([0, *chain.from_iterable(marks), len(text)])
+    return ((text[start:end], bool(number % 2)) for number, (start, end) in enumerate(cuts))
+
+
+def highlighted(text: str, marks: Sequence[Sequence[int]]) -> str:
     return "".join(
-        click.style(part, fg="yellow", bold=True) if n % 2 else part for n, part in enumerate(parts)
+        click.style(safe(part), fg="yellow", bold=True) if marked else safe(part)
+        for part, marked in pieces(text, marks)
     )
 
 

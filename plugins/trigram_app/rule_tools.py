@@ -20,7 +20,7 @@ def frequencies(sources: tuple[str, ...], output: str, **given: Any) -> None:
             documents = ti.read_documents(
                 sources, options.read_options(given), on_error=skips, progress=progress
             )
-            counted = ti.Frequencies.count(f"{one.title}\n{one.text}" for one in documents)
+            counted = ti.Frequencies.count(one.titled_text for one in documents)
         counted.save(output)
         say(f"{(counted.table > 0).sum()} different trigrams in {output}")
 

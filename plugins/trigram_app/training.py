@@ -54,7 +54,7 @@ def train(
     with options.Skips(given["strict"]) as skips:
         documents = _labelled(sources, given, skips)
         model = ti.train_model(
-            [f"{one.title}\n{one.text}" for one in documents],
+            [one.titled_text for one in documents],
             [one.categories for one in documents],
             method,
             languages=[one.language for one in documents],

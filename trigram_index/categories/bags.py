@@ -55,11 +55,16 @@ def bags_of(words: Words, bounds: Array | None = None) -> Bags:
     return bags.with_letter_pairs(documents, words.places[uses], columns[uses])
 
 
-def renumbered(numbers: Array, size: int) -> tuple[Array, Array]:
-    """The distinct ones of some numbers below a size, in order, and each one's place among them."""
-    seen, places = np.zeros(size, bool), np.empty(size, np.int32)
+def used_numbers(numbers: Array, size: int) -> Array:
+    """The distinct ones of some numbers below a size, in order."""
+    seen = np.zeros(size, bool)
     seen[numbers] = True
-    used = seen.nonzero()[0]
+    return seen.nonzero()[0]
+
+
+def renumbered(numbers: Array, size: int) -> tuple[Array, Array]:
+    """`used_numbers`, and each number's place among them."""
+    used, places = used_numbers(numbers, size), np.empty(size, np.int32)
     places[used] = np.arange(len(used))
     return used, places[numbers]
 

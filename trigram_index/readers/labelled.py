@@ -81,5 +81,5 @@ def read_by_language(
         except TrigramError as error:
             report(ReadError(f"{document.id}: {error}", document.id))
         else:
-            texts.setdefault(code, []).append(f"{document.title}\n{document.text}")
+            texts.setdefault(code, []).append(document.titled_text)
     return texts

@@ -7,15 +7,14 @@ from trigram_index.errors import ReadError
 from trigram_index.readers.kinds import File, Found, read_inside
 
 # Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.
-SEPARATOR = re.compile(rb"From [^\n]*\n(?=[!-9;-~]+:)")
-_AT_LINE_START = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?" + SEPARATOR.pattern)
+_SEPARATOR = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?From [^\n]*\n(?=[!-9;-~]+:)")
 # Thunderbird keeps a deleted message, with bit 8 set, until the folder is compacted.
 _DELETED = re.compile(rb"(?:[^\r\n]+\r?\n)*?X-Mozilla-Status: \w{3}[89a-fA-F]")
 _ESCAPED = re.compile(rb"\n>(?=>*From )")
 
 
 def read(file: File) -> Found:
-    spans = [found.span() for found in _AT_LINE_START.finditer(file.data)]
+    spans = [found.span() for found in _SEPARATOR.finditer(file.data)]
     if file.data[: spans[0][0] if spans else None].strip():
         yield ReadError(f"{file.name}: not an mbox, or its start is damaged: no From line is first")
     for number, ((_, start), (end, _)) in enumerate(pairwise([*spans, (len(file.data), 0)]), 1):

@@ -1,7 +1,6 @@
 """The page's routes. It has no script: every state is a URL, and Jinja escapes what it shows."""
 
-from collections.abc import Collection, Iterator, Sequence
-from itertools import chain, pairwise
+from collections.abc import Collection
 from typing import Any
 from urllib.parse import urlencode
 
@@ -9,7 +8,7 @@ from flask import Flask, Response, abort, render_template, request
 from werkzeug.exceptions import HTTPException
 
 import whoosh_trigram as wt
-from trigram_app.output import to_json
+from trigram_app.output import pieces, to_json
 from trigram_index.archive import StrPath
 from trigram_index.errors import FormatError, TrigramError
 
@@ -31,7 +30,7 @@ _HEADERS = {
 def create_app(folder: StrPath, hosts: Collection[str] = LOOPBACK_NAMES) -> Flask:
     """A WSGI application. Another site's page can't read it by pointing its own name here."""
     app, latest = Flask(__name__), wt.LatestSearcher(folder)
-    app.jinja_env.globals.update(link=_link, pieces=_pieces, origins=_ORIGINS)
+    app.jinja_env.globals.update(link=_link, pieces=pieces, origins=_ORIGINS)
     app.jinja_env.finalize = _encodable
     names = {name.lower() for name in hosts}
 
@@ -107,12 +106,6 @@ def _link(path: str = "./", **changes: Any) -> str:
     state = {name: request.args.getlist(name) for name in ("q", "language", "category", "page")}
     kept = {name: value for name, value in {**state, **changes}.items() if value}
     return f"{path}?{urlencode(kept, doseq=True, errors='replace')}"
-
-
-def _pieces(text: str, marks: Sequence[Sequence[int]]) -> Iterator[tuple[str, bool]]:
-    """The text in parts, and whether each is marked."""
-    cuts = pairwise([0, *chain.from_iterable(marks), len(text)])
-    return ((text[start:end], bool(number % 2)) for number, (start, end) in enumerate(cuts))
 
 
 def _encodable(value: Any) -> Any:

@@ -106,7 +106,7 @@ class Field(NamedTuple):
         items = {name: (name.encode(), 1, 1.0, b"") for name in set(chain.from_iterable(labels))}
         return cls.of_items([tuple(map(items.__getitem__, own)) for own in labels])
 
-    def labels(self, size: int) -> list[Sequence[str]]:
+    def labels(self, size: int) -> list[tuple[str, ...]]:
         """The inverse of `of_labels`, with each document's names sorted."""
         # Tuples, since a list for each document keeps the garbage collector busy.
         labels: list[tuple[str, ...]] = [()] * size
@@ -114,7 +114,7 @@ class Field(NamedTuple):
         for number, term in enumerate(map(bytes.decode, self.terms.strings())):
             for document in documents[starts[number] : starts[number + 1]]:
                 labels[document] += (term,)
-        return list(labels)
+        return labels
 
     @classmethod
     def grouped(

@@ -72,7 +72,7 @@ def with_labels(
     for name in next(iter(changes.values())):
         labels = segment.field(name).labels(segment.size)
         for number, values in changes.items():
-            labels[number] = values[name]
+            labels[number] = tuple(values[name])
         fields[name] = Field.of_labels(labels)
     postings, entries = encode_fields(fields, schema, {}, segment.size, len(old_postings))
     kept = {

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trigram_index.archive import Array
+from trigram_index.categories.bags import used_numbers
 from trigram_index.categories.classifier import Reading, by_language
 from trigram_index.document import Tags, category_names
 from trigram_index.language.codes import language_code
@@ -113,19 +114,13 @@ def _through_tokens(chain: Chain, texts: list[str], tags: list[Tags]) -> Words:
     return words_of_tokens(streams)
 
 
-def _used(numbers: Array, size: int) -> Array:
-    used = np.zeros(size, bool)
-    used[numbers] = True
-    return np.flatnonzero(used)
-
-
 def _links(owners: Array, terms: Array, keys: int) -> Links:
     starts = np.append(0, np.cumsum(np.bincount(owners, minlength=keys)))
     return Links(starts.astype(np.int32), terms[np.argsort(owners, kind="stable")])
 
 
 def _words_field(words: Words) -> Field:
-    used = _used(words.numbers, len(words.folded))
+    used = used_numbers(words.numbers, len(words.folded))
     terms, ranks = ranked(Slices.of_lines(words.folded).take(used))
     links = _links(used, ranks, len(words.folded))
     return Field(
@@ -145,7 +140,7 @@ def _stems_field(words: Words, groups: dict[str, Array], chain: Chain) -> Field:
             numbers = numbers[
                 np.repeat(words.text_words[rows] - bounds[:-1], sizes[rows]) + np.arange(bounds[-1])
             ]
-        used = _used(numbers, len(spaced))
+        used = used_numbers(numbers, len(spaced))
         used = used[spaced[used]]
         spelt, folded = (
             list(map(own.__getitem__, used.tolist())) for own in (words.spelt, words.folded)
