@@ -4,12 +4,10 @@ Kernels never allocate: their Python faces hand them NumPy buffers. That lets th
 Numba's reference counting, which would otherwise cost more than the work on a short word.
 """
 
-import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,6 +15,8 @@ import numpy as np
 from llvmlite import ir
 from numba.core import caching, cgutils, types
 from numba.extending import intrinsic
+
+from trigram_index.text.fingerprint import fingerprint
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,25 +27,17 @@ whole = cast(Callable[[Any], int], np.int64)
 
 
 @cache
-def _digest(folder: Path) -> str:
-    sources = (path.read_bytes() for path in sorted(folder.glob("*.py")))
-    return hashlib.sha256(
-        b"".join(text for text in sources if b"numba" in text or b"text.jit" in text)
-    ).hexdigest()
-
-
-@cache
 def _announce_compiling() -> None:
     if sys.stderr is not None and sys.stderr.isatty():
         print("trigram-index: compiling for this machine; later runs reuse it", file=sys.stderr)
 
 
 class _Cache(caching.FunctionCache):
-    """Numba's cache watches a kernel's own file, so it would keep callees from an old release."""
+    """Numba's cache watches only a kernel's file, and would keep old callees and constants."""
 
     def _index_key(self, signature: Any, codegen: Any) -> Any:
-        folders = Path(self._py_func.__code__.co_filename).parent, Path(__file__).parent
-        return super()._index_key(signature, codegen), *map(_digest, folders)
+        # This file counts too: it sets the compiler's options.
+        return super()._index_key(signature, codegen), fingerprint(self._py_func, __file__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         # The base class first loads Numba's whole compiler, which finished kernels don't need.
@@ -83,6 +75,7 @@ def fixed_kernel(function: Function) -> Function:
             compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
         return compiled(*arguments)
 
+    vars(call)["py_func"] = function  # As on Numba's dispatchers, for `fingerprint`.
     return cast(Function, call)
 
 
