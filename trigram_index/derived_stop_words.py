@@ -2,17 +2,21 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from pathlib import Path
 
 from trigram_index.document import Document
 from trigram_index.errors import TrigramError
 from trigram_index.language.codes import UNDETERMINED
+from trigram_index.language.detector import default_identifier
 from trigram_index.parallel import batched
 from trigram_index.tagger import Tagger
 from trigram_index.text.alphabet import is_unspaced
+from trigram_index.text.stop_words import load_stop_words, stop_words_toml
 from trigram_index.text.words import spelt_words
 
 FEWEST_DOCUMENTS = 10
 _BATCH_CHARACTERS = 1 << 20
+_MOST_LIST_BYTES = 1 << 24
 
 
 def derive_stop_words(
@@ -41,3 +45,18 @@ def derive_stop_words(
         for code, size in sorted(sizes.items())
         if size >= FEWEST_DOCUMENTS and code != UNDETERMINED
     }
+
+
+def is_derived_list(path: Path) -> bool:
+    """Whether a file holds saved `derive_stop_words` lists, as they were written.
+
+    Rules are TOML lines of the same shape, so that a file loads is not enough.
+    """
+    if path.stat().st_size > _MOST_LIST_BYTES:
+        return False
+    try:
+        lists = load_stop_words(path)
+    except TrigramError:
+        return False
+    languages = sorted(lists.keys() & default_identifier().languages)
+    return path.read_bytes() == stop_words_toml({code: sorted(lists[code]) for code in languages})

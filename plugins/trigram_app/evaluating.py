@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import trigram_index as ti
-from trigram_app import options
+from trigram_app import options, overwriting
 from trigram_app.output import print_json, print_table, say
 
 _MOST_IN_MATRIX = 20
@@ -33,6 +33,9 @@ def evaluate(
     """
     from trigram_index.archive import write_atomically
 
+    if html and html != "-":
+        files = [given[name] for name in ("rules", "model", "table")]
+        overwriting.check(html, overwriting.REPORT, files, sources, given)
     tagger = options.tagger(given)
     folders = "category" if tagger.rules or tagger.model else "language"
     with options.Skips(given["strict"]) as skips:

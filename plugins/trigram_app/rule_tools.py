@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 import trigram_index as ti
-from trigram_app import options
+from trigram_app import options, overwriting
 from trigram_app.output import progress_bar, say
 
 
@@ -15,6 +15,7 @@ from trigram_app.output import progress_bar, say
 @options.reading
 def frequencies(sources: tuple[str, ...], output: str, **given: Any) -> None:
     """Count a collection's trigrams, for compile to order each rule's tests by."""
+    overwriting.check(output, overwriting.FREQUENCIES, [], sources, given)
     with options.Skips(given["strict"]) as skips:
         with progress_bar("Reading") as progress:
             documents = ti.read_documents(
@@ -31,6 +32,8 @@ def frequencies(sources: tuple[str, ...], output: str, **given: Any) -> None:
 @click.option("--frequencies", "counted", metavar="FILE", help="Default: the shipped ones.")
 def compile_rules(path: str, output: str | None, counted: str | None) -> None:
     """Turn rules into tables of trigram tests, which --rules also takes."""
+    if output:
+        overwriting.check(output, overwriting.COMPILED_RULES, [path, counted])
     rules = ti.Rules.load(path, ti.Frequencies.load(counted) if counted else None)
     if output:
         rules.save(output)

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 import trigram_index as ti
-from trigram_app import options
+from trigram_app import options, overwriting
 from trigram_app.output import print_json, print_table, progress_bar, say
 
 
@@ -50,6 +50,8 @@ def train(
     **given: Any,
 ) -> None:
     """Train categories from labelled records, or from a folder for each category."""
+    lists = [_dictionary_path(text) for text in dictionaries]
+    overwriting.check(output, overwriting.MODEL, lists, sources, given)
     translators = [*map(_dictionary, dictionaries), *(ti.Apertium(*_pair(pair)) for pair in pairs)]
     with options.Skips(given["strict"]) as skips:
         documents = _labelled(sources, given, skips)
@@ -104,6 +106,7 @@ def train_languages(
     **given: Any,
 ) -> None:
     """Train a language table. A record, a subfolder or a file's name gives each text's language."""
+    overwriting.check(output, overwriting.LANGUAGE_TABLE, [table], sources, given)
     base = ti.LanguageTable.load(table) if table else ti.LanguageTable.shipped() if add else None
     with options.Skips(given["strict"]) as skips:
         reading = options.read_options(given)
@@ -123,6 +126,7 @@ def train_languages(
 @options.reading
 def stop_words(sources: tuple[str, ...], output: str, share: float, **given: Any) -> None:
     """List the words that are in most of each language's documents, for index --stop-words."""
+    overwriting.check(output, overwriting.STOP_WORDS, [], sources, given)
     with options.Skips(given["strict"]) as skips:
         documents = ti.read_documents(sources, options.read_options(given), on_error=skips)
         lists = ti.derive_stop_words(documents, share)
@@ -151,10 +155,10 @@ def _pair(text: str) -> list[str]:
     return codes
 
 
+def _dictionary_path(text: str) -> str:
+    return os.path.expanduser(text.partition("=")[2])
+
+
 def _dictionary(text: str) -> "ti.WordList":
-    pair, _, path = text.partition("=")
-    return (
-        ti.WordList.load(os.path.expanduser(path), *_pair(pair))
-        if path
-        else ti.WordList.freedict(*_pair(pair))
-    )
+    pair, path = _pair(text.partition("=")[0]), _dictionary_path(text)
+    return ti.WordList.load(path, *pair) if path else ti.WordList.freedict(*pair)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from trigram_index.evaluation.scores import Scores, joined, percent
@@ -37,6 +38,13 @@ class _Markup(str):
 
 def html_report(results: Mapping[str, Scores]) -> str:
     return _PAGE.format(body="\n".join(_section(kind, scores) for kind, scores in results.items()))
+
+
+def is_report(path: Path) -> bool:
+    """Whether a file opens as the pages of `html_report` do."""
+    head = _PAGE.partition("<style>")[0].encode()
+    with path.open("rb") as file:
+        return file.read(len(head)) == head
 
 
 def _section(kind: str, scores: Scores) -> str:

@@ -30,8 +30,12 @@ def load_stop_words(path: StrPath) -> dict[str, list[str]]:
 
 
 def save_stop_words(path: StrPath, lists: Mapping[str, Iterable[str]]) -> None:
+    write_atomically(path, stop_words_toml(lists))
+
+
+def stop_words_toml(lists: Mapping[str, Iterable[str]]) -> bytes:
     quoted = {code: json.dumps(" ".join(own), ensure_ascii=False) for code, own in lists.items()}
-    write_atomically(path, "".join(f"{code} = {own}\n" for code, own in quoted.items()).encode())
+    return "".join(f"{code} = {own}\n" for code, own in quoted.items()).encode()
 
 
 def stop_word_languages() -> list[str]:
@@ -44,8 +48,13 @@ def stop_words(language: str) -> frozenset[str]:
 
     >>> "the" in stop_words("en"), "thé" in stop_words("fr")
     (True, False)
+    >>> stop_words("DE") == stop_words("de-AT") == stop_words("ger") == stop_words("de")
+    True
     """
+    from trigram_index.language.codes import UNDETERMINED, language_code
     from trigram_index.text.words import spelt_words
 
+    if language not in _lists() and language != UNDETERMINED:  # These needn't load langcodes.
+        language = language_code(language)
     listed = _lists().get("nb" if language == "no" else language, "")
     return frozenset(spelt_words([listed])[0])

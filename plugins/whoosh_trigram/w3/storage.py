@@ -15,6 +15,8 @@ from whoosh.filedb.filestore import FileStorage
 from whoosh.filedb.structfile import BufferFile, StructFile
 from whoosh.index import TOC, clean_files
 
+from trigram_index.archive import flush_folder, flush_to_disk
+
 _READ_AHEAD = 2048
 _FEWEST_TO_COMPRESS = 8
 
@@ -38,17 +40,9 @@ class Storage(FileStorage):
 
     def rename_file(self, oldname: str, newname: str, safe: bool = False) -> None:
         """A commit is the renaming of its table of contents, so what it names goes first."""
-        self._flush_folder()
+        flush_folder(self.folder)
         super().rename_file(oldname, newname, safe)
-        self._flush_folder()
-
-    def _flush_folder(self) -> None:
-        if os.name == "posix":
-            folder = os.open(self.folder, os.O_RDONLY)
-            try:
-                os.fsync(folder)
-            finally:
-                os.close(folder)
+        flush_folder(self.folder)
 
 
 class Codec(W3Codec):
@@ -115,7 +109,7 @@ def bytes_of(file: Any) -> memoryview:
 
 def _flush(file: Any) -> None:
     file.flush()
-    os.fsync(file.fileno())
+    flush_to_disk(file.fileno())
 
 
 class _Cursor(io.RawIOBase):
