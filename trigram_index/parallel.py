@@ -21,17 +21,33 @@ Result = TypeVar("Result")
 ITEM_OVERHEAD = 64
 # Less text than this for each is done before workers would pay for their start.
 _BYTES_PER_JOB = 8 << 20
+# ProcessPoolExecutor refuses more, since Windows can wait on only so many handles.
+_MOST_WINDOWS_WORKERS = 61
+_MAIN_GUARD = (
+    "each worker imports the main script, so that must be a file which does its work under "
+    '`if __name__ == "__main__":`'
+)
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _LocalPool(ProcessPoolExecutor):
+    """A pool that knows whether any of its workers got through its start-up."""
+
+    def __init__(self, count: int, start_method: str) -> None:
+        context = multiprocessing.get_context(start_method)
+        self.started = None if start_method == "fork" else context.RawValue("b", False)
+        super().__init__(count, context, initializer=_start_worker, initargs=(self.started,))
+
+
 def local_processes(count: int) -> Executor:
     """Workers on this machine. They are forked where that is safe: then they start at once."""
+    if sys.platform == "win32":
+        count = min(count, _MOST_WINDOWS_WORKERS)
     forks = sys.platform == "linux" and threading.active_count() == 1
-    context = multiprocessing.get_context("fork" if forks else "spawn")
-    return ProcessPoolExecutor(count, context, initializer=_follow_parent)
+    return _LocalPool(count, "fork" if forks else "spawn")
 
 
 @contextmanager
@@ -49,6 +65,12 @@ def executor_for(
         yield processes
     finally:
         processes.shutdown(cancel_futures=True)
+
+
+def _start_worker(started: Any) -> None:
+    if started is not None:
+        started.value = True
+    _follow_parent()
 
 
 def _follow_parent() -> None:
@@ -77,7 +99,7 @@ class Pipeline(Generic[Task, Result]):
         if self._executor is None:
             return [(task, self._function(task))]
         call = partial(self._function, task)  # Dask would walk through an argument's every item.
-        self._running.append((task, _guarded(self._executor.submit, call)))
+        self._running.append((task, self._guarded(self._executor.submit, call)))
         return list(self._take(self._depth))
 
     def finish(self) -> Iterator[tuple[Task, Result]]:
@@ -92,7 +114,16 @@ class Pipeline(Generic[Task, Result]):
     def _take(self, leave: int) -> Iterator[tuple[Task, Result]]:
         while self._running and (len(self._running) > leave or self._running[0][1].done()):
             task, future = self._running.popleft()
-            yield task, _guarded(future.result)
+            yield task, self._guarded(future.result)
+
+    def _guarded(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return call(*arguments)
+        except Exception as error:
+            # Dask's error for a lost worker is not one of the standard library's.
+            if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+                raise TrigramError(f"{_lost_worker(self._executor)}; nothing was saved") from error
+            raise
 
 
 def ordered_map(
@@ -121,11 +152,13 @@ def batched(
         yield batch
 
 
-def _guarded(call: Callable[..., Result], *arguments: Any) -> Result:
-    try:
-        return call(*arguments)
-    except Exception as error:
-        # Dask's error for a lost worker is not one of the standard library's.
-        if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
-            raise TrigramError("a worker died, perhaps out of memory; nothing was saved") from error
-        raise
+def _lost_worker(executor: Executor | None) -> str:
+    """The likely cause. Unless it is forked, a worker can die while it imports the main script."""
+    if isinstance(executor, _LocalPool):
+        if executor.started is not None and not executor.started.value:
+            return f"a worker died as it started: {_MAIN_GUARD}"
+    elif (context := getattr(executor, "_mp_context", None)) and (
+        context.get_start_method() != "fork"
+    ):
+        return f"a worker died: {_MAIN_GUARD}; if it is, the worker crashed or was killed"
+    return "a worker died, perhaps out of memory"

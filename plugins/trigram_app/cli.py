@@ -7,7 +7,16 @@ import sys
 
 import click
 
-from trigram_app import evaluating, indexing, rule_tools, searching, serving, tagging, training
+from trigram_app import (
+    evaluating,
+    indexing,
+    rule_tools,
+    searching,
+    serving,
+    tagging,
+    training,
+    windows,
+)
 from trigram_app.output import warn
 from trigram_index.errors import TrigramError
 
@@ -25,6 +34,7 @@ def cli() -> None:
 for module in (evaluating, indexing, rule_tools, searching, serving, tagging, training):
     for command in vars(module).values():
         if isinstance(command, click.Command):
+            windows.expand_paths_of(command)
             cli.add_command(command)
 
 
@@ -36,7 +46,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        cli(prog_name="trigram-index")
+        cli(prog_name="trigram-index", windows_expand_args=False)
     except (TrigramError, OSError, MemoryError) as error:
         warn(f"error: {_cause(error)}")
         sys.exit(1)
