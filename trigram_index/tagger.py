@@ -82,6 +82,16 @@ class Tagger:
             documents = (document for _, document in documents_in(found, report, workers, progress))
             yield from self.tag_stream(documents, workers)
 
+    def detect(self, document: Document) -> Detection:
+        """The language that `tag` gives the document if it comes with none."""
+        tags = Tagger(identifier=self.identifier).tag(document._replace(language=None))
+        return Detection(tags.language, tags.confidence)
+
+    def language_text(self, document: Document) -> str:
+        """The part of a document that decides its language."""
+        main = self._main_text(document.text, document.margins)
+        return main[0] if main else "\n".join(filter(None, (document.text, document.title)))
+
     def explain(self, document: Document, tags: Tags) -> dict[str, list[Test]]:
         """The tests of each rule that held. Offsets go through the text, then into the title."""
         if self.rules is None:
@@ -116,9 +126,8 @@ class Tagger:
             for place, row in enumerate(range(len(found), len(found) + whole.size)):
                 if given := languages[row]:
                     detections[place] = Detection(given, 1.0)
-                elif margins[row]:
-                    main = self.identifier.detect(_without(texts[row][0], margins[row]))
-                    detections[place] = main if main.confidence else detections[place]
+                elif margins[row] and (main := self._main_text(texts[row][0], margins[row])):
+                    detections[place] = main[1]
             codes = [detection.language for detection in detections]
             held += self.rules.match_scanned(whole, codes) if self.rules else [[] for _ in codes]
             reading.add(scanned, bounds, codes)
@@ -128,6 +137,14 @@ class Tagger:
             Tags(*detection, own, None if own else choice, names)
             for detection, own, choice, names in zip(found, supplied, choices, held, strict=True)
         ]
+
+    def _main_text(self, text: str, margins: Margins) -> tuple[str, Detection] | None:
+        """A page without its menus and footers, and its language, if that is enough to tell."""
+        if not margins:
+            return None
+        main = _without(text, margins)
+        detection = self.identifier.detect(main)
+        return (main, detection) if detection.confidence else None
 
     def _tag_batch(self, documents: list[Document]) -> list[Tags]:
         return self.read(

@@ -112,10 +112,11 @@ def detect(sources: tuple[str, ...], top: int, spans: bool, as_json: bool, **giv
     identifier = ti.make_identifier(**options.tagging_options(given))
     if not isinstance(identifier, ti.TableIdentifier):
         raise ti.TrigramError(f"{given['table']}: only a language table can rank; use tag")
+    tagger = ti.Tagger(identifier=identifier)
 
     def described(document: "ti.Document") -> dict[str, Any]:
-        row = {"id": document.id, **identifier.detect(document.text)._asdict()}
-        row["ranking"] = dict(identifier.rank(document.text, top))
+        row = {"id": document.id, **tagger.detect(document)._asdict()}
+        row["ranking"] = dict(identifier.rank(tagger.language_text(document), top))
         if spans:
             row["shares"] = identifier.shares(document.text)
             row["spans"] = [span._asdict() for span in identifier.spans(document.text)]

@@ -96,11 +96,11 @@ class BulkWriter(writing.SegmentWriter):
         self.recipe.save(self.storage, self.schema)
         return old.options != self.recipe.options
 
-    def add_document(self, **fields: Any) -> None:
+    def add_document(self, /, **fields: Any) -> None:
         self._check_state()
         self.add_draft(self._drafter.draft(fields), self._drafter.keys(fields))
 
-    def update_document(self, **fields: Any) -> None:
+    def update_document(self, /, **fields: Any) -> None:
         """Unlike Whoosh's, it also replaces a document that this writer added."""
         self._check_state()
         draft, keys = self._drafter.draft(fields), self._drafter.keys(fields)

@@ -6,11 +6,18 @@ from typing import Any
 
 from whoosh import multiproc, writing
 
+from trigram_index.errors import TrigramError
 from whoosh_trigram.schema import STEMS_PREFIX, Analysed
 from whoosh_trigram.search.searcher import Searcher
 from whoosh_trigram.settings import Recipe
 from whoosh_trigram.writing.batches import Batch, analyse
 from whoosh_trigram.writing.drafts import Drafter
+
+
+def _check_names(fields: Mapping[str, Any]) -> None:
+    """Whoosh passes fields on as keyword arguments, where this name clashes with the writer."""
+    if "self" in fields:
+        raise TrigramError("Whoosh's own writers can't take a field named 'self'; use ix.writer()")
 
 
 class _Tagging:
@@ -21,10 +28,12 @@ class _Tagging:
     def _recipe(self) -> Recipe:
         return Recipe.of(self.storage, self.schema)
 
-    def add_document(self, **fields: Any) -> None:
+    def add_document(self, /, **fields: Any) -> None:
+        _check_names(fields)
         super().add_document(**self._tagged(fields))  # type: ignore[misc]
 
-    def update_document(self, **fields: Any) -> None:
+    def update_document(self, /, **fields: Any) -> None:
+        _check_names(fields)
         Drafter(self.schema).draft(fields)  # Refuse it before the old one is deleted.
         super().update_document(**fields)  # type: ignore[misc]
 
@@ -54,12 +63,12 @@ class PlainWriter(_Tagging, writing.SegmentWriter):
     def _added_keys(self) -> dict[tuple[str, bytes], list[int]]:
         return {}
 
-    def add_document(self, **fields: Any) -> None:
+    def add_document(self, /, **fields: Any) -> None:
         super().add_document(**fields)
         for key in Drafter(self.schema).keys(fields):
             self._added_keys.setdefault(key, []).append(self.docnum - 1)
 
-    def update_document(self, **fields: Any) -> None:
+    def update_document(self, /, **fields: Any) -> None:
         """Whoosh's would keep a document that this writer added."""
         super().update_document(**fields)
         for key in Drafter(self.schema).keys(fields):
