@@ -1,6 +1,10 @@
+import base64
+import csv
 import gzip
 import io
+import json
 import zipfile
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -11,6 +15,8 @@ import trigram_index as ti
 from files import FILES, HTML, LINES, TEXT, TEXTUAL, TITLE, message, pdf, word
 from trigram_index.readers import kinds
 from trigram_index.text import decoding
+
+CASES = Path(__file__).parent / "cases"
 
 
 def read(extension, data, **options):
@@ -270,3 +276,207 @@ def test_titles_and_inline_styles():
     assert only("html", "<body><svg><title>icon</title></svg>text").title == ""
     for matter in ("---\ntitle: >\n  Mine\n---", '+++\ntitle = "Mine"\n+++'):
         assert only("md", f"{matter}\ntext")[1:3] == ("text", "Mine")
+
+
+@pytest.mark.parametrize(
+    "case",
+    [json.loads(line) for line in (CASES / "files.jsonl").read_text("utf-8").splitlines()],
+    ids=lambda case: case["file"],
+)
+def test_files_that_are_easily_misread(case):
+    found = read(kinds.extension_of(case["file"]), (CASES / "files" / case["file"]).read_bytes())
+    if case.get("may_be_refused") and isinstance(found[0], ti.ReadError):
+        assert "is not UTF-8" in str(found[0])
+        return
+    assert all(isinstance(one, ti.Document) for one in found), found
+    text = " ".join(" ".join(f"{one.title} {one.text}" for one in found).split())
+    assert [phrase for phrase in case["has"] if phrase not in text] == []
+
+
+RUSSIAN = "Я потерял паспорт вчера на вокзале и прошу помощи."
+
+
+@pytest.mark.parametrize("head", ["", "<!-- § -->", "<script charset=''></script>"])
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", RUSSIAN),
+        ("cp1253", "Έχασα το διαβατήριό μου χθες στον σταθμό και ζητώ βοήθεια."),
+        ("cp1250", "Včera jsem na nádraží ztratil cestovní pas a žádám o přidělení nového."),
+        ("cp932", "昨日、駅でパスポートをなくしました。助けてください。"),
+    ],
+)
+def test_text_after_a_long_run_of_ascii(head, encoding, text):
+    markup = f"{head}<style>{'p { margin: 0cm; }' * 20_000}</style>" + f"<p>{text}</p>" * 5
+    assert only("html", markup.encode(encoding)).text == "\n".join([text] * 5)
+
+
+def test_a_declared_charset_is_found_amid_ascii():
+    filler = "<link rel=stylesheet href=a.css>" * 20
+    markup = f"{filler}<meta charset=iso-8859-5>{filler}<p>да"
+    assert only("html", markup.encode("iso-8859-5")).text == "да"
+
+
+@pytest.mark.parametrize("stray", [b"\xe9", b"\x96", b"\xff", b"\xe3\x81"])
+@pytest.mark.parametrize("text", [TEXT, RUSSIAN, "München, Köln"])
+def test_a_stray_byte_in_utf8_is_named(text, stray):
+    cause = refusal("txt", b"first\nsecond " + stray + b" " + text.encode())
+    assert f"line 2: the byte 0x{stray[0]:X} is not UTF-8" in cause
+    assert "is not UTF-8" in refusal("", text.encode() + stray)
+
+
+@pytest.mark.parametrize(
+    ("extension", "header", "row"),
+    [("csv", b"id,text\n", b"%d,%s\n"), ("jsonl", b"", b'{"id": %d, "text": "%s"}\n')],
+)
+def test_a_stray_byte_costs_only_its_record(extension, header, row):
+    texts = ["Grüße".encode(), b"caf\xe9", "Köln".encode()]
+    first, bad, last = read(extension, header + b"".join(row % one for one in enumerate(texts)))
+    assert (first.text, bad.id, last.text) == ("Grüße", "1", "Köln")
+    assert "0xE9 is not UTF-8" in str(bad)
+
+
+def test_reading_a_table_leaves_the_csv_module_alone():
+    before = csv.field_size_limit(1000)
+    try:
+        file = kinds.File("f", b"text\n" + b"x" * 200_000 + b"\ny", ti.ReadOptions())
+        rows = kinds.read_file(file, "csv")
+        assert len(next(rows).text) == 200_000
+        assert csv.field_size_limit() == 1000
+    finally:
+        csv.field_size_limit(before)
+
+
+def encoded_word(label, data):
+    return f"=?{label}?B?{base64.b64encode(data).decode()}?="
+
+
+@pytest.mark.parametrize(
+    ("label", "real", "text"),
+    [
+        ("latin1", "cp1252", "l’œuvre"),
+        ("x-gbk", "gbk", "朱镕基"),
+        ("GB2312", "gbk", "朱镕基"),
+        ("ks_c_5601-1987", "cp949", "똠방각하"),
+        ("cp-850", "cp850", "Genève"),
+        ("iso-8859-8-i", "iso-8859-8", "דרכון"),
+        ("iso-2022-jp", "iso2022_jp", "旅券"),
+        ("no-such-charset", "cp1251", RUSSIAN),
+        ("us-ascii", "utf-8", "Genève"),
+    ],
+)
+@pytest.mark.parametrize("form", ["raw", "encoded", "split", "forwarded"])
+def test_headers_are_decoded_as_bodies_are(label, real, text, form):
+    data = text.encode(real)
+    pieces = [data[:1], data[1:]] if form == "split" else [data]
+    words = "\n ".join(encoded_word(label, piece) for piece in pieces).encode()
+    value = data if form == "raw" else words
+    mail = b"From: %s <a@example.org>\nSubject: %sRe: %s\n" % (value, b" " * 80, value)
+    mail += b"Content-Type: text/plain; charset=%s\n\n%s" % (label.encode(), data)
+    if form == "forwarded":
+        mail = b"Content-Type: message/rfc822\n\n" + mail
+    found = read("eml", mail, keep_columns=["from"])[-1]
+    assert (found.title, found.text.strip()) == (f"Re: {text}", text)
+    assert text in found.fields["from"]
+
+
+@pytest.mark.parametrize(
+    "parameter",
+    [
+        f'filename="{encoded_word("gb2312", "镕.txt".encode("gbk"))}"',
+        "filename*=gb2312''%E9F.txt",
+        'filename="镕.txt"',
+    ],
+)
+def test_names_of_attachments(parameter):
+    assert read("eml", f"Subject: s\nContent-Disposition: attachment; {parameter}\n\nx")[1].id == (
+        "f#镕.txt"
+    )
+
+
+@pytest.mark.parametrize(
+    ("parameters", "text"),
+    [
+        ("format=flowed; DelSp=Yes", "passport\n> ab\n>> c\nFrom\n-- \nme"),
+        ("format=flowed", "pass port\n> a b \n>> c\nFrom\n-- \nme"),
+        ("delsp=yes", "pass \nport\n> a \n> b \n>> c\n From\n-- \nme"),
+    ],
+)
+def test_flowed_text(parameters, text):
+    body = "pass \nport\n> a \n> b \n>> c\n From\n-- \nme"
+    mail = f"Content-Type: text/plain; {parameters}\n\n{body}".replace("\n", "\r\n")
+    assert only("eml", mail).text == text
+
+
+@pytest.mark.parametrize(
+    "first", ["Status: RO\n", "Envelope-To: a\n", "ARC-Seal: i=1;\n" + "\tb=abcdefgh\n" * 2000]
+)
+def test_mail_is_recognised_whatever_header_is_first(first):
+    assert only("", first.encode() + FILES["eml"]) == only("eml", FILES["eml"])
+
+
+def test_a_note_with_labelled_lines_is_not_mail():
+    note = "Place: Paris\nDate: Monday\nSubject: passports\n\nAgreed."
+    assert only("", note).text == note
+
+
+@pytest.mark.parametrize("extension", ["emlx", ""])
+def test_apple_mail(extension):
+    mail = FILES["eml"]
+    saved = b'%-10d\n%s<?xml version="1.0"?>\n<plist><dict/></plist>' % (len(mail), mail)
+    for data in saved, saved.replace(b"\n", b"\r\n"):
+        assert only(extension, data) == only("eml", mail)
+
+
+@pytest.mark.parametrize(
+    ("between", "text"),
+    [
+        ("Note: lost\n\nMore *text*\n", "Note: lost\nMore text\nEnd"),
+        ("Note: lost", "End\nNote: lost"),
+        ("layout: post\ndate: 2026-01-02 10:00\nabout: a <b> c", "End\nabout: a <b> c"),
+    ],
+)
+def test_markdown_between_two_rules(between, text):
+    assert only("md", f"---\n{between}\n---\nEnd").text == text
+
+
+@pytest.mark.parametrize("extension", ["xhtml", "xml"])
+@pytest.mark.parametrize(
+    "before", ["<script/>", "<script>'<![CDATA['</script>", "<!--<![CDATA[-->"]
+)
+def test_cdata_in_a_page(extension, before):
+    markup = f"<html><body>{before}<p>a <![CDATA[<b> &amp; c]]> d</p></body></html>"
+    assert only(extension, markup).text == "a <b> &amp; c d"
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ('<content src="https://example.org/a"/>', "Lost pass…"),
+        ("<content>In Paris</content>", "Lost pass…\nIn Paris"),
+        ("<content>Lost passport</content>", "Lost passport"),
+    ],
+)
+def test_a_summary_is_kept_unless_the_content_repeats_it(content, text):
+    for entry in (
+        f"<summary>Lost pass…</summary>{content}",
+        f"{content}<summary>Lost pass…</summary>",
+    ):
+        feed = f'<feed xmlns="http://www.w3.org/2005/Atom"><entry>{entry}</entry></feed>'
+        assert sorted(only("atom", feed).text.split("\n")) == sorted(text.split("\n"))
+
+
+@pytest.mark.parametrize(
+    ("given", "code"),
+    {
+        "English": "en", "en_US.UTF-8": "en", " FRENCH ": "fr", "English (US)": "en",
+        "de_DE@euro": "de", "sr_RS.UTF-8@latin": "sr", "English_United States.1252": "en",
+        "Greek": "el", "Swahili": "sw", "Thai": "th", "Norwegian Bokmål": "nb", "Malay": "ms",
+    }.items(),
+)  # fmt: skip
+def test_languages_by_name_and_locale(given, code):
+    assert only("csv", f"text,language\nx,{given}".encode()).language == code
+
+
+def test_a_language_that_is_unknown():
+    assert "unknown language code 'Elvish'" in refusal("csv", "text,language\nx,Elvish")

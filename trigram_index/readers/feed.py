@@ -1,6 +1,7 @@
 """RSS and Atom, well formed or not: a document for each entry."""
 
 import io
+import re
 from typing import Any
 
 import feedparser
@@ -27,9 +28,18 @@ def entries(name: str, text: str) -> Found:
     if not parsed.entries:
         raise ReadError(f"{name}: a feed with no entries, or not a feed")
     for number, entry in enumerate(parsed.entries, 1):
-        parts = entry.get("content") or [entry.get("summary_detail")]
+        content = "\n".join(filter(None, (_text(name, part) for part in entry.get("content", ()))))
+        summary = _text(name, entry.get("summary_detail"))
+        text = (
+            content if _repeats(summary, content) else "\n".join(filter(None, [summary, content]))
+        )
         title = " ".join(_text(name, entry.get("title_detail")).split())
-        yield Document(f"{name}#{number}", "\n".join(_text(name, part) for part in parts), title)
+        yield Document(f"{name}#{number}", text, title)
+
+
+def _repeats(summary: str, content: str) -> bool:
+    """Whether the summary adds no word to the content. An excerpt may stop within a word."""
+    return bool(content) and all(word in content for word in set(re.findall(r"\w+", summary)))
 
 
 def _text(name: str, part: Any) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from html import escape
 
 from lxml import etree
 
@@ -22,6 +23,12 @@ _MARGIN_NAME = re.compile(
     re.I,
 )
 _HIDING_STYLE = re.compile(r"display\s*:\s*none", re.I)
+# A CDATA section, whose text is the group, or a place where its marker means nothing.
+_CDATA = re.compile(
+    r"<!--.*?(?:-->|\Z)|<(?P<raw>script|style)\b[^<>]*(?<!/)>.*?(?:</(?P=raw)|\Z)"
+    r"|<!\[CDATA\[(?P<text>.*?)(?:\]\]>|\Z)",
+    re.DOTALL | re.IGNORECASE,
+)
 # Less than this outside the margins is no basis for a language.
 _LEAST_MAIN_TEXT = 20
 _TITLE_DEPTH = 4  # A deeper one names a drawing.
@@ -33,12 +40,19 @@ def read(file: File) -> Found:
 
 def page(name: str, markup: str) -> Document:
     """Events are read and no tree is built: lxml's trees drop text past 256 open tags."""
+    if "<![CDATA[" in markup:  # It is text in XHTML, but an HTML parser takes it for a comment.
+        markup = _CDATA.sub(_cdata_as_text, markup)
     parser = etree.HTMLParser(target=_Reader(), encoding="utf-8", huge_tree=True, no_network=True)
     parser.feed(markup.replace("\0", " ").encode(errors="replace") or b" ")
     title, lines = parser.close()
     for entry in parser.feed_error_log.filter_from_fatals():
         raise ReadError(f"{name}: line {entry.line}: {entry.message}")
     return with_margins(name, title, lines)
+
+
+def _cdata_as_text(found: re.Match[str]) -> str:
+    closed = found["text"] is not None and found[0].endswith("]]>")
+    return escape(found["text"]) if closed else found[0]
 
 
 def with_margins(name: str, title: str, lines: list[tuple[str, bool]]) -> Document:

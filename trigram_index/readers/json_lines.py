@@ -4,15 +4,16 @@ import json
 
 from trigram_index.readers.kinds import File, Found
 from trigram_index.readers.records import Records
-from trigram_index.text.decoding import open_text
+from trigram_index.text.decoding import has_stray_bytes, open_text
 
 # People's exports have raw tabs in their strings.
 DECODER = json.JSONDecoder(strict=False)
 
 
 def read(file: File) -> Found:
-    records = Records(file)
-    for number, line in enumerate(open_text(file.data, file.options.encoding), 1):
+    text = open_text(file.data, file.options.encoding)
+    records = Records(file, has_stray_bytes(text))
+    for number, line in enumerate(text, 1):
         # Files that were joined have a byte order mark at each seam.
         if not (line := line.strip().strip("\ufeff\x1a")):
             continue

@@ -22,8 +22,14 @@ class Kind(NamedTuple):
     signature: bytes = b""  # a pattern for the start of a file whose extension is unknown
 
 
-_HEADER = rb"(?:from|to|cc|subject|date|received|return-path|delivered-to|message-id|mime-version):"
-_MORE_HEADERS = rb"[^\n]*\n(?:(?:[!-9;-~]+:|[ \t])[^\n]*\n)*?"
+_TRANSPORT = rb"(?:received|return-path|delivered-to|message-id|mime-version):"
+_HEADER = rb"(?:(?:from|to|cc|subject|date):|%s)" % _TRANSPORT
+_FIELDS = rb"(?:(?:[!-9;-~]+:|[ \t])[^\n]*\n)*?"
+# Notes start with "Name: value" lines too. Mail has a usual header after a first one that is
+# usual or an extension, or else a usual header and one that only programs write.
+_MAIL = rb"(?:(?:x-[\w-]+:|%s)[^\n]*\n%s%s|(?=%s(?:%s|content-type:|dkim-signature:))%s%s)" % (
+    _HEADER, _FIELDS, _HEADER, _FIELDS, _TRANSPORT, _FIELDS, rb"(?:from|to|subject|received):",
+)  # fmt: skip
 KINDS = [
     Kind("text", ["txt", "text", "log"]),
     Kind("markdown", ["md", "markdown"]),
@@ -31,9 +37,10 @@ KINDS = [
     Kind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s"),
     Kind("feed", ["rss", "atom"]),
     Kind("pdf", ["pdf"], rb"%PDF-"),
-    Kind("word", ["docx", "docm"], rb"PK\x03\x04.*word/"),
+    Kind("word", ["docx", "docm"], rb"PK\x03\x04.{,4096}word/"),
     Kind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:"),
-    Kind("mail", ["eml"], rb"(?:x-[\w-]+:|%s)%s%s" % (_HEADER, _MORE_HEADERS, _HEADER)),
+    Kind("mail", ["eml"], _MAIL),
+    Kind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL),
     Kind("json_lines", ["jsonl", "ndjson"]),
     Kind("json_file", ["json"], rb'(?:\[\s*)?\{\s*"'),
     Kind("table", ["csv", "tsv"]),

@@ -15,16 +15,9 @@ from trigram_index.document import Document
 from trigram_index.errors import ReadError
 from trigram_index.readers.html import page
 from trigram_index.readers.kinds import File, Found, extension_of, read_inside
-from trigram_index.text.decoding import decode
+from trigram_index.readers.mime import decode_text, recode_headers, unflow
 
 _ENCRYPTED = {"multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"}
-# What mail programs mean by these labels, as in the WHATWG Encoding Standard.
-_CHARSETS = {
-    "iso-8859-1": "cp1252", "iso-8859-9": "cp1254", "iso-8859-8-i": "iso-8859-8",
-    "gb2312": "gb18030", "gbk": "gb18030", "big5": "big5hkscs", "euc-kr": "cp949",
-    "ks_c_5601-1987": "cp949", "shift_jis": "cp932", "windows-31j": "cp932", "x-sjis": "cp932",
-    "tis-620": "cp874", "windows-874": "cp874",
-}  # fmt: skip
 _USUAL_HEADERS = "from", "to", "subject", "date", "content-type"
 
 
@@ -37,7 +30,10 @@ def _header(name: str, value: str) -> Any:
         return email.policy.default.header_factory(name if mime else "x", value.partition(";")[0])
 
 
-_POLICY = email.policy.default.clone(header_factory=lru_cache(maxsize=256)(_header))
+# Refolding the headers of an attached message would decode them by their labels alone.
+_POLICY = email.policy.default.clone(
+    header_factory=lru_cache(maxsize=256)(_header), refold_source="none"
+)
 
 
 def read(file: File) -> Found:
@@ -48,7 +44,12 @@ def read(file: File) -> Found:
     if message.get_content_type() in _ENCRYPTED:
         raise ReadError(f"{file.name}: encrypted, or signed in a wrapper", file.name)
     texts, attachments = [], []
-    for part in _leaves(message):
+    leaves = list(_leaves(message))
+    charset = next(filter(None, (part.get_content_charset() for part in leaves)), None)
+    recode_headers(message, charset, file.options.encoding)
+    for part in leaves:
+        if part is not message:
+            recode_headers(part, charset, file.options.encoding)
         kind = part.get_content_type()
         if kind in ("text/plain", "text/html") and not (
             part.is_attachment() or part.get_filename()
@@ -98,17 +99,13 @@ def _is_decoration(part: Any) -> bool:
 
 
 def _text(part: Any, file: File) -> str:
-    if part.get_content_charset() in (None, "us-ascii", "unknown-8bit"):
-        return decode(part.get_payload(decode=True), file.name, file.options.encoding)
-    if meant := _CHARSETS.get(part.get_content_charset()):
-        part.set_param("charset", meant, replace=True)
-    try:
-        text: str = part.get_content()
-    except LookupError:
-        raise ReadError(
-            f"{file.name}: unknown charset {part.get_content_charset()!r}", file.name
-        ) from None
-    return text.replace("\r\n", "\n")
+    data = part.get_payload(decode=True)
+    text = decode_text(data, part.get_content_charset(), file.options.encoding)
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    flowed, delete_space = (str(part.get_param(name)).lower() for name in ("format", "delsp"))
+    if flowed == "flowed" and part.get_content_type() == "text/plain":
+        return unflow(text, delete_space == "yes")
+    return text
 
 
 def _attachment(part: Any, name: str, file: File) -> Found:
@@ -120,10 +117,7 @@ def _attachment(part: Any, name: str, file: File) -> Found:
             data = base64.b64decode(data)
         return read_inside(file._replace(data=data), "eml" if kind == "message/rfc822" else "txt")
     if kind.startswith("text/") and part.get_content_charset():
-        try:
-            data = _text(part, file).encode(errors="replace")
-        except ReadError as error:
-            return iter([error])
+        data = _text(part, file).encode(errors="replace")
         return read_inside(
             File(file.name, data, replace(file.options, encoding="utf-8"), file.depth), extension
         )

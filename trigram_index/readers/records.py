@@ -1,5 +1,6 @@
 """Records to documents: which column is which, and what a cell may hold."""
 
+import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ from trigram_index.errors import ReadError, TrigramError
 from trigram_index.language.codes import supplied_language
 from trigram_index.readers.kinds import File
 from trigram_index.readers.options import ReadOptions
+from trigram_index.text.decoding import STRAY_BYTE, describe_stray
 
 # The names of each role's column. The first, if it is there, settles the matter.
 _NAMES = {
@@ -56,8 +58,8 @@ def choose_columns(names: Sequence[str], options: ReadOptions) -> dict[str, int]
 class Records:
     """Reads one file's records, counting them for the ids of those that have none."""
 
-    def __init__(self, file: File) -> None:
-        self._file, self._count = file, 0
+    def __init__(self, file: File, stray_bytes: bool = False) -> None:
+        self._file, self._count, self._stray_bytes = file, 0, stray_bytes
         self._layouts: dict[tuple[str, ...], dict[str, int]] = {}
         self._seen: set[str] = set()
 
@@ -85,6 +87,9 @@ class Records:
         name = None
         try:
             name = _string(cells.get("id"), "id").strip() or f"{self._file.name}#{self._count}"
+            if self._stray_bytes and (stray := _stray_byte(cells)):
+                name = None if STRAY_BYTE.search(name) else name
+                raise TrigramError(describe_stray(stray))
             if cells.get("text") is None:
                 raise TrigramError("the record has no text")
             categories = category_names(cells.get("category"))
@@ -118,6 +123,11 @@ def named_columns(options: ReadOptions) -> dict[str, str]:
     """The role of each column that an option names."""
     given = {getattr(options, f"{role}_column"): role for role in _NAMES}
     return {name: role for name, role in given.items() if name}
+
+
+def _stray_byte(cells: Mapping[str, object]) -> str | None:
+    stray = STRAY_BYTE.search(json.dumps(cells, ensure_ascii=False))  # Cells may be nested.
+    return stray[0] if stray else None
 
 
 def _string(cell: Any, role: str) -> str:

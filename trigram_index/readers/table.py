@@ -4,18 +4,37 @@ import csv
 import io
 from collections import deque
 from collections.abc import Iterator
+from importlib.util import find_spec, module_from_spec
 from itertools import islice
+from types import ModuleType
 from typing import Any, NamedTuple
 
 from trigram_index.errors import ReadError, TrigramError
 from trigram_index.readers.kinds import File, Found
 from trigram_index.readers.records import Records, choose_columns, column_key, text_names
-from trigram_index.text.decoding import open_text
+from trigram_index.text.decoding import has_stray_bytes, open_text
 
 # A file with one column goes by the first, so the others in its cells are text.
 _SEPARATORS = "\t,;|"
 _MOST_ROWS_ABOVE = 30
 _LONGEST_CELL = 2**31 - 1
+
+
+def _private_csv() -> ModuleType:
+    """A second instance of the C module behind `csv`, which takes cells of any length.
+
+    The limit is state of the module. Raising it on the shared instance, even for a moment, would
+    change how the rest of the program and its other threads read CSV.
+    """
+    spec = find_spec("_csv")
+    assert spec and spec.loader
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(_LONGEST_CELL)
+    return module
+
+
+_CSV = _private_csv()
 
 
 class _Header(NamedTuple):
@@ -27,9 +46,8 @@ class _Header(NamedTuple):
 
 
 def read(file: File) -> Found:
-    csv.field_size_limit(_LONGEST_CELL)
     text = open_text(file.data, file.options.encoding)
-    header, records = _header(file, text), Records(file)
+    header, records = _header(file, text), Records(file, has_stray_bytes(text))
     try:
         columns = choose_columns(header.names, file.options)
     except TrigramError as error:
@@ -40,7 +58,7 @@ def read(file: File) -> Found:
         first = header.line + rows.line_num + 1
         try:
             row = next(rows, None)
-        except csv.Error:
+        except _CSV.Error:
             place = f"lines {first} to {header.line + rows.line_num}"
             yield records.bad(place, "a quote is not closed, or is not doubled inside a cell")
             continue
@@ -62,7 +80,9 @@ def _header(file: File, text: io.TextIOWrapper) -> _Header:
     wanted, found = set(text_names(file.options)), []
     for number, line in enumerate(lines, 1):
         for separator in _SEPARATORS:
-            names = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+            names: list[str] = next(
+                _CSV.reader([line], delimiter=separator, skipinitialspace=True), []
+            )
             keys = set(map(column_key, names)) - {""}
             found.append(_Header(bool(keys & wanted), len(keys), number, separator, names))
     if not any(header.filled for header in found):
@@ -80,7 +100,7 @@ def _header(file: File, text: io.TextIOWrapper) -> _Header:
 def _rows(text: io.TextIOWrapper, header: _Header, quoting: Any) -> Any:
     text.seek(0)
     lines: Iterator[str] = islice(text, header.line, None)
-    return csv.reader(
+    return _CSV.reader(
         lines, delimiter=header.separator, quoting=quoting, strict=True, skipinitialspace=True
     )
 
@@ -89,6 +109,6 @@ def _has_proper_quotes(text: io.TextIOWrapper, header: _Header) -> bool:
     """Spreadsheets quote the cells of TSV. Most programs don't, and then a quote is just text."""
     try:
         deque(_rows(text, header, csv.QUOTE_MINIMAL), 0)
-    except csv.Error:
+    except _CSV.Error:
         return False
     return True

@@ -5,8 +5,9 @@ import re
 from trigram_index.document import Document
 from trigram_index.errors import ReadError
 from trigram_index.readers.kinds import KINDS, File, Found, read_file
+from trigram_index.text.decoding import checked_text, open_text
 
-_HEAD_BYTES = 4096
+_HEAD_BYTES = 64 << 10  # Signatures and spam reports can fill many KB of a message's headers.
 _LEAD = rb"[\xef\xbb\xbf\xff\xfe\s]*+"
 _SIGNATURES = {
     kind.extensions[0]: re.compile(_LEAD + b"(?:%s)" % kind.signature, re.IGNORECASE | re.DOTALL)
@@ -24,10 +25,11 @@ def read(file: File) -> Found:
             yield from read_file(file, extension)
             return
     refusal = ReadError(f"{file.name}: not text, and not a kind of file that can be read")
+    opened = open_text(file.data, file.options.encoding)
     try:
-        text = file.text()
-    except ReadError:
+        text = opened.read()
+    except UnicodeError:
         raise refusal from None
     if "\0" in text or head.startswith(_RTF_SIGNATURE):
         raise refusal
-    yield Document(file.name, text)
+    yield Document(file.name, checked_text(text, opened, file.name))
