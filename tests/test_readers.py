@@ -404,8 +404,9 @@ def test_names_of_attachments(parameter):
 )
 def test_flowed_text(parameters, text):
     body = "pass \nport\n> a \n> b \n>> c\n From\n-- \nme"
-    mail = f"Content-Type: text/plain; {parameters}\n\n{body}".replace("\n", "\r\n")
-    assert only("eml", mail).text == text
+    mail = f"Content-Type: text/plain; {parameters}\n\n{body}"
+    for line_break in "\n", "\r\n", "\r":
+        assert only("eml", mail.replace("\n", line_break)).text == text
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,8 @@ from trigram_index.readers.html import page
 from trigram_index.readers.kinds import File, Found
 from trigram_index.readers.xml import undeclared
 
+_WORD = re.compile(r"\w+")
+
 
 def read(file: File) -> Found:
     return entries(file.name, undeclared(file.text()))
@@ -39,7 +41,10 @@ def entries(name: str, text: str) -> Found:
 
 def _repeats(summary: str, content: str) -> bool:
     """Whether the summary adds no word to the content. An excerpt may stop within a word."""
-    return bool(content) and all(word in content for word in set(re.findall(r"\w+", summary)))
+    words = _WORD.findall(summary)
+    return bool(content) and (
+        not words or (words[-1] in content and set(words[:-1]) <= set(_WORD.findall(content)))
+    )
 
 
 def _text(name: str, part: Any) -> str:

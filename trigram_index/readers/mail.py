@@ -101,7 +101,7 @@ def _is_decoration(part: Any) -> bool:
 def _text(part: Any, file: File) -> str:
     data = part.get_payload(decode=True)
     text = decode_text(data, part.get_content_charset(), file.options.encoding)
-    text = text.removeprefix("\ufeff").replace("\r\n", "\n")
+    text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     flowed, delete_space = (str(part.get_param(name)).lower() for name in ("format", "delsp"))
     if flowed == "flowed" and part.get_content_type() == "text/plain":
         return unflow(text, delete_space == "yes")
