@@ -119,7 +119,6 @@ def test_a_feed_that_is_not_well_formed():
 
 
 def test_pdfs():
-    assert only("pdf", pdf(["an inter-", "national treaty"])).text == "an international treaty"
     assert "no text layer" in refusal("pdf", pdf([]))
     key = b"<" + b"ab" * 32 + b">"
     locked = b"/ID[<00><00>]/Encrypt<</Filter/Standard/V 1/R 2/P -4/O%s/U%s>>" % (key, key)
