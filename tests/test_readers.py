@@ -72,7 +72,7 @@ def test_damage_gives_only_the_projects_own_error(extension, data):
         if isinstance(found, ti.Document):
             assert ti.Tagger().tag(found).language
         else:
-            assert type(found) is ti.ReadError and str(found).startswith("f")
+            assert isinstance(found, ti.ReadError) and str(found).startswith("f")
 
 
 def test_menus_and_footers_are_searchable_and_do_not_decide_the_language():
