@@ -1,7 +1,10 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 import trigram_index as ti
+from folders import index, write
 from support import SAMPLES, labelled_samples
 
 settings.register_profile(
@@ -27,3 +30,12 @@ def rules():
 @pytest.fixture(scope="session")
 def mail():
     return list(ti.read_documents(SAMPLES / "mail"))
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    """A folder of three files, indexed into ``ix`` in the working directory."""
+    monkeypatch.chdir(tmp_path)
+    write({f"docs/{name}": f"The houses of {name}" for name in ("a.txt", "b.txt", "sub/c.html")})
+    assert index("docs") == {"added": 3}
+    return Path("docs")

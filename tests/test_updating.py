@@ -2,31 +2,11 @@ import os
 import shutil
 from pathlib import Path
 
-import pytest
-
 import trigram_index as ti
 import whoosh_trigram as wt
+from folders import index, names
 from misleading import MODEL, RECORDS
 from support import found, run, stored, write_records
-
-
-@pytest.fixture
-def files(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("docs/sub").mkdir(parents=True)
-    for name in ("a.txt", "b.txt", "sub/c.html"):
-        Path("docs", name).write_text(f"The houses of {name}")
-    assert index("docs") == {"added": 3}
-    return Path("docs")
-
-
-def index(*arguments, stdin=b""):
-    summary = run("index", *arguments, "--index", "ix", "--json", stdin=stdin).json()[0]
-    return {name: count for name, count in summary.items() if count and name != "bridges"}
-
-
-def names():
-    return sorted(Path(name).name for name in stored(wt.open_dir("ix")))
 
 
 def test_new_changed_deleted_and_the_rest(files):
@@ -38,7 +18,7 @@ def test_new_changed_deleted_and_the_rest(files):
     os.utime(files / "a.txt", ns=(before.st_atime_ns, before.st_mtime_ns))
     (files / "b.txt").rename(files / "d.txt")
     (files / "sub/c.html").touch()
-    assert index(files.resolve()) == {"added": 1, "updated": 1, "deleted": 1, "unchanged": 1}
+    assert index(files.resolve()) == {"moved": 1, "updated": 1, "unchanged": 1}
     assert names() == ["a.txt", "c.html", "d.txt"]
     assert len(found(wt.open_dir("ix"), "horse")) == 1
 
@@ -51,8 +31,9 @@ def test_only_prune_deletes_what_was_not_read(files):
     assert index("docs/a.txt") == {"unchanged": 1}
     assert index("docs", "--include", "*.html") == {"unchanged": 1}
     assert index("docs", "--prune") == {"unchanged": 1, "deleted": 2}
+    assert index("docs", "--include", "") == {"added": 2, "unchanged": 1}
     shutil.rmtree("docs/sub")
-    assert index("docs", "--include", "") == {"added": 2, "deleted": 1}
+    assert index("docs") == {"unchanged": 2, "deleted": 1}
     for path in files.iterdir():
         path.unlink()
     assert index("docs") == {"skipped": 1}

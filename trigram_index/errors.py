@@ -20,6 +20,14 @@ class ReadError(TrigramError):
         self.id = id
 
 
+class EmptyFileError(ReadError):
+    """A file is whole, but holds no document."""
+
+
+class LeftOut(ReadError, UserWarning):
+    """A sound file that a rule leaves out. With no `on_error`, it is only a warning."""
+
+
 class RuleError(TrigramError):
     """A rule is not well formed, or is past a limit."""
 

@@ -23,6 +23,7 @@ _READING = (
     "keep_columns",
     "include",
     "exclude",
+    "follow_links",
 )
 _TAGGING = (
     "rules",
@@ -74,6 +75,11 @@ reading = _together(
     ),
     click.option(
         "--exclude", multiple=True, metavar="PATTERN", help="Leave out these files and folders."
+    ),
+    click.option(
+        "--follow-links/--no-follow-links",
+        default=None,
+        help="Also read what links lead to outside the sources. Default: no.",
     ),
     click.option("--encoding", metavar="NAME", help="The text's encoding. Default: detected."),
     click.option("--format", metavar="EXT", help="Read every file as this kind, such as csv."),
@@ -147,10 +153,12 @@ def reading_options(given: dict[str, Any]) -> dict[str, Any]:
     found = {name: given[name] for name in _READING if given.get(name) not in (None, ())}
     if found.get("format"):
         found["format"] = found["format"].lower().lstrip(".")
-    return {
-        name: tuple(filter(None, value)) if isinstance(value, tuple) else value or None
-        for name, value in found.items()
-    }
+    for name, value in found.items():
+        if value == "":
+            found[name] = None
+        elif isinstance(value, tuple) and name != "exclude":  # There, '' lifts the earlier ones.
+            found[name] = tuple(filter(None, value))
+    return found
 
 
 def read_options(given: dict[str, Any]) -> "ReadOptions":

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from trigram_index.tagger import Tagger
     from whoosh_trigram.chain import Chain
 
-FORMAT = Format("index", 1)
+FORMAT = Format("index", 2)
 LANGUAGE, CATEGORY, ORIGIN = "language", "category", "tag_origin"
 STEMS_PREFIX = "stems_"
 

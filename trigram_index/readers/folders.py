@@ -4,14 +4,22 @@ import errno
 import os
 import stat
 from collections import deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from trigram_index.archive import StrPath
-from trigram_index.errors import ReadError
+from trigram_index.errors import LeftOut, ReadError
 from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.paths import (
+    STANDARD_INPUT,
+    as_given,
+    lies_in,
+    lineage,
+    printable_path,
+    resolved,
+)
+from trigram_index.readers.selection import Selection
 
-STANDARD_INPUT = "-"
 # Hidden on Windows without a dot: its folder settings and thumbnails, and Office's lock files.
 _HIDDEN_STARTS, _HIDDEN_NAMES = (".", "~$"), {"desktop.ini", "thumbs.db", "__macosx"}
 
@@ -22,8 +30,10 @@ class Entry(NamedTuple):
     path: str
     relative: str  # to its source, with slashes; empty if it is the source
     size: int
-    stamp: str  # changes whenever the file does; empty for a pipe
+    stamp: str  # its size and times; empty for a pipe
     options: ReadOptions
+    real: str = ""  # differs from `path` if the file was reached through a link
+    inode: str = ""  # with its device
 
     @property
     def name(self) -> str:
@@ -36,78 +46,139 @@ class Entry(NamedTuple):
         return printable_path(first) if slash else ""
 
 
-def printable_path(path: str) -> str:
-    """A path as an id has it: a byte that isn't valid in a name is written as ``\\xe9``."""
-    return path if path.isascii() else os.fsencode(path).decode(errors="backslashreplace")
+class _Place(NamedTuple):
+    """A file or folder, by each of its names."""
+
+    path: str  # from its resolved source
+    real: str
+    given: str  # from its source as the user spelt it
+    relative: str
+
+    def child(self, name: str) -> "_Place":
+        path = os.path.join(self.path, name)
+        real, given = (path if one == self.path else os.path.join(one, name) for one in self[1:3])
+        return _Place(path, real, given, f"{self.relative}/{name}" if self.relative else name)
 
 
-def resolved(source: StrPath) -> str:
-    """The one spelling of a source."""
-    path = os.fspath(source)
-    if path == STANDARD_INPUT or (
-        os.path.exists(path) and not os.path.exists(os.path.realpath(path))
-    ):
-        return path  # A pipe, such as /dev/stdin, has no other name.
-    return os.path.realpath(path)
+def check_exists(source: StrPath) -> None:
+    if os.fspath(source) != STANDARD_INPUT and not os.path.exists(source):
+        raise ReadError(f"{source}: no such file or folder")
+
+
+def stamp_of(status: os.stat_result) -> str:
+    # A copy can keep a file's size and its time of writing, but not its time of change.
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
 
 
 def entries(
-    source: StrPath, options: ReadOptions, skipped: Collection[str] = ()
+    sources: Sequence[StrPath], selection: Selection, skipped: Collection[str] = ()
 ) -> Iterator[Entry | ReadError]:
-    """A source's files, in order. `skipped` are resolved folders to leave out."""
-    path = resolved(source)
-    if path == STANDARD_INPUT:
-        yield Entry(path, "", 0, "", options)
-    elif not os.fspath(source) or not os.path.exists(path):
-        raise ReadError(f"{source}: no such file or folder")
-    elif os.path.isdir(path):
-        yield from _walk(path, options, skipped)
-    else:
-        yield _entry(path, "", os.stat(path), options)
+    """The sources' files, in order, each once. `skipped` are resolved folders to leave out."""
+    for source in sources:
+        check_exists(source)
+    return iter(_Walk(sources, selection, skipped))
 
 
-def _entry(path: str, relative: str, status: os.stat_result, options: ReadOptions) -> Entry:
-    # A copy can keep a file's size and its time of writing, but not its time of change.
-    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
-    return Entry(
-        path, relative, status.st_size, stamp if stat.S_ISREG(status.st_mode) else "", options
+def is_hidden(path: str) -> bool:
+    """Whether a file or folder is hidden by its own name. A Maildir's folders only seem to be."""
+    folder, name = os.path.split(path)
+    if not name.startswith(_HIDDEN_STARTS):
+        return name.lower() in _HIDDEN_NAMES
+    marks = (folder, "cur"), (folder, "new"), (path, "maildirfolder")
+    return not (
+        os.path.isdir(os.path.join(path, "cur"))
+        and any(os.path.exists(os.path.join(*mark)) for mark in marks)
     )
 
 
-def _walk(root: str, options: ReadOptions, skipped: Collection[str]) -> Iterator[Entry | ReadError]:
+class _Walk:
     """Links come last, and only to what wasn't reached already, so a loop ends."""
-    reached, links = set(skipped), deque[tuple[str, str]]()
-    waiting = [(root, root, "")]
-    while waiting or links:
-        if not waiting:
-            path, relative = links.popleft()
-            waiting.append((path, os.path.realpath(path), relative))
-            if root.startswith(os.path.join(waiting[0][1], "")):
-                waiting.clear()  # It leads up, to a folder that holds the source.
+
+    def __init__(
+        self, sources: Sequence[StrPath], selection: Selection, skipped: Collection[str]
+    ) -> None:
+        self._selection, self._skipped, self._reached = selection, skipped, set(skipped)
+        self._sources = {resolved(source): as_given(source) for source in sources}
+        self._links = deque[_Place]()
+
+    def __iter__(self) -> Iterator[Entry | ReadError]:
+        for root, given in self._sources.items():
+            place = _Place(root, root, given, "")
+            if root == STANDARD_INPUT:
+                yield Entry(root, "", 0, "", self._selection.options_for(root), root)
+            elif pattern := self._exclusion_of(place):
+                yield LeftOut(
+                    f"{printable_path(root)}: excluded by {pattern!r}; --exclude '' lifts that"
+                )
+            else:
+                yield from self._below(place)
+        while self._links:
+            yield from self._follow(self._links.popleft())
+
+    def _follow(self, link: _Place) -> Iterator[Entry | ReadError]:
+        link = link._replace(real=os.path.realpath(link.path))
+        unwanted = link.real in self._reached or self._exclusion_of(link)
+        if unwanted or any(lies_in(link.real, folder) for folder in self._skipped):
+            return
+        if self._selection.options_for(link.path).follow_links:
+            if not lies_in(link.path, link.real):  # It leads up, to a folder that holds it.
+                yield from self._below(link)
+        elif (obstacle := self._obstacle(link.real)) is None or not os.path.exists(link.path):
+            yield from self._below(link)
+        elif self._wanted(link.path):
+            name = printable_path(link.path)
+            yield LeftOut(f"{name}: a link that leads {obstacle}; --follow-links reads it")
+
+    def _obstacle(self, real: str) -> str | None:
+        """Why a walk of the sources would never come to a place."""
+        hidden = False
+        for path in lineage(real):
+            if path in self._sources:
+                return "to a hidden place" if hidden else None
+            hidden = hidden or is_hidden(path)
+        return "out of the sources"
+
+    def _below(self, top: _Place) -> Iterator[Entry | ReadError]:
+        waiting = [top]
+        while waiting:
+            place = waiting.pop()
+            if place.real in self._reached:
                 continue
-        path, real, relative = waiting.pop()
-        if real in reached:
-            continue
-        try:
-            status = os.stat(path)
-            if stat.S_ISDIR(status.st_mode):
-                reached.add(real)
-                children = []
-                for child in sorted(os.scandir(path), key=lambda child: child.name):
-                    own = f"{relative}/{child.name}" if relative else child.name
-                    hidden = (
-                        child.name.startswith(_HIDDEN_STARTS) or child.name.lower() in _HIDDEN_NAMES
+            try:
+                status = os.stat(place.path)
+                regular = stat.S_ISREG(status.st_mode)
+                if stat.S_ISDIR(status.st_mode):
+                    self._reached.add(place.real)
+                    waiting += reversed(list(self._children(place)))
+                elif not place.relative or (regular and self._selection.includes(place.path)):
+                    self._reached.add(place.real)
+                    yield Entry(
+                        place.path,
+                        place.relative,
+                        status.st_size,
+                        stamp_of(status) if regular else "",
+                        self._selection.options_for(place.path),
+                        place.real,
+                        f"{status.st_dev}:{status.st_ino}",
                     )
-                    if hidden or options.excludes(own):
-                        continue
-                    if child.is_symlink():
-                        links.append((child.path, own))
-                    else:
-                        children.append((child.path, os.path.join(real, child.name), own))
-                waiting += reversed(children)
-            elif stat.S_ISREG(status.st_mode) and options.selects(relative):
-                reached.add(real)
-                yield _entry(path, relative, status, options)
-        except OSError as error:
-            if error.errno != errno.ELOOP and (options.selects(relative) or os.path.isdir(path)):
-                yield ReadError(f"{printable_path(path)}: {error.strerror}")
+            except OSError as error:
+                if error.errno != errno.ELOOP and self._wanted(place.path):
+                    yield ReadError(f"{printable_path(place.path)}: {error.strerror}")
+
+    def _children(self, folder: _Place) -> Iterator[_Place]:
+        for child in sorted(os.scandir(folder.path), key=lambda child: child.name):
+            place = folder.child(child.name)
+            if is_hidden(place.path) or self._exclusion_of(place):
+                continue
+            if child.is_symlink():
+                self._links.append(place)
+            else:
+                yield place
+
+    def _wanted(self, path: str) -> bool:
+        return self._selection.includes(path) or os.path.isdir(path)
+
+    def _exclusion_of(self, place: _Place) -> str | None:
+        if not self._selection.exclusions:
+            return None
+        return next(filter(None, map(self._selection.exclusion_of, dict.fromkeys(place[:3]))), None)

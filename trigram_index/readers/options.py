@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from unicodedata import normalize
 
 from trigram_index.errors import TrigramError
 
@@ -23,6 +21,7 @@ class ReadOptions:
     keep_columns: Sequence[str] = ()
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    follow_links: bool = False  # also those that lead out of the sources, or to hidden files
 
     def __post_init__(self) -> None:
         for name in ("ignore_columns", "keep_columns", "include", "exclude"):
@@ -32,28 +31,3 @@ class ReadOptions:
             "".encode(self.encoding or "utf-8")
         except LookupError:
             raise TrigramError(f"unknown encoding {self.encoding!r}") from None
-
-    def excludes(self, relative: str) -> bool:
-        """Whether a file or folder is left out, given its path from the source."""
-        return _matches(relative, self.exclude)
-
-    def selects(self, relative: str) -> bool:
-        return not self.excludes(relative) and (
-            not self.include or _matches(relative, self.include)
-        )
-
-
-def _matches(relative: str, patterns: Sequence[str]) -> bool:
-    """A pattern matches a path, any name in it, or any folder that it lies in."""
-    if not patterns:
-        return False
-    parts = _plain(relative).split("/")
-    candidates = {*parts, *("/".join(parts[: end + 1]) for end in range(len(parts)))}
-    plain = (
-        _plain(pattern).removeprefix("./").removeprefix("**/").rstrip("/") for pattern in patterns
-    )
-    return any(fnmatchcase(candidate, pattern) for pattern in plain for candidate in candidates)
-
-
-def _plain(path: str) -> str:
-    return normalize("NFC", path).casefold().replace("\\", "/")

@@ -3,21 +3,27 @@
 import io
 import os
 import sys
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
+from dataclasses import asdict
+from functools import partial
 from itertools import groupby
 from typing import BinaryIO
 
 from trigram_index.archive import StrPath
 from trigram_index.document import Document
-from trigram_index.errors import ReadError, TrigramError
+from trigram_index.errors import LeftOut, ReadError, TrigramError
 from trigram_index.parallel import batched, ordered_map
-from trigram_index.readers.folders import STANDARD_INPUT, Entry, entries
+from trigram_index.readers.folders import Entry, entries
 from trigram_index.readers.kinds import MOST_FILE_BYTES, READERS, File, extension_of, read_file
 from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.paths import STANDARD_INPUT, resolved
+from trigram_index.readers.selection import Selection
 
 OnError = Callable[[ReadError], None]
+OnLoad = Callable[[Entry, bytes], None]
 Progress = Callable[[int, int], None]
 Sources = StrPath | Iterable[StrPath]
 
@@ -78,7 +84,10 @@ def text_bytes(found: Iterable[Entry]) -> int:
 
 
 def raise_error(error: ReadError) -> None:
-    raise error
+    """The default `on_error`."""
+    if not isinstance(error, LeftOut):
+        raise error
+    warnings.warn(error, stacklevel=2)
 
 
 def repeated_id(entry: Entry, document: Document) -> ReadError:
@@ -87,30 +96,40 @@ def repeated_id(entry: Entry, document: Document) -> ReadError:
     )
 
 
-def list_sources(
-    sources: Sources, options: ReadOptions | None, on_error: OnError, skipped: Collection[str] = ()
-) -> list[Entry]:
-    """Each file once. A missing source is an error before anything is read."""
-    options, found = options or ReadOptions(), dict[str, Entry]()
+def check_format(options: ReadOptions) -> None:
     if options.format is not None and options.format not in READERS:
         raise TrigramError(
             f"unknown format {options.format!r}; the formats are {', '.join(sorted(READERS))}"
         )
-    for source in as_sources(sources):
-        for entry in entries(source, options, skipped):
-            if isinstance(entry, ReadError):
-                on_error(entry)
-            else:
-                found.setdefault(entry.path, entry)
-    return list(found.values())
+
+
+def list_sources(sources: Sources, options: ReadOptions | None, on_error: OnError) -> list[Entry]:
+    """Each file once. A missing source is an error before anything is read."""
+    options, given, selection = options or ReadOptions(), as_sources(sources), Selection()
+    check_format(options)
+    changes = {name: value for name, value in asdict(options).items() if value}
+    selection.give(list(map(resolved, given)), changes)
+    files = []
+    for entry in entries(given, selection):
+        if isinstance(entry, ReadError):
+            on_error(entry)
+        else:
+            files.append(entry)
+    return files
 
 
 def read_entries(
-    found: Sequence[Entry], executor: Executor | None = None, progress: Progress | None = None
+    found: Sequence[Entry],
+    executor: Executor | None = None,
+    progress: Progress | None = None,
+    on_load: OnLoad | None = None,
 ) -> Iterator[tuple[Entry, Iterable[Document | ReadError]]]:
-    """Each file with its content, in order. Workers are sent bytes, so they need no shared disk."""
+    """Each file with its content, in order. Workers are sent bytes, so they need no shared disk.
+
+    `on_load` is shown each file's bytes before they are read as documents.
+    """
     done, total = 0, sum(entry.size for entry in found)
-    for entry, contents in _contents(found, executor):
+    for entry, contents in _contents(found, executor, partial(_load, on_load=on_load)):
         yield (
             entry,
             contents
@@ -121,7 +140,7 @@ def read_entries(
 
 
 def _contents(
-    found: Sequence[Entry], executor: Executor | None
+    found: Sequence[Entry], executor: Executor | None, load: Callable[[Entry], bytes | ReadError]
 ) -> Iterator[tuple[Entry, Iterable[Document | ReadError]]]:
     def shared(entry: Entry) -> bool:
         return (
@@ -130,10 +149,10 @@ def _contents(
 
     for on_workers, run in groupby(found, shared):
         if not on_workers:
-            yield from ((entry, _read(entry, _load(entry))) for entry in run)
+            yield from ((entry, _read(entry, load(entry))) for entry in run)
             continue
         groups = batched(run, lambda entry: entry.size, _TASK_BYTES)
-        tasks = ([(entry, _load(entry)) for entry in group] for group in groups)
+        tasks = ([(entry, load(entry)) for entry in group] for group in groups)
         for task, results in ordered_map(_read_all, tasks, executor):
             yield from zip((entry for entry, _ in task), results, strict=True)
 
@@ -148,13 +167,15 @@ def _reporting(
         yield found
 
 
-def _load(entry: Entry) -> bytes | ReadError:
+def _load(entry: Entry, on_load: OnLoad | None) -> bytes | ReadError:
     try:
         if entry.size <= MOST_FILE_BYTES:
             piped = entry.path == STANDARD_INPUT
             with nullcontext(sys.stdin.buffer) if piped else open(entry.path, "rb") as file:
                 data = file.read() if entry.stamp else _read_pipe(file)
             if len(data) <= MOST_FILE_BYTES:
+                if on_load is not None:
+                    on_load(entry, data)
                 return data
     except OSError as error:
         return ReadError(f"{entry.name}: {error.strerror}")

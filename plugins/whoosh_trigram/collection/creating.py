@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from trigram_index.archive import StrPath
@@ -20,6 +20,7 @@ _OWN_FILES = f"{DEFAULT_NAME}_", f"_{DEFAULT_NAME}_", f"trigram-{DEFAULT_NAME}-"
 
 @contextmanager
 def new_index(folder: StrPath, schema: Any, **options: Any) -> Iterator[TaggedIndex]:
+    """It is for its owner alone, since it will hold the text of files that others can't read."""
     existed = os.path.exists(folder)
     if existed and not (
         os.path.isdir(folder) and all(map(_LEFTOVER.fullmatch, os.listdir(folder)))
@@ -29,6 +30,8 @@ def new_index(folder: StrPath, schema: Any, **options: Any) -> Iterator[TaggedIn
         )
     ix = create_in(folder, schema, replace=False, **options)
     try:
+        with suppress(PermissionError):  # Some file systems have no modes.
+            os.chmod(folder, 0o700)
         yield ix
     except BaseException as error:
         if not isinstance(error, LockedError) and ix.latest_generation() == 0:

@@ -1,132 +1,132 @@
-"""What an index of files knows about them: each document's file and digest, and each file's stamp.
+"""The record of an index's sources: how each is read, and what each file was when it was read.
 
-A document's file and digest are fields, so they can't fall out of step with it. The stamps and each
-source's reading options are one JSON file among the index's copies (see `settings`)::
+It is one JSON file among the index's copies (see `settings`)::
 
-    {"stamps": {"/mail/a.txt": "812 1767 1767 9f2c 1"},
-     "options": {"/mail": {"encoding": "cp1251"}}}
+    {"version": 2,
+     "options": {"/mail": {"encoding": "cp1251"}},
+     "exclusions": {"/mail": {"*.key": []}},
+     "targets": {"/home/ann/mail": ["/mail"]},
+     "files": {"/mail/a.txt": ["812 1767 1767", "9f2c61d0", 1, "5be0a4e3", "2049:131", false]}}
+
+`options` and `exclusions` are a `Selection`'s. `targets` has each source as it was spelt, with the
+resolved paths that it has stood for, the latest last. `files` has `FileRecord`s.
 """
 
 import hashlib
 import json
 import os
-from collections.abc import Mapping
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from whoosh import columns, fields
-
-from trigram_index.document import Document
-from trigram_index.errors import TrigramError
-from trigram_index.readers.folders import STANDARD_INPUT, Entry
+from trigram_index.readers.fingerprint import readers_fingerprint
+from trigram_index.readers.folders import Entry
 from trigram_index.readers.options import ReadOptions
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, STEMS_PREFIX, TaggedText
-from whoosh_trigram.search.view import View
+from trigram_index.readers.paths import STANDARD_INPUT, system_path
+from trigram_index.readers.selection import Selection
 from whoosh_trigram.settings import copy_name, read_copy, settings_of, write_copy
 
-ID, TITLE, BODY, SOURCE, DIGEST, MARGINS = "id", "title", "body", "source_file", "digest", "margins"
-OWN_FIELDS = {
-    ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,
-    STEMS_PREFIX + TITLE, STEMS_PREFIX + BODY,
-}  # fmt: skip
-_DIGEST_BYTES = 12
-_TITLE_BOOST = 2.0
-_LATEST = ""  # in place of a source: the options that a new one starts from
+_VERSION = 2
+_CONTENT_DIGITS = 32
 
 
-class Known(NamedTuple):
-    number: int
-    source: str
-    digest: bytes
+class FileRecord(NamedTuple):
+    """A file as it was when it was last read."""
 
+    stamp: str
+    reading: str  # `reading_of` it; empty if it has to be read again
+    documents: int
+    content: str  # a digest of its bytes; empty in format 1
+    inode: str
+    linked: bool  # whether it was reached through a link
 
-def new_schema() -> Any:
-    return fields.Schema(
-        **{
-            ID: fields.ID(stored=True, unique=True),
-            TITLE: TaggedText(stored=True, field_boost=_TITLE_BOOST),
-            BODY: TaggedText(stored=True),
-            SOURCE: fields.ID(stored=True),
-            DIGEST: fields.COLUMN(columns.FixedBytesColumn(_DIGEST_BYTES)),
-            MARGINS: fields.STORED(),
-        }
-    )
+    @property
+    def size(self) -> int:
+        return int(self.stamp.partition(" ")[0])
 
-
-def kept_field(column: str) -> str:
-    """The stored field for a column that is kept. Whoosh allows no space or leading underscore."""
-    name = "_".join(column.split()).lstrip("_")
-    if not name or name in OWN_FIELDS:
-        raise TrigramError(
-            f"the column {column!r} can't be kept: the index has its own field of that name"
-        )
-    return name
-
-
-def digest_of(document: Document) -> bytes:
-    digest = hashlib.sha256(document.text.encode(errors="surrogatepass"))
-    digest.update(json.dumps(document[2:]).encode())
-    return digest.digest()[:_DIGEST_BYTES]
-
-
-def lies_in(path: str, source: str) -> bool:
-    return path == source or (
-        source != STANDARD_INPUT and path.startswith(os.path.join(source, ""))
-    )
+    def looks_like(self, stamp: str) -> bool:
+        """Whether the size and the time of writing agree, as they do after a move."""
+        return stamp.split()[:2] == self.stamp.split()[:2]
 
 
 class Ledger:
-    def __init__(self, writer: Any, view: View) -> None:
+    def __init__(self, writer: Any) -> None:
         self._writer = writer
         self._saved = settings_of(writer.schema).get("ledger")
         content = json.loads(read_copy(writer.storage, self._saved)) if self._saved else {}
-        self.stamps: dict[str, str] = content.get("stamps", {})
-        self._options: dict[str, dict[str, Any]] = content.get("options", {})
-        self.documents: dict[str, Known] = {}
-        self.by_source: dict[str, list[str]] = {}
-        for segment, base in view.segments:
-            names, sources = (segment.field(name).labels(segment.size) for name in (ID, SOURCE))
-            digests = segment.reader.column_reader(DIGEST, translate=False)
-            for number in segment.live().nonzero()[0].tolist():
-                # Another program may have added documents with no id or no file.
-                name, source = (
-                    next(iter(names[number]), f"\0{base + number}"),
-                    "".join(sources[number]),
-                )
-                if name in self.documents:
-                    name = f"\0{base + number}"
-                self.documents[name] = Known(base + number, source, digests[number])
-                self.by_source.setdefault(source, []).append(name)
+        if "version" not in content:
+            content = _upgraded(content)
+        self.selection = Selection(content["options"], content["exclusions"])
+        self.targets: dict[str, list[str]] = content["targets"]
+        self.files = {path: FileRecord(*values) for path, values in content["files"].items()}
 
-    def options_for(self, source: str, changes: Mapping[str, Any]) -> ReadOptions:
-        """A source keeps its options. A new one starts from the latest names of columns."""
-        holders = [other for other in self._options if other and lies_in(source, other)]
-        options = ReadOptions(
-            **{**self._options.get(max(holders, key=len, default=_LATEST), {}), **changes}
-        )
-        self._options[source] = asdict(options)
-        named = {name: value for name, value in changes.items() if "column" in name}
-        self._options[_LATEST] = {**self._options.get(_LATEST, {}), **named}
-        return options
-
-    def stamp(self, entry: Entry, documents: int) -> str:
-        """It covers how the file is read, and how many documents the index has from it."""
-        return f"{entry.stamp} {_options_digest(entry.options)} {documents}"
+    def forget(self, root: str) -> None:
+        """Stop counting a place as a source. Its exclusions stay, in case its files come back."""
+        self.selection.options.pop(root, None)
+        for spelling, roots in list(self.targets.items()):
+            self.targets[spelling] = [other for other in roots if other != root]
+            if not self.targets[spelling]:
+                del self.targets[spelling]
 
     def save(self) -> bool:
         """Put it in the writer's commit, and say whether it changed."""
-        data = json.dumps(
-            {"stamps": self.stamps, "options": self._options}, sort_keys=True
-        ).encode()
-        name = settings_of(self._writer.schema)["ledger"] = copy_name(
-            self._writer.indexname, "ledger", data
-        )
+        content = {
+            "version": _VERSION,
+            "options": self.selection.options,
+            "exclusions": self.selection.exclusions,
+            "targets": self.targets,
+            "files": self.files,
+        }
+        data = json.dumps(content, sort_keys=True).encode()
+        name = copy_name(self._writer.indexname, "ledger", data)
+        settings_of(self._writer.schema)["ledger"] = name
         write_copy(self._writer.storage, name, data)
         return bool(name != self._saved)
 
 
+def content_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:_CONTENT_DIGITS]
+
+
+def file_digest(path: str) -> str | None:
+    """The `content_digest` of a file, if it can be read."""
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:_CONTENT_DIGITS]
+    except OSError:
+        return None
+
+
+def reading_of(entry: Entry) -> str:
+    """A digest of all that decides a file's documents besides its bytes: readers and options."""
+    return _reading_digest(entry.options, readers_fingerprint())
+
+
 @lru_cache(maxsize=64)
-def _options_digest(options: ReadOptions) -> str:
-    reading = {**asdict(options), "include": (), "exclude": ()}
-    return hashlib.sha256(json.dumps(reading, sort_keys=True).encode()).hexdigest()[:8]
+def _reading_digest(options: ReadOptions, readers: str) -> str:
+    reading = {**asdict(options), "include": (), "exclude": (), "follow_links": False}
+    return content_digest(json.dumps([reading, readers], sort_keys=True).encode())[:8]
+
+
+def _upgraded(old: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had all of each source's options, and no record of what read a file."""
+    options, exclusions, files = {}, {}, {}
+    for name, given in old.get("options", {}).items():
+        if name not in ("", STANDARD_INPUT):
+            root = system_path(name)
+            if patterns := given.pop("exclude"):
+                exclusions[root] = {pattern: list[str]() for pattern in patterns}
+            options[root] = {option: value for option, value in given.items() if value}
+    for name, stamp in old.get("stamps", {}).items():
+        path, (*times, _, documents) = system_path(name), stamp.split()
+        linked = _was_linked(path, int(times[2]))
+        files[path] = FileRecord(" ".join(times), "", int(documents), "", "", linked)
+    targets = {root: [root] for root in options}
+    return {"options": options, "exclusions": exclusions, "targets": targets, "files": files}
+
+
+def _was_linked(path: str, changed_ns: int) -> bool:
+    """A guess. A link that is newer than the file that was read has most likely replaced it."""
+    if os.path.islink(path):
+        return os.lstat(path).st_ctime_ns <= changed_ns or not os.path.exists(path)
+    return os.path.realpath(path) != path

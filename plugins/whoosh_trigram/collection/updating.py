@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -12,35 +12,37 @@ from whoosh import fields
 
 from trigram_index.archive import StrPath
 from trigram_index.document import Document
-from trigram_index.errors import ReadError, TrigramError
+from trigram_index.errors import EmptyFileError, ReadError, TrigramError
 from trigram_index.parallel import executor_for
-from trigram_index.readers.folders import STANDARD_INPUT, Entry, entries, printable_path, resolved
+from trigram_index.readers.folders import Entry, check_exists
 from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.paths import printable_path, resolved
 from trigram_index.readers.sources import (
     OnError,
     Progress,
     Sources,
     as_sources,
-    list_sources,
+    check_format,
     raise_error,
     read_entries,
     repeated_id,
     text_bytes,
 )
-from whoosh_trigram.collection import ledger
+from whoosh_trigram.collection import documents
 from whoosh_trigram.collection.creating import new_index
-from whoosh_trigram.collection.ledger import Ledger, digest_of, kept_field, lies_in
-from whoosh_trigram.index import (
-    NoIndexError,
-    open_dir,
-)
+from whoosh_trigram.collection.documents import Catalogue, Indexed, digest_of, kept_field
+from whoosh_trigram.collection.ledger import FileRecord, Ledger, content_digest, reading_of
+from whoosh_trigram.collection.planning import Plan, staying
+from whoosh_trigram.index import NoIndexError, open_dir
 from whoosh_trigram.origins import supplied_values
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, tagged_fields
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, tagged_fields
 from whoosh_trigram.search.view import view_of
 from whoosh_trigram.settings import OPTIONS
-from whoosh_trigram.writing.drafts import MARGINS
+from whoosh_trigram.writing.drafts import KEPT_TAGS, MARGINS
 
 _STOP_LISTS = "stop_words", "extra_stop_words"
+# Nothing but a byte order mark and white space, in any Unicode encoding.
+_BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+")
 
 
 @dataclass
@@ -53,6 +55,7 @@ class Summary:
     unchanged: int = 0
     deleted: int = 0
     skipped: int = 0
+    moved: int = 0
 
 
 def index_sources(
@@ -78,7 +81,7 @@ def index_sources(
     lists = {name: options.pop(name) for name in _STOP_LISTS if name in options}
     tagging = {name: value for name, value in options.items() if name in OPTIONS}
     reading = {name: value for name, value in options.items() if name not in OPTIONS}
-    ReadOptions(**reading)
+    check_format(ReadOptions(**reading))
     with ExitStack() as stack:
         try:
             ix = open_dir(folder)
@@ -86,9 +89,9 @@ def index_sources(
             if not given:
                 raise
             for source in given:
-                next(entries(source, ReadOptions()), None)
-            ix = stack.enter_context(new_index(folder, ledger.new_schema(), **tagging))
-        if ledger.DIGEST not in ix.schema:
+                check_exists(source)
+            ix = stack.enter_context(new_index(folder, documents.new_schema(), **tagging))
+        if documents.DIGEST not in ix.schema:
             raise TrigramError(
                 f"{folder}: this index has a schema of its own, and wasn't made from files"
             )
@@ -97,182 +100,194 @@ def index_sources(
         retag = writer.configure(**tagging)
         for name in tagged_fields(writer.schema):
             retag |= writer.schema[name].change_stop_words(**lists)
-        run = _Run(
-            writer, stack.enter_context(writer.searcher()), retag, prune, on_error or raise_error
-        )
-        changed = run.plan(given, reading, resolved(folder))
-        workers = stack.enter_context(executor_for(jobs, executor, text_bytes(changed)))
+        searcher = stack.enter_context(writer.searcher())
+        ledger, catalogue = Ledger(writer), Catalogue(view_of(searcher))
+        plan = Plan(ledger, catalogue.counts, given, reading, resolved(folder), prune)
+        run = _Run(writer, searcher, ledger, catalogue, plan, retag, prune, on_error or raise_error)
+        workers = stack.enter_context(executor_for(jobs, executor, text_bytes(plan.changed)))
         writer.use_executor(workers)
-        for entry, contents in read_entries(changed, workers, progress):
+        run.start()
+        for entry, contents in read_entries(plan.changed, workers, progress, run.note_content):
             run.update(entry, contents)
         if run.finish():
             writer.commit()
         return run.summary
 
 
+@dataclass
 class _Run:
-    def __init__(
-        self, writer: Any, searcher: Any, retag: bool, prune: bool, on_error: OnError
-    ) -> None:
-        self.summary, self._prune = Summary(), prune
-        self._writer, self._searcher, self._retag, self._on_error = (
-            writer,
-            searcher,
-            retag,
-            on_error,
-        )
-        self._ledger = Ledger(writer, view_of(searcher))
-        self._old = dict(self._ledger.documents)  # those that are neither deleted nor replaced
-        self._seen: set[str] = set()
-        self._unread: set[str] = set()
-        self._waiting: list[tuple[Entry, Document]] = []
+    """Carries out a plan, a document at a time."""
 
-    def plan(
-        self, sources: list[StrPath], reading: Mapping[str, Any], own_folder: str
-    ) -> list[Entry]:
-        """Drop what is gone, and return the files that need reading."""
-        found: dict[str, Entry] = {}
-        roots = []
-        for source in sources:
-            root = printable_path(resolved(source))
-            options = self._ledger.options_for(root, reading)
-            for name in map(kept_field, options.keep_columns):
-                if name not in self._writer.schema:
-                    self._writer.add_field(name, fields.STORED())
-            held = [path for path in self._ledger.by_source if path and lies_in(path, root)]
-            if self._prune and held and root != STANDARD_INPUT and not os.path.exists(source):
-                listed = []
-            else:
-                listed = list_sources(source, options, self._skip, [own_folder])
-            if held and not listed and not self._prune:
-                self._skip(
-                    ReadError(
-                        f"{source}: has no files to read, so its documents stay; --prune drops them"
-                    )
-                )
-            found |= {entry.name: entry for entry in listed if entry.name not in found}
-            roots.append((root, options, held, bool(listed)))
-        for root, options, held, has_files in roots:
-            for path in (path for path in held if path not in found):
-                relative = os.path.relpath(path, root).replace(os.sep, "/")
-                state = _state(path)
-                if (self._prune and state != "unknown") or (
-                    has_files and state == "gone" and options.selects(relative)
-                ):
-                    self._drop(self._ledger.by_source[path])
-                    self._ledger.stamps.pop(path, None)
-        changed = []
-        for path, entry in found.items():
-            names = self._ledger.by_source.get(path, [])
-            if entry.stamp and self._ledger.stamps.get(path) == self._ledger.stamp(
-                entry, len(names)
-            ):
-                self._seen.update(names)
-            else:
-                changed.append(entry)
-        self._unread = {entry.name for entry in changed}
-        return changed
+    writer: Any
+    searcher: Any
+    ledger: Ledger
+    catalogue: Catalogue
+    plan: Plan
+    retag: bool
+    prune: bool
+    on_error: OnError
+
+    def __post_init__(self) -> None:
+        self.summary = Summary()
+        self._removed: set[int] = set()  # document numbers
+        self._kept: set[int] = set()  # those that were read again, and are the same
+        self._seen_ids: set[str] = set()
+        self._unread = {self.plan.moves.get(entry.path, entry.path) for entry in self.plan.changed}
+        self._waiting: list[tuple[Entry, Document]] = []
+        self._contents: dict[str, str] = {}
+        self._blank: set[str] = set()
+        # A document that turns up under another id keeps the tags that it had.
+        self._by_digest = {
+            one.digest: one
+            for path in (*self._unread, *self.plan.dropped)
+            for one in self.catalogue.from_file(path)
+        }
+
+    def start(self) -> None:
+        for options in self.ledger.selection.options.values():
+            for name in map(kept_field, options.get("keep_columns", ())):
+                if name not in self.writer.schema:
+                    self.writer.add_field(name, fields.STORED())
+        for message in self.plan.messages:
+            self._skip(message)
+        for path in self.plan.dropped:
+            self._drop(self.catalogue.from_file(path))
+            self.ledger.files.pop(path, None)
+
+    def note_content(self, entry: Entry, data: bytes) -> None:
+        self._contents[entry.path] = content_digest(data)
+        if _BLANK.fullmatch(data):
+            self._blank.add(entry.path)
 
     def update(self, entry: Entry, contents: Iterable[Document | ReadError]) -> None:
-        path, problems, spared = entry.name, self.summary.skipped, set[str | None]()
-        count, waiting = len(self._seen), len(self._waiting)
-        for found in contents:
-            if isinstance(found, ReadError):
-                spared.add(found.id)
-                self._skip(found)
+        """Bring in one file's documents, and drop those that it no longer has."""
+        old_path = self.plan.moves.get(entry.path, entry.path)
+        held = self.catalogue.from_file(old_path)
+        if held and entry.path in self._blank and self._was_emptied(entry, old_path):
+            contents = [EmptyFileError(f"{entry.name}: is empty", entry.name)]
+        problems, seen, waiting = self.summary.skipped, len(self._seen_ids), len(self._waiting)
+        spared, emptied = set[str | None](), False
+        for result in contents:
+            if isinstance(result, Document):
+                self._offer(entry, result)
+            elif held and isinstance(result, EmptyFileError) and result.id == entry.name:
+                emptied = True
             else:
-                self._offer(entry, found)
-        self._unread.discard(path)
-        if self._prune and len(self._seen) > count:
+                spared.add(result.id)
+                self._skip(result)
+        self._unread.discard(old_path)
+        count = len(self._seen_ids) - seen
+        if emptied and not self.prune:
+            self._skip(staying(entry.path, "is empty", len(held)))
+            return
+        if self.prune and count:
             spared.clear()
         # A bad record whose id is unknown could be any of the old ones.
-        if None not in spared and (entry.stamp or self._prune):
-            self._drop(
-                name
-                for name in self._ledger.by_source.get(path, ())
-                if name not in self._seen and name not in spared
+        if None not in spared and (entry.stamp or self.prune):
+            unsure = {self.catalogue.with_id(id) for id in spared if id}
+            self._drop(one for one in held if one.number not in self._kept and one not in unsure)
+        if entry.stamp and (content := self._contents.pop(entry.path, None)):
+            whole = problems == self.summary.skipped and waiting == len(self._waiting)
+            reading, linked = reading_of(entry) if whole else "", entry.real != entry.path
+            self.ledger.files.pop(old_path, None)
+            self.ledger.files[entry.path] = FileRecord(
+                entry.stamp, reading, count, content, entry.inode, linked
             )
-        self._ledger.stamps.pop(path, None)
-        if entry.stamp and problems == self.summary.skipped and waiting == len(self._waiting):
-            self._ledger.stamps[path] = self._ledger.stamp(entry, len(self._seen) - count)
 
     def finish(self) -> bool:
         """Whether there is anything to commit."""
         for entry, document in self._waiting:
             self._offer(entry, document)
-        self.summary.unchanged = 0 if self._retag else len(self._seen.intersection(self._old))
-        for known in self._old.values() if self._retag else ():
-            values = supplied_values(self._searcher.stored_fields(known.number))
-            self._writer.delete_document(known.number)
-            self._writer.add_document(
-                **values, **{ledger.DIGEST: known.digest, MARGINS: values.get(ledger.MARGINS, ())}
-            )
-            self.summary.retagged += 1
         summary = self.summary
-        return (
-            self._ledger.save()
-            or self._retag
-            or any((summary.added, summary.updated, summary.deleted))
-        )
+        if self.retag:
+            self._tag_again()
+        else:
+            counts = self.catalogue.counts
+            summary.unchanged = len(self._kept) + sum(counts.get(p, 0) for p in self.plan.unchanged)
+        self.plan.forget_spent_sources()
+        return self.ledger.save() or self.retag or bool(self._removed or summary.added)
+
+    def _was_emptied(self, entry: Entry, old_path: str) -> bool:
+        record = self.ledger.files.get(old_path)
+        return bool(entry.stamp) and (record is None or record.size != entry.size)
+
+    def _tag_again(self) -> None:
+        for one in self.catalogue.all():
+            if one.number not in self._removed:
+                values = supplied_values(self.searcher.stored_fields(one.number))
+                values |= {documents.DIGEST: one.digest, MARGINS: values.get(documents.MARGINS, ())}
+                self._remove(one)
+                self.writer.add_document(**values)
+                self.summary.retagged += 1
 
     def _offer(self, entry: Entry, document: Document) -> None:
-        path, digest = entry.name, digest_of(document)
-        if not entry.stamp and document.id.partition("#")[0] == path:
+        digest, old_path = digest_of(document), self.plan.moves.get(entry.path, entry.path)
+        if not entry.stamp and document.id.partition("#")[0] == entry.name:
             # The next run's first record is not a new version of this one's.
-            document = document._replace(id=f"{path}#{digest.hex()}")
-        old = self._old.get(document.id)
-        if document.id in self._seen:
+            document = document._replace(id=f"{entry.name}#{digest.hex()}")
+        old = self._live(document.id)
+        if old is None and old_path != entry.path and document.id.startswith(entry.name):
+            old = self._live(printable_path(old_path) + document.id.removeprefix(entry.name))
+        if document.id in self._seen_ids:
             self._skip(repeated_id(entry, document))
-        elif old is not None and old.source != path and old.source in self._unread:
+        elif old is None or old.path == old_path or self._has_moved(old, digest, entry):
+            self._seen_ids.add(document.id)
+            self._replace(old, entry, document, digest)
+        elif old.path in self._unread:
             self._waiting.append((entry, document))  # It may have moved from a file yet to be read.
-        elif old is not None and old.source != path:
-            owner = old.source or "a document that a program added"
-            self._skip(ReadError(f"{path}: the id {document.id!r} belongs to {owner}", document.id))
         else:
-            self._seen.add(document.id)
-            if old is None or old.digest != digest:
-                self._add(path, document, digest)
+            owner = printable_path(old.path) or "a document that a program added"
+            if os.path.isabs(old.path) and not os.path.lexists(old.path):
+                owner += ", which is missing; index that path with --prune to free it"
+            message = f"{entry.name}: the id {document.id!r} belongs to {owner}"
+            self._skip(ReadError(message, document.id))
 
-    def _add(self, path: str, document: Document, digest: bytes) -> None:
-        if (old := self._old.pop(document.id, None)) is not None:
-            self._writer.delete_document(old.number)
-            self.summary.updated += 1
-        else:
+    def _live(self, id: str) -> Indexed | None:
+        one = self.catalogue.with_id(id)
+        return None if one is None or one.number in self._removed else one
+
+    def _has_moved(self, old: Indexed, digest: bytes, entry: Entry) -> bool:
+        """Whether a record is one from a file that was moved, and then changed."""
+        same = old.digest == digest and old.path in self.ledger.files
+        return same and self.plan.finder.has_left(old.path, entry)
+
+    def _replace(
+        self, old: Indexed | None, entry: Entry, document: Document, digest: bytes
+    ) -> None:
+        same = old is not None and old.digest == digest
+        if old is None:
             self.summary.added += 1
+        elif same and old.path == entry.path:
+            self._kept.add(old.number)
+            return
+        else:
+            self._remove(old)
+            self.summary.moved += same
+            self.summary.updated += not same
         values: dict[str, Any] = {
-            ledger.ID: document.id, ledger.TITLE: document.title, ledger.BODY: document.text,
+            documents.ID: document.id, documents.SOURCE: entry.name, documents.DIGEST: digest,
+            documents.TITLE: document.title, documents.BODY: document.text,
             LANGUAGE: document.language, CATEGORY: document.categories,
-            ledger.SOURCE: path, ledger.DIGEST: digest,
         }  # fmt: skip
         if document.margins:
-            values[ledger.MARGINS] = values[MARGINS] = document.margins
+            values[documents.MARGINS] = values[MARGINS] = document.margins
         if document.fields:
             values |= {kept_field(name): value for name, value in document.fields.items()}
-        self._writer.add_document(**values)
+        if not self.retag and (twin := old if same else self._by_digest.get(digest)):
+            stored = self.searcher.stored_fields(twin.number)
+            values[KEPT_TAGS] = {name: stored[name] for name in (LANGUAGE, CATEGORY, ORIGIN)}
+        self.writer.add_document(**values)
 
-    def _drop(self, names: Iterable[str]) -> None:
-        for name in names:
-            if (old := self._old.pop(name, None)) is not None:
-                self._writer.delete_document(old.number)
+    def _drop(self, held: Iterable[Indexed]) -> None:
+        for one in held:
+            if one.number not in self._removed:
+                self._remove(one)
                 self.summary.deleted += 1
+
+    def _remove(self, one: Indexed) -> None:
+        self._removed.add(one.number)
+        self.writer.delete_document(one.number)
 
     def _skip(self, error: ReadError) -> None:
         self.summary.skipped += 1
-        self._on_error(error)
-
-
-def _state(path: str) -> str:
-    """Whether a file is there. In a folder that can't be read, nobody knows."""
-    try:
-        os.lstat(
-            re.sub(
-                rb"\\x([89a-f][0-9a-f])",
-                lambda byte: bytes.fromhex(byte[1].decode()),
-                os.fsencode(path),
-            )
-        )
-    except (FileNotFoundError, NotADirectoryError):
-        return "gone"
-    except OSError:
-        return "unknown"
-    return "there"
+        self.on_error(error)

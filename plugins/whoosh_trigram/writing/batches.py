@@ -55,6 +55,7 @@ def analyse(batch: Batch) -> Analysis:
     for one, given in zip(tags, languages, strict=True):
         key = one.language, given, one.model, len(one.rules), *one.rules, *one.supplied
         values.append(known.get(key) or known.setdefault(key, tag_values(one, given is not None)))
+    values = [draft.kept_tags or new for draft, new in zip(drafts, values, strict=True)]
     return Analysis(values, fields, lengths)
 
 

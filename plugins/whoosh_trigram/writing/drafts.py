@@ -18,6 +18,8 @@ from whoosh_trigram.w3.postings import Item
 from whoosh_trigram.w3.writing import Vector
 
 MARGINS = "_margins"
+# The values of the tag fields, for a document that is added again and keeps its tags.
+KEPT_TAGS = "_kept_tags"
 
 
 class Draft(NamedTuple):
@@ -32,6 +34,7 @@ class Draft(NamedTuple):
     items: dict[str, list[Item]]
     columns: dict[str, Any]
     vectors: dict[str, Vector]
+    kept_tags: dict[str, Any] | None
 
 
 class Drafter:
@@ -48,7 +51,10 @@ class Drafter:
         "".join(supplied).encode()
         texts = [_text(name, values.get(name)) for name in self.tagged]
         boosts = [_boost(values, name) for name in self.tagged]
-        draft = Draft(texts, boosts, language, supplied, values.get(MARGINS, ()), {}, {}, {}, {})
+        if kept_tags := values.get(KEPT_TAGS):
+            language = kept_tags[LANGUAGE]
+        margins = values.get(MARGINS, ())
+        draft = Draft(texts, boosts, language, supplied, margins, {}, {}, {}, {}, kept_tags)
         for name, value in values.items():
             if name[0] == "_" or name in (LANGUAGE, CATEGORY, ORIGIN):
                 continue
