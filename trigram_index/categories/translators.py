@@ -11,7 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 from trigram_index.archive import StrPath
-from trigram_index.categories import freedict
+from trigram_index.categories import freedict, freedict_packages
 from trigram_index.errors import ReadError, TrigramError
 from trigram_index.language.codes import language_code, three_letter_code
 from trigram_index.language.common_words import common_words
@@ -79,9 +79,11 @@ class WordList(Translator):
 
     @classmethod
     def freedict(cls, source: str, target: str) -> "WordList":
-        """The installed FreeDict dictionary for two languages."""
-        path = freedict.installed(three_letter_code(source), three_letter_code(target))
-        return cls.load(path, source, target)
+        """The installed FreeDict dictionary for two languages, or else its opposite, reversed."""
+        path, opposite = freedict_packages.installed(source, target)
+        return (
+            cls.load(path, target, source).inverse() if opposite else cls.load(path, source, target)
+        )
 
     def translate(self, texts: Sequence[str]) -> list[str]:
         """Word for word, by each word's first translation."""
