@@ -11,7 +11,7 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from trigram_index.document import Document
-from trigram_index.errors import ReadError
+from trigram_index.errors import EmptyFileError, ReadError
 from trigram_index.readers.options import ReadOptions
 from trigram_index.text.decoding import decode, not_text, unzipped
 
@@ -81,7 +81,7 @@ def read_file(file: File, extension: str) -> Found:
         for found in reader.read(file._replace(data=unzipped(file.data, file.name))):
             yield _checked(found, file) if isinstance(found, Document) else found
         if found is None:
-            yield ReadError(f"{file.name}: is empty", file.name)
+            yield EmptyFileError(f"{file.name}: is empty", file.name)
     except ReadError as error:
         yield error
     except UnicodeError as error:
