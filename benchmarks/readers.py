@@ -25,7 +25,7 @@ from benchmarks.common import (
     write_records,
 )
 from tests.files import pdf
-from trigram_index.language.codes import language_codes
+from trigram_index.base.language_codes import language_codes
 
 _ARTICLES = 500
 

@@ -55,12 +55,38 @@ class _Shouting(analysis.Filter):
 
 
 def test_a_users_own_filter_adds_categories(tmp_path):
-    chain = full_chain(analysis.RegexTokenizer()) | _Shouting()
+    chain = analysis.RegexTokenizer() | wt.CategoryFilter() | _Shouting() | wt.LanguageStemFilter()
     ix = build_index(
         tmp_path, {"1": "Die Häuser sind ALT", "2": GERMAN}, simple_schema(analyzer=chain)
     )
     assert found(ix, "category:loud") == {"1"}
     assert found(ix, "Haus") == {"1", "2"}
+
+
+def test_filters_run_as_written(tmp_path):
+    chain = wt.TrigramAnalyzer() | analysis.ReverseTextFilter()
+    ix = build_index(tmp_path, {"1": GERMAN}, simple_schema(analyzer=chain))
+    with ix.reader() as reader:
+        assert set(reader.field_terms("stems_body")) == {f"de:{t.text}" for t in chain(GERMAN)}
+    assert found(ix, "Haus") == {"1"}
+    assert found(ix, "die OR xyz") == set()
+
+
+class _Housing(analysis.Filter):
+    def __call__(self, tokens):
+        for token in tokens:
+            token.categories = ["housing"] * (token.text == "haus")
+            yield token
+
+
+def test_a_filter_after_the_stems_sees_stems_and_may_tag(tmp_path):
+    schema = simple_schema(analyzer=wt.TrigramAnalyzer() | _Housing())
+    assert stored(build_index(tmp_path, {"1": GERMAN}, schema))["1"]["category"] == ["housing"]
+
+
+def test_a_filter_that_joins_stems_is_refused():
+    with pytest.raises(ti.TrigramError, match="before the stop and stem"):
+        wt.TaggedText(analyzer=wt.TrigramAnalyzer() | analysis.ShingleFilter())
 
 
 def test_stock_whoosh_searches_filters_and_facets(tmp_path, mail, rules, model):

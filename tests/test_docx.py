@@ -5,9 +5,9 @@ from unittest import mock
 import pytest
 
 import trigram_index as ti
+from trigram_index.base import decoding
 from trigram_index.readers.kinds import File, read_file
 from trigram_index.readers.options import ReadOptions
-from trigram_index.text import decoding
 
 TRANSITIONAL = (
     "http://schemas.openxmlformats.org/wordprocessingml/2006/main",

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 import trigram_index as ti
 import whoosh_trigram as wt
 from support import ROOT, assert_refused, build_index, found, run, stored
-from trigram_index import archive
+from trigram_index.base import archive
 from whoosh_trigram import schema
 
 VERSIONS = sorted((ROOT / "tests" / "formats").iterdir())

@@ -9,7 +9,7 @@ FILES = {
     "tables/limits.py": "BASE = 0\n",
     "tables/steps.py": (
         "from tables.constants import STEP\n"
-        "from trigram_index.text.jit import step\n"
+        "from trigram_index.base.jit import step\n"
         "@step\n"
         "def advance(n):\n"
         "    return n + STEP\n"
@@ -19,7 +19,7 @@ FILES = {
         "import tables.limits\n"
         "from tables.constants import WEIGHTS\n"
         "from tables.steps import advance\n"
-        "from trigram_index.text.jit import kernel\n"
+        "from trigram_index.base.jit import kernel\n"
         "@kernel\n"
         "def total(n):\n"
         "    return advance(n) + WEIGHTS[2500] + tables.limits.BASE\n"
@@ -62,8 +62,8 @@ def test_a_kernel_is_compiled_again_only_when_what_it_reads_changes(tmp_path):
 
 def test_every_kernel_has_the_same_key_in_every_process(tmp_path):
     program = """
-import gc, whoosh_trigram.writing.bulk, trigram_index.models, trigram_index.tagger
-from trigram_index.text import jit
+import gc, whoosh_trigram.writing.bulk, trigram_index.tagging.methods, trigram_index.tagging.tagger
+from trigram_index.base import jit
 caches = [one for one in gc.get_objects() if type(one) is jit._Cache]
 print(*sorted(jit.fingerprint(one._py_func) for one in caches))
 """

@@ -86,7 +86,7 @@ def test_a_maildirs_folders_are_not_hidden(files):
 
 
 def test_the_release_s_exclusions_and_options_still_hold(tmp_path):
-    from whoosh_trigram.collection.ledger import _upgraded
+    from whoosh_trigram.sync.ledger import _upgraded
 
     given = {"exclude": ["*.key"], "encoding": "cp1251", "include": [], "text_column": None}
     old = {"options": {"/d": given, "": {"text_column": "msg"}}, "stamps": {"/d/a": "3 4 5 ab 1"}}

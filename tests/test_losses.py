@@ -209,5 +209,5 @@ def test_a_change_is_seen_where_the_stamp_misses_it(files, monkeypatch):
     monkeypatch.setattr(folders, "stamp_of", lambda status: f"{status.st_size} 1 1")
     index("docs")
     write({"docs/a.txt": "The horses of a.txt"})
-    with mock.patch("whoosh_trigram.collection.planning.sys", platform="win32"):
+    with mock.patch("whoosh_trigram.sync.planning.sys", platform="win32"):
         assert index("docs") == {"updated": 1, "unchanged": 2}

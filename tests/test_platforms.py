@@ -15,7 +15,7 @@ import pytest
 import trigram_index as ti
 import whoosh_trigram as wt
 from support import SAMPLES, run
-from trigram_index import archive, parallel
+from trigram_index.base import files, parallel
 
 
 def on_platform(module, platform):
@@ -46,7 +46,7 @@ def test_windows_expands_wildcards_in_sources_only(as_windows):
 
 
 def test_windows_gets_no_more_workers_than_it_takes():
-    with on_platform("trigram_index.parallel", "win32"), parallel.local_processes(128) as pool:
+    with on_platform("trigram_index.base.parallel", "win32"), parallel.local_processes(128) as pool:
         assert pool._max_workers == 61
 
 
@@ -56,7 +56,7 @@ def full_fsync():
     real = sys.modules.get("fcntl") or __import__("fcntl")
     with (
         mock.patch.multiple(real, create=True, **vars(fcntl)),
-        on_platform("trigram_index.archive", "darwin"),
+        on_platform("trigram_index.base.files", "darwin"),
     ):
         yield fcntl.fcntl
 
@@ -74,18 +74,18 @@ def test_macos_flushes_the_drives_cache(tmp_path, full_fsync):
 def test_macos_falls_back_to_fsync_only_where_it_must(tmp_path, full_fsync):
     full_fsync.side_effect = OSError(errno.ENOTSUP, "Not supported")
     with mock.patch("os.fsync") as fsync:
-        archive.write_atomically(tmp_path / "file", b"old")
+        files.write_atomically(tmp_path / "file", b"old")
     assert fsync.called
     full_fsync.side_effect = OSError(errno.EIO, "Input/output error")
     with pytest.raises(OSError, match="Input/output"):
-        archive.write_atomically(tmp_path / "file", b"new")
+        files.write_atomically(tmp_path / "file", b"new")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
 
 
 def test_a_script_with_no_main_guard_is_told_so(tmp_path):
     (tmp_path / "script.py").write_text(
         "import threading\n"
-        "from trigram_index.parallel import local_processes, ordered_map\n"
+        "from trigram_index.base.parallel import local_processes, ordered_map\n"
         "threading.Thread(target=threading.Event().wait, daemon=True).start()\n"
         "list(ordered_map(abs, [1, 2], local_processes(2)))\n"
     )

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 
 import trigram_index as ti
 from files import FILES, HTML, LINES, TEXT, TEXTUAL, TITLE, message, pdf, word
+from trigram_index.base import decoding
 from trigram_index.readers import kinds
-from trigram_index.text import decoding
 
 CASES = Path(__file__).parent / "cases"
 

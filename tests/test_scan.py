@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from trigram_index.text.alphabet import trigram_name
-from trigram_index.text.places import word_spans
+from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan, scan_batches
 from trigram_index.text.words import fold, spelt_words, words_in
 

@@ -1,5 +1,3 @@
-from .collection.conversion import convert as convert
-from .collection.updating import index_sources as index_sources
 from .index import LockedError as LockedError
 from .index import NoIndexError as NoIndexError
 from .index import TaggedIndex as TaggedIndex
@@ -7,7 +5,13 @@ from .index import create_in as create_in
 from .index import open_dir as open_dir
 from .job import bridges as bridges
 from .job import reclassify as reclassify
+from .latest import LatestSearcher as LatestSearcher
 from .origins import tags_of as tags_of
+from .query.finding import export as export
+from .query.finding import find as find
+from .query.finding import show as show
+from .query.limits import QueryError as QueryError
+from .query.parser import QueryParser as QueryParser
 from .schema import CategoryFilter as CategoryFilter
 from .schema import LanguageFilter as LanguageFilter
 from .schema import LanguageStemFilter as LanguageStemFilter
@@ -15,10 +19,6 @@ from .schema import LanguageStopFilter as LanguageStopFilter
 from .schema import TaggedText as TaggedText
 from .schema import TrigramAnalyzer as TrigramAnalyzer
 from .schema import TrigramTokenizer as TrigramTokenizer
-from .search.finding import export as export
-from .search.finding import find as find
-from .search.finding import show as show
-from .search.latest import LatestSearcher as LatestSearcher
-from .search.limits import QueryError as QueryError
-from .search.parser import QueryParser as QueryParser
+from .sync.conversion import convert as convert
+from .sync.updating import index_sources as index_sources
 from .writing.stock import BufferedWriter as BufferedWriter

@@ -10,9 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 from whoosh import fields, index
 
-from trigram_index.archive import StrPath
-from trigram_index.errors import FormatError, TrigramError
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, Labels, Origins, tagged_fields
+from trigram_index.base.errors import FormatError, TrigramError
+from trigram_index.base.types import StrPath
+from whoosh_trigram.schema import (
+    CATEGORY,
+    LANGUAGE,
+    ORIGIN,
+    Labels,
+    Origins,
+    TaggedSchema,
+    tagged_fields,
+    upgraded_schema,
+)
 from whoosh_trigram.settings import (
     OPTIONS,
     Recipe,
@@ -23,7 +32,7 @@ from whoosh_trigram.settings import (
 from whoosh_trigram.w3.storage import Codec, Storage, remove_leftovers, replace_contents
 
 if TYPE_CHECKING:
-    from whoosh_trigram.search.searcher import Searcher
+    from whoosh_trigram.query.searcher import Searcher
 
 DEFAULT_NAME = "MAIN"
 _DAMAGE = (
@@ -61,7 +70,7 @@ class TaggedIndex(index.FileIndex):
             raise _locked(self.storage) from None
 
     def searcher(self, **options: Any) -> "Searcher":
-        from whoosh_trigram.search.searcher import Searcher
+        from whoosh_trigram.query.searcher import Searcher
 
         return Searcher(self.reader(), fromindex=self, **options)
 
@@ -73,7 +82,9 @@ class TaggedIndex(index.FileIndex):
         while True:
             generation = self.latest_generation()
             try:
-                return super()._read_toc()
+                contents = super()._read_toc()
+                contents.schema = upgraded_schema(contents.schema)
+                return contents
             except (FileNotFoundError, index.EmptyIndexError):
                 # A commit removes the table of contents before it.
                 if self.latest_generation() == generation:
@@ -93,7 +104,10 @@ def create_in(
     It adds the fields `language`, `category` and `tag_origin`. The options are `rules`, `model`,
     and those of `trigram_index.make_identifier`; the index keeps its own copy of them.
     """
-    schema, name = copy.deepcopy(fields.ensure_schema(schema)), indexname or DEFAULT_NAME
+    schema, name = (
+        TaggedSchema.of(copy.deepcopy(fields.ensure_schema(schema)), {}),
+        indexname or DEFAULT_NAME,
+    )
     if not tagged_fields(schema):
         raise TrigramError("the schema needs a whoosh_trigram.TaggedText field")
     recipe = Recipe(OPTIONS, {}).changed(name, options)
@@ -101,7 +115,7 @@ def create_in(
         before, recipe = recipe.options[option], recipe.changed(name, {option: value})
         if before not in (OPTIONS[option], recipe.options[option]):
             raise TrigramError(f"an index has one setting for {option}, and was given two")
-    for field, kind in {LANGUAGE: Labels(), CATEGORY: Labels(), ORIGIN: Origins({})}.items():
+    for field, kind in {LANGUAGE: Labels(), CATEGORY: Labels(), ORIGIN: Origins()}.items():
         if field in schema.names():
             schema.remove(field)
         schema.add(field, kind)

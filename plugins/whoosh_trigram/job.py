@@ -8,7 +8,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from trigram_index.archive import Array
+from trigram_index.base.document import Tags
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import language_codes
+from trigram_index.base.parallel import executor_for
+from trigram_index.base.types import Array
 from trigram_index.categories.bags import Bags, number_keys, renumbered
 from trigram_index.categories.classifier import by_language
 from trigram_index.categories.reclassification import (
@@ -18,16 +22,12 @@ from trigram_index.categories.reclassification import (
     target_languages,
 )
 from trigram_index.categories.report import Report
-from trigram_index.document import Tags
-from trigram_index.errors import TrigramError
-from trigram_index.language.codes import language_codes
-from trigram_index.parallel import executor_for
 from trigram_index.text.alphabet import unspaced_words
 from whoosh_trigram.index import TaggedIndex
 from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_values, tags_from, tags_of
+from whoosh_trigram.query.finding import describe, document_number
+from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, tagged_fields
-from whoosh_trigram.search.finding import describe, document_number
-from whoosh_trigram.search.view import View, view_of
 from whoosh_trigram.settings import Recipe, settings_of
 from whoosh_trigram.w3.positions import PLACE_BITS, frequencies, occurrences
 from whoosh_trigram.w3.reading import SegmentArrays

@@ -8,7 +8,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from trigram_index.document import Tags
+from trigram_index.base.document import Tags
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN
 
 SUPPLIED_LANGUAGE = "language:supplied"

@@ -5,23 +5,25 @@ state is plain data with a version. They import the library only when they are u
 opening an index doesn't load Numba.
 """
 
+import copy
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from whoosh import analysis, fields, formats
 
-from trigram_index.archive import Format
-from trigram_index.document import category_names
-from trigram_index.errors import TrigramError
-from trigram_index.language.codes import UNDETERMINED, language_codes
+from trigram_index.base.archive import Format
+from trigram_index.base.document import category_names
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED, language_codes
+from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
 
 if TYPE_CHECKING:
     from trigram_index.categories.classifier import Classifier
     from trigram_index.language.identifier import Identifier
     from trigram_index.rules.rules import Rules
-    from trigram_index.tagger import Tagger
-    from whoosh_trigram.chain import Chain
+    from trigram_index.tagging.tagger import Tagger
+    from whoosh_trigram.analysis.chain import Chain
 
 FORMAT = Format("index", 2)
 LANGUAGE, CATEGORY, ORIGIN = "language", "category", "tag_origin"
@@ -57,8 +59,10 @@ class TrigramTokenizer(_Part, analysis.Tokenizer):
     ['l', 'été', 'à', 'tokyo', '東', '京']
     """
 
+    role = Role.SCAN
+
     def __call__(self, value: str, **options: Any) -> Iterator[Any]:
-        from whoosh_trigram import tokens
+        from whoosh_trigram.analysis import tokens
 
         return tokens.tokenize(value, **options)
 
@@ -69,6 +73,8 @@ class LanguageFilter(_Part, analysis.Filter):
     >>> next((TrigramTokenizer() | LanguageFilter())("Wo ist der Bahnhof?")).language
     'de'
     """
+
+    role = Role.TAG
 
     def __init__(
         self,
@@ -94,7 +100,7 @@ class LanguageFilter(_Part, analysis.Filter):
         return default_identifier(**self.options())
 
     def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
-        from whoosh_trigram import tokens
+        from whoosh_trigram.analysis import tokens
 
         return tokens.with_language(stream, self._identifier)
 
@@ -108,21 +114,23 @@ class CategoryFilter(_Part, analysis.Filter):
     ['travel']
     """
 
+    role = Role.TAG
+
     def __init__(self, rules: "Rules | None" = None, model: "Classifier | None" = None) -> None:
         self.rules = None if rules is None else rules.packed
         self.model = None if model is None else model.packed
 
     @cached_property
     def _tagger(self) -> "Tagger":
-        from trigram_index.models import model_from_bytes
         from trigram_index.rules.rules import Rules
-        from trigram_index.tagger import Tagger
+        from trigram_index.tagging.methods import model_from_bytes
+        from trigram_index.tagging.tagger import Tagger
 
         rules = None if self.rules is None else Rules.from_bytes(self.rules)
         return Tagger(rules, None if self.model is None else model_from_bytes(self.model))
 
     def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
-        from whoosh_trigram import tokens
+        from whoosh_trigram.analysis import tokens
 
         return tokens.with_categories(stream, lambda: self._tagger)
 
@@ -134,6 +142,8 @@ class LanguageStopFilter(_Part, analysis.Filter):
     >>> [token.text for token in chain("Der Zug hält am Bahnhof")]
     ['zug', 'hält']
     """
+
+    role = Role.STOP
 
     def __init__(self, replace: WordLists | None = None, extend: WordLists | None = None) -> None:
         self.replace, self.extend = _spelt_lists(replace), _spelt_lists(extend)
@@ -151,7 +161,7 @@ class LanguageStopFilter(_Part, analysis.Filter):
         return self._lists[language]
 
     def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
-        from whoosh_trigram import tokens
+        from whoosh_trigram.analysis import tokens
 
         return tokens.without_stop_words(stream, self.words)
 
@@ -164,10 +174,10 @@ class LanguageStemFilter(_Part, analysis.Filter):
     ['le', 'ecol', 'sont', 'ferm']
     """
 
-    is_morph = True
+    role, is_morph = Role.STEM, True
 
     def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
-        from whoosh_trigram import tokens
+        from whoosh_trigram.analysis import tokens
 
         return tokens.stemmed(stream)
 
@@ -204,8 +214,8 @@ class TaggedText(_AnalysedField):
     """Text in any language, which also decides its document's language and categories.
 
     The field holds each word's folded form and position, stop words too. Its companion,
-    ``stems_<name>``, holds ``language:stem`` for the other words. In an `analyzer`, stop and stem
-    filters decide the companion's terms, and the rest of the chain decides the words.
+    ``stems_<name>``, holds ``language:stem`` for the other words. An `analyzer` runs as written:
+    the parts before its first stop or stem filter give the words, and the rest their stems.
     """
 
     scorable = True
@@ -227,6 +237,13 @@ class TaggedText(_AnalysedField):
         self.format = formats.Positions(field_boost=float(field_boost))
         self.stored = stored
         self.set_sortable(sortable)
+        if any(role_of(part) is Role.OTHER for part in self.parts):
+            self._chain.check()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        if state["version"] == 1:  # It ran the stop and stem filters last, wherever they stood.
+            self.parts.sort(key=shapes_forms)
 
     def change_stop_words(self, **lists: WordLists | None) -> bool:
         """Set `stop_words` or `extra_stop_words`. If they differ, add every document again."""
@@ -241,7 +258,7 @@ class TaggedText(_AnalysedField):
 
     @cached_property
     def _chain(self) -> "Chain":
-        from whoosh_trigram.chain import Chain
+        from whoosh_trigram.analysis.chain import Chain
 
         return Chain(self.parts)
 
@@ -277,11 +294,29 @@ class Labels(_Versioned, fields.FieldType):
 
 
 class Origins(Labels):
-    """Where each tag came from. It also holds the index's settings, so that they commit with it."""
+    """Where each of a document's tags came from."""
 
-    def __init__(self, settings: dict[str, Any]) -> None:
-        super().__init__()
-        self.settings = settings
+
+class TaggedSchema(fields.Schema):
+    """The schema of a tagged index. It carries the index's `settings`, so they commit with it."""
+
+    settings: dict[str, Any]
+
+    @classmethod
+    def of(cls, schema: fields.Schema, settings: dict[str, Any]) -> "TaggedSchema":
+        tagged = cls()
+        vars(tagged).update(vars(schema), settings=settings)
+        return tagged
+
+    def copy(self) -> "TaggedSchema":
+        return copy.deepcopy(self)
+
+
+def upgraded_schema(schema: fields.Schema) -> fields.Schema:
+    """Format 1 kept the settings in the field of origins."""
+    if ORIGIN in schema and "settings" in vars(schema[ORIGIN]):
+        return TaggedSchema.of(schema, vars(schema[ORIGIN]).pop("settings"))
+    return schema
 
 
 def tagged_fields(schema: Any) -> list[str]:

@@ -11,13 +11,19 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from trigram_index.archive import Saved
-from trigram_index.errors import FormatError, TrigramError
-from trigram_index.language.codes import UNDETERMINED, language_code
-from whoosh_trigram.schema import ORIGIN, CategoryFilter, LanguageFilter, tagged_fields
+from trigram_index.base.archive import Saved
+from trigram_index.base.errors import FormatError, TrigramError
+from trigram_index.base.language_codes import UNDETERMINED, language_code
+from whoosh_trigram.schema import (
+    CategoryFilter,
+    LanguageFilter,
+    TaggedSchema,
+    tagged_fields,
+    upgraded_schema,
+)
 
 if TYPE_CHECKING:
-    from trigram_index.tagger import Tagger
+    from trigram_index.tagging.tagger import Tagger
 
 # What decides tags, and each one's default.
 OPTIONS: dict[str, Any] = {
@@ -81,7 +87,11 @@ class Recipe(NamedTuple):
 
     def tagger(self) -> "Tagger":
         from trigram_index import Rules, Tagger
-        from trigram_index.models import make_identifier, model_from_bytes, table_from_bytes
+        from trigram_index.tagging.methods import (
+            make_identifier,
+            model_from_bytes,
+            table_from_bytes,
+        )
 
         key = json.dumps(self.options, sort_keys=True)
         if (tagger := _taggers.get(key)) is None:
@@ -105,12 +115,11 @@ class Recipe(NamedTuple):
 
 
 def settings_of(schema: Any) -> dict[str, Any]:
-    if ORIGIN not in schema or not hasattr(schema[ORIGIN], "settings"):
+    if not isinstance(schema, TaggedSchema):
         raise TrigramError(
             "this index has no tags: make one with whoosh_trigram.create_in, or convert this one"
         )
-    settings: dict[str, Any] = schema[ORIGIN].settings
-    return settings
+    return schema.settings
 
 
 def options_in_analyzers(schema: Any) -> list[tuple[str, Any]]:
@@ -147,7 +156,9 @@ def read_copy(storage: Any, name: str) -> bytes:
 
 
 def remove_unused_copies(storage: Any, indexname: str, schema: Any) -> None:
-    used = [value for value in settings_of(schema).values() if isinstance(value, str)]
+    used = [
+        value for value in settings_of(upgraded_schema(schema)).values() if isinstance(value, str)
+    ]
     for name in storage.list():
         if name.rsplit("-", 2)[0] == f"trigram-{indexname}" and name not in used:
             with suppress(OSError):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from trigram_index.archive import Array
+from trigram_index.base.jit import at, kernel
+from trigram_index.base.types import Array
 from trigram_index.categories.keys import Keys
 from trigram_index.text.alphabet import unspaced_words
-from trigram_index.text.jit import at, kernel
 from trigram_index.text.words import Words
 
 

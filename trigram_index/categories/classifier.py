@@ -9,13 +9,14 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array, Format, Saved
+from trigram_index.base.archive import Format, Saved
+from trigram_index.base.document import category_names
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED, language_code
+from trigram_index.base.parallel import batched
+from trigram_index.base.types import Array
 from trigram_index.categories.bags import Bags, bags_of
-from trigram_index.document import category_names
-from trigram_index.errors import TrigramError
-from trigram_index.language.codes import UNDETERMINED, language_code
 from trigram_index.language.detector import default_identifier, detect_many
-from trigram_index.parallel import batched
 from trigram_index.text.scan import Scan, as_texts, lengths, scan_batches
 from trigram_index.text.words import Numbering, Words
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from trigram_index.archive import Array
+from trigram_index.base.types import Array
 from trigram_index.categories.bags import Bags, count_columns, csr
 
 

@@ -26,7 +26,7 @@ from collections.abc import Iterable, Iterator
 from functools import reduce
 from pathlib import Path
 
-from trigram_index.errors import ReadError
+from trigram_index.base.errors import ReadError
 
 _SUFFIX = re.compile(r"\.(index|dict\.dz)$")
 _DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"

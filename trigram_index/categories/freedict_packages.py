@@ -3,8 +3,8 @@
 from itertools import product
 from pathlib import Path
 
-from trigram_index.errors import ReadError
-from trigram_index.language.codes import language_code, three_letter_code
+from trigram_index.base.errors import ReadError
+from trigram_index.base.language_codes import language_code, three_letter_code
 
 FOLDER = Path("/usr/share/dictd")
 # FreeDict's codes, best first, where they are not the usual ones. Its "rom" is Romanian, though

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
+from trigram_index.base.jit import at, fixed_kernel, int64, step
+from trigram_index.base.types import Array
 from trigram_index.language.common_words import MOST_COMMON_WORDS, common_texts
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
-from trigram_index.text.jit import at, fixed_kernel, step, whole
 from trigram_index.text.scan import entry_of, kind_of, scan
 from trigram_index.text.words import hash_letters
 
@@ -102,13 +102,13 @@ def _respell(letters: Array, position: int, end: int, out: Array) -> int:
     """Write the beginning, and return its length."""
     size = 0
     while position < end and size < len(out):
-        letter, last = whole(letters[at(position)]), whole(out[at(size - 1)]) if size else 0
+        letter, last = int64(letters[at(position)]), int64(out[at(size - 1)]) if size else 0
         position += 1
         if letter <= _LAST_LATIN:
-            letter = whole(_SAME_SOUND[at(letter)])
+            letter = int64(_SAME_SOUND[at(letter)])
             if (last == _P and letter == _H) or (last == _Q and letter == _U):
-                letter, size = whole(_F if last == _P else _C), size - 1
-                last = whole(out[at(size - 1)]) if size else 0
+                letter, size = int64(_F if last == _P else _C), size - 1
+                last = int64(out[at(size - 1)]) if size else 0
             silent = (letter == _H and last in (_T, _C)) or (letter == _U and last == _O)
             if silent or (letter == last and letter > _NINE):
                 continue

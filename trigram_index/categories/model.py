@@ -23,14 +23,15 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from trigram_index.archive import Array, Format, StrPath, pack_words, require, unpack_words
+from trigram_index.base.archive import Format, pack_words, require, unpack_words
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED, language_code
+from trigram_index.base.types import Array, StrPath
 from trigram_index.categories import features
 from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, picked
 from trigram_index.categories.classifier import Examples, WordClassifier, by_language
 from trigram_index.categories.keys import Keys, KeyTable, numbered
 from trigram_index.categories.translators import Translator, routes_between
-from trigram_index.errors import TrigramError
-from trigram_index.language.codes import UNDETERMINED, language_code
 from trigram_index.language.common_words import common_words
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.stemming import stem_words

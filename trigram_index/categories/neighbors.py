@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from trigram_index.archive import Array
-from trigram_index.errors import TrigramError
-from trigram_index.parallel import ordered_map
-from trigram_index.text.jit import at, clear, kernel, step, whole
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.jit import at, clear, int64, kernel, step
+from trigram_index.base.parallel import ordered_map
+from trigram_index.base.types import Array
 
 # A word in more than this share of the rows is cheaper as a dense row.
 _DENSE_SHARE = 1 / 12
@@ -132,7 +132,7 @@ def _count_overlaps(sets: _Sets, dense_row: Array, dense: Array, row: int, overl
     for place in range(sets.starts[row], sets.starts[row + 1]):
         word = sets.words[place]
         if dense_row[word] >= 0:
-            a, b, c, d, e, f = whole(dense_row[word]), a, b, c, d, e
+            a, b, c, d, e, f = int64(dense_row[word]), a, b, c, d, e
         else:
             for posting in range(sets.posting_starts[word], sets.posting_starts[word + 1]):
                 overlaps[at(sets.postings[at(posting)])] += 1
@@ -217,7 +217,7 @@ def _approximate(
             start, stop = sets.posting_starts[word], sets.posting_starts[word + 1]
             # Of a common word only a few postings are read, for rows that have no rarer one.
             for place in range(start, stop if stop - start <= limit else min(stop, start + 8)):
-                other = whole(sets.postings[at(place)])
+                other = int64(sets.postings[at(place)])
                 touched[at(count)] = other
                 count += overlaps[at(other)] == 0
                 overlaps[at(other)] += 1

@@ -8,7 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from trigram_index.archive import Array
+from trigram_index.base.document import category_names
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED, language_codes
+from trigram_index.base.types import Array
 from trigram_index.categories import features, voting
 from trigram_index.categories.bags import Bags, bags_of, csr
 from trigram_index.categories.classifier import Classifier, by_language, languages_of
@@ -16,9 +19,6 @@ from trigram_index.categories.keys import Keys, numbered
 from trigram_index.categories.model import CategoryModel
 from trigram_index.categories.neighbors import dice_neighbors
 from trigram_index.categories.report import Decision, Report
-from trigram_index.document import category_names
-from trigram_index.errors import TrigramError
-from trigram_index.language.codes import UNDETERMINED, language_codes
 from trigram_index.text.scan import as_texts
 from trigram_index.text.words import words_in
 

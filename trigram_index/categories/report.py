@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from trigram_index.archive import Array
+from trigram_index.base.types import Array
 
 
 class Decision(NamedTuple):

@@ -10,12 +10,12 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from trigram_index.archive import StrPath
+from trigram_index.base.decoding import read_text
+from trigram_index.base.errors import ReadError, TrigramError
+from trigram_index.base.language_codes import language_code, three_letter_code
+from trigram_index.base.types import StrPath
 from trigram_index.categories import freedict, freedict_packages
-from trigram_index.errors import ReadError, TrigramError
-from trigram_index.language.codes import language_code, three_letter_code
 from trigram_index.language.common_words import common_words
-from trigram_index.text.decoding import read_text
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold, spelt_words
 

@@ -3,10 +3,10 @@
 import numpy as np
 from scipy import sparse
 
-from trigram_index.archive import Array
+from trigram_index.base.jit import at, kernel
+from trigram_index.base.types import Array
 from trigram_index.categories import features
 from trigram_index.categories.bags import csr
-from trigram_index.text.jit import at, kernel
 
 # Chosen on news4's training files, with each language's model classifying the other two.
 _SCORE_LENGTH = 3

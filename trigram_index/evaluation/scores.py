@@ -5,10 +5,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from trigram_index.document import Document, category_names
-from trigram_index.errors import TrigramError
-from trigram_index.language.codes import language_codes, supplied_language
-from trigram_index.tagger import Tagger
+from trigram_index.base.document import Document, category_names
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import language_codes, supplied_language
+from trigram_index.tagging.tagger import Tagger
 
 NONE = "(none)"
 _EXCERPT = 120

@@ -6,8 +6,8 @@ from functools import cache
 from itertools import islice
 from pathlib import Path
 
-from trigram_index.archive import inflated
-from trigram_index.language.codes import language_codes
+from trigram_index.base.archive import inflated
+from trigram_index.base.language_codes import language_codes
 
 PATH = Path(__file__).with_name("common_words.zip")
 MOST_COMMON_WORDS = 20_000

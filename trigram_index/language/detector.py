@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
+from trigram_index.base.language_codes import UNDETERMINED
+from trigram_index.base.types import Array
 from trigram_index.language import judge
-from trigram_index.language.codes import UNDETERMINED
 from trigram_index.language.identifier import Detection, Identifier
 from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
 from trigram_index.language.scoring import MOST_NGRAMS

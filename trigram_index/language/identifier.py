@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from trigram_index.errors import TrigramError
-from trigram_index.language.codes import UNDETERMINED, language_code, language_codes
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED, language_code, language_codes
 from trigram_index.text.scan import Scan, scan_batches
 
 

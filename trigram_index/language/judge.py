@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
+from trigram_index.base.jit import at, clear, fixed_kernel, int64, kernel, step
+from trigram_index.base.types import Array
 from trigram_index.language.sampling import (
     FULL_VOTE,
     Sample,
@@ -31,7 +32,6 @@ from trigram_index.language.scoring import (
     word_key,
 )
 from trigram_index.text.alphabet import Alphabet
-from trigram_index.text.jit import at, clear, fixed_kernel, kernel, step, whole
 from trigram_index.text.scan import Scan, first_at_least, read_text, scan_span, word_end
 
 # A verdict is `language * VERDICT_STEPS + confidence in thousandths`.
@@ -92,7 +92,7 @@ def _best(choice: Choice, scores: Array, beside: int, votes: int) -> tuple[int, 
         score = scores[at(column)] + choice.priors[at(column)] + due
         packed = np.int32(score * MOST_COLUMNS + column)
         best = max(best, packed if choice.languages[at(column)] != language else lowest)
-    return whole(best & (MOST_COLUMNS - 1)), whole(best // MOST_COLUMNS)
+    return int64(best & (MOST_COLUMNS - 1)), int64(best // MOST_COLUMNS)
 
 
 @step
@@ -142,7 +142,7 @@ def _verdict(
     choice: Choice, scores: Array, leader: tuple[int, int], votes: int, work: Work, ranking: bool
 ) -> int:
     winner, lead = leader
-    language: int = whole(choice.languages[winner])
+    language: int = int64(choice.languages[winner])
     # Words are not independent, so a text's evidence grows more slowly than its length.
     unit = _VOTED_NAT * (_TEMPERATURE + _TEMPERATURE_GROWTH * np.sqrt(votes / FULL_VOTE))
     if lead > _NEGLIGIBLE * unit and not ranking:
@@ -194,7 +194,7 @@ def _judge(
             turn += 1
         fetch_early(table, sample.keys, old_size, size)
         for place in range(old_size, size):
-            vote = whole(sample.votes[at(place)])
+            vote = int64(sample.votes[at(place)])
             attainable += vote * add_weights(table, sample.keys[at(place)], vote, listed)
             votes += vote
 
@@ -210,9 +210,9 @@ def _judge(
         if familiar and listed[winner] + choice.priors[winner] - second > needed:
             return _verdict(choice, listed, (winner, lead), votes, work, ranking)
 
-        rivals = winner if votes > _FEWEST_VOTES_TO_HURRY else whole(-1), rival
+        rivals = winner if votes > _FEWEST_VOTES_TO_HURRY else int64(-1), rival
         for place in range(spelt, size):
-            first, end = whole(sample.starts[place]), whole(sample.ends[place])
+            first, end = int64(sample.starts[place]), int64(sample.ends[place])
             if _weigh_word(table, choice, scanned.letters, (first, end), rivals, work):
                 vote, support = sample.votes[place], work.word[1]
                 spelt_votes += vote
@@ -249,8 +249,8 @@ def judge_texts(bench: Bench, strings: int, verdicts: Array, ranking: bool) -> i
     verdict = NO_VERDICT
     for text in range(max(len(verdicts), 1)):
         if strings:
-            span = whole(0), read_text(strings, text, scanned.characters, 0)
-            words = whole(-1), whole(-1)
+            span = int64(0), read_text(strings, text, scanned.characters, 0)
+            words = int64(-1), int64(-1)
         else:
             span = scanned.text_characters[text], scanned.text_characters[text + 1] - 1
             words = scanned.text_words[text], scanned.text_words[text + 1]
@@ -269,10 +269,10 @@ def label_words(bench: Bench, totals: Array, since: Array, labels: Array, runs: 
     letters, table, choice, scanned, _, work = bench
     leader, evident = -1, False
     for word in range(len(labels)):
-        start, end = whole(scanned.word_starts[word]), word_end(scanned, word)
+        start, end = int64(scanned.word_starts[word]), word_end(scanned, word)
         vote = vote_of(letters, scanned, word, end, 0)
         if vote and _weigh_word(
-            table, choice, scanned.letters, (start, end), (whole(-1), whole(-1)), work
+            table, choice, scanned.letters, (start, end), (int64(-1), int64(-1)), work
         ):
             switch = totals[leader] - _SWITCH_COST if evident else EXCLUDED
             evident = True

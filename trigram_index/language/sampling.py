@@ -2,7 +2,8 @@
 
 from typing import NamedTuple
 
-from trigram_index.archive import Array
+from trigram_index.base.jit import at, int64, prefetch, step
+from trigram_index.base.types import Array
 from trigram_index.language.scoring import CHECK_BITS, LONGEST_WORD, Weights, word_key
 from trigram_index.text.alphabet import (
     BLANK,
@@ -14,7 +15,6 @@ from trigram_index.text.alphabet import (
     UNSPACED,
     Alphabet,
 )
-from trigram_index.text.jit import at, prefetch, step, whole
 from trigram_index.text.scan import Scan, entry_of, kind_of, word_end
 
 # A text is cut into equal parts, and a window is read from the start of each.
@@ -121,7 +121,7 @@ def _in_link(letters: Alphabet, characters: Array, offset: int, start: int) -> b
 @step
 def vote_of(letters: Alphabet, scanned: Scan, word: int, end: int, text_start: int) -> int:
     """How much a word counts. Numbers and addresses say nothing."""
-    start, offset = whole(scanned.word_starts[at(word)]), whole(scanned.word_offsets[at(word)])
+    start, offset = int64(scanned.word_starts[at(word)]), int64(scanned.word_offsets[at(word)])
     if end - start > LONGEST_WORD:
         return 0
     if min(scanned.letters[at(start)], scanned.letters[at(end - 1)]) <= ord("9"):
@@ -151,7 +151,7 @@ def add_words(
 ) -> int:
     """Append the words that count, and return the sample's new size."""
     for word in range(words[0], words[1]):
-        start, end = whole(scanned.word_starts[at(word)]), word_end(scanned, word)
+        start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
         vote = vote_of(letters, scanned, word, end, text_start)
         if vote:
             sample.starts[at(size)] = start

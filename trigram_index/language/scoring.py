@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
+from trigram_index.base.jit import at, int64, prefetch, step
+from trigram_index.base.lanes import LANES, equal, first_of, load
+from trigram_index.base.types import Array
 from trigram_index.text.alphabet import BLANK
-from trigram_index.text.jit import at, prefetch, step, whole
-from trigram_index.text.lanes import LANES, equal, first_of, load
 from trigram_index.text.words import hash_letters, mix
 
 NAT = 8
@@ -45,14 +45,14 @@ def word_key(letters: Array, start: int, end: int) -> int:
 
 @step
 def padded_letter(letters: Array, start: int, end: int, position: int) -> int:
-    return whole(letters[at(position)]) if start <= position < end else BLANK
+    return int64(letters[at(position)]) if start <= position < end else BLANK
 
 
 @step
 def fetch_early(table: Weights, keys: Array, first: int, last: int) -> None:
     """Overlap the cache misses of several look-ups, which otherwise take most of their time."""
     for place in range(first, last):
-        start = whole(table.starts[at(keys[at(place)] >> CHECK_BITS)])
+        start = int64(table.starts[at(keys[at(place)] >> CHECK_BITS)])
         prefetch(table.entries, start)
         prefetch(table.entries, start + LANES - 1)
 
@@ -61,12 +61,12 @@ def fetch_early(table: Weights, keys: Array, first: int, last: int) -> None:
 def add_weights(table: Weights, key: int, factor: int, scores: Array) -> int:
     """Add a key's weights to `scores`, and return the greatest of them."""
     bucket, check = key >> CHECK_BITS, key & ((1 << CHECK_BITS) - 1)
-    greatest, stop = 0, whole(table.starts[at(bucket + 1)])
-    for first in range(whole(table.starts[at(bucket)]), stop, LANES):
+    greatest, stop = 0, int64(table.starts[at(bucket + 1)])
+    for first in range(int64(table.starts[at(bucket)]), stop, LANES):
         own = (1 << min(stop - first, LANES)) - 1
         found = own & equal(load(table.entries, first, own) >> CHECK_SHIFT, check)
         while found:
-            entry = whole(table.entries[at(first + first_of(found))])
+            entry = int64(table.entries[at(first + first_of(found))])
             found &= found - 1
             if entry & IS_ROW:
                 return _add_row(table.rows[at(entry & (IS_ROW - 1))], factor, scores)
@@ -82,7 +82,7 @@ def _add_row(row: Array, factor: int, scores: Array) -> int:
     for column in range(len(row)):
         scores[at(column)] += np.int16(np.int16(factor) * row[at(column)])
         greatest = max(greatest, row[at(column)])
-    return whole(greatest)
+    return int64(greatest)
 
 
 @step

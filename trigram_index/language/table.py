@@ -20,8 +20,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from trigram_index.archive import Array, Format, Saved, StrPath, require
-from trigram_index.errors import TrigramError
+from trigram_index.base.archive import Format, Saved, require
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.types import Array, StrPath
 from trigram_index.language.scoring import (
     BUCKETS,
     CHECK_BITS,

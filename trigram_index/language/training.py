@@ -12,9 +12,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
-from trigram_index.errors import TrigramError
-from trigram_index.language.codes import UNDETERMINED, language_code
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.jit import int64, kernel
+from trigram_index.base.language_codes import UNDETERMINED, language_code
+from trigram_index.base.types import Array
 from trigram_index.language.scoring import (
     LONGEST_NGRAM,
     LONGEST_WORD,
@@ -30,7 +31,6 @@ from trigram_index.language.scoring import (
     word_key,
 )
 from trigram_index.language.table import Cells, Column, LanguageTable
-from trigram_index.text.jit import kernel, whole
 from trigram_index.text.scan import Scan, scan, word_end
 from trigram_index.text.words import mix, words_in
 
@@ -246,7 +246,7 @@ def _fill_doubts(
     table: Weights, scanned: Scan, own: int, columns: int, keys: Array, spelt: Array, doubts: Array
 ) -> None:
     for word in range(len(doubts)):
-        start = whole(scanned.word_starts[word])
+        start = int64(scanned.word_starts[word])
         spell(table, scanned.letters, start, word_end(scanned, word), keys, spelt)
         odds = 0.0
         for column in range(columns):

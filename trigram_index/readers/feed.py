@@ -6,8 +6,8 @@ from typing import Any
 
 import feedparser
 
-from trigram_index.document import Document
-from trigram_index.errors import ReadError
+from trigram_index.base.document import Document
+from trigram_index.base.errors import ReadError
 from trigram_index.readers.html import page
 from trigram_index.readers.kinds import File, Found
 from trigram_index.readers.xml import undeclared

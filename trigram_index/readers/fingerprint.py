@@ -7,8 +7,8 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from trigram_index.language import codes
-from trigram_index.text import decoding
+from trigram_index.base import decoding
+from trigram_index.base import language_codes as codes
 
 # The distributions whose release can change the text that a file gives.
 LIBRARIES = "chardet", "cmarkgfm", "feedparser", "langcodes", "lxml", "pypdfium2"

@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from trigram_index.archive import StrPath
-from trigram_index.errors import LeftOut, ReadError
+from trigram_index.base.errors import LeftOut, ReadError
+from trigram_index.base.types import StrPath
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.paths import (
     STANDARD_INPUT,

@@ -6,8 +6,8 @@ from html import escape
 
 from lxml import etree
 
-from trigram_index.document import Document
-from trigram_index.errors import ReadError
+from trigram_index.base.document import Document
+from trigram_index.base.errors import ReadError
 from trigram_index.readers.kinds import File, Found
 
 _UNSEEN = {"script", "style", "template", "noscript", "noframes", "iframe", "datalist", "rp", "rt"}

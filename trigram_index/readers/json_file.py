@@ -2,7 +2,7 @@
 
 import json
 
-from trigram_index.errors import ReadError
+from trigram_index.base.errors import ReadError
 from trigram_index.readers import json_lines
 from trigram_index.readers.kinds import File, Found
 from trigram_index.readers.records import Records, column_key, text_names

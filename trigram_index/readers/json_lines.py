@@ -2,9 +2,9 @@
 
 import json
 
+from trigram_index.base.decoding import has_stray_bytes, open_text
 from trigram_index.readers.kinds import File, Found
 from trigram_index.readers.records import Records
-from trigram_index.text.decoding import has_stray_bytes, open_text
 
 # People's exports have raw tabs in their strings.
 DECODER = json.JSONDecoder(strict=False)

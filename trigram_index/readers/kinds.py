@@ -10,10 +10,10 @@ from importlib import import_module
 from pathlib import PurePath
 from typing import NamedTuple
 
-from trigram_index.document import Document
-from trigram_index.errors import EmptyFileError, ReadError
+from trigram_index.base.decoding import decode, not_text, unzipped
+from trigram_index.base.document import Document
+from trigram_index.base.errors import EmptyFileError, ReadError
 from trigram_index.readers.options import ReadOptions
-from trigram_index.text.decoding import decode, not_text, unzipped
 
 
 class Kind(NamedTuple):

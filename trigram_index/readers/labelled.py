@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterator
 
-from trigram_index.document import Document, category_names
-from trigram_index.errors import ReadError, TrigramError
-from trigram_index.language.codes import language_code
+from trigram_index.base.document import Document, category_names
+from trigram_index.base.errors import ReadError, TrigramError
+from trigram_index.base.language_codes import language_code
+from trigram_index.base.types import Progress
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import (
     OnError,
-    Progress,
     Sources,
     as_sources,
     documents_in,

@@ -11,8 +11,8 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from trigram_index.document import Document
-from trigram_index.errors import ReadError
+from trigram_index.base.document import Document
+from trigram_index.base.errors import ReadError
 from trigram_index.readers.html import page
 from trigram_index.readers.kinds import File, Found, extension_of, read_inside
 from trigram_index.readers.mime import decode_text, recode_headers, unflow

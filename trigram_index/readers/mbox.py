@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from trigram_index.errors import ReadError
+from trigram_index.base.errors import ReadError
 from trigram_index.readers.kinds import File, Found, read_inside
 
 # Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.

@@ -8,7 +8,7 @@ from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 
-from trigram_index.text.decoding import STRAY_BYTE, open_text
+from trigram_index.base.decoding import STRAY_BYTE, open_text
 
 # Labels that Python lacks, and the supersets that mail programs mean by Python's codecs.
 _CHARSETS = {

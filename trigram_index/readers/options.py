@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from trigram_index.errors import TrigramError
+from trigram_index.base.errors import TrigramError
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from trigram_index.archive import StrPath
+from trigram_index.base.types import StrPath
 
 STANDARD_INPUT = "-"
 _LOOKS_ESCAPED = re.compile(r"\\(?=x(?:5c|[89a-f][0-9a-f]))")

@@ -10,8 +10,8 @@ from contextlib import closing
 
 import pypdfium2
 
-from trigram_index.document import Document
-from trigram_index.errors import ReadError
+from trigram_index.base.document import Document
+from trigram_index.base.errors import ReadError
 from trigram_index.readers import pdf_forms
 from trigram_index.readers.kinds import MOST_DOCUMENT_CHARACTERS, File, Found
 from trigram_index.readers.pdf_bidi import logical_text

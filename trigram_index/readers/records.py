@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from trigram_index.document import Document, category_names
-from trigram_index.errors import ReadError, TrigramError
-from trigram_index.language.codes import supplied_language
+from trigram_index.base.decoding import STRAY_BYTE, describe_stray
+from trigram_index.base.document import Document, category_names
+from trigram_index.base.errors import ReadError, TrigramError
+from trigram_index.base.language_codes import supplied_language
 from trigram_index.readers.kinds import File
 from trigram_index.readers.options import ReadOptions
-from trigram_index.text.decoding import STRAY_BYTE, describe_stray
 
 # The names of each role's column. The first, if it is there, settles the matter.
 _NAMES = {

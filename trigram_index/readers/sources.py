@@ -12,10 +12,10 @@ from functools import partial
 from itertools import groupby
 from typing import BinaryIO
 
-from trigram_index.archive import StrPath
-from trigram_index.document import Document
-from trigram_index.errors import LeftOut, ReadError, TrigramError
-from trigram_index.parallel import batched, ordered_map
+from trigram_index.base.document import Document
+from trigram_index.base.errors import LeftOut, ReadError, TrigramError
+from trigram_index.base.parallel import batched, ordered_map
+from trigram_index.base.types import Progress, StrPath
 from trigram_index.readers.folders import Entry, entries
 from trigram_index.readers.kinds import MOST_FILE_BYTES, READERS, File, extension_of, read_file
 from trigram_index.readers.options import ReadOptions
@@ -24,7 +24,6 @@ from trigram_index.readers.selection import Selection
 
 OnError = Callable[[ReadError], None]
 OnLoad = Callable[[Entry, bytes], None]
-Progress = Callable[[int, int], None]
 Sources = StrPath | Iterable[StrPath]
 
 _TASK_BYTES = 1 << 20

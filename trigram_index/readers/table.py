@@ -9,10 +9,10 @@ from itertools import islice
 from types import ModuleType
 from typing import Any, NamedTuple
 
-from trigram_index.errors import ReadError, TrigramError
+from trigram_index.base.decoding import has_stray_bytes, open_text
+from trigram_index.base.errors import ReadError, TrigramError
 from trigram_index.readers.kinds import File, Found
 from trigram_index.readers.records import Records, choose_columns, column_key, text_names
-from trigram_index.text.decoding import has_stray_bytes, open_text
 
 # A file with one column goes by the first, so the others in its cells are text.
 _SEPARATORS = "\t,;|"

@@ -1,6 +1,6 @@
 """Plain text."""
 
-from trigram_index.document import Document
+from trigram_index.base.document import Document
 from trigram_index.readers.kinds import File, Found
 
 

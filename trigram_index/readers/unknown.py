@@ -2,10 +2,10 @@
 
 import re
 
-from trigram_index.document import Document
-from trigram_index.errors import ReadError
+from trigram_index.base.decoding import checked_text, open_text
+from trigram_index.base.document import Document
+from trigram_index.base.errors import ReadError
 from trigram_index.readers.kinds import KINDS, File, Found, read_file
-from trigram_index.text.decoding import checked_text, open_text
 
 _HEAD_BYTES = 64 << 10  # Signatures and spam reports can fill many KB of a message's headers.
 _LEAD = rb"[\xef\xbb\xbf\xff\xfe\s]*+"

@@ -16,10 +16,10 @@ from urllib.parse import unquote
 
 from lxml import etree
 
-from trigram_index.errors import ReadError
+from trigram_index.base.decoding import check_unpacked, decode
+from trigram_index.base.errors import ReadError
 from trigram_index.readers.html import page, with_margins
 from trigram_index.readers.kinds import DEEPEST_FILE, File, Found, extension_of
-from trigram_index.text.decoding import check_unpacked, decode
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "sym": " ", "noBreakHyphen": "-"}

@@ -5,8 +5,8 @@ from html.entities import html5
 
 from lxml import etree
 
-from trigram_index.document import Document
-from trigram_index.errors import ReadError
+from trigram_index.base.document import Document
+from trigram_index.base.errors import ReadError
 from trigram_index.readers.html import page
 from trigram_index.readers.kinds import File, Found
 

@@ -7,10 +7,10 @@ never miss; a term counts only once it is confirmed on the folded letters, so re
 
 from typing import NamedTuple
 
-from trigram_index.archive import Array
+from trigram_index.base.jit import at, clear, fixed_kernel, int64, kernel, step
+from trigram_index.base.types import Array
 from trigram_index.text.alphabet import BLANK, TRIGRAMS, UNSPACED, Alphabet
-from trigram_index.text.jit import at, clear, fixed_kernel, kernel, step, whole
-from trigram_index.text.places import follows_gap
+from trigram_index.text.positions import follows_gap
 from trigram_index.text.scan import Scan, first_at_least, kind_of, word_end
 from trigram_index.text.words import HASH_SEED, mix
 
@@ -62,10 +62,10 @@ class Held(NamedTuple):
 def _wake_key(folds: Array, scanned: Scan, start: int, end: int) -> int:
     """A word's key, from a fixed number of reads: a loop over its letters would mispredict."""
     last = max(start, end - 3)
-    trigrams = whole(scanned.trigrams[at(start)]) << 32 | whole(scanned.trigrams[at(last)]) << 16
+    trigrams = int64(scanned.trigrams[at(start)]) << 32 | int64(scanned.trigrams[at(last)]) << 16
     trigrams |= scanned.trigrams[at((start + last) >> 1)]
-    rest: int = trigrams if end - start >= 3 else whole(folds[scanned.letters[at(end - 1)]])
-    first = whole(folds[scanned.letters[at(start)]]) | (end - start) << 32
+    rest: int = trigrams if end - start >= 3 else int64(folds[scanned.letters[at(end - 1)]])
+    first = int64(folds[scanned.letters[at(start)]]) | (end - start) << 32
     return mix(mix(HASH_SEED, first) >> 3, rest) >> _KEY_SHIFT & _KEY_MASK
 
 
@@ -80,7 +80,7 @@ def _starts_pair(letters: Alphabet, scanned: Scan, start: int, end: int) -> bool
 def fill_wake_keys(letters: Alphabet, scanned: Scan, keys: Array) -> None:
     """Each word's most telling key. One letter of an unspaced script would wake too much."""
     for word in range(len(keys)):
-        start, end = whole(scanned.word_starts[word]), word_end(scanned, word)
+        start, end = int64(scanned.word_starts[word]), word_end(scanned, word)
         end += _starts_pair(letters, scanned, start, end)
         keys[word] = _wake_key(letters.folds, scanned, start, end)
 
@@ -88,7 +88,7 @@ def fill_wake_keys(letters: Alphabet, scanned: Scan, keys: Array) -> None:
 @step
 def _wake(work: Work, search: int, count: int) -> int:
     work.woken[at(count)] = search
-    count += whole(work.awake[at(search)] == 0)
+    count += int64(work.awake[at(search)] == 0)
     work.awake[at(search)] = 1
     return count
 
@@ -115,7 +115,7 @@ def _wake_by_words(
             work.words[at(candidates)] = word
             candidates += program.openings[scanned.trigrams[at(scanned.word_starts[at(word)])]]
         for word in work.words[:candidates]:
-            start, end = whole(scanned.word_starts[at(word)]), word_end(scanned, word)
+            start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
             count = _wake_by_key(
                 program, _wake_key(letters.folds, scanned, start, end), work, count
             )
@@ -131,7 +131,7 @@ def _build_trigram_table(program: Program, scanned: Scan, text: int, work: Work,
     start = scanned.text_letters[text]
     wakes = len(program.trigram_wakes) > 0
     for position in range(start, scanned.text_letters[text + 1]):
-        trigram = whole(scanned.trigrams[at(position)])
+        trigram = int64(scanned.trigrams[at(position)])
         earlier = work.latest[at(trigram)]
         work.earlier[at(position)] = earlier
         work.latest[at(trigram)] = position + 1
@@ -152,7 +152,7 @@ def _previous_match(
 ) -> int:
     """Where the term last occurs before its occurrence at `after` (-1 for none), or -1."""
     start, stop = scanned.text_letters[text], scanned.text_letters[text + 1]
-    first = whole(program.term_starts[term])
+    first = int64(program.term_starts[term])
     length = program.term_starts[term + 1] - first
     trigram, place = program.term_trigrams[term, 0], program.term_trigrams[term, 1]
     position = after
@@ -161,7 +161,7 @@ def _previous_match(
             position = (stop if position < 0 else position) - 1
         else:
             link = work.latest[trigram] if position < 0 else work.earlier[position + place]
-            position = whole(link) - 1 - place
+            position = int64(link) - 1 - place
         if position < start:
             return -1
         if position + length <= stop:
@@ -195,7 +195,7 @@ def _near(
     first_word, word_stop = scanned.text_words[text], scanned.text_words[text + 1]
     clear(work.marks[first_word:word_stop])
     for place in range(left, stop):
-        term, position = program.near_terms[place], whole(-1)
+        term, position = program.near_terms[place], int64(-1)
         while True:
             position = _previous_match(letters.folds, program, scanned, text, work, term, position)
             if position < 0:
@@ -229,7 +229,7 @@ def _run(
     work: Work,
     search: int,
 ) -> tuple[bool, float]:
-    current, score, traced = whole(program.search_starts[search]), 0.0, 0
+    current, score, traced = int64(program.search_starts[search]), 0.0, 0
     while current >= 0:
         test, argument = program.steps[at(current), TEST], program.steps[at(current), ARGUMENT]
         first = last = -1
@@ -237,7 +237,7 @@ def _run(
             success = work.latest[at(argument)] > scanned.text_letters[text]
         elif test == CONFIRM:
             position = _previous_match(
-                letters.folds, program, scanned, text, work, argument, whole(-1)
+                letters.folds, program, scanned, text, work, argument, int64(-1)
             )
             success = position >= 0
             if success and len(work.trace):
@@ -252,7 +252,7 @@ def _run(
             row[0], row[1], row[2], row[3] = current, success, first, last
             traced += 1
         score += success * program.weights[at(current)]
-        current = whole(program.steps[at(current), ON_FAILURE - success])
+        current = int64(program.steps[at(current), ON_FAILURE - success])
     return current == ACCEPT, score
 
 

@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from trigram_index.archive import Array, Format, Saved, StrPath, require
-from trigram_index.errors import TrigramError
-from trigram_index.parallel import batched
+from trigram_index.base.archive import Format, Saved, require
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.parallel import batched
+from trigram_index.base.types import Array, StrPath
 from trigram_index.text.alphabet import SYMBOLS, TRIGRAMS
 from trigram_index.text.scan import scan_batches, several
 

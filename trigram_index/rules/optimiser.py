@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
+from trigram_index.base.types import Array
 from trigram_index.rules import evaluator
 from trigram_index.rules.evaluator import ACCEPT, NO_TRIGRAM, REJECT, Program
 from trigram_index.rules.frequencies import SCALE, Frequencies

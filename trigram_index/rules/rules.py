@@ -9,15 +9,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from trigram_index.archive import Format, StrPath
-from trigram_index.errors import RuleError
-from trigram_index.language.codes import language_code
+from trigram_index.base.archive import Format
+from trigram_index.base.decoding import decode
+from trigram_index.base.errors import RuleError
+from trigram_index.base.language_codes import language_code
+from trigram_index.base.types import StrPath
 from trigram_index.language.detector import default_identifier
 from trigram_index.rules.frequencies import Frequencies
 from trigram_index.rules.optimiser import Optimiser
 from trigram_index.rules.searches import NOTHING_HELD, Searches, Test
 from trigram_index.rules.syntax import parse, rule_error
-from trigram_index.text.decoding import decode
 from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly
 
 MOST_RULES = 1_000_000

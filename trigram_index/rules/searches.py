@@ -17,12 +17,13 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from trigram_index.archive import Array, Format, Saved, StrPath, require
-from trigram_index.errors import RuleError
+from trigram_index.base.archive import Format, Saved, require
+from trigram_index.base.errors import RuleError
+from trigram_index.base.types import Array, StrPath
 from trigram_index.rules import evaluator
 from trigram_index.rules.evaluator import ACCEPT, REJECT, Held, Program, Work
 from trigram_index.text.alphabet import TRIGRAMS, alphabet, is_unspaced, trigram_name
-from trigram_index.text.places import word_spans
+from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import BATCH_CHARACTERS, Scan
 
 _ROWS_AT_ONCE = 1 << 14

@@ -12,8 +12,8 @@ import re
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
-from trigram_index.errors import RuleError, TrigramError
-from trigram_index.language.codes import language_codes
+from trigram_index.base.errors import RuleError, TrigramError
+from trigram_index.base.language_codes import language_codes
 
 DEEPEST_NESTING = 100
 FARTHEST_NEAR = 1_000_000

@@ -20,7 +20,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array, Format
+from trigram_index.base.archive import Format
+from trigram_index.base.types import Array
 
 SYMBOLS = 40
 TRIGRAMS = SYMBOLS**3

@@ -13,8 +13,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
-from trigram_index.errors import TrigramError
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.jit import (
+    at,
+    copy_string,
+    fixed_kernel,
+    int64,
+    step,
+    string_length,
+    tuple_item,
+)
+from trigram_index.base.lanes import (
+    ALL_LANES,
+    LANES,
+    count_of,
+    counting,
+    equal,
+    load,
+    look_up,
+    store,
+)
+from trigram_index.base.types import Array
 from trigram_index.text.alphabet import (
     BLANK,
     CHARACTERS,
@@ -34,25 +53,6 @@ from trigram_index.text.alphabet import (
     VANISHES,
     Alphabet,
     alphabet,
-)
-from trigram_index.text.jit import (
-    at,
-    copy_string,
-    fixed_kernel,
-    step,
-    string_length,
-    tuple_item,
-    whole,
-)
-from trigram_index.text.lanes import (
-    ALL_LANES,
-    LANES,
-    count_of,
-    counting,
-    equal,
-    load,
-    look_up,
-    store,
 )
 
 # Positions are 32-bit, and a character can become four letters.
@@ -191,7 +191,7 @@ def empty_scan(characters: int, texts: int) -> Scan:
 def entry_of(entries: Array, character: int) -> int:
     if character >= CHARACTERS:
         return VANISHES if character >> 16 == _TAG_PLANE else BLANK
-    entry: int = whole(entries[at(character)])
+    entry: int = int64(entries[at(character)])
     return entry
 
 
@@ -202,8 +202,8 @@ def kind_of(entry: int) -> int:
 
 @step
 def word_end(scanned: Scan, word: int) -> int:
-    end = whole(scanned.word_starts[at(word + 1)])
-    end -= whole(scanned.symbols[at(end - 1)] == 0)
+    end = int64(scanned.word_starts[at(word + 1)])
+    end -= int64(scanned.symbols[at(end - 1)] == 0)
     while scanned.symbols[at(end - 1)] == 0:
         end -= 1
     return end
@@ -256,7 +256,7 @@ def _append(
 def _composite(table: Alphabet, letter: int, mark: int) -> int:
     pair = letter * CHARACTERS + (mark & LETTER_MASK)
     place = first_at_least(table.pairs, 0, len(table.pairs) - 1, pair)
-    return whole(table.composites[place]) if table.pairs[place] == pair else 0
+    return int64(table.composites[place]) if table.pairs[place] == pair else 0
 
 
 @step
@@ -264,7 +264,7 @@ def _scan_plain(
     entries: Array, scanned: Scan, offset: int, stop: int, position: int, words: int, inside: int
 ) -> tuple[int, int, int, int]:
     """`_append` while there are only spaced letters and separators, which is most of most texts."""
-    plain, inside_before = whole(ALL_LANES), whole(0)
+    plain, inside_before = int64(ALL_LANES), int64(0)
     while plain == ALL_LANES:
         left = (1 << min(stop - offset, LANES)) - 1
         found = look_up(entries, scanned.characters, offset, CHARACTERS - 1)
@@ -293,7 +293,7 @@ def _append_special(
     position, words, previous = state
     composite = 0
     if entry & COMBINES:
-        composite = _composite(table, whole(scanned.letters[position - 1]), entry)
+        composite = _composite(table, int64(scanned.letters[position - 1]), entry)
     if composite:
         _put(scanned, position - 1, composite)
     elif not entry & VANISHES:
@@ -312,7 +312,7 @@ def scan_span(
 ) -> tuple[int, int]:
     """Append the letters and words of some characters, and return the new counts of both."""
     _put(scanned, position, BLANK)
-    offset, state = start, (position + 1, words, whole(SEPARATOR))
+    offset, state = start, (position + 1, words, int64(SEPARATOR))
     while offset < stop:
         entry = entry_of(table.entries, scanned.characters[at(offset)])
         if entry & SPECIAL:

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 
-from trigram_index.archive import StrPath, write_atomically
-from trigram_index.errors import ReadError
-from trigram_index.text.decoding import read_text
+from trigram_index.base.decoding import read_text
+from trigram_index.base.errors import ReadError
+from trigram_index.base.files import write_atomically
+from trigram_index.base.types import StrPath
 
 
 @cache
@@ -51,7 +52,7 @@ def stop_words(language: str) -> frozenset[str]:
     >>> stop_words("DE") == stop_words("de-AT") == stop_words("ger") == stop_words("de")
     True
     """
-    from trigram_index.language.codes import UNDETERMINED, language_code
+    from trigram_index.base.language_codes import UNDETERMINED, language_code
     from trigram_index.text.words import spelt_words
 
     if language not in _lists() and language != UNDETERMINED:  # These needn't load langcodes.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
+from trigram_index.base.jit import at, fixed_kernel, int64, kernel, step
+from trigram_index.base.types import Array
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
-from trigram_index.text.jit import at, fixed_kernel, kernel, step, whole
-from trigram_index.text.places import word_places
+from trigram_index.text.positions import word_places
 from trigram_index.text.scan import Scan, scan, scan_batches, word_end
 
 HASH_SEED = 0x243F6A8885A308D3
@@ -130,7 +130,7 @@ def _decode(letters: Array) -> str:
 def mix(state: int, value: int) -> int:
     """One round of the hash that keys every table. Its high bits are the good ones."""
     # Unsigned, because the compiler assumes that a signed product never overflows.
-    return whole(np.uint64(state ^ whole(value)) * np.uint64(_HASH_FACTOR))
+    return int64(np.uint64(state ^ int64(value)) * np.uint64(_HASH_FACTOR))
 
 
 @step
@@ -166,7 +166,7 @@ def _number_words(
     """Go on from `word` until the slots are half full. A slot is half a hash and a number + 1."""
     letters, mask = scanned.letters, len(slots) - 1
     while word < len(numbers) and 2 * count < len(slots):
-        start, end = whole(scanned.word_starts[at(word)]), word_end(scanned, word)
+        start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
         tag = hash_letters(letters, start, end) >> 32
         slot = tag & mask
         while slots[at(slot)]:

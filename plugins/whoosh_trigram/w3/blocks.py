@@ -13,8 +13,8 @@ Weights are None if all are 1, bytes if all are small and whole, and otherwise f
 
 import numpy as np
 
-from trigram_index.archive import Array
-from trigram_index.text.jit import at, kernel, step, whole
+from trigram_index.base.jit import at, int64, kernel, step
+from trigram_index.base.types import Array
 from whoosh_trigram.w3 import pickles
 from whoosh_trigram.w3.pickles import (
     get_big,
@@ -71,16 +71,16 @@ def _put_header(
 ) -> int:
     most, least_length, most_length = np.float32(0), 0xFF, 0
     for posting in range(low, high):
-        length = whole(lengths[at(postings.documents[at(posting)])])
+        length = int64(lengths[at(postings.documents[at(posting)])])
         least_length, most_length = min(least_length, length), max(most_length, length)
         most = max(most, postings.weights[at(posting)])
     position = put_int(out, put(out, position, pickles.MARK), high - low)
-    position = put_int(out, position, whole(postings.documents[high - 1]))
+    position = put_int(out, position, int64(postings.documents[high - 1]))
     if most == int(most) <= 0xFF:
         position = put_int(out, position, int(most))
     else:
         position = put_float(out, position, float(most))
-    for number in (whole(0), least_length, most_length):
+    for number in (int64(0), least_length, most_length):
         position = put_int(out, position, number)
     return put(out, put(out, position, pickles.TUPLE), pickles.STOP)
 
@@ -133,7 +133,7 @@ def _encode(postings: Postings, value_size: int, lengths: Array, out: Array, bou
             position = _put_header(postings, lengths, low, high, out, start)
             position, previous = put(out, put(out, position, pickles.MARK), pickles.MARK), 0
             for document in postings.documents[low:high]:
-                position, previous = put_int(out, position, document - previous), whole(document)
+                position, previous = put_int(out, position, document - previous), int64(document)
             position = _put_weights(
                 postings.weights[low:high], out, put(out, position, pickles.TUPLE)
             )

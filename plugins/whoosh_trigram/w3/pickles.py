@@ -6,8 +6,8 @@ tuple (5, 300) can be just ``( K 05 M 2c 01 t .``, which any reader of pickles a
 
 import numpy as np
 
-from trigram_index.archive import Array
-from trigram_index.text.jit import at, step, whole
+from trigram_index.base.jit import at, int64, step
+from trigram_index.base.types import Array
 
 MARK, TUPLE, LIST, NONE, STOP = b"(tlN."
 INT1, INT2, INT4, FLOAT = b"KMJG"
@@ -48,20 +48,20 @@ def put_int(out: Array, position: int, number: int) -> int:
 @step
 def get_int(data: Array, position: int) -> tuple[int, int]:
     """The integer or the length of bytes at an opcode, and the position after it."""
-    code, number = data[at(position)], whole(data[at(position + 1)])
+    code, number = data[at(position)], int64(data[at(position + 1)])
     if code in (INT1, SHORT_BYTES):
         return number, position + 2
-    number |= whole(data[at(position + 2)]) << 8
+    number |= int64(data[at(position + 2)]) << 8
     if code == INT2:
         return number, position + 3
-    return number | whole(data[at(position + 3)]) << 16 | whole(
+    return number | int64(data[at(position + 3)]) << 16 | int64(
         data[at(position + 4)]
     ) << 24, position + 5
 
 
 @step
 def put_float(out: Array, position: int, number: float) -> int:
-    return put_big(out, put(out, position, FLOAT), whole(np.float64(number).view(np.int64)), 8)
+    return put_big(out, put(out, position, FLOAT), int64(np.float64(number).view(np.int64)), 8)
 
 
 @step

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
-from trigram_index.text.jit import at, kernel, whole
+from trigram_index.base.jit import at, int64, kernel
+from trigram_index.base.types import Array
 from whoosh_trigram.w3 import pickles
 from whoosh_trigram.w3.pickles import get_big, get_int, put, put_big, put_int
 from whoosh_trigram.w3.postings import NO_VALUES, Postings, Slices, read_only
@@ -115,7 +115,7 @@ def _group(
 def _decode(documents: Array, values: Slices, out: Array) -> int:
     size, data = 0, values.data
     for posting in range(len(documents)):
-        position, occurrence = values.starts[posting], whole(documents[posting]) << PLACE_BITS
+        position, occurrence = values.starts[posting], int64(documents[posting]) << PLACE_BITS
         stop = min(len(out), size + get_big(data, position, _COUNT_BYTES))
         position += _COUNT_BYTES
         while size < stop and position < values.ends[posting]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
-from trigram_index.text.jit import kernel
+from trigram_index.base.jit import kernel
+from trigram_index.base.types import Array
 from whoosh_trigram.w3.pickles import put_slice
 
 # As Whoosh's `FieldType.index` yields them: term, frequency, weight, value.

@@ -9,7 +9,7 @@ import numpy as np
 from whoosh.codec.whoosh3 import W3Codec, W3TermsReader
 from whoosh.util.numeric import byte_to_length, length_to_byte
 
-from trigram_index.archive import Array
+from trigram_index.base.types import Array
 from whoosh_trigram.w3 import blocks
 from whoosh_trigram.w3.postings import NO_VALUES, Field, Postings, Slices, read_only
 from whoosh_trigram.w3.storage import bytes_of

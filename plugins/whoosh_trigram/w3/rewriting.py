@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from whoosh.codec.whoosh3 import W3Codec
 
-from trigram_index.archive import Array
+from trigram_index.base.types import Array
 from whoosh_trigram.w3 import term_table
 from whoosh_trigram.w3.postings import Field, Slices
 from whoosh_trigram.w3.reading import LENGTHS, STORED_COLUMN, SegmentArrays

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trigram_index.archive import Array
-from trigram_index.text.jit import at, kernel, step, whole
+from trigram_index.base.jit import at, int64, kernel, step
+from trigram_index.base.types import Array
 from whoosh_trigram.w3.postings import Slices
 
 _HEAD_BYTES = 7
@@ -33,8 +33,8 @@ def _compare(terms: Slices, one: int, other: int) -> int:
     a_size, b_size = terms.ends[at(one)] - a, terms.ends[at(other)] - b
     for place in range(min(a_size, b_size)):
         if terms.data[at(a + place)] != terms.data[at(b + place)]:
-            return whole(terms.data[at(a + place)]) - whole(terms.data[at(b + place)])
-    return whole(a_size - b_size)
+            return int64(terms.data[at(a + place)]) - int64(terms.data[at(b + place)])
+    return int64(a_size - b_size)
 
 
 @step

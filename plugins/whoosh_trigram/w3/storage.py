@@ -15,7 +15,7 @@ from whoosh.filedb.filestore import FileStorage
 from whoosh.filedb.structfile import BufferFile, StructFile
 from whoosh.index import TOC, clean_files
 
-from trigram_index.archive import flush_folder, flush_to_disk
+from trigram_index.base.files import flush_folder, flush_to_disk
 
 _READ_AHEAD = 2048
 _FEWEST_TO_COMPRESS = 8

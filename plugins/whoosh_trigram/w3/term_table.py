@@ -20,8 +20,8 @@ from typing import Any
 
 import numpy as np
 
-from trigram_index.archive import Array
-from trigram_index.text.jit import at, kernel, step, whole
+from trigram_index.base.jit import at, int64, kernel, step
+from trigram_index.base.types import Array
 from whoosh_trigram.w3.blocks import INFO
 from whoosh_trigram.w3.pickles import get_big, put_big, put_slice
 from whoosh_trigram.w3.postings import Slices, read_only
@@ -130,7 +130,7 @@ def _key(data: Array, entry: int) -> tuple[int, int]:
 def _hash(field: int, term: Array) -> int:
     crc = 0xFFFFFFFF
     for place in range(-_FIELD, len(term)):
-        byte = whole(term[at(place)]) if place >= 0 else field >> 8 * (-1 - place)
+        byte = int64(term[at(place)]) if place >= 0 else field >> 8 * (-1 - place)
         crc = _CRC_STEPS[at((crc ^ byte) & 0xFF)] ^ crc >> 8
     return crc ^ 0xFFFFFFFF
 
@@ -142,7 +142,7 @@ def _compare(data: Array, key: tuple[int, int], field: int, term: Array) -> int:
     for place in range(min(end - start, len(term))):
         if difference:
             break
-        difference = whole(data[at(start + place)]) - term[place]
+        difference = int64(data[at(start + place)]) - term[place]
     return difference or end - start - len(term)
 
 

@@ -23,7 +23,7 @@ from whoosh.codec import whoosh3
 from whoosh.filedb.compound import CompoundStorage
 from whoosh.filedb.structfile import StructFile
 
-from trigram_index.archive import Array
+from trigram_index.base.types import Array
 from whoosh_trigram.w3 import blocks, term_table
 from whoosh_trigram.w3.postings import Field, Slices
 from whoosh_trigram.w3.reading import LENGTHS, STORED_COLUMN, length_column, value_size

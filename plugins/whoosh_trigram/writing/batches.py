@@ -4,14 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trigram_index.archive import Array
+from trigram_index.base.document import Tags, category_names
+from trigram_index.base.language_codes import language_code
+from trigram_index.base.types import Array
 from trigram_index.categories.bags import used_numbers
 from trigram_index.categories.classifier import Reading, by_language
-from trigram_index.document import Tags, category_names
-from trigram_index.language.codes import language_code
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.words import Words
-from whoosh_trigram.chain import Chain, words_of_tokens
+from whoosh_trigram.analysis.chain import Chain, words_of_tokens
 from whoosh_trigram.origins import tag_values
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, STEMS_PREFIX, tagged_fields
 from whoosh_trigram.settings import Recipe
@@ -42,7 +42,7 @@ def analyse(batch: Batch) -> Analysis:
     tags = tagger.read(texts, languages, supplied, margins, reading)
     words = [
         _column(reading.words, number, len(names))
-        if schema[name].analyzer.reads_scan
+        if schema[name].analyzer.reads_scan and not schema[name].analyzer.may_change_tags
         else _through_tokens(schema[name].analyzer, [own[number] for own in texts], tags)
         for number, name in enumerate(names)
     ]
@@ -105,11 +105,13 @@ def _through_tokens(chain: Chain, texts: list[str], tags: list[Tags]) -> Words:
     for number, text in enumerate(texts):
         own = tags[number]
         tokens = chain.tokens(text, mode="index", language=own.language, categories=own.categories)
-        if tokens:
-            found = (name for token in tokens for name in category_names(token.categories))
+        if final := chain.final_tokens(tokens) or tokens:
+            found = (
+                name for token in (*tokens, *final) for name in category_names(token.categories)
+            )
             added = [name for name in dict.fromkeys(found) if name not in own.categories]
             tags[number] = own._replace(
-                language=language_code(tokens[0].language), rules=[*own.rules, *added]
+                language=language_code(final[0].language), rules=[*own.rules, *added]
             )
         streams.append(tokens)
     return words_of_tokens(streams)

@@ -10,9 +10,9 @@ from typing import Any
 from whoosh import writing
 from whoosh.reading import SegmentReader
 
-from trigram_index.parallel import ITEM_OVERHEAD, Pipeline, local_processes
-from whoosh_trigram.search.searcher import Searcher
-from whoosh_trigram.search.view import view_of
+from trigram_index.base.parallel import ITEM_OVERHEAD, Pipeline, local_processes
+from whoosh_trigram.query.searcher import Searcher
+from whoosh_trigram.query.view import view_of
 from whoosh_trigram.settings import Recipe, remove_unused_copies
 from whoosh_trigram.w3.reading import SegmentArrays
 from whoosh_trigram.w3.rewriting import merged

@@ -9,9 +9,9 @@ from whoosh.analysis import IDTokenizer
 from whoosh.fields import ID, UnknownFieldError
 from whoosh.formats import Existence
 
-from trigram_index.document import Margins, category_names
-from trigram_index.errors import TrigramError
-from trigram_index.language.codes import supplied_language
+from trigram_index.base.document import Margins, category_names
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import supplied_language
 from trigram_index.text.scan import MOST_CHARACTERS
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, Stems, TaggedText, tagged_fields
 from whoosh_trigram.w3.postings import Item

@@ -6,9 +6,9 @@ from typing import Any
 
 from whoosh import multiproc, writing
 
-from trigram_index.errors import TrigramError
+from trigram_index.base.errors import TrigramError
+from whoosh_trigram.query.searcher import Searcher
 from whoosh_trigram.schema import STEMS_PREFIX, Analysed
-from whoosh_trigram.search.searcher import Searcher
 from whoosh_trigram.settings import Recipe
 from whoosh_trigram.writing.batches import Batch, analyse
 from whoosh_trigram.writing.drafts import Drafter

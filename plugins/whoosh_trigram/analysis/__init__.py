@@ -1,0 +1,1 @@
+"""What a tagged field's tokenizer and filters do."""

@@ -1,0 +1,157 @@
+"""A `TaggedText`'s analyzer, in two halves: one finds the words, and the other their forms.
+
+Where a half has only the plugin's own parts, it calls what they call on whole arrays, and makes no
+token.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import reduce
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+from whoosh import analysis
+
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED
+from trigram_index.base.types import Array
+from trigram_index.text.positions import word_spans
+from trigram_index.text.scan import scan
+from trigram_index.text.stemming import search_forms
+from trigram_index.text.words import Words, fold, words_of
+from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
+
+_WILDCARDS = re.compile(r"([*?\[\]])")
+_PROBE = ["houses", "rivers", "gardens"]
+
+
+class Located(NamedTuple):
+    """One text's words, and where each starts and ends in it."""
+
+    words: Words
+    spans: Array
+
+
+class Chain(analysis.Analyzer):
+    def __init__(self, parts: Sequence[Any]) -> None:
+        split = next((n for n, part in enumerate(parts) if shapes_forms(part)), len(parts))
+        self._word_parts, self._later_parts = list(parts[:split]), list(parts[split:])
+        self._form_parts = [part for part in parts[split:] if role_of(part) is not Role.TAG]
+        self._folded: dict[str, frozenset[str]] = {}
+        self.reads_scan = Role.OTHER not in map(role_of, self._word_parts)
+        self.may_change_tags = any(
+            role_of(part) is Role.OTHER and not shapes_forms(part) for part in parts
+        )
+        self._has_own_forms = list(map(role_of, self._form_parts)) == [Role.STOP, Role.STEM]
+
+    def check(self) -> None:
+        """Stems are found once for each distinct word, so they can't depend on its neighbours."""
+        alone = [self.forms("en", [word], [word], "index")[1] for word in _PROBE]
+        stream = self._through(self._form_parts, _word_tokens("en", _PROBE, "index"))
+        together = _folded(form for token in stream for form in _forms_of(token))
+        if set(together) != {form for forms in alone for form in forms}:
+            raise TrigramError(
+                "a filter that joins neighbouring words must come before the stop and stem filters"
+            )
+
+    def __call__(self, value: str, no_morph: bool = False, **options: Any) -> Iterator[Any]:
+        if not options.get("tokenize", True):
+            yield analysis.Token(
+                text=fold_pattern(value), pos=0, startchar=0, endchar=len(value), **options
+            )
+            return
+        tokens = self.tokens(value, **options)
+        for token, text in zip(tokens, _folded(token.text for token in tokens), strict=True):
+            token.text = text
+            yield token
+
+    def tokens(self, text: str, **options: Any) -> list[Any]:
+        stream = analysis.CompositeAnalyzer(*self._word_parts)(
+            text, **{"positions": True, **options}
+        )
+        return [token.copy() for token in stream if token.text]
+
+    def final_tokens(self, words: Iterable[analysis.Token]) -> list[analysis.Token]:
+        """What the rest of the analyzer makes of the `tokens` of a text."""
+        stream = self._through(self._later_parts, (token.copy() for token in words))
+        return [token.copy() for token in stream]
+
+    @staticmethod
+    def _through(
+        parts: Sequence[analysis.Filter], tokens: Iterable[analysis.Token]
+    ) -> Iterator[analysis.Token]:
+        return reduce(lambda stream, part: part(stream), parts, iter(tokens))
+
+    def locate(self, text: str, mode: str) -> Located:
+        if self.reads_scan:
+            scanned = scan([text])
+            return Located(words_of(scanned), word_spans(scanned))
+        tokens = self.tokens(text, chars=True, mode=mode, language=UNDETERMINED, categories=[])
+        spans = np.array([(token.startchar, token.endchar) for token in tokens], int).reshape(-1, 2)
+        return Located(words_of_tokens([tokens]), spans)
+
+    def stop_words(self, language: str) -> frozenset[str]:
+        lists = [part.words(language) for part in self._form_parts if role_of(part) is Role.STOP]
+        return reduce(frozenset.union, lists) if lists else frozenset()
+
+    def folded_stop_words(self, language: str) -> frozenset[str]:
+        if language not in self._folded:
+            self._folded[language] = frozenset(fold(self.stop_words(language)))
+        return self._folded[language]
+
+    def forms(
+        self, language: str, spelt: Sequence[str], folded: Sequence[str], mode: str
+    ) -> tuple[list[int], list[str]]:
+        """Words' numbers, and beside each a form. A stop word has none."""
+        if self._has_own_forms:
+            stop_words = self._form_parts[0].words(language)
+            if stop_words.isdisjoint(spelt):
+                return search_forms(language, spelt, folded, mode == "query")
+            kept = [word not in stop_words for word in spelt]
+            numbers = list(compress(range(len(kept)), kept))
+            content = list(compress(spelt, kept)), list(compress(folded, kept))
+            owners, forms = search_forms(language, *content, mode == "query")
+            return list(map(numbers.__getitem__, owners)), forms
+        found = [
+            (number, form)
+            for number, word in enumerate(_word_tokens(language, spelt, mode))
+            for token in self._through(self._form_parts, [word])
+            for form in _forms_of(token)
+        ]
+        owners, forms = [owner for owner, _ in found], _folded(form for _, form in found)
+        distinct = dict.fromkeys(zip(owners, forms, strict=True))
+        return [owner for owner, _ in distinct], [form for _, form in distinct]
+
+
+def words_of_tokens(texts: Sequence[Sequence[Any]]) -> Words:
+    numbers: dict[str, int] = {}
+    tokens = [token for text in texts for token in text]
+    used = [numbers.setdefault(token.text, len(numbers)) for token in tokens]
+    places = np.array([token.pos for token in tokens], np.int32)
+    bounds = np.cumsum([0, *map(len, texts)])
+    return Words(np.array(used, np.int32), places, bounds, list(numbers), _folded(numbers))
+
+
+def fold_pattern(pattern: str) -> str:
+    """Fold what lies between a pattern's wildcards."""
+    parts = _WILDCARDS.split(pattern)
+    parts[::2] = fold(parts[::2])
+    return "".join(parts)
+
+
+def _word_tokens(language: str, words: Sequence[str], mode: str) -> list[analysis.Token]:
+    shared = {"language": language, "categories": [], "mode": mode, "positions": True}
+    return [analysis.Token(text=word, pos=n, **shared) for n, word in enumerate(words)]
+
+
+def _forms_of(token: analysis.Token) -> list[str]:
+    """A stem filter's further forms only count while no later filter has changed the stem."""
+    forms: list[str] = getattr(token, "forms", [])
+    return forms if forms[:1] == [token.text] else [token.text]
+
+
+def _folded(words: Iterable[str]) -> list[str]:
+    """Another tokenizer's word may be all signs, and then stays as it is."""
+    given = list(words)
+    return [word or own.replace("\n", " ") for word, own in zip(fold(given), given, strict=True)]

@@ -1,0 +1,254 @@
+"""The query parser for a tagged index."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from whoosh import qparser, query
+
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import language_codes
+from trigram_index.text.alphabet import is_unspaced
+from whoosh_trigram.query import evaluation  # noqa: F401
+from whoosh_trigram.query.limits import QueryError
+from whoosh_trigram.query.queries import ArrayQuery, Phrase, Slot, Word, Words
+from whoosh_trigram.query.syntax import FuzzyPlugin, NearPlugin, PhrasePlugin, checked
+from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText
+
+MOST_EDITS = 3
+# Gothic letters stand in for wildcards while the analyzer splits a pattern into words.
+_WILDCARDS, _STAND_INS = "*?[]", "\U00010347\U00010348\U00010349\U00010346"
+_HIDING, _SHOWING = str.maketrans(_WILDCARDS, _STAND_INS), str.maketrans(_STAND_INS, _WILDCARDS)
+
+
+class QueryParser(qparser.QueryParser):
+    """Whoosh's syntax, with fuzzy terms and NEAR, over one default field or several.
+
+    `ix` is the index or its schema. With `languages`, plain words are only searched in those.
+    A query that can't be parsed raises `QueryError`.
+    """
+
+    def __init__(
+        self,
+        fieldname: str | Sequence[str],
+        ix: Any,
+        languages: Iterable[str] | None = None,
+        fieldboosts: Mapping[str, float] | None = None,
+        **options: Any,
+    ) -> None:
+        names = [fieldname] if isinstance(fieldname, str) else list(fieldname)
+        super().__init__(
+            " ".join(names), getattr(ix, "schema", ix), **options
+        )  # No name has a space.
+        if missing := [name for name in names if name not in self.schema]:
+            raise QueryError(f"the index has no field {missing[0]!r}")
+        self._boosts = dict(fieldboosts or {})
+        self._languages = None if languages is None else language_codes(languages)
+
+    def default_set(self) -> list[Any]:
+        kept = (one for one in super().default_set() if not isinstance(one, qparser.PhrasePlugin))
+        return [*kept, PhrasePlugin(), FuzzyPlugin(), NearPlugin()]
+
+    def parse(self, text: str, normalize: bool = True, debug: bool = False) -> Any:
+        text = checked(text)
+        try:
+            q = super().parse(text, normalize=False, debug=debug)
+            if error := _first_error(q):
+                raise QueryError(f"the query can't be parsed: {error}")
+            q = self._gathered(_flattened(q), self._languages)
+        except TrigramError:
+            raise
+        except Exception as error:  # Whoosh's parser fails in many ways, with no class of its own.
+            raise QueryError(f"the query can't be parsed: {error}") from error
+        defaults = tuple(self._split(self.fieldname)[0])
+        for leaf in q.leaves() if self._boosts else ():
+            if isinstance(leaf, ArrayQuery) and leaf.fields == defaults:
+                leaf.weights = tuple(self._boosts.get(name, 1.0) for name in defaults)
+        return q
+
+    def term_query(
+        self,
+        fieldname: str,
+        text: str,
+        termclass: Any,
+        boost: float = 1.0,
+        tokenize: bool = True,
+        removestops: bool = True,
+    ) -> Any:
+        tagged, others = self._split(fieldname)
+        if tagged and issubclass(termclass, query.FuzzyTerm):
+            return self.fuzzy_query(fieldname, text, 1, 1, boost)
+        weights = self._boosts if fieldname == self.fieldname else {}
+        stock = [
+            self._other_term(
+                name, text, termclass, boost * weights.get(name, 1), tokenize, removestops
+            )
+            for name in others
+        ]
+        if not tagged or issubclass(termclass, query.Regex):
+            return _any_of([*(query.Regex(name, text, boost) for name in tagged), *stock])
+        if not tokenize or issubclass(termclass, query.PatternQuery):
+            pattern = re.sub("[՞؟፧]", "?", text) + "*" * issubclass(termclass, query.Prefix)
+            return _any_of([self._phrase(tagged, pattern, 1, boost, wild=True), *stock])
+        words, chain = list[Any](), self.schema[tagged[0]].analyzer
+        found = chain.locate(text, "query").words
+        slots = _slots(found)
+        for number, slot in zip(found.numbers.tolist(), slots, strict=True):
+            if not is_unspaced(slot.text[0]):
+                words.append(Word(found.spelt[number], slot.text, boost))
+            elif slot.after == 1 and words and isinstance(words[-1], list):
+                words[-1].append(slot)
+            else:
+                words.append([Slot(slot.text)])
+        plain = [word for word in words if isinstance(word, Word)]
+        if len(words) == len(plain) == 1:
+            return Words(tagged, [replace(plain[0], elsewhere=_any_of(stock))])
+        parts = [Phrase(tagged, run, boost=boost) for run in words if isinstance(run, list)]
+        own = [Words(tagged, plain), *parts] if plain else parts
+        return _any_of([query.And(own) if len(own) > 1 else next(iter(own), None), *stock])
+
+    def phrase_query(
+        self, fieldname: str, text: str, slop: int, boost: float, stock: Callable[[str], Any]
+    ) -> Any:
+        tagged, others = self._split(fieldname)
+        parts = [
+            self._other_term(name, text, query.Term, boost, True, True)
+            if isinstance(self.schema[name], Labels)
+            else stock(name)
+            for name in others
+        ]
+        # Only a star that begins or ends a phrase is a wildcard, as in a rule.
+        before, inner, after = re.fullmatch(r"(\*?)(.*?)(\*?)", text.strip()).groups()  # type: ignore[union-attr]
+        pattern = before + re.sub(r"[*?\[\]]", " ", inner) + after
+        return _any_of(
+            [self._phrase(tagged, pattern, slop, boost, wild=True) if tagged else None, *parts]
+        )
+
+    def fuzzy_query(self, fieldname: str, text: str, edits: int, fixed: int, boost: float) -> Any:
+        if edits > MOST_EDITS:
+            raise QueryError(f"a fuzzy word may have at most {MOST_EDITS} edits")
+        tagged, others = self._split(fieldname)
+        parts = [
+            query.FuzzyTerm(name, word, boost, edits, fixed)
+            for name in others
+            for word in self.schema[name].process_text(text, mode="query", tokenize=False)
+        ]
+        phrase = self._phrase(tagged, text, 1, boost, wild=False) if tagged else None
+        if phrase is not None:
+            phrase.slots = tuple(
+                slot if is_unspaced(slot.text[0]) else replace(slot, edits=edits, fixed=fixed)
+                for slot in phrase.slots
+            )
+        return _any_of([phrase, *parts])
+
+    def _split(self, fieldname: str) -> tuple[list[str], list[str]]:
+        names = fieldname.split()
+        tagged = [
+            name
+            for name in names
+            if name in self.schema and isinstance(self.schema[name], TaggedText)
+        ]
+        return tagged, [name for name in names if name not in tagged]
+
+    def _other_term(
+        self, name: str, text: str, termclass: Any, boost: float, *switches: bool
+    ) -> Any:
+        if name == LANGUAGE and termclass is query.Term:
+            return _any_of([query.Term(LANGUAGE, code, boost) for code in language_codes(text)])
+        return super().term_query(name, text, termclass, boost, *switches)
+
+    def _phrase(
+        self, fields: list[str], text: str, slop: int, boost: float, wild: bool
+    ) -> Phrase | None:
+        chain = self.schema[fields[0]].analyzer
+        slots = _slots(chain.locate(text.translate(_HIDING) if wild else text, "query").words)
+        kept = []
+        for place, slot in enumerate(slots):
+            pattern = slot.text.translate(_SHOWING) if wild else slot.text
+            beside = (other.text[0] for other in slots[max(place - 1, 0) : place + 2])
+            if pattern == "*" and any(map(is_unspaced, beside)):
+                continue  # These scripts match inside a word anyway.
+            kept.append(replace(slot, text=pattern, wild=pattern != slot.text))
+        return Phrase(fields, kept, slop, boost) if kept else None
+
+    def _gathered(self, q: Any, languages: Sequence[str] | None, operand: bool = False) -> Any:
+        """Join the plain words of each And into one query: stop words depend on each other."""
+        if isinstance(q, Words):
+            return Words(q.fields, _with_spans(q), languages, operand=operand)
+        if isinstance(q, query.TermRange) and " " in q.fieldname:
+            bounds = q.start, q.end, q.startexcl, q.endexcl, q.boost
+            return query.Or([query.TermRange(name, *bounds) for name in q.fieldname.split()])
+        if type(q) is not query.And:
+            return q.apply(lambda child: self._gathered(child, languages, True))
+        rest, groups = [], dict[tuple[str, ...], list[Word]]()
+        for child in q:
+            if isinstance(child, Words):
+                groups.setdefault(child.fields, []).extend(_with_spans(child))
+                continue
+            rest.append(child)
+            if (named := _languages_named(child)) is not None:
+                languages = [code for code in named if languages is None or code in languages]
+        selecting = (
+            child
+            for child in rest
+            if type(child) is not query.Not and _languages_named(child) is None
+        )
+        company = len(groups) > 1 or any(True for _ in selecting)
+        joined = [Words(fields, words, languages, company) for fields, words in groups.items()]
+        children = [*joined, *(self._gathered(child, languages) for child in rest)]
+        return (
+            children[0]
+            if len(children) == 1 and q.boost == 1
+            else query.And(children, boost=q.boost)
+        )
+
+
+def _slots(words: Any) -> list[Slot]:
+    places = words.places.tolist()
+    steps = (
+        place - before
+        for before, place in zip([places[0] - 1, *places] if places else [], places, strict=False)
+    )
+    return [
+        Slot(words.folded[number], after=step)
+        for number, step in zip(words.numbers.tolist(), steps, strict=True)
+    ]
+
+
+def _any_of(queries: Iterable[Any]) -> Any:
+    given = [q for q in queries if q is not None]
+    return query.Or(given) if len(given) > 1 else next(iter(given), None)
+
+
+def _with_spans(q: Words) -> list[Word]:
+    span = (q.startchar, q.endchar) if len(q.words) == 1 and q.startchar is not None else None
+    return [replace(word, span=span, boost=word.boost * q.boost) for word in q.words]
+
+
+def _languages_named(q: Any) -> list[str] | None:
+    terms = list(q) if type(q) is query.Or else [q]
+    named = all(type(term) is query.Term and term.fieldname == LANGUAGE for term in terms)
+    return [term.text for term in terms] if named else None
+
+
+def _first_error(q: Any) -> Any:
+    return q.error or next(filter(None, map(_first_error, q.children())), None)
+
+
+def _flattened(q: Any) -> Any:
+    """Whoosh's `normalize` also does this, but it drops the words beside a ``field:*``."""
+    if type(q) not in (query.And, query.Or):
+        return q.apply(_flattened)
+    children = []
+    for child in map(_flattened, q):
+        if type(child) is type(q) and child.boost == 1 and not getattr(child, "scale", None):
+            children += child.subqueries
+        elif child is not query.NullQuery:
+            children.append(child)
+    q.subqueries = children
+    return (
+        q
+        if len(children) > 1 or (children and q.boost != 1)
+        else next(iter(children), query.NullQuery)
+    )

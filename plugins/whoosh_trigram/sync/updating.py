@@ -1,0 +1,292 @@
+"""Bringing an index up to date with files and folders, in one commit."""
+
+import os
+import re
+from collections.abc import Iterable
+from concurrent.futures import Executor
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any
+
+from whoosh import fields
+
+from trigram_index.base.document import Document
+from trigram_index.base.errors import EmptyFileError, ReadError, TrigramError
+from trigram_index.base.parallel import executor_for
+from trigram_index.base.types import Progress, StrPath
+from trigram_index.readers.folders import Entry, check_exists
+from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.paths import printable_path, resolved
+from trigram_index.readers.sources import (
+    OnError,
+    Sources,
+    as_sources,
+    check_format,
+    raise_error,
+    read_entries,
+    repeated_id,
+    text_bytes,
+)
+from whoosh_trigram.index import NoIndexError, open_dir
+from whoosh_trigram.origins import supplied_values
+from whoosh_trigram.query.view import view_of
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, tagged_fields
+from whoosh_trigram.settings import OPTIONS
+from whoosh_trigram.sync import documents
+from whoosh_trigram.sync.creating import new_index
+from whoosh_trigram.sync.documents import Catalogue, Indexed, digest_of, kept_field
+from whoosh_trigram.sync.ledger import FileRecord, Ledger, content_digest, reading_of
+from whoosh_trigram.sync.planning import Plan, staying
+from whoosh_trigram.writing.drafts import KEPT_TAGS, MARGINS
+
+_STOP_LISTS = "stop_words", "extra_stop_words"
+# Nothing but a byte order mark and white space, in any Unicode encoding.
+_BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+")
+
+
+@dataclass
+class Summary:
+    """Counts of documents, except that `skipped` counts bad files and records."""
+
+    added: int = 0
+    updated: int = 0
+    retagged: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+    skipped: int = 0
+    moved: int = 0
+
+
+def index_sources(
+    folder: StrPath,
+    sources: Sources,
+    *,
+    prune: bool = False,
+    on_error: OnError | None = None,
+    jobs: int | None = 1,
+    executor: Executor | None = None,
+    timeout: float = 0.0,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Summary:
+    """Add the sources' new files to the index in a folder, replace changed ones, drop deleted ones.
+
+    The options are those of `create_in` and `ReadOptions`, and `TaggedText`'s stop words; one that
+    is left out keeps its value. With `prune`, all else that the index has from these sources goes.
+    A bad file or record raises `ReadError` and changes nothing, unless it goes to `on_error`.
+    `jobs=None` uses every core if there is much to read.
+    """
+    given = as_sources(sources)
+    lists = {name: options.pop(name) for name in _STOP_LISTS if name in options}
+    tagging = {name: value for name, value in options.items() if name in OPTIONS}
+    reading = {name: value for name, value in options.items() if name not in OPTIONS}
+    check_format(ReadOptions(**reading))
+    with ExitStack() as stack:
+        try:
+            ix = open_dir(folder)
+        except NoIndexError:
+            if not given:
+                raise
+            for source in given:
+                check_exists(source)
+            ix = stack.enter_context(new_index(folder, documents.new_schema(), **tagging))
+        if documents.DIGEST not in ix.schema:
+            raise TrigramError(
+                f"{folder}: this index has a schema of its own, and wasn't made from files"
+            )
+        writer = ix.writer(timeout=timeout)
+        stack.callback(writer.cancel)
+        retag = writer.configure(**tagging)
+        for name in tagged_fields(writer.schema):
+            retag |= writer.schema[name].change_stop_words(**lists)
+        searcher = stack.enter_context(writer.searcher())
+        ledger, catalogue = Ledger(writer), Catalogue(view_of(searcher))
+        plan = Plan(ledger, catalogue.counts, given, reading, resolved(folder), prune)
+        run = _Run(writer, searcher, ledger, catalogue, plan, retag, prune, on_error or raise_error)
+        workers = stack.enter_context(executor_for(jobs, executor, text_bytes(plan.changed)))
+        writer.use_executor(workers)
+        run.start()
+        for entry, contents in read_entries(plan.changed, workers, progress, run.note_content):
+            run.update(entry, contents)
+        if run.finish():
+            writer.commit()
+        return run.summary
+
+
+@dataclass
+class _Run:
+    """Carries out a plan, a document at a time."""
+
+    writer: Any
+    searcher: Any
+    ledger: Ledger
+    catalogue: Catalogue
+    plan: Plan
+    retag: bool
+    prune: bool
+    on_error: OnError
+
+    def __post_init__(self) -> None:
+        self.summary = Summary()
+        self._removed: set[int] = set()  # document numbers
+        self._kept: set[int] = set()  # those that were read again, and are the same
+        self._seen_ids: set[str] = set()
+        self._unread = {self.plan.moves.get(entry.path, entry.path) for entry in self.plan.changed}
+        self._waiting: list[tuple[Entry, Document]] = []
+        self._contents: dict[str, str] = {}
+        self._blank: set[str] = set()
+        # A document that turns up under another id keeps the tags that it had.
+        self._by_digest = {
+            one.digest: one
+            for path in (*self._unread, *self.plan.dropped)
+            for one in self.catalogue.from_file(path)
+        }
+
+    def start(self) -> None:
+        for options in self.ledger.selection.options.values():
+            for name in map(kept_field, options.get("keep_columns", ())):
+                if name not in self.writer.schema:
+                    self.writer.add_field(name, fields.STORED())
+        for message in self.plan.messages:
+            self._skip(message)
+        for path in self.plan.dropped:
+            self._drop(self.catalogue.from_file(path))
+            self.ledger.files.pop(path, None)
+
+    def note_content(self, entry: Entry, data: bytes) -> None:
+        self._contents[entry.path] = content_digest(data)
+        if _BLANK.fullmatch(data):
+            self._blank.add(entry.path)
+
+    def update(self, entry: Entry, contents: Iterable[Document | ReadError]) -> None:
+        """Bring in one file's documents, and drop those that it no longer has."""
+        old_path = self.plan.moves.get(entry.path, entry.path)
+        held = self.catalogue.from_file(old_path)
+        if held and entry.path in self._blank and self._was_emptied(entry, old_path):
+            contents = [EmptyFileError(f"{entry.name}: is empty", entry.name)]
+        problems, seen, waiting = self.summary.skipped, len(self._seen_ids), len(self._waiting)
+        spared, emptied = set[str | None](), False
+        for result in contents:
+            if isinstance(result, Document):
+                self._offer(entry, result)
+            elif held and isinstance(result, EmptyFileError) and result.id == entry.name:
+                emptied = True
+            else:
+                spared.add(result.id)
+                self._skip(result)
+        self._unread.discard(old_path)
+        count = len(self._seen_ids) - seen
+        if emptied and not self.prune:
+            self._skip(staying(entry.path, "is empty", len(held)))
+            return
+        if self.prune and count:
+            spared.clear()
+        # A bad record whose id is unknown could be any of the old ones.
+        if None not in spared and (entry.stamp or self.prune):
+            unsure = {self.catalogue.with_id(id) for id in spared if id}
+            self._drop(one for one in held if one.number not in self._kept and one not in unsure)
+        if entry.stamp and (content := self._contents.pop(entry.path, None)):
+            whole = problems == self.summary.skipped and waiting == len(self._waiting)
+            reading, linked = reading_of(entry) if whole else "", entry.real != entry.path
+            self.ledger.files.pop(old_path, None)
+            self.ledger.files[entry.path] = FileRecord(
+                entry.stamp, reading, count, content, entry.inode, linked
+            )
+
+    def finish(self) -> bool:
+        """Whether there is anything to commit."""
+        for entry, document in self._waiting:
+            self._offer(entry, document)
+        summary = self.summary
+        if self.retag:
+            self._tag_again()
+        else:
+            counts = self.catalogue.counts
+            summary.unchanged = len(self._kept) + sum(counts.get(p, 0) for p in self.plan.unchanged)
+        self.plan.forget_spent_sources()
+        return self.ledger.save() or self.retag or bool(self._removed or summary.added)
+
+    def _was_emptied(self, entry: Entry, old_path: str) -> bool:
+        record = self.ledger.files.get(old_path)
+        return bool(entry.stamp) and (record is None or record.size != entry.size)
+
+    def _tag_again(self) -> None:
+        for one in self.catalogue.all():
+            if one.number not in self._removed:
+                values = supplied_values(self.searcher.stored_fields(one.number))
+                values |= {documents.DIGEST: one.digest, MARGINS: values.get(documents.MARGINS, ())}
+                self._remove(one)
+                self.writer.add_document(**values)
+                self.summary.retagged += 1
+
+    def _offer(self, entry: Entry, document: Document) -> None:
+        digest, old_path = digest_of(document), self.plan.moves.get(entry.path, entry.path)
+        if not entry.stamp and document.id.partition("#")[0] == entry.name:
+            # The next run's first record is not a new version of this one's.
+            document = document._replace(id=f"{entry.name}#{digest.hex()}")
+        old = self._live(document.id)
+        if old is None and old_path != entry.path and document.id.startswith(entry.name):
+            old = self._live(printable_path(old_path) + document.id.removeprefix(entry.name))
+        if document.id in self._seen_ids:
+            self._skip(repeated_id(entry, document))
+        elif old is None or old.path == old_path or self._has_moved(old, digest, entry):
+            self._seen_ids.add(document.id)
+            self._replace(old, entry, document, digest)
+        elif old.path in self._unread:
+            self._waiting.append((entry, document))  # It may have moved from a file yet to be read.
+        else:
+            owner = printable_path(old.path) or "a document that a program added"
+            if os.path.isabs(old.path) and not os.path.lexists(old.path):
+                owner += ", which is missing; index that path with --prune to free it"
+            message = f"{entry.name}: the id {document.id!r} belongs to {owner}"
+            self._skip(ReadError(message, document.id))
+
+    def _live(self, id: str) -> Indexed | None:
+        one = self.catalogue.with_id(id)
+        return None if one is None or one.number in self._removed else one
+
+    def _has_moved(self, old: Indexed, digest: bytes, entry: Entry) -> bool:
+        """Whether a record is one from a file that was moved, and then changed."""
+        same = old.digest == digest and old.path in self.ledger.files
+        return same and self.plan.finder.has_left(old.path, entry)
+
+    def _replace(
+        self, old: Indexed | None, entry: Entry, document: Document, digest: bytes
+    ) -> None:
+        same = old is not None and old.digest == digest
+        if old is None:
+            self.summary.added += 1
+        elif same and old.path == entry.path:
+            self._kept.add(old.number)
+            return
+        else:
+            self._remove(old)
+            self.summary.moved += same
+            self.summary.updated += not same
+        values: dict[str, Any] = {
+            documents.ID: document.id, documents.SOURCE: entry.name, documents.DIGEST: digest,
+            documents.TITLE: document.title, documents.BODY: document.text,
+            LANGUAGE: document.language, CATEGORY: document.categories,
+        }  # fmt: skip
+        if document.margins:
+            values[documents.MARGINS] = values[MARGINS] = document.margins
+        if document.fields:
+            values |= {kept_field(name): value for name, value in document.fields.items()}
+        if not self.retag and (twin := old if same else self._by_digest.get(digest)):
+            stored = self.searcher.stored_fields(twin.number)
+            values[KEPT_TAGS] = {name: stored[name] for name in (LANGUAGE, CATEGORY, ORIGIN)}
+        self.writer.add_document(**values)
+
+    def _drop(self, held: Iterable[Indexed]) -> None:
+        for one in held:
+            if one.number not in self._removed:
+                self._remove(one)
+                self.summary.deleted += 1
+
+    def _remove(self, one: Indexed) -> None:
+        self._removed.add(one.number)
+        self.writer.delete_document(one.number)
+
+    def _skip(self, error: ReadError) -> None:
+        self.summary.skipped += 1
+        self.on_error(error)

@@ -1,0 +1,96 @@
+"""What a command may write over: an empty file or an earlier output, and never an input."""
+
+import os
+import stat
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from trigram_app import options
+from trigram_index.base.errors import TrigramError
+
+
+class Kind(NamedTuple):
+    """A kind of output."""
+
+    name: str
+    recognises: Callable[[Path], bool]
+    is_text: bool = False  # In a source folder, such a file is read as a document.
+
+
+def _saved_as(*kinds: str) -> Callable[[Path], bool]:
+    def recognises(path: Path) -> bool:
+        from trigram_index.base.archive import kind_of
+
+        return kind_of(path) in kinds
+
+    return recognises
+
+
+def _is_report(path: Path) -> bool:
+    from trigram_index.evaluation.report import is_report
+
+    return is_report(path)
+
+
+def _is_derived_list(path: Path) -> bool:
+    from trigram_index.tagging.derived_stop_words import is_derived_list
+
+    return is_derived_list(path)
+
+
+MODEL = Kind("a category model", _saved_as("category model", "naive Bayes model", "profile model"))
+LANGUAGE_TABLE = Kind("a language table", _saved_as("language table", "scored search file"))
+FREQUENCIES = Kind("a frequency table", _saved_as("frequency table"))
+COMPILED_RULES = Kind("a compiled rule file", _saved_as("compiled rule file"))
+STOP_WORDS = Kind("an unedited list from stop-words", _is_derived_list, is_text=True)
+REPORT = Kind("a report from evaluate", _is_report, is_text=True)
+
+
+def check(
+    output: str,
+    kind: Kind,
+    files: Iterable[str | None],
+    sources: Sequence[str] = (),
+    given: dict[str, Any] | None = None,
+) -> None:
+    """Refuse an output that would lose data. Call it before the work starts.
+
+    The command reads the `files`, and reads the `sources` with the options in `given`. Files are
+    compared by device and inode, so every link to one counts as that file.
+    """
+    if not output:
+        raise TrigramError("the output's name is empty")
+    try:
+        status = os.stat(output)
+    except FileNotFoundError:
+        if not os.path.isdir(folder := os.path.dirname(os.path.realpath(output))):
+            raise TrigramError(f"{output}: there is no folder {folder}") from None
+        return
+
+    def refuse_inputs(paths: Iterable[str | None]) -> None:
+        if any(path and _is_same_file(path, status) for path in paths):
+            raise TrigramError(f"{output}: is an input of this command; choose another output")
+
+    if not stat.S_ISREG(status.st_mode):
+        what = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
+        raise TrigramError(f"{output}: is {what}; name a file for the output")
+    refuse_inputs([*files, *sources])
+    if status.st_size and not kind.recognises(Path(output)):
+        raise TrigramError(
+            f"{output}: exists and is not {kind.name}; choose another output, or remove it first"
+        )
+    if sources and (kind.is_text or not status.st_size):
+        from trigram_index.readers.sources import list_sources
+
+        # The run itself reports what can't be read.
+        entries = list_sources(sources, options.read_options(given or {}), lambda _error: None)
+        refuse_inputs(entry.path for entry in entries)
+
+
+def _is_same_file(path: str, status: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(os.stat(sys.stdin.fileno() if path == "-" else path), status)
+    except OSError:
+        return False

@@ -1,0 +1,1 @@
+"""What every other part uses: types, errors, saved files, kernels' plumbing and executors."""

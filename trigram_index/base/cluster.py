@@ -1,0 +1,31 @@
+"""A Dask cluster as a `concurrent.futures.Executor`."""
+
+import warnings
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager
+
+from trigram_index.base.errors import TrigramError, missing_extra
+
+_SECONDS_TO_CONNECT = 10
+
+
+@contextmanager
+def dask_executor(address: str) -> Iterator[Executor]:
+    """Its workers need this package, and no shared disk. They are sent the documents."""
+    with missing_extra("dask"):
+        from distributed import Client
+
+    try:
+        client = Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise TrigramError(f"{address}: no Dask scheduler answers ({error})") from None
+    with client, warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        try:
+            client.wait_for_workers(1, _SECONDS_TO_CONNECT)
+        except TimeoutError:
+            raise TrigramError(f"{address}: the Dask cluster has no workers") from None
+        executor = client.get_executor(pure=False)
+        executor._max_workers = sum(client.nthreads().values())  # As the standard ones have.
+        yield executor

@@ -1,0 +1,129 @@
+"""Bytes to text. Every file that the project reads as text comes through here."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from pathlib import Path
+
+from trigram_index.base.errors import ReadError
+from trigram_index.base.types import StrPath
+
+GZIP_SIGNATURE = b"\x1f\x8b"
+MOST_UNPACKED_BYTES = 2 << 30
+# Text shrinks by a few times, and repetitive logs by a hundred or so.
+MOST_PACKING, ALWAYS_UNPACKED_BYTES = 200, 256 << 20
+_CHUNK_BYTES = 16 << 20
+_DECLARATION_BYTES = 4096  # How far chardet looks for a declared charset.
+_DECLARATION = re.compile(rb"(?:<meta\s[^>]*charset|@charset|coding\s*[:=])[^>\n]*", re.IGNORECASE)
+# A long run of ASCII, with its two ends as groups.
+_ASCII_RUN = re.compile(rb"([\t\n\r -~]{64})[\t\n\r -~]*([\t\n\r -~]{64})")
+# What the "surrogateescape" error handler leaves for a byte that it could not decode.
+STRAY_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def open_text(data: bytes, encoding: str | None = None) -> io.TextIOWrapper:
+    """The text with ``\\n`` for each line break. Reading it may raise `UnicodeError`.
+
+    If it is detected as damaged UTF-8, `has_stray_bytes` is true and the caller must look for
+    `STRAY_BYTE`. That lets a reader refuse one record and keep the others.
+    """
+    errors = "strict"
+    if encoding is None:
+        encoding, errors = _detect(data)
+    return io.TextIOWrapper(io.BytesIO(data), encoding, errors)
+
+
+def has_stray_bytes(text: io.TextIOWrapper) -> bool:
+    return text.errors == "surrogateescape"
+
+
+def decode(data: bytes, name: StrPath, encoding: str | None = None) -> str:
+    opened = open_text(data, encoding)
+    try:
+        return checked_text(opened.read(), opened, name)
+    except UnicodeError as error:
+        raise not_text(name, error) from None
+
+
+def checked_text(text: str, opened: io.TextIOWrapper, name: StrPath) -> str:
+    """The text read from `opened`, without a byte order mark. A stray byte is an error."""
+    if has_stray_bytes(opened) and (stray := STRAY_BYTE.search(text)):
+        line = text.count("\n", 0, stray.start()) + 1
+        raise ReadError(f"{name}: line {line}: {describe_stray(stray[0])}")
+    return text.removeprefix("\ufeff")
+
+
+def describe_stray(stray: str) -> str:
+    byte = stray.encode(errors="surrogateescape").hex().upper()
+    return f"the byte 0x{byte} is not UTF-8, as the rest is: damaged, or in mixed encodings"
+
+
+def _detect(data: bytes) -> tuple[str, str]:
+    """The encoding, and the error handler to read it with."""
+    import chardet
+
+    valid, invalid = _count_utf8(data)
+    sample = _without_long_ascii(data) if invalid else data
+    # By default chardet stops at 200 KB, and would call a file with late accents ASCII. It
+    # names no encoding for data with many control characters.
+    detected = chardet.detect(sample, max_bytes=len(sample) or 1, prefer_superset=True)
+    encoding = detected["encoding"] or "utf-8"
+    # One invalid byte makes chardet rule UTF-8 out, but other encodings seldom form valid
+    # sequences by chance.
+    if 0 < invalid <= valid and not encoding.lower().startswith(("utf-16", "utf-32")):
+        return "utf-8", "surrogateescape"
+    return encoding, "strict"
+
+
+def _count_utf8(data: bytes) -> tuple[int, int]:
+    """The number of valid multi-byte characters, and of invalid bytes."""
+    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+    valid, invalid = 0, len(data)
+    for start in range(0, len(data), _CHUNK_BYTES):
+        text = decoder.decode(data[start : start + _CHUNK_BYTES])
+        valid += len(text) - len(text.encode("ascii", "ignore"))
+        invalid -= len(text.encode())
+    return valid, invalid
+
+
+def _without_long_ascii(data: bytes) -> bytes:
+    """chardet scores only the first 16 KB, so those must hold the bytes that tell encodings apart.
+
+    The head is kept whole as far as it declares a charset.
+    """
+    declarations = _DECLARATION.finditer(data, 0, _DECLARATION_BYTES)
+    head = max((found.end() for found in declarations), default=0)
+    return data[:head] + _ASCII_RUN.sub(rb"\1\2", data[head:])
+
+
+def not_text(name: StrPath, error: UnicodeError) -> ReadError:
+    return ReadError(
+        f"{name}: not text in {getattr(error, 'encoding', 'that encoding')}, or damaged"
+    )
+
+
+def check_unpacked(size: int, packed: bytes, name: StrPath) -> None:
+    limit = min(MOST_UNPACKED_BYTES, max(ALWAYS_UNPACKED_BYTES, MOST_PACKING * len(packed)))
+    if size > limit:
+        raise ReadError(f"{name}: unpacks to more than the limit of {limit >> 20} MB")
+
+
+def unzipped(data: bytes, name: StrPath) -> bytes:
+    """The data, unpacked if it is gzipped."""
+    if not data.startswith(GZIP_SIGNATURE):
+        return data
+    unpacked = io.BytesIO()
+    try:
+        with gzip.open(io.BytesIO(data)) as file:
+            while unpacked.write(file.read(_CHUNK_BYTES)):
+                check_unpacked(unpacked.tell(), data, name)
+    except (gzip.BadGzipFile, zlib.error, EOFError) as error:
+        raise ReadError(f"{name}: damaged gzip data ({error})") from None
+    return unpacked.getvalue()
+
+
+def read_text(path: StrPath) -> str:
+    """A file that configures something, such as a word list."""
+    return decode(unzipped(Path(path).read_bytes(), path), path)

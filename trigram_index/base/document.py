@@ -1,0 +1,59 @@
+"""A document, and the tags that it gets."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Integral
+from typing import Any, NamedTuple
+
+from trigram_index.base.errors import TrigramError
+
+Margins = Sequence[Sequence[int]]
+
+
+class Document(NamedTuple):
+    """`language` and `categories` are supplied ones, which tagging keeps."""
+
+    id: str
+    text: str
+    title: str = ""
+    language: str | None = None
+    categories: Sequence[str] = ()
+    margins: Margins = ()  # (start, end) of menus and footers, which don't decide the language
+    fields: Mapping[str, Any] | None = None  # a record's other columns
+
+    @property
+    def titled_text(self) -> str:
+        return f"{self.title}\n{self.text}"
+
+
+class Tags(NamedTuple):
+    language: str
+    confidence: float
+    supplied: Sequence[str] = ()
+    model: str | None = None  # the first stage's choice, for a document with none supplied
+    rules: Sequence[str] = ()
+    neighbors: str | None = None  # what the second stage moved it to
+
+    @property
+    def origins(self) -> dict[str, str]:
+        """Each category, and where it is from: supplied, rule, model or neighbors."""
+        origins = dict.fromkeys(self.supplied, "supplied")
+        if chosen := self.neighbors or self.model:
+            origins[chosen] = "neighbors" if self.neighbors else "model"
+        origins.update((name, "rule") for name in self.rules if name not in self.supplied)
+        return origins
+
+    @property
+    def categories(self) -> list[str]:
+        return list(self.origins)
+
+
+def category_names(given: object) -> list[str]:
+    """A name, a number, several of them or none, as a list of distinct names."""
+    several = given if isinstance(given, list | tuple | set | frozenset) else [given]
+    names = []
+    for name in sorted(several, key=str) if isinstance(several, set | frozenset) else several:
+        if not isinstance(name, str | Integral | None):
+            raise TrigramError(f"a category must be a name, not {name!r}")
+        if name is not None and str(name).strip():
+            names.append(str(name).strip())
+    return list(dict.fromkeys(names))

@@ -1,0 +1,122 @@
+"""How kernels are compiled and cached, and the few primitives that Numba lacks.
+
+Kernels never allocate: their Python faces hand them NumPy buffers. That lets them run without
+Numba's reference counting, which would otherwise cost more than the work on a short word.
+"""
+
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from llvmlite import ir
+from numba.core import caching, cgutils, types
+from numba.extending import intrinsic
+
+from trigram_index.base.kernel_fingerprint import fingerprint
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# An unsigned index spares Numba's test for negative ones, which also stops loops vectorising.
+at: Any = np.uintp
+# Sums of unsigned and signed 64-bit numbers are floats in Numba; this cast keeps them integers.
+int64 = cast(Callable[[Any], int], np.int64)
+
+
+@cache
+def _announce_compiling() -> None:
+    if sys.stderr is not None and sys.stderr.isatty():
+        print("trigram-index: compiling for this machine; later runs reuse it", file=sys.stderr)
+
+
+class _Cache(caching.FunctionCache):
+    """Numba's cache watches only a kernel's file, and would keep old callees and constants."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> Any:
+        # This file counts too: it sets the compiler's options.
+        return super()._index_key(signature, codegen), fingerprint(self._py_func, __file__)
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # The base class first loads Numba's whole compiler, which finished kernels don't need.
+        with self._guard_against_spurious_io_errors():
+            if (compiled := self._load_overload(signature, context)) is not None:
+                return compiled
+        _announce_compiling()
+        return None
+
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(OSError):  # A full disk only costs the next run its compile time.
+            super().save_overload(signature, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls."""
+    dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    with suppress(RuntimeError):  # No folder is writable: compile in each process.
+        dispatcher._cache = _Cache(function)
+    return cast(Function, dispatcher)
+
+
+def fixed_kernel(function: Function) -> Function:
+    """A `kernel` whose arguments always have the same types, and that may be called on one text.
+
+    Numba would work out the type of each array in each tuple on every call, for several times as
+    long as a sentence takes.
+    """
+    dispatcher: Any = kernel(function)
+    compiled = None
+
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return compiled(*arguments)
+
+    vars(call)["py_func"] = function  # As on Numba's dispatchers, for `fingerprint`.
+    return cast(Function, call)
+
+
+def step(function: Function) -> Function:
+    """Compile a function that only kernels call, and merge it into them."""
+    compiled = numba.njit(
+        _nrt=False,
+        error_model="numpy",
+        forceinline=True,
+        no_cpython_wrapper=True,
+        no_cfunc_wrapper=True,
+    )(function)
+    return cast(Function, compiled)
+
+
+@step
+def clear(values: Any, value: int = 0) -> None:
+    """Numba's ``values[:] = 0`` doesn't vectorise."""
+    for place in range(len(values)):
+        values[at(place)] = value
+
+
+def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(hint, [address, for_reading, keep_close, as_data])
+
+    return types.void(array, types.intp), generate
+
+
+prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+
+# CPython's stable ABI. Kernels hold the GIL, so they read strings where they lie: joining and
+# encoding a batch in Python would take longer than identifying its languages.
+_object = types.intp
+tuple_item: Any = types.ExternalFunction("PyTuple_GetItem", _object(_object, types.intp))
+string_length: Any = types.ExternalFunction("PyUnicode_GetLength", types.intp(_object))
+copy_string: Any = types.ExternalFunction(
+    "PyUnicode_AsUCS4", types.intp(_object, types.uintp, types.intp, types.intc)
+)

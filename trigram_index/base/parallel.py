@@ -1,0 +1,164 @@
+"""Spreading work over any `concurrent.futures.Executor`, in order and in bounded memory."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from trigram_index.base.errors import TrigramError
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+# What an item costs besides its size, so that a batch of empty ones is bounded too.
+ITEM_OVERHEAD = 64
+# Less text than this for each is done before workers would pay for their start.
+_BYTES_PER_JOB = 8 << 20
+# ProcessPoolExecutor refuses more, since Windows can wait on only so many handles.
+_MOST_WINDOWS_WORKERS = 61
+_MAIN_GUARD = (
+    "each worker imports the main script, so that must be a file which does its work under "
+    '`if __name__ == "__main__":`'
+)
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _LocalPool(ProcessPoolExecutor):
+    """A pool that knows whether any of its workers got through its start-up."""
+
+    def __init__(self, count: int, start_method: str) -> None:
+        context = multiprocessing.get_context(start_method)
+        self.started = None if start_method == "fork" else context.RawValue("b", False)
+        super().__init__(count, context, initializer=_start_worker, initargs=(self.started,))
+
+
+def local_processes(count: int) -> Executor:
+    """Workers on this machine. They are forked where that is safe: then they start at once."""
+    if sys.platform == "win32":
+        count = min(count, _MOST_WINDOWS_WORKERS)
+    forks = sys.platform == "linux" and threading.active_count() == 1
+    return _LocalPool(count, "fork" if forks else "spawn")
+
+
+@contextmanager
+def executor_for(
+    jobs: int | None, executor: Executor | None, size: int
+) -> Iterator[Executor | None]:
+    """The given executor, or else local processes. With no number of `jobs`, the size decides."""
+    if jobs is None:
+        jobs = min(cores(), size // _BYTES_PER_JOB)
+    if executor is not None or jobs <= 1:
+        yield executor
+        return
+    processes = local_processes(jobs)
+    try:
+        yield processes
+    finally:
+        processes.shutdown(cancel_futures=True)
+
+
+def _start_worker(started: Any) -> None:
+    if started is not None:
+        started.value = True
+    _follow_parent()
+
+
+def _follow_parent() -> None:
+    """A forked worker shares its parent's locks, so it must not outlive it."""
+
+    def exit_after(parent: Any) -> None:
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(
+        target=exit_after, args=[multiprocessing.parent_process()], daemon=True
+    ).start()
+
+
+class Pipeline(Generic[Task, Result]):
+    """Runs tasks, here if there is no executor, and hands back their results in order."""
+
+    def __init__(self, function: Callable[[Task], Result], executor: Executor | None) -> None:
+        self._function, self._executor = function, executor
+        self._running: deque[tuple[Task, Future[Result]]] = deque()
+        self._depth = getattr(executor, "_max_workers", 4 * cores()) + 1
+
+    def put(self, task: Task) -> list[tuple[Task, Result]]:
+        """Start a task, and return the earlier ones that are done or have to be waited for."""
+        if self._executor is None:
+            return [(task, self._function(task))]
+        call = partial(self._function, task)  # Dask would walk through an argument's every item.
+        self._running.append((task, self._guarded(self._executor.submit, call)))
+        return list(self._take(self._depth))
+
+    def finish(self) -> Iterator[tuple[Task, Result]]:
+        return self._take(0)
+
+    def cancel(self) -> None:
+        """Tasks that have begun are waited for, so that none writes afterwards."""
+        begun = [future for _, future in self._running if not future.cancel()]
+        self._running.clear()
+        wait(begun)
+
+    def _take(self, leave: int) -> Iterator[tuple[Task, Result]]:
+        while self._running and (len(self._running) > leave or self._running[0][1].done()):
+            task, future = self._running.popleft()
+            yield task, self._guarded(future.result)
+
+    def _guarded(self, call: Callable[..., Any], *arguments: Any) -> Any:
+        try:
+            return call(*arguments)
+        except Exception as error:
+            # Dask's error for a lost worker is not one of the standard library's.
+            if isinstance(error, BrokenExecutor) or type(error).__name__ == "KilledWorker":
+                raise TrigramError(f"{_lost_worker(self._executor)}; nothing was saved") from error
+            raise
+
+
+def ordered_map(
+    function: Callable[[Task], Result], tasks: Iterable[Task], executor: Executor | None
+) -> Iterator[tuple[Task, Result]]:
+    pipeline = Pipeline(function, executor)
+    try:
+        for task in tasks:
+            yield from pipeline.put(task)
+        yield from pipeline.finish()
+    finally:
+        pipeline.cancel()
+
+
+def batched(
+    items: Iterable[Task], size_of: Callable[[Task], int], size: int
+) -> Iterator[list[Task]]:
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += size_of(item) + ITEM_OVERHEAD
+        if total >= size:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
+
+
+def _lost_worker(executor: Executor | None) -> str:
+    """The likely cause. Unless it is forked, a worker can die while it imports the main script."""
+    if isinstance(executor, _LocalPool):
+        if executor.started is not None and not executor.started.value:
+            return f"a worker died as it started: {_MAIN_GUARD}"
+    elif (context := getattr(executor, "_mp_context", None)) and (
+        context.get_start_method() != "fork"
+    ):
+        return f"a worker died: {_MAIN_GUARD}; if it is, the worker crashed or was killed"
+    return "a worker died, perhaps out of memory"

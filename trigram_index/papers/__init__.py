@@ -1,0 +1,1 @@
+"""The two papers' own methods, behind the same interfaces as the defaults."""

@@ -1,0 +1,145 @@
+"""Escobar-Acevedo et al.'s first stage: Naive Bayes on Boolean word features.
+
+It is the multinomial form with Laplace's smoothing, and each word counts once in a document.
+
+The file (see `archive`) has the categories, the trained languages, the priors, the translators'
+names and, if documents are translated, each language's word list in its header. Its arrays are::
+
+    words, weights          the training words, and their log probabilities by category
+    fr.words, fr.weights    the same for each language that the training set was translated into
+"""
+
+from collections.abc import Iterable, Sequence
+from itertools import repeat
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from trigram_index.base.archive import Format, pack_words, require, unpack_words
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import language_code
+from trigram_index.base.types import Array, StrPath
+from trigram_index.categories import features
+from trigram_index.categories.bags import Bags, bags_of
+from trigram_index.categories.classifier import Examples, WordClassifier, by_language
+from trigram_index.categories.translators import Translator, WordList, routes_between
+from trigram_index.text.words import words_in
+
+_UNTRANSLATED = ""
+
+
+class _Table(NamedTuple):
+    columns: dict[str, int]
+    weights: Array
+
+
+class NaiveBayes(WordClassifier):
+    """
+    >>> french = WordList("en", "fr", [("rain", "pluie"), ("goal", "but")])
+    >>> model = NaiveBayes.train(["rain", "goal"], ["weather", "sport"], languages="en",
+    ...                          translators=[french])
+    >>> model.classify("La pluie tombe depuis hier")
+    'weather'
+    """
+
+    FORMAT = Format("naive Bayes model", 1)
+
+    def __init__(self, categories: list[str], languages: list[str], priors: list[float]) -> None:
+        self.categories, self.languages, self._priors = categories, languages, priors
+        self._tables: dict[str, _Table] = {}
+        self._lists: dict[str, WordList] = {}
+        self._bridges: dict[str, str] = {}
+
+    @classmethod
+    def train(
+        cls,
+        texts: Iterable[str],
+        categories: Iterable[str | Sequence[str]],
+        *,
+        languages: str | Sequence[str | None] | None = None,
+        translators: Sequence[Translator] = (),
+        translate: str = "training",
+    ) -> Self:
+        """`translate` is "training", for whole training texts, or "documents".
+
+        A saved model can't call a translator, so it translates documents word for word.
+        """
+        if translate not in ("training", "documents"):
+            raise TrigramError(f"translate is training or documents, not {translate!r}")
+        examples = Examples.of(texts, categories, languages)
+        priors = np.log(examples.members.mean(axis=0, dtype=float)).tolist()
+        model = cls(examples.categories, examples.trained_languages(), priors)
+        model._tables[_UNTRANSLATED] = _trained(examples.texts, examples.members)
+        groups, translated = by_language(examples.languages), dict[str, list[str]]()
+        for route in routes_between(translators, model.languages, translate == "documents"):
+            if translate == "documents":
+                model._lists[route.source] = route.word_list(most=1)
+                model._bridges[route.source] = route.name
+                continue
+            own, rows = translated.setdefault(route.target, [*examples.texts]), groups[route.source]
+            for row, text in zip(rows, route.translate([own[row] for row in rows]), strict=True):
+                own[row] = text
+            model._bridges[route.target] = route.name
+        for language, own in translated.items():
+            model._tables[language] = _trained(own, examples.members)
+        return model
+
+    def bridge(self, language: str) -> str:
+        return self._bridges.get(language_code(language)) or super().bridge(language)
+
+    def score(self, bags: Bags, language: str) -> Array:
+        if language in self._lists and bags.words:
+            translated = bags_of(words_in(self._lists[language].translate(bags.words)))
+            bags = Bags(translated.words, bags.counts @ translated.counts)
+        table = self._tables.get(language, self._tables[_UNTRANSLATED])
+        columns = np.fromiter(map(table.columns.get, bags.words, repeat(-1)), np.int32)
+        present = features.regrouped(bags, columns, len(table.columns)).sign()
+        scores: Array = present @ table.weights + self._priors
+        scores[np.diff(present.indptr) == 0] = 0
+        return scores
+
+    def to_bytes(self) -> bytes:
+        arrays = {}
+        for language, table in self._tables.items():
+            arrays[_key(language, "words")] = pack_words(table.columns)
+            arrays[_key(language, "weights")] = table.weights
+        header = {
+            "categories": self.categories,
+            "languages": self.languages,
+            "priors": self._priors,
+            "translators": self._bridges,
+            "lists": [[own.source, own.target, own.pairs] for own in self._lists.values()],
+        }
+        return self.FORMAT.pack(header, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: StrPath = "naive Bayes model") -> Self:
+        with cls.FORMAT.unpack(data, name) as (header, arrays):
+            model = cls(header["categories"], header["languages"], header["priors"])
+            model._bridges = header["translators"]
+            model._lists = {own[0]: WordList(*own) for own in header["lists"]}
+            for language in (
+                _UNTRANSLATED,
+                *(one for one in model._bridges if one not in model._lists),
+            ):
+                words = unpack_words(arrays[_key(language, "words")])
+                weights = arrays[_key(language, "weights")]
+                require(weights.shape == (len(words), len(model.categories)), "weights")
+                model._tables[language] = _table(words, weights)
+            return model
+
+
+def _key(language: str, name: str) -> str:
+    return f"{language}.{name}".lstrip(".")
+
+
+def _table(words: list[str], weights: Array) -> _Table:
+    return _Table({word: number for number, word in enumerate(words)}, weights)
+
+
+def _trained(texts: Sequence[str], members: Array) -> _Table:
+    bags = bags_of(words_in(texts))
+    if not bags.words:
+        raise TrigramError("the training texts have no words")
+    counts = bags.counts.sign().T @ members.astype(float) + 1
+    return _table(bags.words, np.log(counts / counts.sum(axis=0)))

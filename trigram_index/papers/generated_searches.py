@@ -1,0 +1,151 @@
+"""Searches that a program writes: from lists of words, or from the commonest trigrams of texts.
+
+They run on the rules' evaluator. It sums the weights of the terms that a document has, and the
+search with the greatest sum wins.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+from trigram_index.base.archive import Format
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED, language_code
+from trigram_index.base.types import Array
+from trigram_index.language.common_words import common_word_lists, common_words
+from trigram_index.language.identifier import Detection, Identifier
+from trigram_index.rules.frequencies import Frequencies
+from trigram_index.rules.optimiser import Optimiser
+from trigram_index.rules.searches import Searches
+from trigram_index.rules.syntax import Term
+from trigram_index.text.scan import Scan, scan_batches
+from trigram_index.text.stop_words import stop_word_languages, stop_words
+from trigram_index.text.words import fold
+
+LANGUAGE_PROFILE_SIZE = 1000
+_PROFILED_WORDS = 5000
+_LEAST_WEIGHT = 0.001
+
+
+class ScoredSearches(Searches):
+    """
+    >>> searches = ScoredSearches.from_words({"en": ["the", "of"], "fr": ["le", "de"]})
+    >>> searches.best_many(["Le port de la ville", "1234"])
+    ['fr', None]
+    """
+
+    FORMAT = Format("scored search file", 1)
+
+    def __init__(
+        self,
+        searches: Mapping[str, Sequence[tuple[Term | int, float]]],
+        frequencies: Frequencies | None = None,
+    ) -> None:
+        terms = (term for own in searches.values() for term, _ in own if isinstance(term, Term))
+        optimiser = Optimiser(terms, frequencies or Frequencies.shipped())
+        for name, own in searches.items():
+            if not own:
+                raise TrigramError(f"there is nothing to make a search of for {name!r}")
+            optimiser.add_scored(own)
+        self._adopt(list(searches), [], optimiser.program())
+
+    @classmethod
+    def from_words(
+        cls, lists: Mapping[str, Iterable[str]], frequencies: Frequencies | None = None
+    ) -> Self:
+        """Wright's ad hoc searches. The lists that share a word share its weight of 1."""
+        folded = {name: sorted(set(filter(None, fold(words)))) for name, words in lists.items()}
+        sharing = Counter(chain.from_iterable(folded.values()))
+        weighted = {
+            name: [(Term(word), 1 / sharing[word]) for word in own] for name, own in folded.items()
+        }
+        return cls(weighted, frequencies)
+
+    @classmethod
+    def from_profiles(cls, tables: Mapping[str, Frequencies], size: int) -> Self:
+        """Wright's statistical searches: each table's `size` commonest trigrams.
+
+        A trigram weighs more the further it is above its mean over the tables, and each search's
+        weights sum to 1.
+        """
+        if size < 1:
+            raise TrigramError(f"a profile needs at least one trigram, not {size}")
+        counts = {name: own.table.ravel().astype(float) for name, own in tables.items()}
+        mean, searches = sum(counts.values(), np.zeros(1)) / max(len(counts), 1), {}
+        for name, own in counts.items():
+            top = np.argsort(-own, kind="stable")[: min(size, np.count_nonzero(own))]
+            weights = np.maximum(np.log(own[top] / mean[top]), _LEAST_WEIGHT)
+            searches[name] = list(
+                zip(top.tolist(), (weights / weights.sum()).tolist(), strict=True)
+            )
+        return cls(searches)
+
+    @classmethod
+    def from_texts(
+        cls, texts: Mapping[str, Iterable[str]], size: int = LANGUAGE_PROFILE_SIZE
+    ) -> Self:
+        """`from_profiles`, on each one's training texts."""
+        return cls.from_profiles(
+            {name: Frequencies.count(own) for name, own in texts.items()}, size
+        )
+
+    def score_scanned(self, scanned: Scan) -> Array:
+        """By text and search."""
+        held, scores = self._evaluate(scanned), np.zeros((scanned.size, len(self)))
+        scores[held.texts, held.searches] = held.scores
+        return scores
+
+    def best_many(self, texts: Iterable[str]) -> list[str | None]:
+        """Each text's winner, or None if no term matched."""
+        scores = np.concatenate([self.score_scanned(batch) for batch in scan_batches(texts)])
+        return [self.names[row.argmax()] if row.any() else None for row in scores]
+
+
+class SearchIdentifier(Identifier):
+    """Identifies languages by searches that are named for them.
+
+    Its confidence is the winner's share of the best two scores, and is not a probability.
+    """
+
+    def __init__(
+        self,
+        searches: ScoredSearches,
+        languages: Iterable[str] | None = None,
+        min_confidence: float = 0.0,
+        fallback: str = UNDETERMINED,
+    ) -> None:
+        self._searches, self._codes = searches, [language_code(name) for name in searches.names]
+        super().__init__(sorted(set(self._codes)), languages, min_confidence, fallback)
+        self._allowed = np.array([code in self.languages for code in self._codes])
+
+    def detect_scanned(self, scanned: Scan) -> list[Detection]:
+        scores = self._searches.score_scanned(scanned) * self._allowed
+        ranked = np.sort(np.pad(scores, ((0, 0), (1, 0))), axis=1)
+        rows = zip(scores.argmax(axis=1).tolist(), ranked[:, -2:].tolist(), strict=True)
+        return [
+            self._answer(self._codes[winner], round(best / (best + second), 3))
+            if best
+            else self._unsure
+            for winner, (second, best) in rows
+        ]
+
+
+@cache
+def stop_word_searches() -> ScoredSearches:
+    # The first of equal scores wins, and these two have nearly Croatian's function words.
+    codes = sorted(stop_word_languages(), key=("bs", "sr").__contains__)
+    return ScoredSearches.from_words({code: stop_words(code) for code in codes})
+
+
+@cache
+def language_profiles(size: int) -> ScoredSearches:
+    """From each shipped language's commonest words, weighted by Zipf's law."""
+    tables = {}
+    for language, names in common_word_lists().items():
+        for name, words in zip(names, common_words(language, _PROFILED_WORDS), strict=True):
+            tables[name] = Frequencies.count(words, 1 / np.arange(3, 3 + len(words)))
+    return ScoredSearches.from_profiles(tables, size)

@@ -1,0 +1,1 @@
+"""Text to tags, by any identifier, rules and model."""

@@ -1,0 +1,130 @@
+"""Every kind of category model and language identifier, by name."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from trigram_index.base.archive import kind_of
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED
+from trigram_index.base.types import StrPath
+from trigram_index.categories.classifier import Classifier
+from trigram_index.categories.model import CategoryModel
+from trigram_index.categories.translators import Translator
+from trigram_index.language.detector import TableIdentifier, default_identifier
+from trigram_index.language.identifier import Identifier
+from trigram_index.language.table import LanguageTable
+from trigram_index.language.training import train_language_table
+from trigram_index.papers import generated_searches as generated
+from trigram_index.papers.bayes import NaiveBayes
+from trigram_index.papers.generated_searches import ScoredSearches, SearchIdentifier
+from trigram_index.papers.ingle import IngleIdentifier
+from trigram_index.papers.profiles import PROFILE_SIZE, ProfileModel
+from trigram_index.text.words import words_in
+
+_MODELS: list[type[Classifier]] = [CategoryModel, NaiveBayes, ProfileModel]
+
+
+def train_model(
+    texts: Iterable[str],
+    categories: Iterable[str | Sequence[str]],
+    method: str = "default",
+    *,
+    languages: str | Sequence[str | None] | None = None,
+    translators: Sequence[Translator] = (),
+    translate: str | None = None,
+    profile_size: int | None = None,
+) -> Classifier:
+    """`method` is as for the ``train`` command."""
+    if (translate and method != "bayes") or (profile_size and method != "profiles"):
+        raise TrigramError(
+            "translate is only for the method bayes, and a profile size for profiles"
+        )
+    if method == "bayes":
+        return NaiveBayes.train(
+            texts,
+            categories,
+            languages=languages,
+            translators=translators,
+            translate=translate or "training",
+        )
+    if method == "profiles":
+        if translators:
+            raise TrigramError("profiles are trigrams, which can't be translated")
+        return ProfileModel.train(
+            texts, categories, languages=languages, size=profile_size or PROFILE_SIZE
+        )
+    if method != "default":
+        raise TrigramError(f"the method is default, bayes or profiles, not {method!r}")
+    return CategoryModel.train(texts, categories, languages=languages, translators=translators)
+
+
+def train_table(
+    texts: Mapping[str, Iterable[str]],
+    method: str = "table",
+    *,
+    base: LanguageTable | None = None,
+    profile_size: int | None = None,
+) -> LanguageTable | ScoredSearches:
+    """`method` is as for the ``train-languages`` command."""
+    if method == "table":
+        return train_language_table(texts, base)
+    if method not in ("profiles", "stop-words") or base is not None or not texts:
+        raise TrigramError("profiles and stop-words need texts, and can't be added to a table")
+    if method == "profiles":
+        return ScoredSearches.from_texts(texts, profile_size or generated.LANGUAGE_PROFILE_SIZE)
+    return ScoredSearches.from_words({code: words_in(own).spelt for code, own in texts.items()})
+
+
+def model_from_bytes(data: bytes, name: StrPath = "category model") -> Classifier:
+    kind = kind_of(data)
+    kinds = (one for one in _MODELS if one.FORMAT.kind == kind)
+    model = next(kinds, CategoryModel).from_bytes(data, name)
+    model.packed = data
+    return model
+
+
+def load_model(path: StrPath) -> Classifier:
+    """Open a category model of any kind."""
+    return model_from_bytes(Path(path).read_bytes(), path)
+
+
+def table_from_bytes(
+    data: bytes, name: StrPath = "language table"
+) -> LanguageTable | ScoredSearches:
+    if kind_of(data) == ScoredSearches.FORMAT.kind:
+        return ScoredSearches.from_bytes(data, name)
+    return LanguageTable.from_bytes(data, name)
+
+
+def load_table(path: StrPath) -> LanguageTable | ScoredSearches:
+    """Open what ``train-languages`` wrote, by any method."""
+    return table_from_bytes(Path(path).read_bytes(), path)
+
+
+def make_identifier(
+    identifier: str = "table",
+    languages: Iterable[str] | None = None,
+    min_confidence: float = 0.0,
+    fallback: str = UNDETERMINED,
+    table: LanguageTable | ScoredSearches | None = None,
+    profile_size: int | None = None,
+) -> Identifier:
+    """`identifier` is table, ingle, stop-words or profiles. Your own `table` takes its place."""
+    options = languages, min_confidence, fallback
+    if isinstance(table, LanguageTable):
+        return TableIdentifier(*options, table)
+    if table is not None:
+        return SearchIdentifier(table, *options)
+    match identifier:
+        case "table":
+            return default_identifier(*options)
+        case "ingle":
+            return IngleIdentifier(*options)
+        case "stop-words":
+            return SearchIdentifier(generated.stop_word_searches(), *options)
+        case "profiles":
+            size = generated.LANGUAGE_PROFILE_SIZE if profile_size is None else profile_size
+            return SearchIdentifier(generated.language_profiles(size), *options)
+    raise TrigramError(
+        f"the identifier is table, ingle, stop-words or profiles, not {identifier!r}"
+    )

@@ -1,0 +1,161 @@
+"""Text to tags: one scan, read by the language identifier, the rules and the category model."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
+from itertools import chain, pairwise
+
+import numpy as np
+
+from trigram_index.base.document import Document, Margins, Tags, category_names
+from trigram_index.base.language_codes import supplied_language
+from trigram_index.base.parallel import batched, executor_for, ordered_map
+from trigram_index.base.types import Progress
+from trigram_index.categories.classifier import BATCH_CHARACTERS, Classifier, Reading
+from trigram_index.language.detector import default_identifier
+from trigram_index.language.identifier import Detection, Identifier
+from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.sources import (
+    OnError,
+    Sources,
+    documents_in,
+    list_sources,
+    raise_error,
+    text_bytes,
+)
+from trigram_index.rules.rules import Rules
+from trigram_index.rules.searches import Test
+from trigram_index.text.scan import Scan, lengths, scan, scan_batches
+
+# Tagging is this much quicker than indexing, so workers need more text to be worth it.
+_TAGGED_PER_INDEXED = 8
+
+
+@dataclass(frozen=True)
+class Tagger:
+    """
+    >>> tags = Tagger(Rules({"lost": "perdu"})).tag("J'ai perdu mon passeport hier soir.")
+    >>> tags.language, tags.categories
+    ('fr', ['lost'])
+    """
+
+    rules: Rules | None = None
+    model: Classifier | None = None
+    identifier: Identifier = field(default_factory=default_identifier)
+
+    def __post_init__(self) -> None:
+        for name, kind in ("rules", Rules), ("model", Classifier), ("identifier", Identifier):
+            if not isinstance(given := getattr(self, name), kind) and (given or kind is Identifier):
+                raise TypeError(f"{name} must be {kind.__name__}, not {type(given).__name__}")
+
+    def tag(self, document: str | Document) -> Tags:
+        return self.tag_many([document])[0]
+
+    def tag_many(self, documents: Iterable[str | Document]) -> list[Tags]:
+        return [tags for _, tags in self.tag_stream(documents)]
+
+    def tag_stream(
+        self, documents: Iterable[str | Document], executor: Executor | None = None
+    ) -> Iterator[tuple[Document, Tags]]:
+        """Each document with its tags, in order, holding only a few batches at a time."""
+        if isinstance(documents, str | Document):
+            raise TypeError("expected several documents, not one")
+        whole = (one if isinstance(one, Document) else Document("", one) for one in documents)
+        batches = batched(whole, lambda one: lengths([one.text])[0], BATCH_CHARACTERS)
+        for batch, tags in ordered_map(self._tag_batch, batches, executor):
+            yield from zip(batch, tags, strict=True)
+
+    def tag_sources(
+        self,
+        sources: Sources,
+        options: ReadOptions | None = None,
+        *,
+        on_error: OnError | None = None,
+        jobs: int | None = 1,
+        executor: Executor | None = None,
+        progress: Progress | None = None,
+    ) -> Iterator[tuple[Document, Tags]]:
+        """`tag_stream` on `read_documents`. `jobs=None` uses every core on a large input."""
+        report = on_error or raise_error
+        found = list_sources(sources, options, report)
+        with executor_for(jobs, executor, text_bytes(found) // _TAGGED_PER_INDEXED) as workers:
+            documents = (document for _, document in documents_in(found, report, workers, progress))
+            yield from self.tag_stream(documents, workers)
+
+    def detect(self, document: Document) -> Detection:
+        """The language that `tag` gives the document if it comes with none."""
+        tags = Tagger(identifier=self.identifier).tag(document._replace(language=None))
+        return Detection(tags.language, tags.confidence)
+
+    def language_text(self, document: Document) -> str:
+        """The part of a document that decides its language."""
+        main = self._main_text(document.text, document.margins)
+        return main[0] if main else "\n".join(filter(None, (document.text, document.title)))
+
+    def explain(self, document: Document, tags: Tags) -> dict[str, list[Test]]:
+        """The tests of each rule that held. Offsets go through the text, then into the title."""
+        if self.rules is None:
+            return {}
+        scanned = scan([document.text, document.title]).grouped(np.array([0, 2]))
+        return {name: self.rules.trace(scanned, tags.language, name) for name in tags.rules}
+
+    def tag_scanned(self, scanned: Scan, language: str) -> Tags:
+        """The categories of a scan's one text, whose language is known."""
+        reading = Reading(self.model)
+        reading.add(scanned, np.arange(2), [language])
+        held = self.rules.match_scanned(scanned, [language])[0] if self.rules else []
+        return Tags(language, 1.0, (), reading.choices()[0], held)
+
+    def read(
+        self,
+        texts: Sequence[Sequence[str]],
+        languages: Sequence[str | None],
+        supplied: Sequence[Sequence[str]],
+        margins: Sequence[Margins],
+        reading: Reading,
+    ) -> list[Tags]:
+        """Tag documents that each have the same number of texts, and keep their words in `reading`.
+
+        `margins` are in a document's first text.
+        """
+        width, found, held = len(texts[0]), list[Detection](), list[list[str]]()
+        for scanned in scan_batches(chain.from_iterable(texts), width):
+            bounds = np.arange(0, scanned.size + 1, width)
+            whole = scanned.grouped(bounds)
+            detections = self.identifier.detect_scanned(whole)
+            for place, row in enumerate(range(len(found), len(found) + whole.size)):
+                if given := languages[row]:
+                    detections[place] = Detection(given, 1.0)
+                elif margins[row] and (main := self._main_text(texts[row][0], margins[row])):
+                    detections[place] = main[1]
+            codes = [detection.language for detection in detections]
+            held += self.rules.match_scanned(whole, codes) if self.rules else [[] for _ in codes]
+            reading.add(scanned, bounds, codes)
+            found += detections
+        choices = reading.choices()
+        return [
+            Tags(*detection, own, None if own else choice, names)
+            for detection, own, choice, names in zip(found, supplied, choices, held, strict=True)
+        ]
+
+    def _main_text(self, text: str, margins: Margins) -> tuple[str, Detection] | None:
+        """A page without its menus and footers, and its language, if that is enough to tell."""
+        if not margins:
+            return None
+        main = _without(text, margins)
+        detection = self.identifier.detect(main)
+        return (main, detection) if detection.confidence else None
+
+    def _tag_batch(self, documents: list[Document]) -> list[Tags]:
+        return self.read(
+            [(one.text, one.title) for one in documents],
+            [supplied_language(one.language) for one in documents],
+            [category_names(one.categories) if one.categories else () for one in documents],
+            [one.margins for one in documents],
+            Reading(self.model),
+        )
+
+
+def _without(text: str, margins: Margins) -> str:
+    cuts = [0, *chain.from_iterable(margins), len(text)]
+    return " ".join(text[start:end] for start, end in list(pairwise(cuts))[::2])
