@@ -305,7 +305,7 @@ class TaggedSchema(fields.Schema):
     @classmethod
     def of(cls, schema: fields.Schema, settings: dict[str, Any]) -> "TaggedSchema":
         tagged = cls()
-        vars(tagged).update(vars(schema), settings=settings)
+        tagged.__dict__.update(vars(schema), settings=settings)
         return tagged
 
     def copy(self) -> "TaggedSchema":

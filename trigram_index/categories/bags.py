@@ -52,7 +52,7 @@ def bags_of(words: Words, bounds: Array | None = None) -> Bags:
         return bags
     uses = np.flatnonzero(unspaced[columns])
     documents = np.searchsorted(starts, uses, "right") - 1
-    return bags.with_letter_pairs(documents, words.places[uses], columns[uses])
+    return bags.with_letter_pairs(documents, words.positions[uses], columns[uses])
 
 
 def used_numbers(numbers: Array, size: int) -> Array:

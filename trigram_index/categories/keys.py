@@ -1,4 +1,4 @@
-"""The features that carry across languages: word beginnings, in a neutral spelling, as hashes.
+"""The features that carry across languages: word prefixes, in a neutral spelling, as hashes.
 
 Languages spell their shared Greek and Latin words differently: physique, física, Physik. So y is
 i, k is c and z is s; ph is f, th is t, ch and qu are c, and ou is o; a doubled letter is one; and
@@ -28,7 +28,7 @@ class Keys(NamedTuple):
     """By word."""
 
     wholes: Array
-    beginnings: Array
+    prefixes: Array
     lettered: Array  # it doesn't start with a digit
     long: Array
 
@@ -36,7 +36,7 @@ class Keys(NamedTuple):
     def of(cls, words: list[str]) -> "Keys":
         """From folded words.
 
-        >>> len(set(Keys.of(["physiques", "fisice", "communication", "comunicar"]).beginnings))
+        >>> len(set(Keys.of(["physiques", "fisice", "communication", "comunicar"]).prefixes))
         2
         """
         return cls._of_letters(np.frombuffer(" ".join([*words, ""]).encode("utf-32-le"), "<u4"))
@@ -57,7 +57,9 @@ class Keys(NamedTuple):
 
     def telling(self, language: str) -> Array:
         """Which words may say something about a topic, in any language."""
-        chosen: Array = self.lettered & self.long & (_commonest(language).places(self.wholes) < 0)
+        chosen: Array = (
+            self.lettered & self.long & (_commonest(language).positions(self.wholes) < 0)
+        )
         return chosen
 
 
@@ -125,7 +127,7 @@ def _fill(entries: Array, letters: Array, ends: Array, out: Array, keys: Keys) -
     for word in range(len(ends)):
         end, first = ends[word], letters[at(start)]
         keys.wholes[word] = hash_letters(letters, start, end)
-        keys.beginnings[word] = hash_letters(out, 0, _respell(letters, start, end, out))
+        keys.prefixes[word] = hash_letters(out, 0, _respell(letters, start, end, out))
         keys.lettered[word] = first > _NINE
         keys.long[word] = end - start >= _SHORTEST or kind_of(entry_of(entries, first)) == UNSPACED
         start = end + 1

@@ -8,12 +8,12 @@ language's bias. Those weights lean less on rare words, so they survive translat
 The file (see `archive`) has the categories, the trained languages and the translators' names in
 its header, and these arrays:
 
-    beginnings     their hashes, in order: see `keys`
+    prefixes     their hashes, in order: see `keys`
     own, shared    weights, by beginning and category
     support        by beginning: the root of the number of training documents that have it
     fr.stems       "etudi passeport ..."      for each language that has a translator
     fr.starts      [0, 1, 2, ...]             each stem's run in fr.sources
-    fr.sources     [1, 2, ...]                the beginnings that it translates
+    fr.sources     [1, 2, ...]                the prefixes that it translates
 """
 
 from collections.abc import Iterable, Sequence
@@ -63,11 +63,11 @@ class CategoryModel(WordClassifier):
         self,
         categories: list[str],
         languages: list[str],
-        beginnings: Array,
+        prefixes: Array,
         weights: dict[str, Array],
     ) -> None:
         self.categories, self.languages = categories, languages
-        self._beginnings = KeyTable(beginnings)
+        self._beginnings = KeyTable(prefixes)
         self._weights = weights
         self._dictionaries: dict[str, _Dictionary] = {}
         self._biases: dict[str, Array] = {}
@@ -86,26 +86,24 @@ class CategoryModel(WordClassifier):
         words = words_in(examples.texts)
         bags = bags_of(words)
         keys = Keys.of(bags.words)
-        beginnings, columns = numbered(keys.beginnings, keys.lettered)
-        if not len(beginnings):
+        prefixes, columns = numbered(keys.prefixes, keys.lettered)
+        if not len(prefixes):
             raise TrigramError("the training texts have no words")
         dampened = Bags(bags.words, features.dampened(bags.counts))
-        own = _ridge_weights(
-            features.regrouped(dampened, columns, len(beginnings)), examples.members
-        )
+        own = _ridge_weights(features.regrouped(dampened, columns, len(prefixes)), examples.members)
 
         groups, parts, vocabularies = by_language(examples.languages), [], {}
         for language, rows in groups.items():
             part = Bags(bags.words, bags.counts[rows])
             kept = keys.telling(language) & (features.document_frequencies(part.counts) > 0)
-            parts.append(features.regrouped(part, np.where(kept, columns, -1), len(beginnings)))
+            parts.append(features.regrouped(part, np.where(kept, columns, -1), len(prefixes)))
             vocabularies[language] = dict(
                 zip(picked(bags.words, kept), columns[kept].tolist(), strict=True)
             )
         members = examples.members[np.concatenate(list(groups.values()))]
         shared, support = _bayes_weights(sparse.vstack(parts, "csr"), members)
         weights = {"own": own, "shared": shared, "support": support}
-        model = cls(examples.categories, examples.trained_languages(), beginnings, weights)
+        model = cls(examples.categories, examples.trained_languages(), prefixes, weights)
         model._learn_translations(
             translators, vocabularies, dict(zip(words.folded, words.spelt, strict=True))
         )
@@ -118,7 +116,7 @@ class CategoryModel(WordClassifier):
     def score(self, bags: Bags, language: str) -> Array:
         keys = Keys.of(bags.words)
         if language in self.languages or language == UNDETERMINED:
-            columns = self._beginnings.places(keys.beginnings)
+            columns = self._beginnings.positions(keys.prefixes)
             weights = self._weights["own"][columns] * (columns >= 0)[:, None]
         else:
             weights, known = self._bridged(keys, bags.words, language)
@@ -127,7 +125,7 @@ class CategoryModel(WordClassifier):
         return scores
 
     def to_bytes(self) -> bytes:
-        arrays = {"beginnings": self._beginnings.keys, **self._weights}
+        arrays = {"prefixes": self._beginnings.keys, **self._weights}
         for language, (_, stems, sources) in self._dictionaries.items():
             arrays[f"{language}.stems"] = pack_words(stems)
             arrays[f"{language}.starts"], arrays[f"{language}.sources"] = (
@@ -141,12 +139,12 @@ class CategoryModel(WordClassifier):
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "category model") -> Self:
         with cls.FORMAT.unpack(data, name) as (header, arrays):
-            beginnings = arrays["beginnings"]
+            prefixes = arrays["prefixes"]
             weights = {key: arrays[key] for key in ("own", "shared", "support")}
-            require(beginnings.dtype == np.int64 and beginnings.ndim == 1, "beginnings")
-            shape = len(beginnings), len(header["categories"])
+            require(prefixes.dtype == np.int64 and prefixes.ndim == 1, "prefixes")
+            shape = len(prefixes), len(header["categories"])
             require(weights["own"].shape == weights["shared"].shape == shape, "weights")
-            model = cls(header["categories"], header["languages"], beginnings, weights)
+            model = cls(header["categories"], header["languages"], prefixes, weights)
             for language, translator in header["translators"].items():
                 stems, starts, sources = (
                     arrays[f"{language}.{key}"] for key in ("stems", "starts", "sources")
@@ -191,7 +189,7 @@ class CategoryModel(WordClassifier):
     def _bridged(self, keys: Keys, words: list[str], language: str) -> tuple[Array, Array]:
         """Foreign words' weights, and which of them the model knows. Dictionaries need `words`."""
         telling = keys.telling(language)
-        columns = np.where(telling, self._beginnings.places(keys.beginnings), -1)
+        columns = np.where(telling, self._beginnings.positions(keys.prefixes), -1)
         if language not in self._dictionaries:
             known = (columns >= 0) & (self._weights["support"][columns] > 0)
             return self._weights["shared"][columns] * known[:, None], known
@@ -243,8 +241,8 @@ def _bayes_weights(counts: sparse.csr_array, members: Array) -> tuple[Array, Arr
 
 def _ridge_weights(counts: sparse.csr_array, members: Array) -> Array:
     """Ridge regression on TF-IDF, with each category weighed the same, by conjugate gradients."""
-    rarity = np.log((1 + len(members)) / (1 + features.document_frequencies(counts))) + 1
-    counts.data *= rarity[counts.indices].astype(np.float32)
+    idf = np.log((1 + len(members)) / (1 + features.document_frequencies(counts))) + 1
+    counts.data *= idf[counts.indices].astype(np.float32)
     matrix = features.unit_rows(counts)
     importance = members @ (members.mean() / members.mean(axis=0))
     penalty = (_RIDGE / importance)[:, None]
@@ -258,5 +256,5 @@ def _ridge_weights(counts: sparse.csr_array, members: Array) -> Array:
         residual -= stride * image
         previous, size = size, np.square(residual).sum(axis=0)
         direction = residual + size / np.maximum(previous, 1e-30) * direction
-    weights: Array = (rarity[:, None] * (matrix.T @ duals)).astype(np.float32)
+    weights: Array = (idf[:, None] * (matrix.T @ duals)).astype(np.float32)
     return weights

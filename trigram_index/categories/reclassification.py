@@ -81,14 +81,14 @@ def reclassify_group(group: Group, model: Classifier, method: Method) -> tuple[l
         labels, iterations = voting.unanimous(labels, free, neighbors, method.max_iterations)
     else:
         usable = free | known[:, :-1].any(axis=1)
-        chances = np.zeros((len(free), len(numbers)))
+        probabilities = np.zeros((len(free), len(numbers)))
         first_scores = known[:, :-1] if scores is None else scores
         supplied = (known[:, :-1] * ~free[:, None])[usable]
-        chances[usable] = voting.learn(
+        probabilities[usable] = voting.learn(
             first_scores[usable], supplied, counts if usable.all() else counts[usable]
         )
         labels, iterations = (
-            voting.vote(chances, neighbors, similarities, np.diff(counts.indptr)),
+            voting.vote(probabilities, neighbors, similarities, np.diff(counts.indptr)),
             1,
         )
     others = np.where(neighbors >= 0, group.numbers[neighbors], -1)
@@ -151,7 +151,7 @@ def _read(group: Group, model: Classifier, method: Method) -> tuple[sparse.csr_a
     for bags in group.bags:
         keys = Keys.of(bags.words)
         distinct, columns = (
-            numbered(keys.beginnings, keys.telling(group.language))
+            numbered(keys.prefixes, keys.telling(group.language))
             if learning
             else numbered(keys.wholes, np.ones(len(bags.words), bool))
         )

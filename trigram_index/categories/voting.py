@@ -53,35 +53,35 @@ def learn(scores: Array, supplied: Array, counts: sparse.csr_array) -> Array:
     scores *= _SCORE_LENGTH / max(np.linalg.norm(scores, axis=1).mean(), 1e-12)
     sizes = np.diff(counts.indptr)[free, None]
     trust = _COLLECTION_WEIGHT * sizes / (sizes + _HALF_TRUSTED_WORDS)
-    rarity = np.log((1 + len(free)) / np.maximum(features.document_frequencies(counts), 1))
+    idf = np.log((1 + len(free)) / np.maximum(features.document_frequencies(counts), 1))
     np.log(counts.data, out=counts.data)
     counts.data += 1
-    counts.data *= rarity.astype(np.float32)[counts.indices]
+    counts.data *= idf.astype(np.float32)[counts.indices]
     words = features.unit_rows(counts)
-    chances, learnt = supplied.astype(np.float32), scores
+    probabilities, learnt = supplied.astype(np.float32), scores
     for _ in range(_ROUNDS):
-        chances[free] = _fitted(learnt)
-        mass = words.T @ chances
-        evidence = np.zeros(chances.shape)
+        probabilities[free] = _fitted(learnt)
+        mass = words.T @ probabilities
+        evidence = np.zeros(probabilities.shape)
         overall = mass.sum(axis=0) / max(mass.sum(), 1e-12)
         starts, columns = words.indptr.astype(np.int64), words.indices.astype(np.int32, copy=False)
         _weigh_words(
-            starts, columns, words.data, chances, mass, mass.sum(axis=1), overall, evidence
+            starts, columns, words.data, probabilities, mass, mass.sum(axis=1), overall, evidence
         )
         learnt = scores + trust * evidence[free]
-    chances[free] = _fitted(_FINAL_SHARPNESS * learnt)
-    return chances
+    probabilities[free] = _fitted(_FINAL_SHARPNESS * learnt)
+    return probabilities
 
 
-def vote(chances: Array, neighbors: Array, similarities: Array, sizes: Array) -> Array:
+def vote(probabilities: Array, neighbors: Array, similarities: Array, sizes: Array) -> Array:
     """The best category once the neighbours' Dice-weighted mean is added to a document's own."""
     weights = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
     overlaps = similarities * (sizes[:, None] + sizes[neighbors]) / 2
     # The second part only matters for near copies, and lets them overrule a sure document.
     weights *= overlaps / (overlaps + _HALF_TRUSTED_OVERLAP) + 2 * similarities**3
-    starts = np.arange(len(chances) + 1) * neighbors.shape[1]
-    graph = csr(weights.ravel(), np.maximum(neighbors, 0).ravel(), starts, len(chances))
-    best: Array = (chances + graph @ chances).argmax(axis=1)
+    starts = np.arange(len(probabilities) + 1) * neighbors.shape[1]
+    graph = csr(weights.ravel(), np.maximum(neighbors, 0).ravel(), starts, len(probabilities))
+    best: Array = (probabilities + graph @ probabilities).argmax(axis=1)
     return best
 
 
@@ -95,8 +95,8 @@ def _fitted(scores: Array) -> Array:
     for _ in range(_FITTING_STEPS):
         multipliers = shares / np.maximum((1 / (odds @ multipliers)) @ odds / len(odds), 1e-12)
         multipliers /= multipliers.max()
-    chances: Array = odds * multipliers / (odds @ multipliers)[:, None]
-    return chances
+    probabilities: Array = odds * multipliers / (odds @ multipliers)[:, None]
+    return probabilities
 
 
 @kernel
@@ -104,18 +104,20 @@ def _weigh_words(
     starts: Array,
     columns: Array,
     values: Array,
-    chances: Array,
+    probabilities: Array,
     mass: Array,
     totals: Array,
     overall: Array,
     evidence: Array,
 ) -> None:
     """How far each document's words lean to each category in the other documents."""
-    for row in range(len(chances)):
+    for row in range(len(probabilities)):
         for place in range(starts[row], starts[row + 1]):
             word, value = at(columns[place]), values[place]
             elsewhere = max(totals[word] - value, 0)
             for category in range(len(overall)):
-                found = max(mass[word, category] - value * chances[row, category], 0) + _SMOOTHING
+                found = (
+                    max(mass[word, category] - value * probabilities[row, category], 0) + _SMOOTHING
+                )
                 expected = elsewhere * overall[category] + _SMOOTHING
                 evidence[row, category] += value * np.log(np.float32(found / expected))

@@ -86,11 +86,14 @@ class TableIdentifier(Identifier):
         verdict = self._judge((text,), ranking=True)[0]
         if verdict == judge.NO_VERDICT:
             return []
-        chances = self._bench().work.chances[: len(self.languages)]
-        chances[verdict // judge.VERDICT_STEPS] *= 1 + 1e-9  # It wins a tie, as in `detect`.
+        probabilities = self._bench().work.probabilities[: len(self.languages)]
+        probabilities[verdict // judge.VERDICT_STEPS] *= 1 + 1e-9  # It wins a tie, as in `detect`.
         return [
-            Detection(self.languages[language], round(float(chances[language] / chances.sum()), 3))
-            for language in np.argsort(-chances, kind="stable")[:limit]
+            Detection(
+                self.languages[language],
+                round(float(probabilities[language] / probabilities.sum()), 3),
+            )
+            for language in np.argsort(-probabilities, kind="stable")[:limit]
         ]
 
     def spans(self, text: str) -> list[Span]:

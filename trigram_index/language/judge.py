@@ -70,12 +70,12 @@ class Choice(NamedTuple):
 
 
 class Work(NamedTuple):
-    """Buffers. After a verdict, `chances` holds each language's probability if it was asked for."""
+    """Buffers. After a verdict, `probabilities` holds each language's probability if it was asked for."""
 
     scores: Array  # rows: from listed words, and from listed and spelt ones
     word: Array  # rows: one word's listed and spelt weights
     ngrams: Array
-    chances: Array
+    probabilities: Array
 
 
 @step
@@ -147,15 +147,15 @@ def _verdict(
     unit = _VOTED_NAT * (_TEMPERATURE + _TEMPERATURE_GROWTH * np.sqrt(votes / FULL_VOTE))
     if lead > _NEGLIGIBLE * unit and not ranking:
         return (language + 1) * VERDICT_STEPS - 1
-    clear(work.chances)
+    clear(work.probabilities)
     top, total = scores[winner] + choice.priors[winner], 0.0
     for column in range(len(scores)):
         behind = top - scores[column] - choice.priors[column]
         if choice.priors[column] != EXCLUDED and (ranking or behind <= _NEGLIGIBLE * unit):
             odds = np.exp(-behind / unit)
-            work.chances[choice.languages[column]] += odds
+            work.probabilities[choice.languages[column]] += odds
             total += odds
-    return language * VERDICT_STEPS + int(work.chances[language] / total * 1000 + 0.5)
+    return language * VERDICT_STEPS + int(work.probabilities[language] / total * 1000 + 0.5)
 
 
 @step

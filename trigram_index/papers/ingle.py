@@ -65,7 +65,7 @@ class IngleIdentifier(Identifier):
                 break
             left = left & self._users[word] or left
 
-        def rarity(language: str) -> float:
+        def idf(language: str) -> float:
             return sum(log(1 + _short_words(language).get(word, _COMMONEST)) for word in words)
 
-        return self._answer(min(sorted(left), key=rarity), 1 / len(left))
+        return self._answer(min(sorted(left), key=idf), 1 / len(left))

@@ -15,14 +15,14 @@ def word_spans(scanned: Scan) -> Array:
     return spans
 
 
-def word_places(scanned: Scan) -> Array:
+def word_positions(scanned: Scan) -> Array:
     """Each word's position in its text.
 
     A separator between two letters of unspaced scripts takes a position too, so that letters in
     consecutive positions are a substring.
     """
     places = np.empty(scanned.text_words[-1], np.int32)
-    _word_places(alphabet().entries, scanned, places)
+    _word_positions(alphabet().entries, scanned, places)
     return places
 
 
@@ -50,7 +50,7 @@ def follows_gap(entries: Array, scanned: Scan, word: int) -> bool:
 
 
 @fixed_kernel
-def _word_places(entries: Array, scanned: Scan, places: Array) -> None:
+def _word_positions(entries: Array, scanned: Scan, places: Array) -> None:
     for text in range(len(scanned.text_words) - 1):
         first, place = scanned.text_words[text], 0
         for word in range(first, scanned.text_words[text + 1]):

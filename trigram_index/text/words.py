@@ -9,7 +9,7 @@ import numpy as np
 from trigram_index.base.jit import at, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Array
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
-from trigram_index.text.positions import word_places
+from trigram_index.text.positions import word_positions
 from trigram_index.text.scan import Scan, scan, scan_batches, word_end
 
 HASH_SEED = 0x243F6A8885A308D3
@@ -22,7 +22,7 @@ class Words(NamedTuple):
     """Some texts' words, each as a place in two lists of the distinct spellings."""
 
     numbers: Array
-    places: Array  # each word's position in its text: see `word_places`
+    positions: Array  # each word's position in its text: see `word_positions`
     text_words: Array  # where each text starts in `numbers`, then where the last ends
     spelt: list[str]  # lower case, with accents
     folded: list[str]
@@ -54,7 +54,7 @@ class Numbering:
             table = self._slots, self._starts, self._letters
             done, self._distinct = _number_words(scanned, *table, numbers, done, self._distinct)
         self._numbers.append(numbers)
-        self._places.append(word_places(scanned))
+        self._places.append(word_positions(scanned))
         self._sizes.append(np.diff(scanned.text_words))
 
     def words(self) -> Words:

@@ -33,7 +33,9 @@ def tokenize(
     if tokenize:
         words = words_of(scanned)
         texts = map(words.spelt.__getitem__, words.numbers.tolist())
-        found = list(zip(texts, words.places.tolist(), word_spans(scanned).tolist(), strict=True))
+        found = list(
+            zip(texts, words.positions.tolist(), word_spans(scanned).tolist(), strict=True)
+        )
     else:
         found = [(value.lower(), 0, [0, len(value)])]
     for text, place, (start, end) in found:

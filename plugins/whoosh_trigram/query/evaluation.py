@@ -22,7 +22,7 @@ from whoosh_trigram.w3.postings import Slices
 def _evaluate(q: Any, searcher: Any) -> Matches:
     """Deleted documents may be among the matches."""
     view, inner, kind = view_of(searcher), partial(evaluate, searcher=searcher), type(q)
-    view.allowance.spend(0)
+    view.budget.spend(0)
     if kind is Words:
         found = word_matches(q, view, inner)
     elif kind is Phrase:
@@ -86,7 +86,7 @@ def _term(q: Any, searcher: Any) -> Matches:
 def _any_term(q: Any, view: View) -> Matches:
     terms = []
     for term in q._btexts(view.reader) if q.fieldname in view.schema else ():
-        view.allowance.spend(0)
+        view.budget.spend(0)
         terms.append(term)
     return Matches.constant(np.unique(view.postings(q.fieldname, Slices.of(terms)).documents))
 

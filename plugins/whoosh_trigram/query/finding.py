@@ -52,7 +52,7 @@ def find(
         if names
     ]
     allowed = query.And(list(map(query.Or, terms))) if terms else None
-    with view_of(searcher).allowance.of(timelimit):
+    with view_of(searcher).budget.of(timelimit):
         results = searcher.search(
             q, max(offset + limit, 1), allowed, groupedby=list(chosen), maptype=sorting.Count
         )
@@ -152,7 +152,7 @@ def _hit(hit: Any, q: Any) -> dict[str, Any]:
     schema, stored = hit.searcher.schema, hit.fields()
     snippet, spans = "", Spans()
     for field in _text_fields(schema, stored):
-        view_of(hit.searcher).allowance.spend(0)
+        view_of(hit.searcher).budget.spend(0)
         parts = _matches_in(schema, field, stored, q)
         if (found := next(filter(None, parts), [])) or not snippet:
             snippet, spans = _snippet(stored[field], found)

@@ -58,7 +58,7 @@ def marks(q: Any, field: str, chain: Chain, located: Located, language: str) -> 
             number += len(folded)
         else:
             number += 1
-            places = words.places.astype(np.int64)
+            places = words.positions.astype(np.int64)
             found = [
                 places[np.isin(words.numbers, matching_lines(lines, slot))] for slot in leaf.slots
             ]

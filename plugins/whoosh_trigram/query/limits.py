@@ -15,7 +15,7 @@ class QueryError(TrigramError):
     """A query can't be parsed, or is past a limit."""
 
 
-class Allowance:
+class QueryBudget:
     """It counts this thread's own time, so that a busy server refuses no cheap query."""
 
     def __init__(self) -> None:

@@ -205,7 +205,7 @@ class QueryParser(qparser.QueryParser):
 
 
 def _slots(words: Any) -> list[Slot]:
-    places = words.places.tolist()
+    places = words.positions.tolist()
     steps = (
         place - before
         for before, place in zip([places[0] - 1, *places] if places else [], places, strict=False)

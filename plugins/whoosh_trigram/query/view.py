@@ -10,7 +10,7 @@ import numpy as np
 from whoosh.scoring import BM25F
 
 from trigram_index.base.types import Array
-from whoosh_trigram.query.limits import Allowance
+from whoosh_trigram.query.limits import QueryBudget
 from whoosh_trigram.schema import LANGUAGE
 from whoosh_trigram.w3.postings import Slices
 from whoosh_trigram.w3.reading import LENGTHS, SegmentArrays
@@ -99,10 +99,10 @@ class View:
             searcher.weighting,
         )
         self.size: int = searcher.doc_count_all()
-        self.allowance = Allowance()
+        self.budget = QueryBudget()
         leaves = self.reader.leaf_readers()
         self.segments = [
-            (SegmentArrays(leaf, self.allowance.spend), base)
+            (SegmentArrays(leaf, self.budget.spend), base)
             for leaf, base in leaves
             if leaf.doc_count_all()
         ]
@@ -154,16 +154,16 @@ class View:
             ]
             self._norms[field] = (k1 * (1 - b + b * LENGTHS / mean))[np.concatenate(lengths)]
         weights = found.scores.astype(np.float64)
-        rarity = log(max(self.size, 1) / (frequency + 1)) + 1
+        idf = log(max(self.size, 1) / (frequency + 1)) + 1
         return Matches(
             found.documents,
-            rarity * (weights * (k1 + 1) / (weights + self._norms[field][found.documents])),
+            idf * (weights * (k1 + 1) / (weights + self._norms[field][found.documents])),
         )
 
     def pooled(
         self, fields: Sequence[str], boosts: Sequence[float], by_field: Sequence[Matches]
     ) -> Matches:
-        """The summed scores of one term's weights in several fields, which share its rarity."""
+        """The summed scores of one term's weights in several fields, which share its idf."""
         frequency = len(Matches.union(by_field).documents)
         parts = zip(fields, boosts or repeat(1), by_field, strict=False)
         return Matches.union(

@@ -96,7 +96,9 @@ def _column(words: Words, number: int, width: int) -> Words:
     sizes = np.diff(words.text_words)
     own = np.repeat(np.arange(len(sizes)) % width == number, sizes)
     bounds = np.append(0, np.cumsum(sizes[number::width]))
-    return words._replace(numbers=words.numbers[own], places=words.places[own], text_words=bounds)
+    return words._replace(
+        numbers=words.numbers[own], positions=words.positions[own], text_words=bounds
+    )
 
 
 def _through_tokens(chain: Chain, texts: list[str], tags: list[Tags]) -> Words:
@@ -127,7 +129,7 @@ def _words_field(words: Words) -> Field:
     terms, ranks = ranked(Slices.of_lines(words.folded).take(used))
     links = _links(used, ranks, len(words.folded))
     return Field(
-        terms, invert(words.numbers, words.text_words, links, len(terms.starts), words.places)
+        terms, invert(words.numbers, words.text_words, links, len(terms.starts), words.positions)
     )
 
 
