@@ -4,14 +4,16 @@ import copy
 import os
 import pickle
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from whoosh import fields, index
 
 from trigram_index.base.errors import FormatError, TrigramError
+from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
+from whoosh_trigram.arguments import given
 from whoosh_trigram.schema import (
     CATEGORY,
     LANGUAGE,
@@ -32,6 +34,7 @@ from whoosh_trigram.settings import (
 from whoosh_trigram.w3.storage import Codec, Storage, remove_leftovers, replace_contents
 
 if TYPE_CHECKING:
+    from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
     from whoosh_trigram.query.searcher import Searcher
 
 DEFAULT_NAME = "MAIN"
@@ -97,13 +100,25 @@ def create_in(
     indexname: str | None = None,
     *,
     replace: bool = True,
-    **options: Any,
+    rules: "Rules | None" = None,
+    model: "Classifier | None" = None,
+    identifier: "str | Identifier" = "table",
+    table: "LanguageTable | ScoredSearches | None" = None,
+    profile_size: int | None = None,
+    languages: Iterable[str] | None = None,
+    min_confidence: float = 0.0,
+    fallback: str = UNDETERMINED,
 ) -> TaggedIndex:
     """Make an empty index. As Whoosh's does, it will `replace` one that is there.
 
-    It adds the fields `language`, `category` and `tag_origin`. The options are `rules`, `model`,
-    and those of `trigram_index.make_identifier`; the index keeps its own copy of them.
+    It adds the fields `language`, `category` and `tag_origin` to a copy of the schema. `rules` and
+    `model` give categories, and the arguments after them choose how languages are identified, as
+    for `trigram_index.make_identifier`. The index keeps its own copy of them all.
     """
+    options = given(
+        rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
+        languages=languages, min_confidence=min_confidence, fallback=fallback,
+    )  # fmt: skip
     schema, name = (
         TaggedSchema.of(copy.deepcopy(fields.ensure_schema(schema)), {}),
         indexname or DEFAULT_NAME,
@@ -135,6 +150,10 @@ def create_in(
 
 
 def open_dir(folder: StrPath, indexname: str | None = None, readonly: bool = False) -> TaggedIndex:
+    """Open the tagged index in a folder.
+
+    It raises `NoIndexError` if there is none, and `FormatError` if it is damaged or has no tags.
+    """
     ix = open_any(folder, indexname, readonly)
     try:
         settings_of(ix.schema)

@@ -15,7 +15,7 @@ from whoosh import analysis
 
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
-from trigram_index.base.types import Array
+from trigram_index.base.types import Int64s
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.stemming import search_forms
@@ -30,7 +30,7 @@ class Located(NamedTuple):
     """One text's words, and where each starts and ends in it."""
 
     words: Words
-    spans: Array
+    spans: Int64s
 
 
 class Chain(analysis.Analyzer):

@@ -9,9 +9,12 @@ import numpy as np
 from whoosh import fields as whoosh_fields
 from whoosh.util.numeric import length_to_byte
 
+from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
 from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.parallel import executor_for
 from trigram_index.base.types import Progress, StrPath
+from whoosh_trigram.arguments import given
 from whoosh_trigram.index import TaggedIndex, open_any
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, TaggedText, tagged_fields
 from whoosh_trigram.sync.creating import new_index
@@ -32,13 +35,24 @@ def convert(
     jobs: int | None = 1,
     executor: Executor | None = None,
     progress: Progress | None = None,
-    **options: Any,
+    rules: "Rules | None" = None,
+    model: "Classifier | None" = None,
+    identifier: "str | Identifier" = "table",
+    table: "LanguageTable | ScoredSearches | None" = None,
+    profile_size: int | None = None,
+    languages: Iterable[str] | None = None,
+    min_confidence: float = 0.0,
+    fallback: str = UNDETERMINED,
 ) -> TaggedIndex:
     """Copy an index into a new folder, with its stored `TEXT` fields, or those named, tagged.
 
     All other fields are copied as they are, stored or not. Values in fields named `language` and
-    `category` count as supplied. The options are those of `create_in`.
+    `category` count as supplied. The arguments from `rules` on are those of `create_in`.
     """
+    options = given(
+        rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
+        languages=languages, min_confidence=min_confidence, fallback=fallback,
+    )  # fmt: skip
     old = open_any(source, indexname, readonly=True)
     try:
         schema = _tagged_schema(old.schema, [fields] if isinstance(fields, str) else fields)

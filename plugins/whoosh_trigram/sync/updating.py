@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from whoosh import fields
 
@@ -27,10 +27,11 @@ from trigram_index.readers.sources import (
     repeated_id,
     text_bytes,
 )
+from whoosh_trigram.arguments import KEEP, Keep, given
 from whoosh_trigram.index import NoIndexError, open_dir
 from whoosh_trigram.origins import supplied_values
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, tagged_fields
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, WordLists, tagged_fields
 from whoosh_trigram.settings import OPTIONS
 from whoosh_trigram.sync import documents
 from whoosh_trigram.sync.creating import new_index
@@ -38,6 +39,9 @@ from whoosh_trigram.sync.documents import Catalogue, Indexed, digest_of, kept_fi
 from whoosh_trigram.sync.ledger import FileRecord, Ledger, content_digest, reading_of
 from whoosh_trigram.sync.planning import Plan, staying
 from whoosh_trigram.writing.drafts import KEPT_TAGS, MARGINS
+
+if TYPE_CHECKING:
+    from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
 
 _STOP_LISTS = "stop_words", "extra_stop_words"
 # Nothing but a byte order mark and white space, in any Unicode encoding.
@@ -67,27 +71,50 @@ def index_sources(
     executor: Executor | None = None,
     timeout: float = 0.0,
     progress: Progress | None = None,
-    **options: Any,
+    rules: "Rules | None | Keep" = KEEP,
+    model: "Classifier | None | Keep" = KEEP,
+    identifier: "str | Identifier | Keep" = KEEP,
+    table: "LanguageTable | ScoredSearches | None | Keep" = KEEP,
+    profile_size: int | None | Keep = KEEP,
+    languages: Iterable[str] | None | Keep = KEEP,
+    min_confidence: float | Keep = KEEP,
+    fallback: str | Keep = KEEP,
+    stop_words: WordLists | None | Keep = KEEP,
+    extra_stop_words: WordLists | None | Keep = KEEP,
+    encoding: str | None | Keep = KEEP,
+    format: str | None | Keep = KEEP,
+    text_column: str | None | Keep = KEEP,
+    id_column: str | None | Keep = KEEP,
+    title_column: str | None | Keep = KEEP,
+    category_column: str | None | Keep = KEEP,
+    language_column: str | None | Keep = KEEP,
+    ignore_columns: Sequence[str] | Keep = KEEP,
+    keep_columns: Sequence[str] | Keep = KEEP,
+    include: Sequence[str] | Keep = KEEP,
+    exclude: Sequence[str] | Keep = KEEP,
+    follow_links: bool | Keep = KEEP,
 ) -> Summary:
     """Add the sources' new files to the index in a folder, replace changed ones, drop deleted ones.
 
-    The options are those of `create_in` and `ReadOptions`, and `TaggedText`'s stop words; one that
-    is left out keeps its value. With `prune`, all else that the index has from these sources goes.
-    A bad file or record raises `ReadError` and changes nothing, unless it goes to `on_error`.
-    `jobs=None` uses every core if there is much to read.
+    With `prune`, all else that the index has from these sources goes. A bad file or record raises
+    `ReadError` and changes nothing, unless it goes to `on_error`. `jobs=None` uses every core if
+    there is much to read. The arguments from `rules` on are those of `create_in`, `TaggedText`
+    and `ReadOptions`; one that is left out keeps the value that the index has.
     """
-    given = as_sources(sources)
-    lists = {name: options.pop(name) for name in _STOP_LISTS if name in options}
-    tagging = {name: value for name, value in options.items() if name in OPTIONS}
-    reading = {name: value for name, value in options.items() if name not in OPTIONS}
+    options = given(**locals())
+    lists, tagging, reading = (
+        {name: options[name] for name in names if name in options}
+        for names in (_STOP_LISTS, OPTIONS, vars(ReadOptions()))
+    )
+    paths = as_sources(sources)
     check_format(ReadOptions(**reading))
     with ExitStack() as stack:
         try:
             ix = open_dir(folder)
         except NoIndexError:
-            if not given:
+            if not paths:
                 raise
-            for source in given:
+            for source in paths:
                 check_exists(source)
             ix = stack.enter_context(new_index(folder, documents.new_schema(), **tagging))
         if documents.DIGEST not in ix.schema:
@@ -101,7 +128,7 @@ def index_sources(
             retag |= writer.schema[name].change_stop_words(**lists)
         searcher = stack.enter_context(writer.searcher())
         ledger, catalogue = Ledger(writer), Catalogue(view_of(searcher))
-        plan = Plan(ledger, catalogue.counts, given, reading, resolved(folder), prune)
+        plan = Plan(ledger, catalogue.counts, paths, reading, resolved(folder), prune)
         run = _Run(writer, searcher, ledger, catalogue, plan, retag, prune, on_error or raise_error)
         workers = stack.enter_context(executor_for(jobs, executor, text_bytes(plan.changed)))
         writer.use_executor(workers)
