@@ -75,15 +75,15 @@ def entry(letter: int, folded: str) -> int:
 
 def compositions() -> dict[tuple[str, str], str]:
     """Each letter and mark that compose, whatever order several marks come in."""
-    found = {}
+    composed = {}
     for composite in map(chr, range(a.CHARACTERS)):
         parts = unicodedata.normalize("NFD", composite)
         if len(parts) > 1 and is_letter(composite) and spell(composite) == composite:
             for last in range(1, len(parts)):
                 base = unicodedata.normalize("NFC", parts[:last] + parts[last + 1 :])
                 if len(base) == 1 and unicodedata.normalize("NFC", base + parts[last]) == composite:
-                    found[base, parts[last]] = composite
-    return found
+                    composed[base, parts[last]] = composite
+    return composed
 
 
 def build() -> a.Alphabet:
@@ -106,8 +106,8 @@ def build() -> a.Alphabet:
             continue
         row = []
         for letter in letters:
-            for place, folded in enumerate(fold(letter)):
-                stored = a.FILLERS + ord(folded) if place else ord(letter)
+            for offset, folded in enumerate(fold(letter)):
+                stored = a.FILLERS + ord(folded) if offset else ord(letter)
                 folds[stored] = ord(folded)
                 row.append(entry(stored, folded))
         if len(row) == 1:

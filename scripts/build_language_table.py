@@ -74,8 +74,8 @@ def lexicon_of(folder: Path, name: str, held_out: int = 0) -> Lexicon:
     scripts = Counter()
     for word, share in zip(words[:5000], shares, strict=False):
         scripts[script(word[0])] += share
-    own = scripts.most_common(1)[0][0]
-    native = np.array([script(word[0]) == own == script(word[-1]) for word in words])
+    main_script = scripts.most_common(1)[0][0]
+    native = np.array([script(word[0]) == main_script == script(word[-1]) for word in words])
     kept = [word for word, is_native in zip(words, native, strict=True) if is_native]
     return Lexicon(kept, shares[native] / shares[native].sum())
 

@@ -12,7 +12,11 @@ _SECONDS_TO_CONNECT = 10
 
 @contextmanager
 def dask_executor(address: str) -> Iterator[Executor]:
-    """Its workers need this package, and no shared disk. They are sent the documents."""
+    """Connect to the Dask scheduler at `address`, and yield an executor that runs on its
+    cluster.
+
+    The workers need this package installed. They are sent the documents, so need no shared disk.
+    """
     with missing_extra("dask"):
         from distributed import Client
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from trigram_index.base.errors import TrigramError
 
@@ -10,7 +10,10 @@ Margins = Sequence[Sequence[int]]
 
 
 class Document(NamedTuple):
-    """`language` and `categories` are supplied ones, which tagging keeps."""
+    """A text to tag or index, with its id and whatever is already known about it.
+
+    Set `language` or `categories` if they are known: tagging keeps them.
+    """
 
     id: str
     text: str
@@ -18,14 +21,17 @@ class Document(NamedTuple):
     language: str | None = None
     categories: Sequence[str] = ()
     margins: Margins = ()  # (start, end) of menus and footers, which don't decide the language
-    fields: Mapping[str, Any] | None = None  # a record's other columns
+    fields: Mapping[str, object] | None = None  # a record's other columns
 
     @property
     def titled_text(self) -> str:
+        """The title and the text, joined by a line break."""
         return f"{self.title}\n{self.text}"
 
 
 class Tags(NamedTuple):
+    """A document's language, the confidence in it, and its categories by where they came from."""
+
     language: str
     confidence: float
     supplied: Sequence[str] = ()
@@ -44,6 +50,7 @@ class Tags(NamedTuple):
 
     @property
     def categories(self) -> list[str]:
+        """The names of all the document's categories, whatever their origin."""
         return list(self.origins)
 
 

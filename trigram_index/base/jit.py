@@ -1,6 +1,6 @@
 """How kernels are compiled and cached, and the few primitives that Numba lacks.
 
-Kernels never allocate: their Python faces hand them NumPy buffers. That lets them run without
+Kernels never allocate: their Python wrappers hand them NumPy buffers. That lets them run without
 Numba's reference counting, which would otherwise cost more than the work on a short word.
 """
 
@@ -8,22 +8,26 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
 from numba.core import caching, cgutils, types
+from numba.core.base import BaseContext
+from numba.core.dispatcher import Dispatcher
+from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from trigram_index.base.kernel_fingerprint import fingerprint
+from trigram_index.base.types import Floats, Integers
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., object])
 
 # An unsigned index spares Numba's test for negative ones, which also stops loops vectorising.
-at: Any = np.uintp
+at = cast(Callable[[object], int], np.uintp)
 # Sums of unsigned and signed 64-bit numbers are floats in Numba; this cast keeps them integers.
-int64 = cast(Callable[[Any], int], np.int64)
+int64 = cast(Callable[[object], int], np.int64)
 
 
 @cache
@@ -35,11 +39,11 @@ def _announce_compiling() -> None:
 class _Cache(caching.FunctionCache):
     """Numba's cache watches only a kernel's file, and would keep old callees and constants."""
 
-    def _index_key(self, signature: Any, codegen: Any) -> Any:
+    def _index_key(self, signature: object, codegen: object) -> object:
         # This file counts too: it sets the compiler's options.
         return super()._index_key(signature, codegen), fingerprint(self._py_func, __file__)
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
+    def load_overload(self, signature: object, context: object) -> object:
         # The base class first loads Numba's whole compiler, which finished kernels don't need.
         with self._guard_against_spurious_io_errors():
             if (compiled := self._load_overload(signature, context)) is not None:
@@ -47,7 +51,7 @@ class _Cache(caching.FunctionCache):
         _announce_compiling()
         return None
 
-    def save_overload(self, signature: Any, compiled: Any) -> None:
+    def save_overload(self, signature: object, compiled: object) -> None:
         with suppress(OSError):  # A full disk only costs the next run its compile time.
             super().save_overload(signature, compiled)
 
@@ -66,10 +70,10 @@ def fixed_kernel(function: Function) -> Function:
     Numba would work out the type of each array in each tuple on every call, for several times as
     long as a sentence takes.
     """
-    dispatcher: Any = kernel(function)
+    dispatcher = cast(Dispatcher, kernel(function))
     compiled = None
 
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: object) -> object:
         nonlocal compiled
         if compiled is None:
             compiled = dispatcher.compile(tuple(map(numba.typeof, arguments)))
@@ -92,14 +96,16 @@ def step(function: Function) -> Function:
 
 
 @step
-def clear(values: Any, value: int = 0) -> None:
-    """Numba's ``values[:] = 0`` doesn't vectorise."""
-    for place in range(len(values)):
-        values[at(place)] = value
+def clear(values: Integers | Floats, value: int = 0) -> None:
+    """Fill an array with a loop, because Numba's ``values[:] = 0`` doesn't vectorise."""
+    for index in range(len(values)):
+        values[at(index)] = value
 
 
-def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+def _prefetch(_typing: object, array: types.Type, index: types.Type) -> tuple[Signature, object]:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
+    ) -> None:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
         shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
@@ -110,13 +116,17 @@ def _prefetch(_typing: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
-prefetch: Callable[[Any, Any], None] = intrinsic(_prefetch)
+prefetch: Callable[[Integers, int], None] = intrinsic(_prefetch)
 
 # CPython's stable ABI. Kernels hold the GIL, so they read strings where they lie: joining and
 # encoding a batch in Python would take longer than identifying its languages.
 _object = types.intp
-tuple_item: Any = types.ExternalFunction("PyTuple_GetItem", _object(_object, types.intp))
-string_length: Any = types.ExternalFunction("PyUnicode_GetLength", types.intp(_object))
-copy_string: Any = types.ExternalFunction(
+tuple_item: Callable[..., int] = types.ExternalFunction(
+    "PyTuple_GetItem", _object(_object, types.intp)
+)
+string_length: Callable[..., int] = types.ExternalFunction(
+    "PyUnicode_GetLength", types.intp(_object)
+)
+copy_string: Callable[..., int] = types.ExternalFunction(
     "PyUnicode_AsUCS4", types.intp(_object, types.uintp, types.intp, types.intc)
 )

@@ -1,24 +1,30 @@
-"""Sixteen 32-bit numbers as one value in a kernel, for loops that the compiler can't vectorise.
+"""SIMD vectors of sixteen 32-bit lanes, for loops that the compiler can't vectorise.
 
-``&`` and ``>>`` take a plain number on the right. A set of lanes is an integer with a bit
-for each. LLVM picks the instructions, so this runs on any processor, and fastest with AVX-512.
+``&`` and ``>>`` take a plain number on the right. A lane mask is an integer with a bit
+for each lane. LLVM picks the instructions, so this runs on any processor, and fastest with AVX-512.
 """
 
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import cast
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.base import BaseContext
 from numba.core.registry import cpu_target
+from numba.core.typing import Signature
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
 ALL_LANES = (1 << LANES) - 1
-_ITEM, _WHOLE = ir.IntType(32), ir.IntType(64)
+_ITEM, _INT64 = ir.IntType(32), ir.IntType(64)
 _VECTOR, _MASK = ir.VectorType(_ITEM, LANES), ir.VectorType(ir.IntType(1), LANES)
 _ZEROS = ir.Constant(_VECTOR, None)
+
+_Emitter = Callable[..., ir.Value | None]
+# In a kernel, a vector takes the same operators as an integer, so it is typed as one.
+_Intrinsic = Callable[..., int]
 
 
 class _Lanes(types.Type):
@@ -30,19 +36,29 @@ register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind
 _LANES = _Lanes()
 
 
-def _primitive(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
-    """From a function that emits instructions. A kind of None is an array, given as its data."""
+def _primitive(result: types.Type, *kinds: types.Type | None) -> Callable[[_Emitter], _Intrinsic]:
+    """Make a Numba intrinsic from a function that emits LLVM instructions.
 
-    def define(emit: Callable[..., Any]) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    `kinds` are the argument types. None stands for an array, passed as a pointer to its data.
+    """
+
+    def define(emit: _Emitter) -> _Intrinsic:
+        def generate(
+            context: BaseContext,
+            builder: ir.IRBuilder,
+            signature: Signature,
+            arguments: list[ir.Value],
+        ) -> ir.Value:
             values = [
                 value if kind else context.make_array(actual)(context, builder, value).data
                 for kind, actual, value in zip(kinds, signature.args, arguments, strict=True)
             ]
             return emit(builder, *values)
 
-        def typed(*given: Any) -> Any:
-            return result(*(kind or own for kind, own in zip(kinds, given, strict=True))), generate
+        def typed(*given: types.Type) -> tuple[Signature, object]:
+            return result(
+                *(kind or actual for kind, actual in zip(kinds, given, strict=True))
+            ), generate
 
         # Numba reads the number of arguments from the signature.
         by_count = {
@@ -51,31 +67,31 @@ def _primitive(result: Any, *kinds: Any) -> Callable[[Callable[..., Any]], Any]:
             3: lambda _typing, a, b, c: typed(a, b, c),
             4: lambda _typing, a, b, c, d: typed(a, b, c, d),
         }
-        return intrinsic(by_count[len(kinds)])
+        return cast(_Intrinsic, intrinsic(by_count[len(kinds)]))
 
     return define
 
 
-def _spread(builder: Any, number: Any) -> Any:
+def _broadcast(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
     first = builder.insert_element(_ZEROS, builder.trunc(number, _ITEM), _ITEM(0))
     return builder.shuffle_vector(first, _ZEROS, _ZEROS)
 
 
-def _mask(builder: Any, chosen: Any) -> Any:
+def _mask(builder: ir.IRBuilder, chosen: ir.Value) -> ir.Value:
     return builder.bitcast(builder.trunc(chosen, ir.IntType(LANES)), _MASK)
 
 
-def _chosen(builder: Any, mask: Any) -> Any:
-    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _WHOLE)
+def _mask_bits(builder: ir.IRBuilder, mask: ir.Value) -> ir.Value:
+    return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _INT64)
 
 
-def _call(builder: Any, name: str, result: Any, *arguments: Any) -> Any:
+def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
     shape = ir.FunctionType(result, [argument.type for argument in arguments])
     return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
 
 
 @_primitive(_LANES, None, types.intp, types.int64)
-def load(builder: Any, data: Any, index: Any, chosen: Any) -> Any:
+def load(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, chosen: ir.Value) -> ir.Value:
     """The 32-bit items from an index on. Lanes that aren't chosen are 0, and are not read."""
     address = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
     mask = _mask(builder, chosen)
@@ -83,21 +99,26 @@ def load(builder: Any, data: Any, index: Any, chosen: Any) -> Any:
 
 
 @_primitive(_LANES, None, None, types.intp, types.int64)
-def look_up(builder: Any, table: Any, keys: Any, index: Any, mask: Any) -> Any:
+def look_up(
+    builder: ir.IRBuilder, table: ir.Value, keys: ir.Value, index: ir.Value, mask: ir.Value
+) -> ir.Value:
     """`table[keys[index : index + LANES] & mask]`. The gather instruction takes twice as long."""
     items = _ZEROS
     for lane in range(LANES):
-        key = builder.load(builder.gep(keys, [builder.add(index, _WHOLE(lane))]))
-        place = builder.and_(builder.zext(key, _WHOLE), mask)
-        items = builder.insert_element(
-            items, builder.load(builder.gep(table, [place])), _ITEM(lane)
-        )
+        key = builder.load(builder.gep(keys, [builder.add(index, _INT64(lane))]))
+        slot = builder.and_(builder.zext(key, _INT64), mask)
+        items = builder.insert_element(items, builder.load(builder.gep(table, [slot])), _ITEM(lane))
     return items
 
 
 @_primitive(types.void, None, types.intp, _LANES, types.int64)
-def store(builder: Any, data: Any, index: Any, values: Any, chosen: Any) -> None:
-    """Write the chosen lanes side by side from an index on. It may spoil up to `LANES` items."""
+def store(
+    builder: ir.IRBuilder, data: ir.Value, index: ir.Value, values: ir.Value, chosen: ir.Value
+) -> None:
+    """Compress-store: write the chosen lanes side by side from an index on.
+
+    Up to `LANES` items from that index may be overwritten.
+    """
     shape = ir.VectorType(data.type.pointee, LANES)
     if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]:
         name = "llvm.experimental.vector.compress.v16i32"
@@ -109,37 +130,37 @@ def store(builder: Any, data: Any, index: Any, values: Any, chosen: Any) -> None
     for lane in range(LANES):
         item = builder.trunc(builder.extract_element(values, _ITEM(lane)), shape.element)
         builder.store(item, builder.gep(data, [index]))
-        index = builder.add(index, builder.and_(builder.lshr(chosen, _WHOLE(lane)), _WHOLE(1)))
+        index = builder.add(index, builder.and_(builder.lshr(chosen, _INT64(lane)), _INT64(1)))
 
 
 @_primitive(_LANES, types.int64, types.int64)
-def counting(builder: Any, first: Any, chosen: Any) -> Any:
+def counting(builder: ir.IRBuilder, first: ir.Value, chosen: ir.Value) -> ir.Value:
     """For each lane, `first` plus the number of chosen lanes before it."""
     before = ir.Constant(_VECTOR, [(1 << lane) - 1 for lane in range(LANES)])
     counts = _call(
-        builder, "llvm.ctpop.v16i32", _VECTOR, builder.and_(_spread(builder, chosen), before)
+        builder, "llvm.ctpop.v16i32", _VECTOR, builder.and_(_broadcast(builder, chosen), before)
     )
-    return builder.add(_spread(builder, first), counts)
+    return builder.add(_broadcast(builder, first), counts)
 
 
 @_primitive(types.int64, _LANES, types.int64)
-def equal(builder: Any, values: Any, number: Any) -> Any:
+def equal(builder: ir.IRBuilder, values: ir.Value, number: ir.Value) -> ir.Value:
     """The set of lanes that hold the number."""
-    return _chosen(builder, builder.icmp_unsigned("==", values, _spread(builder, number)))
+    return _mask_bits(builder, builder.icmp_unsigned("==", values, _broadcast(builder, number)))
 
 
 @_primitive(types.int64, types.int64)
-def count_of(builder: Any, chosen: Any) -> Any:
+def count_of(builder: ir.IRBuilder, chosen: ir.Value) -> ir.Value:
     return builder.ctpop(chosen)
 
 
 first_of: Callable[[int], int] = trailing_zeros
 
 
-def _define_operator(python: Any, instruction: str) -> None:
+def _define_operator(python: object, instruction: str) -> None:
     @_primitive(_LANES, _LANES, types.int64)
-    def apply(builder: Any, values: Any, number: Any) -> Any:
-        return getattr(builder, instruction)(values, _spread(builder, number))
+    def apply(builder: ir.IRBuilder, values: ir.Value, number: ir.Value) -> ir.Value:
+        return getattr(builder, instruction)(values, _broadcast(builder, number))
 
     overload(python)(lambda a, b: (lambda a, b: apply(a, b)) if a == _LANES else None)
 

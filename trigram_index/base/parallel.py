@@ -9,17 +9,20 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, wait
 from contextlib import contextmanager
+from ctypes import c_byte
 from functools import partial
-from typing import Any, Generic, TypeVar
+from multiprocessing.process import BaseProcess
+from typing import Generic, TypeVar
 
 from trigram_index.base.errors import TrigramError
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+_Value = TypeVar("_Value")
 
 # What an item costs besides its size, so that a batch of empty ones is bounded too.
 ITEM_OVERHEAD = 64
-# Less text than this for each is done before workers would pay for their start.
+# A worker needs this much text to repay the time that it takes to start.
 _BYTES_PER_JOB = 8 << 20
 # ProcessPoolExecutor refuses more, since Windows can wait on only so many handles.
 _MOST_WINDOWS_WORKERS = 61
@@ -67,16 +70,16 @@ def executor_for(
         processes.shutdown(cancel_futures=True)
 
 
-def _start_worker(started: Any) -> None:
+def _start_worker(started: c_byte | None) -> None:
     if started is not None:
-        started.value = True
+        started.value = 1
     _follow_parent()
 
 
 def _follow_parent() -> None:
     """A forked worker shares its parent's locks, so it must not outlive it."""
 
-    def exit_after(parent: Any) -> None:
+    def exit_after(parent: BaseProcess) -> None:
         parent.join()
         os._exit(1)
 
@@ -116,7 +119,7 @@ class Pipeline(Generic[Task, Result]):
             task, future = self._running.popleft()
             yield task, self._guarded(future.result)
 
-    def _guarded(self, call: Callable[..., Any], *arguments: Any) -> Any:
+    def _guarded(self, call: Callable[..., _Value], *arguments: object) -> _Value:
         try:
             return call(*arguments)
         except Exception as error:

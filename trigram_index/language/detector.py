@@ -4,12 +4,12 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from trigram_index.base.language_codes import UNDETERMINED
-from trigram_index.base.types import Array
+from trigram_index.base.types import Int32s
 from trigram_index.language import judge
 from trigram_index.language.identifier import Detection, Identifier
 from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
@@ -37,8 +37,8 @@ class _Detections(dict[int, Detection]):
         self._make = make
 
     def __missing__(self, verdict: int) -> Detection:
-        self[verdict] = found = self._make(verdict)
-        return found
+        self[verdict] = detection = self._make(verdict)
+        return detection
 
 
 class TableIdentifier(Identifier):
@@ -54,31 +54,41 @@ class TableIdentifier(Identifier):
         fallback: str = UNDETERMINED,
         table: LanguageTable | None = None,
     ) -> None:
-        self._own_table = table
+        self._custom_table = table
         self._table = table or LanguageTable.shipped()
         super().__init__(self._table.languages, languages, min_confidence, fallback)
         self._restricted = languages is not None
-        self._choice = self._choose_columns()
+        self._settings = self._column_settings()
         self._detections = _Detections(self._decode)
         self._threads = threading.local()
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         languages = self.languages if self._restricted else None
-        return type(self), (languages, self.min_confidence, self._unsure.language, self._own_table)
+        return type(self), (
+            languages,
+            self.min_confidence,
+            self._unsure.language,
+            self._custom_table,
+        )
 
     def detect(self, text: str) -> Detection:
+        """Identify one text's language."""
         if type(text) is not str or len(text) >= _KEPT_CHARACTERS - 2:
             return self.detect_many((text,))[0]
         texts = (text,)
-        return self._detections[judge.judge_texts(self._bench(), id(texts), _NO_VERDICTS, False)]
+        return self._detections[
+            judge.judge_texts(self._workspace(), id(texts), _NO_VERDICTS, False)
+        ]
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
+        """Identify each text's language, in one call to the kernel."""
         return self._read(self._judge(as_texts(texts), ranking=False))
 
     def detect_scanned(self, scanned: Scan) -> list[Detection]:
+        """Identify the language of each text in a scan, reusing its words."""
         verdicts = np.empty(scanned.size, np.int32)
         if scanned.size:
-            judge.judge_texts(self._bench()._replace(scanned=scanned), 0, verdicts, False)
+            judge.judge_texts(self._workspace()._replace(scanned=scanned), 0, verdicts, False)
         return self._read(verdicts)
 
     def rank(self, text: str, limit: int = 5) -> list[Detection]:
@@ -86,7 +96,7 @@ class TableIdentifier(Identifier):
         verdict = self._judge((text,), ranking=True)[0]
         if verdict == judge.NO_VERDICT:
             return []
-        probabilities = self._bench().work.probabilities[: len(self.languages)]
+        probabilities = self._workspace().buffers.probabilities[: len(self.languages)]
         probabilities[verdict // judge.VERDICT_STEPS] *= 1 + 1e-9  # It wins a tie, as in `detect`.
         return [
             Detection(
@@ -100,9 +110,9 @@ class TableIdentifier(Identifier):
         """The whole text, cut where its language changes."""
         scanned = scan([text])
         labels, runs = np.empty((2, scanned.text_words[1]), np.int32)
-        totals = self._choice.priors.astype(np.int64)
-        bench = self._bench()._replace(scanned=scanned)
-        judge.label_words(bench, totals, np.zeros_like(totals), labels, runs)
+        totals = self._settings.priors.astype(np.int64)
+        workspace = self._workspace()._replace(scanned=scanned)
+        judge.label_words(workspace, totals, np.zeros_like(totals), labels, runs)
         if not len(labels) or labels[0] == judge.NO_VERDICT:
             return [Span(self._unsure.language, 0, len(text))] if text else []
         changes = np.flatnonzero(np.diff(labels)) + 1
@@ -119,52 +129,52 @@ class TableIdentifier(Identifier):
             sizes[language] += end - start
         return {language: size / len(text) for language, size in sizes.most_common()}
 
-    def _choose_columns(self) -> judge.Choice:
-        choice = judge.Choice(*np.zeros((4, len(self._table.weights.novelty)), np.int32))
-        choice.priors[:] = judge.EXCLUDED
+    def _column_settings(self) -> judge.ColumnSettings:
+        settings = judge.ColumnSettings(*np.zeros((4, len(self._table.weights.novelty)), np.int32))
+        settings.priors[:] = judge.EXCLUDED
         for number, column in enumerate(self._table.columns):
             language, _, script = column.name.partition("-")
             if language in self.languages:
-                choice.languages[number] = self.languages.index(language)
-                choice.priors[number] = (
+                settings.languages[number] = self.languages.index(language)
+                settings.priors[number] = (
                     column.prior * FULL_VOTE * (not self._restricted or script != "")
                 )
-                choice.gaps[number] = column.gaps
-                choice.familiarity[number] = 0 if self._restricted else column.familiarity
-        return choice
+                settings.gaps[number] = column.gaps
+                settings.familiarity[number] = 0 if self._restricted else column.familiarity
+        return settings
 
-    def _bench(self) -> judge.Bench:
+    def _workspace(self) -> judge.JudgeWorkspace:
         """This thread's buffers."""
-        bench: judge.Bench | None = getattr(self._threads, "bench", None)
-        if bench is None:
+        workspace: judge.JudgeWorkspace | None = getattr(self._threads, "workspace", None)
+        if workspace is None:
             scanned = empty_scan(MOST_SAMPLED_CHARACTERS, 1)
             scanned = scanned._replace(characters=empty_characters(_KEPT_CHARACTERS))
-            room, width = len(scanned.word_starts), len(self._choice.priors)
+            room, width = len(scanned.word_starts), len(self._settings.priors)
             sample = Sample(*(np.empty(room, kind) for kind in "iiqi"))
-            work = judge.Work(
+            buffers = judge.ScoreBuffers(
                 np.empty((2, width), np.int32),
                 np.empty((2, width), np.int16),
                 np.empty(MOST_NGRAMS, np.int64),
                 np.empty(width),
             )
-            bench = judge.Bench(
-                alphabet(), self._table.weights, self._choice, scanned, sample, work
+            workspace = judge.JudgeWorkspace(
+                alphabet(), self._table.weights, self._settings, scanned, sample, buffers
             )
-            self._threads.bench = bench
-        return bench
+            self._threads.workspace = workspace
+        return workspace
 
-    def _judge(self, texts: tuple[str, ...], ranking: bool) -> Array:
-        bench = self._bench()
+    def _judge(self, texts: tuple[str, ...], ranking: bool) -> Int32s:
+        workspace = self._workspace()
         room = max(lengths(texts), default=0) + 2
         if room > _KEPT_CHARACTERS:
-            scanned = bench.scanned._replace(characters=empty_characters(room))
-            bench = bench._replace(scanned=scanned)
+            scanned = workspace.scanned._replace(characters=empty_characters(room))
+            workspace = workspace._replace(scanned=scanned)
         verdicts = np.empty(len(texts), np.int32)
         if texts:
-            judge.judge_texts(bench, id(texts), verdicts, ranking)
+            judge.judge_texts(workspace, id(texts), verdicts, ranking)
         return verdicts
 
-    def _read(self, verdicts: Array) -> list[Detection]:
+    def _read(self, verdicts: Int32s) -> list[Detection]:
         return list(map(self._detections.__getitem__, verdicts.tolist()))
 
     def _decode(self, verdict: int) -> Detection:
@@ -194,7 +204,11 @@ def detect(
     min_confidence: float = 0.0,
     fallback: str = UNDETERMINED,
 ) -> Detection:
-    """
+    """Identify a text's language, and return its code with a confidence from 0 to 1.
+
+    `languages` limits the candidates. The code is `fallback` if the text gives no evidence, or if
+    the confidence is below `min_confidence`.
+
     >>> detect("Wo ist der Bahnhof?").language
     'de'
     """

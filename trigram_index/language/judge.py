@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.jit import at, clear, fixed_kernel, int64, kernel, step
-from trigram_index.base.types import Array
+from trigram_index.base.types import Float64s, Int16s, Int32s, Int64s, UInt32s
 from trigram_index.language.sampling import (
     FULL_VOTE,
     Sample,
     add_words,
-    first_turns,
+    initial_windows,
     vote_of,
     window,
     window_count,
@@ -27,7 +27,7 @@ from trigram_index.language.scoring import (
     WORD_FLOOR,
     Weights,
     add_weights,
-    fetch_early,
+    prefetch_entries,
     spell,
     word_key,
 )
@@ -41,7 +41,7 @@ EXCLUDED = -(1 << 21)
 
 # The constants below were chosen on sentences held out of the training text.
 _VOTED_NAT = NAT * FULL_VOTE
-# Any word may be a foreign one, so none puts a language further behind than this.
+# A word's log-likelihood ratio is clipped to this, since any word may be a loan or a name.
 _MOST_PER_WORD = 12 * NAT
 # The lead that settles a text grows with the root of its words, and is greater for a sample.
 _LISTED_LEAD, _LEAD_WORDS, _SAMPLED_LEAD = 0.8 * _VOTED_NAT, 30, 4.0
@@ -53,83 +53,84 @@ _FAMILIAR, _FOREIGN = 0.7, 0.6
 _POOR_FIT = 0.75
 _FEWEST_VOTES_TO_REJECT = 25 * FULL_VOTE
 _TEMPERATURE, _TEMPERATURE_GROWTH = 0.75, 0.48
-_FEWEST_VOTES_TO_HURRY = 5 * FULL_VOTE
+_FEWEST_VOTES_TO_SKIP_SPELLING = 5 * FULL_VOTE
 _COMMON_WORD = 10 * NAT
 _NEGLIGIBLE = 9
 _UNSPELT = -(1 << 10)
 _SWITCH_COST = 28 * _VOTED_NAT
 
 
-class Choice(NamedTuple):
-    """By column."""
+class ColumnSettings(NamedTuple):
+    """What an identifier's options make of each column of the table: see `table.Column`."""
 
-    priors: Array  # `EXCLUDED` where the language is not allowed
-    languages: Array
-    gaps: Array
-    familiarity: Array  # 0 where no text is to be rejected as unknown
+    priors: Int32s  # `EXCLUDED` where the language is not allowed
+    languages: Int32s
+    gaps: Int32s
+    familiarity: Int32s  # 0 where no text is to be rejected as unknown
 
 
-class Work(NamedTuple):
-    """Buffers. After a verdict, `probabilities` holds each language's probability if it was asked for."""
+class ScoreBuffers(NamedTuple):
+    """Scratch arrays. After a ranking, `probabilities` holds the odds of each language."""
 
-    scores: Array  # rows: from listed words, and from listed and spelt ones
-    word: Array  # rows: one word's listed and spelt weights
-    ngrams: Array
-    probabilities: Array
+    scores: Int32s  # rows: from listed words, and from listed and spelt ones
+    word: Int16s  # rows: one word's listed and spelt weights
+    ngrams: Int64s
+    probabilities: Float64s
 
 
 @step
-def _best(choice: Choice, scores: Array, beside: int, votes: int) -> tuple[int, int]:
-    """The best column and its score, in any language but that of the column `beside`.
+def _best(settings: ColumnSettings, scores: Int32s, excluded: int, votes: int) -> tuple[int, int]:
+    """The best column and its score, leaving out the language of the column `excluded`.
 
-    For some `votes`, a language with a shorter list than that one's gets its due.
+    A language whose word list is shorter than the excluded one's is credited, for each of `votes`,
+    with the score that it loses on average to unlisted words.
     """
-    language = choice.languages[at(beside)] if beside >= 0 else np.int32(-1)
-    gaps = choice.gaps[at(max(beside, 0))]
+    language = settings.languages[at(excluded)] if excluded >= 0 else np.int32(-1)
+    gaps = settings.gaps[at(max(excluded, 0))]
     best = lowest = np.int32(EXCLUDED * MOST_COLUMNS)
     for column in range(len(scores)):
-        due = np.int32(votes) * max(np.int32(choice.gaps[at(column)] - gaps), np.int32(0))
-        score = scores[at(column)] + choice.priors[at(column)] + due
+        credit = np.int32(votes) * max(np.int32(settings.gaps[at(column)] - gaps), np.int32(0))
+        score = scores[at(column)] + settings.priors[at(column)] + credit
         packed = np.int32(score * MOST_COLUMNS + column)
-        best = max(best, packed if choice.languages[at(column)] != language else lowest)
+        best = max(best, packed if settings.languages[at(column)] != language else lowest)
     return int64(best & (MOST_COLUMNS - 1)), int64(best // MOST_COLUMNS)
 
 
 @step
-def _leader(choice: Choice, scores: Array) -> tuple[int, int]:
+def _leader(settings: ColumnSettings, scores: Int32s) -> tuple[int, int]:
     """The best column, and its lead over the best of any other language."""
-    winner, top = _best(choice, scores, -1, 0)
-    return winner, top - _best(choice, scores, winner, 0)[1]
+    winner, top = _best(settings, scores, -1, 0)
+    return winner, top - _best(settings, scores, winner, 0)[1]
 
 
 @step
 def _weigh_word(
     table: Weights,
-    choice: Choice,
-    letters: Array,
+    settings: ColumnSettings,
+    letters: UInt32s,
     span: tuple[int, int],
     rivals: tuple[int, int],
-    work: Work,
+    buffers: ScoreBuffers,
 ) -> bool:
-    """Leave each column's support, 0 to `_MOST_PER_WORD`, in `work.word[1]`, if there is any.
+    """Leave each column's support, 0 to `_MOST_PER_WORD`, in `buffers.word[1]`, if there is any.
 
     Spelling is not weighed if both the rival columns list the word, or one has it as a common one.
     """
     start, end = span
-    listed, support = work.word[0], work.word[1]
+    listed, support = buffers.word[0], buffers.word[1]
     clear(listed)
     add_weights(table, word_key(letters, start, end), 1, listed)
     first, second = listed[max(rivals[0], 0)], listed[max(rivals[1], 0)]
     if rivals[0] >= 0 and (min(first, second) or max(first, second) > _COMMON_WORD):
         clear(support, _UNSPELT)
     else:
-        spell(table, letters, start, end, work.ngrams, support)
+        spell(table, letters, start, end, buffers.ngrams, support)
     floor = WORD_FLOOR - UNSEEN_LETTER * (end - start)
     best = np.int32(0)
     for column in range(len(support)):
         known = np.int16(listed[at(column)] + floor) if listed[at(column)] else support[at(column)]
         support[at(column)] = max(support[at(column)], known)
-        allowed = choice.priors[at(column)] != EXCLUDED
+        allowed = settings.priors[at(column)] != EXCLUDED
         best = max(best, np.int32(support[at(column)] * allowed))
     for column in range(len(support)):
         gap = np.int16(support[at(column)] - best + _MOST_PER_WORD)
@@ -139,113 +140,187 @@ def _weigh_word(
 
 @step
 def _verdict(
-    choice: Choice, scores: Array, leader: tuple[int, int], votes: int, work: Work, ranking: bool
+    settings: ColumnSettings,
+    scores: Int32s,
+    leader: tuple[int, int],
+    votes: int,
+    buffers: ScoreBuffers,
+    ranking: bool,
 ) -> int:
+    """Encode the winner with its confidence: a softmax of the scores, with a temperature."""
     winner, lead = leader
-    language: int = int64(choice.languages[winner])
+    language: int = int64(settings.languages[winner])
     # Words are not independent, so a text's evidence grows more slowly than its length.
     unit = _VOTED_NAT * (_TEMPERATURE + _TEMPERATURE_GROWTH * np.sqrt(votes / FULL_VOTE))
     if lead > _NEGLIGIBLE * unit and not ranking:
         return (language + 1) * VERDICT_STEPS - 1
-    clear(work.probabilities)
-    top, total = scores[winner] + choice.priors[winner], 0.0
+    clear(buffers.probabilities)
+    top, total = scores[winner] + settings.priors[winner], 0.0
     for column in range(len(scores)):
-        behind = top - scores[column] - choice.priors[column]
-        if choice.priors[column] != EXCLUDED and (ranking or behind <= _NEGLIGIBLE * unit):
+        behind = top - scores[column] - settings.priors[column]
+        if settings.priors[column] != EXCLUDED and (ranking or behind <= _NEGLIGIBLE * unit):
             odds = np.exp(-behind / unit)
-            work.probabilities[choice.languages[column]] += odds
+            buffers.probabilities[settings.languages[column]] += odds
             total += odds
-    return language * VERDICT_STEPS + int(work.probabilities[language] / total * 1000 + 0.5)
+    return language * VERDICT_STEPS + int(buffers.probabilities[language] / total * 1000 + 0.5)
+
+
+@step
+def _window_words(
+    letters: Alphabet,
+    scanned: Scan,
+    span: tuple[int, int],
+    words: tuple[int, int],
+    position: int,
+    last: int,
+) -> tuple[int, int, int]:
+    """The range of words in a window, and the count of letters scanned so far.
+
+    If `words` is negative, the window is scanned now, after letter `position` and word `last`.
+    """
+    low, high = span
+    if words[0] < 0:
+        first = last
+        position, last = scan_span(letters, scanned, low, high, position, last)
+    else:
+        first = first_at_least(scanned.word_offsets, words[0], words[1], low)
+        limit = min(words[1], first + 4 * (high - low))
+        last = first_at_least(scanned.word_offsets, first, limit, high)
+    return first, last, position
+
+
+@step
+def _add_word_scores(
+    table: Weights, sample: Sample, first: int, last: int, scores: Int32s
+) -> tuple[int, int]:
+    """Look sampled words up. Returns their votes, and the most that they could add to a score."""
+    prefetch_entries(table, sample.keys, first, last)
+    votes = attainable = 0
+    for index in range(first, last):
+        vote = int64(sample.votes[at(index)])
+        attainable += vote * add_weights(table, sample.keys[at(index)], vote, scores)
+        votes += vote
+    return votes, attainable
+
+
+@step
+def _required_lead(votes: int, partial: bool) -> float:
+    """The lead in word scores that settles a text. It is greater while windows remain unread."""
+    lead: float = _LISTED_LEAD * np.sqrt(votes / FULL_VOTE + _LEAD_WORDS)
+    return lead * _SAMPLED_LEAD if partial else lead
+
+
+@step
+def _is_familiar(settings: ColumnSettings, listed: Int32s, winner: int, votes: int) -> bool:
+    """Whether the winner's word score is near its usual one, or the text too short to tell."""
+    usual = settings.familiarity[winner] * votes
+    return votes < _FEWEST_VOTES_TO_REJECT or bool(listed[winner] > _FAMILIAR * usual)
+
+
+@step
+def _is_foreign(settings: ColumnSettings, listed: Int32s, winner: int, votes: int) -> bool:
+    """Whether the winner lists so few of the words that the table may lack the text's language."""
+    low = listed[winner] < _FOREIGN * settings.familiarity[winner] * votes
+    return votes >= _FEWEST_VOTES_TO_REJECT and bool(low)
+
+
+@step
+def _add_spelling_scores(
+    table: Weights,
+    settings: ColumnSettings,
+    letters: UInt32s,
+    sample: Sample,
+    span: tuple[int, int],
+    rivals: tuple[int, int],
+    buffers: ScoreBuffers,
+) -> int:
+    """Add the words' support to `buffers.scores[1]`. Returns the votes of those with any."""
+    scores, support = buffers.scores[1], buffers.word[1]
+    votes = 0
+    for index in range(span[0], span[1]):
+        word = int64(sample.starts[index]), int64(sample.ends[index])
+        if _weigh_word(table, settings, letters, word, rivals, buffers):
+            vote = sample.votes[index]
+            votes += vote
+            for column in range(len(scores)):
+                scores[at(column)] += vote * support[at(column)]
+    return votes
 
 
 @step
 def _judge(
     letters: Alphabet,
     table: Weights,
-    choice: Choice,
+    settings: ColumnSettings,
     scanned: Scan,
     sample: Sample,
-    work: Work,
+    buffers: ScoreBuffers,
     characters: tuple[int, int],
     words: tuple[int, int],
     ranking: bool,
 ) -> int:
-    """Judge some characters. If `words` is negative, only the sampled ones are scanned, here."""
+    """The verdict on one text. If `words` is negative, only its sampled windows are scanned."""
     start, stop = characters
-    listed, weighed = work.scores[0], work.scores[1]
+    listed, combined = buffers.scores[0], buffers.scores[1]
     clear(listed)
-    clear(weighed)
+    clear(combined)
     windows = window_count(stop - start)
-    turn = size = position = last = votes = attainable = spelt = spelt_votes = 0
+    read = size = position = last = votes = attainable = spelt = spelt_votes = int64(0)
     while True:
-        old_size = size
-        goal = 2 * turn if turn else first_turns(windows)
-        while turn < goal:
-            low, high = window(letters, scanned.characters, start, stop, turn, windows)
-            if words[0] < 0:
-                first = last
-                position, last = scan_span(letters, scanned, low, high, position, last)
-            else:
-                first = first_at_least(scanned.word_offsets, words[0], words[1], low)
-                last = first_at_least(
-                    scanned.word_offsets, first, min(words[1], first + 4 * (high - low)), high
-                )
+        # Double the sample.
+        old_size, goal = size, 2 * read if read else initial_windows(windows)
+        while read < goal:
+            span = window(letters, scanned.characters, start, stop, read, windows)
+            first, last, position = _window_words(letters, scanned, span, words, position, last)
             size = add_words(letters, table, scanned, (first, last), start, sample, size)
-            turn += 1
-        fetch_early(table, sample.keys, old_size, size)
-        for place in range(old_size, size):
-            vote = int64(sample.votes[at(place)])
-            attainable += vote * add_weights(table, sample.keys[at(place)], vote, listed)
-            votes += vote
+            read += 1
 
-        winner, lead = _leader(choice, listed)
-        needed = _LISTED_LEAD * np.sqrt(votes / FULL_VOTE + _LEAD_WORDS)
-        if turn < windows:
-            needed *= _SAMPLED_LEAD
-            if lead < needed or listed[winner] < _ONE_LANGUAGE * attainable:
-                continue
-        usual = choice.familiarity[winner] * votes
-        familiar = votes < _FEWEST_VOTES_TO_REJECT or listed[winner] > _FAMILIAR * usual
-        rival, second = _best(choice, listed, winner, votes)
-        if familiar and listed[winner] + choice.priors[winner] - second > needed:
-            return _verdict(choice, listed, (winner, lead), votes, work, ranking)
+        # Try to decide by the word lists alone.
+        new_votes, new_attainable = _add_word_scores(table, sample, old_size, size, listed)
+        votes += new_votes
+        attainable += new_attainable
+        winner, lead = _leader(settings, listed)
+        required = _required_lead(votes, read < windows)
+        if read < windows and (lead < required or listed[winner] < _ONE_LANGUAGE * attainable):
+            continue
+        rival, rival_score = _best(settings, listed, winner, votes)
+        margin = listed[winner] + settings.priors[winner] - rival_score
+        if margin > required and _is_familiar(settings, listed, winner, votes):
+            return _verdict(settings, listed, (winner, lead), votes, buffers, ranking)
 
-        rivals = winner if votes > _FEWEST_VOTES_TO_HURRY else int64(-1), rival
-        for place in range(spelt, size):
-            first, end = int64(sample.starts[place]), int64(sample.ends[place])
-            if _weigh_word(table, choice, scanned.letters, (first, end), rivals, work):
-                vote, support = sample.votes[place], work.word[1]
-                spelt_votes += vote
-                for column in range(len(weighed)):
-                    weighed[at(column)] += vote * support[at(column)]
+        # Add the letter n-gram models.
+        rivals = winner if votes > _FEWEST_VOTES_TO_SKIP_SPELLING else int64(-1), rival
+        spelt_votes += _add_spelling_scores(
+            table, settings, scanned.letters, sample, (spelt, size), rivals, buffers
+        )
         spelt = size
-        winner, lead = _leader(choice, weighed)
-        fits = weighed[winner] > _POOR_FIT * _MOST_PER_WORD * votes
-        if turn == windows or (fits and lead >= _SPELT_LEAD):
-            foreign = listed[winner] < _FOREIGN * choice.familiarity[winner] * votes
-            if not spelt_votes or (foreign and not fits and votes >= _FEWEST_VOTES_TO_REJECT):
+        winner, lead = _leader(settings, combined)
+        fits = combined[winner] > _POOR_FIT * _MOST_PER_WORD * votes
+        if read == windows or (fits and lead >= _SPELT_LEAD):
+            if not spelt_votes or (not fits and _is_foreign(settings, listed, winner, votes)):
                 return NO_VERDICT
-            return _verdict(choice, weighed, (winner, lead), spelt_votes, work, ranking)
+            return _verdict(settings, combined, (winner, lead), spelt_votes, buffers, ranking)
 
 
-class Bench(NamedTuple):
+class JudgeWorkspace(NamedTuple):
     """All that the kernels need, in one argument."""
 
     letters: Alphabet
     table: Weights
-    choice: Choice
+    settings: ColumnSettings
     scanned: Scan
     sample: Sample
-    work: Work
+    buffers: ScoreBuffers
 
 
 @fixed_kernel
-def judge_texts(bench: Bench, strings: int, verdicts: Array, ranking: bool) -> int:
-    """`strings` is the `id` of a tuple of them, or 0 for the texts in the bench's scan.
+def judge_texts(workspace: JudgeWorkspace, strings: int, verdicts: Int32s, ranking: bool) -> int:
+    """Write each text's verdict to `verdicts`.
 
-    The last verdict is also returned, so one text needs no room in `verdicts`.
+    `strings` is the `id` of a tuple of texts, or 0 for those in the workspace's scan. The last
+    verdict is also returned, so one text needs no room in `verdicts`.
     """
-    letters, table, choice, scanned, sample, work = bench
+    letters, table, settings, scanned, sample, buffers = workspace
     verdict = NO_VERDICT
     for text in range(max(len(verdicts), 1)):
         if strings:
@@ -254,38 +329,40 @@ def judge_texts(bench: Bench, strings: int, verdicts: Array, ranking: bool) -> i
         else:
             span = scanned.text_characters[text], scanned.text_characters[text + 1] - 1
             words = scanned.text_words[text], scanned.text_words[text + 1]
-        verdict = _judge(letters, table, choice, scanned, sample, work, span, words, ranking)
+        verdict = _judge(letters, table, settings, scanned, sample, buffers, span, words, ranking)
         if len(verdicts):
             verdicts[text] = verdict
     return verdict
 
 
 @kernel
-def label_words(bench: Bench, totals: Array, since: Array, labels: Array, runs: Array) -> None:
-    """Give each word its language on the best path, where each change of language has a cost.
+def label_words(
+    workspace: JudgeWorkspace, totals: Int64s, run_starts: Int64s, labels: Int32s, runs: Int32s
+) -> None:
+    """Label each word with its language by Viterbi decoding, with a fixed cost for a switch.
 
-    Viterbi's way back needs only the leader at each word, and the word where its run began.
+    Backtracking needs only the best column at each word, and the word where its run began.
     """
-    letters, table, choice, scanned, _, work = bench
-    leader, evident = -1, False
+    letters, table, settings, scanned, _, buffers = workspace
+    leader, has_evidence = -1, False
     for word in range(len(labels)):
         start, end = int64(scanned.word_starts[word]), word_end(scanned, word)
         vote = vote_of(letters, scanned, word, end, 0)
         if vote and _weigh_word(
-            table, choice, scanned.letters, (start, end), (int64(-1), int64(-1)), work
+            table, settings, scanned.letters, (start, end), (int64(-1), int64(-1)), buffers
         ):
-            switch = totals[leader] - _SWITCH_COST if evident else EXCLUDED
-            evident = True
+            switch = totals[leader] - _SWITCH_COST if has_evidence else EXCLUDED
+            has_evidence = True
             for column in range(len(totals)):
-                if choice.priors[column] == EXCLUDED:
+                if settings.priors[column] == EXCLUDED:
                     continue
-                if totals[column] < switch + choice.priors[column]:
-                    totals[column], since[column] = switch + choice.priors[column], word
-                totals[column] += vote * work.word[1, column]
+                if totals[column] < switch + settings.priors[column]:
+                    totals[column], run_starts[column] = switch + settings.priors[column], word
+                totals[column] += vote * buffers.word[1, column]
                 if leader < 0 or totals[column] > totals[leader]:
                     leader = column
-        labels[word] = choice.languages[leader] if evident else NO_VERDICT
-        runs[word] = since[leader] if evident else 0
+        labels[word] = settings.languages[leader] if has_evidence else NO_VERDICT
+        runs[word] = run_starts[leader] if has_evidence else 0
     word = len(labels) - 1
     while word >= 0:
         for earlier in range(runs[word], word):

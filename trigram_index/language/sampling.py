@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from trigram_index.base.jit import at, int64, prefetch, step
-from trigram_index.base.types import Array
+from trigram_index.base.types import Int32s, Int64s, UInt32s
 from trigram_index.language.scoring import CHECK_BITS, LONGEST_WORD, Weights, word_key
 from trigram_index.text.alphabet import (
     BLANK,
@@ -33,10 +33,12 @@ _FIRST_PUNCTUATION = 0x2000
 
 
 class Sample(NamedTuple):
-    starts: Array  # in the scan's letters
-    ends: Array
-    keys: Array
-    votes: Array
+    """The words sampled so far: their letters, hash keys and weights (`votes`)."""
+
+    starts: Int32s  # in the scan's letters
+    ends: Int32s
+    keys: Int64s
+    votes: Int32s
 
 
 @step
@@ -50,20 +52,23 @@ def window_count(length: int) -> int:
 
 
 @step
-def first_turns(count: int) -> int:
+def initial_windows(count: int) -> int:
     return min(FIRST_WINDOWS, (count + 1) // 2)
 
 
 @step
 def window(
-    letters: Alphabet, characters: Array, start: int, stop: int, turn: int, count: int
+    letters: Alphabet, characters: UInt32s, start: int, stop: int, number: int, count: int
 ) -> tuple[int, int]:
-    """The characters to read at a turn. Any first 2, 4, 8... turns cover the text evenly."""
+    """The span of characters in the window with this `number`, out of `count`.
+
+    Windows are visited in bit-reversed order, so the first 2, 4, 8... cover the text evenly.
+    """
     if count == 1:
         return start, stop
     part, bit = 0, 1
     while bit < count:
-        part = 2 * part + (turn & bit != 0)
+        part = 2 * part + (number & bit != 0)
         bit *= 2
     part = (part + count // FIRST_WINDOWS // 2) & (count - 1)  # Don't favour the head.
     low, end = start + (stop - start) * part // count, start + (stop - start) * (part + 1) // count
@@ -81,7 +86,7 @@ def window(
 
 
 @step
-def _boundary(letters: Alphabet, characters: Array, offset: int, stop: int) -> int:
+def _boundary(letters: Alphabet, characters: UInt32s, offset: int, stop: int) -> int:
     limit = min(stop, offset + _FARTHEST_BOUNDARY)
     while offset < limit:
         entry = entry_of(letters.entries, characters[at(offset)])
@@ -98,21 +103,21 @@ def _continues_link(letters: Alphabet, character: int) -> bool:
 
 
 @step
-def _in_link(letters: Alphabet, characters: Array, offset: int, start: int) -> bool:
+def _in_link(letters: Alphabet, characters: UInt32s, offset: int, start: int) -> bool:
     """Whether the run of characters around an offset is a web or e-mail address."""
     first = max(start, offset - _LONGEST_LINK)
     while offset > first and _continues_link(letters, characters[at(offset - 1)]):
         offset -= 1
     dotted = False
-    for place in range(offset, offset + 2 * _LONGEST_LINK):
-        this = characters[at(place)]
-        if not _continues_link(letters, this):
+    for index in range(offset, offset + 2 * _LONGEST_LINK):
+        character = characters[at(index)]
+        if not _continues_link(letters, character):
             break
-        after = characters[at(place + 1)]
-        if this == ord("@") or (this == ord("/") and (dotted or after == ord("/"))):
+        after = characters[at(index + 1)]
+        if character == ord("@") or (character == ord("/") and (dotted or after == ord("/"))):
             return True
-        if this == ord(".") and ord("a") <= after | 0x20 <= ord("z"):
-            if dotted and place - offset > len("a.b.c"):
+        if character == ord(".") and ord("a") <= after | 0x20 <= ord("z"):
+            if dotted and index - offset > len("a.b.c"):
                 return True
             dotted = True
     return False
@@ -135,8 +140,8 @@ def vote_of(letters: Alphabet, scanned: Scan, word: int, end: int, text_start: i
     if max(before, after) > BLANK and _in_link(letters, characters, offset, text_start):
         return 0
     second = entry_of(letters.entries, characters[at(offset + 1)])
-    shouted = kind_of(second) == SEPARATOR or second & CAPITAL != 0
-    return _NAME_VOTE if entry & CAPITAL and offset > text_start and not shouted else FULL_VOTE
+    all_capitals = kind_of(second) == SEPARATOR or second & CAPITAL != 0
+    return _NAME_VOTE if entry & CAPITAL and offset > text_start and not all_capitals else FULL_VOTE
 
 
 @step

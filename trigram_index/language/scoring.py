@@ -6,10 +6,11 @@ import numpy as np
 
 from trigram_index.base.jit import at, int64, prefetch, step
 from trigram_index.base.lanes import LANES, equal, first_of, load
-from trigram_index.base.types import Array
+from trigram_index.base.types import Int8s, Int16s, Int64s, Integers, UInt32s
 from trigram_index.text.alphabet import BLANK
 from trigram_index.text.words import hash_letters, mix
 
+# Log probabilities are fixed-point numbers, with this many units to a nat.
 NAT = 8
 WORD_FLOOR = -18 * NAT
 UNSEEN_LETTER = -14 * NAT
@@ -27,10 +28,10 @@ _KEY_SHIFT, _KEY_MASK = 30, (BUCKETS << CHECK_BITS) - 1
 
 
 class Weights(NamedTuple):
-    starts: Array  # of each bucket's entries
-    entries: Array
-    rows: Array
-    novelty: Array  # by column
+    starts: UInt32s  # of each bucket's entries
+    entries: UInt32s
+    rows: Int8s
+    novelty: Int16s  # by column
 
 
 @step
@@ -39,35 +40,35 @@ def key_of(state: int) -> int:
 
 
 @step
-def word_key(letters: Array, start: int, end: int) -> int:
+def word_key(letters: UInt32s, start: int, end: int) -> int:
     return key_of(hash_letters(letters, start, end))
 
 
 @step
-def padded_letter(letters: Array, start: int, end: int, position: int) -> int:
+def padded_letter(letters: UInt32s, start: int, end: int, position: int) -> int:
     return int64(letters[at(position)]) if start <= position < end else BLANK
 
 
 @step
-def fetch_early(table: Weights, keys: Array, first: int, last: int) -> None:
+def prefetch_entries(table: Weights, keys: Int64s, first: int, last: int) -> None:
     """Overlap the cache misses of several look-ups, which otherwise take most of their time."""
-    for place in range(first, last):
-        start = int64(table.starts[at(keys[at(place)] >> CHECK_BITS)])
+    for index in range(first, last):
+        start = int64(table.starts[at(keys[at(index)] >> CHECK_BITS)])
         prefetch(table.entries, start)
         prefetch(table.entries, start + LANES - 1)
 
 
 @step
-def add_weights(table: Weights, key: int, factor: int, scores: Array) -> int:
+def add_weights(table: Weights, key: int, factor: int, scores: Integers) -> int:
     """Add a key's weights to `scores`, and return the greatest of them."""
     bucket, check = key >> CHECK_BITS, key & ((1 << CHECK_BITS) - 1)
     greatest, stop = 0, int64(table.starts[at(bucket + 1)])
     for first in range(int64(table.starts[at(bucket)]), stop, LANES):
-        own = (1 << min(stop - first, LANES)) - 1
-        found = own & equal(load(table.entries, first, own) >> CHECK_SHIFT, check)
-        while found:
-            entry = int64(table.entries[at(first + first_of(found))])
-            found &= found - 1
+        in_bucket = (1 << min(stop - first, LANES)) - 1
+        matches = in_bucket & equal(load(table.entries, first, in_bucket) >> CHECK_SHIFT, check)
+        while matches:
+            entry = int64(table.entries[at(first + first_of(matches))])
+            matches &= matches - 1
             if entry & IS_ROW:
                 return _add_row(table.rows[at(entry & (IS_ROW - 1))], factor, scores)
             weight = ((entry & 0xFF) ^ 0x80) - 0x80
@@ -77,7 +78,7 @@ def add_weights(table: Weights, key: int, factor: int, scores: Array) -> int:
 
 
 @step
-def _add_row(row: Array, factor: int, scores: Array) -> int:
+def _add_row(row: Int8s, factor: int, scores: Integers) -> int:
     greatest = row[0]
     for column in range(len(row)):
         scores[at(column)] += np.int16(np.int16(factor) * row[at(column)])
@@ -86,8 +87,13 @@ def _add_row(row: Array, factor: int, scores: Array) -> int:
 
 
 @step
-def spell(table: Weights, letters: Array, start: int, end: int, keys: Array, spelt: Array) -> None:
-    """Each column's log probability of the word as an unlisted one, above unseen letters'."""
+def spell(
+    table: Weights, letters: UInt32s, start: int, end: int, keys: Int64s, spelt: Int16s
+) -> None:
+    """Write to `spelt` the word's log probability under each column's letter n-gram model.
+
+    It is relative to that of a word of the same length whose letters were never seen.
+    """
     count = 0
     for first in range(start - 1, end):
         state = NGRAM_SEED
@@ -95,8 +101,8 @@ def spell(table: Weights, letters: Array, start: int, end: int, keys: Array, spe
             state = mix(state, padded_letter(letters, start, end, last))
             keys[at(count)] = key_of(state)
             count += last >= start  # The blank alone is part of `novelty`.
-    fetch_early(table, keys, 0, count)
+    prefetch_entries(table, keys, 0, count)
     for column in range(len(table.novelty)):
         spelt[at(column)] = table.novelty[at(column)]
-    for place in range(count):
-        add_weights(table, keys[at(place)], 1, spelt)
+    for index in range(count):
+        add_weights(table, keys[at(index)], 1, spelt)

@@ -22,7 +22,7 @@ import numpy as np
 
 from trigram_index.base.archive import Format, Saved, require
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.types import Array, StrPath
+from trigram_index.base.types import Bools, Int8s, Int64s, Integers, StrPath, UInt32s
 from trigram_index.language.scoring import (
     BUCKETS,
     CHECK_BITS,
@@ -42,16 +42,16 @@ _VECTOR_BYTES = 32
 class Cells(NamedTuple):
     """A table's weights, one for each key and column."""
 
-    keys: Array
-    columns: Array
-    weights: Array
+    keys: Int64s
+    columns: Integers
+    weights: Int8s
 
     @classmethod
     def joined(cls, parts: "list[Cells]") -> "Cells":
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def where(self, chosen: Array) -> "Cells":
-        return Cells(*(array[chosen] for array in self))
+    def where(self, chosen: Bools | Integers) -> "Cells":
+        return Cells(self.keys[chosen], self.columns[chosen], self.weights[chosen])
 
 
 class Column(NamedTuple):
@@ -63,9 +63,14 @@ class Column(NamedTuple):
 
 
 class LanguageTable(Saved):
-    """What `TableIdentifier` knows. `train_language_table` makes one."""
+    """The word and letter n-gram weights by which `TableIdentifier` tells languages apart.
 
-    def __init__(self, columns: list[Column], starts: Array, entries: Array, rows: Array) -> None:
+    `train_language_table` makes one, and `shipped` returns the default.
+    """
+
+    def __init__(
+        self, columns: list[Column], starts: UInt32s, entries: UInt32s, rows: Int8s
+    ) -> None:
         self.columns = columns
         self.languages = sorted({column.name.partition("-")[0] for column in columns})
         novelty = np.zeros(rows.shape[1], np.int16)
@@ -74,6 +79,7 @@ class LanguageTable(Saved):
 
     @classmethod
     def from_cells(cls, columns: list[Column], cells: Cells) -> Self:
+        """Build the hash table from a weight for each key and column."""
         if len(columns) > MOST_COLUMNS:
             raise TrigramError(f"a language table holds at most {MOST_COLUMNS} languages")
         keys, numbers, weights = cells.where(np.argsort(cells.keys * MOST_COLUMNS + cells.columns))
@@ -95,6 +101,7 @@ class LanguageTable(Saved):
         return cls(columns, _starts(sizes), entries, rows)
 
     def cells(self) -> Cells:
+        """All the weights in coordinate form: the inverse of `from_cells`."""
         starts, entries, rows, _ = self.weights
         buckets = np.repeat(np.arange(BUCKETS), np.diff(starts))
         keys = buckets << CHECK_BITS | entries >> CHECK_SHIFT
@@ -106,6 +113,7 @@ class LanguageTable(Saved):
         return Cells.joined([single.where(~is_row), shared])
 
     def to_bytes(self) -> bytes:
+        """The contents of the file that `save` writes."""
         starts, entries, rows, _ = self.weights
         planes = entries.astype("<u4").view(np.uint8).reshape(-1, 4).T.copy()
         sizes = np.diff(starts)
@@ -115,6 +123,7 @@ class LanguageTable(Saved):
 
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "language table") -> Self:
+        """Read what `to_bytes` returned. Errors call the data `name`."""
         with FORMAT.unpack(data, name) as (header, arrays):
             columns = [Column(*column) for column in header["columns"]]
             entries = np.stack(list(arrays["planes"]), axis=1).view("<u4").ravel()
@@ -127,10 +136,11 @@ class LanguageTable(Saved):
     @staticmethod
     @cache
     def shipped() -> "LanguageTable":
+        """The table that comes with the package, loaded once."""
         return LanguageTable.load(SHIPPED)
 
 
-def _starts(sizes: Array) -> Array:
+def _starts(sizes: Integers) -> UInt32s:
     starts = np.zeros(len(sizes) + 1, np.uint32)
     np.cumsum(sizes, out=starts[1:], dtype=np.uint32)
     return starts

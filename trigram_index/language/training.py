@@ -15,7 +15,7 @@ import numpy as np
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.jit import int64, kernel
 from trigram_index.base.language_codes import UNDETERMINED, language_code
-from trigram_index.base.types import Array
+from trigram_index.base.types import Float64s, Int16s, Int64s
 from trigram_index.language.scoring import (
     LONGEST_NGRAM,
     LONGEST_WORD,
@@ -49,21 +49,21 @@ class Lexicon(NamedTuple):
     """A language's words, commonest first, with probabilities that sum to 1."""
 
     words: list[str]
-    shares: Array
+    shares: Float64s
 
     @classmethod
-    def of(cls, texts: Iterable[str], weights: Array | None = None) -> "Lexicon":
+    def of(cls, texts: Iterable[str], weights: Float64s | None = None) -> "Lexicon":
         """From running text or, with a weight for each, from the entries of a word list."""
-        found = words_in(texts)
-        each = None if weights is None else weights[found.texts()]
-        counts = np.bincount(found.numbers, each, len(found.spelt))
+        numbered = words_in(texts)
+        word_weights = None if weights is None else weights[numbered.texts()]
+        counts = np.bincount(numbered.numbers, word_weights, len(numbered.spelt))
         usable = [
             number
             for number in np.argsort(-counts, kind="stable").tolist()
-            if len(word := found.folded[number]) <= LONGEST_WORD and min(word) > "9"
+            if len(word := numbered.folded[number]) <= LONGEST_WORD and min(word) > "9"
         ]
         return cls(
-            [found.spelt[number] for number in usable], counts[usable] / counts[usable].sum()
+            [numbered.spelt[number] for number in usable], counts[usable] / counts[usable].sum()
         )
 
     @classmethod
@@ -85,7 +85,10 @@ class Lexicon(NamedTuple):
 def train_language_table(
     texts: Mapping[str, Iterable[str]], base: LanguageTable | None = None
 ) -> LanguageTable:
-    """Train on each language's texts. With a `base`, add to it or replace its own languages."""
+    """Train a table for `TableIdentifier` on texts that are grouped by language code.
+
+    With a `base`, the result also has those of its languages that `texts` lacks.
+    """
     grouped: dict[str, list[str]] = {}
     for given, examples in texts.items():
         examples = [examples] if isinstance(examples, str) else examples
@@ -103,22 +106,24 @@ def train_language_table(
 def build_table(
     lexicons: Mapping[str, Lexicon], priors: Mapping[str, float] | None = None
 ) -> LanguageTable:
-    columns, ngrams, words, scans = [], [], [], []
+    columns, ngrams, words, word_lists = [], [], [], []
     for number, (name, lexicon) in enumerate(lexicons.items()):
         unseen = lexicon.unseen_share()
         typed = lexicon.with_unaccented()
         keys, weights, ending = _spelling_model(typed)
         ngrams.append(_cells(keys, number, weights * NAT))
         listed = np.maximum(np.log(typed.shares * (1 - unseen)) * NAT - WORD_FLOOR, 1)
-        scans.append(typed.words)
+        word_lists.append(typed.words)
         words.append(_cells(_word_keys(typed.words), number, listed))
         novelty = round((np.log(unseen) + ending) * NAT)
         familiarity = round(float(typed.shares @ listed) * (1 - unseen))
         gaps, prior = round(unseen * _UNLISTED_LOSS), round((priors or {}).get(name, 0) * NAT)
         columns.append(Column(name, novelty, familiarity, gaps, prior))
     spelling = LanguageTable.from_cells(columns, Cells.joined(ngrams))
-    doubts = [_doubts(spelling, listed, number) for number, listed in enumerate(scans)]
-    kept = _worth_listing(Cells.joined(words), np.concatenate(doubts))
+    error_rates = [
+        _spelling_error_rates(spelling, listed, number) for number, listed in enumerate(word_lists)
+    ]
+    kept = _worth_listing(Cells.joined(words), np.concatenate(error_rates))
     return LanguageTable.from_cells(columns, Cells.joined([*ngrams, kept]))
 
 
@@ -132,12 +137,12 @@ def _merged(base: LanguageTable, added: LanguageTable) -> LanguageTable:
     return LanguageTable.from_cells([*columns, *added.columns], Cells.joined([old, new]))
 
 
-def _cells(keys: Array, column: int, weights: Array) -> Cells:
+def _cells(keys: Int64s, column: int, weights: Float64s) -> Cells:
     rounded = np.clip(np.rint(weights), -127, 127).astype(np.int8)
     return Cells(keys, np.full(len(keys), column, np.int16), rounded).where(rounded != 0)
 
 
-def _spelling_model(lexicon: Lexicon) -> tuple[Array, Array, float]:
+def _spelling_model(lexicon: Lexicon) -> tuple[Int64s, Float64s, float]:
     """The n-grams' keys, their weights in nats, and the weight of the blank alone."""
     scanned = scan(lexicon.words[:_SPELLING_WORDS])
     size = int(scanned.text_letters[-1])
@@ -152,17 +157,20 @@ def _spelling_model(lexicon: Lexicon) -> tuple[Array, Array, float]:
     letters, letter_of = np.unique(grams[0][predicted], return_inverse=True)
     totals = np.bincount(letter_of, counts[predicted])
     unigrams = np.log(totals / totals.sum())
-    logs = np.zeros(size)
-    logs[predicted] = unigrams[letter_of]
+    log_probs = np.zeros(size)
+    log_probs[predicted] = unigrams[letter_of]
     blank = grams[0][0]
     floor = np.where(letters == blank, 0, UNSEEN_LETTER / NAT)
     parts = [(letters, np.maximum(unigrams - floor, floor))]
     for order in range(1, LONGEST_NGRAM):
-        places = np.flatnonzero(grams[order] >= 0)
-        found, logs[places] = _next_order(
-            grams[order][places], grams[order - 1][places - 1], counts[places], logs[places]
+        positions = np.flatnonzero(grams[order] >= 0)
+        weighted_keys, log_probs[positions] = _next_order(
+            grams[order][positions],
+            grams[order - 1][positions - 1],
+            counts[positions],
+            log_probs[positions],
         )
-        parts += found
+        parts += weighted_keys
     all_keys, all_weights = map(np.concatenate, zip(*parts, strict=True))
     keys, key_of_part = np.unique(all_keys, return_inverse=True)
     weights = np.bincount(key_of_part, all_weights)
@@ -170,14 +178,18 @@ def _spelling_model(lexicon: Lexicon) -> tuple[Array, Array, float]:
 
 
 def _next_order(
-    grams: Array, contexts: Array, counts: Array, logs: Array
-) -> tuple[list[tuple[Array, Array]], Array]:
-    """Keep the n-grams that most improve on `logs`: their weights, and the improved `logs`."""
+    grams: Int64s, contexts: Int64s, counts: Float64s, log_probs: Float64s
+) -> tuple[list[tuple[Int64s, Float64s]], Float64s]:
+    """Add one order to the back-off model, with absolute discounting and pruning.
+
+    The n-grams that most change `log_probs` are kept. Returns the keys and weights of those and of
+    their contexts, and the updated `log_probs`.
+    """
     keys, firsts, gram_of, uses = np.unique(
         grams, return_index=True, return_inverse=True, return_counts=True
     )
     context_keys, context = np.unique(contexts[firsts], return_inverse=True)
-    count, shorter = np.bincount(gram_of, counts), np.exp(logs[firsts])
+    count, shorter = np.bincount(gram_of, counts), np.exp(log_probs[firsts])
     discount = _DISCOUNT * count / uses * np.minimum(1 + np.log(uses), 2.5)
     total = np.bincount(context, count)[context]
     share = (count - discount + np.bincount(context, discount)[context] * shorter) / total
@@ -187,25 +199,27 @@ def _next_order(
     left, left_shorter = (1 - np.bincount(context, p * kept) for p in (share, shorter))
     backoff = np.log(np.maximum(left, 1e-6) / np.maximum(left_shorter, 1e-6))
     backed_off = np.log(shorter) + backoff[context]
-    found = [(keys[kept], (np.log(share) - backed_off)[kept]), (context_keys, backoff)]
-    return found, np.where(kept, np.log(share), backed_off)[gram_of]
+    weighted_keys = [(keys[kept], (np.log(share) - backed_off)[kept]), (context_keys, backoff)]
+    return weighted_keys, np.where(kept, np.log(share), backed_off)[gram_of]
 
 
-def _word_keys(words: list[str]) -> Array:
+def _word_keys(words: list[str]) -> Int64s:
     keys = np.empty(len(words), np.int64)
     _fill_word_keys(scan(words), keys)
     return keys
 
 
-def _doubts(spelling: LanguageTable, words: list[str], column: int) -> Array:
+def _spelling_error_rates(spelling: LanguageTable, words: list[str], column: int) -> Float64s:
     """For each of a language's words, the chance that its spelling alone suggests another."""
-    doubts = np.empty(len(words))
+    error_rates = np.empty(len(words))
     buffers = np.empty(MOST_NGRAMS, np.int64), np.empty(MOST_COLUMNS, np.int16)
-    _fill_doubts(spelling.weights, scan(words), column, len(spelling.columns), *buffers, doubts)
-    return doubts
+    _fill_error_rates(
+        spelling.weights, scan(words), column, len(spelling.columns), *buffers, error_rates
+    )
+    return error_rates
 
 
-def _worth_listing(cells: Cells, doubts: Array) -> Cells:
+def _worth_listing(cells: Cells, error_rates: Float64s) -> Cells:
     """Spend the table on words that are common, or that spelling would get wrong.
 
     A word goes in for all its languages or for none, or the one that listed it would always win.
@@ -215,7 +229,9 @@ def _worth_listing(cells: Cells, doubts: Array) -> Cells:
     np.maximum.at(greatest, word, cells.weights)
     near = cells.weights >= greatest[word].astype(int) - _WIDEST_GAP
     leads = cells.weights == greatest[word]
-    worth = np.bincount(word, leads * np.exp(cells.weights / NAT) * (doubts + _COMMON_WORD_WORTH))
+    worth = np.bincount(
+        word, leads * np.exp(cells.weights / NAT) * (error_rates + _COMMON_WORD_WORTH)
+    )
     cost = np.bincount(word, near)
     ranked = np.argsort(-worth / np.sqrt(cost), kind="stable")
     chosen = np.zeros(len(ranked), bool)
@@ -224,7 +240,7 @@ def _worth_listing(cells: Cells, doubts: Array) -> Cells:
 
 
 @kernel
-def _ngram_keys(scanned: Scan, grams: Array) -> None:
+def _ngram_keys(scanned: Scan, grams: Int64s) -> None:
     """`grams[n - 1, i]` is the key of the n-gram that ends at letter i, with one word a text."""
     for text in range(len(scanned.text_letters) - 1):
         stop = scanned.text_letters[text + 1]
@@ -236,20 +252,26 @@ def _ngram_keys(scanned: Scan, grams: Array) -> None:
 
 
 @kernel
-def _fill_word_keys(scanned: Scan, keys: Array) -> None:
+def _fill_word_keys(scanned: Scan, keys: Int64s) -> None:
     for word in range(len(keys)):
         keys[word] = word_key(scanned.letters, scanned.word_starts[word], word_end(scanned, word))
 
 
 @kernel
-def _fill_doubts(
-    table: Weights, scanned: Scan, own: int, columns: int, keys: Array, spelt: Array, doubts: Array
+def _fill_error_rates(
+    table: Weights,
+    scanned: Scan,
+    true_column: int,
+    columns: int,
+    keys: Int64s,
+    spelt: Int16s,
+    error_rates: Float64s,
 ) -> None:
-    for word in range(len(doubts)):
+    for word in range(len(error_rates)):
         start = int64(scanned.word_starts[word])
         spell(table, scanned.letters, start, word_end(scanned, word), keys, spelt)
         odds = 0.0
         for column in range(columns):
-            if spelt[column] > spelt[own] - _WIDEST_GAP:
-                odds += np.exp((spelt[column] - spelt[own]) / NAT)
-        doubts[word] = 1 - 1 / odds
+            if spelt[column] > spelt[true_column] - _WIDEST_GAP:
+                odds += np.exp((spelt[column] - spelt[true_column]) / NAT)
+        error_rates[word] = 1 - 1 / odds

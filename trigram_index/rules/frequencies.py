@@ -10,7 +10,7 @@ import numpy as np
 from trigram_index.base.archive import Format, Saved, require
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.parallel import batched
-from trigram_index.base.types import Array, StrPath
+from trigram_index.base.types import Float64s, StrPath, UInt32s
 from trigram_index.text.alphabet import SYMBOLS, TRIGRAMS
 from trigram_index.text.scan import scan_batches, several
 
@@ -21,19 +21,29 @@ _BATCH_CHARACTERS = 1 << 22
 
 
 class Frequencies(Saved):
-    """`table[a, b, c]` is how often that trigram occurs in a thousand million."""
+    """How common each trigram is, by which `Rules` tests the rarest first.
 
-    def __init__(self, table: Array) -> None:
+    `table[a, b, c]` is how often that trigram occurs in a thousand million.
+    """
+
+    def __init__(self, table: UInt32s) -> None:
         self.table = table.reshape(SYMBOLS, SYMBOLS, SYMBOLS)
 
     @classmethod
-    def count(cls, texts: Iterable[str], weights: Array | None = None) -> Self:
+    def count(cls, texts: Iterable[str], weights: Float64s | None = None) -> Self:
+        """Count the trigrams of some texts, with a weight for each text if given."""
         counts, done = np.zeros(TRIGRAMS), 0
         for batch in batched(several(texts), len, _BATCH_CHARACTERS):
             for scanned in scan_batches(batch):
-                own = None if weights is None else weights[done : done + scanned.size]
-                each = None if own is None else np.repeat(own, np.diff(scanned.text_letters))
-                counts += np.bincount(scanned.trigrams[: scanned.text_letters[-1]], each, TRIGRAMS)
+                text_weights = None if weights is None else weights[done : done + scanned.size]
+                letter_weights = (
+                    None
+                    if text_weights is None
+                    else np.repeat(text_weights, np.diff(scanned.text_letters))
+                )
+                counts += np.bincount(
+                    scanned.trigrams[: scanned.text_letters[-1]], letter_weights, TRIGRAMS
+                )
                 done += scanned.size
         table = counts.reshape(SYMBOLS, SYMBOLS, SYMBOLS)
         table[0, 0, :] = table[:, 0, 0] = 0  # These lie between two texts.
@@ -42,10 +52,12 @@ class Frequencies(Saved):
         return cls(np.ceil(table * (SCALE / table.sum())).astype(np.uint32))
 
     def to_bytes(self) -> bytes:
+        """The contents of the file that `save` writes."""
         return FORMAT.pack({}, {"table": self.table})
 
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "frequency table") -> Self:
+        """Read what `to_bytes` returned. Errors call the data `name`."""
         with FORMAT.unpack(data, name) as (_, arrays):
             require(arrays["table"].dtype == np.uint32, "table")
             return cls(arrays["table"])

@@ -12,16 +12,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.types import Array
+from trigram_index.base.types import Int32s, Int64s
 from trigram_index.rules import evaluator
 from trigram_index.rules.evaluator import ACCEPT, NO_TRIGRAM, REJECT, Program
 from trigram_index.rules.frequencies import SCALE, Frequencies
-from trigram_index.rules.syntax import And, Language, Near, Node, Not, Or, Term
+from trigram_index.rules.syntax import And, Language, Node, Not, Or, Proximity, Term
 from trigram_index.text.alphabet import SYMBOLS, TRIGRAMS, alphabet, is_unspaced
 from trigram_index.text.scan import scan_batches
 from trigram_index.text.words import folded_texts
 
-# By then a term is nearly always there, and confirming it is the cheaper test.
+# A text with this many of a term's trigrams nearly always has the term, so confirm it next.
 _TRIGRAMS_PER_TERM = 3
 _FEWEST_BUCKETS = 1 << 14
 # A whole word is about this much rarer than its rarest trigram.
@@ -116,37 +116,37 @@ class Optimiser:
             for text, folded in enumerate(folded_texts(scanned)):
                 key, base = next(remaining), letters[text]
                 if folded:
-                    own = range(words[text], words[text + 1])
-                    places = {starts[word] - base: wakers[word] for word in own}
-                    self._add_pattern(key, folded, trigrams[base : letters[text + 1]], places)
+                    term_words = range(words[text], words[text + 1])
+                    word_wakers = {starts[word] - base: wakers[word] for word in term_words}
+                    self._add_pattern(key, folded, trigrams[base : letters[text + 1]], word_wakers)
 
     def _add_pattern(
         self, key: _Key, folded: str, trigrams: list[int], words: dict[int, int]
     ) -> None:
-        """`trigrams` and `words` go by place in the folded text with a blank on each side."""
+        """`trigrams` and `words` are keyed by offset in the blank-padded folded text."""
         padded, frequency = f" {folded} ", self._frequency
         start = int(key[1] or is_unspaced(folded[0]))
         stop = len(padded) - (key[2] or is_unspaced(folded[-1]))
-        places = sorted(range(start, stop - 2), key=lambda place: frequency[trigrams[place]])
-        ranked = list(dict.fromkeys(trigrams[place] for place in places))[:_TRIGRAMS_PER_TERM]
+        offsets = sorted(range(start, stop - 2), key=lambda offset: frequency[trigrams[offset]])
+        ranked = list(dict.fromkeys(trigrams[offset] for offset in offsets))[:_TRIGRAMS_PER_TERM]
         options = [_Wakers(frequency[ranked[0]], ranked[:1])] if ranked else []
-        for place, waker in words.items():
-            unspaced = is_unspaced(padded[place])
+        for offset, waker in words.items():
+            unspaced = is_unspaced(padded[offset])
             # How many trigrams start with the letters that the word's key covers.
-            covered = min(padded.index(" ", place) - place, 2 if unspaced else 3)
+            covered = min(padded.index(" ", offset) - offset, 2 if unspaced else 3)
             size = SYMBOLS ** (3 - covered)
-            first = trigrams[place] // size * size
+            first = trigrams[offset] // size * size
             self._openings[waker].add((first, first + size))
             if unspaced:
                 options.append(
-                    _Wakers(0 if padded[place + 1] != " " else SCALE / TRIGRAMS, [waker])
+                    _Wakers(0 if padded[offset + 1] != " " else SCALE / TRIGRAMS, [waker])
                 )
-            elif start < place and (end := padded.index(" ", place)) < stop:
-                rarest = min(frequency[trigram] for trigram in trigrams[place - 1 : end - 1])
+            elif start < offset and (end := padded.index(" ", offset)) < stop:
+                rarest = min(frequency[trigram] for trigram in trigrams[offset - 1 : end - 1])
                 options.append(_Wakers(rarest / _WORD_RARITY, [waker]))
         self._patterns[key] = _Pattern(len(self._texts), ranked, min(options, default=None))
         self._texts.append(padded[start:stop])
-        self._term_trigrams.extend((ranked[0], places[0] - start) if ranked else (NO_TRIGRAM, 0))
+        self._term_trigrams.extend((ranked[0], offsets[0] - start) if ranked else (NO_TRIGRAM, 0))
 
     def _pattern(self, term: Term) -> _Pattern:
         return self._patterns[_key(term)]
@@ -166,22 +166,22 @@ class Optimiser:
                 return _Wakers(sum(part.frequency for part in known), wakers)
             case Term() if not negated:
                 return self._pattern(node).wakers
-            case Near(left, right) if not negated:
+            case Proximity(left, right) if not negated:
                 return self._wakers(And((Or(left), Or(right))), negated)
         return None
 
-    def _rarity(self, node: Node) -> float:
+    def _lowest_frequency(self, node: Node) -> float:
         """The frequency of the first trigram that a node tests."""
         match node:
             case Term():
                 trigrams = self._pattern(node).trigrams
                 return self._frequency[trigrams[0]] if trigrams else SCALE
             case Not(operand):
-                return self._rarity(operand)
+                return self._lowest_frequency(operand)
             case And(operands) | Or(operands):
-                return min(map(self._rarity, operands))
-            case Near(left, right):
-                return min(map(self._rarity, left + right))
+                return min(map(self._lowest_frequency, operands))
+            case Proximity(left, right):
+                return min(map(self._lowest_frequency, left + right))
         return -1
 
     def _emit(self, node: Node, success: int, failure: int) -> int:
@@ -193,10 +193,10 @@ class Optimiser:
                 number = self.languages.setdefault(code, len(self.languages))
                 return self._step(evaluator.LANGUAGE, number, success, failure)
             case Or(operands):
-                for operand in sorted(operands, key=self._rarity)[::-1]:
+                for operand in sorted(operands, key=self._lowest_frequency)[::-1]:
                     failure = self._emit(operand, success, failure)
                 return failure
-            case Near(left, right, distance):
+            case Proximity(left, right, distance):
                 first = len(self._near_terms)
                 self._near_terms.extend(self._pattern(term).number for term in left + right)
                 self._nears.extend((first, first + len(left), len(self._near_terms), distance))
@@ -205,7 +205,7 @@ class Optimiser:
                 return self._emit(And(tuple(sides)), close, failure)
         operands = node.operands if isinstance(node, And) else (node,)
         trigrams = set()
-        for operand in sorted(operands, key=self._rarity)[::-1]:
+        for operand in sorted(operands, key=self._lowest_frequency)[::-1]:
             if isinstance(operand, Term):
                 pattern = self._pattern(operand)
                 success = self._step(evaluator.CONFIRM, pattern.number, success, failure)
@@ -242,7 +242,7 @@ def _key(term: Term) -> _Key:
     return term.text, term.open_start, term.open_end
 
 
-def _buckets(numbers: Array, count: int) -> tuple[Array, Array]:
+def _buckets(numbers: Int64s, count: int) -> tuple[Int32s, Int64s]:
     """Where each bucket starts, and the order that groups the items by bucket."""
     starts = np.append(0, np.cumsum(np.bincount(numbers, minlength=count)))
     return starts.astype(np.int32), np.argsort(numbers, kind="stable")

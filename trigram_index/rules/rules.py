@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from trigram_index.base.types import StrPath
 from trigram_index.language.detector import default_identifier
 from trigram_index.rules.frequencies import Frequencies
 from trigram_index.rules.optimiser import Optimiser
-from trigram_index.rules.searches import NOTHING_HELD, Searches, Test
+from trigram_index.rules.searches import NO_MATCHES, Searches, Test
 from trigram_index.rules.syntax import parse, rule_error
 from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly
 
@@ -27,7 +27,9 @@ _ZIP_SIGNATURE = b"PK\x03\x04"
 
 
 class Rules(Searches):
-    """Named searches. `frequencies` only decides the order of tests, never a result.
+    """Named Boolean queries, compiled so that one scan of a text tests them all.
+
+    `frequencies` only decides the order of tests, never a result.
 
     >>> rules = Rules({"visa": "visa AND (tourist OR student*)"})
     >>> rules.match("Two STUDENTS need a visa.")
@@ -45,8 +47,8 @@ class Rules(Searches):
         parsed = {name: parse(name, rule) for name, rule in rules.items()}
         terms = (term for rule in parsed.values() for term in rule.terms)
         optimiser = Optimiser(terms, frequencies or Frequencies.shipped())
-        for name, (tree, own_terms) in parsed.items():
-            for term in own_terms:
+        for name, (tree, rule_terms) in parsed.items():
+            for term in rule_terms:
                 if not optimiser.has_letters(term):
                     raise rule_error(name, rules[name], term.column, "no letters or digits here")
             optimiser.add_rule(tree)
@@ -78,19 +80,21 @@ class Rules(Searches):
         return self.match_scanned(scan_briefly(text), languages)[0]
 
     def match_many(self, texts: Iterable[str]) -> list[list[str]]:
+        """For each text, the names of the rules that hold. It is faster than `match` on each."""
         return [names for scanned in scan_batches(texts) for names in self.match_scanned(scanned)]
 
     def match_scanned(
         self, scanned: Scan, languages: Sequence[str] | None = None
     ) -> list[list[str]]:
-        held = self._evaluate(scanned, languages or self._detected(scanned))
-        if held is NOTHING_HELD:
+        """`match_many` for texts that are already scanned, with their languages if known."""
+        matches = self._evaluate(scanned, languages or self._detected(scanned))
+        if matches is NO_MATCHES:
             return [[] for _ in range(scanned.size)]
         if scanned.size == 1:
-            return [[self.names[search] for search in sorted(held.searches.tolist())]]
-        ordered = held.searches[np.argsort(held.texts * len(self) + held.searches)]
+            return [[self.names[search] for search in sorted(matches.searches.tolist())]]
+        ordered = matches.searches[np.argsort(matches.texts * len(self) + matches.searches)]
         names = list(map(self.names.__getitem__, ordered.tolist()))
-        bounds = np.searchsorted(held.texts, np.arange(scanned.size + 1)).tolist()
+        bounds = np.searchsorted(matches.texts, np.arange(scanned.size + 1)).tolist()
         return [names[start:stop] for start, stop in pairwise(bounds)]
 
     def explain(self, text: str, name: str, language: str | None = None) -> list[Test]:
@@ -106,13 +110,13 @@ class Rules(Searches):
     def _detected(self, scanned: Scan) -> list[str] | None:
         if not self._languages:
             return None
-        return [found.language for found in default_identifier().detect_scanned(scanned)]
+        return [detection.language for detection in default_identifier().detect_scanned(scanned)]
 
 
-def _flattened(table: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, Any]]:
+def _flattened(table: Mapping[str, object], prefix: str) -> Iterator[tuple[str, str]]:
     """TOML reads ``visa.student = ...`` as a table inside a table; the dots are in the name."""
     for name, value in table.items():
         if isinstance(value, dict):
             yield from _flattened(value, f"{prefix}{name}.")
         else:
-            yield prefix + name, value
+            yield prefix + name, cast(str, value)  # `Rules` refuses any other type.

@@ -19,9 +19,9 @@ import numpy as np
 
 from trigram_index.base.archive import Format, Saved, require
 from trigram_index.base.errors import RuleError
-from trigram_index.base.types import Array, StrPath
+from trigram_index.base.types import Int32s, Int64s, StrPath, UInt8s
 from trigram_index.rules import evaluator
-from trigram_index.rules.evaluator import ACCEPT, REJECT, Held, Program, Work
+from trigram_index.rules.evaluator import ACCEPT, REJECT, EvaluatorBuffers, Program, SearchMatches
 from trigram_index.text.alphabet import TRIGRAMS, alphabet, is_unspaced, trigram_name
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import BATCH_CHARACTERS, Scan
@@ -31,15 +31,15 @@ _NO_TRACE = np.empty((0, 4), np.int64)
 _KEPT_LETTERS = 2 * BATCH_CHARACTERS
 
 
-def _held(rows: int) -> Held:
-    return Held(np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows))
+def _empty_matches(rows: int) -> SearchMatches:
+    return SearchMatches(np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows))
 
 
-def _by_letter(size: int) -> tuple[Array, Array, Array]:
+def _letter_buffers(size: int) -> tuple[Int32s, Int32s, UInt8s]:
     return np.empty(size, np.int32), np.empty(size, np.int32), np.empty(size, np.uint8)
 
 
-NOTHING_HELD = _held(0)
+NO_MATCHES = _empty_matches(0)
 
 
 class Test(NamedTuple):
@@ -82,11 +82,13 @@ class Searches(Saved):
         return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
 
     def to_bytes(self) -> bytes:
+        """The contents of the file that `save` writes."""
         header = {"names": self.names, "languages": list(self._languages)}
         return self.FORMAT.pack(header, self._program._asdict())
 
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "searches") -> Self:
+        """Read what `to_bytes` returned. Errors call the data `name`."""
         with cls.FORMAT.unpack(data, name) as (header, arrays):
             program = Program(**arrays)
             require(len(program.search_starts) == len(header["names"]) + 1, "names")
@@ -94,25 +96,25 @@ class Searches(Saved):
             searches._adopt(header["names"], header["languages"], program)
             return searches
 
-    def _evaluate(self, scanned: Scan, languages: Sequence[str] | None = None) -> Held:
+    def _evaluate(self, scanned: Scan, languages: Sequence[str] | None = None) -> SearchMatches:
         """The searches that hold for each text, grouped by text."""
-        numbers, work, held = self._prepare(scanned, languages)
+        numbers, buffers, matches = self._prepare(scanned, languages)
         parts, text = [], 0
         while text < len(numbers):
             text, size = evaluator.evaluate(
-                alphabet(), self._program, scanned, numbers, work, text, held
+                alphabet(), self._program, scanned, numbers, buffers, text, matches
             )
             if size:
                 parts.append(
-                    Held(
-                        held.texts[:size].copy(),
-                        held.searches[:size].copy(),
-                        held.scores[:size].copy(),
+                    SearchMatches(
+                        matches.texts[:size].copy(),
+                        matches.searches[:size].copy(),
+                        matches.scores[:size].copy(),
                     )
                 )
         if len(parts) > 1:
-            return Held(*map(np.concatenate, zip(*parts, strict=True)))
-        return parts[0] if parts else NOTHING_HELD
+            return SearchMatches(*map(np.concatenate, zip(*parts, strict=True)))
+        return parts[0] if parts else NO_MATCHES
 
     def trace(self, scanned: Scan, language: str, name: str) -> list[Test]:
         """The steps that one search takes on a scan's one text."""
@@ -122,9 +124,11 @@ class Searches(Saved):
             trigram_wakes=program.trigram_wakes[:0],
             key_wakes=program.key_wakes[:0],
         )
-        numbers, work, held = self._prepare(scanned, [language])
+        numbers, buffers, matches = self._prepare(scanned, [language])
         trace = np.full((program.search_starts[search + 1] - program.search_starts[search], 4), -1)
-        evaluator.evaluate(alphabet(), alone, scanned, numbers, work._replace(trace=trace), 0, held)
+        evaluator.evaluate(
+            alphabet(), alone, scanned, numbers, buffers._replace(trace=trace), 0, matches
+        )
         spans, tests = word_spans(scanned), []
         for step, success, first, last in trace[trace[:, 0] >= 0].tolist():
             if first < 0:
@@ -135,23 +139,31 @@ class Searches(Saved):
                 tests.append(Test(self._describe(step), True, start, end, matched))
         return tests
 
-    def _prepare(self, scanned: Scan, languages: Sequence[str] | None) -> tuple[Array, Work, Held]:
+    def _prepare(
+        self, scanned: Scan, languages: Sequence[str] | None
+    ) -> tuple[Int64s, EvaluatorBuffers, SearchMatches]:
         """The texts' languages as numbers, and this thread's buffers."""
         if languages is None or not self._languages:
             numbers = np.empty(scanned.size, np.int64)
         else:
             numbers = np.array([self._languages.get(code, -1) for code in languages], np.int64)
-        kept: tuple[Work, Held] | None = getattr(self._threads, "kept", None)
+        kept: tuple[EvaluatorBuffers, SearchMatches] | None = getattr(self._threads, "kept", None)
         if kept is None:
             awake, woken = np.zeros(len(self), np.uint8), np.empty(len(self) + 1, np.int32)
-            work = Work(
-                np.zeros(TRIGRAMS, np.int32), awake, woken, *_by_letter(_KEPT_LETTERS), _NO_TRACE
+            buffers = EvaluatorBuffers(
+                np.zeros(TRIGRAMS, np.int32),
+                awake,
+                woken,
+                *_letter_buffers(_KEPT_LETTERS),
+                _NO_TRACE,
             )
-            kept = self._threads.kept = work, _held(len(self) + _ROWS_AT_ONCE)
-        work, held = kept
+            kept = self._threads.kept = buffers, _empty_matches(len(self) + _ROWS_AT_ONCE)
+        buffers, matches = kept
         if (letters := scanned.text_letters.item(-1)) > _KEPT_LETTERS:
-            work = Work(work.latest, work.awake, work.woken, *_by_letter(letters), _NO_TRACE)
-        return numbers, work, held
+            buffers = EvaluatorBuffers(
+                buffers.latest, buffers.awake, buffers.woken, *_letter_buffers(letters), _NO_TRACE
+            )
+        return numbers, buffers, matches
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

@@ -35,7 +35,7 @@ class Term:
 
 
 @dataclass(frozen=True, slots=True)
-class Near:
+class Proximity:
     """One of the `left` terms within `distance` words of one of the `right`, in either order."""
 
     left: tuple[Term, ...]
@@ -63,7 +63,7 @@ class Or:
     operands: tuple["Node", ...]
 
 
-Node = Term | Near | Language | Not | And | Or
+Node = Term | Proximity | Language | Not | And | Or
 
 
 class Parsed(NamedTuple):
@@ -93,7 +93,7 @@ def rule_error(name: str, rule: str, column: int, cause: str) -> RuleError:
 class _Parser:
     def __init__(self, name: str, rule: str) -> None:
         self._name, self._rule = name, rule
-        self._tokens = (_Token(found[0], found.start() + 1) for found in _TOKEN.finditer(rule))
+        self._tokens = (_Token(match[0], match.start() + 1) for match in _TOKEN.finditer(rule))
         self._behind = self._end = _Token("", len(rule) + 1)
         self.ahead = next(self._tokens, self._end)
         self.terms: list[Term] = []
@@ -108,8 +108,8 @@ class _Parser:
     def rule(self, depth: int) -> Node:
         operands = [self._any_of(depth)]
         while self.ahead.text not in ("", ")"):
-            self._refuse_small_operator(self._behind)
-            self._refuse_small_operator(self.ahead)
+            self._refuse_lowercase_operator(self._behind)
+            self._refuse_lowercase_operator(self.ahead)
             operands.append(self._any_of(depth))
         return And(tuple(operands)) if len(operands) > 1 else operands[0]
 
@@ -127,7 +127,7 @@ class _Parser:
             operands.append(self._negated(depth))
         return And(tuple(operands)) if len(operands) > 1 else operands[0]
 
-    def _refuse_small_operator(self, token: _Token) -> None:
+    def _refuse_lowercase_operator(self, token: _Token) -> None:
         capitals = token.text.upper()
         if capitals != token.text and (capitals in _OPERATORS or NEAR.fullmatch(capitals)):
             self.fail(f"write {capitals} for the operator, or put the word in quotes", token)
@@ -141,11 +141,13 @@ class _Parser:
         left, pairs = self._operand(depth), []
         while self.ahead.text == "NEAR" or self.ahead.text.startswith("NEAR/"):
             token = self._take()
-            found = NEAR.fullmatch(token.text)
-            if not found or not 1 <= int(found[1]) <= FARTHEST_NEAR:
+            match = NEAR.fullmatch(token.text)
+            if not match or not 1 <= int(match[1]) <= FARTHEST_NEAR:
                 self.fail(f"NEAR needs a distance from 1 to {FARTHEST_NEAR}, as in NEAR/3", token)
             right = self._operand(depth)
-            pairs.append(Near(self._side(left, token), self._side(right, token), int(found[1])))
+            pairs.append(
+                Proximity(self._side(left, token), self._side(right, token), int(match[1]))
+            )
             left = right
         return And(tuple(pairs)) if len(pairs) > 1 else pairs[0] if pairs else left
 

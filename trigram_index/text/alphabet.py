@@ -21,7 +21,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.archive import Format
-from trigram_index.base.types import Array
+from trigram_index.base.types import Bools, Int64s, UInt32s
 
 SYMBOLS = 40
 TRIGRAMS = SYMBOLS**3
@@ -52,11 +52,11 @@ PATH = Path(__file__).with_name("alphabet.npz")
 
 
 class Alphabet(NamedTuple):
-    entries: Array  # by character
-    folds: Array  # by letter
-    expansions: Array  # rows of entries, ended by 0
-    pairs: Array  # sorted `letter * CHARACTERS + mark`
-    composites: Array  # the entry that each pair composes to
+    entries: UInt32s  # by character
+    folds: UInt32s  # by letter
+    expansions: UInt32s  # rows of entries, ended by 0
+    pairs: Int64s  # sorted `letter * CHARACTERS + mark`
+    composites: UInt32s  # the entry that each pair composes to
 
 
 @cache
@@ -71,11 +71,12 @@ def is_unspaced(letter: str) -> bool:
     return code < CHARACTERS and alphabet().entries.item(code) >> KIND_SHIFT & KIND_MASK == UNSPACED
 
 
-def unspaced_words(words: Sequence[str]) -> Array:
+def unspaced_words(words: Sequence[str]) -> Bools:
     """`is_unspaced` for the first letter of each word."""
     firsts = np.array(words, "<U1").view("<u4")
-    kinds: Array = alphabet().entries[firsts] >> KIND_SHIFT & KIND_MASK
-    return np.equal(kinds, UNSPACED)
+    kinds: UInt32s = alphabet().entries[firsts] >> KIND_SHIFT & KIND_MASK
+    unspaced: Bools = kinds == UNSPACED
+    return unspaced
 
 
 def trigram_name(trigram: int) -> str:

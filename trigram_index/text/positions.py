@@ -3,31 +3,31 @@
 import numpy as np
 
 from trigram_index.base.jit import at, fixed_kernel, kernel, step
-from trigram_index.base.types import Array
+from trigram_index.base.types import Int32s, Int64s, UInt32s
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
 from trigram_index.text.scan import Scan, entry_of, kind_of
 
 
-def word_spans(scanned: Scan) -> Array:
+def word_spans(scanned: Scan) -> Int64s:
     """Where each word starts and ends in the characters, as rows."""
     spans = np.empty((scanned.text_words[-1], 2), np.int64)
     _word_spans(alphabet().entries, scanned, spans)
     return spans
 
 
-def word_positions(scanned: Scan) -> Array:
+def word_positions(scanned: Scan) -> Int32s:
     """Each word's position in its text.
 
     A separator between two letters of unspaced scripts takes a position too, so that letters in
     consecutive positions are a substring.
     """
-    places = np.empty(scanned.text_words[-1], np.int32)
-    _word_positions(alphabet().entries, scanned, places)
-    return places
+    positions = np.empty(scanned.text_words[-1], np.int32)
+    _word_positions(alphabet().entries, scanned, positions)
+    return positions
 
 
 @kernel
-def _word_spans(entries: Array, scanned: Scan, spans: Array) -> None:
+def _word_spans(entries: UInt32s, scanned: Scan, spans: Int64s) -> None:
     limit = scanned.text_characters[-1]
     for word in range(len(spans)):
         start = scanned.word_offsets[word]
@@ -40,7 +40,7 @@ def _word_spans(entries: Array, scanned: Scan, spans: Array) -> None:
 
 
 @step
-def follows_gap(entries: Array, scanned: Scan, word: int) -> bool:
+def follows_gap(entries: UInt32s, scanned: Scan, word: int) -> bool:
     """Whether a word and the one before are letters of unspaced scripts, with a blank between."""
     before, start = scanned.word_starts[at(word - 1)], scanned.word_starts[at(word)]
     if start - before != 2:
@@ -50,10 +50,10 @@ def follows_gap(entries: Array, scanned: Scan, word: int) -> bool:
 
 
 @fixed_kernel
-def _word_positions(entries: Array, scanned: Scan, places: Array) -> None:
+def _word_positions(entries: UInt32s, scanned: Scan, positions: Int32s) -> None:
     for text in range(len(scanned.text_words) - 1):
-        first, place = scanned.text_words[text], 0
+        first, position = scanned.text_words[text], 0
         for word in range(first, scanned.text_words[text + 1]):
-            place += word > first and follows_gap(entries, scanned, word)
-            places[at(word)] = place
-            place += 1
+            position += word > first and follows_gap(entries, scanned, word)
+            positions[at(word)] = position
+            position += 1

@@ -33,7 +33,7 @@ from trigram_index.base.lanes import (
     look_up,
     store,
 )
-from trigram_index.base.types import Array
+from trigram_index.base.types import Int32s, Int64s, Integers, UInt8s, UInt16s, UInt32s
 from trigram_index.text.alphabet import (
     BLANK,
     CHARACTERS,
@@ -67,21 +67,21 @@ _NOT_PLAIN = SPECIAL | UNSPACED << KIND_SHIFT
 class Scan(NamedTuple):
     """Several texts, end to end. `text_*` hold where each text starts, then where the last ends."""
 
-    characters: Array
-    letters: Array
-    symbols: Array
-    trigrams: Array  # the one that starts at each letter
-    word_starts: Array  # in `letters`, with one more entry after the last word
-    word_offsets: Array  # in `characters`
-    text_characters: Array
-    text_letters: Array
-    text_words: Array
+    characters: UInt32s
+    letters: UInt32s
+    symbols: UInt8s
+    trigrams: UInt16s  # the one that starts at each letter
+    word_starts: Int32s  # in `letters`, with one more entry after the last word
+    word_offsets: Int32s  # in `characters`
+    text_characters: Int64s
+    text_letters: Int64s
+    text_words: Int64s
 
     @property
     def size(self) -> int:
         return len(self.text_words) - 1
 
-    def grouped(self, bounds: Array) -> "Scan":
+    def grouped(self, bounds: Integers) -> "Scan":
         """The same scan with runs of texts, such as a title and its body, taken as one."""
         return self._replace(
             text_characters=self.text_characters[bounds],
@@ -145,6 +145,7 @@ def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
 
 
 def several(texts: Iterable[str]) -> Iterable[str]:
+    """Refuse a lone `str`, which would otherwise be read as one text per character."""
     if isinstance(texts, str):
         raise TypeError("expected several texts, not one str")
     return texts
@@ -163,13 +164,13 @@ def lengths(texts: Sequence[str]) -> list[int]:
         raise TypeError(f"a text must be a str, not {type(wrong).__name__}") from None
 
 
-def empty_characters(count: int) -> Array:
+def empty_characters(count: int) -> UInt32s:
     """The scan reads whole `LANES`, so there is memory past the array's end."""
     return np.empty(count + 1 + LANES, np.uint32)[:-LANES]
 
 
 def empty_scan(characters: int, texts: int) -> Scan:
-    """Room for the worst case. Pages that are never written cost no memory."""
+    """Allocate a scan for the worst case. Pages that are never written cost no memory."""
     if characters > MOST_CHARACTERS:
         raise TrigramError(f"a text may have at most {MOST_CHARACTERS:,} characters")
     room = (LONGEST_EXPANSION + 1) * characters + 2 * LANES
@@ -188,7 +189,7 @@ def empty_scan(characters: int, texts: int) -> Scan:
 
 
 @step
-def entry_of(entries: Array, character: int) -> int:
+def entry_of(entries: UInt32s, character: int) -> int:
     if character >= CHARACTERS:
         return VANISHES if character >> 16 == _TAG_PLANE else BLANK
     entry: int = int64(entries[at(character)])
@@ -210,7 +211,8 @@ def word_end(scanned: Scan, word: int) -> int:
 
 
 @step
-def first_at_least(values: Array, low: int, high: int, target: int) -> int:
+def first_at_least(values: Integers, low: int, high: int, target: int) -> int:
+    """Binary search: the first index in `[low, high)` whose value is at least `target`."""
     while low < high:
         middle = (low + high) >> 1
         if values[at(middle)] < target:
@@ -221,7 +223,7 @@ def first_at_least(values: Array, low: int, high: int, target: int) -> int:
 
 
 @step
-def read_text(strings: int, number: int, characters: Array, offset: int) -> int:
+def read_text(strings: int, number: int, characters: UInt32s, offset: int) -> int:
     """Copy one item of the tuple whose `id` is `strings`, and return its length."""
     string = tuple_item(strings, number)
     length: int = string_length(string)
@@ -255,32 +257,32 @@ def _append(
 @step
 def _composite(table: Alphabet, letter: int, mark: int) -> int:
     pair = letter * CHARACTERS + (mark & LETTER_MASK)
-    place = first_at_least(table.pairs, 0, len(table.pairs) - 1, pair)
-    return int64(table.composites[place]) if table.pairs[place] == pair else 0
+    index = first_at_least(table.pairs, 0, len(table.pairs) - 1, pair)
+    return int64(table.composites[index]) if table.pairs[index] == pair else 0
 
 
 @step
 def _scan_plain(
-    entries: Array, scanned: Scan, offset: int, stop: int, position: int, words: int, inside: int
+    entries: UInt32s, scanned: Scan, offset: int, stop: int, position: int, words: int, inside: int
 ) -> tuple[int, int, int, int]:
-    """`_append` while there are only spaced letters and separators, which is most of most texts."""
+    """The SIMD fast path of `_append`, for runs of only spaced letters and separators."""
     plain, inside_before = int64(ALL_LANES), int64(0)
     while plain == ALL_LANES:
-        left = (1 << min(stop - offset, LANES)) - 1
-        found = look_up(entries, scanned.characters, offset, CHARACTERS - 1)
+        remaining = (1 << min(stop - offset, LANES)) - 1
+        lane_entries = look_up(entries, scanned.characters, offset, CHARACTERS - 1)
         in_table = equal(load(scanned.characters, offset, ALL_LANES) & -CHARACTERS, 0)
-        plain = left & in_table & equal(found & _NOT_PLAIN, 0)
+        plain = remaining & in_table & equal(lane_entries & _NOT_PLAIN, 0)
         plain &= ~(plain + 1)  # Only those before the first that isn't.
-        letters = plain & ~equal(found & SPACED << KIND_SHIFT, 0)
+        letters = plain & ~equal(lane_entries & SPACED << KIND_SHIFT, 0)
         inside_before = letters << 1 | inside
         kept, starts = plain & (letters | inside_before), letters & ~inside_before
-        store(scanned.letters, position, found & LETTER_MASK, kept)
-        store(scanned.symbols, position, found >> SYMBOL_SHIFT & SYMBOL_MASK, kept)
+        store(scanned.letters, position, lane_entries & LETTER_MASK, kept)
+        store(scanned.symbols, position, lane_entries >> SYMBOL_SHIFT & SYMBOL_MASK, kept)
         store(scanned.word_starts, words, counting(position, kept), starts)
         store(scanned.word_offsets, words, counting(offset, ALL_LANES), starts)
         position += count_of(kept)
         words += count_of(starts)
-        # The next turn can start before this one knows how many lanes were plain.
+        # The next iteration can start before this one knows how many lanes were plain.
         offset += LANES
         inside = letters >> LANES - 1
     return offset - LANES + count_of(plain), position, words, inside_before >> count_of(plain)
@@ -297,8 +299,8 @@ def _append_special(
     if composite:
         _put(scanned, position - 1, composite)
     elif not entry & VANISHES:
-        for place in range(LONGEST_EXPANSION if entry & EXPANDS else 1):
-            part = table.expansions[entry & LETTER_MASK, place] if entry & EXPANDS else entry
+        for index in range(LONGEST_EXPANSION if entry & EXPANDS else 1):
+            part = table.expansions[entry & LETTER_MASK, index] if entry & EXPANDS else entry
             if part:
                 position, words, previous = _append(
                     scanned, part, offset, position, words, previous
@@ -320,8 +322,8 @@ def scan_span(
         elif (kind_of(entry) | state[2]) & UNSPACED or scanned.characters[at(offset)] >= CHARACTERS:
             state = _append(scanned, entry, offset, *state)
         else:
-            found = _scan_plain(table.entries, scanned, offset, stop, *state)
-            offset, state = found[0] - 1, found[1:]
+            advanced = _scan_plain(table.entries, scanned, offset, stop, *state)
+            offset, state = advanced[0] - 1, advanced[1:]
         offset += 1
     position, words, _ = _append(scanned, BLANK, stop, *state)
     scanned.word_starts[at(words)] = position

@@ -4,7 +4,6 @@ import re
 import threading
 from collections.abc import Sequence
 from itertools import compress
-from typing import Any
 
 import Stemmer
 
@@ -42,7 +41,7 @@ def stem_words(language: str, words: Sequence[str]) -> list[str]:
     """
     if language not in ALGORITHMS:
         return list(words)
-    stemmers: dict[str, Any] = _threads.__dict__
+    stemmers: dict[str, Stemmer.Stemmer] = _threads.__dict__
     if language not in stemmers:
         stemmers[language] = Stemmer.Stemmer(ALGORITHMS[language], 0)
     stems: list[str] = stemmers[language].stemWords(words)
@@ -52,41 +51,42 @@ def stem_words(language: str, words: Sequence[str]) -> list[str]:
 def search_forms(
     language: str, spelt: Sequence[str], folded: Sequence[str], query: bool = False
 ) -> tuple[list[int], list[str]]:
-    """Words' numbers, and beside each a form: a query finds a word if they have one in common.
+    """The forms under which words are searched, as parallel lists of word numbers and forms.
 
-    Stemmers need accents, but people type without them, so a word has the stems of both.
+    A query word matches a document's word if they share a form. Stemmers need accents, but people
+    type without them, so a word has the stems of both spellings.
 
     >>> search_forms("fr", ["écoles", "mangé"], ["ecoles", "mange"])
     ([0, 1], ['ecol', 'mang'])
     """
     stems, count = language in ALGORITHMS, len(spelt)
-    owners, forms = list(range(count)), list(spelt if stems else folded)
+    word_numbers, forms = list(range(count)), list(spelt if stems else folded)
     if stems and spelt != folded:
-        owners += compress(range(count), map(str.__ne__, spelt, folded))
-        forms += map(folded.__getitem__, owners[count:])
+        word_numbers += compress(range(count), map(str.__ne__, spelt, folded))
+        forms += map(folded.__getitem__, word_numbers[count:])
     if language in _PREFIXES:
         bare = dict(enumerate(folded))
         for _ in range(1 if query else _MOST_PREFIXES[language]):
             shorter = ((n, _PREFIXES[language][query].sub("", word)) for n, word in bare.items())
             bare = {number: word for number, word in shorter if word != bare[number]}
-            owners += bare
+            word_numbers += bare
             forms += bare.values()
     if not stems:
-        return owners, forms
+        return word_numbers, forms
     forms, unfolded = stem_words(language, forms), []
-    for place, form in enumerate(forms):
+    for index, form in enumerate(forms):
         if not (form.isascii() and form.isalnum()):
-            word, plain = spelt[owners[place]], folded[owners[place]]
-            # Most stems are a word's beginning, which is folded already.
+            word, plain = spelt[word_numbers[index]], folded[word_numbers[index]]
+            # Most stems are a prefix of the word, which is folded already.
             if plain.startswith(form) or (word.startswith(form) and len(word) == len(plain)):
-                forms[place] = plain[: len(form)] or plain  # A stemmer can leave nothing.
+                forms[index] = plain[: len(form)] or plain  # A stemmer can leave nothing.
             else:
-                unfolded.append(place)
+                unfolded.append(index)
     if unfolded:
-        for place, form in zip(unfolded, fold(map(forms.__getitem__, unfolded)), strict=True):
-            forms[place] = form or folded[owners[place]]
+        for index, form in zip(unfolded, fold(map(forms.__getitem__, unfolded)), strict=True):
+            forms[index] = form or folded[word_numbers[index]]
     if len(forms) > count:
-        further = zip(owners[count:], forms[count:], strict=True)
+        further = zip(word_numbers[count:], forms[count:], strict=True)
         new = dict.fromkeys(pair for pair in further if pair[1] != forms[pair[0]])
-        owners[count:], forms[count:] = [one for one, _ in new], [one for _, one in new]
-    return owners, forms
+        word_numbers[count:], forms[count:] = [one for one, _ in new], [one for _, one in new]
+    return word_numbers, forms

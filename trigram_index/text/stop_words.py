@@ -25,18 +25,23 @@ def load_stop_words(path: StrPath) -> dict[str, list[str]]:
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise ReadError(f"{path}: {error}; {form}") from None
     for code, words in lists.items():
-        if not isinstance(words, str | list) or not all(isinstance(one, str) for one in words):
+        if not isinstance(words, str | list) or not all(isinstance(word, str) for word in words):
             raise ReadError(f"{path}: {code!r} has no words; {form}")
-    return {code: own.split() if isinstance(own, str) else own for code, own in lists.items()}
+    return {
+        code: words.split() if isinstance(words, str) else words for code, words in lists.items()
+    }
 
 
 def save_stop_words(path: StrPath, lists: Mapping[str, Iterable[str]]) -> None:
+    """Write lists of stop words, by language code, as the TOML that `load_stop_words` reads."""
     write_atomically(path, stop_words_toml(lists))
 
 
 def stop_words_toml(lists: Mapping[str, Iterable[str]]) -> bytes:
-    quoted = {code: json.dumps(" ".join(own), ensure_ascii=False) for code, own in lists.items()}
-    return "".join(f"{code} = {own}\n" for code, own in quoted.items()).encode()
+    quoted = {
+        code: json.dumps(" ".join(words), ensure_ascii=False) for code, words in lists.items()
+    }
+    return "".join(f"{code} = {words}\n" for code, words in quoted.items()).encode()
 
 
 def stop_word_languages() -> list[str]:

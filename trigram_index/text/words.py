@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from trigram_index.base.jit import at, fixed_kernel, int64, kernel, step
-from trigram_index.base.types import Array
+from trigram_index.base.types import Int32s, Int64s, UInt32s
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
 from trigram_index.text.positions import word_positions
 from trigram_index.text.scan import Scan, scan, scan_batches, word_end
@@ -17,17 +17,19 @@ _HASH_FACTOR = 0x2545F4914F6CDD1D
 _NUMBER_MASK = (1 << 32) - 1
 _WORDS_AT_ONCE = 1 << 14
 
+_Buffer = TypeVar("_Buffer", Int64s, UInt32s)
+
 
 class Words(NamedTuple):
-    """Some texts' words, each as a place in two lists of the distinct spellings."""
+    """The words of some texts, each as an index into the vocabulary lists `spelt` and `folded`."""
 
-    numbers: Array
-    positions: Array  # each word's position in its text: see `word_positions`
-    text_words: Array  # where each text starts in `numbers`, then where the last ends
+    numbers: Int32s
+    positions: Int32s  # each word's position in its text: see `word_positions`
+    text_words: Int64s  # where each text starts in `numbers`, then where the last ends
     spelt: list[str]  # lower case, with accents
     folded: list[str]
 
-    def texts(self) -> Array:
+    def texts(self) -> Int32s:
         """For each word, the number of its text."""
         sizes = np.diff(self.text_words)
         return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
@@ -41,9 +43,9 @@ class Numbering:
         self._starts = np.zeros(1, np.int64)
         self._letters = np.empty(0, np.uint32)
         self._distinct = 0
-        self._numbers: list[Array] = []
-        self._places: list[Array] = []
-        self._sizes: list[Array] = []
+        self._numbers: list[Int32s] = []
+        self._positions: list[Int32s] = []
+        self._sizes: list[Int64s] = []
 
     def add(self, scanned: Scan) -> None:
         numbers, done = np.empty(scanned.text_words[-1], np.int32), 0
@@ -54,7 +56,7 @@ class Numbering:
             table = self._slots, self._starts, self._letters
             done, self._distinct = _number_words(scanned, *table, numbers, done, self._distinct)
         self._numbers.append(numbers)
-        self._places.append(word_positions(scanned))
+        self._positions.append(word_positions(scanned))
         self._sizes.append(np.diff(scanned.text_words))
 
     def words(self) -> Words:
@@ -62,7 +64,7 @@ class Numbering:
         spelt = letters[(letters < FILLERS) | (letters >= FILLERS_END)]
         return Words(
             np.concatenate(self._numbers),
-            np.concatenate(self._places),
+            np.concatenate(self._positions),
             np.cumsum(np.concatenate([[0], *self._sizes])),
             _decode(spelt).split(),
             _decode(alphabet().folds[letters]).split(),
@@ -72,7 +74,7 @@ class Numbering:
         needed = 2 * (self._distinct + words)
         if len(self._slots) < needed:
             old, self._slots = self._slots, np.zeros(1 << needed.bit_length(), np.int64)
-            _move_slots(old, self._slots)
+            _rehash(old, self._slots)
             self._starts = _grown(self._starts, len(self._slots) // 2 + 1)
 
 
@@ -89,7 +91,7 @@ def words_in(texts: Iterable[str]) -> Words:
     return numbering.words()
 
 
-def _grown(array: Array, size: int) -> Array:
+def _grown(array: _Buffer, size: int) -> _Buffer:
     if len(array) >= size:
         return array
     larger = np.empty(max(size, 2 * len(array)), array.dtype)
@@ -105,7 +107,8 @@ def folded_texts(scanned: Scan) -> list[str]:
 
 
 def fold(texts: Iterable[str]) -> list[str]:
-    """
+    """Each text in lower case without accents, with one space between its words.
+
     >>> fold(["L'ÉTÉ à Łódź", "Straße"])
     ['l ete a lodz', 'strasse']
     """
@@ -113,16 +116,17 @@ def fold(texts: Iterable[str]) -> list[str]:
 
 
 def spelt_words(texts: Iterable[str]) -> list[list[str]]:
-    """
+    """Each text's words, in lower case and with their accents.
+
     >>> spelt_words(["L'ÉTÉ à Łódź"])
     [['l', 'été', 'à', 'łódź']]
     """
-    found = words_in(texts)
-    words = [found.spelt[number] for number in found.numbers.tolist()]
-    return [words[start:stop] for start, stop in pairwise(found.text_words.tolist())]
+    numbered = words_in(texts)
+    words = [numbered.spelt[number] for number in numbered.numbers.tolist()]
+    return [words[start:stop] for start, stop in pairwise(numbered.text_words.tolist())]
 
 
-def _decode(letters: Array) -> str:
+def _decode(letters: UInt32s) -> str:
     return letters.astype("<u4", copy=False).tobytes().decode("utf-32-le")
 
 
@@ -134,7 +138,7 @@ def mix(state: int, value: int) -> int:
 
 
 @step
-def hash_letters(letters: Array, start: int, end: int) -> int:
+def hash_letters(letters: UInt32s, start: int, end: int) -> int:
     state = HASH_SEED
     for position in range(start, end):
         state = mix(state, letters[at(position)])
@@ -142,15 +146,17 @@ def hash_letters(letters: Array, start: int, end: int) -> int:
 
 
 @step
-def _is_word(letters: Array, start: int, end: int, known: Array, known_start: int) -> bool:
-    for place in range(end - start):
-        if letters[at(start + place)] != known[at(known_start + place)]:
+def _is_word(
+    letters: UInt32s, start: int, end: int, vocabulary: UInt32s, vocabulary_start: int
+) -> bool:
+    for offset in range(end - start):
+        if letters[at(start + offset)] != vocabulary[at(vocabulary_start + offset)]:
             return False
-    return bool(known[at(known_start + end - start)] == BLANK)
+    return bool(vocabulary[at(vocabulary_start + end - start)] == BLANK)
 
 
 @kernel
-def _move_slots(old: Array, slots: Array) -> None:
+def _rehash(old: Int64s, slots: Int64s) -> None:
     for entry in old:
         if entry:
             slot = entry >> 32 & (len(slots) - 1)
@@ -161,9 +167,19 @@ def _move_slots(old: Array, slots: Array) -> None:
 
 @fixed_kernel
 def _number_words(
-    scanned: Scan, slots: Array, starts: Array, known: Array, numbers: Array, word: int, count: int
+    scanned: Scan,
+    slots: Int64s,
+    starts: Int64s,
+    vocabulary: UInt32s,
+    numbers: Int32s,
+    word: int,
+    count: int,
 ) -> tuple[int, int]:
-    """Go on from `word` until the slots are half full. A slot is half a hash and a number + 1."""
+    """Number the words from `word` on, until the hash table is half full.
+
+    The table uses linear probing. A slot holds the high 32 bits of the hash, then the word's
+    number plus 1. Returns the next word and the size of the vocabulary.
+    """
     letters, mask = scanned.letters, len(slots) - 1
     while word < len(numbers) and 2 * count < len(slots):
         start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
@@ -172,15 +188,15 @@ def _number_words(
         while slots[at(slot)]:
             number = (slots[at(slot)] & _NUMBER_MASK) - 1
             if slots[at(slot)] >> 32 == tag and _is_word(
-                letters, start, end, known, starts[at(number)]
+                letters, start, end, vocabulary, starts[at(number)]
             ):
                 break
             slot = (slot + 1) & mask
         if not slots[at(slot)]:
             size = starts[count]
-            for place in range(end - start):
-                known[size + place] = letters[start + place]
-            known[size + end - start] = BLANK
+            for offset in range(end - start):
+                vocabulary[size + offset] = letters[start + offset]
+            vocabulary[size + end - start] = BLANK
             count += 1
             starts[count] = size + end - start + 1
             slots[slot] = tag << 32 | count
