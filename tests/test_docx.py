@@ -6,7 +6,8 @@ import pytest
 
 import trigram_index as ti
 from trigram_index.base import decoding
-from trigram_index.readers.kinds import File, read_file
+from trigram_index.readers.file import File
+from trigram_index.readers.kinds import read_file
 from trigram_index.readers.options import ReadOptions
 
 TRANSITIONAL = (

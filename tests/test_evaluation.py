@@ -38,3 +38,13 @@ def test_the_answers_are_hidden_and_the_report_holds_only_text(tmp_path):
 
 def test_nothing_to_score(tmp_path):
     assert_refused(run("evaluate", write_records(tmp_path / "r.jsonl", {"text": "x"})), "nothing")
+
+
+def test_rules_that_match_no_label_are_named(tmp_path):
+    records = write_records(tmp_path / "r.jsonl", {"text": "An urgent visa", "category": "visa"})
+    (tmp_path / "rules.toml").write_text("visa = 'visa'\nurgent = 'urgent'")
+    command = "evaluate", records, "--rules", tmp_path / "rules.toml"
+    assert "category: 100.0% of 1 right" in run(*command).out
+    for options in ([], ["--html", "-"]):
+        assert "has their name as a category: urgent" in run(*command, *options).out
+    assert '"unscored_rules": ["urgent"]' in run(*command, "--json").out

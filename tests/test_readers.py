@@ -15,13 +15,14 @@ import trigram_index as ti
 from files import FILES, HTML, LINES, TEXT, TEXTUAL, TITLE, message, pdf, word
 from trigram_index.base import decoding
 from trigram_index.readers import kinds
+from trigram_index.readers.file import File, extension_of
 
 CASES = Path(__file__).parent / "cases"
 
 
 def read(extension, data, **options):
     data = data.encode() if isinstance(data, str) else data
-    return list(kinds.read_file(kinds.File("f", data, ti.ReadOptions(**options)), extension))
+    return list(kinds.read_file(File("f", data, ti.ReadOptions(**options)), extension))
 
 
 def only(extension, data, **options):
@@ -283,7 +284,7 @@ def test_titles_and_inline_styles():
     ids=lambda case: case["file"],
 )
 def test_files_that_are_easily_misread(case):
-    found = read(kinds.extension_of(case["file"]), (CASES / "files" / case["file"]).read_bytes())
+    found = read(extension_of(case["file"]), (CASES / "files" / case["file"]).read_bytes())
     if case.get("may_be_refused") and isinstance(found[0], ti.ReadError):
         assert "is not UTF-8" in str(found[0])
         return
@@ -338,7 +339,7 @@ def test_a_stray_byte_costs_only_its_record(extension, header, row):
 def test_reading_a_table_leaves_the_csv_module_alone():
     before = csv.field_size_limit(1000)
     try:
-        file = kinds.File("f", b"text\n" + b"x" * 200_000 + b"\ny", ti.ReadOptions())
+        file = File("f", b"text\n" + b"x" * 200_000 + b"\ny", ti.ReadOptions())
         rows = kinds.read_file(file, "csv")
         assert len(next(rows).text) == 200_000
         assert csv.field_size_limit() == 1000

@@ -1,7 +1,5 @@
 """The command that scores tags against known answers."""
 
-from typing import Any
-
 import click
 
 import trigram_index as ti
@@ -25,7 +23,11 @@ _MOST_IN_MATRIX = 20
 @click.option("--html", metavar="FILE", help="Also write a self-contained report; - prints it.")
 @options.as_json
 def evaluate(
-    sources: tuple[str, ...], misjudged: int, html: str | None, as_json: bool, **given: Any
+    sources: tuple[str, ...],
+    misjudged: int,
+    html: str | None,
+    as_json: bool,
+    **given: options.Value,
 ) -> None:
     """Score the tags against the records' own languages and categories.
 
@@ -59,11 +61,17 @@ def _print_scores(kind: str, scores: "ti.Scores", listed: int) -> None:
     from trigram_index.evaluation.scores import joined, percent
 
     say(f"{kind}: {percent(scores.accuracy)} of {len(scores.judgements)} right")
+    if scores.warning:
+        say(scores.warning)
     if kind != "language":
         say(
-            ", ".join(f"{code} {percent(own)}" for code, own in scores.accuracy_by_language.items())
+            ", ".join(
+                f"{code} {percent(share)}" for code, share in scores.accuracy_by_language.items()
+            )
         )
-    labels = [[name, own.documents, *map(percent, own[1:])] for name, own in scores.labels.items()]
+    labels = [
+        [name, score.documents, *map(percent, score[1:])] for name, score in scores.labels.items()
+    ]
     wrong = [[one.id, joined(one.expected), joined(one.found)] for one in scores.misjudged[:listed]]
     for header, rows in (
         ([kind, "documents", "accuracy", "precision", "recall"], labels),

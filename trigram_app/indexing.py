@@ -1,7 +1,6 @@
 """The commands that write to an index."""
 
 from dataclasses import asdict
-from typing import Any
 
 import click
 
@@ -28,7 +27,12 @@ from trigram_app.output import bridge_lines, print_json, print_table, progress_b
 @options.wait
 @options.as_json
 def index(
-    sources: tuple[str, ...], folder: str, prune: bool, timeout: float, as_json: bool, **given: Any
+    sources: tuple[str, ...],
+    folder: str,
+    prune: bool,
+    timeout: float,
+    as_json: bool,
+    **given: options.Value,
 ) -> None:
     """Read, tag and index documents. Run again, it brings the index up to date.
 
@@ -49,7 +53,7 @@ def index(
                 on_error=skips,
                 timeout=timeout,
                 progress=progress,
-                **options.spreading(given),
+                **options.worker_options(given),
                 **chosen,
             )
         counts, bridges = asdict(summary), wt.bridges(wt.open_dir(folder))
@@ -67,7 +71,7 @@ def index(
 @click.option("--field", "fields", multiple=True, metavar="NAME", help="Default: each stored TEXT.")
 @options.tagging
 @options.workers
-def convert(old: str, folder: str, fields: tuple[str, ...], **given: Any) -> None:
+def convert(old: str, folder: str, fields: tuple[str, ...], **given: options.Value) -> None:
     """Copy a stock Whoosh index that stores its text into a new, tagged one."""
     with progress_bar("Converting") as progress:
         ix = wt.convert(
@@ -75,7 +79,7 @@ def convert(old: str, folder: str, fields: tuple[str, ...], **given: Any) -> Non
             folder,
             fields,
             progress=progress,
-            **options.spreading(given),
+            **options.worker_options(given),
             **options.tagging_options(given),
         )
     say(f"{ix.doc_count()} converted")
@@ -118,7 +122,7 @@ def reclassify(
     explain: tuple[str, ...],
     dry_run: bool,
     as_json: bool,
-    **given: Any,
+    **given: options.Value,
 ) -> None:
     """Correct the model's categories from each document's nearest neighbours."""
     dry_run = dry_run or bool(explain)
@@ -130,25 +134,25 @@ def reclassify(
             explain=explain,
             progress=progress,
             **{name: given[name] for name in ("method", "k", "max_iterations", "undo", "timeout")},
-            **options.spreading(given),
+            **options.worker_options(given),
         )
     if as_json:
         print_json([{**report.as_dict(), "dry_run": dry_run}])
         return
-    for name, own in report.explanations.items():
-        say(f"{name}: {own['first']} → {own['category']}")
+    for name, explanation in report.explanations.items():
+        say(f"{name}: {explanation['first']} → {explanation['category']}")
         print_table(
             ["neighbour", "similarity", "first", "category"],
             [
                 [one["id"], f"{one['similarity']:.3f}", one["first"], one["category"]]
-                for one in own["neighbors"]
+                for one in explanation["neighbors"]
             ],
         )
         say()
     if report.languages:
         rows = [
-            [code, own.bridge, own.documents, sum(own.moves.values())]
-            for code, own in report.languages.items()
+            [code, summary.bridge, summary.documents, sum(summary.moves.values())]
+            for code, summary in report.languages.items()
         ]
         print_table(["language", "bridge", "documents", "moved"], rows)
     elif not given["undo"]:
@@ -157,8 +161,8 @@ def reclassify(
         say()
         moves = [
             [code, *move, count]
-            for code, own in report.languages.items()
-            for move, count in own.moves.items()
+            for code, summary in report.languages.items()
+            for move, count in summary.moves.items()
         ]
         print_table(["language", "from", "to", "moved"], moves)
     say(f"{report.changed} {'would change' if dry_run else 'changed'} in the index")

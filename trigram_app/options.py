@@ -11,7 +11,11 @@ from trigram_app.output import warn
 if TYPE_CHECKING:
     from trigram_index import ReadOptions, Tagger
 
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+# Click passes options by name, each with the type that its declaration gives it.
+Value = Any
+Given = dict[str, Value]
+Callback = Callable[..., None]
+Decorator = Callable[[Callback], Callback]
 
 EXIT_SKIPPED = 3
 _COLUMNS = ("text", "id", "title", "category", "language")
@@ -38,7 +42,7 @@ _TAGGING = (
 
 
 def _together(*decorators: Decorator) -> Decorator:
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+    def decorate(command: Callback) -> Callback:
         for decorator in reversed(decorators):
             command = decorator(command)
         return command
@@ -134,7 +138,7 @@ tagging = _together(
 )
 
 
-def spreading(given: dict[str, Any]) -> dict[str, Any]:
+def worker_options(given: Given) -> dict[str, Value]:
     """The library's `jobs` and `executor`. A cluster stays connected until the command ends."""
     import trigram_index as ti
 
@@ -148,42 +152,42 @@ def codes(given: Sequence[str]) -> list[str]:
     return " ".join(given).replace(",", " ").split()
 
 
-def reading_options(given: dict[str, Any]) -> dict[str, Any]:
-    """Those that were given. An empty value asks for the default again."""
-    found = {name: given[name] for name in _READING if given.get(name) not in (None, ())}
-    if found.get("format"):
-        found["format"] = found["format"].lower().lstrip(".")
-    for name, value in found.items():
+def reading_options(given: Given) -> dict[str, Value]:
+    """The reading options that were given. An empty value asks for the default again."""
+    arguments = {name: given[name] for name in _READING if given.get(name) not in (None, ())}
+    if arguments.get("format"):
+        arguments["format"] = arguments["format"].lower().lstrip(".")
+    for name, value in arguments.items():
         if value == "":
-            found[name] = None
+            arguments[name] = None
         elif isinstance(value, tuple) and name != "exclude":  # There, '' lifts the earlier ones.
-            found[name] = tuple(filter(None, value))
-    return found
+            arguments[name] = tuple(filter(None, value))
+    return arguments
 
 
-def read_options(given: dict[str, Any]) -> "ReadOptions":
+def read_options(given: Given) -> "ReadOptions":
     from trigram_index import ReadOptions
 
     return ReadOptions(**reading_options(given))
 
 
-def tagging_options(given: dict[str, Any]) -> dict[str, Any]:
-    """Those that were given, with files loaded. An empty value removes what an index had."""
+def tagging_options(given: Given) -> dict[str, Value]:
+    """The tagging options that were given, with files loaded. An empty value clears a setting."""
     import trigram_index as ti
 
-    found = {name: given[name] for name in _TAGGING if given.get(name) is not None}
-    loaders: dict[str, Callable[[str], Any]] = {
+    arguments = {name: given[name] for name in _TAGGING if given.get(name) is not None}
+    loaders: dict[str, Callable[[str], object]] = {
         "rules": lambda path: ti.Rules.load(path),
         "model": lambda path: ti.load_model(path),
         "table": lambda path: ti.load_table(path),
         "languages": lambda text: codes([text]),
     }
-    for name in loaders.keys() & found.keys():
-        found[name] = loaders[name](found[name]) if found[name] else None
-    return found
+    for name in loaders.keys() & arguments.keys():
+        arguments[name] = loaders[name](arguments[name]) if arguments[name] else None
+    return arguments
 
 
-def tagger(given: dict[str, Any]) -> "Tagger":
+def tagger(given: Given) -> "Tagger":
     import trigram_index as ti
 
     options = tagging_options(given)

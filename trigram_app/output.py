@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice, pairwise
-from typing import Any
 
 import click
 
@@ -21,7 +20,7 @@ _REDRAW_SECONDS = 0.1
 
 
 def safe(text: object) -> str:
-    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
 def say(text: object = "") -> None:
@@ -33,18 +32,18 @@ def warn(text: object) -> None:
     print(safe(text), file=sys.stderr)
 
 
-def to_json(value: Any) -> str:
+def to_json(value: object) -> str:
     text = json.dumps(value, ensure_ascii=False, default=str)
-    return _UNSAFE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def print_json(values: Iterable[Any]) -> None:
+def print_json(values: Iterable[object]) -> None:
     """One on each line, in UTF-8 whatever the terminal's encoding is."""
     sys.stdout.flush()
     sys.stdout.buffer.writelines(f"{to_json(value)}\n".encode() for value in values)
 
 
-def print_csv(names: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+def print_csv(names: Sequence[str], rows: Iterable[Mapping[str, object]]) -> None:
     """With a byte order mark, without which Excel misreads UTF-8."""
     sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
     sys.stdout.write("\ufeff")
@@ -53,14 +52,14 @@ def print_csv(names: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     writer.writerows([_cell(row[name]) for name in names] for row in rows)
 
 
-def _cell(value: Any) -> Any:
+def _cell(value: object) -> object:
     if isinstance(value, float):
         return value
     text = safe(", ".join(value) if isinstance(value, list) else value)
     return f"'{text}" if _NOT_TEXT.match(text) else text
 
 
-def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Columns as wide as the first rows need. Nothing is cut or wrapped, so ids can be copied."""
     from rich.cells import cell_len
 
@@ -70,7 +69,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
         max(cell_len(safe(cell)) for cell in column) for column in zip(header, *first, strict=True)
     ]
 
-    def line(row: Sequence[Any]) -> str:
+    def line(row: Sequence[object]) -> str:
         cells = zip(map(safe, row), widths, strict=True)
         return "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in cells).rstrip()
 

@@ -11,7 +11,7 @@ from trigram_app import options
 from trigram_index.base.errors import TrigramError
 
 
-class Kind(NamedTuple):
+class OutputKind(NamedTuple):
     """A kind of output."""
 
     name: str
@@ -40,17 +40,19 @@ def _is_derived_list(path: Path) -> bool:
     return is_derived_list(path)
 
 
-MODEL = Kind("a category model", _saved_as("category model", "naive Bayes model", "profile model"))
-LANGUAGE_TABLE = Kind("a language table", _saved_as("language table", "scored search file"))
-FREQUENCIES = Kind("a frequency table", _saved_as("frequency table"))
-COMPILED_RULES = Kind("a compiled rule file", _saved_as("compiled rule file"))
-STOP_WORDS = Kind("an unedited list from stop-words", _is_derived_list, is_text=True)
-REPORT = Kind("a report from evaluate", _is_report, is_text=True)
+MODEL = OutputKind(
+    "a category model", _saved_as("category model", "naive Bayes model", "profile model")
+)
+LANGUAGE_TABLE = OutputKind("a language table", _saved_as("language table", "scored search file"))
+FREQUENCIES = OutputKind("a frequency table", _saved_as("frequency table"))
+COMPILED_RULES = OutputKind("a compiled rule file", _saved_as("compiled rule file"))
+STOP_WORDS = OutputKind("an unedited list from stop-words", _is_derived_list, is_text=True)
+REPORT = OutputKind("a report from evaluate", _is_report, is_text=True)
 
 
 def check(
     output: str,
-    kind: Kind,
+    kind: OutputKind,
     files: Iterable[str | None],
     sources: Sequence[str] = (),
     given: dict[str, Any] | None = None,

@@ -1,7 +1,5 @@
 """The commands that count trigrams and optimise rules."""
 
-from typing import Any
-
 import click
 
 import trigram_index as ti
@@ -13,7 +11,7 @@ from trigram_app.output import progress_bar, say
 @options.sources
 @options.output
 @options.reading
-def frequencies(sources: tuple[str, ...], output: str, **given: Any) -> None:
+def frequencies(sources: tuple[str, ...], output: str, **given: options.Value) -> None:
     """Count a collection's trigrams, for compile to order each rule's tests by."""
     overwriting.check(output, overwriting.FREQUENCIES, [], sources, given)
     with options.Skips(given["strict"]) as skips:

@@ -40,21 +40,21 @@ def search(
 ) -> None:
     """Search each document in its own language, and count the matches by language and category."""
     with wt.open_dir(folder, readonly=True).searcher() as searcher:
-        found = wt.find(searcher, query, options.codes(languages), categories, limit, offset)
+        results = wt.find(searcher, query, options.codes(languages), categories, limit, offset)
     if as_json:
-        print_json([found])
+        print_json([results])
         return
-    for hit in found["hits"]:
+    for hit in results["hits"]:
         tags = " | ".join(filter(None, [hit["language"], ", ".join(hit["categories"])]))
         click.secho(safe(hit["id"]), bold=True, nl=False)
         say(f"  [{tags}]  {hit['title']}".rstrip())
         click.echo(f"  {highlighted(hit['snippet'], hit['marks'])}")
-    say(f"{found['total']} found")
-    for field, counts in found["facets"].items():
+    say(f"{results['total']} found")
+    for field, counts in results["facets"].items():
         if counts:
             say(f"{field}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
-    if "suggestion" in found:
-        say(f"Did you mean: {found['suggestion']}")
+    if "suggestion" in results:
+        say(f"Did you mean: {results['suggestion']}")
 
 
 @click.command()

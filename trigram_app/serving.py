@@ -38,11 +38,11 @@ def serve(folder: str, host: str, port: int, names: tuple[str, ...]) -> None:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     listening = socket.create_server((host, port), family=family)
     shown = f"[{host}]" if ":" in host else host
-    own = [shown, socket.gethostname()] if host in ("0.0.0.0", "::") else [shown]
-    app = create_app(folder, [*LOOPBACK_NAMES, *own, *names])
+    host_names = [shown, socket.gethostname()] if host in ("0.0.0.0", "::") else [shown]
+    app = create_app(folder, [*LOOPBACK_NAMES, *host_names, *names])
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server = waitress.create_server(
         app, sockets=[listening], threads=_THREADS, max_request_body_size=1
     )
-    say(f"Serving on http://{own[-1]}:{listening.getsockname()[1]}/")
+    say(f"Serving on http://{host_names[-1]}:{listening.getsockname()[1]}/")
     server.run()

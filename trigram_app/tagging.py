@@ -29,7 +29,9 @@ from trigram_app.output import (
 @options.workers
 @options.as_json
 @options.as_csv
-def tag(sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **given: Any) -> None:
+def tag(
+    sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **given: options.Value
+) -> None:
     """Print each document's language and categories."""
     tagger, names = options.tagger(given), ["id", "language", "confidence", "categories"]
     bridges: dict[str, str] = {}
@@ -45,7 +47,7 @@ def tag(sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **
             row |= {
                 "origins": tags.origins,
                 "bridge": bridges.get(tags.language),
-                "rules": {name: [one._asdict() for one in own] for name, own in tests},
+                "rules": {name: [one._asdict() for one in steps] for name, steps in tests},
             }
         return row
 
@@ -58,7 +60,7 @@ def tag(sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **
             options.read_options(given),
             on_error=skips,
             progress=progress,
-            **options.spreading(given),
+            **options.worker_options(given),
         )
         rows = starmap(described, tagged)
         if as_json:
@@ -90,12 +92,12 @@ def _print_explanation(row: dict[str, Any]) -> None:
     for name, origin in row["origins"].items():
         say(f"  {name}: {origin}")
         for test in row["rules"].get(name, ()):
-            place = (
+            location = (
                 f" at {test['start']}: {' '.join(test['matched'].split())}"
                 if test["matched"]
                 else ""
             )
-            say(f"    {'yes' if test['success'] else 'no ':3} {test['test']}{place}")
+            say(f"    {'yes' if test['success'] else 'no ':3} {test['test']}{location}")
 
 
 @click.command()
@@ -107,7 +109,9 @@ def _print_explanation(row: dict[str, Any]) -> None:
 )
 @click.option("--spans", is_flag=True, help="Also find where the language changes.")
 @options.as_json
-def detect(sources: tuple[str, ...], top: int, spans: bool, as_json: bool, **given: Any) -> None:
+def detect(
+    sources: tuple[str, ...], top: int, spans: bool, as_json: bool, **given: options.Value
+) -> None:
     """Print each document's language, the runners-up and, on request, each language's share."""
     identifier = ti.make_identifier(**options.tagging_options(given))
     if not isinstance(identifier, ti.TableIdentifier):

@@ -2,7 +2,6 @@
 
 import os
 from collections import Counter
-from typing import Any
 
 import click
 
@@ -47,7 +46,7 @@ def train(
     dictionaries: tuple[str, ...],
     pairs: tuple[str, ...],
     as_json: bool,
-    **given: Any,
+    **given: options.Value,
 ) -> None:
     """Train categories from labelled records, or from a folder for each category."""
     lists = [_dictionary_path(text) for text in dictionaries]
@@ -103,7 +102,7 @@ def train_languages(
     add: bool,
     table: str | None,
     language: str | None,
-    **given: Any,
+    **given: options.Value,
 ) -> None:
     """Train a language table. A record, a subfolder or a file's name gives each text's language."""
     overwriting.check(output, overwriting.LANGUAGE_TABLE, [table], sources, given)
@@ -114,7 +113,8 @@ def train_languages(
         trained = ti.train_table(texts, method, base=base, profile_size=profile_size)
         trained.save(output)
         print_table(
-            ["language", "characters"], [(code, sum(map(len, own))) for code, own in texts.items()]
+            ["language", "characters"],
+            [(code, sum(map(len, samples))) for code, samples in texts.items()],
         )
         say(f"{len(ti.make_identifier(table=trained).languages)} languages in {output}")
 
@@ -124,7 +124,7 @@ def train_languages(
 @options.output
 @click.option("--share", type=float, default=0.5, metavar="P", help="Of documents. Default: 0.5.")
 @options.reading
-def stop_words(sources: tuple[str, ...], output: str, share: float, **given: Any) -> None:
+def stop_words(sources: tuple[str, ...], output: str, share: float, **given: options.Value) -> None:
     """List the words that are in most of each language's documents, for index --stop-words."""
     overwriting.check(output, overwriting.STOP_WORDS, [], sources, given)
     with options.Skips(given["strict"]) as skips:
@@ -133,11 +133,11 @@ def stop_words(sources: tuple[str, ...], output: str, share: float, **given: Any
         if not lists:
             raise ti.TrigramError("no language has the ten documents that a list needs")
         ti.save_stop_words(output, lists)
-        print_table(["language", "words"], [(code, len(own)) for code, own in lists.items()])
+        print_table(["language", "words"], [(code, len(words)) for code, words in lists.items()])
 
 
 def _labelled(
-    sources: tuple[str, ...], given: dict[str, Any], skips: options.Skips
+    sources: tuple[str, ...], given: options.Given, skips: options.Skips
 ) -> "list[ti.Document]":
     with progress_bar("Reading") as progress:
         return ti.read_labelled(

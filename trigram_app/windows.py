@@ -7,10 +7,10 @@ turn into the names of files in the current folder.
 import glob
 import os
 import sys
-from typing import Any
 
 import click
 
+_Paths = str | tuple[str, ...] | None
 _PATHS = {"DIR", "FILE", "OLD_DIR", "RULES", "SOURCE..."}
 
 
@@ -20,7 +20,7 @@ def expand_paths_of(command: click.Command) -> None:
             parameter.callback = _expanded
 
 
-def _expanded(_context: click.Context, _parameter: click.Parameter, value: Any) -> Any:
+def _expanded(_context: click.Context, _parameter: click.Parameter, value: _Paths) -> _Paths:
     if sys.platform != "win32" or not value:
         return value
     if isinstance(value, str):

@@ -28,7 +28,7 @@ _HEADERS = {
 
 
 def create_app(folder: StrPath, hosts: Collection[str] = LOOPBACK_NAMES) -> Flask:
-    """A WSGI application. Another site's page can't read it by pointing its own name here."""
+    """A WSGI application. It answers only to `hosts`, which prevents DNS rebinding."""
     app, latest = Flask(__name__), wt.LatestSearcher(folder)
     app.jinja_env.globals.update(link=_link, pieces=pieces, origins=_ORIGINS)
     app.jinja_env.finalize = _encodable
@@ -55,9 +55,9 @@ def create_app(folder: StrPath, hosts: Collection[str] = LOOPBACK_NAMES) -> Flas
     @app.get("/")
     def search() -> str:
         page = _number("page", 1, 1, 10**8)
-        found = find(PAGE_SIZE, (page - 1) * PAGE_SIZE)
+        results = find(PAGE_SIZE, (page - 1) * PAGE_SIZE)
         return render_template(
-            "search.html", found=found, page=page, pages=-(-found["total"] // PAGE_SIZE)
+            "search.html", results=results, page=page, pages=-(-results["total"] // PAGE_SIZE)
         )
 
     @app.get("/document")
@@ -90,7 +90,7 @@ def create_app(folder: StrPath, hosts: Collection[str] = LOOPBACK_NAMES) -> Flas
     return app
 
 
-def _json(value: Any) -> Response:
+def _json(value: object) -> Response:
     return Response(to_json(value), mimetype="application/json")
 
 
@@ -101,13 +101,13 @@ def _number(name: str, default: int, least: int, most: int) -> int:
     return number
 
 
-def _link(path: str = "./", **changes: Any) -> str:
+def _link(path: str = "./", **changes: object) -> str:
     """This search's address, with some of its parts changed."""
     state = {name: request.args.getlist(name) for name in ("q", "language", "category", "page")}
     kept = {name: value for name, value in {**state, **changes}.items() if value}
     return f"{path}?{urlencode(kept, doseq=True, errors='replace')}"
 
 
-def _encodable(value: Any) -> Any:
+def _encodable(value: object) -> object:
     """A stored text may have half of a surrogate pair."""
     return value.encode(errors="replace").decode() if type(value) is str else value

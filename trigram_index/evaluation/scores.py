@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from trigram_index.base.document import Document, category_names
 from trigram_index.base.errors import TrigramError
@@ -12,6 +12,7 @@ from trigram_index.tagging.tagger import Tagger
 
 NONE = "(none)"
 _EXCERPT = 120
+_RULES_NAMED = 10
 
 
 class Judgement(NamedTuple):
@@ -31,20 +32,28 @@ class LabelScore(NamedTuple):
 
 @dataclass
 class Scores:
-    """Languages or categories. A document is right if it got exactly its labels."""
+    """How well the languages, or the categories, that a tagger gave agree with known answers.
+
+    A document is right if it got exactly its labels. `unscored_rules` names the rules that were
+    left out because no document has their name as a category.
+    """
 
     judgements: list[Judgement] = field(default_factory=list, repr=False)
+    unscored_rules: list[str] = field(default_factory=list)
 
     @property
     def accuracy(self) -> float:
+        """The share of documents that got exactly their labels."""
         return 1 - len(self.misjudged) / len(self.judgements)
 
     @property
     def misjudged(self) -> list[Judgement]:
+        """The documents that didn't, each with its `expected` and `found` labels."""
         return [one for one in self.judgements if one.expected != one.found]
 
     @property
     def labels(self) -> dict[str, LabelScore]:
+        """Each label's number of documents, accuracy, precision and recall."""
         expected, found, both, exact = (Counter[str]() for _ in range(4))
         for one in self.judgements:
             expected.update(one.expected)
@@ -63,6 +72,7 @@ class Scores:
 
     @property
     def accuracy_by_language(self) -> dict[str, float]:
+        """The accuracy among the documents of each language."""
         totals = Counter(one.language for one in self.judgements)
         wrong = Counter(one.language for one in self.misjudged)
         return {code: 1 - wrong[code] / totals[code] for code in sorted(totals)}
@@ -76,7 +86,7 @@ class Scores:
             rows.setdefault(expected, {})[found] = count
         return rows
 
-    def matrix(self, most: int) -> tuple[list[str], list[list[Any]]]:
+    def matrix(self, most: int) -> tuple[list[str], list[list[str | int]]]:
         """The confusion matrix's header and rows: past `most` labels, only the most confused."""
         confusion, errors = self.confusion, Counter[str]()
         for one in self.misjudged:
@@ -84,20 +94,31 @@ class Scores:
         names = sorted({*confusion, *errors})
         if len(names) > most:
             names = sorted(name for name, _ in errors.most_common(most))
-        rows = [
+        rows: list[list[str | int]] = [
             [name, *(confusion[name].get(other, 0) for other in names)]
             for name in names
             if name in confusion
         ]
         return ["expected \\ found", *names], rows
 
-    def as_dict(self) -> dict[str, Any]:
+    @property
+    def warning(self) -> str | None:
+        """A sentence about `unscored_rules`, if there are any."""
+        if not self.unscored_rules:
+            return None
+        names, more = self.unscored_rules[:_RULES_NAMED], len(self.unscored_rules) - _RULES_NAMED
+        listed = ", ".join(names) + (f" and {more:,} more" if more > 0 else "")
+        return f"Rules left out, because no document has their name as a category: {listed}"
+
+    def as_dict(self) -> dict[str, object]:
+        """The scores as plain data, which is what ``evaluate --json`` prints."""
         return {
             "documents": len(self.judgements),
             "accuracy": self.accuracy,
             "accuracy_by_language": self.accuracy_by_language,
-            "labels": {name: own._asdict() for name, own in self.labels.items()},
+            "labels": {name: score._asdict() for name, score in self.labels.items()},
             "confusion": self.confusion,
+            "unscored_rules": self.unscored_rules,
             "misjudged": [
                 {
                     "id": one.id,
@@ -114,7 +135,8 @@ def evaluate(documents: Iterable[Document], tagger: Tagger | None = None) -> dic
     """Tag documents without their `language` and `categories`, and score the tags against those.
 
     The result has "language", "category" or both. A rule whose name no document has as a category
-    is left out, and categories are only scored if the tagger has rules or a model.
+    is left out and listed in `Scores.unscored_rules`. Categories are only scored if the tagger has
+    rules or a model.
     """
     tagger, answers = tagger or Tagger(), list[Document]()
 
@@ -125,7 +147,8 @@ def evaluate(documents: Iterable[Document], tagger: Tagger | None = None) -> dic
 
     tagged = tagger.tag_many(unlabelled())
     names = {name for answer in answers for name in category_names(answer.categories)}
-    results = {"language": Scores(), "category": Scores()}
+    unscored = [name for name in tagger.rules.names if name not in names] if tagger.rules else []
+    results = {"language": Scores(), "category": Scores(unscored_rules=unscored)}
     for answer, tags in zip(answers, tagged, strict=True):
         language = supplied_language(answer.language)
         if language is not None:
@@ -159,5 +182,5 @@ def _judgement(
     return Judgement(answer.id, language, frozenset(expected), frozenset(found), answer.text)
 
 
-def _share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None
+def _share(part: int, total: int) -> float | None:
+    return part / total if total else None

@@ -3,13 +3,13 @@
 import re
 
 from trigram_index.readers import mail
-from trigram_index.readers.kinds import File, Found
+from trigram_index.readers.file import File, ReadResults
 
 _LENGTH = re.compile(rb"\A(?:\xef\xbb\xbf)?\s*\d+ *\r?\n")
 _PROPERTY_LIST = re.compile(rb"<\?xml[^>]*>\s*(?:<!DOCTYPE plist[^>]*>\s*)?<plist")
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     # The stated length is wrong once a copy has changed the line breaks, so it is not used.
     data = _LENGTH.sub(b"", file.data)
     trailer = _PROPERTY_LIST.match(data, max(data.rfind(b"<?xml"), 0))

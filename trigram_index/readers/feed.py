@@ -2,24 +2,23 @@
 
 import io
 import re
-from typing import Any
+from collections.abc import Mapping
 
 import feedparser
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
+from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.html import page
-from trigram_index.readers.kinds import File, Found
-from trigram_index.readers.xml import undeclared
 
 _WORD = re.compile(r"\w+")
 
 
-def read(file: File) -> Found:
-    return entries(file.name, undeclared(file.text()))
+def read(file: File) -> ReadResults:
+    return entries(file.name, file.xml_text())
 
 
-def entries(name: str, text: str) -> Found:
+def entries(name: str, text: str) -> ReadResults:
     # Given a string, feedparser might take it for an address and fetch it.
     parsed = feedparser.parse(
         io.BytesIO(text.encode(errors="replace")),
@@ -47,7 +46,7 @@ def _repeats(summary: str, content: str) -> bool:
     )
 
 
-def _text(name: str, part: Any) -> str:
+def _text(name: str, part: Mapping[str, str] | None) -> str:
     if part is None:
         return ""
-    return page(name, part.value).text if "html" in part.type else str(part.value)
+    return page(name, part["value"]).text if "html" in part["type"] else part["value"]

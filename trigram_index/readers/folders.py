@@ -46,7 +46,7 @@ class Entry(NamedTuple):
         return printable_path(first) if slash else ""
 
 
-class _Place(NamedTuple):
+class _Node(NamedTuple):
     """A file or folder, by each of its names."""
 
     path: str  # from its resolved source
@@ -54,10 +54,10 @@ class _Place(NamedTuple):
     given: str  # from its source as the user spelt it
     relative: str
 
-    def child(self, name: str) -> "_Place":
+    def child(self, name: str) -> "_Node":
         path = os.path.join(self.path, name)
         real, given = (path if one == self.path else os.path.join(one, name) for one in self[1:3])
-        return _Place(path, real, given, f"{self.relative}/{name}" if self.relative else name)
+        return _Node(path, real, given, f"{self.relative}/{name}" if self.relative else name)
 
 
 def check_exists(source: StrPath) -> None:
@@ -99,23 +99,23 @@ class _Walk:
     ) -> None:
         self._selection, self._skipped, self._reached = selection, skipped, set(skipped)
         self._sources = {resolved(source): as_given(source) for source in sources}
-        self._links = deque[_Place]()
+        self._links = deque[_Node]()
 
     def __iter__(self) -> Iterator[Entry | ReadError]:
         for root, given in self._sources.items():
-            place = _Place(root, root, given, "")
+            node = _Node(root, root, given, "")
             if root == STANDARD_INPUT:
                 yield Entry(root, "", 0, "", self._selection.options_for(root), root)
-            elif pattern := self._exclusion_of(place):
+            elif pattern := self._exclusion_of(node):
                 yield LeftOut(
                     f"{printable_path(root)}: excluded by {pattern!r}; --exclude '' lifts that"
                 )
             else:
-                yield from self._below(place)
+                yield from self._below(node)
         while self._links:
             yield from self._follow(self._links.popleft())
 
-    def _follow(self, link: _Place) -> Iterator[Entry | ReadError]:
+    def _follow(self, link: _Node) -> Iterator[Entry | ReadError]:
         link = link._replace(real=os.path.realpath(link.path))
         unwanted = link.real in self._reached or self._exclusion_of(link)
         if unwanted or any(lies_in(link.real, folder) for folder in self._skipped):
@@ -130,7 +130,7 @@ class _Walk:
             yield LeftOut(f"{name}: a link that leads {obstacle}; --follow-links reads it")
 
     def _obstacle(self, real: str) -> str | None:
-        """Why a walk of the sources would never come to a place."""
+        """Why a walk of the sources would never reach a path."""
         hidden = False
         for path in lineage(real):
             if path in self._sources:
@@ -138,47 +138,47 @@ class _Walk:
             hidden = hidden or is_hidden(path)
         return "out of the sources"
 
-    def _below(self, top: _Place) -> Iterator[Entry | ReadError]:
+    def _below(self, top: _Node) -> Iterator[Entry | ReadError]:
         waiting = [top]
         while waiting:
-            place = waiting.pop()
-            if place.real in self._reached:
+            node = waiting.pop()
+            if node.real in self._reached:
                 continue
             try:
-                status = os.stat(place.path)
+                status = os.stat(node.path)
                 regular = stat.S_ISREG(status.st_mode)
                 if stat.S_ISDIR(status.st_mode):
-                    self._reached.add(place.real)
-                    waiting += reversed(list(self._children(place)))
-                elif not place.relative or (regular and self._selection.includes(place.path)):
-                    self._reached.add(place.real)
+                    self._reached.add(node.real)
+                    waiting += reversed(list(self._children(node)))
+                elif not node.relative or (regular and self._selection.includes(node.path)):
+                    self._reached.add(node.real)
                     yield Entry(
-                        place.path,
-                        place.relative,
+                        node.path,
+                        node.relative,
                         status.st_size,
                         stamp_of(status) if regular else "",
-                        self._selection.options_for(place.path),
-                        place.real,
+                        self._selection.options_for(node.path),
+                        node.real,
                         f"{status.st_dev}:{status.st_ino}",
                     )
             except OSError as error:
-                if error.errno != errno.ELOOP and self._wanted(place.path):
-                    yield ReadError(f"{printable_path(place.path)}: {error.strerror}")
+                if error.errno != errno.ELOOP and self._wanted(node.path):
+                    yield ReadError(f"{printable_path(node.path)}: {error.strerror}")
 
-    def _children(self, folder: _Place) -> Iterator[_Place]:
+    def _children(self, folder: _Node) -> Iterator[_Node]:
         for child in sorted(os.scandir(folder.path), key=lambda child: child.name):
-            place = folder.child(child.name)
-            if is_hidden(place.path) or self._exclusion_of(place):
+            node = folder.child(child.name)
+            if is_hidden(node.path) or self._exclusion_of(node):
                 continue
             if child.is_symlink():
-                self._links.append(place)
+                self._links.append(node)
             else:
-                yield place
+                yield node
 
     def _wanted(self, path: str) -> bool:
         return self._selection.includes(path) or os.path.isdir(path)
 
-    def _exclusion_of(self, place: _Place) -> str | None:
+    def _exclusion_of(self, node: _Node) -> str | None:
         if not self._selection.exclusions:
             return None
-        return next(filter(None, map(self._selection.exclusion_of, dict.fromkeys(place[:3]))), None)
+        return next(filter(None, map(self._selection.exclusion_of, dict.fromkeys(node[:3]))), None)

@@ -8,7 +8,7 @@ from lxml import etree
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
-from trigram_index.readers.kinds import File, Found
+from trigram_index.readers.file import File, ReadResults
 
 _UNSEEN = {"script", "style", "template", "noscript", "noframes", "iframe", "datalist", "rp", "rt"}
 _INLINE = {
@@ -34,7 +34,7 @@ _LEAST_MAIN_TEXT = 20
 _TITLE_DEPTH = 4  # A deeper one names a drawing.
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     yield page(file.name, file.text())
 
 
@@ -50,9 +50,9 @@ def page(name: str, markup: str) -> Document:
     return with_margins(name, title, lines)
 
 
-def _cdata_as_text(found: re.Match[str]) -> str:
-    closed = found["text"] is not None and found[0].endswith("]]>")
-    return escape(found["text"]) if closed else found[0]
+def _cdata_as_text(match: re.Match[str]) -> str:
+    closed = match["text"] is not None and match[0].endswith("]]>")
+    return escape(match["text"]) if closed else match[0]
 
 
 def with_margins(name: str, title: str, lines: list[tuple[str, bool]]) -> Document:

@@ -4,17 +4,17 @@ import json
 
 from trigram_index.base.errors import ReadError
 from trigram_index.readers import json_lines
-from trigram_index.readers.kinds import File, Found
+from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.records import Records, column_key, text_names
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     try:
         content = json_lines.DECODER.decode(file.text())
     except json.JSONDecodeError as error:
         if error.msg != "Extra data":
-            place = f"line {error.lineno}, column {error.colno}"
-            raise ReadError(f"{file.name}: {place}: not JSON: {error.msg}") from None
+            location = f"line {error.lineno}, column {error.colno}"
+            raise ReadError(f"{file.name}: {location}: not JSON: {error.msg}") from None
         yield from json_lines.read(file)  # Many tools give JSON Lines this extension.
         return
     if isinstance(content, dict) and set(map(column_key, content)).isdisjoint(

@@ -3,14 +3,14 @@
 import json
 
 from trigram_index.base.decoding import has_stray_bytes, open_text
-from trigram_index.readers.kinds import File, Found
+from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.records import Records
 
 # People's exports have raw tabs in their strings.
 DECODER = json.JSONDecoder(strict=False)
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     text = open_text(file.data, file.options.encoding)
     records = Records(file, has_stray_bytes(text))
     for number, line in enumerate(text, 1):

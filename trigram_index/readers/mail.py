@@ -13,15 +13,18 @@ from typing import Any
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
+from trigram_index.readers.file import File, ReadResults, extension_of, read_inside
 from trigram_index.readers.html import page
-from trigram_index.readers.kinds import File, Found, extension_of, read_inside
 from trigram_index.readers.mime import decode_text, recode_headers, unflow
+
+# An `EmailMessage`. Its payload is text, bytes or a list of parts, as its headers decide.
+Part = Any
 
 _ENCRYPTED = {"multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"}
 _USUAL_HEADERS = "from", "to", "subject", "date", "content-type"
 
 
-def _header(name: str, value: str) -> Any:
+def _header(name: str, value: str) -> object:
     """Python's parser fails on some broken headers, which must not cost the whole message."""
     try:
         return email.policy.default.header_factory(name, value)
@@ -36,7 +39,7 @@ _POLICY = email.policy.default.clone(
 )
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     data = file.data.removeprefix(codecs.BOM_UTF8).lstrip()
     message = email.message_from_bytes(data, policy=_POLICY)
     if not any(name in message for name in _USUAL_HEADERS):
@@ -69,7 +72,7 @@ def read(file: File) -> Found:
         yield from _attachment(part, name, file._replace(name=f"{file.name}#{name}{number}"))
 
 
-def _leaves(part: Any) -> Iterator[Any]:
+def _leaves(part: Part) -> Iterator[Part]:
     if part.get_content_maintype() != "multipart":
         yield part
         return
@@ -80,25 +83,31 @@ def _leaves(part: Any) -> Iterator[Any]:
     parts = [list(_leaves(child)) for child in part.iter_parts()]
     if part.get_content_subtype() == "alternative":
         # The last is the one that a reader is shown; the plain one may only say so.
-        readable = [own for own in parts if any(_is_body(leaf) for leaf in own)]
-        invitations = [own for own in parts if own and own[0].get_content_subtype() == "calendar"]
+        readable = [
+            alternative for alternative in parts if any(_is_body(leaf) for leaf in alternative)
+        ]
+        invitations = [
+            alternative
+            for alternative in parts
+            if alternative and alternative[0].get_content_subtype() == "calendar"
+        ]
         parts = [*readable[-1:], *invitations] if readable else parts[-1:]
-    yield from (leaf for own in parts for leaf in own)
+    yield from (leaf for alternative in parts for leaf in alternative)
 
 
-def _is_body(part: Any) -> bool:
+def _is_body(part: Part) -> bool:
     return part.get_content_type() in ("text/plain", "text/html") and bool(
         part.get_payload().strip()
     )
 
 
-def _is_decoration(part: Any) -> bool:
+def _is_decoration(part: Part) -> bool:
     """A picture inside the text, or a signature."""
     shown = part.get_content_maintype() == "image" and not part.is_attachment()
     return bool(shown or part.get_content_subtype().endswith("-signature"))
 
 
-def _text(part: Any, file: File) -> str:
+def _text(part: Part, file: File) -> str:
     data = part.get_payload(decode=True)
     text = decode_text(data, part.get_content_charset(), file.options.encoding)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
@@ -108,7 +117,7 @@ def _text(part: Any, file: File) -> str:
     return text
 
 
-def _attachment(part: Any, name: str, file: File) -> Found:
+def _attachment(part: Part, name: str, file: File) -> ReadResults:
     kind = part.get_content_type()
     extension = extension_of(name) or (mimetypes.guess_extension(kind) or "")[1:]
     if part.is_multipart():  # A whole message, or a report on its delivery.
@@ -119,6 +128,6 @@ def _attachment(part: Any, name: str, file: File) -> Found:
     if kind.startswith("text/") and part.get_content_charset():
         data = _text(part, file).encode(errors="replace")
         return read_inside(
-            File(file.name, data, replace(file.options, encoding="utf-8"), file.depth), extension
+            file._replace(data=data, options=replace(file.options, encoding="utf-8")), extension
         )
     return read_inside(file._replace(data=part.get_payload(decode=True)), extension)

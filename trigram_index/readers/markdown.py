@@ -6,8 +6,8 @@ from html import escape
 import cmarkgfm
 from cmarkgfm.cmark import Options
 
+from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.html import page
-from trigram_index.readers.kinds import File, Found
 
 _FRONT_MATTER = re.compile(r"(?:-{3}|\+{3}) *\n([\w-]+ ?[:=].*?\n)[-+.]{3} *(?:\n|$)", re.DOTALL)
 _TITLE = re.compile(r"""^title *[:=] *(?:[>|]-?\n +)?(["']?)(.*)\1$""", re.MULTILINE)
@@ -17,7 +17,7 @@ _DATA_LINE = re.compile(r"""[\w.-]+ *[:=]|["'].*["'] *[:=]|\s|$|- |[#\[\]{}]""")
 _SETTING = re.compile(r"[a-z_][\w.-]* *[:=] *(?:[!-~]*|[\d :.+TZ-]+) *")
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     text, title, notes = file.text().replace("\0", " "), "", ""
     matter = _FRONT_MATTER.match(text)
     if matter and (text[0] == "+" or all(map(_DATA_LINE.match, matter[1].splitlines()))):

@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 
 from trigram_index.base.errors import ReadError
-from trigram_index.readers.kinds import File, Found, read_inside
+from trigram_index.readers.file import File, ReadResults, read_inside
 
 # Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.
 _SEPARATOR = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?From [^\n]*\n(?=[!-9;-~]+:)")
@@ -13,8 +13,8 @@ _DELETED = re.compile(rb"(?:[^\r\n]+\r?\n)*?X-Mozilla-Status: \w{3}[89a-fA-F]")
 _ESCAPED = re.compile(rb"\n>(?=>*From )")
 
 
-def read(file: File) -> Found:
-    spans = [found.span() for found in _SEPARATOR.finditer(file.data)]
+def read(file: File) -> ReadResults:
+    spans = [match.span() for match in _SEPARATOR.finditer(file.data)]
     if file.data[: spans[0][0] if spans else None].strip():
         yield ReadError(f"{file.name}: not an mbox, or its start is damaged: no From line is first")
     for number, ((_, start), (end, _)) in enumerate(pairwise([*spans, (len(file.data), 0)]), 1):

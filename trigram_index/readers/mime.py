@@ -68,7 +68,7 @@ def recode_headers(part: Message, label: str | None, encoding: str | None) -> No
             value = _ENCODED_WORDS.sub(as_utf8, value)
         if "*=" in value and name.lower().startswith("content-"):
             value = _PARAMETER_CHARSET.sub(
-                lambda found: found[1] + (codec_of(found[2]) or found[2]), value
+                lambda match: match[1] + (codec_of(match[2]) or match[2]), value
             )
         return value
 

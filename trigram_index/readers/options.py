@@ -8,7 +8,13 @@ from trigram_index.base.errors import TrigramError
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Column names and patterns match in any letter case."""
+    """How `read_documents` and its relatives choose files and read them.
+
+    `encoding` and `format` replace detection. Each `*_column` names the column or JSON key that
+    holds that part of a record. `ignore_columns` are treated as absent, and `keep_columns` go to
+    `Document.fields`. `include` and `exclude` are glob patterns for the files in folders. Column
+    names and patterns match in any letter case.
+    """
 
     encoding: str | None = None
     format: str | None = None  # an extension to read every file as, such as "csv"

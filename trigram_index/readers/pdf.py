@@ -13,7 +13,7 @@ import pypdfium2
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers import pdf_forms
-from trigram_index.readers.kinds import MOST_DOCUMENT_CHARACTERS, File, Found
+from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults
 from trigram_index.readers.pdf_bidi import logical_text
 
 _one_at_a_time = threading.Lock()  # PDFium is not safe in threads.
@@ -23,7 +23,7 @@ _LINE_BREAK = re.compile("\r\n?|\f")
 _LOCKED = pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     try:
         with _one_at_a_time, closing(pypdfium2.PdfDocument(file.data)) as pdf:
             title, pages = pdf.get_metadata_value("Title"), _pages(pdf)

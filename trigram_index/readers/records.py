@@ -9,7 +9,7 @@ from trigram_index.base.decoding import STRAY_BYTE, describe_stray
 from trigram_index.base.document import Document, category_names
 from trigram_index.base.errors import ReadError, TrigramError
 from trigram_index.base.language_codes import supplied_language
-from trigram_index.readers.kinds import File
+from trigram_index.readers.file import File
 from trigram_index.readers.options import ReadOptions
 
 # The names of each role's column. The first, if it is there, settles the matter.
@@ -32,7 +32,7 @@ def text_names(options: ReadOptions) -> list[str]:
 
 
 def choose_columns(names: Sequence[str], options: ReadOptions) -> dict[str, int]:
-    """The place of each role's column, and under ``+name`` of each one to keep."""
+    """Map each role, such as text or id, to its column's position. A kept column is ``+name``."""
     ignored = set(map(column_key, options.ignore_columns))
     keys = [None if key in ignored else key for key in map(column_key, names)]
     listed = f"the columns are {', '.join(repr(name) for name in names if name.strip()) or 'none'}"
@@ -42,12 +42,12 @@ def choose_columns(names: Sequence[str], options: ReadOptions) -> dict[str, int]
         wanted[role] = [column_key(given)] if given else usual[:1] if usual[0] in keys else usual
     chosen = {}
     for role, accepted in wanted.items():
-        places = [place for place, key in enumerate(keys) if key in accepted]
-        if len(places) > 1:
-            rivals = " and ".join(repr(names[place]) for place in places)
+        positions = [position for position, key in enumerate(keys) if key in accepted]
+        if len(positions) > 1:
+            rivals = " and ".join(repr(names[position]) for position in positions)
             raise TrigramError(f"{rivals} could both be the {role.lstrip('+')}; {listed}")
-        if places:
-            chosen[role] = places[0]
+        if positions:
+            chosen[role] = positions[0]
     if "text" not in chosen:
         raise TrigramError(
             f"there is no {wanted['text'][0]!r} column; {listed}; name one with --text-column"
@@ -63,10 +63,10 @@ class Records:
         self._layouts: dict[tuple[str, ...], dict[str, int]] = {}
         self._seen: set[str] = set()
 
-    def from_object(self, record: Any, place: str) -> Document | ReadError:
+    def from_object(self, record: object, location: str) -> Document | ReadError:
         if not isinstance(record, Mapping):
             return self.bad(
-                place, f"a record is an object with a text, not {type(record).__name__}"
+                location, f"a record is an object with a text, not {type(record).__name__}"
             )
         names = tuple(record)
         if names not in self._layouts:
@@ -75,11 +75,11 @@ class Records:
             try:
                 self._layouts[names] = choose_columns(names, self._file.options)
             except TrigramError as error:
-                return self.bad(place, str(error))
-        return self.from_row(list(record.values()), self._layouts[names], place)
+                return self.bad(location, str(error))
+        return self.from_row(list(record.values()), self._layouts[names], location)
 
     def from_row(
-        self, row: Sequence[Any], columns: Mapping[str, int], place: str
+        self, row: Sequence[Any], columns: Mapping[str, int], location: str
     ) -> Document | ReadError:
         self._count += 1
         self._seen.update(columns)
@@ -106,11 +106,11 @@ class Records:
                 kept or None,
             )
         except (TrigramError, UnicodeError) as error:
-            return ReadError(f"{self._file.name}: {place}: {error}", name)
+            return ReadError(f"{self._file.name}: {location}: {error}", name)
 
-    def bad(self, place: str, cause: str) -> ReadError:
+    def bad(self, location: str, cause: str) -> ReadError:
         self._count += 1
-        return ReadError(f"{self._file.name}: {place}: {cause}")
+        return ReadError(f"{self._file.name}: {location}: {cause}")
 
     def unused_options(self) -> Iterable[ReadError]:
         """A column that was named and that no record had is most likely misspelt."""
@@ -130,7 +130,7 @@ def _stray_byte(cells: Mapping[str, object]) -> str | None:
     return stray[0] if stray else None
 
 
-def _string(cell: Any, role: str) -> str:
+def _string(cell: object, role: str) -> str:
     if isinstance(cell, str):
         return cell
     if isinstance(cell, bool) or not isinstance(cell, int | float | None):

@@ -16,7 +16,7 @@ from trigram_index.readers.paths import lies_in, lineage, relative_to
 
 
 class _Scope(NamedTuple):
-    """All that holds at one place."""
+    """The options and patterns in force in one folder."""
 
     options: ReadOptions
     include_root: str  # where the patterns in `options.include` start from
@@ -29,8 +29,8 @@ _NO_SCOPE = _Scope(ReadOptions(), "", ())
 class Selection:
     """Both arguments are plain data, by each source's resolved path.
 
-    `options` has the `ReadOptions` that were given for a source. `exclusions` has its patterns,
-    and with each the places below where it has since been lifted.
+    `options` has the `ReadOptions` that were given for a source. `exclusions` has its exclude
+    patterns, each with the paths below it that were later exempted from it.
     """
 
     def __init__(
@@ -59,7 +59,7 @@ class Selection:
                 self.exclusions.setdefault(root, {})[pattern] = []
 
     def carry(self, old_root: str, new_root: str) -> None:
-        """Let what was given for a folder, and below it, hold at its new place too."""
+        """Let what was given for a folder, and below it, apply at its new path too."""
 
         def moved(path: str) -> str:
             return new_root + path[len(old_root) :]
@@ -84,17 +84,19 @@ class Selection:
             # A file that is itself the source goes by its name, as when a shell expands `*`.
             start = os.path.dirname(path) if path == root and os.path.isfile(path) else root
             for pattern, lifted in self.exclusions[root].items():
-                holds = path != start and not any(lies_in(path, place) for place in lifted)
+                holds = path != start and not any(lies_in(path, subpath) for subpath in lifted)
                 if holds and _matches(path, start, [pattern]):
                     return pattern
         return None
 
-    def _lift(self, place: str) -> None:
+    def _lift(self, subpath: str) -> None:
         for root, patterns in list(self.exclusions.items()):
-            if lies_in(root, place):
+            if lies_in(root, subpath):
                 del self.exclusions[root]
-            elif lies_in(place, root):
-                patterns.update({one: sorted({*lifted, place}) for one, lifted in patterns.items()})
+            elif lies_in(subpath, root):
+                patterns.update(
+                    {one: sorted({*lifted, subpath}) for one, lifted in patterns.items()}
+                )
 
     def _scope(self, path: str) -> _Scope:
         folder = os.path.dirname(path)

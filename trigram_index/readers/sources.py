@@ -16,8 +16,9 @@ from trigram_index.base.document import Document
 from trigram_index.base.errors import LeftOut, ReadError, TrigramError
 from trigram_index.base.parallel import batched, ordered_map
 from trigram_index.base.types import Progress, StrPath
+from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of
 from trigram_index.readers.folders import Entry, entries
-from trigram_index.readers.kinds import MOST_FILE_BYTES, READERS, File, extension_of, read_file
+from trigram_index.readers.kinds import READERS, read_file
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.paths import STANDARD_INPUT, resolved
 from trigram_index.readers.selection import Selection
@@ -53,13 +54,13 @@ def read_documents(
 
 
 def documents_in(
-    found: Sequence[Entry],
+    files: Sequence[Entry],
     report: OnError,
     executor: Executor | None = None,
     progress: Progress | None = None,
 ) -> Iterator[tuple[Entry, Document]]:
     seen = set()
-    for entry, contents in read_entries(found, executor, progress):
+    for entry, contents in read_entries(files, executor, progress):
         for document in contents:
             if isinstance(document, ReadError):
                 report(document)
@@ -74,11 +75,11 @@ def as_sources(sources: Sources) -> list[StrPath]:
     return [sources] if isinstance(sources, str | os.PathLike) else list(sources)
 
 
-def text_bytes(found: Iterable[Entry]) -> int:
+def text_bytes(files: Iterable[Entry]) -> int:
     """About how much there is to read."""
     return sum(
         entry.size * (_USUAL_PACKING if entry.path.lower().endswith(".gz") else 1)
-        for entry in found
+        for entry in files
     )
 
 
@@ -118,7 +119,7 @@ def list_sources(sources: Sources, options: ReadOptions | None, on_error: OnErro
 
 
 def read_entries(
-    found: Sequence[Entry],
+    files: Sequence[Entry],
     executor: Executor | None = None,
     progress: Progress | None = None,
     on_load: OnLoad | None = None,
@@ -127,8 +128,8 @@ def read_entries(
 
     `on_load` is shown each file's bytes before they are read as documents.
     """
-    done, total = 0, sum(entry.size for entry in found)
-    for entry, contents in _contents(found, executor, partial(_load, on_load=on_load)):
+    done, total = 0, sum(entry.size for entry in files)
+    for entry, contents in _contents(files, executor, partial(_load, on_load=on_load)):
         yield (
             entry,
             contents
@@ -139,14 +140,14 @@ def read_entries(
 
 
 def _contents(
-    found: Sequence[Entry], executor: Executor | None, load: Callable[[Entry], bytes | ReadError]
+    files: Sequence[Entry], executor: Executor | None, load: Callable[[Entry], bytes | ReadError]
 ) -> Iterator[tuple[Entry, Iterable[Document | ReadError]]]:
     def shared(entry: Entry) -> bool:
         return (
             executor is not None and bool(entry.stamp) and text_bytes([entry]) <= _MOST_TASK_BYTES
         )
 
-    for on_workers, run in groupby(found, shared):
+    for on_workers, run in groupby(files, shared):
         if not on_workers:
             yield from ((entry, _read(entry, load(entry))) for entry in run)
             continue
@@ -160,10 +161,10 @@ def _reporting(
     contents: Iterable[Document | ReadError], done: int, size: int, total: int, progress: Progress
 ) -> Iterator[Document | ReadError]:
     read = 0
-    for found in contents:
-        read += len(found.text) if isinstance(found, Document) else 0
+    for result in contents:
+        read += len(result.text) if isinstance(result, Document) else 0
         progress(done + min(read, size), total)
-        yield found
+        yield result
 
 
 def _load(entry: Entry, on_load: OnLoad | None) -> bytes | ReadError:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from trigram_index.base.decoding import has_stray_bytes, open_text
 from trigram_index.base.errors import ReadError, TrigramError
-from trigram_index.readers.kinds import File, Found
+from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.records import Records, choose_columns, column_key, text_names
 
 # A file with one column goes by the first, so the others in its cells are text.
@@ -45,7 +45,7 @@ class _Header(NamedTuple):
     names: list[str]
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     text = open_text(file.data, file.options.encoding)
     header, records = _header(file, text), Records(file, has_stray_bytes(text))
     try:
@@ -59,8 +59,8 @@ def read(file: File) -> Found:
         try:
             row = next(rows, None)
         except _CSV.Error:
-            place = f"lines {first} to {header.line + rows.line_num}"
-            yield records.bad(place, "a quote is not closed, or is not doubled inside a cell")
+            location = f"lines {first} to {header.line + rows.line_num}"
+            yield records.bad(location, "a quote is not closed, or is not doubled inside a cell")
             continue
         if row is None:
             break
@@ -77,24 +77,24 @@ def read(file: File) -> Found:
 def _header(file: File, text: io.TextIOWrapper) -> _Header:
     """The first row that names the text's column, under the separator that gives most names."""
     lines = [line.lstrip("\ufeff") for line in islice(text, _MOST_ROWS_ABOVE)]
-    wanted, found = set(text_names(file.options)), []
+    wanted, candidates = set(text_names(file.options)), []
     for number, line in enumerate(lines, 1):
         for separator in _SEPARATORS:
             names: list[str] = next(
                 _CSV.reader([line], delimiter=separator, skipinitialspace=True), []
             )
             keys = set(map(column_key, names)) - {""}
-            found.append(_Header(bool(keys & wanted), len(keys), number, separator, names))
-    if not any(header.filled for header in found):
+            candidates.append(_Header(bool(keys & wanted), len(keys), number, separator, names))
+    if not any(header.filled for header in candidates):
         raise ReadError(f"{file.name}: has no header row")
-    named = [header for header in found if header.has_text]
+    named = [header for header in candidates if header.has_text]
     if named:
         return max(
             named,
             key=lambda header: (header.filled > 1, -header.line, header.filled, len(header.names)),
         )
-    widest = max(header.filled for header in found)
-    return next(header for header in found if header.filled >= min(widest, 2))
+    widest = max(header.filled for header in candidates)
+    return next(header for header in candidates if header.filled >= min(widest, 2))
 
 
 def _rows(text: io.TextIOWrapper, header: _Header, quoting: Any) -> Any:

@@ -1,8 +1,8 @@
 """Plain text."""
 
 from trigram_index.base.document import Document
-from trigram_index.readers.kinds import File, Found
+from trigram_index.readers.file import File, ReadResults
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     yield Document(file.name, file.text())

@@ -18,8 +18,8 @@ from lxml import etree
 
 from trigram_index.base.decoding import check_unpacked, decode
 from trigram_index.base.errors import ReadError
+from trigram_index.readers.file import DEEPEST_FILE, File, ReadResults, extension_of
 from trigram_index.readers.html import page, with_margins
-from trigram_index.readers.kinds import DEEPEST_FILE, File, Found, extension_of
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "sym": " ", "noBreakHyphen": "-"}
@@ -42,7 +42,7 @@ class _Relationship(NamedTuple):
     part: str
 
 
-def read(file: File) -> Found:
+def read(file: File) -> ReadResults:
     if file.data.startswith(_OLE_SIGNATURE):
         raise ReadError(f"{file.name}: encrypted, or in Word's old .doc format")
     package = _Package(file)

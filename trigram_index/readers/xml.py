@@ -7,10 +7,9 @@ from lxml import etree
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
+from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.html import page
-from trigram_index.readers.kinds import File, Found
 
-_DECLARATION = re.compile(r"\s*<\?xml\s[^>]*>")
 _ROOT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)
 _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w+;)", re.DOTALL)
 _ENTRY = re.compile(r"<(?:\w+:)?(?:item|entry)\b", re.IGNORECASE)
@@ -18,9 +17,9 @@ _STYLES = "b", "i", "u", "em", "strong", "bold", "italic", "emphasis", "hi", "sp
 _FEEDS = {"rss", "feed", "channel"}
 
 
-def read(file: File) -> Found:
-    text = undeclared(file.text())
-    root = next((found[1].lower() for found in _ROOT.finditer(text) if found[1]), "")
+def read(file: File) -> ReadResults:
+    text = file.xml_text()
+    root = next((match[1].lower() for match in _ROOT.finditer(text) if match[1]), "")
     if (root in _FEEDS or (root == "rdf" and "<channel" in text)) and _ENTRY.search(text):
         from trigram_index.readers.feed import entries
 
@@ -29,12 +28,6 @@ def read(file: File) -> Found:
         yield page(file.name, text)
     else:
         yield _document(file.name, text)
-
-
-def undeclared(text: str) -> str:
-    """Without the declaration, whose encoding the text no longer has."""
-    found = _DECLARATION.match(text)
-    return text[found.end() :] if found else text
 
 
 def _document(name: str, text: str) -> Document:

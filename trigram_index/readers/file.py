@@ -1,0 +1,57 @@
+"""What every reader takes and returns, and the limits that hold for all of them."""
+
+import re
+from collections.abc import Callable, Iterator
+from pathlib import PurePath
+from typing import NamedTuple
+
+from trigram_index.base.decoding import decode
+from trigram_index.base.document import Document
+from trigram_index.base.errors import ReadError
+from trigram_index.readers.options import ReadOptions
+
+MOST_DOCUMENT_CHARACTERS = 100_000_000
+MOST_FILE_BYTES = 2 << 30
+DEEPEST_FILE = 20
+_HEAD_BYTES = 64 << 10  # Signatures and spam reports can fill many KB of a message's headers.
+_XML_DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
+
+ReadResults = Iterator[Document | ReadError]
+
+
+class File(NamedTuple):
+    """The bytes of a file, a message in a mailbox or an attachment."""
+
+    name: str  # in ids and messages
+    data: bytes
+    options: ReadOptions
+    depth: int = 0  # how many files it lies inside
+    # `kinds.read_file` puts itself here, so that containers can recurse without importing it.
+    dispatch: "Callable[[File, str], ReadResults] | None" = None
+
+    def text(self) -> str:
+        return decode(self.data, self.name, self.options.encoding)
+
+    def xml_text(self) -> str:
+        """The text without its XML declaration, whose encoding no longer applies."""
+        return _XML_DECLARATION.sub("", self.text(), count=1)
+
+    def head(self) -> bytes:
+        """The first bytes without NULs, so that ASCII signatures match in UTF-16 too."""
+        return self.data[:_HEAD_BYTES].replace(b"\0", b"")
+
+
+def extension_of(name: str) -> str:
+    return PurePath(name.lower().removesuffix(".gz")).suffix[1:]
+
+
+def read_inside(file: File, extension: str) -> ReadResults:
+    """Read a message or an attachment. Its errors carry its id, not its container's."""
+    assert file.dispatch is not None, "readers are called through read_file"
+    if file.depth >= DEEPEST_FILE:
+        yield ReadError(f"{file.name}: lies inside more than {DEEPEST_FILE} others", file.name)
+        return
+    for result in file.dispatch(file._replace(depth=file.depth + 1), extension):
+        if isinstance(result, ReadError) and result.id is None:
+            result.id = file.name
+        yield result
