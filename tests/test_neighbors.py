@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import trigram_index as ti
-from trigram_index.categories.voting import unanimous
+from trigram_index.papers.unanimous import unanimous
 
 
 def matrix_of(sets, width=40):
@@ -47,6 +47,24 @@ def test_an_executor_gives_the_same():
         np.testing.assert_equal(
             ti.dice_neighbors(matrix, executor=threads), ti.dice_neighbors(matrix)
         )
+
+
+def test_the_approximation_prunes_and_finds_nearly_all():
+    draw, rows = np.random.default_rng(0), 4000
+    topics = draw.integers(0, 3000, (40, 60))
+    topical = topics[np.arange(rows)[:, None] % 40, draw.integers(0, 60, (rows, 25))]
+    # The common words' postings alone are more than a row may read.
+    words = np.hstack([topical, draw.integers(3000, 3030, (rows, 30))])
+    matrix = sparse.csr_array(
+        (np.ones(words.size), words.ravel(), np.arange(rows + 1) * words.shape[1])
+    )
+    _, best = ti.dice_neighbors(matrix, 5)
+    neighbors, similarities = ti.dice_neighbors(matrix, 5, exact=False)
+    assert (similarities <= best).all()
+    assert 0.8 < (similarities == best).mean() < 1
+    for row in range(0, rows, 97):
+        a, b = set(words[row]), set(words[neighbors[row, 0]])
+        assert similarities[row, 0] == 2 * len(a & b) / (len(a) + len(b))
 
 
 def test_bad_arguments():

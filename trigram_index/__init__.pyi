@@ -9,7 +9,6 @@ from .base.language_codes import language_code as language_code
 from .categories.classifier import Classifier as Classifier
 from .categories.model import CategoryModel as CategoryModel
 from .categories.neighbors import dice_neighbors as dice_neighbors
-from .categories.reclassification import reclassify as reclassify
 from .categories.report import Report as Report
 from .categories.translators import Apertium as Apertium
 from .categories.translators import FunctionTranslator as FunctionTranslator
@@ -43,6 +42,7 @@ from .tagging.methods import load_table as load_table
 from .tagging.methods import make_identifier as make_identifier
 from .tagging.methods import train_model as train_model
 from .tagging.methods import train_table as train_table
+from .tagging.second_stage import reclassify as reclassify
 from .tagging.tagger import Tagger as Tagger
 from .text.stop_words import load_stop_words as load_stop_words
 from .text.stop_words import save_stop_words as save_stop_words

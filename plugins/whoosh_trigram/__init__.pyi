@@ -3,8 +3,8 @@ from .index import NoIndexError as NoIndexError
 from .index import TaggedIndex as TaggedIndex
 from .index import create_in as create_in
 from .index import open_dir as open_dir
-from .job import bridges as bridges
-from .job import reclassify as reclassify
+from .job.deciding import bridges as bridges
+from .job.deciding import reclassify as reclassify
 from .latest import LatestSearcher as LatestSearcher
 from .origins import tags_of as tags_of
 from .query.finding import export as export

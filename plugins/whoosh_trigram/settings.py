@@ -7,11 +7,11 @@ options name. It is written before that commit and removed after the last one th
 
 import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from trigram_index.base.archive import Saved
+from trigram_index.base.archive import Extensible, Saved
 from trigram_index.base.errors import FormatError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from whoosh_trigram.schema import (
@@ -36,7 +36,9 @@ OPTIONS: dict[str, Any] = {
     "min_confidence": 0.0,
     "fallback": UNDETERMINED,
 }
-_COPIED = ("rules", "model", "table")
+_COPIED = ("rules", "model", "table", "identifier")
+_IDENTIFIER_OPTIONS = {name: OPTIONS[name] for name in OPTIONS if name not in ("rules", "model")}
+_COPY_PREFIX = "trigram-"
 _KEPT_TAGGERS = 4
 _taggers: dict[str, "Tagger"] = {}
 
@@ -51,7 +53,12 @@ class Recipe(NamedTuple):
     def of(cls, storage: Any, schema: Any) -> "Recipe":
         options = {name: settings_of(schema)[name] for name in OPTIONS}
         return cls(
-            options, {name: read_copy(storage, options[name]) for name in _COPIED if options[name]}
+            options,
+            {
+                name: read_copy(storage, options[name])
+                for name in _COPIED
+                if str(options[name]).startswith(_COPY_PREFIX)
+            },
         )
 
     def changed(self, indexname: str, changes: Mapping[str, Any]) -> "Recipe":
@@ -60,10 +67,12 @@ class Recipe(NamedTuple):
             raise TypeError(
                 f"unknown option {min(unknown)!r}; the options are {', '.join(OPTIONS)}"
             )
+        changes = _with_identifier_options(changes)
         options, copies = {**self.options, **changes}, dict(self.copies)
         for name in set(_COPIED).intersection(changes):
             copies.pop(name, None)
-            if (value := changes[name]) is not None:
+            value = changes[name]
+            if value is not None and not (name == "identifier" and isinstance(value, str)):
                 if not (isinstance(value, bytes | Saved)):
                     raise TypeError(
                         f"{name} must be loaded first, and not a {type(value).__name__}"
@@ -76,6 +85,10 @@ class Recipe(NamedTuple):
             )
         if options["fallback"] != UNDETERMINED:
             options["fallback"] = language_code(options["fallback"])
+        if "identifier" in copies:
+            for name in _IDENTIFIER_OPTIONS.keys() - {"identifier"}:
+                if options[name] != OPTIONS[name]:
+                    raise TrigramError(f"give {name} to your identifier itself, not to the index")
         recipe = Recipe(options, copies)
         recipe.tagger()
         return recipe
@@ -85,8 +98,14 @@ class Recipe(NamedTuple):
             write_copy(storage, self.options[name], data)
         settings_of(schema).update(self.options)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        # Unpickling a class imports it, which is how a new worker comes to know a user's own.
+        tagger = self.tagger()
+        parts = [part for part in (tagger.model, tagger.identifier) if part is not None]
+        return _unpickled_recipe, (self.options, self.copies, list(map(type, parts)))
+
     def tagger(self) -> "Tagger":
-        from trigram_index import Rules, Tagger
+        from trigram_index import Identifier, Rules, Tagger
         from trigram_index.tagging.methods import (
             make_identifier,
             model_from_bytes,
@@ -95,10 +114,11 @@ class Recipe(NamedTuple):
 
         key = json.dumps(self.options, sort_keys=True)
         if (tagger := _taggers.get(key)) is None:
-            readers: dict[str, Any] = {
+            readers: dict[str, Callable[[bytes, str], object]] = {
                 "rules": Rules.from_bytes,
                 "model": model_from_bytes,
                 "table": table_from_bytes,
+                "identifier": Identifier.unpacked,
             }
             loaded = {
                 **self.options,
@@ -110,8 +130,28 @@ class Recipe(NamedTuple):
             rules, model = loaded.pop("rules"), loaded.pop("model")
             if len(_taggers) >= _KEPT_TAGGERS:
                 _taggers.clear()
-            tagger = _taggers[key] = Tagger(rules, model, make_identifier(**loaded))
+            is_copy = "identifier" in self.copies
+            identifier = loaded["identifier"] if is_copy else make_identifier(**loaded)
+            tagger = _taggers[key] = Tagger(rules, model, identifier)
         return tagger
+
+
+def _unpickled_recipe(options: dict[str, object], copies: dict[str, bytes], _: object) -> Recipe:
+    return Recipe(options, copies)
+
+
+def _with_identifier_options(changes: Mapping[str, Any]) -> Mapping[str, Any]:
+    """An identifier object brings all its options, in place of those that the index had."""
+    if not isinstance(identifier := changes.get("identifier"), Extensible):
+        return changes
+    from trigram_index.language.identifier import Identifier
+    from trigram_index.tagging.methods import identifier_options
+
+    if not isinstance(identifier, Identifier):
+        raise TypeError(f"identifier must be Identifier, not {type(identifier).__name__}")
+    brought = identifier_options(identifier) or {"identifier": identifier}
+    others = {name: value for name, value in changes.items() if name != "identifier"}
+    return {**_IDENTIFIER_OPTIONS, **brought, **others}
 
 
 def settings_of(schema: Any) -> dict[str, Any]:
@@ -123,17 +163,17 @@ def settings_of(schema: Any) -> dict[str, Any]:
 
 
 def options_in_analyzers(schema: Any) -> list[tuple[str, Any]]:
-    found: list[tuple[str, Any]] = []
+    options: list[tuple[str, Any]] = []
     for part in (part for name in tagged_fields(schema) for part in schema[name].parts):
         if isinstance(part, LanguageFilter):
-            found += part.options().items()
+            options += part.options().items()
         elif isinstance(part, CategoryFilter):
-            found += [(name, vars(part)[name]) for name in ("rules", "model") if vars(part)[name]]
-    return found
+            options += [(name, vars(part)[name]) for name in ("rules", "model") if vars(part)[name]]
+    return options
 
 
 def copy_name(indexname: str, kind: str, data: bytes) -> str:
-    return f"trigram-{indexname}-{kind}-{_digest(data)}"
+    return f"{_COPY_PREFIX}{indexname}-{kind}-{_digest(data)}"
 
 
 def write_copy(storage: Any, name: str, data: bytes) -> None:
@@ -160,7 +200,7 @@ def remove_unused_copies(storage: Any, indexname: str, schema: Any) -> None:
         value for value in settings_of(upgraded_schema(schema)).values() if isinstance(value, str)
     ]
     for name in storage.list():
-        if name.rsplit("-", 2)[0] == f"trigram-{indexname}" and name not in used:
+        if name.rsplit("-", 2)[0] == f"{_COPY_PREFIX}{indexname}" and name not in used:
             with suppress(OSError):
                 storage.delete_file(name)
 

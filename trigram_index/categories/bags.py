@@ -7,7 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.jit import at, kernel
-from trigram_index.base.types import Array
+from trigram_index.base.types import (
+    Bools,
+    Float32s,
+    Int32s,
+    Int64s,
+    Integers,
+)
 from trigram_index.categories.keys import Keys
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.words import Words
@@ -19,16 +25,18 @@ class Bags(NamedTuple):
     words: list[str]
     counts: sparse.csr_array
 
-    def rows(self, chosen: Array) -> "Bags":
+    def rows(self, chosen: Integers) -> "Bags":
         """Some documents, and only the words that they have."""
         counts = self.counts[chosen]
         used, indices = renumbered(counts.indices, len(self.words))
         words = list(map(self.words.__getitem__, used.tolist()))
         return Bags(words, csr(counts.data, indices, counts.indptr, len(words)))
 
-    def with_letter_pairs(self, documents: Array, places: Array, letters: Array) -> "Bags":
+    def with_letter_pairs(
+        self, documents: Integers, positions: Integers, letters: Integers
+    ) -> "Bags":
         """Add neighbouring letters of unspaced scripts, given each one's use in reading order."""
-        joined = np.flatnonzero((np.diff(places) == 1) & (np.diff(documents) == 0))
+        joined = np.flatnonzero((np.diff(positions) == 1) & (np.diff(documents) == 0))
         if not len(joined):
             return self
         codes = letters[joined].astype(np.int64) * len(self.words) + letters[joined + 1]
@@ -40,11 +48,11 @@ class Bags(NamedTuple):
         return Bags(self.words + words, sparse.hstack([self.counts, counts], "csr"))
 
 
-def bags_of(words: Words, bounds: Array | None = None) -> Bags:
+def bags_of(words: Words, bounds: Integers | None = None) -> Bags:
     """With `bounds`, the texts from each bound to the next are one document."""
-    _, firsts, folds = np.unique(Keys.of(words.folded).wholes, True, True)
-    kept, places = renumbered(firsts[folds], len(folds))
-    columns, folded = places[words.numbers], list(map(words.folded.__getitem__, kept.tolist()))
+    _, firsts, folds = np.unique(Keys.of(words.folded).hashes, True, True)
+    kept, positions = renumbered(firsts[folds], len(folds))
+    columns, folded = positions[words.numbers], list(map(words.folded.__getitem__, kept.tolist()))
     starts = words.text_words if bounds is None else words.text_words[bounds]
     bags = Bags(folded, count_columns(columns, starts, len(firsts)))
     unspaced = unspaced_words(bags.words)
@@ -55,36 +63,36 @@ def bags_of(words: Words, bounds: Array | None = None) -> Bags:
     return bags.with_letter_pairs(documents, words.positions[uses], columns[uses])
 
 
-def used_numbers(numbers: Array, size: int) -> Array:
+def used_numbers(numbers: Integers, size: int) -> Integers:
     """The distinct ones of some numbers below a size, in order."""
     seen = np.zeros(size, bool)
     seen[numbers] = True
     return seen.nonzero()[0]
 
 
-def renumbered(numbers: Array, size: int) -> tuple[Array, Array]:
+def renumbered(numbers: Integers, size: int) -> tuple[Integers, Int32s]:
     """`used_numbers`, and each number's place among them."""
-    used, places = used_numbers(numbers, size), np.empty(size, np.int32)
-    places[used] = np.arange(len(used))
-    return used, places[numbers]
+    used, positions = used_numbers(numbers, size), np.empty(size, np.int32)
+    positions[used] = np.arange(len(used))
+    return used, positions[numbers]
 
 
-def picked(words: list[str], chosen: Array) -> list[str]:
+def picked(words: list[str], chosen: Bools) -> list[str]:
     return list(compress(words, chosen.tolist()))
 
 
-def number_keys(keys: list[str], numbers: dict[str, int]) -> Array:
+def number_keys(keys: list[str], numbers: dict[str, int]) -> Int32s:
     """Each key's number, after adding the new ones to `numbers`."""
     number = numbers.setdefault
     return np.array([number(key, len(numbers)) for key in keys], np.int32)
 
 
-def csr(data: Array, indices: Array, starts: Array, width: int) -> sparse.csr_array:
+def csr(data: Float32s, indices: Integers, starts: Integers, width: int) -> sparse.csr_array:
     return sparse.csr_array((data, indices, starts), shape=(len(starts) - 1, width))
 
 
 def count_columns(
-    columns: Array, bounds: Array, width: int, amounts: Array | None = None
+    columns: Integers, bounds: Integers, width: int, amounts: Float32s | None = None
 ) -> sparse.csr_array:
     """Sum the amounts, or count the uses, of each column in each row. Column -1 is left out."""
     data, indices = np.empty(len(columns), np.float32), np.empty(len(columns), np.int32)
@@ -99,13 +107,13 @@ def count_columns(
 
 @kernel
 def _count(
-    columns: Array,
-    amounts: Array,
-    bounds: Array,
-    latest: Array,
-    data: Array,
-    indices: Array,
-    starts: Array,
+    columns: Integers,
+    amounts: Float32s,
+    bounds: Integers,
+    latest: Int64s,
+    data: Float32s,
+    indices: Integers,
+    starts: Integers,
 ) -> None:
     size = 0
     for row in range(len(bounds) - 1):
@@ -114,8 +122,8 @@ def _count(
             if column >= 0:
                 new = latest[at(column)] < starts[row]
                 data[at(size)] = 0
-                place = latest[at(column)] = size if new else latest[at(column)]
-                data[at(place)] += amounts[at(use)] if len(amounts) else 1
-                indices[at(place)] = column
+                slot = latest[at(column)] = size if new else latest[at(column)]
+                data[at(slot)] += amounts[at(use)] if len(amounts) else 1
+                indices[at(slot)] = column
                 size += new
         starts[row + 1] = size

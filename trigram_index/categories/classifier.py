@@ -3,117 +3,130 @@
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from itertools import chain
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from trigram_index.base.archive import Format, Saved
+from trigram_index.base.archive import Extensible
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.parallel import batched
-from trigram_index.base.types import Array
-from trigram_index.categories.bags import Bags, bags_of
+from trigram_index.base.types import (
+    Float32s,
+    Floats,
+    Integers,
+)
+from trigram_index.categories.bags import Bags
+from trigram_index.categories.batch import DocumentBatch
 from trigram_index.language.detector import default_identifier, detect_many
+from trigram_index.language.identifier import texts_of
 from trigram_index.text.scan import Scan, as_texts, lengths, scan_batches
-from trigram_index.text.words import Numbering, Words
 
 OWN_LANGUAGE, SHARED_WORDS = "own language", "shared words"
 # A few misjudged training documents must not make their language count as a trained one.
 _LEAST_LANGUAGE_SHARE, _ENOUGH_FOR_EACH_CATEGORY = 0.15, 10
-# Each distinct word is scored once in this many.
+# Characters in a batch. A larger one saves time, since each distinct word is scored once in it.
 BATCH_CHARACTERS = 1 << 22
 
 
-class Classifier(Saved):
-    """Gives a document one of `categories`, or none if they share no evidence.
+class Classifier(Extensible):
+    """The interface of category models. A model gives a document one of `categories`, or none.
 
-    Its scores go by document and category, and a document without evidence has only zeros.
+    A subclass sets `categories` and writes `score_texts`. To be saved, or kept in an index, it
+    also writes `to_bytes` and `from_bytes`. `languages` are those that it was trained in, which
+    the job leaves alone by default.
     """
 
-    FORMAT: ClassVar[Format]
     categories: list[str]
-    languages: list[str]  # that it was trained in
+    languages: Sequence[str] = ()
+    reads_words: ClassVar[bool] = False  # whether `score_words` is called, or `score_scan`
+
+    def score_texts(self, texts: Sequence[str], languages: Sequence[str]) -> ArrayLike:
+        """A row for each text and a column for each category. The highest score wins.
+
+        A row of zeros means that there is no evidence, and gives no category.
+        """
+        if type(self).classify_many is Classifier.classify_many:
+            raise TypeError(f"{type(self).__name__} must define score_texts")
+        labels = self.classify_many(texts, languages)
+        if unknown := set(labels) - {*self.categories, None}:
+            raise TrigramError(f"{unknown.pop()!r} is not in {type(self).__name__}.categories")
+        return [[label == name for name in self.categories] for label in labels]
+
+    def score_scan(self, scanned: Scan, languages: Sequence[str]) -> Floats:
+        """`score_texts` for a scan's texts. A model of trigrams overrides this."""
+        shape = scanned.size, len(self.categories)
+        if not scanned.size:
+            return np.zeros(shape)
+        scores = np.asarray(self.score_texts(texts_of(scanned), languages), np.float64)
+        if scores.shape != shape or np.isnan(scores).any():
+            raise TrigramError(
+                f"{type(self).__name__}.score_texts must give a number for each text and category: "
+                f"the shape {shape} with no NaN, and it gave {scores.shape}"
+            )
+        return scores
+
+    def score_words(self, bags: Bags, languages: Sequence[str]) -> Floats:
+        """The same scores from word counts, for a model that `reads_words`."""
+        raise NotImplementedError
+
+    def prior_scores(self, bags: Bags, language: str) -> Floats | None:
+        """Scores for self-training to start from, given the word counts that an index keeps.
+
+        With None, it starts from the category that each document was given.
+        """
+        return None
 
     def bridge(self, language: str) -> str:
         """How a language's words reach the model."""
         return OWN_LANGUAGE if language_code(language) in self.languages else SHARED_WORDS
 
     def classify(self, text: str, language: str | None = None) -> str | None:
+        """One text's category, or None. Its language is detected unless it is given."""
         return self.classify_many([text], [language])[0]
 
     def classify_many(
         self, texts: Iterable[str], languages: Sequence[str | None] | None = None
     ) -> list[str | None]:
-        """Languages that are not given are detected."""
+        """Each text's category, or None. Languages that are not given are detected."""
         strings = as_texts(texts)
         given = per_text(languages, strings)
         answers: list[str | None] = []
-        for batch in batched(strings, lambda text: lengths([text])[0], BATCH_CHARACTERS):
-            reading = Reading(self)
-            for scanned in scan_batches(batch):
-                done = len(answers) + len(reading.languages)
-                found = default_identifier().detect_scanned(scanned)
-                codes = [given[done + n] or one.language for n, one in enumerate(found)]
-                reading.add(scanned, np.arange(scanned.size + 1), codes)
-            answers += reading.choices()
+        for run in batched(strings, lambda text: lengths([text])[0], BATCH_CHARACTERS):
+            batch = DocumentBatch(self)
+            for scanned in scan_batches(run):
+                done = len(answers) + len(batch.languages)
+                detections = default_identifier().detect_scanned(scanned)
+                codes = [given[done + n] or one.language for n, one in enumerate(detections)]
+                batch.add(scanned, np.arange(scanned.size + 1), codes)
+            answers += batch.classify()
         return answers
 
-    def choose(self, scores: Array) -> list[str | None]:
+    def choose(self, scores: Floats) -> list[str | None]:
+        """The best category in each row of scores, or None for a row of zeros."""
         best = np.where(scores.any(axis=1), scores.argmax(axis=1), -1)
         names: list[str | None] = [*self.categories, None]
         return [names[number] for number in best.tolist()]
 
 
 class WordClassifier(Classifier):
+    """A model of word counts. It reads the words that the indexer has numbered already."""
+
+    reads_words = True
+
     @abstractmethod
-    def score(self, bags: Bags, language: str) -> Array: ...
+    def score(self, bags: Bags, language: str) -> Floats:
+        """Scores by document and category, for documents in one language."""
 
-
-class TrigramClassifier(Classifier):
-    @abstractmethod
-    def score_scanned(self, scanned: Scan) -> Array: ...
-
-
-class Reading:
-    """What a model and an index need from a run of scans, kept as each goes by."""
-
-    def __init__(self, model: Classifier | None, keep_words: bool = False) -> None:
-        self._keeps_words = keep_words or isinstance(model, WordClassifier)
-        self.languages: list[str] = []
-        self._model = model
-        self._numbering = Numbering()
-        self._sizes: list[Array] = []
-        self._scores: list[Array] = []
-
-    def add(self, scanned: Scan, bounds: Array, languages: list[str]) -> None:
-        """The texts from each bound to the next are one document."""
-        if self._keeps_words:
-            self._numbering.add(scanned)
-        self._sizes.append(np.diff(bounds))
-        self.languages += languages
-        if isinstance(self._model, TrigramClassifier):
-            self._scores.append(self._model.score_scanned(scanned.grouped(bounds)))
-
-    @cached_property
-    def words(self) -> Words:
-        return self._numbering.words()
-
-    def bags(self) -> Bags:
-        return bags_of(self.words, np.cumsum(np.concatenate([[0], *self._sizes])))
-
-    def choices(self) -> list[str | None]:
-        if self._model is None:
-            return [None] * len(self.languages)
-        if not isinstance(self._model, WordClassifier):
-            return self._model.choose(np.concatenate(self._scores))
-        bags, groups = self.bags(), by_language(self.languages)
-        scores = np.zeros((len(self.languages), len(self._model.categories)))
+    def score_words(self, bags: Bags, languages: Sequence[str]) -> Floats:
+        groups = by_language(languages)
+        scores = np.zeros((len(languages), len(self.categories)))
         for language, rows in groups.items():
-            scores[rows] = self._model.score(bags.rows(rows) if len(groups) > 1 else bags, language)
-        return self._model.choose(scores)
+            scores[rows] = self.score(bags.rows(rows) if len(groups) > 1 else bags, language)
+        return scores
 
 
 class Examples(NamedTuple):
@@ -122,7 +135,7 @@ class Examples(NamedTuple):
     texts: tuple[str, ...]
     languages: list[str]
     categories: list[str]
-    members: Array  # by text and category: its share, so that each text's sum to 1
+    members: Float32s  # by text and category: its share, so that each text's sum to 1
 
     @classmethod
     def of(
@@ -132,7 +145,7 @@ class Examples(NamedTuple):
         languages: str | Sequence[str | None] | None,
     ) -> "Examples":
         strings = as_texts(texts)
-        labels = [category_names(own) for own in categories]
+        labels = [category_names(text_labels) for text_labels in categories]
         if len(labels) != len(strings):
             raise TrigramError(f"there are {len(strings)} texts but {len(labels)} categories")
         if not all(labels):
@@ -142,8 +155,8 @@ class Examples(NamedTuple):
             raise TrigramError(f"training needs at least two categories, and has {names or 'none'}")
         numbers = {name: number for number, name in enumerate(names)}
         members = np.zeros((len(strings), len(names)), np.float32)
-        for row, own in zip(members, labels, strict=True):
-            row[[numbers[name] for name in own]] = 1 / len(own)
+        for row, text_labels in zip(members, labels, strict=True):
+            row[[numbers[name] for name in text_labels]] = 1 / len(text_labels)
         return cls(strings, languages_of(strings, languages), names, members)
 
     def trained_languages(self) -> list[str]:
@@ -170,8 +183,8 @@ def languages_of(texts: Sequence[str], languages: str | Sequence[str | None] | N
     return [given or found.language for given, found in pairs]
 
 
-def by_language(languages: Sequence[str]) -> dict[str, Array]:
+def by_language(languages: Sequence[str]) -> dict[str, Integers]:
     rows: dict[str, list[int]] = {}
     for row, language in enumerate(languages):
         rows.setdefault(language, []).append(row)
-    return {language: np.array(own) for language, own in rows.items()}
+    return {language: np.array(group) for language, group in rows.items()}

@@ -3,11 +3,14 @@
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.types import Array
+from trigram_index.base.types import (
+    Int64s,
+    Integers,
+)
 from trigram_index.categories.bags import Bags, count_columns, csr
 
 
-def regrouped(bags: Bags, columns: Array, width: int) -> sparse.csr_array:
+def regrouped(bags: Bags, columns: Integers, width: int) -> sparse.csr_array:
     """The counts with each word moved to its column, or left out where that is -1."""
     counts = bags.counts
     return count_columns(columns[counts.indices], counts.indptr, width, counts.data)
@@ -26,7 +29,7 @@ def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     return matrix
 
 
-def document_frequencies(matrix: sparse.csr_array) -> Array:
+def document_frequencies(matrix: sparse.csr_array) -> Int64s:
     frequencies = np.zeros(matrix.shape[1], np.int64)
     np.add.at(frequencies, matrix.indices, 1)
     return frequencies

@@ -11,13 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.jit import at, fixed_kernel, int64, step
-from trigram_index.base.types import Array
+from trigram_index.base.types import (
+    Bools,
+    Int32s,
+    Int64s,
+    Integers,
+    UInt32s,
+)
 from trigram_index.language.common_words import MOST_COMMON_WORDS, common_texts
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
 from trigram_index.text.scan import entry_of, kind_of, scan
 from trigram_index.text.words import hash_letters
 
-_BEGINNING = 6
+_PREFIX_LENGTH = 6
 _SHORTEST, _SHORTEST_PLURAL = 3, 4
 _COMMONEST = 150
 _C, _E, _F, _H, _O, _P, _Q, _S, _T, _U, _NINE, _LAST_LATIN = b"cefhopqstu9z"
@@ -27,10 +33,10 @@ _SAME_SOUND = np.frombuffer(bytes(range(128)).translate(bytes.maketrans(b"ykz", 
 class Keys(NamedTuple):
     """By word."""
 
-    wholes: Array
-    prefixes: Array
-    lettered: Array  # it doesn't start with a digit
-    long: Array
+    hashes: Int64s
+    prefixes: Int64s
+    lettered: Bools  # it doesn't start with a digit
+    long: Bools
 
     @classmethod
     def of(cls, words: list[str]) -> "Keys":
@@ -49,16 +55,16 @@ class Keys(NamedTuple):
         return cls._of_letters(letters)
 
     @classmethod
-    def _of_letters(cls, letters: Array) -> "Keys":
+    def _of_letters(cls, letters: Integers) -> "Keys":
         ends = np.flatnonzero(letters == BLANK)
         keys = cls(*(np.empty(len(ends), kind) for kind in "qq??"))
-        _fill(alphabet().entries, letters, ends, np.empty(_BEGINNING + 2, np.uint32), keys)
+        _fill(alphabet().entries, letters, ends, np.empty(_PREFIX_LENGTH + 2, np.uint32), keys)
         return keys
 
-    def telling(self, language: str) -> Array:
+    def is_content_word(self, language: str) -> Bools:
         """Which words may say something about a topic, in any language."""
-        chosen: Array = (
-            self.lettered & self.long & (_commonest(language).positions(self.wholes) < 0)
+        chosen: Bools = (
+            self.lettered & self.long & (_commonest(language).positions(self.hashes) < 0)
         )
         return chosen
 
@@ -66,20 +72,20 @@ class Keys(NamedTuple):
 class KeyTable:
     """Ascending keys. They are hashes, so their top bits say nearly where each one is."""
 
-    def __init__(self, keys: Array) -> None:
+    def __init__(self, keys: Int64s) -> None:
         self.keys, bits = keys, len(keys).bit_length() + 1
         self._shift = 64 - bits
         counts = np.bincount((keys >> self._shift) + (1 << bits - 1), minlength=1 << bits)
         self._starts = np.append(0, counts.cumsum()).astype(np.int32)
 
-    def places(self, asked: Array) -> Array:
+    def positions(self, queries: Int64s) -> Int32s:
         """Where each is among the keys, or -1."""
-        found = np.empty(len(asked), np.int32)
-        _find(self.keys, self._starts, self._shift, asked, found)
-        return found
+        positions = np.empty(len(queries), np.int32)
+        _find(self.keys, self._starts, self._shift, queries, positions)
+        return positions
 
 
-def numbered(keys: Array, chosen: Array) -> tuple[Array, Array]:
+def numbered(keys: Int64s, chosen: Bools) -> tuple[Int64s, Int32s]:
     """The distinct chosen keys in order, and each word's place among them, or -1."""
     columns = np.full(len(keys), -1, np.int32)
     distinct, columns[chosen] = np.unique(keys[chosen], return_inverse=True)
@@ -88,20 +94,20 @@ def numbered(keys: Array, chosen: Array) -> tuple[Array, Array]:
 
 @cache
 def _commonest(language: str) -> KeyTable:
-    return KeyTable(np.sort(Keys.common(language, _COMMONEST).wholes))
+    return KeyTable(np.sort(Keys.common(language, _COMMONEST).hashes))
 
 
 @fixed_kernel
-def _find(keys: Array, starts: Array, shift: int, asked: Array, found: Array) -> None:
-    for number in range(len(asked)):
-        bucket, found[number] = (asked[number] >> shift) + (len(starts) >> 1), -1
+def _find(keys: Int64s, starts: Integers, shift: int, queries: Int64s, positions: Integers) -> None:
+    for number in range(len(queries)):
+        bucket, positions[number] = (queries[number] >> shift) + (len(starts) >> 1), -1
         for place in range(starts[at(bucket)], starts[at(bucket + 1)]):
-            found[number] = place if keys[at(place)] == asked[number] else found[number]
+            positions[number] = place if keys[at(place)] == queries[number] else positions[number]
 
 
 @step
-def _respell(letters: Array, position: int, end: int, out: Array) -> int:
-    """Write the beginning, and return its length."""
+def _respell(letters: Integers, position: int, end: int, out: UInt32s) -> int:
+    """Write the prefix, and return its length."""
     size = 0
     while position < end and size < len(out):
         letter, last = int64(letters[at(position)]), int64(out[at(size - 1)]) if size else 0
@@ -118,15 +124,15 @@ def _respell(letters: Array, position: int, end: int, out: Array) -> int:
                 out[0], size = _S, 1
         out[at(size)] = letter
         size += 1
-    return min(size - (size >= _SHORTEST_PLURAL and out[at(size - 1)] == _S), _BEGINNING)
+    return min(size - (size >= _SHORTEST_PLURAL and out[at(size - 1)] == _S), _PREFIX_LENGTH)
 
 
 @fixed_kernel
-def _fill(entries: Array, letters: Array, ends: Array, out: Array, keys: Keys) -> None:
+def _fill(entries: Integers, letters: Integers, ends: Integers, out: UInt32s, keys: Keys) -> None:
     start = 0
     for word in range(len(ends)):
         end, first = ends[word], letters[at(start)]
-        keys.wholes[word] = hash_letters(letters, start, end)
+        keys.hashes[word] = hash_letters(letters, start, end)
         keys.prefixes[word] = hash_letters(out, 0, _respell(letters, start, end, out))
         keys.lettered[word] = first > _NINE
         keys.long[word] = end - start >= _SHORTEST or kind_of(entry_of(entries, first)) == UNSPACED

@@ -1,16 +1,16 @@
 """The default category model: trained in one language or a few, and used in all.
 
 A document's score for a category sums its words' weights, each times 1 + ln(count). In a language
-that it was trained in, a word has its beginning's weight from a ridge regression. In another, it
-has the mean of the Naive Bayes weights of its own beginning and of its translations, less that
+that it was trained in, a word has its prefix's weight from a ridge regression. In another, it
+has the mean of the Naive Bayes weights of its own prefix and of its translations, less that
 language's bias. Those weights lean less on rare words, so they survive translation better.
 
 The file (see `archive`) has the categories, the trained languages and the translators' names in
 its header, and these arrays:
 
     prefixes     their hashes, in order: see `keys`
-    own, shared    weights, by beginning and category
-    support        by beginning: the root of the number of training documents that have it
+    own, shared    weights, by prefix and category
+    support        by prefix: the root of the number of training documents that have it
     fr.stems       "etudi passeport ..."      for each language that has a translator
     fr.starts      [0, 1, 2, ...]             each stem's run in fr.sources
     fr.sources     [1, 2, ...]                the prefixes that it translates
@@ -26,7 +26,14 @@ from scipy import sparse
 from trigram_index.base.archive import Format, pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
-from trigram_index.base.types import Array, StrPath
+from trigram_index.base.types import (
+    Bools,
+    Float32s,
+    Floats,
+    Int64s,
+    Integers,
+    StrPath,
+)
 from trigram_index.categories import features
 from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, picked
 from trigram_index.categories.classifier import Examples, WordClassifier, by_language
@@ -47,11 +54,12 @@ _NEUTRAL_WORDS = 20
 class _Dictionary(NamedTuple):
     name: str
     stems: dict[str, int]
-    sources: sparse.csr_array  # by stem and beginning, with a last, empty row
+    sources: sparse.csr_array  # by stem and prefix, with a last, empty row
 
 
 class CategoryModel(WordClassifier):
-    """
+    """The default category model: ridge regression on word prefixes, bridged to other languages.
+
     >>> texts = ["I need a tourist visa", "The orchestra gives a concert"]
     >>> CategoryModel.train(texts, ["visa", "culture"]).classify("Un concert de notre orchestre")
     'culture'
@@ -63,14 +71,14 @@ class CategoryModel(WordClassifier):
         self,
         categories: list[str],
         languages: list[str],
-        prefixes: Array,
-        weights: dict[str, Array],
+        prefixes: Int64s,
+        weights: dict[str, Floats],
     ) -> None:
         self.categories, self.languages = categories, languages
-        self._beginnings = KeyTable(prefixes)
+        self._prefixes = KeyTable(prefixes)
         self._weights = weights
         self._dictionaries: dict[str, _Dictionary] = {}
-        self._biases: dict[str, Array] = {}
+        self._biases: dict[str, Floats] = {}
 
     @classmethod
     def train(
@@ -81,7 +89,10 @@ class CategoryModel(WordClassifier):
         languages: str | Sequence[str | None] | None = None,
         translators: Sequence[Translator] = (),
     ) -> Self:
-        """Languages that are not given are detected. Translators are only needed here."""
+        """Learn from labelled texts, whose languages are detected unless given.
+
+        The model keeps what it needs of the `translators`.
+        """
         examples = Examples.of(texts, categories, languages)
         words = words_in(examples.texts)
         bags = bags_of(words)
@@ -90,19 +101,21 @@ class CategoryModel(WordClassifier):
         if not len(prefixes):
             raise TrigramError("the training texts have no words")
         dampened = Bags(bags.words, features.dampened(bags.counts))
-        own = _ridge_weights(features.regrouped(dampened, columns, len(prefixes)), examples.members)
+        ridge = _ridge_weights(
+            features.regrouped(dampened, columns, len(prefixes)), examples.members
+        )
 
         groups, parts, vocabularies = by_language(examples.languages), [], {}
         for language, rows in groups.items():
             part = Bags(bags.words, bags.counts[rows])
-            kept = keys.telling(language) & (features.document_frequencies(part.counts) > 0)
+            kept = keys.is_content_word(language) & (features.document_frequencies(part.counts) > 0)
             parts.append(features.regrouped(part, np.where(kept, columns, -1), len(prefixes)))
             vocabularies[language] = dict(
                 zip(picked(bags.words, kept), columns[kept].tolist(), strict=True)
             )
         members = examples.members[np.concatenate(list(groups.values()))]
         shared, support = _bayes_weights(sparse.vstack(parts, "csr"), members)
-        weights = {"own": own, "shared": shared, "support": support}
+        weights = {"own": ridge, "shared": shared, "support": support}
         model = cls(examples.categories, examples.trained_languages(), prefixes, weights)
         model._learn_translations(
             translators, vocabularies, dict(zip(words.folded, words.spelt, strict=True))
@@ -113,19 +126,22 @@ class CategoryModel(WordClassifier):
         dictionary = self._dictionaries.get(language_code(language))
         return super().bridge(language) if dictionary is None else dictionary.name
 
-    def score(self, bags: Bags, language: str) -> Array:
+    def score(self, bags: Bags, language: str) -> Floats:
         keys = Keys.of(bags.words)
         if language in self.languages or language == UNDETERMINED:
-            columns = self._beginnings.positions(keys.prefixes)
+            columns = self._prefixes.positions(keys.prefixes)
             weights = self._weights["own"][columns] * (columns >= 0)[:, None]
         else:
             weights, known = self._bridged(keys, bags.words, language)
             weights -= known[:, None] * self._bias(language)
-        scores: Array = features.dampened(bags.counts) @ weights.astype(np.float64)
+        scores: Floats = features.dampened(bags.counts) @ weights.astype(np.float64)
         return scores
 
+    def prior_scores(self, bags: Bags, language: str) -> Floats:
+        return self.score(bags, language)
+
     def to_bytes(self) -> bytes:
-        arrays = {"prefixes": self._beginnings.keys, **self._weights}
+        arrays = {"prefixes": self._prefixes.keys, **self._weights}
         for language, (_, stems, sources) in self._dictionaries.items():
             arrays[f"{language}.stems"] = pack_words(stems)
             arrays[f"{language}.starts"], arrays[f"{language}.sources"] = (
@@ -158,38 +174,38 @@ class CategoryModel(WordClassifier):
         vocabularies: dict[str, dict[str, int]],
         spellings: dict[str, str],
     ) -> None:
-        found: dict[str, tuple[str, dict[str, set[int]]]] = {}
+        by_target: dict[str, tuple[str, dict[str, set[int]]]] = {}
         for route in routes_between(translators, self.languages):
             vocabulary = vocabularies[route.source]
-            _, sources = found.setdefault(route.target, (route.name, {}))
+            _, sources = by_target.setdefault(route.target, (route.name, {}))
             translations = route.translate_words([spellings.get(word, word) for word in vocabulary])
             columns = chain.from_iterable(map(repeat, vocabulary.values(), map(len, translations)))
             keys = _dictionary_keys(route.target, list(chain.from_iterable(translations)))
-            for column, own in zip(columns, keys, strict=True):
-                for key in own:
+            for column, translation_keys in zip(columns, keys, strict=True):
+                for key in translation_keys:
                     sources.setdefault(key, set()).add(column)
-        for language, (name, sources) in found.items():
+        for language, (name, sources) in by_target.items():
             starts = np.cumsum([0, *map(len, sources.values()), 0])
             runs = np.fromiter(chain.from_iterable(map(sorted, sources.values())), np.int32)
             self._add_dictionary(language, name, list(sources), starts, runs)
 
     def _add_dictionary(
-        self, language: str, name: str, stems: list[str], starts: Array, sources: Array
+        self, language: str, name: str, stems: list[str], starts: Integers, sources: Integers
     ) -> None:
         matrix = csr(
             np.ones(len(sources), np.float32),
             sources,
             starts.astype(np.int32),
-            len(self._beginnings.keys),
+            len(self._prefixes.keys),
         )
         matrix.check_format()
         numbers = {stem: number for number, stem in enumerate(stems)}
         self._dictionaries[language] = _Dictionary(name, numbers, matrix)
 
-    def _bridged(self, keys: Keys, words: list[str], language: str) -> tuple[Array, Array]:
+    def _bridged(self, keys: Keys, words: list[str], language: str) -> tuple[Floats, Bools]:
         """Foreign words' weights, and which of them the model knows. Dictionaries need `words`."""
-        telling = keys.telling(language)
-        columns = np.where(telling, self._beginnings.positions(keys.prefixes), -1)
+        is_content_word = keys.is_content_word(language)
+        columns = np.where(is_content_word, self._prefixes.positions(keys.prefixes), -1)
         if language not in self._dictionaries:
             known = (columns >= 0) & (self._weights["support"][columns] > 0)
             return self._weights["shared"][columns] * known[:, None], known
@@ -197,14 +213,14 @@ class CategoryModel(WordClassifier):
         rows = np.fromiter(
             map(stems.get, stem_words(language, words), repeat(-1)), np.int32, len(words)
         )
-        links = count_columns(columns, np.arange(len(words) + 1), len(self._beginnings.keys))
-        links = links + sources[np.where(telling, rows, -1)]
+        links = count_columns(columns, np.arange(len(words) + 1), len(self._prefixes.keys))
+        links = links + sources[np.where(is_content_word, rows, -1)]
         links.data = self._weights["support"][links.indices]
         totals = links.sum(axis=1)
         return links @ self._weights["shared"] / np.maximum(totals, 1)[:, None], totals > 0
 
-    def _bias(self, language: str) -> Array:
-        """What the language's everyday words would say about any document."""
+    def _bias(self, language: str) -> Floats:
+        """The mean weight of the language's common words, which would tilt every document."""
         if language not in self._biases:
             if language in self._dictionaries:
                 words = " ".join(fold(chain.from_iterable(common_words(language)))).split()
@@ -229,7 +245,7 @@ def _dictionary_keys(language: str, translations: list[str]) -> list[list[str]]:
     return keys
 
 
-def _bayes_weights(counts: sparse.csr_array, members: Array) -> tuple[Array, Array]:
+def _bayes_weights(counts: sparse.csr_array, members: Float32s) -> tuple[Float32s, Float32s]:
     frequencies = features.document_frequencies(counts)
     counts.data[:] = 1
     mass = features.unit_rows(counts).T @ members
@@ -239,22 +255,24 @@ def _bayes_weights(counts: sparse.csr_array, members: Array) -> tuple[Array, Arr
     return weights.astype(np.float32), np.sqrt(frequencies).astype(np.float32)
 
 
-def _ridge_weights(counts: sparse.csr_array, members: Array) -> Array:
+def _ridge_weights(counts: sparse.csr_array, members: Float32s) -> Float32s:
     """Ridge regression on TF-IDF, with each category weighed the same, by conjugate gradients."""
+    from scipy.sparse.linalg import LinearOperator, cg  # Slow to import, and only for training.
+
     idf = np.log((1 + len(members)) / (1 + features.document_frequencies(counts))) + 1
     counts.data *= idf[counts.indices].astype(np.float32)
     matrix = features.unit_rows(counts)
     importance = members @ (members.mean() / members.mean(axis=0))
     penalty = (_RIDGE / importance)[:, None]
-    residual = members - np.float32(1 / members.shape[1])
-    duals, direction = np.zeros_like(residual), residual.copy()
-    size = np.square(residual).sum(axis=0)
-    for _ in range(_RIDGE_STEPS):
-        image = matrix @ (matrix.T @ direction) + penalty * direction
-        stride = size / np.maximum((direction * image).sum(axis=0), 1e-30)
-        duals += stride * direction
-        residual -= stride * image
-        previous, size = size, np.square(residual).sum(axis=0)
-        direction = residual + size / np.maximum(previous, 1e-30) * direction
-    weights: Array = (idf[:, None] * (matrix.T @ duals)).astype(np.float32)
+    targets = members - np.float32(1 / members.shape[1])
+
+    # The dual problem, (X Xᵀ + penalty) duals = targets. All categories are solved as one
+    # block-diagonal system, so that a step passes over the matrix twice however many there are.
+    def product(flat: Floats) -> Floats:
+        duals = flat.reshape(targets.shape)
+        return np.ravel(matrix @ (matrix.T @ duals) + penalty * duals)
+
+    system = LinearOperator((targets.size, targets.size), product, dtype=np.float32)
+    duals = cg(system, targets.ravel(), maxiter=_RIDGE_STEPS)[0].reshape(targets.shape)
+    weights: Floats = (idf[:, None] * (matrix.T @ duals)).astype(np.float32)
     return weights

@@ -8,7 +8,7 @@ adds many at a time.
 from concurrent.futures import Executor
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -16,7 +16,14 @@ from scipy import sparse
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.jit import at, clear, int64, kernel, step
 from trigram_index.base.parallel import ordered_map
-from trigram_index.base.types import Array
+from trigram_index.base.types import (
+    Float32s,
+    Float64s,
+    Floats,
+    Int64s,
+    Integers,
+    UInt8s,
+)
 
 # A word in more than this share of the rows is cheaper as a dense row.
 _DENSE_SHARE = 1 / 12
@@ -29,17 +36,21 @@ _POSTINGS_READ = 30_000
 _CANDIDATES = 64
 
 
-class _Sets(NamedTuple):
-    starts: Array
-    words: Array
-    sizes: Array  # as floats, padded to whole blocks
-    posting_starts: Array
-    postings: Array
+class _WordSets(NamedTuple):
+    starts: Integers
+    words: Integers
+    sizes: Float32s  # as floats, padded to whole blocks
+    posting_starts: Int64s
+    postings: Integers
 
 
 def dice_neighbors(
-    word_sets: Any, k: int = 3, *, exact: bool = True, executor: Executor | None = None
-) -> tuple[Array, Array]:
+    word_sets: sparse.csr_array | sparse.csr_matrix,
+    k: int = 3,
+    *,
+    exact: bool = True,
+    executor: Executor | None = None,
+) -> tuple[Int64s, Float64s]:
     """The k rows most like each row of a SciPy CSR matrix, and their similarities, best first.
 
     Any entry but zero means that the row has the word. Ties go to the earlier row. A row is never
@@ -77,13 +88,13 @@ def dice_neighbors(
 
 def _search(
     matrix: sparse.csr_array, k: int, exact: bool, rows: tuple[int, int]
-) -> tuple[Array, Array]:
+) -> tuple[Int64s, Float64s]:
     count, by_word = matrix.shape[0], matrix.tocsc()
     sizes = np.zeros(-(-count // _BLOCK) * _BLOCK, np.float32)
     sizes[:count] = np.diff(matrix.indptr)
     starts, posting_starts = matrix.indptr.astype(np.int64), by_word.indptr.astype(np.int64)
     words, postings = (part.indices.astype(np.int32, copy=False) for part in (matrix, by_word))
-    sets = _Sets(starts, words, sizes, posting_starts, postings)
+    sets = _WordSets(starts, words, sizes, posting_starts, postings)
     neighbors = np.full((rows[1] - rows[0], k), -1)
     similarities = np.zeros(neighbors.shape)
     overlaps = np.zeros(len(sizes), np.uint16 if sizes.max(initial=0) < 2**16 else np.uint32)
@@ -106,37 +117,39 @@ def _search(
 
 
 @step
-def _offer(neighbors: Array, similarities: Array, row: int, similarity: float) -> None:
-    place = len(neighbors)
-    while place > 0 and (
-        similarity > similarities[place - 1]
-        or (similarity == similarities[place - 1] and row < neighbors[place - 1])
+def _offer(neighbors: Integers, similarities: Floats, row: int, similarity: float) -> None:
+    slot = len(neighbors)
+    while slot > 0 and (
+        similarity > similarities[slot - 1]
+        or (similarity == similarities[slot - 1] and row < neighbors[slot - 1])
     ):
-        if place < len(neighbors):
-            neighbors[place], similarities[place] = neighbors[place - 1], similarities[place - 1]
-        place -= 1
-    if place < len(neighbors):
-        neighbors[place], similarities[place] = row, similarity
+        if slot < len(neighbors):
+            neighbors[slot], similarities[slot] = neighbors[slot - 1], similarities[slot - 1]
+        slot -= 1
+    if slot < len(neighbors):
+        neighbors[slot], similarities[slot] = row, similarity
 
 
 @step
-def _dice(sets: _Sets, row: int, other: int, overlap: int) -> float:
+def _dice(sets: _WordSets, row: int, other: int, overlap: int) -> float:
     size = sets.starts[row + 1] - sets.starts[row] + sets.starts[other + 1] - sets.starts[other]
     return float(2.0 * overlap / size)
 
 
 @step
-def _count_overlaps(sets: _Sets, dense_row: Array, dense: Array, row: int, overlaps: Array) -> None:
+def _count_overlaps(
+    sets: _WordSets, dense_row: Integers, dense: UInt8s, row: int, overlaps: Integers
+) -> None:
     """Dense rows are added six at a time, which saves most of the writes. The last is all 0."""
     a = b = c = d = e = f = none = len(dense) - 1
-    for place in range(sets.starts[row], sets.starts[row + 1]):
-        word = sets.words[place]
+    for slot in range(sets.starts[row], sets.starts[row + 1]):
+        word = sets.words[slot]
         if dense_row[word] >= 0:
             a, b, c, d, e, f = int64(dense_row[word]), a, b, c, d, e
         else:
             for posting in range(sets.posting_starts[word], sets.posting_starts[word + 1]):
                 overlaps[at(sets.postings[at(posting)])] += 1
-        if f != none or place + 1 == sets.starts[row + 1]:
+        if f != none or slot + 1 == sets.starts[row + 1]:
             one, two, three, four, five, six = (
                 dense[a],
                 dense[b],
@@ -153,27 +166,29 @@ def _count_overlaps(sets: _Sets, dense_row: Array, dense: Array, row: int, overl
 
 @kernel
 def _exact(
-    sets: _Sets,
-    dense_row: Array,
-    dense: Array,
-    overlaps: Array,
+    sets: _WordSets,
+    dense_row: Integers,
+    dense: UInt8s,
+    overlaps: Integers,
     first: int,
-    neighbors: Array,
-    similarities: Array,
+    neighbors: Integers,
+    similarities: Floats,
 ) -> None:
     for row in range(first, first + len(neighbors)):
         clear(overlaps)
         _count_overlaps(sets, dense_row, dense, row, overlaps)
         overlaps[row] = 0
-        best, own_size = similarities[row - first], sets.sizes[row]
+        best, row_size = similarities[row - first], sets.sizes[row]
         for block in range(0, len(overlaps), _BLOCK):
             # A little low, so that single precision never hides a row; `_offer` is exact.
-            bar, promising = np.float32(best[-1] * 0.4999), 0
-            for place in range(_BLOCK):
-                other = at(block + place)
-                promising |= np.float32(overlaps[other]) > bar * (own_size + sets.sizes[other])
+            threshold, promising = np.float32(best[-1] * 0.4999), 0
+            for slot in range(_BLOCK):
+                other = at(block + slot)
+                promising |= np.float32(overlaps[other]) > threshold * (
+                    row_size + sets.sizes[other]
+                )
             for other in range(block, block + _BLOCK * promising):
-                if overlaps[other] > bar * (own_size + sets.sizes[other]):
+                if overlaps[other] > threshold * (row_size + sets.sizes[other]):
                     _offer(
                         neighbors[row - first],
                         best,
@@ -183,7 +198,7 @@ def _exact(
 
 
 @step
-def _rarity_limit(sets: _Sets, words: Array) -> int:
+def _frequency_limit(sets: _WordSets, words: Integers) -> int:
     """The greatest frequency, by steps of a quarter, whose words' postings fit the budget."""
     limit = _POSTINGS_READ
     while limit > 2:
@@ -199,38 +214,38 @@ def _rarity_limit(sets: _Sets, words: Array) -> int:
 
 @kernel
 def _approximate(
-    sets: _Sets,
-    overlaps: Array,
-    marks: Array,
-    touched: Array,
-    shortlist: Array,
-    promise: Array,
+    sets: _WordSets,
+    overlaps: Integers,
+    marks: UInt8s,
+    touched: Integers,
+    shortlist: Int64s,
+    estimates: Floats,
     first: int,
-    neighbors: Array,
-    similarities: Array,
+    neighbors: Integers,
+    similarities: Floats,
 ) -> None:
     for row in range(first, first + len(neighbors)):
         words = sets.words[sets.starts[row] : sets.starts[row + 1]]
-        limit, count = _rarity_limit(sets, words), 0
+        limit, count = _frequency_limit(sets, words), 0
         for word in words:
             marks[word] = 1
             start, stop = sets.posting_starts[word], sets.posting_starts[word + 1]
             # Of a common word only a few postings are read, for rows that have no rarer one.
-            for place in range(start, stop if stop - start <= limit else min(stop, start + 8)):
-                other = int64(sets.postings[at(place)])
+            for slot in range(start, stop if stop - start <= limit else min(stop, start + 8)):
+                other = int64(sets.postings[at(slot)])
                 touched[at(count)] = other
                 count += overlaps[at(other)] == 0
                 overlaps[at(other)] += 1
         shortlist[:] = -1
-        promise[:] = 0
+        estimates[:] = 0
         for other in touched[:count]:
             if (
-                overlaps[at(other)] > promise[-1] * (sets.sizes[row] + sets.sizes[at(other)])
+                overlaps[at(other)] > estimates[-1] * (sets.sizes[row] + sets.sizes[at(other)])
                 and other != row
             ):
                 _offer(
                     shortlist,
-                    promise,
+                    estimates,
                     other,
                     overlaps[other] / (sets.sizes[row] + sets.sizes[other]),
                 )
@@ -238,8 +253,8 @@ def _approximate(
         for other in shortlist:
             if other >= 0:
                 overlap = 0
-                for place in range(sets.starts[other], sets.starts[other + 1]):
-                    overlap += marks[at(sets.words[at(place)])]
+                for slot in range(sets.starts[other], sets.starts[other + 1]):
+                    overlap += marks[at(sets.words[at(slot)])]
                 _offer(
                     neighbors[row - first],
                     similarities[row - first],

@@ -1,6 +1,7 @@
 """The second stage on one language's documents, whether they come from a list or an index."""
 
-from collections.abc import Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,47 +9,70 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.document import category_names
-from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_codes
-from trigram_index.base.types import Array
+from trigram_index.base.types import Bools, Float64s, Floats, Int32s, Int64s, Integers
 from trigram_index.categories import features, voting
-from trigram_index.categories.bags import Bags, bags_of, csr
-from trigram_index.categories.classifier import Classifier, by_language, languages_of
+from trigram_index.categories.bags import Bags, csr
+from trigram_index.categories.classifier import Classifier
 from trigram_index.categories.keys import Keys, numbered
-from trigram_index.categories.model import CategoryModel
 from trigram_index.categories.neighbors import dice_neighbors
-from trigram_index.categories.report import Decision, Report
-from trigram_index.text.scan import as_texts
-from trigram_index.text.words import words_in
+from trigram_index.categories.report import Decision
 
-METHODS = {"learn": 5, "unanimous": 3}  # and each one's default k
-MOST_NEIGHBORS = 100
 # Exact search takes time in the square of a language's documents.
 MOST_EXACT = 30_000
 
 
-@dataclass(frozen=True)
-class Method:
-    name: str = "learn"
-    k: int | None = None
-    max_iterations: int = 10
-    executor: Executor | None = None
+class Evidence(NamedTuple):
+    """What a second stage decides from, with a row for each document."""
 
-    def __post_init__(self) -> None:
-        if self.name not in METHODS:
-            raise TrigramError(f"the method is {' or '.join(METHODS)}, not {self.name!r}")
-        if self.k is not None and not 1 <= self.k <= MOST_NEIGHBORS:
-            raise TrigramError(f"k must be from 1 to {MOST_NEIGHBORS}, not {self.k}")
-        if self.max_iterations < 1:
-            raise TrigramError(f"max_iterations must be at least 1, not {self.max_iterations}")
+    labels: Float64s  # by category: 1 for the first stage's, or shared among the supplied ones
+    free: Bools  # it has no supplied category, so its label may change
+    scores: Floats | None  # the model's `prior_scores`
+    counts: sparse.csr_array  # by feature
+    neighbors: Int64s
+    similarities: Float64s
+
+
+class SecondStage(ABC):
+    """A way to correct the first stage's labels from each document's `k` nearest neighbours."""
+
+    k: int
+
+    @abstractmethod
+    def features(self, keys: Keys, language: str) -> tuple[Int64s, Int32s]:
+        """The distinct features' hashes, and each word's column among them or -1."""
+
+    @abstractmethod
+    def relabel(self, evidence: Evidence) -> tuple[Integers, int]:
+        """Each document's category number, and the iterations taken."""
+
+
+@dataclass(frozen=True)
+class SelfTraining(SecondStage):
+    """The default, on the prefixes of content words: see `voting`."""
+
+    k: int = 5
+
+    def features(self, keys: Keys, language: str) -> tuple[Int64s, Int32s]:
+        return numbered(keys.prefixes, keys.is_content_word(language))
+
+    def relabel(self, evidence: Evidence) -> tuple[Integers, int]:
+        labels, free, scores, counts, neighbors, similarities = evidence
+        usable = free | labels.any(axis=1)
+        probabilities = np.zeros(labels.shape)
+        probabilities[usable] = voting.learn(
+            (labels if scores is None else scores)[usable],
+            (labels * ~free[:, None])[usable],
+            counts if usable.all() else counts[usable],
+        )
+        return voting.vote(probabilities, neighbors, similarities, np.diff(counts.indptr)), 1
 
 
 class Group(NamedTuple):
     """One language's documents that have a first-stage or a supplied category."""
 
     language: str
-    numbers: Array
+    numbers: Integers
     first: list[str | None]
     supplied: list[list[str]]
     bags: Iterable[Bags]  # in order, in as many parts as suits their source
@@ -63,34 +87,26 @@ def target_languages(
     return sorted(set(present) - {*model.languages, UNDETERMINED})
 
 
-def reclassify_group(group: Group, model: Classifier, method: Method) -> tuple[list[Decision], int]:
+def reclassify_group(
+    group: Group, model: Classifier, method: SecondStage, executor: Executor | None
+) -> tuple[list[Decision], int]:
     """A decision for each document that the model classified, and the iterations taken."""
-    free = np.array([not own for own in group.supplied])
+    free = np.array([not supplied for supplied in group.supplied])
     if not free.any():
         return [], 0
     numbers = {name: number for number, name in enumerate(model.categories)}
     # The last column stands for supplied categories that the model doesn't have.
     known = np.zeros((len(free), len(numbers) + 1))
-    for row, (first, own) in enumerate(zip(group.first, group.supplied, strict=True)):
-        known[row, [numbers.get(name, -1) for name in own or [first or ""]]] = 1 / (len(own) or 1)
-    counts, scores = _read(group, model, method)
-    k, exact = method.k or METHODS[method.name], len(free) <= MOST_EXACT
-    neighbors, similarities = dice_neighbors(counts, k, exact=exact, executor=method.executor)
-    if method.name == "unanimous":
-        labels = np.where(known[:, :-1].any(axis=1), known[:, :-1].argmax(axis=1), -1)
-        labels, iterations = voting.unanimous(labels, free, neighbors, method.max_iterations)
-    else:
-        usable = free | known[:, :-1].any(axis=1)
-        probabilities = np.zeros((len(free), len(numbers)))
-        first_scores = known[:, :-1] if scores is None else scores
-        supplied = (known[:, :-1] * ~free[:, None])[usable]
-        probabilities[usable] = voting.learn(
-            first_scores[usable], supplied, counts if usable.all() else counts[usable]
+    for row, (first, supplied) in enumerate(zip(group.first, group.supplied, strict=True)):
+        known[row, [numbers.get(name, -1) for name in supplied or [first or ""]]] = 1 / (
+            len(supplied) or 1
         )
-        labels, iterations = (
-            voting.vote(probabilities, neighbors, similarities, np.diff(counts.indptr)),
-            1,
-        )
+    counts, scores = _features_and_scores(group, model, method)
+    exact = len(free) <= MOST_EXACT
+    neighbors, similarities = dice_neighbors(counts, method.k, exact=exact, executor=executor)
+    labels, iterations = method.relabel(
+        Evidence(known[:, :-1], free, scores, counts, neighbors, similarities)
+    )
     others = np.where(neighbors >= 0, group.numbers[neighbors], -1)
     return [
         Decision(
@@ -103,67 +119,22 @@ def reclassify_group(group: Group, model: Classifier, method: Method) -> tuple[l
     ], iterations
 
 
-def reclassify(
-    texts: Iterable[str],
-    model: Classifier,
-    *,
-    method: str = "learn",
-    k: int | None = None,
-    max_iterations: int = 10,
-    languages: Iterable[str] | None = None,
-    text_languages: str | Sequence[str | None] | None = None,
-    supplied: Sequence[str | Sequence[str] | None] | None = None,
-    executor: Executor | None = None,
-) -> tuple[list[str | None], Report]:
-    """Both stages on a list of texts: each one's category, and what the second stage did.
-
-    `languages` chooses the languages to correct. `text_languages` and `supplied` give what is
-    known about each text; a supplied category is kept, and guides its neighbours.
-    """
-    how, strings = Method(method, k, max_iterations, executor), as_texts(texts)
-    if supplied is not None and len(supplied) != len(strings):
-        raise TrigramError(
-            f"there are {len(strings)} texts but {len(supplied)} supplied categories"
-        )
-    given = [
-        category_names(own) for own in ([None] * len(strings) if supplied is None else supplied)
-    ]
-    codes = languages_of(strings, text_languages)
-    first = model.classify_many(strings, codes)
-    categories = [own[0] if own else choice for own, choice in zip(given, first, strict=True)]
-    groups, report = by_language(codes), Report(method)
-    for language in target_languages(model, groups, languages):
-        rows = [row for row in groups[language].tolist() if categories[row] is not None]
-        bags = [bags_of(words_in([strings[row] for row in rows]))]
-        group = Group(
-            language, np.array(rows), [first[r] for r in rows], [given[r] for r in rows], bags
-        )
-        report.add(language, model.bridge(language), *reclassify_group(group, model, how))
-    for decision in report.moves:
-        categories[decision.document] = decision.category
-    return categories, report
-
-
-def _read(group: Group, model: Classifier, method: Method) -> tuple[sparse.csr_array, Array | None]:
-    """The documents' word sets, and the first stage's scores where the method can use them."""
-    learning = method.name == "learn"
+def _features_and_scores(
+    group: Group, model: Classifier, method: SecondStage
+) -> tuple[sparse.csr_array, Floats | None]:
+    """The documents' word sets, and the first stage's scores if the model has them."""
     parts, vocabularies, scores = [], [], []
     for bags in group.bags:
-        keys = Keys.of(bags.words)
-        distinct, columns = (
-            numbered(keys.prefixes, keys.telling(group.language))
-            if learning
-            else numbered(keys.wholes, np.ones(len(bags.words), bool))
-        )
+        distinct, columns = method.features(Keys.of(bags.words), group.language)
         parts.append(features.regrouped(bags, columns, len(distinct)).copy())
         vocabularies.append(distinct)
-        if learning and isinstance(model, CategoryModel):
-            scores.append(model.score(bags, group.language))
+        if (prior := model.prior_scores(bags, group.language)) is not None:
+            scores.append(prior)
     shared = np.unique(np.concatenate(vocabularies))
-    for number, (part, own) in enumerate(zip(parts, vocabularies, strict=True)):
+    for number, (part, vocabulary) in enumerate(zip(parts, vocabularies, strict=True)):
         parts[number] = csr(
             part.data,
-            shared.searchsorted(own).astype(np.int32)[part.indices],
+            shared.searchsorted(vocabulary).astype(np.int32)[part.indices],
             part.indptr,
             len(shared),
         )

@@ -2,20 +2,23 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from trigram_index.base.types import Array
+from trigram_index.base.types import (
+    Floats,
+    Integers,
+)
 
 
 class Decision(NamedTuple):
-    """`document` and `neighbors` are places in the list of texts, or Whoosh's document numbers."""
+    """`document` and `neighbors` index the list of texts, or are Whoosh's document numbers."""
 
     document: int
     language: str
     first: str
     category: str
-    neighbors: Array  # nearest first, then -1s
-    similarities: Array
+    neighbors: Integers  # nearest first, then -1s
+    similarities: Floats
 
 
 class LanguageReport(NamedTuple):
@@ -33,7 +36,7 @@ class Report:
     languages: dict[str, LanguageReport] = field(default_factory=dict)
     decisions: dict[int, Decision] = field(default_factory=dict, repr=False)
     changed: int = 0
-    explanations: dict[str, dict[str, Any]] = field(default_factory=dict)  # by id, on request
+    explanations: dict[str, dict[str, object]] = field(default_factory=dict)  # by id, on request
 
     @property
     def moves(self) -> list[Decision]:
@@ -46,18 +49,18 @@ class Report:
         )
         self.decisions.update((one.document, one) for one in decisions)
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, object]:
         """As plain data, for JSON."""
         languages = {
             code: {
-                **own._asdict(),
-                "moved": sum(own.moves.values()),
+                **summary._asdict(),
+                "moved": sum(summary.moves.values()),
                 "moves": [
                     {"from": old, "to": new, "count": count}
-                    for (old, new), count in own.moves.items()
+                    for (old, new), count in summary.moves.items()
                 ],
             }
-            for code, own in self.languages.items()
+            for code, summary in self.languages.items()
         }
         explained = {"explanations": self.explanations} if self.explanations else {}
         return {

@@ -45,8 +45,8 @@ class Translator(ABC):
     def word_list(self, most: int | None = None) -> "WordList":
         """The `vocabulary`, with at `most` so many translations for each word."""
         words = self.vocabulary()
-        found = zip(words, self.translate_words(words), strict=True)
-        pairs = [(word, translation) for word, own in found for translation in own[:most]]
+        entries = zip(words, self.translate_words(words), strict=True)
+        pairs = [(word, translation) for word, choices in entries for translation in choices[:most]]
         return WordList(self.source, self.target, pairs, self.name)
 
     def inverse(self) -> "WordList":
@@ -89,9 +89,9 @@ class WordList(Translator):
         """Word for word, by each word's first translation."""
         words = spelt_words(texts)
         distinct = list(dict.fromkeys(chain.from_iterable(words)))
-        found = zip(distinct, self.translate_words(distinct), strict=True)
-        first = {word: own[0] if own else word for word, own in found}
-        return [" ".join(map(first.__getitem__, own)) for own in words]
+        entries = zip(distinct, self.translate_words(distinct), strict=True)
+        first = {word: choices[0] if choices else word for word, choices in entries}
+        return [" ".join(map(first.__getitem__, text)) for text in words]
 
     def translate_words(self, words: Sequence[str]) -> list[list[str]]:
         by_word, by_stem = self._tables
@@ -190,7 +190,7 @@ class _Pivot(Translator):
         between = self._first.translate_words(words)
         distinct = list(dict.fromkeys(chain.from_iterable(between)))
         onward = dict(zip(distinct, self._second.translate_words(distinct), strict=True))
-        return [[last for word in own for last in onward[word]] for own in between]
+        return [[last for word in pivots for last in onward[word]] for pivots in between]
 
 
 def routes_between(
@@ -200,17 +200,17 @@ def routes_between(
     translators = [given] if isinstance(given, Translator) else list(given or ())
     others = {code for one in translators for code in (one.source, one.target)} - set(trained)
     sources, targets = (sorted(others), trained) if inward else (trained, sorted(others))
-    found = [
+    routes = [
         route for code in sources for route in _routes(translators, code) if route.target in targets
     ]
-    reached = {*trained, *(route.source if inward else route.target for route in found)}
+    reached = {*trained, *(route.source if inward else route.target for route in routes)}
     for translator in translators:
         if not reached >= {translator.source, translator.target}:
             raise TrigramError(
                 f"the {translator.name} {translator.source}-{translator.target} does not "
                 f"connect with the training text, which is in {', '.join(trained)}"
             )
-    return found
+    return routes
 
 
 def _routes(translators: Sequence[Translator], source: str) -> list[Translator]:

@@ -1,10 +1,15 @@
-"""The two second stages: the paper's unanimous rule, and learning from the collection."""
+"""The default second stage: self-training on the collection, then a vote of neighbours."""
 
 import numpy as np
 from scipy import sparse
 
 from trigram_index.base.jit import at, kernel
-from trigram_index.base.types import Array
+from trigram_index.base.types import (
+    Bools,
+    Float32s,
+    Floats,
+    Integers,
+)
 from trigram_index.categories import features
 from trigram_index.categories.bags import csr
 
@@ -16,39 +21,19 @@ _COLLECTION_WEIGHT = 5.5
 _SMOOTHING = 0.3
 _FINAL_SHARPNESS = 3
 _FITTING_STEPS = 15
-# The collection counts half for a document of this many words, and a neighbour with this many
-# in common. Without that, a sentence follows whatever its one shared word happens to do.
+# Shrinkage: the collection's evidence has half weight for a document of this many words, and a
+# neighbour's for this many shared words. Otherwise one shared word would decide a short text.
 _HALF_TRUSTED_WORDS, _HALF_TRUSTED_OVERLAP = 25, 5
 
 
-def unanimous(
-    labels: Array, free: Array, neighbors: Array, max_iterations: int
-) -> tuple[Array, int]:
-    """Each free document takes the label that all its k neighbours have, all at once.
-
-    Label -1 wins no vote. Returns the labels, and how many iterations changed them: it stops when
-    nothing changes, or before it would return to an earlier state.
-    """
-    seen = {labels.tobytes()}
-    for iteration in range(max_iterations):
-        theirs = np.where(neighbors >= 0, labels[neighbors], -1)
-        agreed = free & (theirs[:, 0] >= 0) & (theirs == theirs[:, :1]).all(axis=1)
-        following = np.where(agreed, theirs[:, 0], labels)
-        if following.tobytes() in seen:
-            return labels, iteration
-        labels = following
-        seen.add(labels.tobytes())
-    return labels, max_iterations
-
-
-def learn(scores: Array, supplied: Array, counts: sparse.csr_array) -> Array:
-    """Each document's probabilities, after learning what its words mean in this collection.
+def learn(scores: Floats, supplied: Floats, counts: sparse.csr_array) -> Floats:
+    """Each document's probabilities, after four rounds of self-training.
 
     Rows of `supplied` that aren't zero are known. Categories are held near the shares of the
     documents that they lead in: left free, they drift, and taken as equal, they ruin skewed
     collections. `counts` is used up.
     """
-    free: Array = supplied.sum(axis=1) == 0
+    free: Bools = supplied.sum(axis=1) == 0
     scores = scores[free] - scores[free].mean(axis=1, keepdims=True)
     scores *= _SCORE_LENGTH / max(np.linalg.norm(scores, axis=1).mean(), 1e-12)
     sizes = np.diff(counts.indptr)[free, None]
@@ -73,7 +58,9 @@ def learn(scores: Array, supplied: Array, counts: sparse.csr_array) -> Array:
     return probabilities
 
 
-def vote(probabilities: Array, neighbors: Array, similarities: Array, sizes: Array) -> Array:
+def vote(
+    probabilities: Floats, neighbors: Integers, similarities: Floats, sizes: Float32s
+) -> Integers:
     """The best category once the neighbours' Dice-weighted mean is added to a document's own."""
     weights = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
     overlaps = similarities * (sizes[:, None] + sizes[neighbors]) / 2
@@ -81,13 +68,13 @@ def vote(probabilities: Array, neighbors: Array, similarities: Array, sizes: Arr
     weights *= overlaps / (overlaps + _HALF_TRUSTED_OVERLAP) + 2 * similarities**3
     starts = np.arange(len(probabilities) + 1) * neighbors.shape[1]
     graph = csr(weights.ravel(), np.maximum(neighbors, 0).ravel(), starts, len(probabilities))
-    best: Array = (probabilities + graph @ probabilities).argmax(axis=1)
+    best: Integers = (probabilities + graph @ probabilities).argmax(axis=1)
     return best
 
 
-def _fitted(scores: Array) -> Array:
-    """The softmax, with a multiplier for each category that brings it to its share."""
-    # Noise hands small categories documents that aren't theirs, which the power takes back.
+def _fitted(scores: Floats) -> Floats:
+    """The softmax, scaled to each category's share by Sinkhorn iterations."""
+    # Noise inflates small classes, so shares are raised to a power above 1.
     shares = (np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) + 0.5) ** _SHARE_POWER
     shares /= shares.sum()
     odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -300))
@@ -95,29 +82,29 @@ def _fitted(scores: Array) -> Array:
     for _ in range(_FITTING_STEPS):
         multipliers = shares / np.maximum((1 / (odds @ multipliers)) @ odds / len(odds), 1e-12)
         multipliers /= multipliers.max()
-    probabilities: Array = odds * multipliers / (odds @ multipliers)[:, None]
+    probabilities: Floats = odds * multipliers / (odds @ multipliers)[:, None]
     return probabilities
 
 
 @kernel
 def _weigh_words(
-    starts: Array,
-    columns: Array,
-    values: Array,
-    probabilities: Array,
-    mass: Array,
-    totals: Array,
-    overall: Array,
-    evidence: Array,
+    starts: Integers,
+    columns: Integers,
+    values: Float32s,
+    probabilities: Floats,
+    mass: Floats,
+    totals: Floats,
+    overall: Floats,
+    evidence: Floats,
 ) -> None:
-    """How far each document's words lean to each category in the other documents."""
+    """Sum each document's leave-one-out log ratios of observed to expected word mass."""
     for row in range(len(probabilities)):
-        for place in range(starts[row], starts[row + 1]):
-            word, value = at(columns[place]), values[place]
+        for entry in range(starts[row], starts[row + 1]):
+            word, value = at(columns[entry]), values[entry]
             elsewhere = max(totals[word] - value, 0)
             for category in range(len(overall)):
-                found = (
+                observed = (
                     max(mass[word, category] - value * probabilities[row, category], 0) + _SMOOTHING
                 )
                 expected = elsewhere * overall[category] + _SMOOTHING
-                evidence[row, category] += value * np.log(np.float32(found / expected))
+                evidence[row, category] += value * np.log(np.float32(observed / expected))

@@ -1,33 +1,42 @@
 """What every language identifier does, and the options that they share."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
+from trigram_index.base.archive import Extensible
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code, language_codes
 from trigram_index.text.scan import Scan, scan_batches
 
 
 class Detection(NamedTuple):
-    """A text's language, or ``und``, and the chance that it is right."""
+    """A text's language, or ``und``, and the probability that it is right."""
 
     language: str
     confidence: float
 
 
-class Identifier(ABC):
-    """Chooses among `languages`, and answers `fallback` when below `min_confidence`.
+class Identifier(Extensible):
+    """The interface of language identifiers.
 
-    The fallback's confidence is 0.
+    A subclass writes `detect_texts`, or `detect_scanned` to share the tagger's scan. To be kept
+    in an index it also writes `to_bytes` and `from_bytes`.
+
+    It chooses among `languages`, a subset of those that are `known`. Below `min_confidence` it
+    answers `fallback`, with a confidence of 0.
     """
+
+    languages: list[str]
+    min_confidence = 0.0
+    _unsure = Detection(UNDETERMINED, 0.0)
 
     def __init__(
         self,
-        known: Sequence[str],
-        languages: Iterable[str] | None,
-        min_confidence: float,
-        fallback: str,
+        known: Sequence[str] = (),
+        languages: Iterable[str] | None = None,
+        min_confidence: float = 0.0,
+        fallback: str = UNDETERMINED,
     ) -> None:
         if not 0 <= min_confidence <= 1:
             raise TrigramError(f"the least confidence must be from 0 to 1, not {min_confidence}")
@@ -37,19 +46,53 @@ class Identifier(ABC):
             language_code(fallback) if fallback != UNDETERMINED else fallback, 0.0
         )
 
-    @abstractmethod
+    @property
+    def fallback(self) -> str:
+        """The answer for a text whose language is unclear."""
+        return self._unsure.language
+
+    def detect_texts(self, texts: Sequence[str]) -> Iterable[tuple[str, float]]:
+        """Each text's language code, or ``und``, and a confidence from 0 to 1."""
+        if type(self).detect_many is Identifier.detect_many:
+            raise TypeError(f"{type(self).__name__} must define detect_texts")
+        return self.detect_many(texts)
+
     def detect_scanned(self, scanned: Scan) -> list[Detection]:
         """The language of each text of a scan."""
+        answers = list(self.detect_texts(texts_of(scanned))) if scanned.size else []
+        if len(answers) != scanned.size:
+            raise TrigramError(
+                f"{type(self).__name__} gave {len(answers)} languages for {scanned.size} texts"
+            )
+        allowed = getattr(self, "languages", None)
+        detections = []
+        for code, confidence in answers:
+            language = code if code == UNDETERMINED else language_code(code)
+            excluded = allowed and language not in allowed
+            detections.append(
+                self._unsure if excluded else self._answer(language, float(confidence))
+            )
+        return detections
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
-        return [found for batch in scan_batches(texts) for found in self.detect_scanned(batch)]
+        """The language of each text, in order."""
+        return [one for batch in scan_batches(texts) for one in self.detect_scanned(batch)]
 
     def detect(self, text: str) -> Detection:
+        """The language of one text."""
         return self.detect_many([text])[0]
 
     def _answer(self, language: str, confidence: float) -> Detection:
         sure = language != UNDETERMINED and confidence >= self.min_confidence
         return Detection(language, confidence) if sure else self._unsure
+
+
+def texts_of(scanned: Scan) -> list[str]:
+    """A scan's texts as strings, without white space at either end."""
+    bounds = scanned.text_characters.tolist()
+    joined = scanned.characters[: bounds[-1]].astype("<u4").tobytes()
+    text = joined.decode("utf-32-le", "surrogatepass")
+    return [text[start:end].strip() for start, end in pairwise(bounds)]
 
 
 def _chosen(known: Sequence[str], languages: Iterable[str]) -> list[str]:

@@ -18,7 +18,11 @@ import numpy as np
 from trigram_index.base.archive import Format, pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_code
-from trigram_index.base.types import Array, StrPath
+from trigram_index.base.types import (
+    Float32s,
+    Floats,
+    StrPath,
+)
 from trigram_index.categories import features
 from trigram_index.categories.bags import Bags, bags_of
 from trigram_index.categories.classifier import Examples, WordClassifier, by_language
@@ -28,13 +32,14 @@ from trigram_index.text.words import words_in
 _UNTRANSLATED = ""
 
 
-class _Table(NamedTuple):
+class _WordWeights(NamedTuple):
     columns: dict[str, int]
-    weights: Array
+    weights: Floats
 
 
 class NaiveBayes(WordClassifier):
-    """
+    """The paper's category model: multinomial Naive Bayes on the words that a document has.
+
     >>> french = WordList("en", "fr", [("rain", "pluie"), ("goal", "but")])
     >>> model = NaiveBayes.train(["rain", "goal"], ["weather", "sport"], languages="en",
     ...                          translators=[french])
@@ -46,7 +51,7 @@ class NaiveBayes(WordClassifier):
 
     def __init__(self, categories: list[str], languages: list[str], priors: list[float]) -> None:
         self.categories, self.languages, self._priors = categories, languages, priors
-        self._tables: dict[str, _Table] = {}
+        self._tables: dict[str, _WordWeights] = {}
         self._lists: dict[str, WordList] = {}
         self._bridges: dict[str, str] = {}
 
@@ -76,25 +81,28 @@ class NaiveBayes(WordClassifier):
                 model._lists[route.source] = route.word_list(most=1)
                 model._bridges[route.source] = route.name
                 continue
-            own, rows = translated.setdefault(route.target, [*examples.texts]), groups[route.source]
-            for row, text in zip(rows, route.translate([own[row] for row in rows]), strict=True):
-                own[row] = text
+            corpus, rows = (
+                translated.setdefault(route.target, [*examples.texts]),
+                groups[route.source],
+            )
+            for row, text in zip(rows, route.translate([corpus[row] for row in rows]), strict=True):
+                corpus[row] = text
             model._bridges[route.target] = route.name
-        for language, own in translated.items():
-            model._tables[language] = _trained(own, examples.members)
+        for language, corpus in translated.items():
+            model._tables[language] = _trained(corpus, examples.members)
         return model
 
     def bridge(self, language: str) -> str:
         return self._bridges.get(language_code(language)) or super().bridge(language)
 
-    def score(self, bags: Bags, language: str) -> Array:
+    def score(self, bags: Bags, language: str) -> Floats:
         if language in self._lists and bags.words:
             translated = bags_of(words_in(self._lists[language].translate(bags.words)))
             bags = Bags(translated.words, bags.counts @ translated.counts)
         table = self._tables.get(language, self._tables[_UNTRANSLATED])
         columns = np.fromiter(map(table.columns.get, bags.words, repeat(-1)), np.int32)
         present = features.regrouped(bags, columns, len(table.columns)).sign()
-        scores: Array = present @ table.weights + self._priors
+        scores: Floats = present @ table.weights + self._priors
         scores[np.diff(present.indptr) == 0] = 0
         return scores
 
@@ -108,7 +116,10 @@ class NaiveBayes(WordClassifier):
             "languages": self.languages,
             "priors": self._priors,
             "translators": self._bridges,
-            "lists": [[own.source, own.target, own.pairs] for own in self._lists.values()],
+            "lists": [
+                [word_list.source, word_list.target, word_list.pairs]
+                for word_list in self._lists.values()
+            ],
         }
         return self.FORMAT.pack(header, arrays)
 
@@ -117,7 +128,7 @@ class NaiveBayes(WordClassifier):
         with cls.FORMAT.unpack(data, name) as (header, arrays):
             model = cls(header["categories"], header["languages"], header["priors"])
             model._bridges = header["translators"]
-            model._lists = {own[0]: WordList(*own) for own in header["lists"]}
+            model._lists = {entry[0]: WordList(*entry) for entry in header["lists"]}
             for language in (
                 _UNTRANSLATED,
                 *(one for one in model._bridges if one not in model._lists),
@@ -133,11 +144,11 @@ def _key(language: str, name: str) -> str:
     return f"{language}.{name}".lstrip(".")
 
 
-def _table(words: list[str], weights: Array) -> _Table:
-    return _Table({word: number for number, word in enumerate(words)}, weights)
+def _table(words: list[str], weights: Floats) -> _WordWeights:
+    return _WordWeights({word: number for number, word in enumerate(words)}, weights)
 
 
-def _trained(texts: Sequence[str], members: Array) -> _Table:
+def _trained(texts: Sequence[str], members: Float32s) -> _WordWeights:
     bags = bags_of(words_in(texts))
     if not bags.words:
         raise TrigramError("the training texts have no words")

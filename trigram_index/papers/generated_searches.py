@@ -15,7 +15,9 @@ import numpy as np
 from trigram_index.base.archive import Format
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
-from trigram_index.base.types import Array
+from trigram_index.base.types import (
+    Floats,
+)
 from trigram_index.language.common_words import common_word_lists, common_words
 from trigram_index.language.identifier import Detection, Identifier
 from trigram_index.rules.frequencies import Frequencies
@@ -32,7 +34,8 @@ _LEAST_WEIGHT = 0.001
 
 
 class ScoredSearches(Searches):
-    """
+    """Searches of weighted terms, of which the highest-scoring one wins a text.
+
     >>> searches = ScoredSearches.from_words({"en": ["the", "of"], "fr": ["le", "de"]})
     >>> searches.best_many(["Le port de la ville", "1234"])
     ['fr', None]
@@ -45,12 +48,14 @@ class ScoredSearches(Searches):
         searches: Mapping[str, Sequence[tuple[Term | int, float]]],
         frequencies: Frequencies | None = None,
     ) -> None:
-        terms = (term for own in searches.values() for term, _ in own if isinstance(term, Term))
+        terms = (
+            term for weighted in searches.values() for term, _ in weighted if isinstance(term, Term)
+        )
         optimiser = Optimiser(terms, frequencies or Frequencies.shipped())
-        for name, own in searches.items():
-            if not own:
+        for name, weighted in searches.items():
+            if not weighted:
                 raise TrigramError(f"there is nothing to make a search of for {name!r}")
-            optimiser.add_scored(own)
+            optimiser.add_scored(weighted)
         self._adopt(list(searches), [], optimiser.program())
 
     @classmethod
@@ -61,7 +66,8 @@ class ScoredSearches(Searches):
         folded = {name: sorted(set(filter(None, fold(words)))) for name, words in lists.items()}
         sharing = Counter(chain.from_iterable(folded.values()))
         weighted = {
-            name: [(Term(word), 1 / sharing[word]) for word in own] for name, own in folded.items()
+            name: [(Term(word), 1 / sharing[word]) for word in words]
+            for name, words in folded.items()
         }
         return cls(weighted, frequencies)
 
@@ -74,11 +80,11 @@ class ScoredSearches(Searches):
         """
         if size < 1:
             raise TrigramError(f"a profile needs at least one trigram, not {size}")
-        counts = {name: own.table.ravel().astype(float) for name, own in tables.items()}
+        counts = {name: profile.table.ravel().astype(float) for name, profile in tables.items()}
         mean, searches = sum(counts.values(), np.zeros(1)) / max(len(counts), 1), {}
-        for name, own in counts.items():
-            top = np.argsort(-own, kind="stable")[: min(size, np.count_nonzero(own))]
-            weights = np.maximum(np.log(own[top] / mean[top]), _LEAST_WEIGHT)
+        for name, profile in counts.items():
+            top = np.argsort(-profile, kind="stable")[: min(size, np.count_nonzero(profile))]
+            weights = np.maximum(np.log(profile[top] / mean[top]), _LEAST_WEIGHT)
             searches[name] = list(
                 zip(top.tolist(), (weights / weights.sum()).tolist(), strict=True)
             )
@@ -90,13 +96,13 @@ class ScoredSearches(Searches):
     ) -> Self:
         """`from_profiles`, on each one's training texts."""
         return cls.from_profiles(
-            {name: Frequencies.count(own) for name, own in texts.items()}, size
+            {name: Frequencies.count(samples) for name, samples in texts.items()}, size
         )
 
-    def score_scanned(self, scanned: Scan) -> Array:
+    def score_scanned(self, scanned: Scan) -> Floats:
         """By text and search."""
-        held, scores = self._evaluate(scanned), np.zeros((scanned.size, len(self)))
-        scores[held.texts, held.searches] = held.scores
+        matches, scores = self._evaluate(scanned), np.zeros((scanned.size, len(self)))
+        scores[matches.texts, matches.searches] = matches.scores
         return scores
 
     def best_many(self, texts: Iterable[str]) -> list[str | None]:
@@ -118,12 +124,12 @@ class SearchIdentifier(Identifier):
         min_confidence: float = 0.0,
         fallback: str = UNDETERMINED,
     ) -> None:
-        self._searches, self._codes = searches, [language_code(name) for name in searches.names]
+        self.searches, self._codes = searches, [language_code(name) for name in searches.names]
         super().__init__(sorted(set(self._codes)), languages, min_confidence, fallback)
         self._allowed = np.array([code in self.languages for code in self._codes])
 
     def detect_scanned(self, scanned: Scan) -> list[Detection]:
-        scores = self._searches.score_scanned(scanned) * self._allowed
+        scores = self.searches.score_scanned(scanned) * self._allowed
         ranked = np.sort(np.pad(scores, ((0, 0), (1, 0))), axis=1)
         rows = zip(scores.argmax(axis=1).tolist(), ranked[:, -2:].tolist(), strict=True)
         return [

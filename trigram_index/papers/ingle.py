@@ -25,7 +25,8 @@ def _short_words(language: str) -> dict[str, int]:
 
 
 class IngleIdentifier(Identifier):
-    """
+    """Identifies languages by their one- and two-letter words. It needs a paragraph or more.
+
     >>> IngleIdentifier(["en", "fr", "es"]).detect("Il y a un an, je ne le savais pas.")
     Detection(language='fr', confidence=1.0)
 
@@ -49,12 +50,14 @@ class IngleIdentifier(Identifier):
     def detect_scanned(self, scanned: Scan) -> list[Detection]:
         words = words_of(scanned)
         short = np.array([word in self._users for word in words.spelt], bool)
-        found = []
+        detections = []
         for text in range(scanned.size):
             numbers = words.numbers[words.text_words[text] : words.text_words[text + 1]]
             commonest_first = Counter(numbers[short[numbers]].tolist()).most_common()
-            found.append(self._eliminate([words.spelt[number] for number, _ in commonest_first]))
-        return found
+            detections.append(
+                self._eliminate([words.spelt[number] for number, _ in commonest_first])
+            )
+        return detections
 
     def _eliminate(self, words: list[str]) -> Detection:
         if not words:
@@ -65,7 +68,7 @@ class IngleIdentifier(Identifier):
                 break
             left = left & self._users[word] or left
 
-        def idf(language: str) -> float:
+        def rank_cost(language: str) -> float:
             return sum(log(1 + _short_words(language).get(word, _COMMONEST)) for word in words)
 
-        return self._answer(min(sorted(left), key=idf), 1 / len(left))
+        return self._answer(min(sorted(left), key=rank_cost), 1 / len(left))

@@ -10,16 +10,22 @@ from typing import Self
 import numpy as np
 
 from trigram_index.base.archive import Format
-from trigram_index.base.types import Array, StrPath
-from trigram_index.categories.classifier import Examples, TrigramClassifier
+from trigram_index.base.types import (
+    Floats,
+    StrPath,
+)
+from trigram_index.categories.classifier import Classifier, Examples
 from trigram_index.papers.generated_searches import ScoredSearches
 from trigram_index.text.scan import Scan
 
 PROFILE_SIZE = 500
 
 
-class ProfileModel(TrigramClassifier):
-    """It only sees which trigrams a document has, so it suits pages and not books."""
+class ProfileModel(Classifier):
+    """Wright's category model: the category whose commonest trigrams best match a document.
+
+    It only sees which trigrams a document has, so it suits pages and not books.
+    """
 
     FORMAT = Format("profile model", 1)
 
@@ -35,12 +41,13 @@ class ProfileModel(TrigramClassifier):
         languages: str | Sequence[str | None] | None = None,
         size: int = PROFILE_SIZE,
     ) -> Self:
+        """Make a profile of `size` trigrams from each category's texts."""
         examples = Examples.of(texts, categories, languages)
         members = zip(examples.categories, examples.members.T, strict=True)
-        grouped = {name: list(compress(examples.texts, own)) for name, own in members}
+        grouped = {name: list(compress(examples.texts, membership)) for name, membership in members}
         return cls(ScoredSearches.from_texts(grouped, size), examples.trained_languages())
 
-    def score_scanned(self, scanned: Scan) -> Array:
+    def score_scan(self, scanned: Scan, languages: Sequence[str]) -> Floats:
         return self.searches.score_scanned(scanned)
 
     def to_bytes(self) -> bytes:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import cast
 
 from trigram_index.base.archive import kind_of
 from trigram_index.base.errors import TrigramError
@@ -21,8 +22,6 @@ from trigram_index.papers.ingle import IngleIdentifier
 from trigram_index.papers.profiles import PROFILE_SIZE, ProfileModel
 from trigram_index.text.words import words_in
 
-_MODELS: list[type[Classifier]] = [CategoryModel, NaiveBayes, ProfileModel]
-
 
 def train_model(
     texts: Iterable[str],
@@ -34,7 +33,11 @@ def train_model(
     translate: str | None = None,
     profile_size: int | None = None,
 ) -> Classifier:
-    """`method` is as for the ``train`` command."""
+    """Train a category model on labelled texts.
+
+    `method` is "default" for a `CategoryModel`, "bayes" for `NaiveBayes`, which alone takes
+    `translate`, or "profiles" for a `ProfileModel`, which alone takes `profile_size`.
+    """
     if (translate and method != "bayes") or (profile_size and method != "profiles"):
         raise TrigramError(
             "translate is only for the method bayes, and a profile size for profiles"
@@ -65,22 +68,24 @@ def train_table(
     base: LanguageTable | None = None,
     profile_size: int | None = None,
 ) -> LanguageTable | ScoredSearches:
-    """`method` is as for the ``train-languages`` command."""
+    """Train what `make_identifier` takes as its `table`, from each language's texts.
+
+    `method` is "table" for a `LanguageTable`, which may add to `base`. "profiles" and
+    "stop-words" give Wright's searches, of the commonest trigrams or of the words given.
+    """
     if method == "table":
         return train_language_table(texts, base)
     if method not in ("profiles", "stop-words") or base is not None or not texts:
         raise TrigramError("profiles and stop-words need texts, and can't be added to a table")
     if method == "profiles":
         return ScoredSearches.from_texts(texts, profile_size or generated.LANGUAGE_PROFILE_SIZE)
-    return ScoredSearches.from_words({code: words_in(own).spelt for code, own in texts.items()})
+    return ScoredSearches.from_words(
+        {code: words_in(samples).spelt for code, samples in texts.items()}
+    )
 
 
 def model_from_bytes(data: bytes, name: StrPath = "category model") -> Classifier:
-    kind = kind_of(data)
-    kinds = (one for one in _MODELS if one.FORMAT.kind == kind)
-    model = next(kinds, CategoryModel).from_bytes(data, name)
-    model.packed = data
-    return model
+    return Classifier.unpacked(data, name, CategoryModel)
 
 
 def load_model(path: StrPath) -> Classifier:
@@ -109,7 +114,10 @@ def make_identifier(
     table: LanguageTable | ScoredSearches | None = None,
     profile_size: int | None = None,
 ) -> Identifier:
-    """`identifier` is table, ingle, stop-words or profiles. Your own `table` takes its place."""
+    """A language identifier by name: table, ingle, stop-words or profiles.
+
+    A `table` from `train_table` takes the name's place. See `Identifier` for the other options.
+    """
     options = languages, min_confidence, fallback
     if isinstance(table, LanguageTable):
         return TableIdentifier(*options, table)
@@ -128,3 +136,21 @@ def make_identifier(
     raise TrigramError(
         f"the identifier is table, ingle, stop-words or profiles, not {identifier!r}"
     )
+
+
+def identifier_options(identifier: Identifier) -> dict[str, object] | None:
+    """The arguments from which `make_identifier` makes an equal one, or None for a user's class."""
+    options: dict[str, object] = {
+        "languages": getattr(identifier, "languages", None),
+        "min_confidence": identifier.min_confidence,
+        "fallback": identifier.fallback,
+    }
+    if type(identifier) is IngleIdentifier:
+        return {**options, "identifier": "ingle"}
+    if type(identifier) is SearchIdentifier:
+        return {**options, "table": identifier.searches}
+    if type(identifier) is TableIdentifier:
+        # It pickles as its constructor's arguments, which say whether languages were chosen.
+        arguments = cast("tuple[object, ...]", identifier.__reduce__()[1])
+        return dict(zip((*options, "table"), arguments, strict=True))
+    return None

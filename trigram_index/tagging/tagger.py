@@ -11,7 +11,8 @@ from trigram_index.base.document import Document, Margins, Tags, category_names
 from trigram_index.base.language_codes import supplied_language
 from trigram_index.base.parallel import batched, executor_for, ordered_map
 from trigram_index.base.types import Progress
-from trigram_index.categories.classifier import BATCH_CHARACTERS, Classifier, Reading
+from trigram_index.categories.batch import DocumentBatch
+from trigram_index.categories.classifier import BATCH_CHARACTERS, Classifier
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Detection, Identifier
 from trigram_index.readers.options import ReadOptions
@@ -33,7 +34,11 @@ _TAGGED_PER_INDEXED = 8
 
 @dataclass(frozen=True)
 class Tagger:
-    """
+    """Gives documents a language and categories, from one scan of each.
+
+    The `identifier` gives the language. The categories are the `model`'s choice, unless the
+    document comes with some, and every one of the `rules` that holds.
+
     >>> tags = Tagger(Rules({"lost": "perdu"})).tag("J'ai perdu mon passeport hier soir.")
     >>> tags.language, tags.categories
     ('fr', ['lost'])
@@ -49,9 +54,11 @@ class Tagger:
                 raise TypeError(f"{name} must be {kind.__name__}, not {type(given).__name__}")
 
     def tag(self, document: str | Document) -> Tags:
+        """The tags of one text or document."""
         return self.tag_many([document])[0]
 
     def tag_many(self, documents: Iterable[str | Document]) -> list[Tags]:
+        """The tags of each text or document, in order."""
         return [tags for _, tags in self.tag_stream(documents)]
 
     def tag_stream(
@@ -77,9 +84,9 @@ class Tagger:
     ) -> Iterator[tuple[Document, Tags]]:
         """`tag_stream` on `read_documents`. `jobs=None` uses every core on a large input."""
         report = on_error or raise_error
-        found = list_sources(sources, options, report)
-        with executor_for(jobs, executor, text_bytes(found) // _TAGGED_PER_INDEXED) as workers:
-            documents = (document for _, document in documents_in(found, report, workers, progress))
+        files = list_sources(sources, options, report)
+        with executor_for(jobs, executor, text_bytes(files) // _TAGGED_PER_INDEXED) as workers:
+            documents = (document for _, document in documents_in(files, report, workers, progress))
             yield from self.tag_stream(documents, workers)
 
     def detect(self, document: Document) -> Detection:
@@ -101,10 +108,10 @@ class Tagger:
 
     def tag_scanned(self, scanned: Scan, language: str) -> Tags:
         """The categories of a scan's one text, whose language is known."""
-        reading = Reading(self.model)
-        reading.add(scanned, np.arange(2), [language])
-        held = self.rules.match_scanned(scanned, [language])[0] if self.rules else []
-        return Tags(language, 1.0, (), reading.choices()[0], held)
+        batch = DocumentBatch(self.model)
+        batch.add(scanned, np.arange(2), [language])
+        matches = self.rules.match_scanned(scanned, [language])[0] if self.rules else []
+        return Tags(language, 1.0, (), batch.classify()[0], matches)
 
     def read(
         self,
@@ -112,30 +119,32 @@ class Tagger:
         languages: Sequence[str | None],
         supplied: Sequence[Sequence[str]],
         margins: Sequence[Margins],
-        reading: Reading,
+        batch: DocumentBatch,
     ) -> list[Tags]:
-        """Tag documents that each have the same number of texts, and keep their words in `reading`.
+        """Tag documents that each have the same number of texts, and keep their words in `batch`.
 
         `margins` are in a document's first text.
         """
-        width, found, held = len(texts[0]), list[Detection](), list[list[str]]()
+        width, detected, matches = len(texts[0]), list[Detection](), list[list[str]]()
         for scanned in scan_batches(chain.from_iterable(texts), width):
             bounds = np.arange(0, scanned.size + 1, width)
             whole = scanned.grouped(bounds)
             detections = self.identifier.detect_scanned(whole)
-            for place, row in enumerate(range(len(found), len(found) + whole.size)):
+            for offset, row in enumerate(range(len(detected), len(detected) + whole.size)):
                 if given := languages[row]:
-                    detections[place] = Detection(given, 1.0)
+                    detections[offset] = Detection(given, 1.0)
                 elif margins[row] and (main := self._main_text(texts[row][0], margins[row])):
-                    detections[place] = main[1]
+                    detections[offset] = main[1]
             codes = [detection.language for detection in detections]
-            held += self.rules.match_scanned(whole, codes) if self.rules else [[] for _ in codes]
-            reading.add(scanned, bounds, codes)
-            found += detections
-        choices = reading.choices()
+            matches += self.rules.match_scanned(whole, codes) if self.rules else [[] for _ in codes]
+            batch.add(scanned, bounds, codes)
+            detected += detections
+        choices = batch.classify()
         return [
-            Tags(*detection, own, None if own else choice, names)
-            for detection, own, choice, names in zip(found, supplied, choices, held, strict=True)
+            Tags(*detection, labels, None if labels else choice, names)
+            for detection, labels, choice, names in zip(
+                detected, supplied, choices, matches, strict=True
+            )
         ]
 
     def _main_text(self, text: str, margins: Margins) -> tuple[str, Detection] | None:
@@ -152,7 +161,7 @@ class Tagger:
             [supplied_language(one.language) for one in documents],
             [category_names(one.categories) if one.categories else () for one in documents],
             [one.margins for one in documents],
-            Reading(self.model),
+            DocumentBatch(self.model),
         )
 
 

@@ -8,7 +8,8 @@ from trigram_index.base.document import Tags, category_names
 from trigram_index.base.language_codes import language_code
 from trigram_index.base.types import Array
 from trigram_index.categories.bags import used_numbers
-from trigram_index.categories.classifier import Reading, by_language
+from trigram_index.categories.batch import DocumentBatch
+from trigram_index.categories.classifier import by_language
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.words import Words
 from whoosh_trigram.analysis.chain import Chain, words_of_tokens
@@ -37,7 +38,7 @@ class Analysis(NamedTuple):
 def analyse(batch: Batch) -> Analysis:
     schema, recipe, drafts = batch
     tagger, names = recipe.tagger(), tagged_fields(schema)
-    reading = Reading(tagger.model, keep_words=True)
+    reading = DocumentBatch(tagger.model, keep_words=True)
     texts, _, languages, supplied, margins, *_ = zip(*drafts, strict=True)
     tags = tagger.read(texts, languages, supplied, margins, reading)
     words = [
