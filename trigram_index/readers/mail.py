@@ -24,7 +24,7 @@ _ENCRYPTED = {"multipart/encrypted", "application/pkcs7-mime", "application/x-pk
 _USUAL_HEADERS = "from", "to", "subject", "date", "content-type"
 
 
-def _header(name: str, value: str) -> object:
+def _header(name: str, value: str) -> Any:
     """Python's parser fails on some broken headers, which must not cost the whole message."""
     try:
         return email.policy.default.header_factory(name, value)
