@@ -20,22 +20,20 @@ from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from tokenize import TokenError
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self, cast
 
 import numpy as np
 from isal import isal_zlib
 
 from trigram_index.base.errors import FormatError, TrigramError
 from trigram_index.base.files import write_atomically
-from trigram_index.base.types import (
-    AnyArray,
-    StrPath,
-    UInt8s,
-)
+from trigram_index.base.types import AnyArray, StrPath, UInt8s
 
+# isal's stubs take its error class for an instance.
+_ISAL_ERROR = cast("type[Exception]", isal_zlib.error)
 _DAMAGE: tuple[type[Exception], ...] = (
     zipfile.BadZipFile, zlib.error, EOFError, LookupError, OSError, RuntimeError, TokenError,
-    TypeError, ValueError, isal_zlib.error, MemoryError,
+    TypeError, ValueError, _ISAL_ERROR, MemoryError,
 )  # fmt: skip
 
 
@@ -224,7 +222,8 @@ class Extensible(Saved):
             for entry in entry_points(group=_ENTRY_POINTS):
                 if entry.module == module:
                     import_module(entry.module)
-        if (subclass := defined()) is None:
+        subclass: type[Self] | None = defined()
+        if subclass is None:
             raise TrigramError(
                 f"{name}: needs the {cls.__name__} {qualname!r} of the module {module!r}; import "
                 f"that first, or declare it as an entry point in {_ENTRY_POINTS}"

@@ -7,13 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.jit import at, kernel
-from trigram_index.base.types import (
-    Bools,
-    Float32s,
-    Int32s,
-    Int64s,
-    Integers,
-)
+from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers
 from trigram_index.categories.keys import Keys
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.words import Words

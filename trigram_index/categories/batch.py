@@ -6,10 +6,7 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from trigram_index.base.types import (
-    Floats,
-    Integers,
-)
+from trigram_index.base.types import Floats, Integers
 from trigram_index.categories.bags import Bags, bags_of
 from trigram_index.text.scan import Scan
 from trigram_index.text.words import Numbering, Words

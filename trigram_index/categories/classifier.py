@@ -14,11 +14,7 @@ from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.parallel import batched
-from trigram_index.base.types import (
-    Float32s,
-    Floats,
-    Integers,
-)
+from trigram_index.base.types import Float32s, Floats, Integers
 from trigram_index.categories.bags import Bags
 from trigram_index.categories.batch import DocumentBatch
 from trigram_index.language.detector import default_identifier, detect_many
@@ -180,7 +176,7 @@ def per_text(
 
 def languages_of(texts: Sequence[str], languages: str | Sequence[str | None] | None) -> list[str]:
     pairs = zip(per_text(languages, texts), detect_many(texts), strict=True)
-    return [given or found.language for given, found in pairs]
+    return [given or detection.language for given, detection in pairs]
 
 
 def by_language(languages: Sequence[str]) -> dict[str, Integers]:

@@ -3,10 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.types import (
-    Int64s,
-    Integers,
-)
+from trigram_index.base.types import Int64s, Integers
 from trigram_index.categories.bags import Bags, count_columns, csr
 
 

@@ -11,13 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.jit import at, fixed_kernel, int64, step
-from trigram_index.base.types import (
-    Bools,
-    Int32s,
-    Int64s,
-    Integers,
-    UInt32s,
-)
+from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt32s
 from trigram_index.language.common_words import MOST_COMMON_WORDS, common_texts
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
 from trigram_index.text.scan import entry_of, kind_of, scan
@@ -55,7 +49,7 @@ class Keys(NamedTuple):
         return cls._of_letters(letters)
 
     @classmethod
-    def _of_letters(cls, letters: Integers) -> "Keys":
+    def _of_letters(cls, letters: UInt32s) -> "Keys":
         ends = np.flatnonzero(letters == BLANK)
         keys = cls(*(np.empty(len(ends), kind) for kind in "qq??"))
         _fill(alphabet().entries, letters, ends, np.empty(_PREFIX_LENGTH + 2, np.uint32), keys)
@@ -106,7 +100,7 @@ def _find(keys: Int64s, starts: Integers, shift: int, queries: Int64s, positions
 
 
 @step
-def _respell(letters: Integers, position: int, end: int, out: UInt32s) -> int:
+def _respell(letters: UInt32s, position: int, end: int, out: UInt32s) -> int:
     """Write the prefix, and return its length."""
     size = 0
     while position < end and size < len(out):
@@ -128,7 +122,7 @@ def _respell(letters: Integers, position: int, end: int, out: UInt32s) -> int:
 
 
 @fixed_kernel
-def _fill(entries: Integers, letters: Integers, ends: Integers, out: UInt32s, keys: Keys) -> None:
+def _fill(entries: UInt32s, letters: UInt32s, ends: Integers, out: UInt32s, keys: Keys) -> None:
     start = 0
     for word in range(len(ends)):
         end, first = ends[word], letters[at(start)]

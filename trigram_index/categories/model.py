@@ -8,8 +8,8 @@ language's bias. Those weights lean less on rare words, so they survive translat
 The file (see `archive`) has the categories, the trained languages and the translators' names in
 its header, and these arrays:
 
-    prefixes     their hashes, in order: see `keys`
-    own, shared    weights, by prefix and category
+    beginnings     the word prefixes' hashes, in order: see `keys`
+    own, shared    ridge and Naive Bayes weights, by prefix and category
     support        by prefix: the root of the number of training documents that have it
     fr.stems       "etudi passeport ..."      for each language that has a translator
     fr.starts      [0, 1, 2, ...]             each stem's run in fr.sources
@@ -26,14 +26,7 @@ from scipy import sparse
 from trigram_index.base.archive import Format, pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
-from trigram_index.base.types import (
-    Bools,
-    Float32s,
-    Floats,
-    Int64s,
-    Integers,
-    StrPath,
-)
+from trigram_index.base.types import Bools, Float32s, Floats, Int64s, Integers, StrPath
 from trigram_index.categories import features
 from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, picked
 from trigram_index.categories.classifier import Examples, WordClassifier, by_language
@@ -141,7 +134,7 @@ class CategoryModel(WordClassifier):
         return self.score(bags, language)
 
     def to_bytes(self) -> bytes:
-        arrays = {"prefixes": self._prefixes.keys, **self._weights}
+        arrays = {"beginnings": self._prefixes.keys, **self._weights}
         for language, (_, stems, sources) in self._dictionaries.items():
             arrays[f"{language}.stems"] = pack_words(stems)
             arrays[f"{language}.starts"], arrays[f"{language}.sources"] = (
@@ -155,9 +148,9 @@ class CategoryModel(WordClassifier):
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "category model") -> Self:
         with cls.FORMAT.unpack(data, name) as (header, arrays):
-            prefixes = arrays["prefixes"]
+            prefixes = arrays["beginnings"]
             weights = {key: arrays[key] for key in ("own", "shared", "support")}
-            require(prefixes.dtype == np.int64 and prefixes.ndim == 1, "prefixes")
+            require(prefixes.dtype == np.int64 and prefixes.ndim == 1, "beginnings")
             shape = len(prefixes), len(header["categories"])
             require(weights["own"].shape == weights["shared"].shape == shape, "weights")
             model = cls(header["categories"], header["languages"], prefixes, weights)

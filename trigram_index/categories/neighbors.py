@@ -16,14 +16,7 @@ from scipy import sparse
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.jit import at, clear, int64, kernel, step
 from trigram_index.base.parallel import ordered_map
-from trigram_index.base.types import (
-    Float32s,
-    Float64s,
-    Floats,
-    Int64s,
-    Integers,
-    UInt8s,
-)
+from trigram_index.base.types import Float32s, Float64s, Floats, Int64s, Integers, UInt8s
 
 # A word in more than this share of the rows is cheaper as a dense row.
 _DENSE_SHARE = 1 / 12
@@ -97,7 +90,8 @@ def _search(
     sets = _WordSets(starts, words, sizes, posting_starts, postings)
     neighbors = np.full((rows[1] - rows[0], k), -1)
     similarities = np.zeros(neighbors.shape)
-    overlaps = np.zeros(len(sizes), np.uint16 if sizes.max(initial=0) < 2**16 else np.uint32)
+    narrow = sizes.max(initial=0) < 2**16
+    overlaps: Integers = np.zeros(len(sizes), "u2" if narrow else "u4")
     frequencies = np.diff(posting_starts)
     if exact:
         common = np.argsort(-frequencies, kind="stable")[: _DENSE_BYTES // max(len(sizes), 1)]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -37,6 +37,7 @@ class SecondStage(ABC):
     """A way to correct the first stage's labels from each document's `k` nearest neighbours."""
 
     k: int
+    uses_scores: ClassVar[bool] = False
 
     @abstractmethod
     def features(self, keys: Keys, language: str) -> tuple[Int64s, Int32s]:
@@ -52,6 +53,7 @@ class SelfTraining(SecondStage):
     """The default, on the prefixes of content words: see `voting`."""
 
     k: int = 5
+    uses_scores = True
 
     def features(self, keys: Keys, language: str) -> tuple[Int64s, Int32s]:
         return numbered(keys.prefixes, keys.is_content_word(language))
@@ -128,7 +130,8 @@ def _features_and_scores(
         distinct, columns = method.features(Keys.of(bags.words), group.language)
         parts.append(features.regrouped(bags, columns, len(distinct)).copy())
         vocabularies.append(distinct)
-        if (prior := model.prior_scores(bags, group.language)) is not None:
+        prior = model.prior_scores(bags, group.language) if method.uses_scores else None
+        if prior is not None:
             scores.append(prior)
     shared = np.unique(np.concatenate(vocabularies))
     for number, (part, vocabulary) in enumerate(zip(parts, vocabularies, strict=True)):

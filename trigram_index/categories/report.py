@@ -4,10 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from trigram_index.base.types import (
-    Floats,
-    Integers,
-)
+from trigram_index.base.types import Floats, Integers
 
 
 class Decision(NamedTuple):

@@ -4,12 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.jit import at, kernel
-from trigram_index.base.types import (
-    Bools,
-    Float32s,
-    Floats,
-    Integers,
-)
+from trigram_index.base.types import Bools, Float32s, Floats, Integers
 from trigram_index.categories import features
 from trigram_index.categories.bags import csr
 

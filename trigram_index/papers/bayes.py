@@ -18,11 +18,7 @@ import numpy as np
 from trigram_index.base.archive import Format, pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_code
-from trigram_index.base.types import (
-    Float32s,
-    Floats,
-    StrPath,
-)
+from trigram_index.base.types import AnyArray, Float32s, Floats, StrPath
 from trigram_index.categories import features
 from trigram_index.categories.bags import Bags, bags_of
 from trigram_index.categories.classifier import Examples, WordClassifier, by_language
@@ -107,7 +103,7 @@ class NaiveBayes(WordClassifier):
         return scores
 
     def to_bytes(self) -> bytes:
-        arrays = {}
+        arrays: dict[str, AnyArray] = {}
         for language, table in self._tables.items():
             arrays[_key(language, "words")] = pack_words(table.columns)
             arrays[_key(language, "weights")] = table.weights

@@ -15,9 +15,7 @@ import numpy as np
 from trigram_index.base.archive import Format
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
-from trigram_index.base.types import (
-    Floats,
-)
+from trigram_index.base.types import Floats
 from trigram_index.language.common_words import common_word_lists, common_words
 from trigram_index.language.identifier import Detection, Identifier
 from trigram_index.rules.frequencies import Frequencies

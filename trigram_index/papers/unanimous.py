@@ -4,12 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trigram_index.base.types import (
-    Bools,
-    Int32s,
-    Int64s,
-    Integers,
-)
+from trigram_index.base.types import Bools, Int32s, Int64s, Integers
 from trigram_index.categories.keys import Keys, numbered
 from trigram_index.categories.reclassification import Evidence, SecondStage
 
