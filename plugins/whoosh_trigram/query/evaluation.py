@@ -11,7 +11,7 @@ import numpy as np
 from whoosh import query
 
 from whoosh_trigram.query.phrases import near_matches, phrase_matches
-from whoosh_trigram.query.queries import Near, Phrase, Words
+from whoosh_trigram.query.queries import AllWords, Near, Phrase
 from whoosh_trigram.query.queries import evaluate as evaluate
 from whoosh_trigram.query.view import NOTHING, Matches, View, contains, view_of
 from whoosh_trigram.query.words import word_matches
@@ -23,7 +23,7 @@ def _evaluate(q: Any, searcher: Any) -> Matches:
     """Deleted documents may be among the matches."""
     view, inner, kind = view_of(searcher), partial(evaluate, searcher=searcher), type(q)
     view.budget.spend(0)
-    if kind is Words:
+    if kind is AllWords:
         found = word_matches(q, view, inner)
     elif kind is Phrase:
         found = phrase_matches(q, view)

@@ -11,7 +11,7 @@ from trigram_index.base.types import Array
 from whoosh_trigram.analysis.chain import Chain, Located
 from whoosh_trigram.query.lexicon import matching_lines
 from whoosh_trigram.query.phrases import chained
-from whoosh_trigram.query.queries import Near, Phrase, Slot, Words
+from whoosh_trigram.query.queries import AllWords, Near, Phrase, Slot
 from whoosh_trigram.schema import LANGUAGE, TaggedText
 
 
@@ -39,7 +39,7 @@ def marks(q: Any, field: str, chain: Chain, located: Located, language: str) -> 
     marked, number = np.zeros(len(words.numbers), np.int32), 0
     lines = "\n".join([*words.folded, ""])
     for leaf in wanted(q, field):
-        if isinstance(leaf, Words):
+        if isinstance(leaf, AllWords):
             spelt, folded = (
                 [word.spelt for word in leaf.words],
                 [word.folded for word in leaf.words],
@@ -76,11 +76,11 @@ def marked_spans(spans: Array, marked: Array) -> list[tuple[int, int]]:
     return joined
 
 
-def wanted(q: Any, field: str) -> Iterator[Words | Phrase]:
+def wanted(q: Any, field: str) -> Iterator[AllWords | Phrase]:
     """The leaves that a hit's field may match, without those under a NOT."""
     if isinstance(q, Near):
         yield from q.left + q.right if field in q.fields else ()
-    elif isinstance(q, Words | Phrase):
+    elif isinstance(q, AllWords | Phrase):
         yield from [q] if field in q.fields else ()
     elif isinstance(q, query.AndNot):
         yield from wanted(q.a, field)

@@ -12,7 +12,7 @@ from trigram_index.base.language_codes import language_codes
 from trigram_index.text.alphabet import is_unspaced
 from whoosh_trigram.query import evaluation  # noqa: F401
 from whoosh_trigram.query.limits import QueryError
-from whoosh_trigram.query.queries import ArrayQuery, Phrase, Slot, Word, Words
+from whoosh_trigram.query.queries import AllWords, ArrayQuery, Phrase, Slot, Word
 from whoosh_trigram.query.syntax import FuzzyPlugin, NearPlugin, PhrasePlugin, checked
 from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText
 
@@ -103,9 +103,9 @@ class QueryParser(qparser.QueryParser):
                 words.append([Slot(slot.text)])
         plain = [word for word in words if isinstance(word, Word)]
         if len(words) == len(plain) == 1:
-            return Words(tagged, [replace(plain[0], elsewhere=_any_of(stock))])
+            return AllWords(tagged, [replace(plain[0], elsewhere=_any_of(stock))])
         parts = [Phrase(tagged, run, boost=boost) for run in words if isinstance(run, list)]
-        own = [Words(tagged, plain), *parts] if plain else parts
+        own = [AllWords(tagged, plain), *parts] if plain else parts
         return _any_of([query.And(own) if len(own) > 1 else next(iter(own), None), *stock])
 
     def phrase_query(
@@ -174,8 +174,8 @@ class QueryParser(qparser.QueryParser):
 
     def _gathered(self, q: Any, languages: Sequence[str] | None, operand: bool = False) -> Any:
         """Join the plain words of each And into one query: stop words depend on each other."""
-        if isinstance(q, Words):
-            return Words(q.fields, _with_spans(q), languages, operand=operand)
+        if isinstance(q, AllWords):
+            return AllWords(q.fields, _with_spans(q), languages, operand=operand)
         if isinstance(q, query.TermRange) and " " in q.fieldname:
             bounds = q.start, q.end, q.startexcl, q.endexcl, q.boost
             return query.Or([query.TermRange(name, *bounds) for name in q.fieldname.split()])
@@ -183,7 +183,7 @@ class QueryParser(qparser.QueryParser):
             return q.apply(lambda child: self._gathered(child, languages, True))
         rest, groups = [], dict[tuple[str, ...], list[Word]]()
         for child in q:
-            if isinstance(child, Words):
+            if isinstance(child, AllWords):
                 groups.setdefault(child.fields, []).extend(_with_spans(child))
                 continue
             rest.append(child)
@@ -195,7 +195,7 @@ class QueryParser(qparser.QueryParser):
             if type(child) is not query.Not and _languages_named(child) is None
         )
         company = len(groups) > 1 or any(True for _ in selecting)
-        joined = [Words(fields, words, languages, company) for fields, words in groups.items()]
+        joined = [AllWords(fields, words, languages, company) for fields, words in groups.items()]
         children = [*joined, *(self._gathered(child, languages) for child in rest)]
         return (
             children[0]
@@ -221,7 +221,7 @@ def _any_of(queries: Iterable[Any]) -> Any:
     return query.Or(given) if len(given) > 1 else next(iter(given), None)
 
 
-def _with_spans(q: Words) -> list[Word]:
+def _with_spans(q: AllWords) -> list[Word]:
     span = (q.startchar, q.endchar) if len(q.words) == 1 and q.startchar is not None else None
     return [replace(word, span=span, boost=word.boost * q.boost) for word in q.words]
 

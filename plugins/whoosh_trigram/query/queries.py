@@ -90,7 +90,7 @@ class ArrayQuery(query.Query):
         return matcher_for(view.latest[self], searcher, list(self.terms(phrases=True)))
 
 
-class Words(ArrayQuery):
+class AllWords(ArrayQuery):
     """All the words, each by its stem in the document's own language.
 
     `languages` are the ones searched, or None for all. If the query has `company`, it stands
@@ -126,7 +126,7 @@ class Words(ArrayQuery):
                     startchar=start, endchar=end, chars=True,
                 )  # fmt: skip
 
-    def replace(self, fieldname: str, oldtext: str, newtext: str) -> "Words":
+    def replace(self, fieldname: str, oldtext: str, newtext: str) -> "AllWords":
         changed = copy.copy(self)
         if fieldname in self.fields:
             changed.words = tuple(

@@ -11,7 +11,7 @@ from whoosh_trigram.query import facets
 from whoosh_trigram.query.evaluation import evaluate
 from whoosh_trigram.query.highlighting import Highlighter
 from whoosh_trigram.query.key_terms import key_terms, stored_texts
-from whoosh_trigram.query.queries import Answered, Words
+from whoosh_trigram.query.queries import AllWords, Answered
 from whoosh_trigram.query.spelling import Corrector
 from whoosh_trigram.query.view import Matches, contains, view_of
 from whoosh_trigram.schema import TaggedText, tagged_fields
@@ -86,7 +86,7 @@ class Searcher(searching.Searcher):
         self, q: Any, qstring: str, correctors: Any = None, terms: Any = None, **options: Any
     ) -> Any:
         """As Whoosh's, except that a word which finds its other forms is not misspelt."""
-        leaves = [leaf for leaf in q.leaves() if isinstance(leaf, Words)]
+        leaves = [leaf for leaf in q.leaves() if isinstance(leaf, AllWords)]
         own = {name: self.corrector(name) for name in tagged_fields(self.schema)}
         own |= {leaf.fields[0]: Corrector(view_of(self), leaf.fields) for leaf in leaves}
         if terms is None:
@@ -100,7 +100,9 @@ class Searcher(searching.Searcher):
             ]
             for leaf in leaves:
                 for word in leaf.words:
-                    if not len(evaluate(Words(leaf.fields, [word], company=True), self).documents):
+                    if not len(
+                        evaluate(AllWords(leaf.fields, [word], company=True), self).documents
+                    ):
                         terms.append((leaf.fields[0], word.folded))
         return super().correct_query(q, qstring, {**own, **(correctors or {})}, terms, **options)
 

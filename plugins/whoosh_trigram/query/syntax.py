@@ -8,7 +8,7 @@ from whoosh.qparser import plugins, syntax, taggers
 
 from trigram_index.rules.syntax import FARTHEST_NEAR, NEAR, QUOTES
 from whoosh_trigram.query.limits import QueryError
-from whoosh_trigram.query.queries import Near, Phrase, Slot, Words
+from whoosh_trigram.query.queries import AllWords, Near, Phrase, Slot
 
 LONGEST_QUERY = 10_000
 DEEPEST_QUERY = 30
@@ -127,7 +127,7 @@ class _NearNode(syntax.SyntaxNode):
 
 
 def _phrases(q: Any) -> list[Phrase]:
-    if isinstance(q, Words):
+    if isinstance(q, AllWords):
         return [Phrase(q.fields, [Slot(word.folded) for word in q.words])]
     if isinstance(q, Phrase):
         return [q]

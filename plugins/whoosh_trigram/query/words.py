@@ -19,7 +19,7 @@ from whoosh import query
 from trigram_index.base.types import Array
 from whoosh_trigram.analysis.chain import Chain
 from whoosh_trigram.query.phrases import phrase_matches
-from whoosh_trigram.query.queries import Phrase, Slot, Word, Words
+from whoosh_trigram.query.queries import AllWords, Phrase, Slot, Word
 from whoosh_trigram.query.view import Matches, View
 from whoosh_trigram.schema import STEMS_PREFIX
 from whoosh_trigram.w3.postings import Slices
@@ -27,7 +27,7 @@ from whoosh_trigram.w3.postings import Slices
 Evaluate = Callable[[Any], Matches]
 
 
-class _Reading(NamedTuple):
+class _WordForms(NamedTuple):
     """What the words are in one field, by word and language."""
 
     terms: list[list[str]]  # by word alone
@@ -35,7 +35,7 @@ class _Reading(NamedTuple):
     unaccented: Array  # perhaps a stop word that was typed without its accents
 
 
-def word_matches(words: Words, view: View, evaluate: Evaluate) -> Matches:
+def word_matches(words: AllWords, view: View, evaluate: Evaluate) -> Matches:
     names, language_of = view.languages
     searched = np.array(
         [words.languages is None or name in words.languages for name in names], bool
@@ -80,10 +80,10 @@ def word_matches(words: Words, view: View, evaluate: Evaluate) -> Matches:
     return Matches.union([found, exact.where(by_phrase[language_of[exact.documents]])])
 
 
-def _read(words: Words, view: View, searched: Array) -> list[_Reading]:
+def _read(words: AllWords, view: View, searched: Array) -> list[_WordForms]:
     spelt, folded = [word.spelt for word in words.words], [word.folded for word in words.words]
     chains = [view.schema[field].analyzer for field in words.fields]
-    readings: list[_Reading] = []
+    readings: list[_WordForms] = []
     for number, chain in enumerate(chains):
         if number and view.schema[words.fields[number]].parts == view.schema[words.fields[0]].parts:
             readings.append(readings[0])
@@ -94,7 +94,7 @@ def _read(words: Words, view: View, searched: Array) -> list[_Reading]:
 
 def _read_in(
     chain: Chain, spelt: list[str], folded: list[str], names: list[str], searched: Array
-) -> _Reading:
+) -> _WordForms:
     terms: list[list[str]] = [[] for _ in spelt]
     stopped, unaccented = np.zeros((2, len(spelt), len(names)), bool)
     for number in searched.nonzero()[0].tolist():
@@ -108,11 +108,11 @@ def _read_in(
                 stopped[place, number] = True
             elif word in bare:
                 unaccented[place, number] = True
-    return _Reading(terms, stopped, unaccented)
+    return _WordForms(terms, stopped, unaccented)
 
 
 def _one_word(
-    words: Words,
+    words: AllWords,
     word: Word,
     lookups: list[tuple[list[str], Array]],
     view: View,
