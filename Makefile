@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEMO := build/demo
 LOWEST := build/lowest
 
-.PHONY: demo test test-lowest clean
+.PHONY: demo test test-lowest test-whoosh clean
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -38,6 +38,12 @@ test-lowest:
 	$(LOWEST)/bin/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct \
 		--editable '.[test]'
 	$(LOWEST)/bin/pytest -q -n 2
+
+# Whoosh's own tests, with our index, field and parser swapped in. For a fork, set WHOOSH_PYTHON
+# to the Python that has it installed. ARGS goes to the script, as in ARGS='-k sorting'.
+WHOOSH_PYTHON ?= $(BIN)/python
+test-whoosh: $(VENV)/installed-test
+	$(WHOOSH_PYTHON) tests/upstream/run.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist
