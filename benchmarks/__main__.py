@@ -12,8 +12,8 @@ NAMES = [
     "categories",
     "escobar",
     "neighbors",
-    "indexing",
-    "searching",
+    "engine",
+    "scale",
     "readers",
     "everywhere",
 ]

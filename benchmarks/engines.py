@@ -56,15 +56,18 @@ def _filled(ix: Any, found: Records, **options: Any) -> Any:
     return ix
 
 
-def with_tantivy(folder: Path, found: Records) -> tantivy.Index:
+def with_tantivy(folder: Path, found: Records, facets: bool = False) -> tantivy.Index:
+    """With `facets`, the records' own tags go in too, as fast fields for its aggregations."""
     builder = tantivy.SchemaBuilder()
     builder.add_text_field("id", stored=True, tokenizer_name="raw")
     builder.add_text_field("text", stored=True, tokenizer_name="en_stem")
+    for name in ("language", "category") if facets else ():
+        builder.add_text_field(name, fast=True, tokenizer_name="raw")
     folder.mkdir()
     ix = tantivy.Index(builder.build(), str(folder))
     writer = ix.writer(512 << 20, 1)
     for record in found:
-        writer.add_document(tantivy.Document(id=record["id"], text=record["text"]))
+        writer.add_document(tantivy.Document(**record))
     writer.commit()
     writer.wait_merging_threads()
     ix.reload()

@@ -43,6 +43,7 @@ def build_index(folder, texts, schema=None, writer=None, **options):
     """`texts` maps each id to its body, or to all its other fields."""
     ix = wt.create_in(folder, schema or simple_schema(), **options)
     with ix.writer(**(writer or {})) as adding:
+        adding.merge = False  # So that a small `limitmb` gives several segments.
         for name, text in texts.items():
             adding.add_document(id=name, **(text if isinstance(text, dict) else {"body": text}))
     return ix
@@ -105,7 +106,7 @@ def contents(ix):
                 else posting[2]
             )
             postings.setdefault(name, []).append((term, *posting[:2], shown or None))
-            if name in ("body", "stems_title", "keys") and (name, term) not in scores:
+            if name in ("body", "title", "keys") and (name, term) not in scores:
                 scores[name, term] = list(
                     searcher.search(query.Term(name, term), limit=None).items()
                 )

@@ -6,6 +6,7 @@ from whoosh import analysis, fields, index, qparser, query, sorting
 import trigram_index as ti
 import whoosh_trigram as wt
 from support import build_index, found, simple_schema, stored
+from whoosh_trigram.query.view import view_of
 
 GERMAN = "Die Häuser am Fluss werden verkauft, weil der Pass verloren ist."
 
@@ -66,8 +67,9 @@ def test_a_users_own_filter_adds_categories(tmp_path):
 def test_filters_run_as_written(tmp_path):
     chain = wt.TrigramAnalyzer() | analysis.ReverseTextFilter()
     ix = build_index(tmp_path, {"1": GERMAN}, simple_schema(analyzer=chain))
-    with ix.reader() as reader:
-        assert set(reader.field_terms("stems_body")) == {f"de:{t.text}" for t in chain(GERMAN)}
+    with ix.searcher() as searcher:
+        forms = view_of(searcher).snapshot.segments[0].forms("body").read()[0].keys.lines()
+    assert set(forms) == {token.text for token in chain(GERMAN)}
     assert found(ix, "Haus") == {"1"}
     assert found(ix, "die OR xyz") == set()
 

@@ -38,10 +38,10 @@ class Record(NamedTuple):
 
 
 class Statistics:
-    """All that BM25 knows of the collection. As in Whoosh, deleted documents count."""
+    """All that BM25 knows of the collection. Deleted documents don't count."""
 
     def __init__(self, records):
-        counted = records
+        counted = [record for record in records if not record.deleted]
         self.ids = {record.id for record in counted}
         self.mean_length = sum(len(record.words) for record in counted) / len(counted)
 

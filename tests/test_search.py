@@ -30,6 +30,12 @@ def letters(tmp_path_factory, mail, rules, model):
     return ix
 
 
+@pytest.fixture(scope="module")
+def undeleted(tmp_path_factory, mail):
+    texts = {one.id: one.text for one in mail}
+    return build_index(tmp_path_factory.mktemp("ix"), texts, writer={"limitmb": 0.2})
+
+
 @pytest.mark.parametrize("case", cases("search-queries"), ids=lambda case: case["query"])
 def test_cases(ix, case):
     hits = found(ix, case["query"])
@@ -178,7 +184,8 @@ def test_each_top_ten_is_the_head_of_the_full_ranking(letters, q, other_scores):
 
 
 @given(st.sampled_from([query.And, query.Or]), st.sets(LEAVES, min_size=1, max_size=3))
-def test_scores_equal_stock_whooshs(letters, kind, words):
+def test_scores_equal_stock_whooshs(undeleted, kind, words):
+    letters = undeleted
     q = kind([query.Term("body", word) for word in sorted(words)])
     with letters.searcher() as ours, index.open_dir(letters.storage.folder).searcher() as stock:
         assert dict(ours.search(q, limit=None).items()) == pytest.approx(

@@ -166,3 +166,10 @@ def reclassify(
         ]
         print_table(["language", "from", "to", "moved"], moves)
     say(f"{report.changed} {'would change' if dry_run else 'changed'} in the index")
+
+
+@click.command()
+@options.index
+def check(folder: str) -> None:
+    """Read the whole index, and say whether any of it is damaged."""
+    say(f"{wt.check(folder)} documents, and no damage")

@@ -1,3 +1,4 @@
+from .checking import check as check
 from .index import LockedError as LockedError
 from .index import NoIndexError as NoIndexError
 from .index import TaggedIndex as TaggedIndex
@@ -10,7 +11,7 @@ from .origins import tags_of as tags_of
 from .query.finding import export as export
 from .query.finding import find as find
 from .query.finding import show as show
-from .query.limits import QueryError as QueryError
+from .query.parser import QueryError as QueryError
 from .query.parser import QueryParser as QueryParser
 from .schema import CategoryFilter as CategoryFilter
 from .schema import LanguageFilter as LanguageFilter
@@ -21,4 +22,4 @@ from .schema import TrigramAnalyzer as TrigramAnalyzer
 from .schema import TrigramTokenizer as TrigramTokenizer
 from .sync.conversion import convert as convert
 from .sync.updating import index_sources as index_sources
-from .writing.stock import BufferedWriter as BufferedWriter
+from .writing.buffered import BufferedWriter as BufferedWriter

@@ -4,16 +4,26 @@ import copy
 import os
 import pickle
 import struct
+import zlib
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING
 
-from whoosh import fields, index
+from whoosh import fields, index, reading, scoring
+from whoosh.filedb.filestore import Storage
 
-from trigram_index.base.errors import FormatError, TrigramError
+from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
 from whoosh_trigram.arguments import given
+from whoosh_trigram.codec.storage import (
+    DurableStorage,
+    commit_contents,
+    read_contents,
+    remove_leftovers,
+)
 from whoosh_trigram.schema import (
     CATEGORY,
     LANGUAGE,
@@ -22,7 +32,6 @@ from whoosh_trigram.schema import (
     Origins,
     TaggedSchema,
     tagged_fields,
-    upgraded_schema,
 )
 from whoosh_trigram.settings import (
     OPTIONS,
@@ -31,16 +40,18 @@ from whoosh_trigram.settings import (
     remove_unused_copies,
     settings_of,
 )
-from whoosh_trigram.w3.storage import Codec, Storage, remove_leftovers, replace_contents
 
 if TYPE_CHECKING:
     from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
+    from whoosh_trigram.codec.opening import Renewals
     from whoosh_trigram.query.searcher import Searcher
+    from whoosh_trigram.writing.writer import Writer
 
 DEFAULT_NAME = "MAIN"
 _DAMAGE = (
     pickle.UnpicklingError, struct.error, index.IndexError, EOFError, LookupError, AssertionError,
     TypeError, ValueError, NameError, ImportError, AttributeError, OverflowError,
+    FileNotFoundError, zlib.error,
 )  # fmt: skip
 
 
@@ -53,50 +64,105 @@ class NoIndexError(TrigramError, index.EmptyIndexError):
 
 
 class TaggedIndex(index.FileIndex):
-    """A Whoosh index whose writers fill in the tags, and whose searcher works on arrays."""
+    """A Whoosh index whose writer fills in the tags, and whose searcher works on arrays."""
 
-    def writer(self, procs: int = 1, bulk: bool = True, **options: Any) -> Any:
-        """The bulk writer or, unless `bulk`, Whoosh's plain or multiprocess one.
+    def __init__(self, storage: Storage, indexname: str = DEFAULT_NAME) -> None:
+        self.storage, self.indexname, self._schema = storage, indexname, None
 
-        With a `timeout`, it waits that many seconds for another writer to finish.
+    def writer(
+        self,
+        procs: int = 1,
+        bulk: bool = True,
+        *,
+        limitmb: float = 512,
+        executor: Executor | None = None,
+        timeout: float = 0.0,
+        delay: float = 0.1,
+        multisegment: bool = False,
+        batchsize: int = 0,
+        compound: bool = True,
+        codec: object = None,
+    ) -> "Writer":
+        """The index's one writer. It waits up to `timeout` seconds for another one to finish.
+
+        `limitmb` bounds the memory of a batch of documents. Batches are built on the `executor`,
+        or on `procs` local processes. The other arguments are Whoosh's, and change nothing here.
         """
-        from whoosh_trigram.writing.bulk import BulkWriter
-        from whoosh_trigram.writing.stock import MultiprocessWriter, PlainWriter
+        from whoosh_trigram.writing.writer import Writer
 
         try:
-            if bulk:
-                return BulkWriter(self, procs=procs, **options)
-            if procs > 1:
-                return MultiprocessWriter(self, procs=procs, **options)
-            return PlainWriter(self, **{"codec": Codec(), **options})
+            with self._reading():
+                return Writer(self, self._renewals, limitmb, executor, procs, timeout, delay)
         except index.LockError:
             raise _locked(self.storage) from None
 
-    def searcher(self, **options: Any) -> "Searcher":
+    def searcher(
+        self, weighting: "type | scoring.WeightingModel" = scoring.BM25F, closereader: bool = True
+    ) -> "Searcher":
+        """A searcher of the latest commit. Threads may share it."""
         from whoosh_trigram.query.searcher import Searcher
 
-        return Searcher(self.reader(), fromindex=self, **options)
+        return Searcher(self.reader(), weighting, closereader, fromindex=self)
 
-    def reader(self, reuse: Any = None) -> Any:
-        with _reading(self.storage.folder):
-            return super().reader(reuse)
+    def reader(self, reuse: reading.IndexReader | None = None) -> reading.IndexReader:
+        """A reader of the latest commit. As in Whoosh, one given to `reuse` can't be used after."""
+        from whoosh_trigram.codec.opening import joined_reader
 
-    def _read_toc(self) -> Any:
+        if reuse is not None and not getattr(reuse, "is_closed", False):
+            reuse.close()
         while True:
-            generation = self.latest_generation()
-            try:
-                contents = super()._read_toc()
-                contents.schema = upgraded_schema(contents.schema)
-                return contents
-            except (FileNotFoundError, index.EmptyIndexError):
-                # A commit removes the table of contents before it.
-                if self.latest_generation() == generation:
-                    raise
+            contents = self._read_toc()
+            schema, generation = contents.schema, contents.generation
+            with self._reading():
+                try:
+                    leaves = self._renewals.leaves(
+                        self.storage, schema, contents.segments, generation
+                    )
+                    return joined_reader(leaves, schema, generation)
+                except FileNotFoundError:  # A commit may have just merged it away.
+                    if self.latest_generation() == generation:
+                        raise
+
+    def doc_count(self) -> int:
+        """The number of documents that aren't deleted."""
+        return sum(segment.doc_count() for segment in self._segments())
+
+    @cached_property
+    def _renewals(self) -> "Renewals":
+        from whoosh_trigram.codec.opening import Renewals
+
+        return Renewals()
+
+    def _read_toc(self) -> index.TOC:
+        with self._reading():
+            return read_contents(self.storage, self.indexname)
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Name the folder in errors. Whoosh's own files fail on damage in many ways."""
+        folder = getattr(self.storage, "folder", "memory")
+        try:
+            yield
+        except (index.EmptyIndexError, NotADirectoryError):
+            cause = "holds no index" if os.path.isdir(folder) else "no such folder"
+            raise NoIndexError(f"{folder}: {cause}") from None
+        except DamagedIndexError as error:
+            raise DamagedIndexError(f"{folder}: {str(error).removeprefix(f'{folder}: ')}") from None
+        except FormatError as error:
+            raise FormatError(f"{folder}: {str(error).partition(': ')[2]}") from None
+        except TrigramError:
+            raise
+        except _DAMAGE as error:
+            if not os.path.isdir(folder):
+                raise NoIndexError(f"{folder}: no such folder") from None
+            raise DamagedIndexError(
+                f"{folder}: {DamagedIndexError.describe(repr(error))}"
+            ) from error
 
 
 def create_in(
     folder: StrPath,
-    schema: Any,
+    schema: fields.Schema,
     indexname: str | None = None,
     *,
     replace: bool = True,
@@ -130,11 +196,15 @@ def create_in(
         before, recipe = recipe.options[option], recipe.changed(name, {option: value})
         if before not in (OPTIONS[option], recipe.options[option]):
             raise TrigramError(f"an index has one setting for {option}, and was given two")
-    for field, kind in {LANGUAGE: Labels(), CATEGORY: Labels(), ORIGIN: Origins()}.items():
+    for field, kind in {
+        LANGUAGE: Labels(single=True),
+        CATEGORY: Labels(),
+        ORIGIN: Origins(),
+    }.items():
         if field in schema.names():
             schema.remove(field)
         schema.add(field, kind)
-    storage = Storage(os.fspath(folder)).create()
+    storage = DurableStorage(os.fspath(folder)).create()
     lock = storage.lock(f"{name}_WRITELOCK")
     if not lock.acquire():
         raise _locked(storage)
@@ -142,8 +212,9 @@ def create_in(
         if not replace and index.TOC._latest_generation(storage, name) >= 0:
             raise LockedError(f"{folder}: another writer has just made an index here")
         recipe.save(storage, schema)
-        replace_contents(storage, name, schema)
-        remove_unused_copies(storage, name, remove_leftovers(storage, name))
+        generation = index.TOC._latest_generation(storage, name) + 1
+        commit_contents(storage, name, index.TOC(schema, [], generation))
+        remove_unused_copies(storage, name, remove_leftovers(storage, name).schema)
     finally:
         lock.release()
     return TaggedIndex(storage, indexname=name)
@@ -164,31 +235,13 @@ def open_dir(folder: StrPath, indexname: str | None = None, readonly: bool = Fal
 
 def open_any(folder: StrPath, indexname: str | None = None, readonly: bool = False) -> TaggedIndex:
     """Open an index whether it is tagged or not."""
-    ix = TaggedIndex.__new__(TaggedIndex)
-    ix.storage, ix.indexname, ix._schema = (
-        Storage(os.fspath(folder), readonly),
-        indexname or DEFAULT_NAME,
-        None,
-    )
-    with _reading(folder):
-        ix._read_toc()
+    ix = TaggedIndex(DurableStorage(os.fspath(folder), readonly), indexname or DEFAULT_NAME)
+    ix._read_toc()
     return ix
 
 
-def _locked(storage: Any) -> LockedError:
+def _locked(storage: Storage) -> LockedError:
+    folder = getattr(storage, "folder", "memory")
     return LockedError(
-        f"{storage.folder}: the index is locked by another writer; try again when it is done"
+        f"{folder}: the index is locked by another writer; try again when it is done"
     )
-
-
-@contextmanager
-def _reading(folder: StrPath) -> Iterator[None]:
-    try:
-        yield
-    except index.EmptyIndexError:
-        cause = "holds no index" if os.path.isdir(folder) else "no such folder"
-        raise NoIndexError(f"{folder}: {cause}") from None
-    except FormatError as error:
-        raise FormatError(f"{folder}: {str(error).partition(': ')[2]}") from None
-    except _DAMAGE as error:
-        raise FormatError(f"{folder}: the index is damaged ({error!r})") from error

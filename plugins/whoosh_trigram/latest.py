@@ -3,27 +3,23 @@
 import threading
 
 from trigram_index.base.types import StrPath
+from whoosh_trigram.codec.storage import commit_stamp
 from whoosh_trigram.index import open_dir
 from whoosh_trigram.query.searcher import Searcher
-from whoosh_trigram.w3.storage import commit_stamp
 
 
 class LatestSearcher:
-    """`get` gives this thread's searcher of the latest commit: Whoosh's can't be shared."""
+    """Follows the commits of the index in a folder. Any number of threads may share it."""
 
     def __init__(self, folder: StrPath) -> None:
-        self._ix, self._threads = open_dir(folder, readonly=True), threading.local()
+        self._ix, self._lock = open_dir(folder, readonly=True), threading.Lock()
+        self._latest: tuple[tuple[int, ...] | None, Searcher] | None = None
 
     def get(self) -> Searcher:
-        """It closes the one that it last gave this thread, if there is a newer commit."""
-        own, stamp = self._threads, commit_stamp(self._ix.storage, self._ix.indexname)
-        if stamp is None or stamp != getattr(own, "stamp", None):
-            old, own.searcher, own.stamp = (
-                getattr(own, "searcher", None),
-                self._ix.searcher(),
-                stamp,
-            )
-            if old is not None:
-                old.close()
-        searcher: Searcher = own.searcher
-        return searcher
+        """The latest commit's searcher. An older one's files close when its last user is done."""
+        with self._lock:
+            stamp = commit_stamp(self._ix.storage, self._ix.indexname)
+            if self._latest is None or stamp is None or stamp != self._latest[0]:
+                self._latest = None
+                self._latest = stamp, self._ix.searcher(closereader=False)
+            return self._latest[1]

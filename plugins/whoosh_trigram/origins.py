@@ -14,7 +14,7 @@ from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN
 SUPPLIED_LANGUAGE = "language:supplied"
 
 
-def tag_values(tags: Tags, language_supplied: bool) -> dict[str, Any]:
+def tag_labels(tags: Tags, language_supplied: bool) -> dict[str, tuple[str, ...]]:
     terms = [f"supplied:{name}" for name in tags.supplied]
     terms += [
         f"{kind}:{name}"
@@ -23,7 +23,7 @@ def tag_values(tags: Tags, language_supplied: bool) -> dict[str, Any]:
     ]
     terms += [f"rule:{name}" for name in tags.rules]
     terms += [SUPPLIED_LANGUAGE] * language_supplied
-    return {LANGUAGE: tags.language, CATEGORY: tags.categories, ORIGIN: terms}
+    return {LANGUAGE: (tags.language,), CATEGORY: tuple(tags.categories), ORIGIN: tuple(terms)}
 
 
 def tags_from(language: str, terms: Iterable[str]) -> Tags:

@@ -8,7 +8,7 @@ opening an index doesn't load Numba.
 import copy
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from whoosh import analysis, fields, formats
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 FORMAT = Format("index", 2)
 LANGUAGE, CATEGORY, ORIGIN = "language", "category", "tag_origin"
-STEMS_PREFIX = "stems_"
+SPELLINGS_PREFIX, STEMS_PREFIX = "spellings_", "stems_"
 
 WordLists = Mapping[str, Iterable[str]]
 
@@ -193,29 +193,22 @@ def TrigramAnalyzer(
     return tagging | LanguageStopFilter(stop_words, extra_stop_words) | LanguageStemFilter()
 
 
-class Analysed(str):
-    """A field's value that carries its postings, from a writer that has seen the whole document."""
-
-    items: list[tuple[bytes, int, float, bytes]]
-
-
-class _AnalysedField(_Versioned, fields.FieldType):
-    def index(self, value: Any, **options: Any) -> Iterator[tuple[bytes, int, float, bytes]]:
-        if not isinstance(value, Analysed):
-            raise TrigramError(
-                "a TaggedText field needs the plugin's writer: open the index with "
-                "whoosh_trigram.create_in or whoosh_trigram.open_dir, then use ix.writer() or "
-                "whoosh_trigram.BufferedWriter"
-            )
-        return iter(value.items)
+class _WordField(_Versioned, fields.FieldType):
+    def index(self, value: object, **options: object) -> NoReturn:
+        raise TrigramError(
+            "a TaggedText field needs the plugin's writer: open the index with "
+            "whoosh_trigram.create_in or whoosh_trigram.open_dir, then use ix.writer() or "
+            "whoosh_trigram.BufferedWriter"
+        )
 
 
-class TaggedText(_AnalysedField):
+class TaggedText(_WordField):
     """Text in any language, which also decides its document's language and categories.
 
-    The field holds each word's folded form and position, stop words too. Its companion,
-    ``stems_<name>``, holds ``language:stem`` for the other words. An `analyzer` runs as written:
-    the parts before its first stop or stem filter give the words, and the rest their stems.
+    The field holds each word with its language and position, stop words too, and finds words by
+    their stems. An `analyzer` runs as written: the parts before its first stop or stem filter give
+    the words, and the rest their stems. `stop_words` replaces the shipped lists, by language, and
+    `extra_stop_words` adds to them. The other arguments are as for Whoosh's `TEXT`.
     """
 
     scorable = True
@@ -269,27 +262,32 @@ class TaggedText(_AnalysedField):
 
     def subfields(self) -> Iterator[tuple[str, Any]]:
         yield "", self
-        yield STEMS_PREFIX, Stems(self.format.field_boost)
+        yield SPELLINGS_PREFIX, Spellings()
 
 
-class Stems(_AnalysedField):
-    """A `TaggedText`'s companion. A posting's weight is its frequency."""
+class Spellings(_WordField):
+    """A `TaggedText`'s companion, which carries its spellings through a merge by stock Whoosh."""
 
-    def __init__(self, field_boost: float) -> None:
-        self.format = formats.Existence(field_boost=field_boost)
-        self.analyzer = analysis.IDAnalyzer()
+    def __init__(self) -> None:
+        self.format, self.analyzer = formats.Positions(), analysis.IDAnalyzer()
+
+
+class Stems(_WordField):
+    """The companion in format 1, with ``language:stem`` terms whose weights are frequencies."""
+
+    def __init__(self) -> None:
+        self.format, self.analyzer = formats.Existence(), analysis.IDAnalyzer()
 
 
 class Labels(_Versioned, fields.FieldType):
-    """A name or a list of names, each kept exactly as it is."""
+    """A list of names or, if `single`, one. They are kept exactly as they are, in a column."""
 
-    stored = True
+    stored, single = True, False
 
-    def __init__(self) -> None:
-        self.format = formats.Existence()
-        self.analyzer = analysis.IDAnalyzer()
+    def __init__(self, single: bool = False) -> None:
+        self.format, self.analyzer, self.single = formats.Existence(), analysis.IDAnalyzer(), single
 
-    def index(self, value: Any, **options: Any) -> Iterator[tuple[bytes, int, float, bytes]]:
+    def index(self, value: object, **options: object) -> Iterator[tuple[bytes, int, float, bytes]]:
         return ((name.encode(), 1, 1.0, b"") for name in category_names(value))
 
 
@@ -313,9 +311,15 @@ class TaggedSchema(fields.Schema):
 
 
 def upgraded_schema(schema: fields.Schema) -> fields.Schema:
-    """Format 1 kept the settings in the field of origins."""
-    if ORIGIN in schema and "settings" in vars(schema[ORIGIN]):
-        return TaggedSchema.of(schema, vars(schema[ORIGIN]).pop("settings"))
+    """Format 1 kept the settings in the field of origins, and had other companions."""
+    if ORIGIN not in schema or "settings" not in vars(schema[ORIGIN]):
+        return schema
+    schema = TaggedSchema.of(schema, vars(schema[ORIGIN]).pop("settings"))
+    schema[LANGUAGE].single = True
+    for name in tagged_fields(schema):
+        field = schema[name]
+        schema.remove(name)
+        schema.add(name, field)
     return schema
 
 

@@ -11,15 +11,17 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from whoosh import fields
+from whoosh.filedb.filestore import Storage
+
 from trigram_index.base.archive import Extensible, Saved
-from trigram_index.base.errors import FormatError, TrigramError
+from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from whoosh_trigram.schema import (
     CategoryFilter,
     LanguageFilter,
     TaggedSchema,
     tagged_fields,
-    upgraded_schema,
 )
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ class Recipe(NamedTuple):
     copies: dict[str, bytes]  # by option
 
     @classmethod
-    def of(cls, storage: Any, schema: Any) -> "Recipe":
+    def of(cls, storage: Storage, schema: fields.Schema) -> "Recipe":
         options = {name: settings_of(schema)[name] for name in OPTIONS}
         return cls(
             options,
@@ -93,7 +95,7 @@ class Recipe(NamedTuple):
         recipe.tagger()
         return recipe
 
-    def save(self, storage: Any, schema: Any) -> None:
+    def save(self, storage: Storage, schema: fields.Schema) -> None:
         for name, data in self.copies.items():
             write_copy(storage, self.options[name], data)
         settings_of(schema).update(self.options)
@@ -154,7 +156,7 @@ def _with_identifier_options(changes: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**_IDENTIFIER_OPTIONS, **brought, **others}
 
 
-def settings_of(schema: Any) -> dict[str, Any]:
+def settings_of(schema: fields.Schema) -> dict[str, Any]:
     if not isinstance(schema, TaggedSchema):
         raise TrigramError(
             "this index has no tags: make one with whoosh_trigram.create_in, or convert this one"
@@ -162,7 +164,7 @@ def settings_of(schema: Any) -> dict[str, Any]:
     return schema.settings
 
 
-def options_in_analyzers(schema: Any) -> list[tuple[str, Any]]:
+def options_in_analyzers(schema: fields.Schema) -> list[tuple[str, Any]]:
     options: list[tuple[str, Any]] = []
     for part in (part for name in tagged_fields(schema) for part in schema[name].parts):
         if isinstance(part, LanguageFilter):
@@ -176,7 +178,7 @@ def copy_name(indexname: str, kind: str, data: bytes) -> str:
     return f"{_COPY_PREFIX}{indexname}-{kind}-{_digest(data)}"
 
 
-def write_copy(storage: Any, name: str, data: bytes) -> None:
+def write_copy(storage: Storage, name: str, data: bytes) -> None:
     """A copy that a crash left half written is written again; a whole one is left alone."""
     with suppress(FormatError):
         read_copy(storage, name)
@@ -185,21 +187,24 @@ def write_copy(storage: Any, name: str, data: bytes) -> None:
         file.write(data)
 
 
-def read_copy(storage: Any, name: str) -> bytes:
+def read_copy(storage: Storage, name: str) -> bytes:
     data = b""
     if storage.file_exists(name):
         with storage.open_file(name) as file:
             data = file.read()
     if not name.endswith(_digest(data)):
-        raise FormatError(f"{getattr(storage, 'folder', 'index')}: {name} is missing or damaged")
+        raise DamagedIndexError(DamagedIndexError.describe(f"{name} is missing or changed"))
     return data
 
 
-def remove_unused_copies(storage: Any, indexname: str, schema: Any) -> None:
-    used = [
-        value for value in settings_of(upgraded_schema(schema)).values() if isinstance(value, str)
-    ]
-    for name in storage.list():
+def copy_names(schema: fields.Schema) -> list[str]:
+    names = (value for value in settings_of(schema).values() if isinstance(value, str))
+    return [name for name in names if name.startswith(_COPY_PREFIX)]
+
+
+def remove_unused_copies(storage: Storage, indexname: str, schema: fields.Schema) -> None:
+    used = copy_names(schema)
+    for name in list(storage.list()):
         if name.rsplit("-", 2)[0] == f"{_COPY_PREFIX}{indexname}" and name not in used:
             with suppress(OSError):
                 storage.delete_file(name)

@@ -12,6 +12,21 @@ class FormatError(TrigramError):
     """A saved model, table or index is damaged, of another kind, or from a newer release."""
 
 
+class DamagedIndexError(FormatError):
+    """An index's files are not as they were written."""
+
+    def __init__(self, message: str | None = None) -> None:
+        super().__init__(message or self.describe("a checksum fails"))
+
+    @staticmethod
+    def describe(cause: str) -> str:
+        return f"the index is damaged ({cause}); restore it from a backup, or remove and rebuild it"
+
+
+class QueryError(TrigramError):
+    """A query can't be parsed, or is past a limit."""
+
+
 class ReadError(TrigramError):
     """A file or a record gives no document. `id` is the one that it would have had, if known."""
 

@@ -23,7 +23,6 @@ Integers = NDArray[np.integer[Any]]
 Floats = NDArray[np.floating[Any]]
 # Only where the dtype really varies, as among the members of a saved file.
 AnyArray = NDArray[Any]
-Array = AnyArray
 
 StrPath = str | os.PathLike[str]
 # It is called with the amount done and the total.

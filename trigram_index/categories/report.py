@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from trigram_index.base.types import Floats, Integers
 
@@ -33,7 +33,7 @@ class Report:
     languages: dict[str, LanguageReport] = field(default_factory=dict)
     decisions: dict[int, Decision] = field(default_factory=dict, repr=False)
     changed: int = 0
-    explanations: dict[str, dict[str, object]] = field(default_factory=dict)  # by id, on request
+    explanations: dict[str, dict[str, Any]] = field(default_factory=dict)  # by id, on request
 
     @property
     def moves(self) -> list[Decision]:

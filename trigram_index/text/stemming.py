@@ -41,11 +41,25 @@ def stem_words(language: str, words: Sequence[str]) -> list[str]:
     """
     if language not in ALGORITHMS:
         return list(words)
+    stems: list[str] = _stemmer(language).stemWords(words)
+    return stems
+
+
+def _stemmer(language: str) -> Stemmer.Stemmer:
     stemmers: dict[str, Stemmer.Stemmer] = _threads.__dict__
     if language not in stemmers:
         stemmers[language] = Stemmer.Stemmer(ALGORITHMS[language], 0)
-    stems: list[str] = stemmers[language].stemWords(words)
-    return stems
+    return stemmers[language]
+
+
+def query_forms(language: str, spelt: str, folded: str) -> list[str]:
+    """`search_forms` of one word of a query, which is asked of each of an index's languages."""
+    if language not in _PREFIXES:
+        if language not in ALGORITHMS:
+            return [folded]
+        if spelt == folded and (stem := _stemmer(language).stemWord(spelt)) and stem in folded:
+            return [stem]
+    return search_forms(language, [spelt], [folded], query=True)[1]
 
 
 def search_forms(

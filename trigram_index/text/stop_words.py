@@ -2,6 +2,7 @@
 
 import json
 import tomllib
+import zlib
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -11,10 +12,17 @@ from trigram_index.base.errors import ReadError
 from trigram_index.base.files import write_atomically
 from trigram_index.base.types import StrPath
 
+_SHIPPED = Path(__file__).with_name("stop_words.toml")
+
+
+@cache
+def stop_lists_digest() -> int:
+    return zlib.crc32(_SHIPPED.read_bytes())
+
 
 @cache
 def _lists() -> dict[str, str]:
-    return tomllib.loads(Path(__file__).with_name("stop_words.toml").read_text("utf-8"))
+    return tomllib.loads(_SHIPPED.read_text("utf-8"))
 
 
 def load_stop_words(path: StrPath) -> dict[str, list[str]]:

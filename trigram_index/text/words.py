@@ -1,5 +1,6 @@
 """A scan's words as numbers and as strings. Python sees each distinct word once."""
 
+import re
 from collections.abc import Iterable
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
@@ -10,12 +11,14 @@ from trigram_index.base.jit import at, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Int32s, Int64s, UInt32s
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
 from trigram_index.text.positions import word_positions
-from trigram_index.text.scan import Scan, scan, scan_batches, word_end
+from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly, word_end
 
 HASH_SEED = 0x243F6A8885A308D3
 _HASH_FACTOR = 0x2545F4914F6CDD1D
 _NUMBER_MASK = (1 << 32) - 1
 _WORDS_AT_ONCE = 1 << 14
+_ASCII_WORD = re.compile("[a-z0-9]+")
+_FILLER = re.compile(f"[{chr(FILLERS)}-{chr(FILLERS_END - 1)}]")
 
 _Buffer = TypeVar("_Buffer", Int64s, UInt32s)
 
@@ -84,6 +87,34 @@ def words_of(scanned: Scan) -> Words:
     return numbering.words()
 
 
+class TextWords(NamedTuple):
+    """One text's words, in order."""
+
+    spelt: list[str]
+    folded: list[str]
+    positions: list[int]
+
+
+def text_words(text: str) -> TextWords:
+    """For a short text, such as a query, where numbering the words would take longer than it saves.
+
+    >>> text_words("Été à 東京")
+    TextWords(spelt=['été', 'à', '東', '京'], folded=['ete', 'a', '東', '京'], positions=[0, 1, 2, 3])
+    """
+    if text.isascii():
+        words = _ASCII_WORD.findall(text.lower())
+        return TextWords(words, words, list(range(len(words))))
+    scanned = scan_briefly(text)
+    letters = scanned.letters[: scanned.text_letters[-1]]
+    bounds = list(pairwise(scanned.word_starts[: scanned.text_words[-1] + 1].tolist()))
+    spelt, folded = (
+        [whole[start:end].rstrip(" ") for start, end in bounds]
+        for whole in (_decode(letters), _decode(alphabet().folds[letters]))
+    )
+    spelt = [_FILLER.sub("", word) for word in spelt]
+    return TextWords(spelt, folded, word_positions(scanned).tolist())
+
+
 def words_in(texts: Iterable[str]) -> Words:
     numbering = Numbering()
     for scanned in scan_batches(texts):
@@ -127,7 +158,7 @@ def spelt_words(texts: Iterable[str]) -> list[list[str]]:
 
 
 def _decode(letters: UInt32s) -> str:
-    return letters.astype("<u4", copy=False).tobytes().decode("utf-32-le")
+    return letters.astype("<u4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")
 
 
 @step

@@ -4,26 +4,36 @@ Where a half has only the plugin's own parts, it calls what they call on whole a
 token.
 """
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
+import Stemmer
 from whoosh import analysis
 
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Int64s
+from trigram_index.engine.forms import Links
+from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
-from trigram_index.text.stemming import search_forms
-from trigram_index.text.words import Words, fold, words_of
+from trigram_index.text.stemming import query_forms, search_forms
+from trigram_index.text.stop_words import stop_lists_digest
+from trigram_index.text.words import TextWords, Words, fold, text_words, words_of
 from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
+from whoosh_trigram.analysis.variants import UNSPELT, is_word
 
+# The lexicon keeps these for itself.
+_CONTROL = re.compile("[\0-\3\n]")
 _WILDCARDS = re.compile(r"([*?\[\]])")
-_PROBE = ["houses", "rivers", "gardens"]
+_PROBE = ["houses", "international", "generously", "running"]
+# Raise it when a change here, or in `trigram_index.text`, gives any word other forms.
+_FORMS_VERSION = 1
 
 
 class Located(NamedTuple):
@@ -91,6 +101,43 @@ class Chain(analysis.Analyzer):
         spans = np.array([(token.startchar, token.endchar) for token in tokens], int).reshape(-1, 2)
         return Located(words_of_tokens([tokens]), spans)
 
+    def query_words(self, text: str) -> TextWords:
+        if self.reads_scan:
+            return text_words(text)
+        words = self.locate(text, "query").words
+        spelt, folded = ([one[n] for n in words.numbers] for one in (words.spelt, words.folded))
+        return TextWords(spelt, folded, words.positions.tolist())
+
+    def query_forms(
+        self, spelt: str, folded: str, languages: Iterable[str]
+    ) -> dict[str, list[str]]:
+        """A query word's forms in each language. A stop word has none."""
+        if not self._has_own_forms:
+            return {code: self.forms(code, [spelt], [folded], "query")[1] for code in languages}
+        stop_words = self._form_parts[0].words
+        return {
+            code: [] if spelt in stop_words(code) else query_forms(code, spelt, folded)
+            for code in languages
+        }
+
+    @cached_property
+    def version(self) -> str:
+        """It changes with the stemmers and the stop lists, and with what they do to a few words."""
+        probed = self.forms("en", _PROBE, _PROBE, "index")
+        identity = _FORMS_VERSION, Stemmer.version(), stop_lists_digest(), probed
+        return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+
+    def links(self, variant: str, spelt: list[str], folded: list[str]) -> Iterator[Links]:
+        """The forms under which an index finds some terms."""
+        if not is_word(variant):
+            yield Links(variant, range(len(folded)), folded)
+        elif variant != UNSPELT:
+            spaced = np.flatnonzero(~unspaced_words(folded)).tolist()
+            if len(spaced) < len(folded):
+                spelt, folded = ([one[n] for n in spaced] for one in (spelt, folded))
+            owners, forms = self.forms(variant, spelt, folded, "index")
+            yield Links(variant, list(map(spaced.__getitem__, owners)), forms)
+
     def stop_words(self, language: str) -> frozenset[str]:
         lists = [part.words(language) for part in self._form_parts if role_of(part) is Role.STOP]
         return reduce(frozenset.union, lists) if lists else frozenset()
@@ -127,8 +174,8 @@ class Chain(analysis.Analyzer):
 def words_of_tokens(texts: Sequence[Sequence[Any]]) -> Words:
     numbers: dict[str, int] = {}
     tokens = [token for text in texts for token in text]
-    used = [numbers.setdefault(token.text, len(numbers)) for token in tokens]
-    places = np.array([token.pos for token in tokens], np.int32)
+    used = [numbers.setdefault(_CONTROL.sub(" ", token.text), len(numbers)) for token in tokens]
+    places = np.array([max(token.pos, 0) for token in tokens], np.int32)
     bounds = np.cumsum([0, *map(len, texts)])
     return Words(np.array(used, np.int32), places, bounds, list(numbers), _folded(numbers))
 
@@ -153,5 +200,5 @@ def _forms_of(token: analysis.Token) -> list[str]:
 
 def _folded(words: Iterable[str]) -> list[str]:
     """Another tokenizer's word may be all signs, and then stays as it is."""
-    given = list(words)
-    return [word or own.replace("\n", " ") for word, own in zip(fold(given), given, strict=True)]
+    given = [_CONTROL.sub(" ", word) for word in words]
+    return [word or own for word, own in zip(fold(given), given, strict=True)]

@@ -1,69 +1,71 @@
-"""The job's input: documents' tags and word counts, from the postings alone."""
+"""The job's input: documents' tags and word counts, from the columns and postings alone."""
 
 from collections.abc import Iterator
+from functools import cache
 
 import numpy as np
 from scipy import sparse
 
 from trigram_index.base.document import Tags
 from trigram_index.base.types import Integers
-from trigram_index.categories.bags import Bags, number_keys, renumbered
+from trigram_index.categories.bags import Bags, number_keys
+from trigram_index.engine.forms import split_keys
+from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
+from trigram_index.engine.segment import Segment
+from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.alphabet import unspaced_words
+from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import LANGUAGE, ORIGIN, tagged_fields
-from whoosh_trigram.w3.positions import PLACE_BITS, frequencies, occurrences
-from whoosh_trigram.w3.reading import SegmentArrays
 
 
 def read_tags(view: View) -> dict[int, Tags]:
     """The live documents that have a category from the model, or supplied ones."""
-    tags, known = {}, dict[tuple[str, ...], Tags]()
-    for segment, base in view.segments:
-        languages, origins = (
-            segment.field(name).labels(segment.size) for name in (LANGUAGE, ORIGIN)
-        )
-        for number in np.flatnonzero(segment.live()).tolist():
-            key = *languages[number], *origins[number]
-            parsed = known.get(key) or known.setdefault(key, tags_from(key[0], key[1:]))
-            if parsed.model or parsed.supplied:
-                tags[base + number] = parsed
-    return tags
+    languages, origins = (view.snapshot.labels(name) for name in (LANGUAGE, ORIGIN))
+    parsed = cache(lambda one, other: tags_from(languages.list_at(one)[0], origins.list_at(other)))
+    live = np.flatnonzero(view.snapshot.live)
+    tags = map(parsed, languages.codes[live].tolist(), origins.codes[live].tolist())
+    return {n: one for n, one in zip(live.tolist(), tags, strict=True) if one.model or one.supplied}
 
 
 def read_bags(view: View, numbers: Integers) -> Iterator[Bags]:
-    """Some documents' words, from the postings alone, a segment at a time."""
-    for segment, base in view.segments:
+    """Some ascending documents' words, a segment at a time."""
+    for segment, base in zip(view.snapshot.segments, view.snapshot.bases, strict=False):
         documents = numbers[(numbers >= base) & (numbers < base + segment.size)] - base
         if len(documents):
             yield _segment_bags(segment, documents, tagged_fields(view.schema))
 
 
-def _segment_bags(segment: SegmentArrays, documents: Integers, fields: list[str]) -> Bags:
-    rows = np.full(segment.size, -1, np.int32)
+def _segment_bags(segment: Segment, documents: Integers, fields: list[str]) -> Bags:
+    rows = np.full(segment.size, -1, np.int64)
     rows[documents] = np.arange(len(documents))
     numbers: dict[str, int] = {}
     cells, letters = [], []
     for order, name in enumerate(fields):
-        terms, postings = segment.field(name, values=True)
-        kept = np.flatnonzero(rows[postings.documents] >= 0)
-        used, term_of = renumbered(postings.terms()[kept], len(terms.starts))
-        words = terms.take(used).packed(b"\n").decode().replace(" ", "_").split("\n")[:-1]
-        columns, posting_rows = number_keys(words, numbers)[term_of], rows[postings.documents[kept]]
-        values = postings.values.take(kept)
-        counts = frequencies(values)
-        cells.append((counts, posting_rows, columns))
-        unspaced = unspaced_words(words)[term_of]
+        if (lexicon := segment.terms(name)) is None:
+            continue
+        terms, table = lexicon.read()
+        shown = np.array(list(map(is_word, terms.variant_names)), bool)[terms.variants]
+        wanted = documents.astype(np.int64) << POSITION_BITS
+        starts, occurrences = TermSet.of(table[shown]).inverted(wanted)
+        uses = np.diff(starts)
+        folded = split_keys(terms.keys.take(shown).take(uses > 0))[1]
+        words, uses = folded.text().replace(" ", "_").split("\n")[:-1], uses[uses > 0]
+        columns = number_keys(words, numbers).repeat(uses)
+        token_rows = rows[occurrences >> POSITION_BITS]
+        cells.append((token_rows.astype(np.int32), columns))
+        unspaced = unspaced_words(words).repeat(uses)
         # Fields are kept apart by giving each its own range of documents.
-        positions = occurrences(posting_rows[unspaced] * len(fields) + order, values.take(unspaced))
-        letters.append((positions, np.repeat(columns[unspaced], counts[unspaced])))
-    counts, posting_rows, columns = map(np.concatenate, zip(*cells, strict=True))
-    matrix = sparse.csr_array(
-        (counts.astype(np.float32), (posting_rows, columns)), (len(documents), len(numbers))
-    )
+        texts = token_rows[unspaced] * len(fields) + order
+        positions = texts << POSITION_BITS | occurrences[unspaced] & POSITION_MASK
+        letters.append((positions, columns[unspaced]))
+    token_rows, columns = map(np.concatenate, zip(*cells, strict=True))
+    ones = np.ones(len(columns), np.float32)
+    matrix = sparse.csr_array((ones, (token_rows, columns)), (len(documents), len(numbers)))
     positions, columns = map(np.concatenate, zip(*letters, strict=True))
     reading_order = np.argsort(positions)
     positions = positions[reading_order]
     return Bags(list(numbers), matrix).with_letter_pairs(
-        (positions >> PLACE_BITS) // len(fields), positions, columns[reading_order]
+        (positions >> POSITION_BITS) // len(fields), positions, columns[reading_order]
     )

@@ -1,37 +1,30 @@
 """The job's output: new categories, in one commit that changes nothing else."""
 
-from typing import Any
+from functools import cache
 
 import numpy as np
 
-from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_values, tags_of
+from trigram_index.engine.labels import LabelList
+from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels, tags_from
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import CATEGORY, ORIGIN
-from whoosh_trigram.w3.reading import SegmentArrays
-from whoosh_trigram.w3.rewriting import with_labels
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN
+from whoosh_trigram.writing.writer import Writer
 
 
-def commit_categories(writer: Any, view: View, changes: dict[int, str | None]) -> None:
+def commit_categories(writer: Writer, view: View, changes: dict[int, str | None]) -> None:
     """Set the job's category for each document number. None restores the first stage's."""
-    segments = [_rewritten(writer, segment, base, changes) for segment, base in view.segments]
-    writer.commit(mergetype=lambda *_: segments)
+    languages, origins = (view.snapshot.labels(name) for name in (LANGUAGE, ORIGIN))
 
+    @cache
+    def relabelled(language: int, origin: int, category: str | None) -> dict[str, LabelList]:
+        terms = origins.list_at(origin)
+        tags = tags_from(languages.list_at(language)[0], terms)._replace(neighbors=category)
+        return tag_labels(tags, SUPPLIED_LANGUAGE in terms)
 
-def _rewritten(
-    writer: Any, segment: SegmentArrays, base: int, changes: dict[int, str | None]
-) -> Any:
-    def relabel(number: int, stored: dict[str, Any]) -> dict[str, list[str]]:
-        tags = tags_of(stored)._replace(neighbors=changes[base + number])
-        new = tag_values(tags, SUPPLIED_LANGUAGE in stored[ORIGIN])
-        return {name: new[name] for name in (CATEGORY, ORIGIN)}
-
-    old = segment.reader.segment()
-    changed = [n - base for n in changes if base <= n < base + segment.size]
-    if not changed:
-        return old
-    rewritten = with_labels(segment, np.array(changed), relabel).save(
-        writer.storage, writer.indexname
+    documents = np.array(list(changes))
+    codes = (column.codes[documents].tolist() for column in (languages, origins))
+    labels = list(map(relabelled, *codes, changes.values()))
+    writer.set_labels(
+        documents, {name: [one[name] for one in labels] for name in (CATEGORY, ORIGIN)}
     )
-    for number in old.deleted_docs():
-        rewritten.delete_document(number)
-    return rewritten
+    writer.commit(merge=False)

@@ -4,120 +4,144 @@ Whoosh's own shortcuts lose hits when a boosted And is inside an Or, and with Di
 its compound queries are worked out here on arrays, and only unknown leaves are left to it.
 """
 
-from functools import partial
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
-from whoosh import query
+from whoosh import query, searching
 
-from whoosh_trigram.query.phrases import near_matches, phrase_matches
-from whoosh_trigram.query.queries import AllWords, Near, Phrase
-from whoosh_trigram.query.queries import evaluate as evaluate
-from whoosh_trigram.query.view import NOTHING, Matches, View, contains, view_of
-from whoosh_trigram.query.words import word_matches
-from whoosh_trigram.w3.postings import Slices
+from trigram_index.base.parallel import batched
+from trigram_index.engine.budget import spend
+from trigram_index.engine.matches import NOTHING, Join, Matches
+from trigram_index.engine.term_sets import TermSet
+from whoosh_trigram.codec.values import LENGTH
+from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.schema import Labels, TaggedText
+
+_BINARY = {query.AndNot: Join.NOT, query.AndMaybe: Join.MAYBE, query.Require: Join.REQUIRE}
+_STEPS_BETWEEN_CHECKS = 1024
+_RUN_BYTES = 1 << 16
 
 
-@evaluate.register(object)
-def _evaluate(q: Any, searcher: Any) -> Matches:
-    """Deleted documents may be among the matches."""
-    view, inner, kind = view_of(searcher), partial(evaluate, searcher=searcher), type(q)
-    view.budget.spend(0)
-    if kind is AllWords:
-        found = word_matches(q, view, inner)
-    elif kind is Phrase:
-        found = phrase_matches(q, view)
-    elif kind is Near:
-        found = near_matches(q, view)
-    elif kind is query.Term and view.scores_bm25:
-        found = _term(q, searcher)
+def evaluate(q: query.Query, searcher: searching.Searcher) -> Matches:
+    spend()
+    if isinstance(q, ArrayQuery):
+        return q.matches(searcher).boosted(q.boost)
+    view, kind = view_of(searcher), type(q)
+
+    def children() -> Iterator[Matches]:
+        return (evaluate(child, searcher) for child in q.subqueries)
+
+    if kind is query.Term and view.scores_bm25:
+        matches = _term(q, view)
     elif kind is query.And and q.subqueries:
-        found = _all_of(q.subqueries, searcher)
+        matches = _all_of(q.subqueries, searcher)
     elif kind is query.Or and not q.scale and not q.minmatch:
-        found = Matches.union(list(map(inner, q.subqueries)))
+        matches = Matches.union(children())
     elif kind is query.DisjunctionMax:
-        parts = list(map(inner, q.subqueries))
-        found = Matches.union(parts, np.maximum)
+        matches = Matches.union(children(), Join.MAX)
         if q.tiebreak:
-            found.scores[:] += q.tiebreak * (Matches.union(parts).scores - found.scores)
+            others = Matches.union(children()).scores - matches.scores
+            matches = matches._replace(scores=matches.scores + q.tiebreak * others)
     elif kind is query.Not:
-        return _without(Matches.constant(view.everything()), inner(q.query))
-    elif kind is query.AndNot:
-        found = _without(inner(q.a), inner(q.b))
-    elif kind is query.Require:
-        found = inner(q.a)
-        found = found.where(contains(inner(q.b).documents, found.documents))
-    elif kind is query.AndMaybe:
-        found, optional = inner(q.a), inner(q.b)
-        found = Matches.union(
-            [found, optional.where(contains(found.documents, optional.documents))]
-        )
+        return view.everything().join(evaluate(q.query, searcher), Join.NOT)
+    elif kind in _BINARY:
+        matches = evaluate(q.a, searcher).join(evaluate(q.b, searcher), _BINARY[kind])
     elif kind is query.ConstantScoreQuery:
-        return Matches.constant(inner(q.child).documents, q.score)
-    elif kind is query.Every and q.fieldname in (None, "", "*"):
-        found = Matches.constant(view.everything())
-    elif kind is query.Every and q.fieldname in view.schema:
-        parts = [
-            Matches.constant(own.field(q.fieldname).postings.documents + base)
-            for own, base in view.segments
-        ]
-        found = Matches.constant(np.unique(Matches.joined(parts).documents))
-    elif isinstance(q, query.MultiTerm) and getattr(q, "constantscore", False):
-        found = _any_term(q, view)
+        return Matches.constant(evaluate(q.child, searcher).documents, q.score)
+    elif kind is query.Every:
+        matches = _every(q.fieldname, view)
+    elif isinstance(q, query.MultiTerm) and q.constantscore:
+        keys = q._btexts(searcher.reader()) if q.fieldname in view.schema else ()
+        matches = _any_term(q.fieldname, keys, view)
+    elif kind is query.NumericRange or kind is query.DateRange:
+        return evaluate(q._compile_query(searcher.reader()), searcher)
     else:
         return _through_matchers(q, searcher)
-    return found.boosted(getattr(q, "boost", 1.0))
+    return matches.boosted(getattr(q, "boost", 1.0))
 
 
-def _term(q: Any, searcher: Any) -> Matches:
-    view = view_of(searcher)
+def narrowed(matches: Matches, q: query.Query, searcher: searching.Searcher) -> Matches:
+    """Those of some matches that a query also has. Labels are tested where they lie."""
+    view, terms = view_of(searcher), q.subqueries if type(q) is query.Or else [q]
+    if type(q) is query.And and q.subqueries:
+        for child in q.subqueries:
+            matches = narrowed(matches, child, searcher)
+        return matches
+    fields = {term.fieldname if type(term) is query.Term else None for term in terms}
+    name = fields.pop() if len(fields) == 1 else None
+    if name is None or name not in view.schema or not isinstance(view.schema[name], Labels):
+        return matches.join(evaluate(q, searcher), Join.REQUIRE)
+    keys = (view.schema[name].to_bytes(term.text) for term in terms)
+    labels = [key.decode(errors="surrogateescape") for key in keys]
+    return matches.where(view.labelled(name, labels, matches.documents))
+
+
+def _term(q: query.Term, view: View) -> Matches:
     if q.fieldname not in view.schema:
         return NOTHING
     field = view.schema[q.fieldname]
     try:
-        found = view.term(q.fieldname, field.to_bytes(q.text))
+        key = field.to_bytes(q.text)
     except ValueError:  # Such as a word in a numeric field.
         return NOTHING
-    if field.scorable:
-        return view.bm25(q.fieldname, found, len(found.documents))
-    return Matches(found.documents, found.scores.astype(np.float64))
+    if not field.scorable:
+        return view.term(q.fieldname, key)
+    return view.bm25([q.fieldname], (), [view.snapshot.counts(view.terms(q.fieldname, key))])
 
 
-def _any_term(q: Any, view: View) -> Matches:
-    terms = []
-    for term in q._btexts(view.reader) if q.fieldname in view.schema else ():
-        view.budget.spend(0)
-        terms.append(term)
-    return Matches.constant(np.unique(view.postings(q.fieldname, Slices.of(terms)).documents))
+def _every(field: str | None, view: View) -> Matches:
+    if not field or field == "*":
+        return view.everything()
+    if field not in view.schema:
+        return NOTHING
+    if isinstance(view.schema[field], Labels):
+        chosen = view.labelled(field, view.snapshot.labels(field).names)
+    elif isinstance(view.schema[field], TaggedText):
+        chosen = view.snapshot.numbers(field + LENGTH, 0) > 0
+    else:
+        terms = view.snapshot.terms(field).select(b"", None)
+        return Matches.constant(view.snapshot.counts(terms).documents)
+    return Matches.constant(np.flatnonzero(chosen & view.snapshot.live))
 
 
-def _all_of(queries: list[Any], searcher: Any) -> Matches:
+def _any_term(field: str, keys: Iterable[bytes], view: View) -> Matches:
+    def by_run() -> Iterator[Matches]:
+        for run in batched(keys, len, _RUN_BYTES):
+            if isinstance(view.schema[field], Labels):
+                chosen = view.labelled(field, [key.decode() for key in run])
+                yield Matches.constant(np.flatnonzero(chosen & view.snapshot.live))
+            else:
+                terms = TermSet.joined([view.terms(field, key) for key in dict.fromkeys(run)])
+                yield Matches(*view.snapshot.counts(terms)[:2])
+
+    return Matches.constant(Matches.union(by_run()).documents)
+
+
+def _all_of(queries: list[query.Query], searcher: searching.Searcher) -> Matches:
     wanted = [q for q in queries if type(q) is not query.Not] or queries[:1]
-    found = evaluate(wanted[0], searcher)
+    matches = evaluate(wanted[0], searcher)
     for q in wanted[1:]:
-        other = evaluate(q, searcher) if len(found.documents) else NOTHING
-        found = found.where(contains(other.documents, found.documents))
-        found = Matches(
-            found.documents,
-            found.scores + other.scores[other.documents.searchsorted(found.documents)],
-        )
+        if len(matches.documents):
+            matches = matches.join(evaluate(q, searcher), Join.AND)
     for q in queries:
-        if type(q) is query.Not and q is not wanted[0]:
-            found = _without(found, evaluate(q.query, searcher))
-            found = Matches(found.documents, found.scores + 1)  # As in Whoosh.
-    return found
+        if type(q) is query.Not and q is not wanted[0] and len(matches.documents):
+            matches = matches.join(evaluate(q.query, searcher), Join.NOT)
+            matches = Matches(matches.documents, matches.scores + 1)  # As in Whoosh.
+    return matches
 
 
-def _without(found: Matches, excluded: Matches) -> Matches:
-    return found.where(~contains(excluded.documents, found.documents))
-
-
-def _through_matchers(q: Any, searcher: Any) -> Matches:
-    documents, scores = [], []
+def _through_matchers(q: query.Query, searcher: searching.Searcher) -> Matches:
+    documents, scores = list[int](), list[float]()
     for leaf, base in searcher.leaf_searchers() if searcher.doc_count_all() else ():
         matcher = q.matcher(leaf, searcher.context(top_query=q))
         while matcher.is_active():
             documents.append(base + matcher.id())
             scores.append(matcher.score())
             matcher.next()
-    return Matches(np.array(documents, np.int32), np.array(scores, np.float64))
+            if not len(documents) % _STEPS_BETWEEN_CHECKS:
+                spend()
+    # Some of Whoosh's matchers give a document twice, or one that is deleted.
+    numbers, firsts = np.unique(np.array(documents, np.int32), return_index=True)
+    matches = Matches(numbers, np.array(scores, np.float64)[firsts])
+    return matches.where(view_of(searcher).snapshot.live[numbers])

@@ -6,15 +6,14 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-from whoosh import fields, query, sorting
+from whoosh import fields, query, searching, sorting
 
-from trigram_index.base.errors import TrigramError
+from trigram_index.base.errors import QueryError, TrigramError
 from trigram_index.base.language_codes import language_codes
+from trigram_index.engine.budget import query_budget, spend
 from whoosh_trigram.origins import tags_of
 from whoosh_trigram.query.highlighting import marked_spans, marks, wanted
-from whoosh_trigram.query.limits import QueryError
 from whoosh_trigram.query.parser import QueryParser
-from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, tagged_fields
 
 _SNIPPET, _LEAD = 220, 60
@@ -25,7 +24,7 @@ Spans = list[tuple[int, int]]
 
 
 def find(
-    searcher: Any,
+    searcher: searching.Searcher,
     text: str,
     languages: Sequence[str] = (),
     categories: Sequence[str] = (),
@@ -52,7 +51,7 @@ def find(
         if names
     ]
     allowed = query.And(list(map(query.Or, terms))) if terms else None
-    with view_of(searcher).budget.of(timelimit):
+    with query_budget(timelimit):
         results = searcher.search(
             q, max(offset + limit, 1), allowed, groupedby=list(chosen), maptype=sorting.Count
         )
@@ -67,7 +66,7 @@ def find(
     return found
 
 
-def show(searcher: Any, identity: str, text: str = "") -> dict[str, Any] | None:
+def show(searcher: searching.Searcher, identity: str, text: str = "") -> dict[str, Any] | None:
     """One whole document, if it is there. Its `texts` each come with where a query matches."""
     if (number := document_number(searcher, identity)) is None:
         return None
@@ -83,25 +82,25 @@ def show(searcher: Any, identity: str, text: str = "") -> dict[str, Any] | None:
     return {"fields": {}, **_summary(schema, stored, number), "texts": texts}
 
 
-def _parse(schema: Any, text: str, languages: Sequence[str] = ()) -> Any:
+def _parse(schema: fields.Schema, text: str, languages: Sequence[str] = ()) -> Any:
     if not text.strip():
         return query.Every()
     return QueryParser(tagged_fields(schema), schema, languages or None).parse(text)
 
 
-def describe(schema: Any, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
+def describe(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
     """A document's id, language and categories. Without an id, it goes by its number."""
     name = id_field(schema)
     identity = str(number if name is None else stored.get(name, number))
     return {"id": identity, "language": stored[LANGUAGE], "categories": stored[CATEGORY]}
 
 
-def id_field(schema: Any) -> str | None:
+def id_field(schema: fields.Schema) -> str | None:
     stored = [name for name, field in schema.items() if field.stored and field.indexed]
     return "id" if "id" in stored else next((name for name in stored if schema[name].unique), None)
 
 
-def document_number(searcher: Any, identity: str) -> int | None:
+def document_number(searcher: searching.Searcher, identity: str) -> int | None:
     """The inverse of `describe`."""
     name = id_field(searcher.schema)
     if name is None:
@@ -115,13 +114,13 @@ def document_number(searcher: Any, identity: str) -> int | None:
     return results.docnum(0) if results else None
 
 
-def export(searcher: Any) -> Iterator[dict[str, Any]]:
+def export(searcher: searching.Searcher) -> Iterator[dict[str, Any]]:
     """`describe` for every document."""
     schema = searcher.schema
     return (describe(schema, stored, number) for number, stored in searcher.reader().iter_docs())
 
 
-def _text_fields(schema: Any, stored: Mapping[str, Any]) -> list[str]:
+def _text_fields(schema: fields.Schema, stored: Mapping[str, Any]) -> list[str]:
     """The tagged fields that a document shows as its text."""
     return [
         name
@@ -130,7 +129,9 @@ def _text_fields(schema: Any, stored: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _matches_in(schema: Any, field: str, stored: Mapping[str, Any], q: Any) -> Iterator[Spans]:
+def _matches_in(
+    schema: fields.Schema, field: str, stored: Mapping[str, Any], q: query.Query
+) -> Iterator[Spans]:
     """Where a query matches, for one part of a text after another."""
     analyzer, text, start = schema[field].analyzer, stored[field], 0
     while start < min(len(text), _MOST_MARKED) and next(wanted(q, field), None) is not None:
@@ -148,11 +149,11 @@ def _counts(groups: Mapping[str | None, int]) -> dict[str, int]:
     return dict(sorted(named, key=lambda group: (-group[1], group[0])))
 
 
-def _hit(hit: Any, q: Any) -> dict[str, Any]:
+def _hit(hit: Any, q: query.Query) -> dict[str, Any]:
     schema, stored = hit.searcher.schema, hit.fields()
     snippet, spans = "", Spans()
     for field in _text_fields(schema, stored):
-        view_of(hit.searcher).budget.spend(0)
+        spend()
         parts = _matches_in(schema, field, stored, q)
         if (found := next(filter(None, parts), [])) or not snippet:
             snippet, spans = _snippet(stored[field], found)
@@ -166,7 +167,7 @@ def _hit(hit: Any, q: Any) -> dict[str, Any]:
     }
 
 
-def _summary(schema: Any, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
+def _summary(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
     described = describe(schema, stored, number)
     kept = {
         name: stored[name]

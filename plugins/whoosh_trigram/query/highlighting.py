@@ -7,11 +7,12 @@ import numpy as np
 from whoosh import highlight, query
 from whoosh.analysis import Token
 
-from trigram_index.base.types import Array
+from trigram_index.base.types import Int32s, Int64s
+from trigram_index.engine.phrases import chained
 from whoosh_trigram.analysis.chain import Chain, Located
-from whoosh_trigram.query.lexicon import matching_lines
-from whoosh_trigram.query.phrases import chained
-from whoosh_trigram.query.queries import AllWords, Near, Phrase, Slot
+from whoosh_trigram.query.patterns import Slot, matching_lines
+from whoosh_trigram.query.phrases import Near, Phrase
+from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import LANGUAGE, TaggedText
 
 
@@ -33,7 +34,7 @@ class Highlighter(highlight.Highlighter):
         )
 
 
-def marks(q: Any, field: str, chain: Chain, located: Located, language: str) -> Array:
+def marks(q: query.Query, field: str, chain: Chain, located: Located, language: str) -> Int32s:
     """For each word of a field's text, the number of the query's term that it matches, or 0."""
     words = located.words
     marked, number = np.zeros(len(words.numbers), np.int32), 0
@@ -62,13 +63,13 @@ def marks(q: Any, field: str, chain: Chain, located: Located, language: str) -> 
             found = [
                 places[np.isin(words.numbers, matching_lines(lines, slot))] for slot in leaf.slots
             ]
-            firsts, lasts = chained(leaf, found)
+            firsts, lasts = chained(found, [slot.after for slot in leaf.slots], max(leaf.slop, 1))
             begun, ended = np.sort(firsts).searchsorted(places, "right"), lasts.searchsorted(places)
             marked[(begun > ended) & np.isin(places, np.concatenate(found))] = number
     return marked
 
 
-def marked_spans(spans: Array, marked: Array) -> list[tuple[int, int]]:
+def marked_spans(spans: Int64s, marked: Int32s) -> list[tuple[int, int]]:
     """Where the marked words are, with those that touch, such as Chinese letters, made one."""
     joined: list[tuple[int, int]] = []
     for start, end in spans[marked > 0].tolist():
@@ -76,7 +77,7 @@ def marked_spans(spans: Array, marked: Array) -> list[tuple[int, int]]:
     return joined
 
 
-def wanted(q: Any, field: str) -> Iterator[AllWords | Phrase]:
+def wanted(q: query.Query, field: str) -> Iterator[AllWords | Phrase]:
     """The leaves that a hit's field may match, without those under a NOT."""
     if isinstance(q, Near):
         yield from q.left + q.right if field in q.fields else ()
@@ -96,7 +97,7 @@ def wanted(q: Any, field: str) -> Iterator[AllWords | Phrase]:
             yield Phrase([field], [Slot(q.text, edits=getattr(q, "maxdist", 0))])
 
 
-def _tokens(text: str, spans: Array, marked: Array) -> Iterator[Any]:
+def _tokens(text: str, spans: Int64s, marked: Int32s) -> Iterator[Any]:
     found = [(start, end, True) for start, end in marked_spans(spans, marked)]
     others = ((start, end, False) for start, end in spans[marked == 0].tolist())
     for place, (start, end, matched) in enumerate(sorted([*found, *others])):

@@ -4,21 +4,23 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from whoosh import classify
+from whoosh import classify, searching
 
 from trigram_index.base.errors import TrigramError
 from trigram_index.language.detector import detect
 from whoosh_trigram.schema import LANGUAGE
 
 
-def stored_texts(searcher: Any, numbers: Iterable[int], field: str) -> list[tuple[str, str | None]]:
+def stored_texts(
+    searcher: searching.Searcher, numbers: Iterable[int], field: str
+) -> list[tuple[str, str | None]]:
     if not searcher.schema[field].stored:
         raise TrigramError(f"key terms need the text, and the field {field!r} is not stored")
     return [(own.get(field, ""), own[LANGUAGE]) for own in map(searcher.stored_fields, numbers)]
 
 
 def key_terms(
-    searcher: Any,
+    searcher: searching.Searcher,
     field: str,
     texts: Iterable[tuple[str, str | None]],
     numterms: int = 5,

@@ -7,16 +7,29 @@ from typing import Any
 
 from whoosh import qparser, query
 
+from trigram_index.base.errors import QueryError as QueryError
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.text.alphabet import is_unspaced
-from whoosh_trigram.query import evaluation  # noqa: F401
-from whoosh_trigram.query.limits import QueryError
-from whoosh_trigram.query.queries import AllWords, ArrayQuery, Phrase, Slot, Word
-from whoosh_trigram.query.syntax import FuzzyPlugin, NearPlugin, PhrasePlugin, checked
+from trigram_index.text.words import TextWords
+from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.syntax import (
+    LONGEST_QUERY,
+    FuzzyPlugin,
+    NearPlugin,
+    PhrasePlugin,
+    checked,
+)
+from whoosh_trigram.query.words import AllWords, Word
 from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText
 
 MOST_EDITS = 3
+_PLAIN_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\s\u055e\u061f\u1367\u2000-\u303f\ud800-\uffff]+")
+_PLAIN_WORDS = f"{_PLAIN_WORD.pattern}(?: {_PLAIN_WORD.pattern})*"
+_PLAIN = re.compile(f'{_PLAIN_WORDS}|"{_PLAIN_WORDS}"')
+_OPERATORS = {"AND", "OR", "NOT", "ANDNOT", "ANDMAYBE", "REQUIRE"}
 # Gothic letters stand in for wildcards while the analyzer splits a pattern into words.
 _WILDCARDS, _STAND_INS = "*?[]", "\U00010347\U00010348\U00010349\U00010346"
 _HIDING, _SHOWING = str.maketrans(_WILDCARDS, _STAND_INS), str.maketrans(_STAND_INS, _WILDCARDS)
@@ -43,6 +56,7 @@ class QueryParser(qparser.QueryParser):
         )  # No name has a space.
         if missing := [name for name in names if name not in self.schema]:
             raise QueryError(f"the index has no field {missing[0]!r}")
+        self._first_plugins = list(self.plugins) if not options else None
         self._boosts = dict(fieldboosts or {})
         self._languages = None if languages is None else language_codes(languages)
 
@@ -51,6 +65,8 @@ class QueryParser(qparser.QueryParser):
         return [*kept, PhrasePlugin(), FuzzyPlugin(), NearPlugin()]
 
     def parse(self, text: str, normalize: bool = True, debug: bool = False) -> Any:
+        if self._is_plain() and (q := self._parse_plain(text)) is not None:
+            return self._weighted(q)
         text = checked(text)
         try:
             q = super().parse(text, normalize=False, debug=debug)
@@ -61,8 +77,31 @@ class QueryParser(qparser.QueryParser):
             raise
         except Exception as error:  # Whoosh's parser fails in many ways, with no class of its own.
             raise QueryError(f"the query can't be parsed: {error}") from error
-        defaults = tuple(self._split(self.fieldname)[0])
+        return self._weighted(q)
+
+    def _is_plain(self) -> bool:
+        """Whether nothing has been changed that would read plain words in another way."""
+        stock = self.group is qparser.AndGroup and self.termclass is query.Term
+        return stock and self.plugins == self._first_plugins and type(self) is QueryParser
+
+    def _parse_plain(self, text: str) -> query.Query | None:
+        """Most queries are a few words or one phrase. Whoosh's parser takes longer than the search."""
+        tagged, others = self._split(self.fieldname)
+        if others or len(text) > LONGEST_QUERY or not _PLAIN.fullmatch(text):
+            return None
+        if text[0] == '"':
+            return self._phrase(tagged, text, 1, 1.0, wild=False)
+        words, chain = [], self.schema[tagged[0]].analyzer
+        for part in _PLAIN_WORD.finditer(text):
+            spelt, folded, _ = chain.query_words(part[0])
+            if len(spelt) != 1 or is_unspaced(folded[0][0]) or part[0] in _OPERATORS:
+                return None
+            words.append(Word(spelt[0], folded[0], 1.0, part.span()))
+        return AllWords(tagged, words, self._languages)
+
+    def _weighted(self, q: query.Query) -> query.Query:
         for leaf in q.leaves() if self._boosts else ():
+            defaults = tuple(self._split(self.fieldname)[0])
             if isinstance(leaf, ArrayQuery) and leaf.fields == defaults:
                 leaf.weights = tuple(self._boosts.get(name, 1.0) for name in defaults)
         return q
@@ -92,18 +131,17 @@ class QueryParser(qparser.QueryParser):
             pattern = re.sub("[՞؟፧]", "?", text) + "*" * issubclass(termclass, query.Prefix)
             return _any_of([self._phrase(tagged, pattern, 1, boost, wild=True), *stock])
         words, chain = list[Any](), self.schema[tagged[0]].analyzer
-        found = chain.locate(text, "query").words
-        slots = _slots(found)
-        for number, slot in zip(found.numbers.tolist(), slots, strict=True):
+        typed = chain.query_words(text)
+        for spelt, slot in zip(typed.spelt, _slots(typed), strict=True):
             if not is_unspaced(slot.text[0]):
-                words.append(Word(found.spelt[number], slot.text, boost))
+                words.append(Word(spelt, slot.text, boost))
             elif slot.after == 1 and words and isinstance(words[-1], list):
                 words[-1].append(slot)
             else:
                 words.append([Slot(slot.text)])
         plain = [word for word in words if isinstance(word, Word)]
         if len(words) == len(plain) == 1:
-            return AllWords(tagged, [replace(plain[0], elsewhere=_any_of(stock))])
+            return AllWords(tagged, [plain[0]._replace(elsewhere=_any_of(stock))])
         parts = [Phrase(tagged, run, boost=boost) for run in words if isinstance(run, list)]
         own = [AllWords(tagged, plain), *parts] if plain else parts
         return _any_of([query.And(own) if len(own) > 1 else next(iter(own), None), *stock])
@@ -162,7 +200,7 @@ class QueryParser(qparser.QueryParser):
         self, fields: list[str], text: str, slop: int, boost: float, wild: bool
     ) -> Phrase | None:
         chain = self.schema[fields[0]].analyzer
-        slots = _slots(chain.locate(text.translate(_HIDING) if wild else text, "query").words)
+        slots = _slots(chain.query_words(text.translate(_HIDING) if wild else text))
         kept = []
         for place, slot in enumerate(slots):
             pattern = slot.text.translate(_SHOWING) if wild else slot.text
@@ -172,7 +210,9 @@ class QueryParser(qparser.QueryParser):
             kept.append(replace(slot, text=pattern, wild=pattern != slot.text))
         return Phrase(fields, kept, slop, boost) if kept else None
 
-    def _gathered(self, q: Any, languages: Sequence[str] | None, operand: bool = False) -> Any:
+    def _gathered(
+        self, q: query.Query, languages: Sequence[str] | None, operand: bool = False
+    ) -> Any:
         """Join the plain words of each And into one query: stop words depend on each other."""
         if isinstance(q, AllWords):
             return AllWords(q.fields, _with_spans(q), languages, operand=operand)
@@ -204,16 +244,9 @@ class QueryParser(qparser.QueryParser):
         )
 
 
-def _slots(words: Any) -> list[Slot]:
-    places = words.positions.tolist()
-    steps = (
-        place - before
-        for before, place in zip([places[0] - 1, *places] if places else [], places, strict=False)
-    )
-    return [
-        Slot(words.folded[number], after=step)
-        for number, step in zip(words.numbers.tolist(), steps, strict=True)
-    ]
+def _slots(words: TextWords) -> list[Slot]:
+    steps = (1, *map(int.__sub__, words.positions[1:], words.positions))
+    return [Slot(text, after=step) for text, step in zip(words.folded, steps, strict=False)]
 
 
 def _any_of(queries: Iterable[Any]) -> Any:
@@ -223,20 +256,20 @@ def _any_of(queries: Iterable[Any]) -> Any:
 
 def _with_spans(q: AllWords) -> list[Word]:
     span = (q.startchar, q.endchar) if len(q.words) == 1 and q.startchar is not None else None
-    return [replace(word, span=span, boost=word.boost * q.boost) for word in q.words]
+    return [word._replace(span=span, boost=word.boost * q.boost) for word in q.words]
 
 
-def _languages_named(q: Any) -> list[str] | None:
+def _languages_named(q: query.Query) -> list[str] | None:
     terms = list(q) if type(q) is query.Or else [q]
     named = all(type(term) is query.Term and term.fieldname == LANGUAGE for term in terms)
     return [term.text for term in terms] if named else None
 
 
-def _first_error(q: Any) -> Any:
+def _first_error(q: query.Query) -> Any:
     return q.error or next(filter(None, map(_first_error, q.children())), None)
 
 
-def _flattened(q: Any) -> Any:
+def _flattened(q: query.Query) -> Any:
     """Whoosh's `normalize` also does this, but it drops the words beside a ``field:*``."""
     if type(q) not in (query.And, query.Or):
         return q.apply(_flattened)

@@ -1,113 +1,74 @@
-"""Phrases and NEAR, on sorted arrays of occurrences (see `w3.positions`)."""
+"""Phrases and NEAR, on words as they are written."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
-import numpy as np
+from whoosh import searching
 
-from trigram_index.base.types import Array
-from whoosh_trigram.query.lexicon import term_numbers
-from whoosh_trigram.query.queries import Near, Phrase
-from whoosh_trigram.query.view import Matches, View
-from whoosh_trigram.w3.positions import PLACE_BITS, occurrences
-from whoosh_trigram.w3.reading import SegmentArrays
-
-
-class Runs(NamedTuple):
-    """The first and the last occurrence of each match of a phrase."""
-
-    firsts: Array
-    lasts: Array
+from trigram_index.engine.matches import Matches
+from trigram_index.engine.phrases import Runs, counted, near, phrase_runs
+from trigram_index.engine.term_sets import Counts
+from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.patterns import Slot, slot_terms
+from whoosh_trigram.query.view import View, view_of
 
 
-def chained(phrase: Phrase, found: Sequence[Array]) -> Runs:
-    """The phrase's matches, given each slot's occurrences in order."""
-    firsts = lasts = found[0]
-    for slot, following in zip(phrase.slots[1:], found[1:], strict=True):
-        before, close = _latest_within(lasts, following - slot.after, phrase.slop - 1)
-        firsts, lasts = firsts[before[close]], following[close]
-    return Runs(firsts, lasts)
+class Phrase(ArrayQuery):
+    """Folded words in order, each at most `slop` positions after the last. One is enough.
+
+    It scores as one term would. With wildcards or fuzzy words it scores 1, as Whoosh's do.
+    """
+
+    def __init__(
+        self, fields: Sequence[str], slots: Sequence[Slot], slop: int = 1, boost: float = 1.0
+    ) -> None:
+        self.fields, self.slots, self.slop, self.boost = tuple(fields), tuple(slots), slop, boost
+
+    def __str__(self) -> str:
+        text = " ".join(map(str, self.slots))
+        return self._shown(f'"{text}"' + (f"~{self.slop}" if self.slop > 1 else ""))
+
+    def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
+        return ((field, slot.text) for field in self.fields for slot in self.slots if not slot.wild)
+
+    def matches(self, searcher: searching.Searcher) -> Matches:
+        view = view_of(searcher)
+        by_field = [self._counts(view, field) for field in self.fields]
+        if any(slot.wild or slot.edits for slot in self.slots):
+            return Matches.constant(Matches.union(Matches(*one[:2]) for one in by_field).documents)
+        return view.bm25(self.fields, self.weights, by_field)
+
+    def runs(self, view: View, field: str) -> Runs:
+        terms = [slot_terms(view, field, slot) for slot in self.slots]
+        return phrase_runs(terms, [slot.after for slot in self.slots], max(self.slop, 1))
+
+    def _counts(self, view: View, field: str) -> Counts:
+        if len(self.slots) == 1:
+            return view.snapshot.counts(slot_terms(view, field, self.slots[0]))
+        return counted(self.runs(view, field).lasts, view.snapshot.live)
 
 
-def _latest_within(ascending: Array, limits: Array, reach: int) -> tuple[Array, Array]:
-    """For each limit, the last value at or before it, and whether there is one within reach."""
-    before = ascending.searchsorted(limits, "right") - 1
-    if not len(ascending):
-        return before, before >= 0
-    return before, (before >= 0) & (limits - ascending[before] <= reach)
+class Near(ArrayQuery):
+    """One of the `left` phrases within `distance` positions of one of the `right`, as in a rule."""
 
-
-def phrase_matches(phrase: Phrase, view: View) -> Matches:
-    """A phrase scores as one term would. Wildcards and fuzzy words score 1, as Whoosh's do."""
-    by_field = []
-    for field in phrase.fields:
-        parts = [_counts(phrase, segment, field) for segment, _ in view.segments]
-        by_field.append(_in_index(parts, view))
-    if any(slot.wild or slot.edits for slot in phrase.slots):
-        return Matches.constant(Matches.union(by_field).documents)
-    return view.pooled(phrase.fields, phrase.weights, by_field)
-
-
-def near_matches(near: Near, view: View) -> Matches:
-    by_field = [
-        _in_index([_near_counts(near, segment, field) for segment, _ in view.segments], view)
-        for field in near.fields
-    ]
-    return view.pooled(near.fields, near.weights, by_field)
-
-
-def _in_index(parts: list[Matches], view: View) -> Matches:
-    bases = (base for _, base in view.segments)
-    return Matches.joined(
-        [Matches(own + base, counts) for (own, counts), base in zip(parts, bases, strict=True)]
-    )
-
-
-def _counts(phrase: Phrase, segment: SegmentArrays, field: str) -> Matches:
-    if len(phrase.slots) == 1:
-        postings = segment.postings(field, term_numbers(segment, field, phrase.slots[0]))
-        if len(postings.starts) <= 2:
-            return Matches(postings.documents, postings.weights)
-        weights = np.bincount(postings.documents, postings.weights)
-        return Matches(weights.nonzero()[0].astype(np.int32), weights[weights != 0])
-    return _counted(_runs(phrase, segment, field).lasts, segment, field)
-
-
-def _counted(found: Array, segment: SegmentArrays, field: str) -> Matches:
-    boost = segment.reader.schema[field].format.field_boost
-    return Matches.constant((found >> PLACE_BITS).astype(np.int32), boost).grouped()[0]
-
-
-def _runs(phrase: Phrase, segment: SegmentArrays, field: str) -> Runs:
-    numbers = {slot: term_numbers(segment, field, slot) for slot in phrase.slots}
-    if not all(map(len, numbers.values())):
-        return Runs(np.empty(0, np.int64), np.empty(0, np.int64))
-    postings = {slot: segment.postings(field, own, values=True) for slot, own in numbers.items()}
-    # Positions are only decoded in the documents that have every word.
-    slots_had = np.zeros(segment.size, np.int32)
-    for own in postings.values():
-        slots_had[own.documents] += 1
-    found = {}
-    for slot, own in postings.items():
-        kept = (slots_had[own.documents] == len(postings)).nonzero()[0]
-        found[slot] = occurrences(own.documents[kept], own.values.take(kept))
-        if len(numbers[slot]) > 1:
-            found[slot].sort()
-    return chained(phrase, [found[slot] for slot in phrase.slots])
-
-
-def _near_counts(near: Near, segment: SegmentArrays, field: str) -> Matches:
-    left, right = (
-        Runs(
-            *map(
-                np.concatenate,
-                zip(*(_runs(phrase, segment, field) for phrase in side), strict=True),
-            )
+    def __init__(self, left: Sequence[Phrase], right: Sequence[Phrase], distance: int) -> None:
+        self.left, self.right, self.distance, self.boost = tuple(left), tuple(right), distance, 1.0
+        sides = self.left + self.right
+        self.fields = tuple(
+            name for name in sides[0].fields if all(name in one.fields for one in sides)
         )
-        for side in (near.left, near.right)
-    )
-    found = [
-        later.firsts[_latest_within(np.sort(earlier.lasts), later.firsts - 1, near.distance - 1)[1]]
-        for earlier, later in ((left, right), (right, left))
-    ]
-    return _counted(np.concatenate(found), segment, field)
+
+    def __str__(self) -> str:
+        left, right = (" OR ".join(map(str, side)) for side in (self.left, self.right))
+        return f"({left}) NEAR/{self.distance} ({right})"
+
+    def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
+        return (term for phrase in self.left + self.right for term in phrase.terms())
+
+    def matches(self, searcher: searching.Searcher) -> Matches:
+        view, by_field = view_of(searcher), []
+        for field in self.fields:
+            left, right = (
+                [one.runs(view, field) for one in side] for side in (self.left, self.right)
+            )
+            by_field.append(counted(near(left, right, self.distance), view.snapshot.live))
+        return view.bm25(self.fields, self.weights, by_field)

@@ -1,155 +1,185 @@
 """Whoosh's searcher, answering with arrays."""
 
 import time
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
-from whoosh import matching, query, searching
+from whoosh import classify, matching, query, reading, scoring, searching, spelling
 
-from trigram_index.base.types import Array
+from trigram_index.engine.bm25 import idf
+from trigram_index.engine.matches import Join, Matches
 from whoosh_trigram.query import facets
-from whoosh_trigram.query.evaluation import evaluate
+from whoosh_trigram.query.base import Answered
+from whoosh_trigram.query.evaluation import evaluate, narrowed
 from whoosh_trigram.query.highlighting import Highlighter
 from whoosh_trigram.query.key_terms import key_terms, stored_texts
-from whoosh_trigram.query.queries import AllWords, Answered
+from whoosh_trigram.query.results import Ranked, Results
 from whoosh_trigram.query.spelling import Corrector
-from whoosh_trigram.query.view import Matches, contains, view_of
+from whoosh_trigram.query.view import view_of
+from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import TaggedText, tagged_fields
+
+KeyTerms = list[tuple[str, float]]
 
 
 class Searcher(searching.Searcher):
-    """What ``ix.searcher()`` returns. Counts are exact, and groups overlap for categories."""
+    """What ``ix.searcher()`` returns. Counts are exact, and scores ignore deleted documents."""
 
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options)
-        self.corrector = self._corrector
+    def __init__(
+        self,
+        reader: reading.IndexReader,
+        weighting: "type | scoring.WeightingModel" = scoring.BM25F,
+        closereader: bool = True,
+        fromindex: object = None,
+        parent: searching.Searcher | None = None,
+    ) -> None:
+        super().__init__(reader, weighting, closereader, fromindex, parent)
+        del self.corrector  # Whoosh sets it to the reader's.
+
+    def close(self) -> None:
+        super().close()
+        if self._closereader:
+            vars(self).pop("_trigram_view", None)
+
+    def refresh(self) -> "Searcher":
+        fresh: Searcher = super().refresh()
+        if fresh is not self:
+            vars(self).pop("_trigram_view", None)
+        return fresh
 
     def search(
         self,
-        q: Any,
+        q: query.Query,
         limit: int | None = 10,
-        filter: Any = None,
-        mask: Any = None,
-        groupedby: Any = None,
-        maptype: Any = None,
+        filter: object = None,
+        mask: object = None,
+        groupedby: object = None,
+        maptype: type | None = None,
         optimize: bool = True,
-        **options: Any,
-    ) -> Any:
+        **options: object,
+    ) -> Results:
+        """As Whoosh's. A document is in the group of each of its categories."""
         if limit is not None and limit < 1:
             raise ValueError("limit must be >= 1")
-        started, view = time.perf_counter(), view_of(self)
-        found = evaluate(q, self)
-        if view.live is not None:
-            found = found.where(view.live[found.documents])
-        unfiltered = len(found.documents)
+        started = time.perf_counter()
+        matches = evaluate(q, self)
+        unfiltered = len(matches.documents)
         if filter is not None:
-            found = found.where(contains(self._documents(filter), found.documents))
+            matches = self._within(matches, filter)
         if mask is not None:
-            found = found.where(~contains(self._documents(mask), found.documents))
-        groups, others = facets.split(groupedby, maptype, view, found, options)
+            matches = matches.join(self._within(matches, mask), Join.NOT)
+        groups, others = {}, {}
+        if groupedby:
+            groups, others = facets.split(groupedby, maptype, view_of(self), matches, options)
+        results: Results
         if others or self.weighting.use_final or any(options.values()) or "scored" in options:
-            answered = Answered(found)
+            answered = Answered(matches)
             # Only the query's own matchers can say which of its terms matched.
             asked = query.AndMaybe(answered, _Unscored(q)) if options.get("terms") else answered
             results = super().search(
                 asked, limit=limit, groupedby=others, maptype=maptype, optimize=False, **options
             )
-            results.__class__ = _Results
+            results.__class__, results.highlighter = Results, Highlighter()
             results.q, results._facetmaps = q, {**results._facetmaps, **groups}
         else:
-            results = _Ranked(self, q, found, limit, groups)
-        results.filtered_count = unfiltered - len(found.documents)
-        results.highlighter, results.runtime = Highlighter(), time.perf_counter() - started
+            results = Ranked(self, q, matches, limit, groups)
+        results.filtered_count = unfiltered - len(matches.documents)
+        results.runtime = time.perf_counter() - started
         return results
 
-    def key_terms(self, docnums: Any, fieldname: str, *arguments: Any, **options: Any) -> Any:
+    def docs_for_query(self, q: query.Query, for_deletion: bool = False) -> Iterator[int]:
+        if for_deletion and type(q).deletion_docs is not query.Query.deletion_docs:
+            return iter(super().docs_for_query(q, for_deletion))
+        return iter(evaluate(q, self.get_parent()).documents.tolist())
+
+    def idf(self, fieldname: str, text: str | bytes) -> float:
+        if type(self.weighting).idf is not scoring.WeightingModel.idf:
+            return float(super().idf(fieldname, text))
+        view, key = view_of(self), self.schema[fieldname].to_bytes(text)
+        return idf(len(view.term(fieldname, key).documents), view.snapshot.live_count)
+
+    def avg_field_length(self, fieldname: str, default: float | None = None) -> float | None:
+        if not self.schema[fieldname].scorable:
+            return default
+        return view_of(self).total_length(fieldname) / (view_of(self).snapshot.live_count or 1)
+
+    def key_terms(
+        self,
+        docnums: Iterable[int],
+        fieldname: str,
+        numterms: int = 5,
+        model: type = classify.Bo1Model,
+        normalize: bool = True,
+    ) -> KeyTerms:
         if not isinstance(self.schema[fieldname], TaggedText):
-            return super().key_terms(docnums, fieldname, *arguments, **options)
-        return key_terms(
-            self, fieldname, stored_texts(self, docnums, fieldname), *arguments, **options
-        )
+            return list(super().key_terms(docnums, fieldname, numterms, model, normalize))
+        texts = stored_texts(self, docnums, fieldname)
+        return key_terms(self, fieldname, texts, numterms, model, normalize)
 
     def key_terms_from_text(
-        self, fieldname: str, text: str, *arguments: Any, **options: Any
-    ) -> Any:
+        self,
+        fieldname: str,
+        text: str,
+        numterms: int = 5,
+        model: type = classify.Bo1Model,
+        normalize: bool = True,
+    ) -> KeyTerms:
         if not isinstance(self.schema[fieldname], TaggedText):
-            return super().key_terms_from_text(fieldname, text, *arguments, **options)
-        return key_terms(self, fieldname, [(text, None)], *arguments, **options)
+            return list(super().key_terms_from_text(fieldname, text, numterms, model, normalize))
+        return key_terms(self, fieldname, [(text, None)], numterms, model, normalize)
 
-    def suggest(
-        self, fieldname: str, text: str, limit: int = 5, maxdist: int = 2, prefix: int = 0
-    ) -> list[str]:
-        suggestions: list[str] = self.corrector(fieldname).suggest(text, limit, maxdist, prefix)
-        return suggestions
-
-    def correct_query(
-        self, q: Any, qstring: str, correctors: Any = None, terms: Any = None, **options: Any
-    ) -> Any:
-        """As Whoosh's, except that a word which finds its other forms is not misspelt."""
-        leaves = [leaf for leaf in q.leaves() if isinstance(leaf, AllWords)]
-        own = {name: self.corrector(name) for name in tagged_fields(self.schema)}
-        own |= {leaf.fields[0]: Corrector(view_of(self), leaf.fields) for leaf in leaves}
-        if terms is None:
-            reader, tokens = self.reader(), q.all_tokens()
-            terms = [
-                (t.fieldname, t.text)
-                for t in tokens
-                if t.fieldname not in own
-                and self.schema[t.fieldname].scorable
-                and (t.fieldname, t.text) not in reader
-            ]
-            for leaf in leaves:
-                for word in leaf.words:
-                    if not len(
-                        evaluate(AllWords(leaf.fields, [word], company=True), self).documents
-                    ):
-                        terms.append((leaf.fields[0], word.folded))
-        return super().correct_query(q, qstring, {**own, **(correctors or {})}, terms, **options)
-
-    def _corrector(self, fieldname: str) -> Any:
+    def corrector(self, fieldname: str) -> spelling.Corrector:
         if isinstance(self.schema[fieldname], TaggedText):
             return Corrector(view_of(self), [fieldname])
         return self.reader().corrector(fieldname)
 
-    def _documents(self, chosen: Any) -> Array:
+    def suggest(
+        self, fieldname: str, text: str, limit: int = 5, maxdist: int = 2, prefix: int = 0
+    ) -> list[str]:
+        return list(self.corrector(fieldname).suggest(text, limit, maxdist, prefix))
+
+    def correct_query(
+        self,
+        q: query.Query,
+        qstring: str,
+        correctors: Mapping[str, spelling.Corrector] | None = None,
+        terms: list[tuple[str, str]] | None = None,
+        **options: object,
+    ) -> spelling.Correction:
+        """As Whoosh's, except that a word which finds its other forms is not misspelt."""
+        leaves = [leaf for leaf in q.leaves() if isinstance(leaf, AllWords)]
+        ours = {name: self.corrector(name) for name in tagged_fields(self.schema)}
+        ours |= {leaf.fields[0]: Corrector(view_of(self), leaf.fields) for leaf in leaves}
+        if terms is None:
+            terms = [
+                (token.fieldname, token.text)
+                for token in q.all_tokens()
+                if token.fieldname not in ours
+                and self.schema[token.fieldname].scorable
+                and (token.fieldname, token.text) not in self.reader()
+            ]
+            for leaf in leaves:
+                for word in leaf.words:
+                    if not len(AllWords(leaf.fields, [word], company=True).matches(self).documents):
+                        terms.append((leaf.fields[0], word.folded))
+        return super().correct_query(q, qstring, {**ours, **(correctors or {})}, terms, **options)
+
+    def _within(self, matches: Matches, chosen: object) -> Matches:
+        """The matches that a filter or a mask has."""
         if isinstance(chosen, query.Query):
-            return evaluate(chosen, self).documents
-        return np.sort(np.fromiter(self._filter_to_comb(chosen), np.int32))
+            return narrowed(matches, chosen, self)
+        numbers = np.unique(np.fromiter(self._filter_to_comb(chosen), np.int32))
+        return matches.join(Matches.constant(numbers), Join.REQUIRE)
 
 
 class _Unscored(query.Query):
-    def __init__(self, child: Any) -> None:
+    def __init__(self, child: query.Query) -> None:
         self._child = child
 
-    def matcher(self, searcher: Any, context: Any = None) -> Any:
+    def matcher(self, searcher: searching.Searcher, context: object = None) -> matching.Matcher:
         return _Silent(self._child.matcher(searcher, context))
 
 
 class _Silent(matching.WrappingMatcher):
     def score(self) -> float:
         return 0.0
-
-
-class _Results(searching.Results):
-    def key_terms(self, fieldname: str, docs: int = 10, *arguments: Any, **options: Any) -> Any:
-        numbers = [number for _, number in self.top_n[:docs]]
-        return self.searcher.key_terms(numbers, fieldname, *arguments, **options)
-
-
-class _Ranked(_Results):
-    def __init__(
-        self, searcher: Searcher, q: Any, found: Matches, limit: int | None, groups: Any
-    ) -> None:
-        best = found
-        if limit is not None and limit < len(found.scores):
-            best = found.where(found.scores >= np.partition(found.scores, -limit)[-limit])
-        best = best.where((-best.scores).argsort(kind="stable")[:limit])
-        top = list(zip(best.scores.tolist(), best.documents.tolist(), strict=True))
-        super().__init__(searcher, q, top, facetmaps=groups, highlighter=Highlighter())
-        self._found, self._total = found.documents, len(found.documents)
-
-    def docs(self) -> set[int]:
-        documents: set[int] | None = vars(self)["docset"]
-        if documents is None:
-            documents = self.docset = set(self._found.tolist())
-        return documents

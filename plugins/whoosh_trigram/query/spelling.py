@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-import numpy as np
 from whoosh import spelling
 
+from trigram_index.engine.forms import split_keys
 from trigram_index.text.words import fold
-from whoosh_trigram.query.lexicon import term_numbers
-from whoosh_trigram.query.queries import Slot
+from whoosh_trigram.query.patterns import Slot, matching_terms
 from whoosh_trigram.query.view import View
 
 _LETTERS_PER_EDIT = 2.5
@@ -22,24 +21,16 @@ class Corrector(spelling.Corrector):
         """The nearest words first and, of those, the commonest."""
         from rapidfuzz.distance import OSA
 
-        word, live = fold([text])[0], self._view.live
+        view, word = self._view, fold([text])[0]
         slot = Slot(word, edits=min(maxdist, int(len(word) / _LETTERS_PER_EDIT)), fixed=prefix)
         uses: Counter[str] = Counter()
-        for segment, base in self._view.segments:
-            for field in self._fields:
-                numbers = term_numbers(segment, field, slot)
-                postings = segment.postings(field, numbers)
-                counted = None if live is None else live[postings.documents + base]
-                counts = np.bincount(postings.terms(), counted, len(numbers)).tolist()
-                uses.update(
-                    dict(
-                        zip(
-                            map(bytes.decode, segment.table.terms(numbers).strings()),
-                            counts,
-                            strict=True,
-                        )
-                    )
-                )
+        for field in self._fields if slot.edits else ():
+            for terms, table in view.snapshot.terms(field).ranges(*slot.key_range):
+                rows = matching_terms(view, field, terms, slot)
+                for row, near in zip(
+                    rows, split_keys(terms.keys.take(rows))[1].lines(), strict=True
+                ):
+                    uses[near] += len(view.snapshot.counts(table.take(row[None])).documents)
         others = (other for other, count in uses.items() if count and other != word)
         return sorted(others, key=lambda other: (OSA.distance(word, other), -uses[other], other))[
             :limit

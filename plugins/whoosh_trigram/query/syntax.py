@@ -6,9 +6,11 @@ from typing import Any
 from whoosh import qparser, query
 from whoosh.qparser import plugins, syntax, taggers
 
+from trigram_index.base.errors import QueryError
 from trigram_index.rules.syntax import FARTHEST_NEAR, NEAR, QUOTES
-from whoosh_trigram.query.limits import QueryError
-from whoosh_trigram.query.queries import AllWords, Near, Phrase, Slot
+from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.phrases import Near, Phrase
+from whoosh_trigram.query.words import AllWords
 
 LONGEST_QUERY = 10_000
 DEEPEST_QUERY = 30
@@ -126,7 +128,7 @@ class _NearNode(syntax.SyntaxNode):
         )
 
 
-def _phrases(q: Any) -> list[Phrase]:
+def _phrases(q: query.Query) -> list[Phrase]:
     if isinstance(q, AllWords):
         return [Phrase(q.fields, [Slot(word.folded) for word in q.words])]
     if isinstance(q, Phrase):

@@ -1,202 +1,163 @@
-"""A searcher's whole index as arrays, and the sets of documents that queries make of it."""
+"""A searcher's index as the engine sees it, with the schema's meaning of each field."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from itertools import repeat
-from math import log
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Callable, Collection, Sequence
+from typing import TypeVar, cast
 
 import numpy as np
-from whoosh.scoring import BM25F
+from whoosh import fields, reading, scoring, searching
 
-from trigram_index.base.types import Array
-from whoosh_trigram.query.limits import QueryBudget
-from whoosh_trigram.schema import LANGUAGE
-from whoosh_trigram.w3.postings import Slices
-from whoosh_trigram.w3.reading import LENGTHS, SegmentArrays
+from trigram_index.base.types import Bools, Float32s, Int32s
+from trigram_index.engine.bm25 import Bm25Field, bm25
+from trigram_index.engine.budget import spend
+from trigram_index.engine.matches import Matches
+from trigram_index.engine.segment import Segment
+from trigram_index.engine.snapshot import By, Snapshot
+from trigram_index.engine.term_sets import Counts, TermSet
+from whoosh_trigram.analysis.variants import is_word
+from whoosh_trigram.codec.importing import renewed
+from whoosh_trigram.codec.terms import CLASS_LENGTHS, length_classes
+from whoosh_trigram.codec.values import BOOST, LENGTH, STORED, label_value, value_of
+from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText, upgraded_schema
 
-
-class Matches(NamedTuple):
-    """Documents in ascending order, each once, with a score or a weight."""
-
-    documents: Array
-    scores: Array
-
-    @classmethod
-    def constant(cls, documents: Array, score: float = 1.0) -> "Matches":
-        return cls(documents, np.full(len(documents), score))
-
-    @classmethod
-    def joined(cls, parts: "Sequence[Matches]") -> "Matches":
-        """End to end, and so not yet in order."""
-        return (
-            parts[0]
-            if len(parts) == 1
-            else cls(*map(np.concatenate, zip(NOTHING, *parts, strict=True)))
-        )
-
-    @classmethod
-    def union(cls, parts: "Sequence[Matches]", combine: np.ufunc = np.add) -> "Matches":
-        filled = [part for part in parts if len(part.documents)]
-        return filled[0] if len(filled) == 1 else cls.joined(filled).grouped(combine)[0]
-
-    def grouped(self, combine: np.ufunc = np.add) -> "tuple[Matches, Array]":
-        """In order, with each document's scores combined; and how many it had."""
-        if not len(self.documents):
-            return self, self.documents
-        order = self.documents.argsort(kind="stable")
-        documents = self.documents[order]
-        edges = np.ones(len(order) + 1, bool)
-        np.not_equal(documents[1:], documents[:-1], out=edges[1:-1])
-        bounds = edges.nonzero()[0]
-        firsts = bounds[:-1]
-        return Matches(documents[firsts], combine.reduceat(self.scores[order], firsts)), bounds[
-            1:
-        ] - firsts
-
-    def where(self, chosen: Array) -> "Matches":
-        return Matches(self.documents[chosen], self.scores[chosen])
-
-    def boosted(self, boost: float) -> "Matches":
-        return self if boost == 1 else Matches(self.documents, self.scores * boost)
-
-
-NOTHING = Matches(np.empty(0, np.int32), np.empty(0))
-
-
-def contains(ascending: Array, values: Array) -> Array:
-    """Which of the values are among the ascending ones."""
-    if not len(ascending):
-        return np.zeros(len(values), bool)
-    found: Array = ascending.take(ascending.searchsorted(values), mode="clip") == values
-    return found
-
-
-class Labelling(NamedTuple):
-    """Document n has the `names` whose numbers are `labels[starts[n]:starts[n + 1]]`."""
-
-    names: list[str]
-    starts: Array
-    labels: Array
-
-    def of(self, documents: Array) -> tuple[Array, Array]:
-        """The documents' labels, and beside each its document's place among them."""
-        firsts = self.starts[documents]
-        sizes = self.starts[documents + 1] - firsts
-        owners = np.repeat(np.arange(len(documents)), sizes)
-        return self.labels[
-            (firsts - (sizes.cumsum() - sizes))[owners] + np.arange(len(owners))
-        ], owners
+Cached = TypeVar("Cached")
+_NO_BOOSTS = np.empty(0, np.float32)
+_CLASS_OF_SHORT = length_classes(np.arange(1 << 16))
 
 
 class View:
     """It remembers what every query needs, for as long as its searcher is open."""
 
-    def __init__(self, searcher: Any) -> None:
-        self.reader, self.schema, self.weighting = (
-            searcher.reader(),
-            searcher.schema,
-            searcher.weighting,
+    def __init__(self, searcher: searching.Searcher) -> None:
+        self.schema: fields.Schema = searcher.schema
+        if not hasattr(self.schema, "settings"):  # Stock Whoosh has opened format 1.
+            self.schema = upgraded_schema(copy.deepcopy(self.schema))
+        leaves = [leaf for leaf, _ in searcher.reader().leaf_readers() if leaf.doc_count_all()]
+        opened = [self._opened(leaf) for leaf in leaves]
+        self.snapshot = Snapshot([segment for segment, _ in opened], [live for _, live in opened])
+        self.size = self.snapshot.size
+        self.scores_bm25 = type(searcher.weighting) is scoring.BM25F
+        self._weighting = searcher.weighting if self.scores_bm25 else scoring.BM25F()
+        self._cache: dict[object, object] = {}
+        # The latest answers, for Whoosh's matchers, which ask once for each segment.
+        self.latest: dict[object, Matches] = {}
+
+    def _opened(self, leaf: reading.SegmentReader) -> tuple[Segment, Bools | None]:
+        if leaf.schema is not self.schema:
+            leaf = copy.copy(leaf)
+            leaf.schema = self.schema
+        if (record := renewed(leaf)) is None:
+            return leaf.codec().segment, leaf.segment().live()
+        return record.open(leaf.storage()), record.live()
+
+    def cached(self, make: Callable[["View", str], Cached], field: str) -> Cached:
+        """What a function makes of a field, once."""
+        if (key := (make, field)) not in self._cache:
+            self._cache[key] = make(self, field)
+        return cast(Cached, self._cache[key])
+
+    def everything(self) -> Matches:
+        spend(self.size)
+        return Matches.constant(np.flatnonzero(self.snapshot.live))
+
+    def value(self, part: str, document: int) -> object:
+        index = self.snapshot.segment_of(document)
+        return value_of(self.snapshot.segments[index], part, document - self.snapshot.bases[index])
+
+    def stored(self, field: str, document: int) -> object:
+        """One stored value, or None."""
+        if (value := self.value(field + STORED, document)) is not None:
+            return value
+        index = self.snapshot.segment_of(document)
+        return label_value(
+            self.snapshot.segments[index], field, document - self.snapshot.bases[index]
         )
-        self.size: int = searcher.doc_count_all()
-        self.budget = QueryBudget()
-        leaves = self.reader.leaf_readers()
-        self.segments = [
-            (SegmentArrays(leaf, self.budget.spend), base)
-            for leaf, base in leaves
-            if leaf.doc_count_all()
-        ]
-        self.latest: dict[Any, Matches] = {}
-        self._norms: dict[str, Array] = {}
-        self._labellings: dict[str, Labelling] = {}
+
+    def labelled(
+        self, field: str, names: Collection[str], documents: Int32s | None = None
+    ) -> Bools:
+        """Which of some documents, or of all, have any of some labels."""
+        column = self.snapshot.labels(field)
+        return column.having(names)[column.codes if documents is None else column.codes[documents]]
 
     @property
-    def scores_bm25(self) -> bool:
-        return type(self.weighting) is BM25F
+    def languages(self) -> list[str]:
+        """Those of the live documents."""
+        return self.cached(_live_labels, LANGUAGE)
 
-    @cached_property
-    def live(self) -> Array | None:
-        """None if no document is deleted."""
-        if not self.reader.has_deletions():
-            return None
-        return np.concatenate([segment.live() for segment, _ in self.segments])
+    def word_variants(self, field: str) -> Float32s:
+        """The weights with which a lookup takes a word in any language."""
+        return self.cached(_word_variants, field)
 
-    @cached_property
-    def languages(self) -> tuple[list[str], Array]:
-        """The index's languages, and the number of each document's."""
-        names, starts, labels = self.labelling(LANGUAGE)
-        return names, np.append(labels, 0)[starts[:-1]]
+    def terms(self, field: str, key: bytes) -> TermSet:
+        """A term as Whoosh has it. In a tagged field, that is a folded word."""
+        lexicons = self.snapshot.terms(field)
+        if isinstance(self.schema[field], TaggedText):
+            return lexicons.find([key + By.WORD.value], self.word_variants(field))
+        return lexicons.exactly(key)
 
-    def everything(self) -> Array:
-        return np.arange(self.size, dtype=np.int32)
+    def term(self, field: str, key: bytes) -> Matches:
+        """The documents with a term, scored by its weight in each."""
+        if isinstance(self.schema[field], Labels):
+            having = self.labelled(field, [key.decode(errors="surrogateescape")])
+            spend(self.size // 4)
+            return Matches.constant(np.flatnonzero(having & self.snapshot.live))
+        return Matches(*self.snapshot.counts(self.terms(field, key))[:2])
 
-    def term(self, field: str, term: bytes) -> Matches:
-        return self.postings(field, Slices.of([term]))
-
-    def postings(self, field: str, terms: Slices) -> Matches:
-        """The terms' documents and weights, end to end."""
-        parts = []
-        for segment, base in self.segments:
-            postings = segment.find(field, terms)
-            if postings is not None:
-                parts.append(Matches(postings.documents + base, postings.weights))
-        return Matches.joined(parts)
-
-    def bm25(self, field: str, found: Matches, frequency: int) -> Matches:
-        """Weights to scores, by Whoosh's formula, for a term that so many documents have."""
-        k1 = self.weighting.K1 if self.scores_bm25 else 1.2
-        if field not in self._norms:
-            b = self.weighting._field_B.get(field, self.weighting.B) if self.scores_bm25 else 0.75
-            mean = self.reader.field_length(field) / (self.size or 1) or 1
-            lengths = [
-                np.empty(0, np.uint8),
-                *(segment.length_bytes(field) for segment, _ in self.segments),
-            ]
-            self._norms[field] = (k1 * (1 - b + b * LENGTHS / mean))[np.concatenate(lengths)]
-        weights = found.scores.astype(np.float64)
-        idf = log(max(self.size, 1) / (frequency + 1)) + 1
-        return Matches(
-            found.documents,
-            idf * (weights * (k1 + 1) / (weights + self._norms[field][found.documents])),
-        )
-
-    def pooled(
-        self, fields: Sequence[str], boosts: Sequence[float], by_field: Sequence[Matches]
+    def bm25(
+        self, names: Sequence[str], factors: Sequence[float], by_field: Sequence[Counts]
     ) -> Matches:
-        """The summed scores of one term's weights in several fields, which share its idf."""
-        frequency = len(Matches.union(by_field).documents)
-        parts = zip(fields, boosts or repeat(1), by_field, strict=False)
-        return Matches.union(
-            [
-                self.bm25(field, own, frequency).boosted(boost)
-                for field, boost, own in parts
-                if len(own.documents)
-            ]
-        )
+        """The summed scores of one term's counts in several fields, which share its idf."""
+        parts = [
+            (counts, self.cached(_bm25_field, names[n]), factors[n] if factors else 1.0)
+            for n, counts in enumerate(by_field)
+            if len(counts.documents)
+        ]
+        return bm25(parts, self.snapshot.live_count)
 
-    def labelling(self, field: str) -> Labelling:
-        if field not in self._labellings:
-            fields = [(segment.field(field), base) for segment, base in self.segments]
-            own_names = [list(map(bytes.decode, own.terms.strings())) for own, _ in fields]
-            numbers = {name: n for n, name in enumerate(sorted(set().union(*own_names)))}
-            documents, labels = Matches.joined(
-                [
-                    Matches(
-                        own.postings.documents + base,
-                        np.array([numbers[name] for name in names], int)[own.postings.terms()],
-                    )
-                    for (own, base), names in zip(fields, own_names, strict=True)
-                ]
-            )
-            starts = np.append(0, np.bincount(documents, minlength=self.size).cumsum())
-            in_order = labels[documents.argsort(kind="stable")].astype(np.int32)
-            self._labellings[field] = Labelling(list(numbers), starts, in_order)
-        return self._labellings[field]
+    def total_length(self, field: str) -> int:
+        """In the live documents."""
+        return self.cached(_total_length, field)
 
 
-def view_of(searcher: Any) -> View:
-    whole = searcher.get_parent()
-    if "_trigram_view" not in vars(whole):
-        whole._trigram_view = View(whole)
-    view: View = whole._trigram_view
+def _live_labels(view: View, field: str) -> list[str]:
+    column, live = view.snapshot.labels(field), view.snapshot.live
+    if view.snapshot.live_count == view.size:
+        return column.names
+    return [name for name in column.count(np.flatnonzero(live).astype(np.int32)) if name]
+
+
+def _word_variants(view: View, field: str) -> Float32s:
+    return np.array([list(map(is_word, view.snapshot.terms(field).variants))], np.float32)
+
+
+def _total_length(view: View, field: str) -> int:
+    snapshot, total = view.snapshot, 0
+    for segment, base in zip(snapshot.segments, snapshot.bases, strict=False):
+        if (lengths := segment.numbers(field + LENGTH)) is not None:
+            total += int(lengths.sum() - lengths[~snapshot.live[base : base + segment.size]].sum())
+    return total
+
+
+def _bm25_field(view: View, field: str) -> Bm25Field:
+    snapshot, weighting = view.snapshot, view._weighting
+    classes = np.zeros(view.size, np.uint8)
+    for segment, base in zip(snapshot.segments, snapshot.bases, strict=False):
+        if (lengths := segment.numbers(field + LENGTH)) is not None:
+            short = lengths.itemsize <= 2
+            part = _CLASS_OF_SHORT.take(lengths) if short else length_classes(lengths)
+            classes[base : base + segment.size] = part
+    boosts = _NO_BOOSTS
+    if snapshot.has_numbers(field + BOOST):
+        boosts = snapshot.numbers(field + BOOST, 1).astype(np.float32)
+    k1, b = float(weighting.K1), weighting._field_B.get(field, weighting.B)
+    mean = view.total_length(field) / (snapshot.live_count or 1) or 1
+    return Bm25Field(classes, k1 * (1 - b + b * CLASS_LENGTHS / mean), boosts, k1)
+
+
+def view_of(searcher: searching.Searcher) -> View:
+    whole = searcher if searcher.parent is None else searcher.parent()
+    view: View | None = whole.__dict__.get("_trigram_view")
+    if view is None:
+        view = whole._trigram_view = View(whole)
     return view

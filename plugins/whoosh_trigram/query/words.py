@@ -10,133 +10,204 @@ needs the words that aren't stop words there, by their stems. Besides:
 - A word's frequency is pooled over the languages, so that being foreign doesn't make it rare.
 """
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+import copy
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from whoosh import query
+from whoosh import query, searching
+from whoosh.analysis import Token
 
-from trigram_index.base.types import Array
-from whoosh_trigram.analysis.chain import Chain
-from whoosh_trigram.query.phrases import phrase_matches
-from whoosh_trigram.query.queries import AllWords, Phrase, Slot, Word
-from whoosh_trigram.query.view import Matches, View
-from whoosh_trigram.schema import STEMS_PREFIX
-from whoosh_trigram.w3.postings import Slices
+from trigram_index.engine.forms import split_keys
+from trigram_index.engine.lexicon import BASE, NUMBER
+from trigram_index.engine.matches import NOTHING, Join, Matches
+from trigram_index.engine.snapshot import By
+from trigram_index.engine.term_sets import TermSet
+from whoosh_trigram.analysis.variants import UNSPELT, language_of
+from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.evaluation import evaluate
+from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.schema import LANGUAGE
 
-Evaluate = Callable[[Any], Matches]
-
-
-class _WordForms(NamedTuple):
-    """What the words are in one field, by word and language."""
-
-    terms: list[list[str]]  # by word alone
-    stopped: Array
-    unaccented: Array  # perhaps a stop word that was typed without its accents
+Languages = frozenset[str]
 
 
-def word_matches(words: AllWords, view: View, evaluate: Evaluate) -> Matches:
-    names, language_of = view.languages
-    searched = np.array(
-        [words.languages is None or name in words.languages for name in names], bool
-    )
-    readings = _read(words, view, searched)
-    stopped = np.logical_or.reduce([reading.stopped for reading in readings])
-    only_stopped, keeps_all = stopped.all(axis=0), stopped.any(axis=1).all()
-    by_phrase = np.zeros_like(searched) if words.company else only_stopped
-    needed = (~stopped | only_stopped | keeps_all) & searched & ~by_phrase
+class Word(NamedTuple):
+    spelt: str
+    folded: str
+    boost: float = 1.0
+    span: tuple[int, int] | None = None  # in the query's text
+    elsewhere: query.Query | None = None  # the same word in default fields that aren't tagged
 
-    parts = [
-        _one_word(
-            words,
-            word,
-            [(r.terms[n], needed[n] & (r.stopped[n] | r.unaccented[n])) for r in readings],
-            view,
-            evaluate,
-        )
-        for n, word in enumerate(words.words)
-    ]
-    for number, word in enumerate(words.words):
+
+class AllWords(ArrayQuery):
+    """All the words, each by its stem in the document's own language.
+
+    `languages` are the ones searched, or None for all. If the query has `company`, it stands
+    beside others that select documents, so stop words alone need not make a phrase. As an
+    `operand` of OR or NOT, a stop word matches nothing.
+    """
+
+    def __init__(
+        self,
+        fields: Sequence[str],
+        words: Sequence[Word],
+        languages: Sequence[str] | None = None,
+        company: bool = False,
+        operand: bool = False,
+    ) -> None:
+        self.fields, self.words, self.boost = tuple(fields), tuple(words), 1.0
+        self.languages = None if languages is None else tuple(languages)
+        self.company, self.operand = company, operand
+
+    def __str__(self) -> str:
+        text = " ".join(word.spelt for word in self.words)
+        return self._shown(f"({text})" if len(self.words) > 1 else text)
+
+    def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
+        return ((field, word.folded) for field in self.fields for word in self.words)
+
+    def tokens(self, boost: float = 1.0, exreader: object = None) -> Iterator[Token]:
+        for word in self.words:
+            if word.span is not None:
+                start, end = word.span
+                yield Token(
+                    fieldname=self.fields[0], text=word.folded, boost=boost * word.boost,
+                    startchar=start, endchar=end, chars=True,
+                )  # fmt: skip
+
+    def replace(self, fieldname: str, oldtext: str, newtext: str) -> "AllWords":
+        changed = copy.copy(self)
+        if fieldname in self.fields:
+            changed.words = tuple(
+                word._replace(spelt=newtext, folded=newtext) if word.folded == oldtext else word
+                for word in self.words
+            )
+        return changed
+
+    def matches(self, searcher: searching.Searcher) -> Matches:
+        view = view_of(searcher)
+        searched = frozenset(view.languages)
+        if self.languages is not None:
+            searched = searched.intersection(self.languages)
+        # By word and field: the word's forms in each language. A stop word has none.
+        forms = [self._forms(view, word, searched) for word in self.words]
+        stopped = [
+            frozenset(code for field in by_field for code, own in field.items() if not own)
+            for by_field in forms
+        ]
+        only_stopped = frozenset.intersection(*stopped)
+        by_phrase = Languages() if self.company else only_stopped
+        optional = [Languages() if all(stopped) else one - only_stopped for one in stopped]
+        needed = [searched - by_phrase - one for one in optional]
+        parts = [
+            self._word_matches(searcher, word, by_field, languages)
+            for word, by_field, languages in zip(self.words, forms, needed, strict=True)
+        ]
+        matches = _having_needed(view, parts, needed)
+        if len(parts) == 1 and by_phrase:
+            stop_words = view.schema[self.fields[0]].analyzer.stop_words
+            if self.operand or any(map(stop_words, searched - by_phrase)):
+                return matches
+        if not by_phrase:
+            return matches
+        exact = Phrase(self.fields, [Slot(word.folded) for word in self.words]).matches(searcher)
+        return matches.join(_in_languages(view, exact, by_phrase), Join.OR)
+
+    def _forms(self, view: View, word: Word, languages: Languages) -> list[dict[str, list[str]]]:
+        by_field: list[dict[str, list[str]]] = []
+        for name in self.fields:
+            field = view.schema[name]
+            same = by_field and field.parts == view.schema[self.fields[0]].parts
+            chain = field.analyzer
+            by_field.append(by_field[0] if same else chain.query_forms(*word[:2], languages))
+        return by_field
+
+    def _word_matches(
+        self,
+        searcher: searching.Searcher,
+        word: Word,
+        by_field: list[dict[str, list[str]]],
+        needed: Languages,
+    ) -> Matches:
+        view = view_of(searcher)
+        terms = [
+            _word_terms(view, field, word, forms, needed)
+            for field, forms in zip(self.fields, by_field, strict=True)
+        ]
+        matches = view.bm25(self.fields, self.weights, list(map(view.snapshot.counts, terms)))
+        if not view.scores_bm25:
+            scores = (
+                _scores_by_whoosh(searcher, *pair) for pair in zip(self.fields, terms, strict=True)
+            )
+            matches = Matches.constant(matches.documents, 0).join(Matches.union(scores), Join.MAYBE)
         if word.elsewhere is not None:
-            other = evaluate(word.elsewhere)
-            parts[number] = Matches.union([parts[number], other])
-        parts[number] = (
-            parts[number]
-            .where(needed[number][language_of[parts[number].documents]])
-            .boosted(word.boost)
-        )
-    found = parts[0]
-    if len(parts) > 1:
-        found, counts = Matches.joined(parts).grouped()
-        found = found.where(counts == needed.sum(axis=0)[language_of[found.documents]])
-
-    if len(parts) == 1 and by_phrase.any():
-        chain = view.schema[words.fields[0]].analyzer
-        others = (name for name, other in zip(names, searched & ~by_phrase, strict=True) if other)
-        by_phrase = by_phrase & (not words.operand and not any(map(chain.stop_words, others)))
-    if not by_phrase.any():
-        return found
-    exact = phrase_matches(Phrase(words.fields, [Slot(word.folded) for word in words.words]), view)
-    return Matches.union([found, exact.where(by_phrase[language_of[exact.documents]])])
+            matches = matches.join(evaluate(word.elsewhere, searcher), Join.OR)
+        if len(needed) < len(view.languages):
+            matches = _in_languages(view, matches, needed)
+        return matches.boosted(word.boost)
 
 
-def _read(words: AllWords, view: View, searched: Array) -> list[_WordForms]:
-    spelt, folded = [word.spelt for word in words.words], [word.folded for word in words.words]
-    chains = [view.schema[field].analyzer for field in words.fields]
-    readings: list[_WordForms] = []
-    for number, chain in enumerate(chains):
-        if number and view.schema[words.fields[number]].parts == view.schema[words.fields[0]].parts:
-            readings.append(readings[0])
-        else:
-            readings.append(_read_in(chain, spelt, folded, view.languages[0], searched))
-    return readings
+def _variants_by_language(view: View, field: str) -> dict[str, list[int]]:
+    numbers: dict[str, list[int]] = {}
+    for name, number in view.snapshot.terms(field).variants.items():
+        numbers.setdefault(language_of(name), []).append(number)
+    return numbers
 
 
-def _read_in(
-    chain: Chain, spelt: list[str], folded: list[str], names: list[str], searched: Array
-) -> _WordForms:
-    terms: list[list[str]] = [[] for _ in spelt]
-    stopped, unaccented = np.zeros((2, len(spelt), len(names)), bool)
-    for number in searched.nonzero()[0].tolist():
-        language = names[number]
-        owners, forms = chain.forms(language, spelt, folded, "query")
-        for owner, form in zip(owners, forms, strict=True):
-            terms[owner].append(f"{language}:{form}")
-        bare = chain.folded_stop_words(language)
-        for place, word in enumerate(spelt):
-            if place not in owners:
-                stopped[place, number] = True
-            elif word in bare:
-                unaccented[place, number] = True
-    return _WordForms(terms, stopped, unaccented)
+def _word_terms(
+    view: View, field: str, word: Word, forms: dict[str, list[str]], needed: Languages
+) -> TermSet:
+    """By its forms in each language; as it is written where it may be a stop word."""
+    lexicons, variants = view.snapshot.terms(field), view.cached(_variants_by_language, field)
+    by_form: dict[str, list[int]] = {}
+    written: list[int] = []
+    bare_stop_words = view.schema[field].analyzer.folded_stop_words
+    for language in needed:
+        numbers = variants.get(language, [])
+        for form in forms[language]:
+            by_form.setdefault(form, []).extend(numbers)
+        if not forms[language] or word.spelt in bare_stop_words(language):
+            written += numbers + variants.get(UNSPELT, [])
+    keys = [form.encode() + By.FORM.value for form in by_form]
+    weights = np.zeros((len(keys) + 1, len(lexicons.variants)), np.float32)
+    for row, numbers in enumerate(by_form.values()):
+        weights[row].put(numbers, 1)
+    if written:
+        keys.append(word.folded.encode() + By.WORD.value)
+        weights[-1, written] = view.word_variants(field)[0, written]
+    return lexicons.find(keys, weights)
 
 
-def _one_word(
-    words: AllWords,
-    word: Word,
-    lookups: list[tuple[list[str], Array]],
-    view: View,
-    evaluate: Evaluate,
-) -> Matches:
-    """For each field, `lookups` has the word's stems, and the languages where it goes unstemmed."""
-    by_field = []
-    for field, (terms, unstemmed) in zip(words.fields, lookups, strict=True):
-        if view.scores_bm25:
-            found = view.postings(
-                STEMS_PREFIX + field, Slices.of([term.encode() for term in terms])
-            )
-        else:
-            found = Matches.joined(
-                [evaluate(query.Term(STEMS_PREFIX + field, term)) for term in terms]
-            )
-        if unstemmed.any():
-            exact = view.term(field, word.folded.encode())
-            found = Matches.joined(
-                [found, exact.where(unstemmed[view.languages[1][exact.documents]])]
-            )
-        by_field.append(found if len(terms) + unstemmed.any() < 2 else found.grouped(np.maximum)[0])
-    return (
-        view.pooled(words.fields, words.weights, by_field)
-        if view.scores_bm25
-        else Matches.union(by_field)
-    )
+def _scores_by_whoosh(searcher: searching.Searcher, field: str, terms: TermSet) -> Matches:
+    """A weighting other than BM25F scores each of the folded words as a term of its own."""
+    snapshot, words = view_of(searcher).snapshot, set[str]()
+    for base, number in terms.table[:, [BASE, NUMBER]].tolist():
+        if lexicon := snapshot.segments[snapshot.segment_of(base)].terms(field):
+            words.update(split_keys(lexicon.read(number, number + 1)[0].keys)[1].lines())
+    return Matches.union(evaluate(query.Term(field, word), searcher) for word in sorted(words))
+
+
+def _in_languages(view: View, matches: Matches, languages: Languages) -> Matches:
+    if not len(matches.documents):
+        return matches
+    return matches.where(view.labelled(LANGUAGE, languages, matches.documents))
+
+
+def _having_needed(view: View, parts: list[Matches], needed: list[Languages]) -> Matches:
+    """The documents that have each word that their language needs."""
+    anywhere = frozenset.union(*needed)
+    if not anywhere:
+        return NOTHING
+    pairs = list(zip(parts, needed, strict=True))
+    always = sorted((part for part, one in pairs if one == anywhere), key=lambda part: len(part[0]))
+    matches = always[0] if always else Matches.constant(Matches.union(parts).documents, 0)
+    for part in always[1:]:
+        matches = matches.join(part, Join.AND)
+    for part, languages in pairs:
+        if languages != anywhere:
+            lacking = _in_languages(view, matches.join(part, Join.NOT), languages)
+            matches = matches.join(lacking, Join.NOT).join(part, Join.MAYBE)
+    return matches

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from whoosh import fields
+
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import StrPath
 from whoosh_trigram.index import DEFAULT_NAME, LockedError, TaggedIndex, create_in
@@ -19,7 +21,7 @@ _OWN_FILES = f"{DEFAULT_NAME}_", f"_{DEFAULT_NAME}_", f"trigram-{DEFAULT_NAME}-"
 
 
 @contextmanager
-def new_index(folder: StrPath, schema: Any, **options: Any) -> Iterator[TaggedIndex]:
+def new_index(folder: StrPath, schema: fields.Schema, **options: Any) -> Iterator[TaggedIndex]:
     """It is for its owner alone, since it will hold the text of files that others can't read."""
     existed = os.path.exists(folder)
     if existed and not (
@@ -31,6 +33,9 @@ def new_index(folder: StrPath, schema: Any, **options: Any) -> Iterator[TaggedIn
     ix = create_in(folder, schema, replace=False, **options)
     try:
         with suppress(PermissionError):  # Some file systems have no modes.
+            for name in os.listdir(folder):
+                if name.startswith(_OWN_FILES):  # Later files take after these.
+                    os.chmod(os.path.join(folder, name), 0o600)
             os.chmod(folder, 0o700)
         yield ix
     except BaseException as error:

@@ -5,20 +5,26 @@ A document's file and digest are fields, so they can't fall out of step with it.
 
 import hashlib
 import json
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, cast
 
+import numpy as np
 from whoosh import columns, fields
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import TrigramError
-from trigram_index.readers.paths import system_path
+from trigram_index.engine.lexicon import Terms
+from trigram_index.engine.postings import POSITION_BITS
+from trigram_index.engine.term_sets import TermSet
+from trigram_index.readers.paths import printable_path, system_path
+from whoosh_trigram.codec.values import COLUMN
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, STEMS_PREFIX, TaggedText
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, SPELLINGS_PREFIX, TaggedText
 
 ID, TITLE, BODY, SOURCE, DIGEST, MARGINS = "id", "title", "body", "source_file", "digest", "margins"
 OWN_FIELDS = {
     ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,
-    STEMS_PREFIX + TITLE, STEMS_PREFIX + BODY,
+    SPELLINGS_PREFIX + TITLE, SPELLINGS_PREFIX + BODY,
 }  # fmt: skip
 _DIGEST_BYTES = 12
 _TITLE_BOOST = 2.0
@@ -32,7 +38,7 @@ class Indexed(NamedTuple):
     digest: bytes
 
 
-def new_schema() -> Any:
+def new_schema() -> fields.Schema:
     return fields.Schema(
         **{
             ID: fields.ID(stored=True, unique=True),
@@ -62,25 +68,41 @@ def digest_of(document: Document) -> bytes:
 
 
 class Catalogue:
-    """The documents of the last commit. `counts` has the number from each file."""
+    """The documents of the last commit. It reads only those that it is asked for.
+
+    `counts` has the number from each file.
+    """
 
     def __init__(self, view: View) -> None:
-        self._by_id: dict[str, Indexed] = {}
-        self._by_path: dict[str, list[Indexed]] = {}
-        for segment, base in view.segments:
-            ids, paths = (segment.field(name).labels(segment.size) for name in (ID, SOURCE))
-            digests = segment.reader.column_reader(DIGEST, translate=False)
-            for number in segment.live().nonzero()[0].tolist():
-                one = Indexed(base + number, system_path("".join(paths[number])), digests[number])
-                self._by_id.setdefault("".join(ids[number]), one)
-                self._by_path.setdefault(one.path, []).append(one)
-        self.counts = {path: len(held) for path, held in self._by_path.items() if path}
+        self._view, self._paths = view, [""]
+        self._files = np.zeros(view.size, np.int32)  # each document's place in `_paths`
+        ranges = view.snapshot.terms(SOURCE).ranges(b"", None)
+        terms, ranks = Terms.joined([terms for terms, _ in ranges]).ranked()
+        starts, occurrences = TermSet.joined([table for _, table in ranges]).inverted()
+        self._files[occurrences >> POSITION_BITS] = ranks.repeat(np.diff(starts)) + 1
+        self._paths += (system_path(key.decode()) for key in terms.keys.to_list())
+        counts = np.bincount(self._files[view.snapshot.live]).tolist()
+        self.counts = {path: n for path, n in zip(self._paths, counts, strict=False) if path and n}
+        self._by_file: dict[str, list[Indexed]] = {}
+        self._known: dict[int, Indexed] = {}
 
     def with_id(self, id: str) -> Indexed | None:
-        return self._by_id.get(id)
+        numbers = self._view.term(ID, id.encode()).documents if self._view.size else ()
+        return self._indexed(int(numbers[0])) if len(numbers) else None
 
     def from_file(self, path: str) -> list[Indexed]:
-        return self._by_path.get(path, [])
+        if path not in self.counts:
+            return []
+        if path not in self._by_file:
+            numbers = self._view.term(SOURCE, printable_path(path).encode()).documents
+            self._by_file[path] = list(map(self._indexed, numbers.tolist()))
+        return self._by_file[path]
 
-    def all(self) -> list[Indexed]:
-        return sorted(one for held in self._by_path.values() for one in held)
+    def all(self) -> Iterator[Indexed]:
+        return map(self._indexed, np.flatnonzero(self._view.snapshot.live).tolist())
+
+    def _indexed(self, number: int) -> Indexed:
+        if number not in self._known:
+            digest = cast(bytes | None, self._view.value(DIGEST + COLUMN, number))
+            self._known[number] = Indexed(number, self._paths[self._files[number]], digest or b"")
+        return self._known[number]

@@ -1,12 +1,15 @@
 """The record of an index's sources: how each is read, and what each file was when it was read.
 
-It is one JSON file among the index's copies (see `settings`)::
+How sources are read can't be worked out again, so it is in the index's settings, as deflated JSON::
 
-    {"version": 2,
-     "options": {"/mail": {"encoding": "cp1251"}},
+    {"options": {"/mail": {"encoding": "cp1251"}},
      "exclusions": {"/mail": {"*.key": []}},
-     "targets": {"/home/ann/mail": ["/mail"]},
-     "files": {"/mail/a.txt": ["812 1767 1767", "9f2c61d0", 1, "5be0a4e3", "2049:131", false]}}
+     "targets": {"/home/ann/mail": ["/mail"]}}
+
+What the files were is one of the index's copies (see `settings`). If that is lost, each file is
+read once more::
+
+    {"files": {"/mail/a.txt": ["812 1767 1767", "9f2c61d0", 1, "5be0a4e3", "2049:131", false]}}
 
 `options` and `exclusions` are a `Selection`'s. `targets` has each source as it was spelt, with the
 resolved paths that it has stood for, the latest last. `files` has `FileRecord`s.
@@ -15,18 +18,21 @@ resolved paths that it has stood for, the latest last. `files` has `FileRecord`s
 import hashlib
 import json
 import os
+import zlib
+from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from trigram_index.base.errors import DamagedIndexError
 from trigram_index.readers.fingerprint import readers_fingerprint
 from trigram_index.readers.folders import Entry
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.paths import STANDARD_INPUT, system_path
 from trigram_index.readers.selection import Selection
 from whoosh_trigram.settings import copy_name, read_copy, settings_of, write_copy
+from whoosh_trigram.writing.writer import Writer
 
-_VERSION = 2
 _CONTENT_DIGITS = 32
 
 
@@ -50,11 +56,14 @@ class FileRecord(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, writer: Any) -> None:
-        self._writer = writer
-        self._saved = settings_of(writer.schema).get("ledger")
-        content = json.loads(read_copy(writer.storage, self._saved)) if self._saved else {}
-        if "version" not in content:
+    def __init__(self, writer: Writer) -> None:
+        self._writer, self._saved = writer, dict(settings_of(writer.schema))
+        content: dict[str, Any] = {"files": {}}
+        with suppress(KeyError, DamagedIndexError):
+            content = json.loads(read_copy(writer.storage, self._saved["ledger"]))
+        if "sources" in self._saved:
+            content |= json.loads(zlib.decompress(self._saved["sources"]))
+        else:
             content = _upgraded(content)
         self.selection = Selection(content["options"], content["exclusions"])
         self.targets: dict[str, list[str]] = content["targets"]
@@ -70,18 +79,17 @@ class Ledger:
 
     def save(self) -> bool:
         """Put it in the writer's commit, and say whether it changed."""
-        content = {
-            "version": _VERSION,
+        sources = {
             "options": self.selection.options,
             "exclusions": self.selection.exclusions,
             "targets": self.targets,
-            "files": self.files,
         }
-        data = json.dumps(content, sort_keys=True).encode()
-        name = copy_name(self._writer.indexname, "ledger", data)
-        settings_of(self._writer.schema)["ledger"] = name
-        write_copy(self._writer.storage, name, data)
-        return bool(name != self._saved)
+        files = json.dumps({"files": self.files}, sort_keys=True).encode()
+        settings = settings_of(self._writer.schema)
+        settings["sources"] = zlib.compress(json.dumps(sources, sort_keys=True).encode())
+        settings["ledger"] = copy_name(self._writer.indexname, "ledger", files)
+        write_copy(self._writer.storage, settings["ledger"], files)
+        return settings != self._saved
 
 
 def content_digest(data: bytes) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from whoosh import fields
 
@@ -28,8 +28,10 @@ from trigram_index.readers.sources import (
     text_bytes,
 )
 from whoosh_trigram.arguments import KEEP, Keep, given
+from whoosh_trigram.codec.drafts import KEPT_TAGS, MARGINS
 from whoosh_trigram.index import NoIndexError, open_dir
 from whoosh_trigram.origins import supplied_values
+from whoosh_trigram.query.searcher import Searcher
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, WordLists, tagged_fields
 from whoosh_trigram.settings import OPTIONS
@@ -38,7 +40,7 @@ from whoosh_trigram.sync.creating import new_index
 from whoosh_trigram.sync.documents import Catalogue, Indexed, digest_of, kept_field
 from whoosh_trigram.sync.ledger import FileRecord, Ledger, content_digest, reading_of
 from whoosh_trigram.sync.planning import Plan, staying
-from whoosh_trigram.writing.drafts import KEPT_TAGS, MARGINS
+from whoosh_trigram.writing.writer import Writer
 
 if TYPE_CHECKING:
     from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
@@ -144,8 +146,8 @@ def index_sources(
 class _Run:
     """Carries out a plan, a document at a time."""
 
-    writer: Any
-    searcher: Any
+    writer: Writer
+    searcher: Searcher
     ledger: Ledger
     catalogue: Catalogue
     plan: Plan
@@ -231,7 +233,8 @@ class _Run:
             counts = self.catalogue.counts
             summary.unchanged = len(self._kept) + sum(counts.get(p, 0) for p in self.plan.unchanged)
         self.plan.forget_spent_sources()
-        return self.ledger.save() or self.retag or bool(self._removed or summary.added)
+        changed = self.retag or self.writer.renews or bool(self._removed or summary.added)
+        return self.ledger.save() or changed
 
     def _was_emptied(self, entry: Entry, old_path: str) -> bool:
         record = self.ledger.files.get(old_path)
@@ -290,7 +293,7 @@ class _Run:
             self._remove(old)
             self.summary.moved += same
             self.summary.updated += not same
-        values: dict[str, Any] = {
+        values: dict[str, object] = {
             documents.ID: document.id, documents.SOURCE: entry.name, documents.DIGEST: digest,
             documents.TITLE: document.title, documents.BODY: document.text,
             LANGUAGE: document.language, CATEGORY: document.categories,

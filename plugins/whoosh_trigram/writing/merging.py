@@ -1,46 +1,69 @@
-"""Which segments a commit merges, so that many small commits don't leave search slow."""
+"""What a commit does to segments: merging them, and deleting what was updated since it was added."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-# Merging in arrays takes several times the segments' size in memory.
-MOST_MERGED_BYTES = 64 << 20
-MOST_OPTIMIZED_BYTES = 256 << 20
-_SMALL_SEGMENTS_KEPT = 4
-# Below this, all segments count as the same size.
-_TINY_BYTES = 1 << 20
-_MOST_DELETED_SHARE = 0.3
+import numpy as np
+from whoosh import fields
+from whoosh.filedb.filestore import Storage
+
+from trigram_index.engine.lexicon import FREQUENCY, Terms
+from trigram_index.engine.merging import choose_merges
+from trigram_index.engine.snapshot import Snapshot
+from trigram_index.engine.term_sets import TermSet
+from whoosh_trigram.codec.importing import merge_into
+from whoosh_trigram.codec.segment import MAIN, SegmentRecord
+from whoosh_trigram.codec.values import SIZES
 
 
-def choose(
-    segments: Sequence[Any], size_of: Callable[[Any], int]
-) -> tuple[list[Any], list[list[Any]]]:
-    """The segments that stay, and groups that each become one.
+class Merger(NamedTuple):
+    storage: Storage
+    schema: fields.Schema
+    indexname: str
 
-    The smallest merge while the next is at most twice their sum, so a document is rewritten a
-    number of times that grows with the logarithm of the index's size.
-    """
-    live = [segment for segment in segments if segment.doc_count()]
-    sizes = {id(segment): size_of(segment) for segment in live}
-    small = [segment for segment in live if sizes[id(segment)] < MOST_MERGED_BYTES // 2]
-    small.sort(key=lambda segment: sizes[id(segment)])
-    together, total = set[int](), 0
-    for segment in small if len(small) > _SMALL_SEGMENTS_KEPT else ():
-        size = sizes[id(segment)]
-        if total + size > MOST_MERGED_BYTES or (
-            len(together) > 1 and size > max(2 * total, _TINY_BYTES)
-        ):
-            break
-        together.add(id(segment))
-        total += size
-    kept, groups = (
-        [],
-        [[segment for segment in live if id(segment) in together]] if together else [],
-    )
-    for segment in (segment for segment in live if id(segment) not in together):
-        wasteful = segment.deleted_count() > _MOST_DELETED_SHARE * segment.doc_count_all()
-        if wasteful and sizes[id(segment)] <= MOST_OPTIMIZED_BYTES:
-            groups.append([segment])
-        else:
-            kept.append(segment)
-    return kept, groups
+    def balanced(self, records: list[SegmentRecord]) -> list[SegmentRecord]:
+        """After the merges that the engine's policy asks for."""
+        sizes = [record.byte_size(self.storage) for record in records]
+        live = [int(size * self._live_share(one)) for size, one in zip(sizes, records, strict=True)]
+        kept = dict(enumerate(records))
+        for group in choose_merges(sizes, live):
+            kept[group[0]] = self._merged([kept.pop(member) for member in group])
+        return [kept[number] for number in sorted(kept)]
+
+    def optimized(self, records: list[SegmentRecord]) -> list[SegmentRecord]:
+        return [self._merged(records)] if records else []
+
+    def delete_replaced(
+        self, records: Sequence[SegmentRecord], updates: Mapping[str, Mapping[bytes, int]]
+    ) -> None:
+        """`updates` has, for each key of a unique field, the last document that updated it."""
+        snapshot = self._snapshot(records if updates else [])
+        for name, latest in updates.items():
+            # Looking up only the keys that several documents have spares most lookups.
+            ranges = snapshot.terms(name).ranges(b"", None)
+            distinct, ranks = Terms.joined([terms for terms, _ in ranges]).ranked()
+            frequencies = TermSet.joined([terms for _, terms in ranges]).table[:, FREQUENCY]
+            for key in distinct.keys.take(np.bincount(ranks, frequencies) > 1).to_list():
+                documents = snapshot.counts(snapshot.terms(name).exactly(key)).documents
+                for number in documents[documents < latest.get(key, 0)].tolist():
+                    segment = snapshot.segment_of(number)
+                    records[segment].delete_document(number - snapshot.bases[segment])
+
+    def _snapshot(self, records: Sequence[SegmentRecord]) -> Snapshot:
+        return Snapshot(
+            [one.open(self.storage) for one in records], [one.live() for one in records]
+        )
+
+    def _merged(self, records: list[SegmentRecord]) -> SegmentRecord:
+        snapshot = self._snapshot(records)
+        merged = SegmentRecord(self.indexname, snapshot.live_count)
+        return merged.write(
+            MAIN, lambda write: merge_into(snapshot, self.schema, write), self.storage
+        )
+
+    def _live_share(self, record: SegmentRecord) -> float:
+        if not record.has_deletions():
+            return 1.0
+        snapshot = self._snapshot([record])
+        sizes = snapshot.numbers(SIZES, 1)
+        return float(sizes[snapshot.live].sum() / sizes.sum())

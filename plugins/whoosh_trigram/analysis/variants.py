@@ -1,0 +1,27 @@
+"""The variants of a word field's terms. A word's is its language, such as ``de``.
+
+Any other term's is a language, a slash and a kind. Phrases, wildcards and stock Whoosh see only the
+words.
+"""
+
+# Format 1 kept neither the spelling nor the language of a word, and had its stems as terms. Where
+# the text was not stored, that is all there is.
+UNSPELT = ""
+OLD_STEM = "stem"
+
+
+def variant(language: str, kind: str) -> str:
+    return f"{language}/{kind}"
+
+
+def is_word(name: str) -> bool:
+    return "/" not in name
+
+
+def language_of(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def kind_of(name: str) -> str:
+    """Empty for a word."""
+    return name.partition("/")[2]

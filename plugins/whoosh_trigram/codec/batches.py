@@ -1,0 +1,195 @@
+"""A batch of documents to tags and a segment. Any process can do this."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from whoosh import fields
+
+from trigram_index.base.document import Tags, category_names
+from trigram_index.base.language_codes import language_code
+from trigram_index.base.types import Int64s
+from trigram_index.categories.batch import DocumentBatch
+from trigram_index.engine.blobs import ABSENT
+from trigram_index.engine.container import Write
+from trigram_index.engine.labels import LabelColumn, LabelList
+from trigram_index.engine.lexicon import Terms
+from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK, Inverted
+from trigram_index.engine.segment import SegmentBuilder
+from trigram_index.engine.strings import Strings
+from trigram_index.text.words import Words, words_in
+from whoosh_trigram.analysis.chain import Chain, words_of_tokens
+from whoosh_trigram.analysis.variants import is_word
+from whoosh_trigram.codec.drafts import NO_EXTRAS, Draft, Item
+from whoosh_trigram.codec.values import BOOST, LENGTH, SIZE_UNIT, SIZES
+from whoosh_trigram.codec.word_fields import Tokens, add_word_field, tokens_of
+from whoosh_trigram.origins import tag_labels
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, tagged_fields
+from whoosh_trigram.settings import Recipe
+
+_VALUES_AT_ONCE = 1024
+
+
+class Batch(NamedTuple):
+    schema: fields.Schema
+    recipe: Recipe | None  # None if every draft keeps its tags
+    drafts: list[Draft]
+
+    def write(self, write: Write) -> None:
+        """Write it as a segment's container."""
+        schema, drafts = self.schema, self.drafts
+        out, (words, labels) = SegmentBuilder(write, len(drafts)), self._analysed()
+        languages = [tags[LANGUAGE][0] for tags in labels]
+        for name in tagged_fields(schema):
+            self._add_words(out, name, words.pop(0), languages)
+        for name in (LANGUAGE, CATEGORY, ORIGIN):
+            out.add_labels(name, LabelColumn.of((tags[name] for tags in labels), name == LANGUAGE))
+        extras = [draft.extras for draft in drafts if draft.extras is not NO_EXTRAS]
+        for name in sorted({name for one in extras for name in one.labels}):
+            lists = (draft.extras.labels.get(name, ()) for draft in drafts)
+            out.add_labels(name, LabelColumn.of(lists, schema[name].single))
+        ids = set(chain.from_iterable(draft.ids for draft in drafts))
+        analysed = {name for one in extras for name in one.items}
+        for name in sorted(ids - analysed):
+            _add_ids(out, name, [draft.ids.get(name) for draft in drafts])
+        for name in sorted(analysed):
+            _add_items(out, name, [_items_of(draft, name) for draft in drafts], schema[name])
+        for part in sorted(set(chain.from_iterable(draft.values for draft in drafts))):
+            _add_values(out, part, [draft.values.get(part, ABSENT) for draft in drafts])
+        out.add_numbers(SIZES, np.array([draft.size for draft in drafts]) // SIZE_UNIT + 1, 1)
+        out.close()
+
+    def _analysed(self) -> tuple[list[Words], list[dict[str, LabelList]]]:
+        """Each tagged field's words, and each document's labels in the three tag fields."""
+        texts, extras = [one.texts for one in self.drafts], [one.extras for one in self.drafts]
+        languages = [
+            one.kept_tags[LANGUAGE][0] if one.kept_tags else one.language for one in extras
+        ]
+        if self.recipe is None:
+            tags = [Tags(language or "", 1.0) for language in languages]
+            scanned = words_in(chain.from_iterable(texts))
+        else:
+            tagger = self.recipe.tagger()
+            batch = DocumentBatch(tagger.model, keep_words=True)
+            given = [one.supplied for one in extras], [one.margins for one in extras]
+            tags, scanned = tagger.read(texts, languages, *given, batch), batch.words
+        chains = [self.schema[name].analyzer for name in tagged_fields(self.schema)]
+        words = [
+            _column(scanned, column, len(chains))
+            if analyzer.reads_scan and not analyzer.may_change_tags
+            else _through_tokens(analyzer, [row[column] for row in texts], tags)
+            for column, analyzer in enumerate(chains)
+        ]
+        labels, known = [], dict[tuple[object, ...], dict[str, LabelList]]()  # Most are alike.
+        for one, extra in zip(tags, extras, strict=True):
+            key = one.language, extra.language, one.model, extra.supplied, *one.rules
+            if (new := extra.kept_tags or known.get(key)) is None:
+                new = known[key] = tag_labels(one, extra.language is not None)
+            labels.append(new)
+        return words, labels
+
+    def _add_words(
+        self, out: SegmentBuilder, name: str, words: Words, languages: list[str]
+    ) -> None:
+        field, drafts = self.schema[name], self.drafts
+        parts, lengths = [tokens_of(words, languages)], np.diff(words.text_words)
+        boosts = np.full(len(drafts), field.format.field_boost)
+        imported: dict[int, list[tuple[int, Tokens]]] = {}  # by their shared terms
+        for row, draft in enumerate(drafts):
+            if draft.extras is not NO_EXTRAS:
+                boosts[row] *= draft.extras.boosts.get(name, 1.0)
+                if (tokens := draft.extras.tokens.get(name)) is not None:
+                    imported.setdefault(id(tokens.terms), []).append((row, tokens))
+        for group in imported.values():
+            parts.append(_placed(group))
+            lengths = lengths + _lengths(parts[-1], len(drafts))
+        add_word_field(out, name, parts, field.analyzer, field.analyzer.reads_scan and not imported)
+        out.add_numbers(name + LENGTH, lengths, 0)
+        if (boosts != 1).any():
+            out.add_numbers(name + BOOST, boosts.astype(np.float32), 1)
+
+
+def _placed(group: list[tuple[int, Tokens]]) -> Tokens:
+    """The tokens of several documents as one run, each document's moved to its row."""
+    moved = [tokens.occurrences & POSITION_MASK | row << POSITION_BITS for row, tokens in group]
+    numbers = np.concatenate([tokens.numbers for _, tokens in group])
+    return Tokens(group[0][1].terms, numbers, np.concatenate(moved))
+
+
+def _lengths(tokens: Tokens, documents: int) -> Int64s:
+    words = np.array(list(map(is_word, tokens.terms.variant_names)), bool)
+    counted = words[tokens.terms.variants[tokens.numbers]]
+    return np.bincount(tokens.occurrences[counted] >> POSITION_BITS, minlength=documents)
+
+
+def _column(words: Words, column: int, width: int) -> Words:
+    """One field's words, from texts that go through each document's fields in turn."""
+    if width == 1:
+        return words
+    sizes = np.diff(words.text_words)
+    chosen = np.repeat(np.arange(len(sizes)) % width == column, sizes)
+    bounds = np.append(0, np.cumsum(sizes[column::width]))
+    return Words(words.numbers[chosen], words.positions[chosen], bounds, words.spelt, words.folded)
+
+
+def _through_tokens(analyzer: Chain, texts: list[str], tags: list[Tags]) -> Words:
+    """The words from a user's own chain, whose filters may also change the tags."""
+    streams = []
+    for row, text in enumerate(texts):
+        old = tags[row]
+        tokens = analyzer.tokens(
+            text, mode="index", language=old.language, categories=old.categories
+        )
+        if final := analyzer.final_tokens(tokens) or tokens:
+            names = (
+                name for token in (*tokens, *final) for name in category_names(token.categories)
+            )
+            added = [name for name in dict.fromkeys(names) if name not in old.categories]
+            language = language_code(final[0].language)
+            tags[row] = old._replace(language=language, rules=[*old.rules, *added])
+        streams.append(tokens)
+    return words_of_tokens(streams)
+
+
+def _add_terms(out: SegmentBuilder, name: str, keys: list[bytes], documents: Int64s) -> Int64s:
+    """Add a posting for each key, and return the order in which they are written."""
+    terms, ranks = Terms(Strings.of(keys), np.zeros(len(keys), np.int32), [""]).ranked()
+    order = ranks.argsort(kind="stable")
+    starts = ranks[order].searchsorted(np.arange(terms.keys.size + 1))
+    out.add_terms(name, terms, [Inverted(starts, documents[order] << POSITION_BITS)])
+    return order
+
+
+def _add_ids(out: SegmentBuilder, name: str, ids: list[str | None]) -> None:
+    documents = np.flatnonzero([value is not None for value in ids])
+    _add_terms(out, name, [value.encode() for value in ids if value is not None], documents)
+
+
+def _items_of(draft: Draft, name: str) -> Sequence[Item]:
+    if name in draft.ids:
+        return [(draft.ids[name].encode(), 1, 1.0, b"")]
+    return draft.extras.items.get(name, ())
+
+
+def _add_items(
+    out: SegmentBuilder, name: str, by_document: list[Sequence[Item]], field: fields.FieldType
+) -> None:
+    items = list(chain.from_iterable(by_document))
+    documents = np.repeat(np.arange(len(by_document)), list(map(len, by_document)))
+    order = _add_terms(out, name, [item[0] for item in items], documents)
+    out.add_weights(name, np.array([item[2] for item in items], np.float32)[order])
+    if any(item[3] for item in items):
+        out.add_payloads(name, [[items[index][3] or b"" for index in order.tolist()]])
+    if field.scorable:
+        lengths = np.bincount(documents, [item[1] for item in items], len(by_document))
+        out.add_numbers(name + LENGTH, lengths, 0)
+
+
+def _add_values(out: SegmentBuilder, part: str, values: list[str | bytes]) -> None:
+    with out.values(part) as blobs:
+        for start in range(0, len(values), _VALUES_AT_ONCE):
+            run = values[start : start + _VALUES_AT_ONCE]
+            blobs.extend(
+                [v.encode("utf-8", "surrogatepass") if isinstance(v, str) else v for v in run]
+            )

@@ -1,0 +1,278 @@
+"""Reading any Whoosh segment, through its public reader, as drafts for one of ours.
+
+That serves format 1, `convert`, and segments that stock Whoosh has merged. Tags are kept. Stored
+text is analysed afresh; where it is missing, or isn't what was indexed, the postings come over.
+"""
+
+import copy
+import math
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from whoosh import fields, reading
+
+from trigram_index.base.document import category_names
+from trigram_index.base.language_codes import UNDETERMINED
+from trigram_index.base.parallel import batched
+from trigram_index.base.types import Float64s, Floats, Integers
+from trigram_index.engine.container import Container, Write
+from trigram_index.engine.lexicon import Terms
+from trigram_index.engine.merging import merge
+from trigram_index.engine.postings import POSITION_BITS
+from trigram_index.engine.segment import Segment, SegmentBuilder
+from trigram_index.engine.snapshot import Snapshot
+from trigram_index.engine.strings import Strings
+from trigram_index.text.words import Words, words_in
+from whoosh_trigram.analysis.chain import words_of_tokens
+from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, variant
+from whoosh_trigram.codec.batches import Batch
+from whoosh_trigram.codec.codec import TrigramCodec
+from whoosh_trigram.codec.drafts import Draft, Extras, Item
+from whoosh_trigram.codec.segment import FORMS, MAIN, SegmentRecord
+from whoosh_trigram.codec.terms import VARIANT_MARK
+from whoosh_trigram.codec.values import COLUMN, STORED, VECTOR, encoded, field_of
+from whoosh_trigram.codec.word_fields import Tokens
+from whoosh_trigram.schema import (
+    CATEGORY,
+    LANGUAGE,
+    ORIGIN,
+    SPELLINGS_PREFIX,
+    STEMS_PREFIX,
+    Labels,
+    Spellings,
+    Stems,
+    tagged_fields,
+)
+
+_BATCH_CHARACTERS = 32 << 20
+_TAG_FIELDS = LANGUAGE, CATEGORY, ORIGIN
+
+
+def merge_into(snapshot: Snapshot, schema: fields.Schema, write: Write) -> None:
+    """Write a snapshot as one container, without the fields that the schema has lost."""
+    analyses = {name: schema[name].analyzer for name in tagged_fields(schema)}
+    merge(snapshot, write, analyses, lambda part: not field_of(part) or field_of(part) in schema)
+
+
+def renewed(reader: reading.SegmentReader) -> SegmentRecord | None:
+    """A segment as today's engine needs it, with what is new in memory; None if it is that already."""
+    old, schema = reader.segment(), reader.schema
+    if isinstance(reader.codec(), TrigramCodec):
+        segment, names = reader.codec().segment, tagged_fields(schema)
+        if all(segment.analysis(name) in (None, schema[name].analyzer.version) for name in names):
+            return None
+        record = copy.deepcopy(old)
+        return record.write(FORMS, lambda write: _write_forms(segment, schema, write))
+    record, pieces = SegmentRecord(old.indexname, reader.doc_count_all()), list[bytes]()
+    for batch in batched(drafts_of(reader, schema), lambda draft: draft.size, _BATCH_CHARACTERS):
+        pieces.append(record.write(MAIN, Batch(schema, None, batch).write).unsaved[MAIN])
+    if len(pieces) != 1:
+        snapshot = Snapshot([Segment([Container(piece)]) for piece in pieces], [])
+        record.write(MAIN, lambda write: merge_into(snapshot, schema, write))
+    for number in old.deleted_docs():
+        record.delete_document(number)
+    return record
+
+
+def _write_forms(segment: Segment, schema: fields.Schema, write: Write) -> None:
+    out = SegmentBuilder(write, segment.size)
+    for name in tagged_fields(schema):
+        if (lexicon := segment.terms(name)) is not None:
+            out.add_forms(name, lexicon.read()[0], schema[name].analyzer)
+    out.close()
+
+
+def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Draft]:
+    """One for each of a segment's documents, deleted or not, for an index with a schema.
+
+    A field that is tagged there, and not in the segment, is taken from its stored text.
+    """
+    size, tagged, reader = reader.doc_count_all(), tagged_fields(schema), _showing_stems(reader)
+    stored: list[dict[str, Any]] = [reader.stored_fields(number) for number in range(size)]
+    extras, values = [Extras() for _ in stored], [dict[str, str | bytes]() for _ in stored]
+    texts = {name: [_text(document.get(name)) for document in stored] for name in tagged}
+    indexed = set(reader.indexed_field_names())
+    for name in schema.names(check_names=indexed.union(*stored)):
+        field = schema[name]
+        if name not in reader.schema or name in _TAG_FIELDS or isinstance(field, Spellings | Stems):
+            continue
+        if isinstance(field, Labels):
+            for document, extra in zip(stored, extras, strict=True):
+                extra.labels[name] = tuple(category_names(document.get(name)))
+            continue
+        for suffix, read in _readers(reader, name, field, stored):
+            for number, parts in enumerate(values):
+                if (value := read(number)) is not None:
+                    parts[name + suffix] = value if type(value) is str else encoded(value)
+        if name in tagged_fields(reader.schema) and name in tagged:
+            _take_words(reader, name, texts[name], extras)
+        elif name in indexed and name not in tagged:
+            for number, item in items_of(reader, name):
+                extras[number].items.setdefault(name, []).append(item)
+    for number, (document, extra) in enumerate(zip(stored, extras, strict=True)):
+        if ORIGIN in document:
+            extra.kept_tags = {tag: tuple(category_names(document.get(tag))) for tag in _TAG_FIELDS}
+        row = [texts[name][number] for name in tagged]
+        weight = max(sum(map(len, row)), sum(map(len, values[number].values())))
+        weight += 8 * sum(len(tokens.numbers) for tokens in extra.tokens.values())
+        yield Draft(
+            row, values[number], {}, extra, weight + 16 * sum(map(len, extra.items.values()))
+        )
+
+
+def items_of(reader: reading.IndexReader, name: str) -> Iterator[tuple[int, Item]]:
+    """A field's postings in live documents. Whoosh rounds lengths, so they are counted again."""
+    form = reader.schema[name].format
+    counted = form.supports("frequency")
+    for term in reader.lexicon(name):
+        postings = reader.postings(name, term)
+        while postings.is_active():
+            value = postings.value() or b""
+            count = form.decode_frequency(value) if counted and value else 1
+            yield postings.id(), (term, count, postings.weight(), value)
+            postings.next()
+
+
+def _showing_stems(reader: reading.IndexReader) -> reading.IndexReader:
+    """Format 1's fields of stems have left the schema, and a reader shows only what is in it."""
+    shown, indexed = copy.copy(reader), set(reader.indexed_field_names())
+    shown.schema = copy.copy(reader.schema)
+    stems = {STEMS_PREFIX + name: Stems() for name in tagged_fields(reader.schema)}
+    shown.schema._fields = {name: stems[name] for name in indexed & stems.keys()} | dict(
+        reader.schema.items()
+    )
+    return shown
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def _readers(
+    reader: reading.IndexReader,
+    name: str,
+    field: fields.FieldType,
+    stored: Sequence[dict[str, Any]],
+) -> Iterator[tuple[str, Callable[[int], object]]]:
+    """For each part that holds a field's values, what gives a document's value."""
+
+    def vector(number: int) -> list[tuple[str, float, bytes]] | None:
+        items, terms = [], reader.has_vector(number, name) and reader.vector(number, name)
+        while terms is not False and terms.is_active():
+            items.append((terms.id(), terms.weight(), terms.value()))
+            terms.next()
+        return items or None
+
+    yield STORED, lambda number: stored[number].get(name)
+    if field.column_type and reader.has_column(name):
+        yield COLUMN, reader.column_reader(name, translate=False).__getitem__
+    if field.vector and reader.schema[name].vector:
+        yield VECTOR, vector
+
+
+def _take_words(
+    reader: reading.IndexReader, name: str, texts: list[str], extras: list[Extras]
+) -> None:
+    """Give each document its boost and, where its text won't do, its postings in place of that."""
+    field, indexed = reader.schema[name], reader.indexed_field_names()
+    fresh, boost = _fresh_words(field, texts), field.format.field_boost
+    if name not in indexed or _totals_agree(reader, name, fresh, boost):
+        if name not in indexed:
+            texts[:] = [""] * len(texts)
+        return
+    words, weights = _postings(reader, name, lambda term: (term, UNSPELT))
+    documents = words.occurrences >> POSITION_BITS
+    lengths = np.bincount(documents, minlength=len(texts))
+    boosts = np.where(lengths, weights / np.maximum(lengths, 1), boost).astype(np.float32)
+    differs = _digests(words.terms.keys.lines(), words.numbers, documents, len(texts)) != _digests(
+        fresh.folded, fresh.numbers, fresh.texts(), len(texts)
+    )
+    if differs.any() and SPELLINGS_PREFIX + name in indexed:
+        words = _postings(reader, SPELLINGS_PREFIX + name, _spelling)[0]
+    elif differs.any() and STEMS_PREFIX + name in indexed:
+        stems = _postings(reader, STEMS_PREFIX + name, _old_stem, boosts)[0]
+        words = Tokens(
+            Terms.joined([words.terms, stems.terms]),
+            np.append(words.numbers, stems.numbers + words.terms.keys.size),
+            np.append(words.occurrences, stems.occurrences),
+        )
+    order = words.occurrences.argsort(kind="stable")
+    numbers, occurrences = words.numbers[order], words.occurrences[order]
+    bounds = occurrences.searchsorted(np.arange(len(texts) + 1) << POSITION_BITS).tolist()
+    for number, extra in enumerate(extras):
+        extra.boosts[name] = float(boosts[number]) / boost if boost else 1.0
+        if differs[number]:
+            own = slice(bounds[number], bounds[number + 1])
+            texts[number], extra.tokens[name] = (
+                "",
+                Tokens(words.terms, numbers[own], occurrences[own]),
+            )
+
+
+def _fresh_words(field: fields.FieldType, texts: list[str]) -> Words:
+    if field.analyzer.reads_scan:
+        return words_in(texts)
+    options = {"mode": "index", "language": UNDETERMINED, "categories": []}
+    return words_of_tokens([field.analyzer.tokens(text, **options) for text in texts])
+
+
+def _totals_agree(reader: reading.IndexReader, name: str, fresh: Words, boost: float) -> bool:
+    """Whether each word has the weight that the stored texts give it. That reads no postings."""
+    expected = Counter[bytes]()
+    for word, count in zip(fresh.folded, np.bincount(fresh.numbers).tolist(), strict=False):
+        expected[word.encode()] += count
+    for term, info in reader.iter_field(name):
+        if not math.isclose(info.weight(), expected.pop(term, 0) * boost, rel_tol=1e-6):
+            return False
+    return not expected
+
+
+def _digests(words: list[str], numbers: Integers, documents: Integers, size: int) -> Float64s:
+    """For each document, a sum that differs if its words do."""
+    hashes = np.array([hash(word) & 0xFFFFFFF for word in words], float)
+    return np.bincount(documents, hashes[numbers], size)
+
+
+def _spelling(term: bytes) -> tuple[bytes, str]:
+    key, _, name = term.partition(VARIANT_MARK)
+    return key, name.decode()
+
+
+def _old_stem(term: bytes) -> tuple[bytes, str]:
+    language, _, stem = term.partition(b":")
+    return stem, variant(language.decode(), OLD_STEM)
+
+
+def _postings(
+    reader: reading.IndexReader,
+    name: str,
+    parse: Callable[[bytes], tuple[bytes, str]],
+    boosts: Floats | None = None,
+) -> tuple[Tokens, Float64s]:
+    """A field's tokens, and each document's summed weights.
+
+    Given the documents' boosts, a posting has no positions, and its weight gives its count.
+    """
+    keys, variants, names = list[bytes](), list[int](), dict[str, int]()
+    numbers, occurrences, weights = array("i"), array("q"), [0.0] * reader.doc_count_all()
+    decode, latest = getattr(reader.schema[name].format, "decode_positions", None), None
+    for number, (term, _, weight, value) in items_of(reader, name):
+        if term != latest:
+            (key, kind), latest = parse(term), term
+            keys.append(key)
+            variants.append(names.setdefault(kind, len(names)))
+        if decode is not None:
+            positions = decode(value)
+        else:
+            unit = 0 if boosts is None else float(boosts[number])
+            positions = range(max(round(weight / unit), 1) if unit else 1)
+        occurrences.extend(number << POSITION_BITS | position for position in positions)
+        numbers.extend([len(keys) - 1] * len(positions))
+        weights[number] += weight
+    terms = Terms(Strings.of(keys), np.array(variants, np.int32), list(names))
+    return Tokens(terms, np.array(numbers, np.int32), np.array(occurrences, np.int64)), np.array(
+        weights
+    )

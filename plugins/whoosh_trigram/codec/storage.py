@@ -1,0 +1,117 @@
+"""An index's folder: writes that reach the disk, and a table of contents with a checksum."""
+
+import mmap
+import os
+import re
+import zlib
+from contextlib import suppress
+from functools import partial
+
+from whoosh.filedb.filestore import FileStorage, RamStorage, Storage
+from whoosh.filedb.structfile import StructFile
+from whoosh.index import TOC, EmptyIndexError, clean_files
+
+from trigram_index.base.errors import DamagedIndexError
+from trigram_index.base.files import flush_folder, flush_to_disk
+from whoosh_trigram.schema import upgraded_schema
+
+# It follows what Whoosh reads, with a CRC-32. Stock Whoosh writes a table without either.
+_TRAILER = b"TRGM-CRC"
+
+
+class DurableStorage(FileStorage):
+    """Whoosh never calls fsync, and gives a new file more permissions than the index has."""
+
+    folder: str
+
+    def __init__(self, path: str, readonly: bool = False) -> None:
+        # Whoosh would copy each of its own mapped files into memory when it opens them.
+        super().__init__(path, supports_mmap=False, readonly=readonly)
+
+    def create_file(self, name: str, **options: object) -> StructFile:
+        if not self.readonly:
+            tables = [one for one in self.list() if one.endswith(".toc")]
+            mode = 0o666
+            with suppress(FileNotFoundError, IndexError):
+                mode = os.stat(self._fpath(tables[0])).st_mode & mode
+            open(self._fpath(name), "wb", opener=partial(os.open, mode=mode)).close()
+        return super().create_file(name, onclose=_flush, **options)
+
+    def rename_file(self, oldname: str, newname: str, safe: bool = False) -> None:
+        """A commit is the renaming of its table of contents, so what it names goes first."""
+        flush_folder(self.folder)
+        super().rename_file(oldname, newname, safe)
+        flush_folder(self.folder)
+
+
+def _flush(file: StructFile) -> None:
+    file.flush()
+    flush_to_disk(file.fileno())
+
+
+def read_file(storage: Storage, name: str) -> bytes:
+    with storage.open_file(name) as file:
+        return bytes(file.read())
+
+
+def map_file(storage: Storage, name: str) -> mmap.mmap | bytes:
+    """A map is closed when the last thing that reads it is gone."""
+    if not isinstance(storage, FileStorage) or not storage.file_length(name):
+        return read_file(storage, name)
+    with open(os.path.join(storage.folder, name), "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def read_contents(storage: Storage, indexname: str) -> TOC:
+    """The latest commit."""
+    while True:
+        if (generation := TOC._latest_generation(storage, indexname)) < 0:
+            raise EmptyIndexError(indexname)
+        name = TOC._filename(indexname, generation)
+        try:
+            data = read_file(storage, name)
+            break
+        except FileNotFoundError:  # A commit removes the table of contents before it.
+            if TOC._latest_generation(storage, indexname) == generation:
+                raise
+    if data[:-4].endswith(_TRAILER) and zlib.crc32(data[:-4]).to_bytes(4) != data[-4:]:
+        raise DamagedIndexError
+    memory = RamStorage()
+    memory.files[name] = data
+    contents = TOC.read(memory, indexname)
+    contents.schema = upgraded_schema(contents.schema)
+    return contents
+
+
+def commit_contents(storage: Storage, indexname: str, contents: TOC) -> None:
+    memory = RamStorage()
+    contents.write(memory, indexname)
+    [(name, data)] = memory.files.items()
+    with storage.create_file(f"{name}.0") as file:
+        file.write(data + _TRAILER + zlib.crc32(data + _TRAILER).to_bytes(4))
+    storage.rename_file(f"{name}.0", name, safe=True)
+
+
+def remove_leftovers(storage: Storage, indexname: str) -> TOC:
+    """Delete the segments' files that the latest commit doesn't use. Hold the write lock."""
+    contents = read_contents(storage, indexname)
+    clean_files(storage, indexname, contents.generation, contents.segments)
+    used = {name for one in contents.segments for name in getattr(one, "files", {}).values()}
+    prefix = re.escape(indexname)
+    for name in list(storage.list()):
+        if name not in used and re.fullmatch(
+            rf"_{prefix}_\d+\.toc\.[\d.]+|{prefix}_.*\.part", name
+        ):
+            with suppress(OSError):
+                storage.delete_file(name)
+    return contents
+
+
+def commit_stamp(storage: FileStorage, indexname: str) -> tuple[int, ...] | None:
+    """What differs after a commit, even in an index that was made anew; None during one."""
+    try:
+        name = TOC._filename(indexname, TOC._latest_generation(storage, indexname))
+        status = os.stat(os.path.join(storage.folder, name))
+    except FileNotFoundError:
+        return None
+    return status.st_ino, status.st_mtime_ns, status.st_size

@@ -1,0 +1,41 @@
+"""The parts of a segment that hold a Whoosh field, and how its values become bytes."""
+
+import pickle
+
+from trigram_index.engine.blobs import ABSENT
+from trigram_index.engine.segment import Segment
+
+# A part is named by its field and one of these. No field's name has a space.
+STORED, COLUMN, VECTOR, LENGTH, BOOST = " stored", " column", " vector", " length", " boost"
+# Each document's size, in units of `SIZE_UNIT`, so that merging can weigh deletions by bytes.
+SIZES, SIZE_UNIT = " size", 256
+_PICKLED = b"\xff"  # No UTF-8 text starts with this byte.
+
+
+def field_of(part: str) -> str:
+    return part.partition(" ")[0]
+
+
+def encoded(value: object) -> bytes:
+    if type(value) is str:
+        return value.encode(errors="surrogatepass")
+    return ABSENT if value is None else _PICKLED + pickle.dumps(value, 5)
+
+
+def decoded(data: bytes) -> object:
+    if data[:1] < ABSENT:
+        return data.decode(errors="surrogatepass")
+    return None if data == ABSENT else pickle.loads(memoryview(data)[1:])
+
+
+def value_of(segment: Segment, part: str, document: int) -> object:
+    values = segment.values(part)
+    return None if values is None else decoded(values[document])
+
+
+def label_value(segment: Segment, name: str, document: int) -> str | list[str] | None:
+    """A field of labels is stored as its column: a list, or one name if it takes only one."""
+    if (column := segment.labels(name)) is None:
+        return None
+    labels = column.of_document(document)
+    return next(iter(labels), None) if column.single else list(labels)

@@ -1,0 +1,95 @@
+"""The words that a folded word, a wildcard or a fuzzy word stands for."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from trigram_index.base.types import Int64s
+from trigram_index.engine.forms import split_keys
+from trigram_index.engine.lexicon import Terms
+from trigram_index.engine.term_sets import TermSet
+from whoosh_trigram.query.view import View
+
+_PIECE = re.compile(r"\[[^\]]+\]|.")
+_MOST_LETTER_BYTES = 4
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One place in a phrase: a folded word, a pattern with wildcards, or a fuzzy word."""
+
+    text: str
+    wild: bool = False
+    edits: int = 0
+    fixed: int = 0  # how many first letters a fuzzy word must have as they are
+    after: int = 1  # positions from the slot before
+
+    def __str__(self) -> str:
+        return f"{self.text}~{self.edits}" if self.edits else self.text
+
+    @property
+    def key_range(self) -> tuple[bytes, bytes]:
+        """Where in a lexicon the words of a pattern lie."""
+        prefix = self.text[: self.fixed] if self.edits else re.split(r"[*?\[]", self.text)[0]
+        return prefix.encode(), prefix.encode() + b"\xff"
+
+
+def slot_terms(view: View, field: str, slot: Slot) -> TermSet:
+    if not slot.wild and not slot.edits:
+        return view.terms(field, slot.text.encode())
+    return view.snapshot.terms(field).select(
+        *slot.key_range, lambda terms: matching_terms(view, field, terms, slot)
+    )
+
+
+def matching_terms(view: View, field: str, terms: Terms, slot: Slot) -> Int64s:
+    """The rows of the words that a pattern stands for, among some terms in its `key_range`."""
+    rows = np.flatnonzero(view.word_variants(field)[0][terms.variants])
+    if slot.text.encode() == slot.key_range[0] + b"*":
+        return rows
+    folded = split_keys(terms.keys.take(rows))[1]
+    if slot.edits:
+        difference = np.abs(folded.ends - folded.starts - len(slot.text.encode()))
+        near = difference <= slot.edits * _MOST_LETTER_BYTES
+        rows, folded = rows[near], folded.take(near)
+    return rows[matching_lines(folded.text(), slot)]
+
+
+def matching_lines(lines: str, slot: Slot) -> list[int]:
+    """Which words, each on a line that ends with a line break, a slot stands for."""
+    if slot.edits:
+        from rapidfuzz import distance, process
+
+        words = lines.split("\n")[:-1]
+        close = process.extract(
+            slot.text, words, scorer=distance.OSA.distance, score_cutoff=slot.edits, limit=None
+        )
+        return sorted(
+            number for word, _, number in close if word.startswith(slot.text[: slot.fixed])
+        )
+    text, numbers, number, counted = f"\n{lines}", [], 0, 0
+    for found in _expression(slot).finditer(text):
+        number += text.count("\n", counted, found.start())
+        counted = found.start()
+        numbers.append(number)
+    return numbers
+
+
+@lru_cache(maxsize=256)
+def _expression(slot: Slot) -> re.Pattern[str]:
+    if not slot.wild:
+        return re.compile(f"\n{re.escape(slot.text)}(?=\n)")
+    first, *rest = (
+        "".join(map(_translated, _PIECE.findall(part))) for part in slot.text.split("*")
+    )
+    # Each middle part takes its first place and keeps it, or many stars would take for ever.
+    middle = "".join(f"(?>.*?{part})" for part in rest[:-1])
+    return re.compile(f"\n{first}{middle}{f'.*{rest[-1]}' if rest else ''}(?=\n)")
+
+
+def _translated(piece: str) -> str:
+    if len(piece) > 1:
+        return f"[{re.escape(piece[1:-1])}]"
+    return "." if piece == "?" else re.escape(piece)

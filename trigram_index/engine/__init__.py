@@ -1,0 +1,1 @@
+"""The search engine: immutable segment files, and queries answered on arrays."""

@@ -1,0 +1,148 @@
+"""A column of labels, such as categories: dictionary-coded, for facets and filters.
+
+Most documents share their list of labels with many others. So each distinct list is kept once, and
+a document has only its code. The part's entry has the fields of `LabelColumn`.
+"""
+
+import json
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.base.jit import at, fixed_kernel
+from trigram_index.base.types import Bools, Int32s, Int64s, Integers
+from trigram_index.engine.container import Container, ContainerWriter, PartEntry
+
+LabelList = tuple[str, ...]
+_ARRAYS = "starts", "members", "codes"
+
+
+class LabelColumn(NamedTuple):
+    """List n has the `names` whose numbers are `members[starts[n]:starts[n + 1]]`."""
+
+    names: list[str]  # sorted
+    starts: Int32s
+    members: Int32s
+    codes: Int32s  # each document's list
+    single: bool = False  # whether the field takes one label, and not a list
+
+    @classmethod
+    def of(cls, documents: Iterable[LabelList], single: bool = False) -> "LabelColumn":
+        lists: dict[LabelList, int] = {}
+        code_of = lists.setdefault
+        codes = np.array([code_of(labels, len(lists)) for labels in documents], np.int32)
+        names = sorted(set(chain.from_iterable(lists)))
+        numbers = {name: number for number, name in enumerate(names)}
+        members = np.array([numbers[name] for labels in lists for name in labels], np.int32)
+        return cls(names, np.cumsum([0, *map(len, lists)], dtype=np.int32), members, codes, single)
+
+    @classmethod
+    def empty(cls, size: int, single: bool = False) -> "LabelColumn":
+        return cls.of([()], single)._replace(codes=np.zeros(size, np.int32))
+
+    @classmethod
+    def joined(cls, parts: "Sequence[LabelColumn]") -> "LabelColumn":
+        if len(parts) <= 1:
+            return parts[0] if parts else cls.empty(0)
+        names = sorted(set().union(*(part.names for part in parts)))
+        numbers = {name: number for number, name in enumerate(names)}
+        sizes, members, codes, lists = [np.zeros(1, np.int32)], [], [], 0
+        for part in parts:
+            sizes.append(np.diff(part.starts))
+            members.append(np.array([numbers[name] for name in part.names], np.int32)[part.members])
+            codes.append(part.codes + lists)
+            lists += len(part.starts) - 1
+        starts = np.concatenate(sizes).cumsum(dtype=np.int32)
+        single = any(part.single for part in parts)
+        return cls(names, starts, np.concatenate(members), np.concatenate(codes), single)
+
+    @classmethod
+    def read(cls, container: Container, entry: PartEntry) -> "LabelColumn":
+        names = json.loads(container.array(entry["names"]).tobytes())
+        starts, members, codes = (container.array(entry[one]).astype(np.int32) for one in _ARRAYS)
+        return cls(names, starts, members, codes, entry["single"])
+
+    def write(self, out: ContainerWriter) -> dict[str, object]:
+        names = np.frombuffer(json.dumps(self.names).encode(), np.uint8)
+        entry = {"names": out.add(names), "single": self.single}
+        for name, array in zip(_ARRAYS, (self.starts, self.members, self.codes), strict=True):
+            entry[name] = out.add(array.astype(np.min_scalar_type(array.max(initial=0))))
+        return entry
+
+    def list_at(self, code: int) -> LabelList:
+        members = self.members[self.starts.item(code) : self.starts.item(code + 1)]
+        return tuple(map(self.names.__getitem__, members.tolist()))
+
+    def of_document(self, document: int) -> LabelList:
+        return self.list_at(self.codes.item(document))
+
+    def lists(self) -> list[LabelList]:
+        """By code."""
+        return list(map(self.list_at, range(len(self.starts) - 1)))
+
+    def take(self, documents: Bools | Integers) -> "LabelColumn":
+        """Some documents, with no trace of the others' labels."""
+        used, codes = np.unique(self.codes[documents], return_inverse=True)
+        distinct = LabelColumn.of(map(self.list_at, used.tolist()), self.single)
+        return distinct._replace(codes=distinct.codes[codes])
+
+    def replaced(self, documents: Integers, lists: Iterable[LabelList]) -> "LabelColumn":
+        both, rows = LabelColumn.joined([self, LabelColumn.of(lists)]), np.arange(len(self.codes))
+        rows[documents] = len(self.codes) + np.arange(len(documents))
+        return both.take(rows)
+
+    def having(self, names: Collection[str]) -> Bools:
+        """By code, whether a list has any of some names."""
+        wanted = np.zeros(len(self.names), bool)
+        wanted[[self.number_of(name) for name in names if self.number_of(name) >= 0]] = True
+        before = np.append(0, wanted[self.members].cumsum())
+        return np.not_equal(before[self.starts[1:]], before[self.starts[:-1]])
+
+    def number_of(self, name: str) -> int:
+        """Or -1."""
+        number = bisect_left(self.names, name)
+        return number if self.names[number : number + 1] == [name] else -1
+
+    def count(self, documents: Int32s) -> dict[str | None, int]:
+        """How many of some documents have each label. Those with none count for None."""
+        by_code, counts = np.zeros(len(self.starts), np.int64), np.zeros(len(self.names) + 1, int)
+        _count(documents, self.codes, self.starts, self.members, by_code, counts)
+        used, names = counts.nonzero()[0], self.names
+        pairs = zip(used.tolist(), counts[used].tolist(), strict=True)
+        return {names[label] if label < len(names) else None: count for label, count in pairs}
+
+    def groups(self, documents: Int32s) -> dict[str | None, list[int]]:
+        """`count`, with the documents themselves, in the order given."""
+        codes = self.codes[documents]
+        firsts, sizes = self.starts[codes], self.starts[codes + 1] - self.starts[codes]
+        owners = np.repeat(np.arange(len(documents)), sizes)
+        labels = self.members[(firsts - (sizes.cumsum() - sizes))[owners] + np.arange(len(owners))]
+        narrow = labels.astype(np.min_scalar_type(len(self.names)))  # NumPy sorts these by radix.
+        ordered = [*documents[owners[narrow.argsort(kind="stable")]].tolist()]
+        ordered += documents[sizes == 0].tolist()
+        groups, start = {}, 0
+        for name, count in self.count(documents).items():
+            groups[name], start = ordered[start : start + count], start + count
+        return groups
+
+
+@fixed_kernel
+def _count(
+    documents: Int32s,
+    codes: Int32s,
+    starts: Int32s,
+    members: Int32s,
+    by_code: Int64s,
+    counts: Int64s,
+) -> None:
+    for document in documents:
+        by_code[at(codes[at(document)])] += 1
+    for code in range(len(starts) - 1):
+        if by_code[code]:
+            for member in range(starts[code], starts[code + 1]):
+                counts[at(members[at(member)])] += by_code[code]
+            if starts[code] == starts[code + 1]:
+                counts[len(counts) - 1] += by_code[code]

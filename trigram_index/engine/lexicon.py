@@ -1,0 +1,270 @@
+"""The lexicon: a field's terms in order, each with where its postings are.
+
+A term is a key and a variant. The key is any bytes. The variant is a small number that stands for
+a name, such as the language that a word was read in, so one key may be several terms.
+
+Terms are front-coded in blocks of 16, and a uint32 index has where each block starts. All numbers
+in a block are varints::
+
+    where the block's first postings start, and how many postings come before them
+    for each term: bytes shared with the key before, further bytes, those bytes,
+                   variant, document frequency, size of its postings
+
+So ``house`` followed by ``houses`` is ``0 5 house ...`` and ``5 1 s ...``.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.base.jit import at, fixed_kernel, step
+from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt8s, UInt32s
+from trigram_index.engine.container import Container, ContainerWriter, PartEntry, verify
+from trigram_index.engine.memory import (
+    common_prefix,
+    compare,
+    copy_bytes,
+    read8,
+    read32,
+    read_varint,
+    start_of,
+    write_varint,
+)
+from trigram_index.engine.postings import Inverted, encode
+from trigram_index.engine.strings import Strings
+
+_BLOCK = 16
+_MOST_VARINT_BYTES = 10
+
+# The columns of a table of terms, which is all that a kernel needs to read their postings.
+HANDLE = 0  # of the container
+ADDRESS, SIZE, FREQUENCY = 1, 2, 3
+ORDINAL = 4  # how many postings of the field come before the term's
+NUMBER, VARIANT = 5, 6
+BASE = 7  # what to add to its document numbers
+WEIGHTS = 8  # the address of the field's float32 weights, by ordinal; or 0, if counts serve
+COLUMNS = 9
+
+
+class Terms(NamedTuple):
+    keys: Strings
+    variants: Int32s
+    variant_names: list[str]
+
+    @classmethod
+    def joined(cls, parts: "Sequence[Terms]") -> "Terms":
+        if len(parts) == 1:
+            return parts[0]
+        names, variants = dict[str, int](), [np.empty(0, np.int32)]
+        for part in parts:
+            numbers = [names.setdefault(name, len(names)) for name in part.variant_names]
+            variants.append(np.array(numbers, np.int32)[part.variants])
+        keys = Strings.joined([part.keys for part in parts])
+        return cls(keys, np.concatenate(variants), list(names))
+
+    def take(self, chosen: Integers | Bools) -> "Terms":
+        return Terms(self.keys.take(chosen), self.variants[chosen], self.variant_names)
+
+    def ranked(self) -> "tuple[Terms, Int32s]":
+        """The distinct ones in the lexicon's order, and the rank of each of these there."""
+        keys, ranks = self.keys.ranked()
+        width = len(self.variant_names)
+        if width <= 1:
+            return Terms(keys, np.zeros(keys.size, np.int32), self.variant_names), ranks
+        pairs, inverse = np.unique(ranks * np.int64(width) + self.variants, return_inverse=True)
+        variants = (pairs % width).astype(np.int32)
+        distinct = Terms(keys.take(pairs // width), variants, self.variant_names)
+        return distinct, inverse.astype(np.int32)
+
+
+class LexiconAddresses(NamedTuple):
+    """A lexicon, as kernels see it."""
+
+    handle: int
+    index_start: int
+    blocks: int
+    postings: int
+    size: int
+    weights: int
+
+
+def write_lexicon(
+    out: ContainerWriter, terms: Terms, chunks: Iterable[Inverted]
+) -> tuple[dict[str, object], Terms]:
+    """Write ranked terms, whose postings come a run of terms at a time.
+
+    Returns the part's entry, and the terms without those that have no postings.
+    """
+    postings, sizes, frequencies = out.begin(), [np.empty(0, np.int64)], [np.empty(0, np.int64)]
+    for encoded in map(encode, chunks):
+        out.append(encoded.data)
+        sizes.append(encoded.sizes)
+        frequencies.append(encoded.frequencies)
+    used = np.concatenate(frequencies) > 0
+    terms = terms.take(used)
+    key_bytes = int((terms.keys.ends - terms.keys.starts).sum())
+    data = np.empty(key_bytes + 7 * _MOST_VARINT_BYTES * terms.keys.size, np.uint8)
+    index = np.empty(-(-terms.keys.size // _BLOCK) + 1, np.uint32)
+    numbers = np.concatenate(frequencies)[used], np.concatenate(sizes)[used]
+    _front_code(terms.keys, terms.variants, *numbers, data, index)
+    entry = {
+        "size": terms.keys.size,
+        "variants": terms.variant_names,
+        "postings": postings,
+        "blocks": out.add(data[: index[-1]]).start,
+        "index": out.add(index).start,
+    }
+    return entry, terms
+
+
+class Lexicon:
+    """An open lexicon."""
+
+    def __init__(self, container: Container, entry: PartEntry) -> None:
+        self._container = container
+        self.size: int = entry["size"]
+        self.variant_names: list[str] = entry["variants"]
+        starts = (container.address + entry[name] for name in ("index", "blocks", "postings"))
+        weights = container.address + entry["weights"][0] if "weights" in entry else 0
+        self.addresses = LexiconAddresses(container.handle, *starts, self.size, weights)  # type: ignore[call-arg,misc]
+
+    def seek(self, key: bytes) -> int:
+        """The number of the first term whose key is not before this one."""
+        return _seek(self.addresses, np.frombuffer(key, np.uint8))
+
+    def starting(self, prefix: bytes) -> tuple[int, int]:
+        """The range of the terms whose keys start with some UTF-8."""
+        return self.seek(prefix), self.seek(prefix + b"\xff")
+
+    def read(self, first: int = 0, stop: int | None = None) -> tuple[Terms, Int64s]:
+        """A range of terms, and their table."""
+        stop = self.size if stop is None else min(stop, self.size)
+        start = first - first % _BLOCK if first < stop else stop
+        table, bounds = np.empty((stop - start, COLUMNS), np.int64), np.zeros(stop - start + 1, int)
+        _read_range(self.addresses, start, table, bounds, np.empty(0, np.uint8))
+        data = np.empty(bounds[-1] + 1, np.uint8)
+        _read_range(self.addresses, start, table, bounds, data)
+        table, bounds = table[first - start :], bounds[first - start :]
+        keys = Strings(data, bounds[:-1], bounds[1:])
+        return Terms(keys, table[:, VARIANT].astype(np.int32), self.variant_names), table
+
+
+@fixed_kernel
+def _front_code(
+    keys: Strings, variants: Int32s, frequencies: Int64s, sizes: Int64s, out: UInt8s, index: UInt32s
+) -> None:
+    address = start_of(out)
+    offset = ordinal = before = before_size = 0
+    for term in range(len(variants)):
+        key, size = start_of(keys.data) + keys.starts[term], keys.ends[term] - keys.starts[term]
+        if term % _BLOCK == 0:
+            index[term // _BLOCK], before_size = address - start_of(out), 0
+            address = write_varint(write_varint(address, offset), ordinal)
+        shared = common_prefix(before, key, min(before_size, size))
+        address = write_varint(write_varint(address, shared), size - shared)
+        address = copy_bytes(address, key + shared, size - shared)
+        for number in np.int64(variants[term]), frequencies[term], sizes[term]:
+            address = write_varint(address, int(number))
+        offset, ordinal = offset + sizes[term], ordinal + frequencies[term]
+        before, before_size = key, size
+    index[len(index) - 1] = address - start_of(out)
+
+
+@step
+def _open_block(lexicon: LexiconAddresses, block: int) -> tuple[int, int, int]:
+    """Where a block's first term and its postings are, and that term's ordinal."""
+    slot = lexicon.index_start + 4 * block
+    verify(lexicon.handle, slot, slot + 8)
+    address = lexicon.blocks + read32(slot)
+    verify(lexicon.handle, address, lexicon.blocks + read32(slot + 4))
+    offset, address = read_varint(address)
+    ordinal, address = read_varint(address)
+    return address, lexicon.postings + offset, ordinal
+
+
+@step
+def _read_key(address: int) -> tuple[int, int, int]:
+    """How many bytes a key shares with the one before, and how many more it has, and where."""
+    shared, address = read_varint(address)
+    size, address = read_varint(address)
+    return shared, size, address
+
+
+@step
+def _read_numbers(address: int) -> tuple[int, int, int, int]:
+    variant, address = read_varint(address)
+    frequency, address = read_varint(address)
+    size, address = read_varint(address)
+    return variant, frequency, size, address
+
+
+@step
+def seek(lexicon: LexiconAddresses, key: int, key_size: int) -> int:
+    """`Lexicon.seek`: a binary search of the blocks' first keys, then a walk through one block."""
+    low, high = 0, (lexicon.size + _BLOCK - 1) // _BLOCK
+    while low < high:
+        middle = (low + high) >> 1
+        _, size, suffix = _read_key(_open_block(lexicon, middle)[0])
+        if compare(suffix, size, key, key_size) < 0:
+            low = middle + 1
+        else:
+            high = middle
+    if low == 0:
+        return 0
+    # `matched` is how much of the key the last term had, so no term is spelt out in full.
+    address, matched, stop = _open_block(lexicon, low - 1)[0], 0, min(low * _BLOCK, lexicon.size)
+    for number in range((low - 1) * _BLOCK, stop):
+        shared, size, suffix = _read_key(address)
+        if shared < matched:
+            return number
+        if shared == matched:
+            more = common_prefix(suffix, key + matched, min(size, key_size - matched))
+            matched += more
+            if matched == key_size or (more < size and read8(suffix + more) > read8(key + matched)):
+                return number
+        address = _read_numbers(suffix + size)[3]
+    return stop
+
+
+@fixed_kernel
+def _seek(lexicon: LexiconAddresses, key: UInt8s) -> int:
+    return seek(lexicon, start_of(key), len(key))
+
+
+@step
+def read_term(
+    lexicon: LexiconAddresses, number: int, table: Int64s, row: int
+) -> tuple[int, int, int]:
+    """Fill in a row of a table of terms. Returns what `_read_key` gives for the term."""
+    address, postings, ordinal = _open_block(lexicon, number // _BLOCK)
+    for _ in range(number % _BLOCK):
+        _, key_size, suffix = _read_key(address)
+        _, frequency, size, address = _read_numbers(suffix + key_size)
+        postings, ordinal = postings + size, ordinal + frequency
+    key = _read_key(address)
+    variant, frequency, size, _ = _read_numbers(key[2] + key[1])
+    line = table[at(row)]
+    line[HANDLE], line[ADDRESS], line[SIZE] = lexicon.handle, postings, size
+    line[FREQUENCY], line[ORDINAL], line[NUMBER], line[VARIANT] = (
+        frequency,
+        ordinal,
+        number,
+        variant,
+    )
+    line[BASE], line[WEIGHTS] = 0, lexicon.weights
+    return key
+
+
+@fixed_kernel
+def _read_range(
+    lexicon: LexiconAddresses, first: int, table: Int64s, bounds: Int64s, keys: UInt8s
+) -> None:
+    """From the start of a block. With no room for `keys`, it only finds their bounds."""
+    for row in range(len(table)):
+        shared, size, suffix = read_term(lexicon, first + row, table, row)
+        bounds[row + 1] = bounds[row] + shared + size
+        if len(keys):
+            key = start_of(keys) + bounds[row]
+            copy_bytes(key, start_of(keys) + bounds[max(row - 1, 0)], shared)
+            copy_bytes(key + shared, suffix, size)

@@ -1,0 +1,138 @@
+"""Sets of documents with scores, and what queries do with them."""
+
+from collections.abc import Iterable
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.base.jit import at, fixed_kernel
+from trigram_index.base.types import Bools, Float64s, Int32s, Integers
+from trigram_index.engine.budget import spend
+
+# Which documents a join keeps: those that only the left side has, only the right, or both.
+_LEFT, _RIGHT, _BOTH = 2, 4, 8
+_GREATER, _LEFT_SCORE = 16, 32  # Scores add up, unless one of these says which to take.
+_LEAP = 16
+_MOST_BY_INSERTION = 200
+
+
+class Join(IntEnum):
+    AND = _BOTH
+    OR = _LEFT | _RIGHT | _BOTH
+    MAX = _LEFT | _RIGHT | _BOTH | _GREATER
+    NOT = _LEFT
+    MAYBE = _LEFT | _BOTH
+    REQUIRE = _BOTH | _LEFT_SCORE
+
+
+class Matches(NamedTuple):
+    """Live documents in ascending order, each once, with their scores."""
+
+    documents: Int32s
+    scores: Float64s
+
+    @classmethod
+    def constant(cls, documents: Integers, score: float = 1.0) -> "Matches":
+        return cls(np.ascontiguousarray(documents, np.int32), np.full(len(documents), float(score)))
+
+    @classmethod
+    def union(cls, parts: "Iterable[Matches]", how: Join = Join.OR) -> "Matches":
+        """It joins parts of like size as they come, so it holds few of them at a time."""
+        stack: list[Matches] = []
+        for part in parts:
+            while stack and len(stack[-1].documents) <= 2 * len(part.documents):
+                part = stack.pop().join(part, how)
+            stack.append(part)
+        joined = stack.pop() if stack else NOTHING
+        while stack:
+            joined = stack.pop().join(joined, how)
+        return joined
+
+    def join(self, other: "Matches", how: Join) -> "Matches":
+        left, right = len(self.documents), len(other.documents)
+        if not right:
+            return self if how & _LEFT else NOTHING
+        if not left:
+            return other if how & _RIGHT else NOTHING
+        room = left + right if how & _RIGHT else left if how & _LEFT else min(left, right)
+        spend(room)
+        documents, scores = np.empty(room + 1, np.int32), np.empty(room + 1)
+        size = _join(*self, *other, int(how), documents, scores)
+        return Matches(documents[:size], scores[:size])
+
+    def where(self, chosen: Bools) -> "Matches":
+        return Matches(self.documents[chosen], self.scores[chosen])
+
+    def boosted(self, boost: float) -> "Matches":
+        return self if boost == 1 else Matches(self.documents, self.scores * boost)
+
+    def best(self, limit: int | None) -> tuple[Int32s, Float64s]:
+        """The highest scores first and, among equal ones, the lowest document."""
+        size = len(self.scores) if limit is None else min(limit, len(self.scores))
+        if size > _MOST_BY_INSERTION:
+            kept = self.where(self.scores >= np.partition(self.scores, -size)[-size])
+            order = (-kept.scores).argsort(kind="stable")[:size]
+            return kept.documents[order], kept.scores[order]
+        documents, scores = np.empty(size, np.int32), np.empty(size)
+        if size:
+            _best(*self, documents, scores)
+        return documents, scores
+
+
+NOTHING = Matches(np.empty(0, np.int32), np.empty(0))
+
+
+@fixed_kernel
+def _join(
+    left: Int32s,
+    left_scores: Float64s,
+    right: Int32s,
+    right_scores: Float64s,
+    how: int,
+    documents: Int32s,
+    scores: Float64s,
+) -> int:
+    """A merge without branches, which leaps over the runs of a side whose own documents go."""
+    i = j = size = 0
+    left_leaps = not how & _LEFT and len(left) > 4 * len(right)
+    right_leaps = not how & _RIGHT and len(right) > 4 * len(left)
+    while i < len(left) and j < len(right):
+        if left_leaps:
+            while i + _LEAP < len(left) and left[at(i + _LEAP)] <= right[at(j)]:
+                i += _LEAP
+            while i + 1 < len(left) and left[at(i)] < right[at(j)]:
+                i += 1
+        if right_leaps:
+            while j + _LEAP < len(right) and right[at(j + _LEAP)] <= left[at(i)]:
+                j += _LEAP
+            while j + 1 < len(right) and right[at(j)] < left[at(i)]:
+                j += 1
+        a, b, a_score, b_score = left[at(i)], right[at(j)], left_scores[at(i)], right_scores[at(j)]
+        both = max(a_score, b_score) if how & _GREATER else a_score + b_score
+        both = a_score if how & _LEFT_SCORE else both
+        documents[at(size)] = min(a, b)
+        scores[at(size)] = a_score if a < b else b_score if b < a else both
+        size += how >> (a <= b) + 2 * (b <= a) & 1
+        i, j = i + (a <= b), j + (b <= a)
+    for rest in range(i, len(left) if how & _LEFT else 0):
+        documents[at(size)], scores[at(size)] = left[at(rest)], left_scores[at(rest)]
+        size += 1
+    for rest in range(j, len(right) if how & _RIGHT else 0):
+        documents[at(size)], scores[at(size)] = right[at(rest)], right_scores[at(rest)]
+        size += 1
+    return size
+
+
+@fixed_kernel
+def _best(documents: Int32s, scores: Float64s, top: Int32s, top_scores: Float64s) -> None:
+    """An insertion sort, which all but a few documents fail to enter."""
+    last, least = len(top) - 1, -np.inf
+    for index in range(len(scores)):
+        if index <= last or scores[index] > least:
+            slot = min(index, last)
+            while slot and top_scores[slot - 1] < scores[index]:
+                top[slot], top_scores[slot] = top[slot - 1], top_scores[slot - 1]
+                slot -= 1
+            top[slot], top_scores[slot] = documents[index], scores[index]
+            least = top_scores[min(index, last)]

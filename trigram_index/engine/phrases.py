@@ -1,0 +1,102 @@
+"""Phrases and proximity, on ascending arrays of occurrences."""
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.base.jit import at, fixed_kernel
+from trigram_index.base.types import Bools, Float64s, Int32s, Int64s
+from trigram_index.engine.postings import POSITION_BITS
+from trigram_index.engine.term_sets import EVERYWHERE, Counts, TermSet
+
+
+class Runs(NamedTuple):
+    """The first and the last occurrence of each match of a phrase."""
+
+    firsts: Int64s
+    lasts: Int64s
+
+
+def phrase_runs(slots: Sequence[TermSet], steps: Sequence[int], slop: int = 1) -> Runs:
+    """Where each slot's terms follow the one's before, by its step or up to `slop - 1` more.
+
+    The rarest slot is read whole. Each of the others is read only in the documents that are left.
+    """
+    offsets = list(accumulate([0, *steps[1:]]))
+    order = sorted(range(len(slots)), key=lambda slot: slots[slot].frequency)
+    rarest = order[0]
+    anchors = slots[rarest].occurrences()
+    by_slot = {rarest: anchors}
+    for slot in order[1:]:
+        if not len(anchors):
+            return Runs(EVERYWHERE, EVERYWHERE)
+        by_slot[slot] = slots[slot].occurrences(anchors)
+        least = offsets[slot] - offsets[rarest]
+        most = least + (slot - rarest) * (slop - 1)
+        anchors = followed(anchors, by_slot[slot], min(least, most), max(least, most))
+    if slop == 1:
+        return Runs(anchors - offsets[rarest], anchors + (offsets[-1] - offsets[rarest]))
+    return chained([by_slot[slot] for slot in range(len(slots))], steps, slop)
+
+
+def followed(anchors: Int64s, others: Int64s, least: int, most: int) -> Int64s:
+    """The anchors that have one of the others from `least` to `most` positions after them."""
+    kept = np.empty(len(anchors), np.int64)
+    return kept[: _followed(anchors, others, least, most, kept)]
+
+
+def chained(by_slot: Sequence[Int64s], steps: Sequence[int], slop: int) -> Runs:
+    """`phrase_runs`, given each slot's occurrences."""
+    firsts = lasts = by_slot[0]
+    for distance, following in zip(steps[1:], by_slot[1:], strict=True):
+        kept = followed(following, lasts, 1 - slop - distance, -distance)
+        firsts, lasts = firsts[lasts.searchsorted(kept - distance, "right") - 1], kept
+    return Runs(firsts, lasts)
+
+
+def near(left: Sequence[Runs], right: Sequence[Runs], distance: int) -> Int64s:
+    """Where a match of one side starts within a distance after a match of the other ends."""
+    sides = [
+        Runs(*(np.sort(np.concatenate(ends)) for ends in zip(*side, strict=True)))
+        for side in (left, right)
+    ]
+    pairs = zip(sides, reversed(sides), strict=True)
+    return np.sort(
+        np.concatenate([followed(one.firsts, other.lasts, -distance, -1) for one, other in pairs])
+    )
+
+
+def counted(occurrences: Int64s, live: Bools) -> Counts:
+    """How many of some ascending occurrences each live document has."""
+    documents, counts = np.empty(len(occurrences), np.int32), np.empty(len(occurrences))
+    size = _count_by_document(occurrences, live, documents, counts)
+    return Counts(documents[:size], counts[:size], np.ones(size, np.float32))
+
+
+@fixed_kernel
+def _followed(anchors: Int64s, others: Int64s, least: int, most: int, kept: Int64s) -> int:
+    # Positions are below 2**31, so no distance reaches into another document.
+    size = other = 0
+    for anchor in anchors:
+        while other < len(others) and others[at(other)] < anchor + least:
+            other += 1
+        kept[at(size)] = anchor
+        size += other < len(others) and others[at(other)] <= anchor + most
+    return size
+
+
+@fixed_kernel
+def _count_by_document(
+    occurrences: Int64s, live: Bools, documents: Int32s, counts: Float64s
+) -> int:
+    size = 0
+    for occurrence in occurrences:
+        document = occurrence >> POSITION_BITS
+        if size and documents[size - 1] == document:
+            counts[size - 1] += 1
+        elif live[at(document)]:
+            documents[size], counts[size] = document, 1
+            size += 1
+    return size

@@ -1,0 +1,158 @@
+"""A segment: some documents' terms, stored values and columns, which never change once written.
+
+It is one container, and any number of later ones whose parts replace its parts of the same name.
+So new categories, or a new map of forms, are one small file. A part's name is its kind and a field:
+
+    terms       a lexicon with its postings; maybe a float32 weight and a payload for each posting
+    forms       a word field's map from forms to words
+    values      a byte string for each document
+    labels      a list of names for each document
+    numbers     a number for each document, in the narrowest type that holds them all
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar, cast
+
+import numpy as np
+
+from trigram_index.base.types import AnyArray, Float32s, UInt8s
+from trigram_index.engine.blobs import Blobs, BlobWriter
+from trigram_index.engine.container import Container, ContainerWriter, PartEntry, Write
+from trigram_index.engine.forms import Analysis, write_forms
+from trigram_index.engine.labels import LabelColumn
+from trigram_index.engine.lexicon import Lexicon, Terms, write_lexicon
+from trigram_index.engine.postings import Inverted
+
+Part = TypeVar("Part")
+
+
+class Segment:
+    def __init__(self, containers: Sequence[Container]) -> None:
+        self.containers = containers
+        self.size: int = containers[0].directory["size"]
+        self._entries: dict[str, tuple[Container, PartEntry]] = {
+            name: (container, entry)
+            for container in containers
+            for name, entry in container.directory["parts"].items()
+        }
+        self._opened: dict[tuple[str, str, object], object] = {}
+
+    def names(self, kind: str) -> list[str]:
+        """The fields that have a part of some kind."""
+        split = (name.partition(":") for name in self._entries)
+        return [field for its_kind, _, field in split if its_kind == kind]
+
+    def terms(self, field: str) -> Lexicon | None:
+        return self._open("terms", field, Lexicon)
+
+    def weights(self, field: str) -> Float32s | None:
+        """By the ordinal of each posting."""
+        return self._open("terms", field, _read_weights)
+
+    def payloads(self, field: str) -> Blobs | None:
+        """By the ordinal of each posting."""
+        return self._open("terms", field, _read_payloads)
+
+    def forms(self, field: str) -> Lexicon | None:
+        return self._open("forms", field, Lexicon)
+
+    def own_forms(self, field: str) -> UInt8s | None:
+        """A bit for each word that is a form of itself."""
+        return self._open("forms", field, _read_own_forms)
+
+    def analysis(self, field: str) -> str | None:
+        """The version of what made a field's forms."""
+        return self._open("forms", field, _read_analysis)
+
+    def values(self, field: str) -> Blobs | None:
+        return self._open("values", field, Blobs)
+
+    def labels(self, field: str) -> LabelColumn | None:
+        return self._open("labels", field, LabelColumn.read)
+
+    def numbers(self, field: str) -> AnyArray | None:
+        return self._open("numbers", field, _read_numbers)
+
+    def default_number(self, field: str) -> float | None:
+        """What stands for a field's numbers in a segment that has none."""
+        return self._open("numbers", field, _read_default)
+
+    def _open(
+        self, kind: str, field: str, read: Callable[[Container, PartEntry], Part]
+    ) -> Part | None:
+        key = kind, field, read
+        if key not in self._opened:
+            located = self._entries.get(f"{kind}:{field}")
+            if located is None:
+                return None
+            self._opened[key] = read(*located)
+        return cast(Part, self._opened[key])
+
+
+def _read_weights(container: Container, entry: PartEntry) -> Float32s | None:
+    return container.array(entry["weights"]) if "weights" in entry else None
+
+
+def _read_payloads(container: Container, entry: PartEntry) -> Blobs | None:
+    return Blobs(container, entry["payloads"]) if "payloads" in entry else None
+
+
+def _read_own_forms(container: Container, entry: PartEntry) -> UInt8s:
+    return container.array(entry["own"])
+
+
+def _read_analysis(_: Container, entry: PartEntry) -> str:
+    return str(entry["analysis"])
+
+
+def _read_numbers(container: Container, entry: PartEntry) -> AnyArray:
+    return container.array(entry["numbers"])
+
+
+def _read_default(_: Container, entry: PartEntry) -> float:
+    return float(entry["default"])
+
+
+class SegmentBuilder:
+    """Writes one container of a segment, a part at a time."""
+
+    def __init__(self, write: Write, size: int) -> None:
+        self._out, self.size = ContainerWriter(write), size
+        self._parts: dict[str, dict[str, object]] = {}
+
+    def add_terms(self, field: str, terms: Terms, chunks: Iterable[Inverted]) -> Terms:
+        """As `write_lexicon`."""
+        self._parts[f"terms:{field}"], kept = write_lexicon(self._out, terms, chunks)
+        return kept
+
+    def add_weights(self, field: str, weights: Float32s) -> None:
+        """For terms that have one occurrence in each of their documents, as with `add_payloads`."""
+        if (weights != 1).any():
+            self._parts[f"terms:{field}"]["weights"] = self._out.add(weights)
+
+    def add_payloads(self, field: str, runs: Iterable[Sequence[bytes]]) -> None:
+        blobs = BlobWriter(self._out)
+        for run in runs:
+            blobs.extend(run)
+        self._parts[f"terms:{field}"]["payloads"] = blobs.close()
+
+    def add_forms(self, field: str, words: Terms, analysis: Analysis) -> None:
+        self._parts[f"forms:{field}"] = write_forms(self._out, words, analysis)
+
+    @contextmanager
+    def values(self, field: str) -> Iterator[BlobWriter]:
+        yield (blobs := BlobWriter(self._out))
+        self._parts[f"values:{field}"] = blobs.close()
+
+    def add_labels(self, field: str, column: LabelColumn) -> None:
+        self._parts[f"labels:{field}"] = column.write(self._out)
+
+    def add_numbers(self, field: str, numbers: AnyArray, default: float) -> None:
+        with np.errstate(all="ignore"):
+            narrowed = (numbers.astype(dtype) for dtype in ("u1", "u2", "u4", "f4", "f8"))
+            array = next(one for one in narrowed if np.array_equal(one, numbers, equal_nan=True))
+        self._parts[f"numbers:{field}"] = {"numbers": self._out.add(array), "default": default}
+
+    def close(self) -> None:
+        self._out.close({"size": self.size, "parts": self._parts})

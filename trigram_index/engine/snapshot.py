@@ -1,0 +1,245 @@
+"""An index at one commit: its segments as one run of documents, and lookups across them all."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Sequence
+from enum import Enum
+from itertools import accumulate
+
+import numpy as np
+
+from trigram_index.base.jit import at, fixed_kernel, step
+from trigram_index.base.types import Bools, Float32s, Float64s, Int64s, Integers, UInt8s
+from trigram_index.engine.budget import spend
+from trigram_index.engine.container import verify
+from trigram_index.engine.labels import LabelColumn
+from trigram_index.engine.lexicon import (
+    ADDRESS,
+    BASE,
+    COLUMNS,
+    FREQUENCY,
+    HANDLE,
+    NUMBER,
+    SIZE,
+    VARIANT,
+    Lexicon,
+    LexiconAddresses,
+    Terms,
+    read_term,
+    seek,
+)
+from trigram_index.engine.memory import address_of, read8, read32, start_of
+from trigram_index.engine.postings import block_count, open_block, step_of
+from trigram_index.engine.segment import Segment
+from trigram_index.engine.term_sets import NO_TERMS, Accumulators, Counts, TermSet
+
+# The columns of a field's table of segments. Each lexicon is followed by the address of the map
+# from its variants to the field's.
+_LEXICON_COLUMNS = len(LexiconAddresses._fields)
+_WORDS, _FORMS = 0, _LEXICON_COLUMNS + 1
+_OWN_FORMS, _SEGMENT_BASE = 2 * _FORMS, 2 * _FORMS + 1
+_NO_LEXICON = (0,) * _FORMS
+
+
+class By(Enum):
+    """What a lookup's key is. The value is the byte that, after the key, ends its range."""
+
+    KEY = b"\0"
+    WORD = b"\2"  # a folded word, for all its spellings
+    FORM = b"\3"  # a stem or another form, for all its words
+
+
+_BY_FORM = By.FORM.value[0]
+
+
+class Snapshot:
+    """It keeps what queries need for as long as it lives, and any thread may use it."""
+
+    def __init__(self, segments: Sequence[Segment], live: Sequence[Bools | None]) -> None:
+        self.segments = segments
+        self.bases = list(accumulate((segment.size for segment in segments), initial=0))
+        self.size = self.bases[-1]
+        self.live = np.ones(self.size, bool)
+        for base, flags in zip(self.bases, live, strict=False):
+            if flags is not None:
+                self.live[base : base + len(flags)] = flags
+        self.live_count = int(np.count_nonzero(self.live))
+        self._accumulators = Accumulators.of_size(max((one.size for one in segments), default=0))
+        self._fields: dict[str, FieldTerms] = {}
+        self._labels: dict[str, LabelColumn] = {}
+
+    def segment_of(self, document: int) -> int:
+        return bisect_right(self.bases, document) - 1
+
+    def terms(self, field: str) -> "FieldTerms":
+        if field not in self._fields:
+            self._fields[field] = FieldTerms(field, self.segments, self.bases)
+        return self._fields[field]
+
+    def counts(self, terms: TermSet) -> Counts:
+        return terms.counts(self.live, self._accumulators)
+
+    def labels(self, field: str) -> LabelColumn:
+        if field not in self._labels:
+            columns = [one.labels(field) or LabelColumn.empty(one.size) for one in self.segments]
+            self._labels[field] = LabelColumn.joined(columns)
+        return self._labels[field]
+
+    def numbers(self, field: str, default: float) -> Float64s:
+        """A new array."""
+        numbers = np.full(self.size, float(default))
+        for segment, base in zip(self.segments, self.bases, strict=False):
+            if (part := segment.numbers(field)) is not None:
+                numbers[base : base + segment.size] = part
+        return numbers
+
+    def has_numbers(self, field: str) -> bool:
+        return any(segment.default_number(field) is not None for segment in self.segments)
+
+
+class FieldTerms:
+    """A field's lexicons in all segments. `variants` numbers the variants that any of them has."""
+
+    def __init__(self, field: str, segments: Sequence[Segment], bases: Sequence[int]) -> None:
+        self.variants: dict[str, int] = {}
+        self._lexicons: list[tuple[Lexicon, Integers, int]] = []
+        self._kept_alive: list[object] = [segments]
+        rows = []
+        for segment, base in zip(segments, bases, strict=False):
+            if (words := segment.terms(field)) is not None and words.size:
+                forms, own = segment.forms(field), segment.own_forms(field)
+                self._lexicons.append((words, self._variant_map(words), base))
+                row = *words.addresses, address_of(self._lexicons[-1][1])
+                linked = _NO_LEXICON
+                if forms is not None:
+                    linked = *forms.addresses, address_of(self._variant_map(forms))
+                rows.append((*row, *linked, 0 if own is None else address_of(own), base))
+        self._table = np.array(rows, np.int64).reshape(-1, _SEGMENT_BASE + 1)
+
+    def _variant_map(self, lexicon: Lexicon) -> Integers:
+        numbers = [
+            self.variants.setdefault(one, len(self.variants)) for one in lexicon.variant_names
+        ]
+        self._kept_alive.append(array := np.array(numbers, np.int32))
+        return array
+
+    def find(self, keys: Sequence[bytes], weights: Float32s) -> TermSet:
+        """Look up keys that each end with the value of a `By`.
+
+        `weights` has a row for each key and a column for each variant, where 0 leaves it out. A
+        term that several keys reach has the highest of their weights.
+        """
+        if not keys or not len(self._table):
+            return NO_TERMS
+        data = np.frombuffer(b"".join(keys), np.uint8)
+        ends, room = np.array([*accumulate(map(len, keys))], np.int64), 64
+        while True:
+            table, term_weights = np.empty((room, COLUMNS), np.int64), np.empty(room, np.float32)
+            size, frequency = _find(self._table, data, ends, weights, table, term_weights)
+            if size < room - 1:
+                return TermSet(table[:size], term_weights[:size], frequency)
+            room *= 8
+
+    def exactly(self, key: bytes) -> TermSet:
+        """A key's terms, in every variant."""
+        return self.find([key + By.KEY.value], np.ones((1, len(self.variants)), np.float32))
+
+    def select(
+        self,
+        start: bytes,
+        stop: bytes | None,
+        choose: Callable[[Terms], Integers | list[int]] | None = None,
+    ) -> TermSet:
+        """The terms in a range of keys, or those of them that a function chooses."""
+        parts = []
+        for terms, found in self.ranges(start, stop):
+            parts.append(found if choose is None else found.take(np.asarray(choose(terms), int)))
+        return TermSet.joined(parts)
+
+    def ranges(self, start: bytes, stop: bytes | None) -> list[tuple[Terms, TermSet]]:
+        """Each segment's terms from one key up to another, with the field's variant numbers."""
+        ranges = []
+        for lexicon, variant_map, base in self._lexicons:
+            spend()
+            terms, table = lexicon.read(
+                lexicon.seek(start), None if stop is None else lexicon.seek(stop)
+            )
+            table[:, BASE], table[:, VARIANT] = base, variant_map[terms.variants]
+            variants = table[:, VARIANT].astype(np.int32)
+            ranges.append((Terms(terms.keys, variants, list(self.variants)), TermSet.of(table)))
+        return ranges
+
+
+@step
+def _lexicon_at(segment: Int64s, column: int) -> LexiconAddresses:
+    row = segment[column:]
+    return LexiconAddresses(row[0], row[1], row[2], row[3], row[4], row[5])
+
+
+@step
+def _read(segment: Int64s, column: int, number: int, table: Int64s, row: int) -> int:
+    """`read_term`, with the field's number for its variant, which it returns."""
+    read_term(_lexicon_at(segment, column), number, table, row)
+    variant = read32(segment[column + _LEXICON_COLUMNS] + 4 * table[row, VARIANT])
+    table[row, VARIANT], table[row, BASE] = variant, segment[_SEGMENT_BASE]
+    return variant
+
+
+@step
+def _is_own_form(segment: Int64s, word: int) -> bool:
+    return (
+        segment[_OWN_FORMS] != 0 and read8(segment[_OWN_FORMS] + (word >> 3)) >> (word & 7) & 1 == 1
+    )
+
+
+@step
+def _keep(table: Int64s, weights: Float32s, first: int, size: int, weight: float) -> int:
+    """Keep the term in the row after the last, unless its segment has it already or it is full."""
+    for row in range(first, size):
+        if table[row, NUMBER] == table[size, NUMBER]:
+            weights[row] = max(weights[row], weight)
+            return size
+    weights[size] = weight
+    return size + (weight > 0 and size + 1 < len(table))
+
+
+@fixed_kernel
+def _find(
+    segments: Int64s, keys: UInt8s, ends: Int64s, wanted: Float32s, table: Int64s, weights: Float32s
+) -> tuple[int, int]:
+    size = 0
+    for index in range(len(segments)):
+        segment, first = segments[index], size
+        for key in range(len(ends)):
+            start = ends[key - 1] if key else 0
+            text, length = start_of(keys) + start, ends[key] - start
+            by_form = keys[at(ends[key] - 1)] == _BY_FORM
+            for column in range(_WORDS, _FORMS + 1 if by_form else 1, _FORMS):
+                lexicon = _lexicon_at(segment, column)
+                for number in range(seek(lexicon, text, length - 1), seek(lexicon, text, length)):
+                    weight = wanted[key, _read(segment, column, number, table, size)]
+                    if column == _WORDS:
+                        if not by_form or _is_own_form(segment, number):
+                            size = _keep(table, weights, first, size, weight)
+                    elif weight > 0:
+                        size = _keep_words(segment, table, weights, first, size, weight)
+    frequency = 0
+    for row in range(size):
+        frequency += table[row, FREQUENCY]
+    return size, frequency
+
+
+@step
+def _keep_words(
+    segment: Int64s, table: Int64s, weights: Float32s, first: int, size: int, weight: float
+) -> int:
+    """Keep the words of the form in the row after the last."""
+    address, count = table[size, ADDRESS], table[size, FREQUENCY]
+    verify(table[size, HANDLE], address, address + table[size, SIZE])
+    for number in range(block_count(count)):
+        block = open_block(address, count, number)
+        word = block.previous
+        for index in range(block.size):
+            word += step_of(block, index)
+            _read(segment, _WORDS, word, table, size)
+            size = _keep(table, weights, first, size, weight)
+    return size
