@@ -18,20 +18,22 @@ from benchmarks import engines
 from benchmarks.common import eu_records, mixed_records, records, seconds, table, unlabelled
 
 SHORT_DOCUMENTS, EU_DOCUMENTS, QUERIES, WARM_UP = 500_000, 100_000, 300, 20
-TAGS = "language", "category"
+TAGS = ["language", "category"]
 # A rare word is in at most this many of the pages that the documents are mixed from.
 RAREST = 1
 
 Search = Callable[..., object]
 
 
-def queries(found: list[dict], seed: int) -> dict[str, list[str]]:
+def queries(found: list[dict], seed: int, count: int = QUERIES + WARM_UP) -> dict[str, list[str]]:
     """Words from the documents, as often as they are used there, and phrases with a stop word.
 
     No query comes twice, so no cache can answer.
     """
     draw, made = random.Random(seed), {"A word": {}, "Two words": {}, "A phrase": {}, "Facets": {}}
-    while min(map(len, made.values())) < QUERIES + WARM_UP:
+    for _ in range(50 * count):
+        if min(map(len, made.values())) >= count:
+            break
         text = draw.choice(found)["text"]
         stop_words = ti.stop_words(ti.detect(text).language)
         words = re.findall(r"[^\W\d_]+", text.lower())
@@ -47,7 +49,7 @@ def queries(found: list[dict], seed: int) -> dict[str, list[str]]:
                 made[draw.choice(["A word", "Facets"])][word] = None
             made["Two words"][" ".join(draw.sample(content, 2))] = None
             made["A phrase"]['"' + " ".join(words[middle - 1 : middle + 2]) + '"'] = None
-    return {kind: list(texts)[: QUERIES + WARM_UP] for kind, texts in made.items()}
+    return {kind: list(texts)[:count] for kind, texts in made.items()}
 
 
 def whoosh_search(ix, parser) -> Search:
@@ -140,7 +142,9 @@ def _rare_searches(pool: list[dict], found: list[dict], root: Path) -> list[list
     }
     ours, *others = timed(tools, random.Random(0).sample(rare, QUERIES + WARM_UP))
     peers = zip(list(tools)[1:], others, strict=True)
-    return [_row(f"A rare word in 24 languages, beside {name}", ours, times) for name, times in peers]
+    return [
+        _row(f"A rare word in 24 languages, beside {name}", ours, times) for name, times in peers
+    ]
 
 
 def run(data: Path) -> None:

@@ -1,6 +1,5 @@
 """Each search engine's way to index records that have an id and a text."""
 
-import sqlite3
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
@@ -72,11 +71,3 @@ def with_tantivy(folder: Path, found: Records, facets: bool = False) -> tantivy.
     writer.wait_merging_threads()
     ix.reload()
     return ix
-
-
-def with_fts5(folder: Path, found: Records) -> sqlite3.Connection:
-    folder.mkdir()
-    with sqlite3.connect(folder / "index") as database:
-        database.execute("CREATE VIRTUAL TABLE d USING fts5(id UNINDEXED, text, tokenize=porter)")
-        database.executemany("INSERT INTO d VALUES (:id, :text)", found)
-    return database

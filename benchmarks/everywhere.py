@@ -17,6 +17,7 @@ import eldc
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
+from whoosh import sorting
 
 import trigram_index as ti
 import whoosh_trigram as wt
@@ -33,8 +34,8 @@ from benchmarks.common import (
     unlabelled,
     write_records,
 )
+from benchmarks.engine import TAGS, queries
 from benchmarks.rules import RuleSet, vocabulary, with_hyperscan
-from benchmarks.searching import FACETS, queries
 from trigram_index.text.words import spelt_words
 
 _FILES = "10,000 files"
@@ -122,7 +123,10 @@ def _times(data: Path, name: str, texts: list[str], root: Path) -> Iterator[tupl
         parser = wt.QueryParser(["title", "body"], ix)
         yield (
             "Query: plugin, with facets",
-            _median(lambda q: searcher.search(parser.parse(q), **FACETS), asked),
+            _median(
+                lambda q: searcher.search(parser.parse(q), groupedby=TAGS, maptype=sorting.Count),
+                asked,
+            ),
         )
         yield "Query: page, with snippets", _median(page, asked)
     yield "Query: command", _median(lambda q: command("search", q, "--index", folder), asked[:3])
@@ -171,7 +175,7 @@ def scale(data: Path) -> None:
             for _ in range(3)
         ]
         command("index", write_records(root / "r.jsonl", found), *tagging, "--index", root / "ix")
-        asked = [text for own in queries(found).values() for text in own]
+        asked = [text for own in queries(found, 0, 100).values() for text in own]
         with served(root / "ix") as page:
             answered = _median(page, asked)
         searched = _median(

@@ -25,5 +25,11 @@ def run(data: Path) -> None:
                 again.append(command(*index).seconds)
             search = min(command("search", "minister", "--index", root / "index") for _ in range(3))
             rows.append([f"{count:,}", first.seconds, first.megabytes, min(again), search.seconds])
-    header = ["Documents", "`index`, s", "Its memory, MB", "With one file changed, s", "`search`, s"]
+    header = [
+        "Documents",
+        "`index`, s",
+        "Its memory, MB",
+        "With one file changed, s",
+        "`search`, s",
+    ]
     table("The command at scale", header, rows)

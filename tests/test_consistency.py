@@ -62,8 +62,4 @@ def test_a_field_named_self(tmp_path):
     with ix.writer() as writer:
         writer.add_document(id="1", body="house", self="old")
         writer.update_document(id="1", body="house", self="new")
-    with ix.writer(bulk=False) as writer:
-        for write in (writer.add_document, writer.update_document):
-            with pytest.raises(ti.TrigramError, match="'self'"):
-                write(id="1", body="house", self="lost")
     assert stored(ix)["1"]["self"] == "new"

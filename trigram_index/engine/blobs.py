@@ -1,10 +1,10 @@
 """A list of byte strings in compressed blocks: stored values, one list for each field.
 
-Each field has its own, so that fetching an id never inflates a text. A block holds up to 128
-strings or about 32 KB::
+Each field has its own, so that fetching an id never decompresses a text. A block holds up to 128
+strings or about 64 KB::
 
-    flags       a byte: 1 if the rest is deflated, 2 if the ends are uint32 and not uint16
-    ends        where each string ends, counted from the first
+    flags       a byte: 1 if the rest is a Zstandard frame, 2 if the bounds are uint32 and not uint16
+    bounds      0, and where each string ends, counted from the first
     strings
 
 The part's entry has `firsts`, the number of each block's first string, and `starts`, where each
@@ -17,24 +17,24 @@ from collections.abc import Iterator, Sequence
 from itertools import compress, pairwise
 
 import numpy as np
-from isal import isal_zlib
+import zstandard
 
 from trigram_index.base.types import Bools, Int64s
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry
 
 # For a document that has no value. No UTF-8 text starts with this byte.
 ABSENT = b"\xfe"
-_BLOCK_BYTES, _BLOCK_STRINGS = 32 << 10, 128
-# Inflating even a small block takes as long as the rest of fetching ten ids.
-_LEAST_DEFLATED_BYTES = 2048
+_BLOCK_BYTES, _BLOCK_STRINGS = 64 << 10, 128
+# Decompressing even a small block takes as long as the rest of fetching ten ids.
+_LEAST_COMPRESSED_BYTES = 2048
 _MOST_CACHED_BYTES = 1 << 20
-_DEFLATED, _WIDE = 1, 2
-_LEVEL, _RAW_DEFLATE = 2, -15
+_COMPRESSED, _WIDE = 1, 2
+_LEVEL = 3
 _PAIRS = {2: struct.Struct("<HH"), 4: struct.Struct("<II")}
 
 
 class Blobs:
-    """An open list. It keeps the block that it last inflated."""
+    """An open list. It keeps the block that it last decompressed."""
 
     def __init__(self, container: Container, entry: PartEntry) -> None:
         self._container = container
@@ -45,13 +45,15 @@ class Blobs:
     def __getitem__(self, number: int) -> bytes:
         firsts = self._firsts
         block = bisect_right(firsts, number) - 1
-        width, content = self._open(block)
-        index, table = number - firsts[block], width * (firsts[block + 1] - firsts[block])
-        if index:
-            start, end = _PAIRS[width].unpack_from(content, width * (index - 1))
-        else:
-            start, end = 0, int.from_bytes(content[:width], "little")
-        return bytes(content[table + start : table + end])
+        start, index = self._starts[block], number - firsts[block]
+        content: bytes | memoryview = self._container.read(start, self._starts[block + 1] - start)
+        if content[0]:
+            (width, content), table = self._open(block), 0
+        else:  # Ids come this way, ten for each search.
+            width, table = 2, 1
+        first, end = _PAIRS[width].unpack_from(content, table + width * index)
+        table += width * (firsts[block + 1] - firsts[block] + 1)
+        return bytes(content[table + first : table + end])
 
     def __iter__(self) -> Iterator[bytes]:
         for block in range(len(self._firsts) - 1):
@@ -68,8 +70,8 @@ class Blobs:
     def _strings(self, block: int) -> list[bytes]:
         width, content = self._open(block)
         size, data = self._firsts[block + 1] - self._firsts[block], bytes(content)
-        ends = (np.frombuffer(data, f"<u{width}", size).astype(int) + width * size).tolist()
-        return [data[start:end] for start, end in pairwise([width * size, *ends])]
+        ends = np.frombuffer(data, f"<u{width}", size + 1).astype(int) + width * (size + 1)
+        return [data[start:end] for start, end in pairwise(ends.tolist())]
 
     def _raw(self, block: int) -> memoryview:
         start = self._starts[block]
@@ -80,8 +82,8 @@ class Blobs:
         if latest != block:
             raw = self._raw(block)
             width, content = 4 if raw[0] & _WIDE else 2, raw[1:]
-            if raw[0] & _DEFLATED:
-                content = isal_zlib.decompress(content, _RAW_DEFLATE, 2 * _BLOCK_BYTES)
+            if raw[0] & _COMPRESSED:
+                content = zstandard.decompress(content)
             if len(content) <= _MOST_CACHED_BYTES:
                 self._latest = block, width, content
         return width, content
@@ -93,6 +95,7 @@ class BlobWriter:
     def __init__(self, out: ContainerWriter) -> None:
         self._out, self._firsts, self._starts = out, [0], [out.begin()]
         self._pending: list[bytes] = []
+        self._compress = zstandard.ZstdCompressor(_LEVEL).compress
 
     def extend(self, strings: Sequence[bytes]) -> None:
         strings = [*self._pending, *strings]
@@ -121,10 +124,10 @@ class BlobWriter:
             self._pending = []
 
     def _pack(self, strings: Sequence[bytes], ends: Int64s) -> None:
-        flags = _WIDE if ends[-1] >> 16 else 0
-        content = b"".join([ends.astype("<u4" if flags else "<u2").tobytes(), *strings])
-        if len(content) >= _LEAST_DEFLATED_BYTES:
-            flags, content = flags | _DEFLATED, isal_zlib.compress(content, _LEVEL, _RAW_DEFLATE)
+        flags, width = (_WIDE, 4) if ends[-1] >> 16 else (0, 2)
+        content = b"".join([bytes(width), ends.astype(f"<u{width}").tobytes(), *strings])
+        if len(content) >= _LEAST_COMPRESSED_BYTES:
+            flags, content = flags | _COMPRESSED, self._compress(content)
         self._append(bytes([flags]) + content, len(strings))
 
     def _append(self, block: bytes, size: int) -> None:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from trigram_index.base.jit import at, fixed_kernel
 from trigram_index.base.types import Float32s, Float64s, Int32s, UInt8s
+from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import Matches
-from trigram_index.engine.term_sets import Counts
 
 
 class Bm25Field(NamedTuple):
@@ -32,13 +32,14 @@ def bm25(
 
     The fields share one idf, from the documents that have the term in any of them.
     """
-    filled = [part for part in by_field if len(part[0].documents)]
-    if frequency is None and len(filled) == 1:
-        frequency = len(filled[0][0].documents)
+    if frequency is None and len(by_field) == 1:
+        frequency = by_field[0][0].total
     weight = 1.0 if frequency is None else idf(frequency, documents)
-    for counts, field, factor in filled:
-        _saturate(*counts, *field, factor * weight)
-    summed = Matches.union(Matches(*counts[:2]) for counts, _, _ in filled)
+    for counts, field, factor in by_field:
+        _saturate(*counts[:3], *field, factor * weight)
+    if len(by_field) == 1:
+        return Matches(*by_field[0][0][:2])
+    summed = Matches.union(Matches(*counts[:2]) for counts, _, _ in by_field)
     return summed.boosted(idf(len(summed.documents), documents)) if frequency is None else summed
 
 
@@ -53,8 +54,9 @@ def _saturate(
     k1: float,
     factor: float,
 ) -> None:
+    """A document scores as if its best term had a weight of 1, and then times that weight."""
     for index in range(len(documents)):
-        document = at(documents[index])
+        document, quality = at(documents[index]), qualities[index] if len(qualities) else 1.0
         count = frequencies[index] * (boosts[document] if len(boosts) else 1)
-        saturated = count * (k1 + 1) / (count + norms[at(length_classes[document])])
-        frequencies[index] = factor * qualities[index] * saturated
+        norm = norms[at(length_classes[document])] * quality
+        frequencies[index] = factor * (k1 + 1) * quality * count / (count + norm)

@@ -38,6 +38,9 @@ class Analysis(Protocol):
     def version(self) -> str:
         """It differs whenever `links` might."""
 
+    def is_verbatim(self, variant: str) -> bool:
+        """Whether each of a variant's words has its folded self as its one form."""
+
     def links(self, variant: str, spelt: list[str], folded: list[str]) -> Iterable[Links]: ...
 
 
@@ -58,6 +61,9 @@ def write_forms(out: ContainerWriter, words: Terms, analysis: Analysis) -> dict[
     forms, owners, kinds = list[Strings](), [np.empty(0, np.int64)], [np.empty(0, np.int32)]
     spellings, folds = split_keys(words.keys)
     for name, numbers in _by_variant(words):
+        if analysis.is_verbatim(name):
+            own[numbers] = True
+            continue
         folded = folds.take(numbers).lines()
         for links in analysis.links(name, spellings.take(numbers).lines(), folded):
             linked, others = numbers[np.array(links.words, int)], np.ones(len(links.words), bool)

@@ -17,6 +17,8 @@ from trigram_index.base.types import Bools, Int32s, Int64s, Integers
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry
 
 LabelList = tuple[str, ...]
+# Documents take turns among this many counters, so that equal codes don't wait for each other.
+_WAYS = 4
 _ARRAYS = "starts", "members", "codes"
 
 
@@ -108,7 +110,10 @@ class LabelColumn(NamedTuple):
 
     def count(self, documents: Int32s) -> dict[str | None, int]:
         """How many of some documents have each label. Those with none count for None."""
-        by_code, counts = np.zeros(len(self.starts), np.int64), np.zeros(len(self.names) + 1, int)
+        by_code, counts = (
+            np.zeros(_WAYS * len(self.starts), np.int32),
+            np.zeros(len(self.names) + 1, int),
+        )
         _count(documents, self.codes, self.starts, self.members, by_code, counts)
         used, names = counts.nonzero()[0], self.names
         pairs = zip(used.tolist(), counts[used].tolist(), strict=True)
@@ -135,14 +140,17 @@ def _count(
     codes: Int32s,
     starts: Int32s,
     members: Int32s,
-    by_code: Int64s,
+    by_code: Int32s,
     counts: Int64s,
 ) -> None:
-    for document in documents:
-        by_code[at(codes[at(document)])] += 1
+    for index in range(len(documents)):
+        by_code[at(_WAYS * codes[at(documents[index])] + index % _WAYS)] += 1
     for code in range(len(starts) - 1):
-        if by_code[code]:
+        count = 0
+        for way in range(_WAYS):
+            count += by_code[at(_WAYS * code + way)]
+        if count:
             for member in range(starts[code], starts[code + 1]):
-                counts[at(members[at(member)])] += by_code[code]
+                counts[at(members[at(member)])] += count
             if starts[code] == starts[code + 1]:
-                counts[len(counts) - 1] += by_code[code]
+                counts[len(counts) - 1] += count

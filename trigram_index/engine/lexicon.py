@@ -3,7 +3,8 @@
 A term is a key and a variant. The key is any bytes. The variant is a small number that stands for
 a name, such as the language that a word was read in, so one key may be several terms.
 
-Terms are front-coded in blocks of 16, and a uint32 index has where each block starts. All numbers
+Terms are front-coded in blocks of 16, and a uint32 index has where each block starts. An int64 for
+each block has the first bytes of its first key, which settle most steps of a binary search. All numbers
 in a block are varints::
 
     where the block's first postings start, and how many postings come before them
@@ -18,24 +19,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, step
+from trigram_index.base.jit import at, fixed_kernel, int64, step
 from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt8s, UInt32s
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry, verify
 from trigram_index.engine.memory import (
+    address_of,
     common_prefix,
     compare,
     copy_bytes,
     read8,
     read32,
+    read64,
     read_varint,
     start_of,
     write_varint,
 )
 from trigram_index.engine.postings import Inverted, encode
-from trigram_index.engine.strings import Strings
+from trigram_index.engine.strings import Strings, head_of
 
 _BLOCK = 16
 _MOST_VARINT_BYTES = 10
+_SECTIONS = "index", "blocks", "postings"
 
 # The columns of a table of terms, which is all that a kernel needs to read their postings.
 HANDLE = 0  # of the container
@@ -82,6 +86,7 @@ class LexiconAddresses(NamedTuple):
     """A lexicon, as kernels see it."""
 
     handle: int
+    heads: int
     index_start: int
     blocks: int
     postings: int
@@ -114,6 +119,7 @@ def write_lexicon(
         "postings": postings,
         "blocks": out.add(data[: index[-1]]).start,
         "index": out.add(index).start,
+        "heads": out.add(terms.keys.take(np.arange(0, terms.keys.size, _BLOCK)).heads()),
     }
     return entry, terms
 
@@ -125,9 +131,12 @@ class Lexicon:
         self._container = container
         self.size: int = entry["size"]
         self.variant_names: list[str] = entry["variants"]
-        starts = (container.address + entry[name] for name in ("index", "blocks", "postings"))
+        heads = address_of(container.array(entry["heads"]))
+        index, blocks, postings = (container.address + entry[name] for name in _SECTIONS)
         weights = container.address + entry["weights"][0] if "weights" in entry else 0
-        self.addresses = LexiconAddresses(container.handle, *starts, self.size, weights)  # type: ignore[call-arg,misc]
+        self.addresses = LexiconAddresses(
+            container.handle, heads, index, blocks, postings, self.size, weights
+        )
 
     def seek(self, key: bytes) -> int:
         """The number of the first term whose key is not before this one."""
@@ -200,13 +209,33 @@ def _read_numbers(address: int) -> tuple[int, int, int, int]:
 
 
 @step
-def seek(lexicon: LexiconAddresses, key: int, key_size: int) -> int:
-    """`Lexicon.seek`: a binary search of the blocks' first keys, then a walk through one block."""
-    low, high = 0, (lexicon.size + _BLOCK - 1) // _BLOCK
+def _starts_before(
+    lexicon: LexiconAddresses, block: int, key: int, key_size: int, head: int
+) -> bool:
+    if read64(lexicon.heads + 8 * block) != head:
+        return read64(lexicon.heads + 8 * block) < head
+    _, size, suffix = _read_key(_open_block(lexicon, block)[0])
+    return compare(suffix, size, key, key_size) < 0
+
+
+@step
+def key_range(lexicon: LexiconAddresses, key: int, key_size: int) -> tuple[int, int]:
+    """The terms from a key without its last byte, up to the key with it."""
+    blocks = (lexicon.size + _BLOCK - 1) // _BLOCK
+    first = _seek_in(lexicon, key, key_size - 1, int64(0), blocks)
+    block = first // _BLOCK
+    while block < blocks and _starts_before(lexicon, block, key, key_size, head_of(key, key_size)):
+        block += 1
+    return first, _seek_in(lexicon, key, key_size, block, block)
+
+
+@step
+def _seek_in(lexicon: LexiconAddresses, key: int, key_size: int, low: int, high: int) -> int:
+    """A binary search of some blocks' first keys, then a walk through one block."""
+    head = head_of(key, key_size)
     while low < high:
         middle = (low + high) >> 1
-        _, size, suffix = _read_key(_open_block(lexicon, middle)[0])
-        if compare(suffix, size, key, key_size) < 0:
+        if _starts_before(lexicon, middle, key, key_size, head):
             low = middle + 1
         else:
             high = middle
@@ -229,7 +258,9 @@ def seek(lexicon: LexiconAddresses, key: int, key_size: int) -> int:
 
 @fixed_kernel
 def _seek(lexicon: LexiconAddresses, key: UInt8s) -> int:
-    return seek(lexicon, start_of(key), len(key))
+    return _seek_in(
+        lexicon, start_of(key), len(key), int64(0), (lexicon.size + _BLOCK - 1) // _BLOCK
+    )
 
 
 @step

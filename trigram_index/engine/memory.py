@@ -46,6 +46,13 @@ def _bit_length(_typing: object, value: types.Type) -> tuple[Signature, object]:
     return types.int64(types.int64), generate
 
 
+def _bit_count(_typing: object, value: types.Type) -> tuple[Signature, object]:
+    def generate(_: object, builder: ir.IRBuilder, __: object, given: list[ir.Value]) -> object:
+        return builder.ctpop(given[0])
+
+    return types.int64(types.int64), generate
+
+
 read8, read32, read64 = (
     cast(Callable[[int], int], _reader(ir.IntType(bits), types.int64)) for bits in (8, 32, 64)
 )
@@ -54,6 +61,7 @@ write8, write32, write64 = (
     cast(Callable[[int, int], None], _writer(ir.IntType(bits))) for bits in (8, 32, 64)
 )
 bit_length: Callable[[int], int] = intrinsic(_bit_length)
+bit_count: Callable[[int], int] = intrinsic(_bit_count)
 
 
 def address_of(array: AnyArray) -> int:

@@ -8,8 +8,9 @@ import numpy as np
 
 from trigram_index.base.jit import at, fixed_kernel
 from trigram_index.base.types import Bools, Float64s, Int32s, Int64s
+from trigram_index.engine.counting import Counts
 from trigram_index.engine.postings import POSITION_BITS
-from trigram_index.engine.term_sets import EVERYWHERE, Counts, TermSet
+from trigram_index.engine.term_sets import EVERYWHERE, TermSet
 
 
 class Runs(NamedTuple):
@@ -72,7 +73,7 @@ def counted(occurrences: Int64s, live: Bools) -> Counts:
     """How many of some ascending occurrences each live document has."""
     documents, counts = np.empty(len(occurrences), np.int32), np.empty(len(occurrences))
     size = _count_by_document(occurrences, live, documents, counts)
-    return Counts(documents[:size], counts[:size], np.ones(size, np.float32))
+    return Counts(documents[:size], counts[:size], np.empty(0, np.float32), size)
 
 
 @fixed_kernel

@@ -1,16 +1,16 @@
 """An index at one commit: its segments as one run of documents, and lookups across them all."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Sequence
-from enum import Enum
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import accumulate
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, step
+from trigram_index.base.jit import fixed_kernel, step
 from trigram_index.base.types import Bools, Float32s, Float64s, Int64s, Integers, UInt8s
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
+from trigram_index.engine.counting import TermCounter
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.lexicon import (
     ADDRESS,
@@ -24,31 +24,34 @@ from trigram_index.engine.lexicon import (
     Lexicon,
     LexiconAddresses,
     Terms,
+    key_range,
     read_term,
-    seek,
 )
 from trigram_index.engine.memory import address_of, read8, read32, start_of
 from trigram_index.engine.postings import block_count, open_block, step_of
 from trigram_index.engine.segment import Segment
-from trigram_index.engine.term_sets import NO_TERMS, Accumulators, Counts, TermSet
+from trigram_index.engine.term_sets import NO_TERMS, TermSet
 
 # The columns of a field's table of segments. Each lexicon is followed by the address of the map
 # from its variants to the field's.
 _LEXICON_COLUMNS = len(LexiconAddresses._fields)
 _WORDS, _FORMS = 0, _LEXICON_COLUMNS + 1
 _OWN_FORMS, _SEGMENT_BASE = 2 * _FORMS, 2 * _FORMS + 1
+_FIRST_ROOM = 128
 _NO_LEXICON = (0,) * _FORMS
 
 
-class By(Enum):
-    """What a lookup's key is. The value is the byte that, after the key, ends its range."""
+class By:
+    """What a lookup's key is. Each is the byte that, put after the key, ends its range."""
 
     KEY = b"\0"
     WORD = b"\2"  # a folded word, for all its spellings
     FORM = b"\3"  # a stem or another form, for all its words
 
 
-_BY_FORM = By.FORM.value[0]
+_BY_FORM = By.FORM[0]
+# A lookup gives each variant a weight from 0 to 255, in units of this.
+FULL = 128
 
 
 class Snapshot:
@@ -63,7 +66,7 @@ class Snapshot:
             if flags is not None:
                 self.live[base : base + len(flags)] = flags
         self.live_count = int(np.count_nonzero(self.live))
-        self._accumulators = Accumulators.of_size(max((one.size for one in segments), default=0))
+        self.counts = TermCounter(self.live).counts
         self._fields: dict[str, FieldTerms] = {}
         self._labels: dict[str, LabelColumn] = {}
 
@@ -74,9 +77,6 @@ class Snapshot:
         if field not in self._fields:
             self._fields[field] = FieldTerms(field, self.segments, self.bases)
         return self._fields[field]
-
-    def counts(self, terms: TermSet) -> Counts:
-        return terms.counts(self.live, self._accumulators)
 
     def labels(self, field: str) -> LabelColumn:
         if field not in self._labels:
@@ -114,6 +114,7 @@ class FieldTerms:
                     linked = *forms.addresses, address_of(self._variant_map(forms))
                 rows.append((*row, *linked, 0 if own is None else address_of(own), base))
         self._table = np.array(rows, np.int64).reshape(-1, _SEGMENT_BASE + 1)
+        self._every_variant = FULL * self.mask(self.variants)
 
     def _variant_map(self, lexicon: Lexicon) -> Integers:
         numbers = [
@@ -122,26 +123,36 @@ class FieldTerms:
         self._kept_alive.append(array := np.array(numbers, np.int32))
         return array
 
-    def find(self, keys: Sequence[bytes], weights: Float32s) -> TermSet:
-        """Look up keys that each end with the value of a `By`.
+    def mask(self, variants: Iterable[str]) -> int:
+        """A weight of 1 for some variants, as an int with a byte for each. Such ints add up."""
+        return sum(1 << 8 * self.variants[name] for name in variants if name in self.variants)
 
-        `weights` has a row for each key and a column for each variant, where 0 leaves it out. A
-        term that several keys reach has the highest of their weights.
+    def find(self, lookups: Mapping[bytes, int]) -> TermSet:
+        """Look up keys that each end with a `By`, each with a `mask` times a weight.
+
+        A weight of 0 leaves a variant out. A term that several keys reach has the highest weight.
         """
-        if not keys or not len(self._table):
+        if not lookups or not len(self._table):
             return NO_TERMS
-        data = np.frombuffer(b"".join(keys), np.uint8)
-        ends, room = np.array([*accumulate(map(len, keys))], np.int64), 64
+        width, room = len(self.variants), _FIRST_ROOM
+        request = b"".join(
+            [
+                len(key).to_bytes(4, "little") + key + mask.to_bytes(width, "little")
+                for key, mask in lookups.items()
+            ]
+        )
         while True:
-            table, term_weights = np.empty((room, COLUMNS), np.int64), np.empty(room, np.float32)
-            size, frequency = _find(self._table, data, ends, weights, table, term_weights)
+            table, weights = np.empty((room, COLUMNS), np.int64), np.empty(room, np.float32)
+            size, frequency, is_weighted = _find(
+                self._table, np.frombuffer(request, np.uint8), width, table, weights
+            )
             if size < room - 1:
-                return TermSet(table[:size], term_weights[:size], frequency)
+                return TermSet(table[:size], weights[:size], frequency, is_weighted)
             room *= 8
 
     def exactly(self, key: bytes) -> TermSet:
         """A key's terms, in every variant."""
-        return self.find([key + By.KEY.value], np.ones((1, len(self.variants)), np.float32))
+        return self.find({key + By.KEY: self._every_variant})
 
     def select(
         self,
@@ -172,7 +183,7 @@ class FieldTerms:
 @step
 def _lexicon_at(segment: Int64s, column: int) -> LexiconAddresses:
     row = segment[column:]
-    return LexiconAddresses(row[0], row[1], row[2], row[3], row[4], row[5])
+    return LexiconAddresses(row[0], row[1], row[2], row[3], row[4], row[5], row[6])
 
 
 @step
@@ -204,28 +215,28 @@ def _keep(table: Int64s, weights: Float32s, first: int, size: int, weight: float
 
 @fixed_kernel
 def _find(
-    segments: Int64s, keys: UInt8s, ends: Int64s, wanted: Float32s, table: Int64s, weights: Float32s
-) -> tuple[int, int]:
+    segments: Int64s, request: UInt8s, width: int, table: Int64s, weights: Float32s
+) -> tuple[int, int, bool]:
     size = 0
     for index in range(len(segments)):
-        segment, first = segments[index], size
-        for key in range(len(ends)):
-            start = ends[key - 1] if key else 0
-            text, length = start_of(keys) + start, ends[key] - start
-            by_form = keys[at(ends[key] - 1)] == _BY_FORM
+        segment, first, lookup = segments[index], size, start_of(request)
+        while lookup < start_of(request) + len(request):
+            key, length = lookup + 4, read32(lookup)
+            mask, lookup = key + length, key + length + width
+            by_form = read8(mask - 1) == _BY_FORM
             for column in range(_WORDS, _FORMS + 1 if by_form else 1, _FORMS):
-                lexicon = _lexicon_at(segment, column)
-                for number in range(seek(lexicon, text, length - 1), seek(lexicon, text, length)):
-                    weight = wanted[key, _read(segment, column, number, table, size)]
-                    if column == _WORDS:
-                        if not by_form or _is_own_form(segment, number):
-                            size = _keep(table, weights, first, size, weight)
-                    elif weight > 0:
+                low, high = key_range(_lexicon_at(segment, column), key, length)
+                for number in range(low, high):
+                    weight = read8(mask + _read(segment, column, number, table, size)) / FULL
+                    if column == _FORMS and weight > 0:
                         size = _keep_words(segment, table, weights, first, size, weight)
-    frequency = 0
+                    elif column == _WORDS and (not by_form or _is_own_form(segment, number)):
+                        size = _keep(table, weights, first, size, weight)
+    frequency, is_weighted = 0, False
     for row in range(size):
         frequency += table[row, FREQUENCY]
-    return size, frequency
+        is_weighted |= weights[row] != 1
+    return size, frequency, is_weighted
 
 
 @step

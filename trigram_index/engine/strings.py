@@ -8,7 +8,7 @@ import numpy as np
 
 from trigram_index.base.jit import at, fixed_kernel, step
 from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt8s
-from trigram_index.engine.memory import compare, copy_bytes, start_of
+from trigram_index.engine.memory import compare, copy_bytes, read8, start_of
 
 _HEAD_BYTES = 7
 NEWLINE = ord("\n")
@@ -68,13 +68,18 @@ class Strings(NamedTuple):
         data, bounds = packed.tobytes(), np.cumsum(self.ends - self.starts + 1).tolist()
         return [data[start : end - 1] for start, end in pairwise([0, *bounds])]
 
+    def heads(self) -> Int64s:
+        """The `head_of` each."""
+        heads = np.empty(self.size, np.int64)
+        _fill_heads(self, heads)
+        return heads
+
     def ranked(self) -> "tuple[Strings, Int32s]":
         """The distinct ones in the order of their bytes, and the rank of each of these there.
 
         NumPy sorts them by their first bytes, and a merge sort settles the ties.
         """
-        heads = np.empty(self.size, np.int64)
-        _fill_heads(self, heads)
+        heads = self.heads()
         order, ranks = heads.argsort(), np.empty(self.size, np.int32)
         count = _rank(self, heads[order], order, np.empty_like(order), ranks)
         return self.take(order[:count]), ranks
@@ -90,13 +95,20 @@ def _pack_lines(strings: Strings, packed: UInt8s) -> None:
         end += size + 1
 
 
+@step
+def head_of(address: int, size: int) -> int:
+    """A string's first bytes as a number. Strings whose heads differ sort as those do."""
+    head = 0
+    for offset in range(_HEAD_BYTES):
+        head = head << 8 | (read8(address + offset) if offset < size else 0)
+    return head
+
+
 @fixed_kernel
 def _fill_heads(strings: Strings, heads: Int64s) -> None:
     for number in range(len(heads)):
-        head, start = 0, strings.starts[number]
-        for offset in range(start, start + _HEAD_BYTES):
-            head = head << 8 | (strings.data[at(offset)] if offset < strings.ends[number] else 0)
-        heads[number] = head
+        start = strings.starts[number]
+        heads[number] = head_of(start_of(strings.data) + start, strings.ends[number] - start)
 
 
 @step

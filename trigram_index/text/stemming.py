@@ -2,12 +2,12 @@
 
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 
 import Stemmer
 
-from trigram_index.text.words import fold
+from trigram_index.text.words import fold, text_words
 
 ALGORITHMS = {
     "ar": "arabic", "bs": "serbian", "ca": "catalan", "cs": "czech", "da": "danish",
@@ -52,14 +52,43 @@ def _stemmer(language: str) -> Stemmer.Stemmer:
     return stemmers[language]
 
 
-def query_forms(language: str, spelt: str, folded: str) -> list[str]:
-    """`search_forms` of one word of a query, which is asked of each of an index's languages."""
-    if language not in _PREFIXES:
-        if language not in ALGORITHMS:
-            return [folded]
-        if spelt == folded and (stem := _stemmer(language).stemWord(spelt)) and stem in folded:
-            return [stem]
-    return search_forms(language, [spelt], [folded], query=True)[1]
+def has_forms(language: str) -> bool:
+    """Whether any word of a language is searched under another form than its own."""
+    return language in ALGORITHMS or language in _PREFIXES
+
+
+def query_forms(spelt: str, folded: str, languages: Iterable[str]) -> dict[str, list[str]]:
+    """`search_forms` of one query word in many languages: each form, and the languages that give it.
+
+    >>> query_forms("écoles", "ecoles", ["fr", "sw"])
+    {'ecol': ['fr'], 'ecoles': ['sw']}
+    """
+    stemmers, spellings = _threads.__dict__, {spelt, folded}
+    by_form: dict[str, list[str]] = {}
+    for language in languages:
+        forms: Iterable[str] = (folded,)
+        if language in _PREFIXES:
+            forms = search_forms(language, [spelt], [folded], query=True)[1]
+        elif language in ALGORITHMS:
+            stem = (stemmers.get(language) or _stemmer(language)).stemWord
+            if len(spellings) > 1 or not folded.startswith(form := stem(spelt)) or not form:
+                forms = {_folded_stem(stem(one), spelt, folded) for one in spellings}
+            else:
+                forms = (form,)
+        for form in forms:
+            by_form.setdefault(form, []).append(language)
+    return by_form
+
+
+def _folded_stem(stem: str, spelt: str, folded: str) -> str:
+    return _folded_prefix(stem, spelt, folded) or " ".join(text_words(stem).folded) or folded
+
+
+def _folded_prefix(stem: str, spelt: str, folded: str) -> str | None:
+    """Most stems are a prefix of their word, which is folded already."""
+    if folded.startswith(stem) or (spelt.startswith(stem) and len(spelt) == len(folded)):
+        return folded[: len(stem)] or folded  # A stemmer can leave nothing.
+    return None
 
 
 def search_forms(
@@ -90,10 +119,9 @@ def search_forms(
     forms, unfolded = stem_words(language, forms), []
     for index, form in enumerate(forms):
         if not (form.isascii() and form.isalnum()):
-            word, plain = spelt[word_numbers[index]], folded[word_numbers[index]]
-            # Most stems are a prefix of the word, which is folded already.
-            if plain.startswith(form) or (word.startswith(form) and len(word) == len(plain)):
-                forms[index] = plain[: len(form)] or plain  # A stemmer can leave nothing.
+            number = word_numbers[index]
+            if prefix := _folded_prefix(form, spelt[number], folded[number]):
+                forms[index] = prefix
             else:
                 unfolded.append(index)
     if unfolded:

@@ -22,7 +22,7 @@ from trigram_index.engine.forms import Links
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
-from trigram_index.text.stemming import query_forms, search_forms
+from trigram_index.text.stemming import has_forms, query_forms, search_forms
 from trigram_index.text.stop_words import stop_lists_digest
 from trigram_index.text.words import TextWords, Words, fold, text_words, words_of
 from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
@@ -34,6 +34,9 @@ _WILDCARDS = re.compile(r"([*?\[\]])")
 _PROBE = ["houses", "international", "generously", "running"]
 # Raise it when a change here, or in `trigram_index.text`, gives any word other forms.
 _FORMS_VERSION = 1
+
+Languages = frozenset[str]
+_NO_LANGUAGES = Languages()
 
 
 class Located(NamedTuple):
@@ -49,6 +52,7 @@ class Chain(analysis.Analyzer):
         self._word_parts, self._later_parts = list(parts[:split]), list(parts[split:])
         self._form_parts = [part for part in parts[split:] if role_of(part) is not Role.TAG]
         self._folded: dict[str, frozenset[str]] = {}
+        self._pooled_stop_words = _NO_LANGUAGES, frozenset[str]()
         self.reads_scan = Role.OTHER not in map(role_of, self._word_parts)
         self.may_change_tags = any(
             role_of(part) is Role.OTHER and not shapes_forms(part) for part in parts
@@ -108,17 +112,41 @@ class Chain(analysis.Analyzer):
         spelt, folded = ([one[n] for n in words.numbers] for one in (words.spelt, words.folded))
         return TextWords(spelt, folded, words.positions.tolist())
 
-    def query_forms(
-        self, spelt: str, folded: str, languages: Iterable[str]
-    ) -> dict[str, list[str]]:
-        """A query word's forms in each language. A stop word has none."""
-        if not self._has_own_forms:
-            return {code: self.forms(code, [spelt], [folded], "query")[1] for code in languages}
-        stop_words = self._form_parts[0].words
-        return {
-            code: [] if spelt in stop_words(code) else query_forms(code, spelt, folded)
-            for code in languages
-        }
+    def query_forms(self, spelt: str, folded: str, languages: Languages) -> dict[str, list[str]]:
+        """A query word's forms, each with the languages that give it. A stop word has none."""
+        if self._has_own_forms:
+            return query_forms(spelt, folded, languages - self.stopping(spelt, languages))
+        by_form: dict[str, list[str]] = {}
+        for code in languages:
+            for form in self.forms(code, [spelt], [folded], "query")[1]:
+                by_form.setdefault(form, []).append(code)
+        return by_form
+
+    def stopping(self, spelt: str, languages: Languages) -> Languages:
+        """Those of some languages in which a word is dropped."""
+        if self._has_own_forms:
+            if spelt not in self._any_stop_word(languages):
+                return _NO_LANGUAGES
+            return frozenset(code for code in languages if spelt in self.stop_words(code))
+        folded = _folded([spelt])
+        return frozenset(
+            code for code in languages if not self.forms(code, [spelt], folded, "query")[0]
+        )
+
+    def may_stop(self, spelt: str, languages: Languages) -> Languages:
+        """`stopping`, and where it may be a stop word that was typed without its accents."""
+        if self._has_own_forms and spelt not in self._any_stop_word(languages):
+            return _NO_LANGUAGES
+        bare = (code for code in languages if spelt in self.folded_stop_words(code))
+        return self.stopping(spelt, languages).union(bare)
+
+    def _any_stop_word(self, languages: Languages) -> frozenset[str]:
+        """At least those of some languages, with accents and without."""
+        known, words = self._pooled_stop_words
+        if not languages <= known:
+            new = frozenset().union(*map(self.stop_words, languages - known))
+            self._pooled_stop_words = known | languages, (words := words.union(new, fold(new)))
+        return words
 
     @cached_property
     def version(self) -> str:
@@ -127,11 +155,13 @@ class Chain(analysis.Analyzer):
         identity = _FORMS_VERSION, Stemmer.version(), stop_lists_digest(), probed
         return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
 
+    def is_verbatim(self, variant: str) -> bool:
+        plain = self._has_own_forms and variant != UNSPELT and not has_forms(variant)
+        return plain or not is_word(variant)
+
     def links(self, variant: str, spelt: list[str], folded: list[str]) -> Iterator[Links]:
         """The forms under which an index finds some terms."""
-        if not is_word(variant):
-            yield Links(variant, range(len(folded)), folded)
-        elif variant != UNSPELT:
+        if variant != UNSPELT:
             spaced = np.flatnonzero(~unspaced_words(folded)).tolist()
             if len(spaced) < len(folded):
                 spelt, folded = ([one[n] for n in spaced] for one in (spelt, folded))

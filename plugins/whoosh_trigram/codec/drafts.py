@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from whoosh import fields
@@ -58,17 +57,16 @@ NO_EXTRAS = Extras()
 class Draft(NamedTuple):
     """A document that is sure to index. Its untagged fields are analysed already."""
 
-    texts: list[str]  # one for each tagged field
+    texts: Sequence[str]  # one for each tagged field
     values: dict[str, str | bytes]  # by part: a text, or an `encoded` value
     ids: dict[str, str]  # the fields whose one term is their value
     extras: Extras
     size: int
 
 
-class _Route(Enum):
-    TEXT = auto()
-    ID = auto()
-    OTHER = auto()
+_new_draft = tuple.__new__  # It takes a third as long as the class's own.
+# The ways that a value takes into a draft.
+_TEXT, _ID, _OTHER = range(3)
 
 
 class Drafter:
@@ -76,51 +74,52 @@ class Drafter:
         self.schema = schema
         self.tagged = tagged_fields(schema)
         self.unique = [name for name, field in schema.items() if field.unique]
-        self._layouts: dict[tuple[str, ...], list[tuple[str, _Route, int, str]]] = {}
+        self._layouts: dict[tuple[str, ...], list[tuple[str, int, int, str]]] = {}
 
     def draft(self, given: Mapping[str, Any]) -> Draft:
         """Plain texts and ids take a short way, since they are all that most documents have."""
         layout = self._layouts.get(names := tuple(given)) or self._layout(names)
-        texts, values, ids = [""] * len(self.tagged), dict[str, str | bytes](), dict[str, str]()
-        extras, size = NO_EXTRAS, _DOCUMENT_SIZE
+        values: dict[str, str | bytes] = {}
+        ids: dict[str, str] = {}
+        texts, extras, size = [""] * len(self.tagged), NO_EXTRAS, _DOCUMENT_SIZE
         for name, route, column, part in layout:
             value = given[name]
-            if route is _Route.OTHER or type(value) is not str or len(value) >= MOST_CHARACTERS:
+            if route == _OTHER or type(value) is not str or len(value) >= MOST_CHARACTERS:
                 if value is not None:
                     extras = Extras() if extras is NO_EXTRAS else extras
-                    size += self._add(Draft(texts, values, ids, extras, 0), name, given)
+                    size += self._add(name, given, texts, values, extras)
                 continue
-            if route is _Route.TEXT:
+            if route == _TEXT:
                 texts[column] = value
             elif value.isascii() or value.encode():
                 ids[name] = value
             if part:
                 values[part] = value
             size += len(value)
-        return Draft(texts, values, ids, extras, size)
+        return _new_draft(Draft, (tuple(texts), values, ids, extras, size))
 
     def keys(self, given: Mapping[str, object]) -> list[tuple[str, bytes]]:
         """The terms that identify a document."""
         names = (name for name in self.unique if given.get(name) is not None)
         return [(name, self.schema[name].to_bytes(given[name])) for name in names]
 
-    def _layout(self, names: tuple[str, ...]) -> list[tuple[str, _Route, int, str]]:
+    def _layout(self, names: tuple[str, ...]) -> list[tuple[str, int, int, str]]:
         """For each name: its route, its place among the texts, and the part that stores it."""
         layout = []
         for name in names:
             if name.startswith("_"):
-                layout.append((name, _Route.OTHER, 0, ""))
+                layout.append((name, _OTHER, 0, ""))
                 continue
             if name not in self.schema:
                 raise fields.UnknownFieldError(f"No field named {name!r} in {self.schema}")
-            kind, route = self.schema[name], _Route.OTHER
+            kind, route = self.schema[name], _OTHER
             if isinstance(kind, Spellings):
                 raise TrigramError(f"the writer fills {name!r} itself")
             if isinstance(kind, TaggedText) and name not in self.tagged:
                 raise TrigramError(f"{name!r}: a TaggedText field needs a name, not a pattern")
             changed = {"_boost", f"_{name}_boost", f"_stored_{name}"}.intersection(names)
             if not (changed or kind.column_type or kind.vector):
-                route = _Route.TEXT if name in self.tagged else _Route.ID if _is_id(kind) else route
+                route = _TEXT if name in self.tagged else _ID if _is_id(kind) else route
             column = self.tagged.index(name) if name in self.tagged else 0
             layout.append((name, route, column, name + STORED if kind.stored else ""))
         if len(self._layouts) > _REMEMBERED_LAYOUTS:
@@ -128,9 +127,16 @@ class Drafter:
         self._layouts[names] = layout
         return layout
 
-    def _add(self, draft: Draft, name: str, given: Mapping[str, Any]) -> int:
+    def _add(
+        self,
+        name: str,
+        given: Mapping[str, Any],
+        texts: list[str],
+        values: dict[str, str | bytes],
+        extras: Extras,
+    ) -> int:
         """Put one value in a draft, and return its size."""
-        value, extras = given[name], draft.extras
+        value = given[name]
         if name == LANGUAGE:
             extras.language = supplied_language(value)
         elif name == CATEGORY:
@@ -147,7 +153,7 @@ class Drafter:
             return 0
         boost, size = _boost(given, name), 0
         if name in self.tagged:
-            draft.texts[self.tagged.index(name)], extras.boosts[name] = _text(name, value), boost
+            texts[self.tagged.index(name)], extras.boosts[name] = _text(name, value), boost
             size = len(value)
         else:
             size = _ITEM_SIZE * _analyse(extras.items, name, kind, value, boost)
@@ -159,7 +165,7 @@ class Drafter:
             parts[VECTOR] = sorted((text, weight, data) for text, _, weight, data in items) or None
         for suffix, part in parts.items():
             if part is not None:
-                draft.values[name + suffix] = data = part if type(part) is str else encoded(part)
+                values[name + suffix] = data = part if type(part) is str else encoded(part)
                 size = max(size, len(data))
         return size
 

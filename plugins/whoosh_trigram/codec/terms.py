@@ -24,7 +24,7 @@ from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.lexicon import ORDINAL, VARIANT, Terms
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.segment import Segment
-from trigram_index.engine.snapshot import By, FieldTerms
+from trigram_index.engine.snapshot import FULL, By, FieldTerms
 from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.values import BOOST, LENGTH
@@ -96,7 +96,9 @@ class _FoldedField(_PlainField):
         return (key for key, _ in groupby(folded) if key >= start)
 
     def find(self, key: bytes) -> TermSet:
-        return self._terms.find([key + By.WORD.value], self._shown.astype(np.float32)[None])
+        return self._terms.find(
+            {key + By.WORD: FULL * self._terms.mask(filter(is_word, self._terms.variants))}
+        )
 
     def postings(self, key: bytes) -> Postings:
         occurrences = self.find(key).occurrences()

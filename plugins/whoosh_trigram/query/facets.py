@@ -1,6 +1,7 @@
 """Groups and counts by fields of labels, over all of a query's matches."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from whoosh import sorting
 
@@ -37,6 +38,12 @@ def split(
     options: Mapping[str, object],
 ) -> tuple[dict[str, Groups], dict[str, sorting.FacetType]]:
     """The facets on fields of labels, answered, and the others, for Whoosh."""
+    if maptype is sorting.Count and type(groupedby) is list and not options:  # The usual way.
+        with suppress(KeyError, TypeError):
+            if all(isinstance(view.schema[name], Labels) for name in groupedby):
+                return {
+                    name: Groups(view.snapshot.labels(name), matches, maptype) for name in groupedby
+                }, {}
     answered, others = {}, {}
     reordered = options.get("sortedby") or options.get("reverse")
     for name, facet in sorting.Facets.from_groupedby(groupedby).items():

@@ -56,7 +56,9 @@ class QueryParser(qparser.QueryParser):
         )  # No name has a space.
         if missing := [name for name in names if name not in self.schema]:
             raise QueryError(f"the index has no field {missing[0]!r}")
+        self._first_field = self.fieldname
         self._first_plugins = list(self.plugins) if not options else None
+        self._defaults = self._split(self.fieldname)
         self._boosts = dict(fieldboosts or {})
         self._languages = None if languages is None else language_codes(languages)
 
@@ -82,11 +84,16 @@ class QueryParser(qparser.QueryParser):
     def _is_plain(self) -> bool:
         """Whether nothing has been changed that would read plain words in another way."""
         stock = self.group is qparser.AndGroup and self.termclass is query.Term
-        return stock and self.plugins == self._first_plugins and type(self) is QueryParser
+        return (
+            stock
+            and self.fieldname == self._first_field
+            and self.plugins == self._first_plugins
+            and type(self) is QueryParser
+        )
 
     def _parse_plain(self, text: str) -> query.Query | None:
         """Most queries are a few words or one phrase. Whoosh's parser takes longer than the search."""
-        tagged, others = self._split(self.fieldname)
+        tagged, others = self._defaults
         if others or len(text) > LONGEST_QUERY or not _PLAIN.fullmatch(text):
             return None
         if text[0] == '"':
@@ -94,7 +101,11 @@ class QueryParser(qparser.QueryParser):
         words, chain = [], self.schema[tagged[0]].analyzer
         for part in _PLAIN_WORD.finditer(text):
             spelt, folded, _ = chain.query_words(part[0])
-            if len(spelt) != 1 or is_unspaced(folded[0][0]) or part[0] in _OPERATORS:
+            if (
+                len(spelt) != 1
+                or part[0] in _OPERATORS
+                or (not part[0].isascii() and is_unspaced(folded[0][0]))
+            ):
                 return None
             words.append(Word(spelt[0], folded[0], 1.0, part.span()))
         return AllWords(tagged, words, self._languages)
@@ -204,10 +215,10 @@ class QueryParser(qparser.QueryParser):
         kept = []
         for place, slot in enumerate(slots):
             pattern = slot.text.translate(_SHOWING) if wild else slot.text
-            beside = (other.text[0] for other in slots[max(place - 1, 0) : place + 2])
-            if pattern == "*" and any(map(is_unspaced, beside)):
+            beside = slots[max(place - 1, 0) : place + 2]
+            if pattern == "*" and any(is_unspaced(other.text[0]) for other in beside):
                 continue  # These scripts match inside a word anyway.
-            kept.append(replace(slot, text=pattern, wild=pattern != slot.text))
+            kept.append(slot if pattern == slot.text else replace(slot, text=pattern, wild=True))
         return Phrase(fields, kept, slop, boost) if kept else None
 
     def _gathered(

@@ -10,6 +10,7 @@ from trigram_index.base.types import Int64s
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.term_sets import TermSet
+from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.query.view import View
 
 _PIECE = re.compile(r"\[[^\]]+\]|.")
@@ -40,13 +41,13 @@ def slot_terms(view: View, field: str, slot: Slot) -> TermSet:
     if not slot.wild and not slot.edits:
         return view.terms(field, slot.text.encode())
     return view.snapshot.terms(field).select(
-        *slot.key_range, lambda terms: matching_terms(view, field, terms, slot)
+        *slot.key_range, lambda terms: matching_terms(terms, slot)
     )
 
 
-def matching_terms(view: View, field: str, terms: Terms, slot: Slot) -> Int64s:
+def matching_terms(terms: Terms, slot: Slot) -> Int64s:
     """The rows of the words that a pattern stands for, among some terms in its `key_range`."""
-    rows = np.flatnonzero(view.word_variants(field)[0][terms.variants])
+    rows = np.flatnonzero(np.array(list(map(is_word, terms.variant_names)), bool)[terms.variants])
     if slot.text.encode() == slot.key_range[0] + b"*":
         return rows
     folded = split_keys(terms.keys.take(rows))[1]

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from whoosh import searching
 
+from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import Matches
 from trigram_index.engine.phrases import Runs, counted, near, phrase_runs
-from trigram_index.engine.term_sets import Counts
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.patterns import Slot, slot_terms
 from whoosh_trigram.query.view import View, view_of

@@ -13,10 +13,21 @@ from whoosh_trigram.query.view import view_of
 class Hit(searching.Hit):
     """It reads only the stored values that it is asked for."""
 
+    _fields = None
+
+    def __init__(self, results: searching.Results, docnum: int, pos: int, score: float) -> None:
+        self.results, self.searcher, self.reader = (
+            results,
+            results.searcher,
+            results.searcher.ixreader,
+        )
+        self.pos = self.rank = pos
+        self.docnum, self.score = docnum, score
+
     def __getitem__(self, fieldname: str) -> object:
         if self._fields is None:
             value = view_of(self.searcher).stored(fieldname, self.docnum)
-            if value is not None and fieldname in self.searcher.schema:
+            if value is not None:
                 return value
         return super().__getitem__(fieldname)
 

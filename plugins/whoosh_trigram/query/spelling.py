@@ -26,7 +26,7 @@ class Corrector(spelling.Corrector):
         uses: Counter[str] = Counter()
         for field in self._fields if slot.edits else ():
             for terms, table in view.snapshot.terms(field).ranges(*slot.key_range):
-                rows = matching_terms(view, field, terms, slot)
+                rows = matching_terms(terms, slot)
                 for row, near in zip(
                     rows, split_keys(terms.keys.take(rows))[1].lines(), strict=True
                 ):

@@ -1,23 +1,27 @@
 """A searcher's index as the engine sees it, with the schema's meaning of each field."""
 
 import copy
+from bisect import bisect_right
 from collections.abc import Callable, Collection, Sequence
+from functools import cached_property
 from typing import TypeVar, cast
 
 import numpy as np
 from whoosh import fields, reading, scoring, searching
 
-from trigram_index.base.types import Bools, Float32s, Int32s
+from trigram_index.base.types import Bools, Int32s
+from trigram_index.engine.blobs import Blobs
 from trigram_index.engine.bm25 import Bm25Field, bm25
 from trigram_index.engine.budget import spend
+from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import Matches
 from trigram_index.engine.segment import Segment
-from trigram_index.engine.snapshot import By, Snapshot
-from trigram_index.engine.term_sets import Counts, TermSet
+from trigram_index.engine.snapshot import FULL, By, Snapshot
+from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.importing import renewed
 from whoosh_trigram.codec.terms import CLASS_LENGTHS, length_classes
-from whoosh_trigram.codec.values import BOOST, LENGTH, STORED, label_value, value_of
+from whoosh_trigram.codec.values import BOOST, LENGTH, STORED, decoded, label_value, value_of
 from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText, upgraded_schema
 
 Cached = TypeVar("Cached")
@@ -39,6 +43,7 @@ class View:
         self.scores_bm25 = type(searcher.weighting) is scoring.BM25F
         self._weighting = searcher.weighting if self.scores_bm25 else scoring.BM25F()
         self._cache: dict[object, object] = {}
+        self._stored: dict[str, list[Blobs | None]] = {}
         # The latest answers, for Whoosh's matchers, which ask once for each segment.
         self.latest: dict[object, Matches] = {}
 
@@ -66,12 +71,15 @@ class View:
 
     def stored(self, field: str, document: int) -> object:
         """One stored value, or None."""
-        if (value := self.value(field + STORED, document)) is not None:
-            return value
-        index = self.snapshot.segment_of(document)
-        return label_value(
-            self.snapshot.segments[index], field, document - self.snapshot.bases[index]
-        )
+        snapshot = self.snapshot
+        index = bisect_right(snapshot.bases, document) - 1
+        if (lists := self._stored.get(field)) is None:
+            if field not in self.schema:
+                return None
+            lists = self._stored[field] = [one.values(field + STORED) for one in snapshot.segments]
+        if (values := lists[index]) is not None:
+            return decoded(values[document - snapshot.bases[index]])
+        return label_value(snapshot.segments[index], field, document - snapshot.bases[index])
 
     def labelled(
         self, field: str, names: Collection[str], documents: Int32s | None = None
@@ -80,20 +88,16 @@ class View:
         column = self.snapshot.labels(field)
         return column.having(names)[column.codes if documents is None else column.codes[documents]]
 
-    @property
-    def languages(self) -> list[str]:
+    @cached_property
+    def languages(self) -> frozenset[str]:
         """Those of the live documents."""
-        return self.cached(_live_labels, LANGUAGE)
-
-    def word_variants(self, field: str) -> Float32s:
-        """The weights with which a lookup takes a word in any language."""
-        return self.cached(_word_variants, field)
+        return _live_labels(self, LANGUAGE)
 
     def terms(self, field: str, key: bytes) -> TermSet:
         """A term as Whoosh has it. In a tagged field, that is a folded word."""
         lexicons = self.snapshot.terms(field)
         if isinstance(self.schema[field], TaggedText):
-            return lexicons.find([key + By.WORD.value], self.word_variants(field))
+            return lexicons.find({key + By.WORD: FULL * self.cached(word_mask, field)})
         return lexicons.exactly(key)
 
     def term(self, field: str, key: bytes) -> Matches:
@@ -111,7 +115,7 @@ class View:
         parts = [
             (counts, self.cached(_bm25_field, names[n]), factors[n] if factors else 1.0)
             for n, counts in enumerate(by_field)
-            if len(counts.documents)
+            if counts.total
         ]
         return bm25(parts, self.snapshot.live_count)
 
@@ -120,15 +124,17 @@ class View:
         return self.cached(_total_length, field)
 
 
-def _live_labels(view: View, field: str) -> list[str]:
+def _live_labels(view: View, field: str) -> frozenset[str]:
     column, live = view.snapshot.labels(field), view.snapshot.live
     if view.snapshot.live_count == view.size:
-        return column.names
-    return [name for name in column.count(np.flatnonzero(live).astype(np.int32)) if name]
+        return frozenset(column.names)
+    return frozenset(filter(None, column.count(np.flatnonzero(live).astype(np.int32))))
 
 
-def _word_variants(view: View, field: str) -> Float32s:
-    return np.array([list(map(is_word, view.snapshot.terms(field).variants))], np.float32)
+def word_mask(view: View, field: str) -> int:
+    """The variants of a field that are words, in any language."""
+    lexicons = view.snapshot.terms(field)
+    return lexicons.mask(filter(is_word, lexicons.variants))
 
 
 def _total_length(view: View, field: str) -> int:

@@ -14,21 +14,22 @@ import copy
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numpy as np
 from whoosh import query, searching
 from whoosh.analysis import Token
 
+from trigram_index.base.types import Int32s
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import BASE, NUMBER
 from trigram_index.engine.matches import NOTHING, Join, Matches
-from trigram_index.engine.snapshot import By
+from trigram_index.engine.snapshot import FULL, By
 from trigram_index.engine.term_sets import TermSet
+from whoosh_trigram.analysis.chain import Chain
 from whoosh_trigram.analysis.variants import UNSPELT, language_of
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.evaluation import evaluate
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
-from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.view import View, view_of, word_mask
 from whoosh_trigram.schema import LANGUAGE
 
 Languages = frozenset[str]
@@ -89,60 +90,76 @@ class AllWords(ArrayQuery):
 
     def matches(self, searcher: searching.Searcher) -> Matches:
         view = view_of(searcher)
-        searched = frozenset(view.languages)
+        searched = view.languages
         if self.languages is not None:
             searched = searched.intersection(self.languages)
-        # By word and field: the word's forms in each language. A stop word has none.
-        forms = [self._forms(view, word, searched) for word in self.words]
-        stopped = [
-            frozenset(code for field in by_field for code, own in field.items() if not own)
-            for by_field in forms
-        ]
+        plans = [view.cached(_FieldPlan, field) for field in self.fields]
+        stopped = [searched & _stopping(plans, word) for word in self.words]
+        if not any(stopped):
+            return self._having(searcher, plans, [searched] * len(stopped))
         only_stopped = frozenset.intersection(*stopped)
         by_phrase = Languages() if self.company else only_stopped
         optional = [Languages() if all(stopped) else one - only_stopped for one in stopped]
-        needed = [searched - by_phrase - one for one in optional]
-        parts = [
-            self._word_matches(searcher, word, by_field, languages)
-            for word, by_field, languages in zip(self.words, forms, needed, strict=True)
-        ]
-        matches = _having_needed(view, parts, needed)
-        if len(parts) == 1 and by_phrase:
-            stop_words = view.schema[self.fields[0]].analyzer.stop_words
-            if self.operand or any(map(stop_words, searched - by_phrase)):
-                return matches
+        matches = self._having(searcher, plans, [searched - by_phrase - one for one in optional])
+        if len(self.words) == 1 and (
+            self.operand or any(map(plans[0].chain.stop_words, searched - by_phrase))
+        ):
+            return matches
         if not by_phrase:
             return matches
         exact = Phrase(self.fields, [Slot(word.folded) for word in self.words]).matches(searcher)
         return matches.join(_in_languages(view, exact, by_phrase), Join.OR)
 
-    def _forms(self, view: View, word: Word, languages: Languages) -> list[dict[str, list[str]]]:
-        by_field: list[dict[str, list[str]]] = []
-        for name in self.fields:
-            field = view.schema[name]
-            same = by_field and field.parts == view.schema[self.fields[0]].parts
-            chain = field.analyzer
-            by_field.append(by_field[0] if same else chain.query_forms(*word[:2], languages))
-        return by_field
+    def _having(
+        self, searcher: searching.Searcher, plans: "list[_FieldPlan]", needed: list[Languages]
+    ) -> Matches:
+        """The documents that have each word that their language needs.
 
-    def _word_matches(
+        It starts from the rarest word that all need, and scores the others only where that is.
+        """
+        view, anywhere = view_of(searcher), frozenset.union(*needed)
+        if not anywhere:
+            return NOTHING
+        steps = [
+            (word, [plan.terms(word, languages) for plan in plans], languages)
+            for word, languages in zip(self.words, needed, strict=True)
+        ]
+        if len(steps) > 1:
+            steps.sort(key=lambda one: (one[2] != anywhere, sum(t.frequency for t in one[1])))
+        if steps[0][2] == anywhere:
+            matches = self._scored(searcher, *steps.pop(0), None)
+        else:
+            either = Matches.union(self._scored(searcher, *step, None) for step in steps)
+            matches = Matches.constant(either.documents, 0)
+        for step in steps:
+            if not len(matches.documents):
+                break
+            part = self._scored(searcher, *step, matches.documents)
+            if step[2] == anywhere:
+                matches = matches.join(part, Join.AND)
+            else:
+                spared = _in_languages(view, matches, anywhere - step[2])
+                matches = matches.join(part, Join.AND).join(spared, Join.OR)
+        return matches
+
+    def _scored(
         self,
         searcher: searching.Searcher,
         word: Word,
-        by_field: list[dict[str, list[str]]],
+        terms: list[TermSet],
         needed: Languages,
+        within: Int32s | None,
     ) -> Matches:
+        """A word's matches in the languages that need it. It may leave out all but those `within`."""
         view = view_of(searcher)
-        terms = [
-            _word_terms(view, field, word, forms, needed)
-            for field, forms in zip(self.fields, by_field, strict=True)
-        ]
-        matches = view.bm25(self.fields, self.weights, list(map(view.snapshot.counts, terms)))
+        if sum(1 for one in terms if one.frequency) > 1:
+            within = None  # Its idf is from the documents that have it in any field.
+        counts = [view.snapshot.counts(one, within) for one in terms]
+        matches = view.bm25(self.fields, self.weights, counts)
         if not view.scores_bm25:
-            scores = (
-                _scores_by_whoosh(searcher, *pair) for pair in zip(self.fields, terms, strict=True)
-            )
-            matches = Matches.constant(matches.documents, 0).join(Matches.union(scores), Join.MAYBE)
+            pairs = zip(self.fields, terms, strict=True)
+            scores = Matches.union(_scores_by_whoosh(searcher, *pair) for pair in pairs)
+            matches = Matches.constant(matches.documents, 0).join(scores, Join.MAYBE)
         if word.elsewhere is not None:
             matches = matches.join(evaluate(word.elsewhere, searcher), Join.OR)
         if len(needed) < len(view.languages):
@@ -150,35 +167,33 @@ class AllWords(ArrayQuery):
         return matches.boosted(word.boost)
 
 
-def _variants_by_language(view: View, field: str) -> dict[str, list[int]]:
-    numbers: dict[str, list[int]] = {}
-    for name, number in view.snapshot.terms(field).variants.items():
-        numbers.setdefault(language_of(name), []).append(number)
-    return numbers
+class _FieldPlan:
+    """What looking up a word in one field of one index needs."""
+
+    def __init__(self, view: View, field: str) -> None:
+        self.chain: Chain = view.schema[field].analyzer
+        self.languages, self._lexicons = view.languages, view.snapshot.terms(field)
+        self._masks = dict.fromkeys([*self.languages, UNSPELT], 0)
+        for name in self._lexicons.variants:
+            language = language_of(name)
+            self._masks[language] = self._masks.get(language, 0) + self._lexicons.mask([name])
+        self._words = view.cached(word_mask, field) * 255
+
+    def terms(self, word: Word, needed: Languages) -> TermSet:
+        """By its forms in each language; as it is written where it may be a stop word."""
+        masks, lookups, written = self._masks, dict[bytes, int](), 0
+        for form, languages in self.chain.query_forms(word.spelt, word.folded, needed).items():
+            lookups[form.encode() + By.FORM] = FULL * sum(map(masks.__getitem__, languages))
+        for language in self.chain.may_stop(word.spelt, self.languages) & needed:
+            written |= masks[language] | masks[UNSPELT]
+        if written:
+            lookups[word.folded.encode() + By.WORD] = FULL * (written & self._words)
+        return self._lexicons.find(lookups)
 
 
-def _word_terms(
-    view: View, field: str, word: Word, forms: dict[str, list[str]], needed: Languages
-) -> TermSet:
-    """By its forms in each language; as it is written where it may be a stop word."""
-    lexicons, variants = view.snapshot.terms(field), view.cached(_variants_by_language, field)
-    by_form: dict[str, list[int]] = {}
-    written: list[int] = []
-    bare_stop_words = view.schema[field].analyzer.folded_stop_words
-    for language in needed:
-        numbers = variants.get(language, [])
-        for form in forms[language]:
-            by_form.setdefault(form, []).extend(numbers)
-        if not forms[language] or word.spelt in bare_stop_words(language):
-            written += numbers + variants.get(UNSPELT, [])
-    keys = [form.encode() + By.FORM.value for form in by_form]
-    weights = np.zeros((len(keys) + 1, len(lexicons.variants)), np.float32)
-    for row, numbers in enumerate(by_form.values()):
-        weights[row].put(numbers, 1)
-    if written:
-        keys.append(word.folded.encode() + By.WORD.value)
-        weights[-1, written] = view.word_variants(field)[0, written]
-    return lexicons.find(keys, weights)
+def _stopping(plans: list[_FieldPlan], word: Word) -> Languages:
+    """The languages in which any of the fields drops a word."""
+    return frozenset.union(*(plan.chain.stopping(word.spelt, plan.languages) for plan in plans))
 
 
 def _scores_by_whoosh(searcher: searching.Searcher, field: str, terms: TermSet) -> Matches:
@@ -194,20 +209,3 @@ def _in_languages(view: View, matches: Matches, languages: Languages) -> Matches
     if not len(matches.documents):
         return matches
     return matches.where(view.labelled(LANGUAGE, languages, matches.documents))
-
-
-def _having_needed(view: View, parts: list[Matches], needed: list[Languages]) -> Matches:
-    """The documents that have each word that their language needs."""
-    anywhere = frozenset.union(*needed)
-    if not anywhere:
-        return NOTHING
-    pairs = list(zip(parts, needed, strict=True))
-    always = sorted((part for part, one in pairs if one == anywhere), key=lambda part: len(part[0]))
-    matches = always[0] if always else Matches.constant(Matches.union(parts).documents, 0)
-    for part in always[1:]:
-        matches = matches.join(part, Join.AND)
-    for part, languages in pairs:
-        if languages != anywhere:
-            lacking = _in_languages(view, matches.join(part, Join.NOT), languages)
-            matches = matches.join(lacking, Join.NOT).join(part, Join.MAYBE)
-    return matches

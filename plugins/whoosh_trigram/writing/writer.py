@@ -1,6 +1,7 @@
 """The writer: Whoosh's interface, over batches of documents that each become a segment."""
 
 import copy
+import gc
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -39,7 +40,14 @@ MergeType = Callable[["Writer", list[SegmentRecord]], list[SegmentRecord]]
 
 
 def _build(storage: Storage | None, indexname: str, batch: Batch) -> SegmentRecord:
-    return SegmentRecord(indexname, len(batch.drafts)).write(MAIN, batch.write, storage)
+    # A batch makes many objects and no cycles, and each collection would walk the caller's heap.
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return SegmentRecord(indexname, len(batch.drafts)).write(MAIN, batch.write, storage)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 class Writer(writing.IndexWriter):
