@@ -62,7 +62,8 @@ def test_a_kernel_is_compiled_again_only_when_what_it_reads_changes(tmp_path):
 
 def test_every_kernel_has_the_same_key_in_every_process(tmp_path):
     program = """
-import gc, whoosh_trigram.writing.writer, trigram_index.tagging.methods, trigram_index.tagging.tagger
+import gc, whoosh_trigram.writing.writer
+import trigram_index.tagging.methods, trigram_index.tagging.tagger
 from trigram_index.base import jit
 caches = [one for one in gc.get_objects() if type(one) is jit._Cache]
 print(*sorted(jit.fingerprint(one._py_func) for one in caches))

@@ -78,15 +78,12 @@ class TaggedIndex(index.FileIndex):
         executor: Executor | None = None,
         timeout: float = 0.0,
         delay: float = 0.1,
-        multisegment: bool = False,
-        batchsize: int = 0,
-        compound: bool = True,
-        codec: object = None,
+        **ignored: object,
     ) -> "Writer":
         """The index's one writer. It waits up to `timeout` seconds for another one to finish.
 
         `limitmb` bounds the memory of a batch of documents. Batches are built on the `executor`,
-        or on `procs` local processes. The other arguments are Whoosh's, and change nothing here.
+        or on `procs` local processes. Other keywords, such as Whoosh's `codec`, change nothing.
         """
         from whoosh_trigram.writing.writer import Writer
 

@@ -3,7 +3,7 @@
 Each field has its own, so that fetching an id never decompresses a text. A block holds up to 128
 strings or about 64 KB::
 
-    flags       a byte: 1 if the rest is a Zstandard frame, 2 if the bounds are uint32 and not uint16
+    flags       a byte: 1 if the rest is a Zstandard frame, 2 if the bounds are uint32, not uint16
     bounds      0, and where each string ends, counted from the first
     strings
 

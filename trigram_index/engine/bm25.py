@@ -36,7 +36,7 @@ def bm25(
         frequency = by_field[0][0].total
     weight = 1.0 if frequency is None else idf(frequency, documents)
     for counts, field, factor in by_field:
-        _saturate(*counts[:3], *field, factor * weight)
+        _saturate(counts[0], counts[1], counts[2], *field, factor * weight)
     if len(by_field) == 1:
         return Matches(*by_field[0][0][:2])
     summed = Matches.union(Matches(*counts[:2]) for counts, _, _ in by_field)

@@ -101,14 +101,15 @@ class LabelColumn(NamedTuple):
         wanted = np.zeros(len(self.names), bool)
         wanted[[self.number_of(name) for name in names if self.number_of(name) >= 0]] = True
         before = np.append(0, wanted[self.members].cumsum())
-        return np.not_equal(before[self.starts[1:]], before[self.starts[:-1]])
+        found: Bools = before[self.starts[1:]] != before[self.starts[:-1]]
+        return found
 
     def number_of(self, name: str) -> int:
         """Or -1."""
         number = bisect_left(self.names, name)
         return number if self.names[number : number + 1] == [name] else -1
 
-    def count(self, documents: Int32s) -> dict[str | None, int]:
+    def counts(self, documents: Int32s) -> dict[str | None, int]:
         """How many of some documents have each label. Those with none count for None."""
         by_code, counts = (
             np.zeros(_WAYS * len(self.starts), np.int32),
@@ -120,7 +121,7 @@ class LabelColumn(NamedTuple):
         return {names[label] if label < len(names) else None: count for label, count in pairs}
 
     def groups(self, documents: Int32s) -> dict[str | None, list[int]]:
-        """`count`, with the documents themselves, in the order given."""
+        """`counts`, with the documents themselves, in the order given."""
         codes = self.codes[documents]
         firsts, sizes = self.starts[codes], self.starts[codes + 1] - self.starts[codes]
         owners = np.repeat(np.arange(len(documents)), sizes)
@@ -129,7 +130,7 @@ class LabelColumn(NamedTuple):
         ordered = [*documents[owners[narrow.argsort(kind="stable")]].tolist()]
         ordered += documents[sizes == 0].tolist()
         groups, start = {}, 0
-        for name, count in self.count(documents).items():
+        for name, count in self.counts(documents).items():
             groups[name], start = ordered[start : start + count], start + count
         return groups
 

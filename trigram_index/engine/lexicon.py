@@ -4,8 +4,8 @@ A term is a key and a variant. The key is any bytes. The variant is a small numb
 a name, such as the language that a word was read in, so one key may be several terms.
 
 Terms are front-coded in blocks of 16, and a uint32 index has where each block starts. An int64 for
-each block has the first bytes of its first key, which settle most steps of a binary search. All numbers
-in a block are varints::
+each block has the first bytes of its first key, which settle most steps of a binary search. All
+numbers in a block are varints::
 
     where the block's first postings start, and how many postings come before them
     for each term: bytes shared with the key before, further bytes, those bytes,

@@ -2,6 +2,7 @@
 
 A reader is a module with ``read(file: File) -> Iterator[Document | ReadError]``. It yields an error
 for a bad record and raises one for a bad file. To add a kind, write one and list it in `KINDS`.
+Name any library that it uses in `fingerprint.LIBRARIES`, so that an upgrade reads its files again.
 """
 
 import re

@@ -58,7 +58,7 @@ def has_forms(language: str) -> bool:
 
 
 def query_forms(spelt: str, folded: str, languages: Iterable[str]) -> dict[str, list[str]]:
-    """`search_forms` of one query word in many languages: each form, and the languages that give it.
+    """`search_forms` of one query word in many languages: each form, with its languages.
 
     >>> query_forms("écoles", "ecoles", ["fr", "sw"])
     {'ecol': ['fr'], 'ecoles': ['sw']}

@@ -98,8 +98,8 @@ class TextWords(NamedTuple):
 def text_words(text: str) -> TextWords:
     """For a short text, such as a query, where numbering the words would take longer than it saves.
 
-    >>> text_words("Été à 東京")
-    TextWords(spelt=['été', 'à', '東', '京'], folded=['ete', 'a', '東', '京'], positions=[0, 1, 2, 3])
+    >>> text_words("Été 東京")
+    TextWords(spelt=['été', '東', '京'], folded=['ete', '東', '京'], positions=[0, 1, 2])
     """
     if text.isascii():
         words = _ASCII_WORD.findall(text.lower())

@@ -58,14 +58,14 @@ def merge_into(snapshot: Snapshot, schema: fields.Schema, write: Write) -> None:
 
 
 def renewed(reader: reading.SegmentReader) -> SegmentRecord | None:
-    """A segment as today's engine needs it, with what is new in memory; None if it is that already."""
+    """A segment as today's engine needs it, with what is new in memory; None if it needs none."""
     old, schema = reader.segment(), reader.schema
     if isinstance(reader.codec(), TrigramCodec):
         segment, names = reader.codec().segment, tagged_fields(schema)
         if all(segment.analysis(name) in (None, schema[name].analyzer.version) for name in names):
             return None
-        record = copy.deepcopy(old)
-        return record.write(FORMS, lambda write: _write_forms(segment, schema, write))
+        copied: SegmentRecord = copy.deepcopy(old)
+        return copied.write(FORMS, lambda write: _write_forms(segment, schema, write))
     record, pieces = SegmentRecord(old.indexname, reader.doc_count_all()), list[bytes]()
     for batch in batched(drafts_of(reader, schema), lambda draft: draft.size, _BATCH_CHARACTERS):
         pieces.append(record.write(MAIN, Batch(schema, None, batch).write).unsaved[MAIN])
@@ -233,7 +233,7 @@ def _totals_agree(reader: reading.IndexReader, name: str, fresh: Words, boost: f
 def _digests(words: list[str], numbers: Integers, documents: Integers, size: int) -> Float64s:
     """For each document, a sum that differs if its words do."""
     hashes = np.array([hash(word) & 0xFFFFFFF for word in words], float)
-    return np.bincount(documents, hashes[numbers], size)
+    return np.asarray(np.bincount(documents, hashes[numbers], size), np.float64)
 
 
 def _spelling(term: bytes) -> tuple[bytes, str]:

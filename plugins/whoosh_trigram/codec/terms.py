@@ -155,7 +155,7 @@ class TermsReader(base.TermsReader):
         self._fields: dict[str, _PlainField | _LabelsField] = {}
 
     def close(self) -> None:
-        vars(self).clear()
+        self.__dict__.clear()
 
     def indexed_field_names(self) -> list[str]:
         companions = (SPELLINGS_PREFIX + name for name in self._words)
@@ -301,7 +301,7 @@ class PostingsMatcher(matching.LeafMatcher):
         return not self.is_active()
 
     def skip_to(self, id: int) -> None:
-        self._skip_to_index(bisect_left(self._ids, id, self._index))  # type: ignore[arg-type]
+        self._skip_to_index(bisect_left(self._ids, id, self._index))
 
     def skip_to_quality(self, minquality: float) -> int:
         if self.block_quality() > minquality:

@@ -21,7 +21,7 @@ class Groups:
 
     def as_dict(self) -> Mapping[str | None, int | list[int]]:
         if self._kind is sorting.Count:
-            return self._column.count(self._matches.documents)
+            return self._column.counts(self._matches.documents)
         if self._kind is sorting.UnorderedList:
             return self._column.groups(self._matches.documents)
         groups = self._column.groups(self._matches.best(None)[0])

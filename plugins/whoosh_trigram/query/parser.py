@@ -92,7 +92,7 @@ class QueryParser(qparser.QueryParser):
         )
 
     def _parse_plain(self, text: str) -> query.Query | None:
-        """Most queries are a few words or one phrase. Whoosh's parser takes longer than the search."""
+        """Most queries are a few words or one phrase. Whoosh parses those too slowly."""
         tagged, others = self._defaults
         if others or len(text) > LONGEST_QUERY or not _PLAIN.fullmatch(text):
             return None

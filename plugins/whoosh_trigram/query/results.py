@@ -83,5 +83,5 @@ class Ranked(Results):
 
     def docs(self) -> set[int]:
         documents: set[int] = vars(self).get("docset") or set(self._documents.tolist())
-        vars(self)["docset"] = documents
+        self.__dict__["docset"] = documents
         return documents

@@ -39,12 +39,12 @@ class Searcher(searching.Searcher):
     def close(self) -> None:
         super().close()
         if self._closereader:
-            vars(self).pop("_trigram_view", None)
+            self.__dict__.pop("_trigram_view", None)
 
     def refresh(self) -> "Searcher":
         fresh: Searcher = super().refresh()
         if fresh is not self:
-            vars(self).pop("_trigram_view", None)
+            self.__dict__.pop("_trigram_view", None)
         return fresh
 
     def search(
@@ -68,9 +68,11 @@ class Searcher(searching.Searcher):
             matches = self._within(matches, filter)
         if mask is not None:
             matches = matches.join(self._within(matches, mask), Join.NOT)
-        groups, others = {}, {}
-        if groupedby:
-            groups, others = facets.split(groupedby, maptype, view_of(self), matches, options)
+        groups, others = (
+            facets.split(groupedby, maptype, view_of(self), matches, options)
+            if groupedby
+            else ({}, {})
+        )
         results: Results
         if others or self.weighting.use_final or any(options.values()) or "scored" in options:
             answered = Answered(matches)
@@ -89,8 +91,10 @@ class Searcher(searching.Searcher):
 
     def docs_for_query(self, q: query.Query, for_deletion: bool = False) -> Iterator[int]:
         if for_deletion and type(q).deletion_docs is not query.Query.deletion_docs:
-            return iter(super().docs_for_query(q, for_deletion))
-        return iter(evaluate(q, self.get_parent()).documents.tolist())
+            numbers: Iterable[int] = super().docs_for_query(q, for_deletion)
+        else:
+            numbers = evaluate(q, self.get_parent()).documents.tolist()
+        return iter(numbers)
 
     def idf(self, fieldname: str, text: str | bytes) -> float:
         if type(self.weighting).idf is not scoring.WeightingModel.idf:

@@ -128,7 +128,7 @@ def _live_labels(view: View, field: str) -> frozenset[str]:
     column, live = view.snapshot.labels(field), view.snapshot.live
     if view.snapshot.live_count == view.size:
         return frozenset(column.names)
-    return frozenset(filter(None, column.count(np.flatnonzero(live).astype(np.int32))))
+    return frozenset(filter(None, column.counts(np.flatnonzero(live).astype(np.int32))))
 
 
 def word_mask(view: View, field: str) -> int:

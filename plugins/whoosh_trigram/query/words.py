@@ -150,7 +150,7 @@ class AllWords(ArrayQuery):
         needed: Languages,
         within: Int32s | None,
     ) -> Matches:
-        """A word's matches in the languages that need it. It may leave out all but those `within`."""
+        """A word's matches in the languages that need it. It may keep only those `within`."""
         view = view_of(searcher)
         if sum(1 for one in terms if one.frequency) > 1:
             within = None  # Its idf is from the documents that have it in any field.

@@ -87,7 +87,9 @@ class Catalogue:
         self._known: dict[int, Indexed] = {}
 
     def with_id(self, id: str) -> Indexed | None:
-        numbers = self._view.term(ID, id.encode()).documents if self._view.size else ()
+        if not self._view.size:
+            return None
+        numbers = self._view.term(ID, id.encode()).documents
         return self._indexed(int(numbers[0])) if len(numbers) else None
 
     def from_file(self, path: str) -> list[Indexed]:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Mapping
+from typing import Any
 
 from whoosh import fields, index, query, reading, searching, writing
 
@@ -70,7 +71,7 @@ class BufferedWriter(writing.IndexWriter):
             self.writer.show_added()
             return self.writer.reader()
 
-    def searcher(self, **options: object) -> Searcher:
+    def searcher(self, **options: Any) -> Searcher:
         return Searcher(self.reader(), fromindex=self.index, **options)
 
     def commit(self, restart: bool = True) -> None:

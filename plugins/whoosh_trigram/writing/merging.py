@@ -1,4 +1,4 @@
-"""What a commit does to segments: merging them, and deleting what was updated since it was added."""
+"""What a commit does to segments: merging them, and deleting what an update has replaced."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -9,6 +9,7 @@ from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
 from whoosh import fields, index, query, reading, searching, writing
@@ -142,6 +143,7 @@ class Writer(writing.IndexWriter):
 
     def add_reader(self, reader: reading.IndexReader) -> None:
         """Add another index's documents. They keep their tags, if they have any."""
+        self._check_state()
         for leaf, _ in reader.leaf_readers() if reader.doc_count() else ():
             with self.group():  # Nested documents have to stay in one segment.
                 for number, draft in enumerate(drafts_of(leaf, self.schema)):
@@ -201,7 +203,7 @@ class Writer(writing.IndexWriter):
         ]
         return joined_reader(leaves, self.schema, self.generation)
 
-    def searcher(self, **options: object) -> Searcher:
+    def searcher(self, **options: Any) -> Searcher:
         return Searcher(self.reader(), **options)
 
     def show_added(self) -> None:
@@ -213,7 +215,7 @@ class Writer(writing.IndexWriter):
         self.segments += self._added
         self._added, self._updates, self._count = [], {}, 0
         for cached in ("_committed", "_bases"):
-            vars(self).pop(cached, None)
+            self.__dict__.pop(cached, None)
 
     def commit(
         self,
@@ -221,7 +223,7 @@ class Writer(writing.IndexWriter):
         optimize: bool | None = None,
         merge: bool | None = None,
     ) -> None:
-        """Merge as needed, and make all that was done show at once. `optimize` merges everything."""
+        """Merge as needed, and make all that was done show at once. `optimize` merges all."""
         self._check_state()
         mergetype = mergetype or self.mergetype
         optimize = mergetype is writing.OPTIMIZE or (
@@ -322,7 +324,7 @@ class Writer(writing.IndexWriter):
                 self._pipeline.cancel()
                 if self._own_executor is not None:
                     self._own_executor.shutdown(cancel_futures=True)
-                vars(self).pop("_committed", None)
+                self.__dict__.pop("_committed", None)
                 with suppress(Exception):
                     contents = remove_leftovers(self.storage, self.indexname)
                     remove_unused_copies(self.storage, self.indexname, contents.schema)
