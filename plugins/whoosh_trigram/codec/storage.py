@@ -2,6 +2,7 @@
 
 import mmap
 import os
+import pickle
 import re
 import zlib
 from contextlib import suppress
@@ -66,6 +67,9 @@ def read_contents(storage: Storage, indexname: str) -> TOC:
     """The latest commit."""
     while True:
         if (generation := TOC._latest_generation(storage, indexname)) < 0:
+            # An index has a table of contents before it has any segment.
+            if any(map(re.compile(rf"{re.escape(indexname)}_[0-9a-z]+\.seg").fullmatch, storage)):
+                raise DamagedIndexError(DamagedIndexError.describe("its .toc file is missing"))
             raise EmptyIndexError(indexname)
         name = TOC._filename(indexname, generation)
         try:
@@ -74,13 +78,21 @@ def read_contents(storage: Storage, indexname: str) -> TOC:
         except FileNotFoundError:  # A commit removes the table of contents before it.
             if TOC._latest_generation(storage, indexname) == generation:
                 raise
-    if data[:-4].endswith(_TRAILER) and zlib.crc32(data[:-4]).to_bytes(4) != data[-4:]:
+    if not _is_whole(data):
         raise DamagedIndexError
     memory = RamStorage()
     memory.files[name] = data
     contents = TOC.read(memory, indexname)
     contents.schema = upgraded_schema(contents.schema)
     return contents
+
+
+def _is_whole(table: bytes) -> bool:
+    """One that stock Whoosh wrote ends with a pickle, and has no piece of a trailer."""
+    if table[:-4].endswith(_TRAILER):
+        return zlib.crc32(table[:-4]).to_bytes(4) == table[-4:]
+    end = table[-len(_TRAILER) - 4 :]
+    return end.endswith(pickle.STOP) and _TRAILER[:4] not in end and _TRAILER[4:] not in end
 
 
 def commit_contents(storage: Storage, indexname: str, contents: TOC) -> None:
