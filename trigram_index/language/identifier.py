@@ -74,6 +74,14 @@ class Identifier(Extensible):
             )
         return detections
 
+    def passages(self, scanned: Scan, languages: Sequence[str]) -> list[tuple[int, int, str]]:
+        """The runs of words that are not in their text's language, which `languages` gives.
+
+        Each is ``(first word, stop word, language)``, in the scan's word numbers, and they
+        ascend. An identifier that judges only whole texts gives none.
+        """
+        return []
+
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
         """The language of each text, in order."""
         return [one for batch in scan_batches(texts) for one in self.detect_scanned(batch)]
