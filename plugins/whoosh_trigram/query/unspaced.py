@@ -1,0 +1,120 @@
+"""Queries in scripts without spaces, where each letter is a term at its position."""
+
+from collections.abc import Iterator, Sequence
+from math import log
+
+import numpy as np
+from whoosh import searching
+
+from trigram_index.base.types import Int64s
+from trigram_index.engine.bm25 import idf
+from trigram_index.engine.matches import NOTHING, Join, Matches
+from trigram_index.engine.phrases import counted, followed
+from trigram_index.text.equivalents import unified
+from trigram_index.text.unspaced import needs, weighted_pieces, without_long_vowel
+from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.view import View, view_of
+
+
+_MARGIN = 1.25  # how much higher the worst of a better kind of match scores than the best other
+
+
+class Unspaced(ArrayQuery):
+    """One typed run of folded letters, which may be several words.
+
+    Documents with the run as it was typed rank first, then those with it in equivalent letters.
+    If `lenient`, those that have its words apart or in other forms follow.
+    """
+
+    def __init__(
+        self, fields: Sequence[str], text: str, boost: float = 1.0, lenient: bool = True
+    ) -> None:
+        self.fields, self.text, self.boost, self.lenient = tuple(fields), text, boost, lenient
+
+    def __str__(self) -> str:
+        return self._shown(self.text)
+
+    def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
+        return ((field, letter) for field in self.fields for letter in unified(self.text))
+
+    def matches(self, searcher: searching.Searcher) -> Matches:
+        view = view_of(searcher)
+        run = without_long_vowel(self.text)
+        found = whole = self._scored(view, run)
+        if len(whole.documents):
+            found = _above(whole.join(self._as_typed(view), Join.REQUIRE), whole)
+        if not self.lenient or (wanted := needs(self.text)) == [(run,)]:
+            return found
+        substrings, apart = _Substrings(view, self), None
+        for need in wanted:
+            having = Matches.union(map(substrings.scored, need), Join.MAX)
+            apart = having if apart is None else apart.join(having, Join.AND)
+            if not len(apart.documents):
+                break
+        return _above(found, (apart or NOTHING).boosted(1 / len(wanted)))
+
+    def partial(self, searcher: searching.Searcher) -> Matches:
+        """The documents with any of the run's n-grams, scored like a sum of words' BM25 scores."""
+        view = view_of(searcher)
+        substrings, size, parts = _Substrings(view, self), view.snapshot.live_count, []
+        for piece, weight in weighted_pieces(self.text).items():
+            having = substrings.scored(piece)
+            if count := len(having.documents):
+                rarity = log(1 + (size - count + 0.5) / (count + 0.5))
+                parts.append(having.boosted(weight * rarity / idf(count, size)))
+        return Matches.union(parts)
+
+    def phrases(self) -> list[Phrase]:
+        """What to highlight, in unified letters."""
+        pieces = [self.text, without_long_vowel(self.text)]
+        if self.lenient:
+            pieces += [piece for need in needs(self.text) for piece in need]
+        return list(map(self._phrase, dict.fromkeys(pieces)))
+
+    def _phrase(self, piece: str) -> Phrase:
+        phrase = Phrase(self.fields, [Slot(letter) for letter in unified(piece)])
+        phrase.weights = self.weights
+        return phrase
+
+    def _scored(self, view: View, piece: str) -> Matches:
+        phrase, live = self._phrase(piece), view.snapshot.live
+        counts = [counted(phrase.runs(view, field).lasts, live) for field in self.fields]
+        return view.bm25(self.fields, self.weights, counts)
+
+    def _as_typed(self, view: View) -> Matches:
+        """The documents that have the run in the very letters that were typed."""
+        return NOTHING
+
+
+class _Substrings:
+    """Finds the overlapping pieces of one query, reading each letter's positions only once."""
+
+    def __init__(self, view: View, asked: Unspaced) -> None:
+        self._view, self._asked = view, asked
+        self._found: dict[tuple[str, str], Int64s] = {}
+
+    def scored(self, piece: str) -> Matches:
+        view, fields = self._view, self._asked.fields
+        starts = (self._starts(field, unified(piece)) for field in fields)
+        counts = [counted(one, view.snapshot.live) for one in starts]
+        return view.bm25(fields, self._asked.weights, counts)
+
+    def _starts(self, field: str, piece: str) -> Int64s:
+        if (starts := self._found.get((field, piece))) is None:
+            if len(piece) == 1:
+                starts = self._view.terms(field, piece.encode()).occurrences()
+            elif len(starts := self._starts(field, piece[: (half := len(piece) // 2)])):
+                starts = followed(starts, self._starts(field, piece[half:]), half, half)
+            self._found[field, piece] = starts
+        return starts
+
+
+def _above(better: Matches, others: Matches) -> Matches:
+    """Both, with the scores of the better ones raised just enough to put them all first."""
+    rest = others.join(better, Join.NOT)
+    if not len(rest.documents) or not len(better.documents):
+        return better.join(rest, Join.OR)
+    lift = max(0.0, float(np.max(rest.scores)) * _MARGIN - float(np.min(better.scores)))
+    return Matches(better.documents, better.scores + lift).join(rest, Join.OR)
