@@ -1,0 +1,95 @@
+"""The terms that a text has besides its words. The index, queries and rules all get them here.
+
+SIGN     c++  c#  .net  🎉        a word with its signs, or an emoji
+JOINED   e-mail  U.S.A.  O'Hara   linked words, or a grouped number, written as one
+PIECE    نرم‌افزار                 the parts of a word with a half-space
+PART     maxRetryCount            the parts of camelCase, and their runs
+CAPS     IT  WHO  vitamin A       a stop word in capitals
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import compress, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.base.types import Int64s
+from trigram_index.text.extra_spans import END, KIND, START, Kind, extra_spans
+from trigram_index.text.scan import Scan, scan_briefly
+from trigram_index.text.stop_words import stop_word_languages, stop_words
+from trigram_index.text.words import words_in
+
+SIGN, JOINED, PIECE, PART, CAPS = "sign", "joined", "piece", "part", "caps"
+KINDS = [kind.name.lower() for kind in Kind]
+
+
+class Extra(NamedTuple):
+    kind: str
+    spelt: str
+    folded: str
+    first: int  # the numbers of its first and last word; for an emoji, both are the next word's
+    last: int
+    start: int  # its characters
+    end: int
+
+
+def extras_in(text: str) -> list[Extra]:
+    """A short text's extra terms, in the order of their first words.
+
+    >>> [(extra.kind, extra.folded) for extra in extras_in("E-mail IT about C++")]
+    [('joined', 'email'), ('caps', 'it'), ('sign', 'c++')]
+    """
+    scanned = scan_briefly(text)
+    spans = extra_spans(scanned)
+    if not len(spans):
+        return []
+    rows = spans.tolist()
+    spellings = spell([KINDS[row[KIND]] for row in rows], [text[r[START] : r[END]] for r in rows])
+    return [
+        Extra(KINDS[kind], spelt, folded, first, last, start, end)
+        for (kind, _, first, last, start, end), spelt, folded in zip(rows, *spellings, strict=True)
+        if spelt
+    ]
+
+
+def written(scanned: Scan, spans: Int64s) -> list[str]:
+    """Each span's characters, after the digit that is its kind."""
+    sizes = spans[:, END] - spans[:, START] + 2
+    heads = np.cumsum(sizes) - sizes
+    offsets = np.arange(sizes.sum()) + np.repeat(spans[:, START] - heads - 2, sizes)
+    characters = scanned.characters[offsets].astype("<u4", copy=False)
+    characters[heads], characters[heads + 1] = 0, spans[:, KIND] + ord("0")
+    return characters.tobytes().decode("utf-32-le", "surrogatepass").split("\0")[1:]
+
+
+def spell(kinds: Sequence[str], texts: Sequence[str]) -> tuple[list[str], list[str]]:
+    """Spans' terms, spelt and folded. Both are empty for capitals that are no stop word."""
+    words = words_in(texts)
+    numbers, bounds = words.numbers.tolist(), words.text_words.tolist()
+    spelt, folded = (
+        ["".join(used[start:stop]) for start, stop in pairwise(bounds)]
+        for used in (list(map(one.__getitem__, numbers)) for one in (words.spelt, words.folded))
+    )
+    for number in compress(range(len(kinds)), map(SIGN.__eq__, kinds)):
+        text = texts[number]
+        spelt[number], folded[number] = _signed(text, spelt[number]), _signed(text, folded[number])
+    for number in compress(range(len(kinds)), map(CAPS.__eq__, kinds)):
+        if spelt[number] not in _all_stop_words():
+            spelt[number] = folded[number] = ""
+    return spelt, folded
+
+
+def _signed(text: str, word: str) -> str:
+    if not word:
+        return text
+    if text[0] == ".":
+        return "." + word
+    signs = text[len(text.rstrip("+#♯＋＃")) :]  # noqa: RUF001
+    return word + ("+" if signs[:1] in "+＋" else "#") * len(signs)  # noqa: RUF001
+
+
+@cache
+def _all_stop_words() -> frozenset[str]:
+    """Of every language, because a query's is not known."""
+    return frozenset[str]().union(*map(stop_words, stop_word_languages()))
