@@ -2,21 +2,30 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from trigram_index.base.language_codes import UNDETERMINED
-from trigram_index.base.types import Int32s
-from trigram_index.language import judge
-from trigram_index.language.identifier import Detection, Identifier
+from trigram_index.base.types import Int32s, Int64s
+from trigram_index.language import judge, sentences
+from trigram_index.language.identifier import Detection, Identifier, text_of
+from trigram_index.language.mixed import main_part
 from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
 from trigram_index.language.scoring import MOST_NGRAMS
 from trigram_index.language.table import LanguageTable
 from trigram_index.text.alphabet import alphabet
-from trigram_index.text.scan import Scan, as_texts, empty_characters, empty_scan, lengths, scan
+from trigram_index.text.scan import (
+    Scan,
+    as_texts,
+    empty_characters,
+    empty_scan,
+    lengths,
+    scan,
+    scan_batches,
+)
 
 _KEPT_CHARACTERS = 1 << 18
 _NO_VERDICTS = np.empty(0, np.int32)
@@ -59,6 +68,8 @@ class TableIdentifier(Identifier):
         super().__init__(self._table.languages, languages, min_confidence, fallback)
         self._restricted = languages is not None
         self._settings = self._column_settings()
+        self._numbers = {language: number for number, language in enumerate(self.languages)}
+        self._columns = self._columns_by_language()
         self._detections = _Detections(self._decode)
         self._threads = threading.local()
 
@@ -76,24 +87,33 @@ class TableIdentifier(Identifier):
         if type(text) is not str or len(text) >= _KEPT_CHARACTERS - 2:
             return self.detect_many((text,))[0]
         texts = (text,)
-        return self._detections[
-            judge.judge_texts(self._workspace(), id(texts), _NO_VERDICTS, False)
-        ]
+        verdict = judge.judge_texts(self._workspace(), id(texts), _NO_VERDICTS, False)
+        if verdict >= judge.MAYBE_MIXED:
+            verdict = int(self._settle(np.array([verdict], np.int32), texts.__getitem__)[0])
+        return self._detections[verdict]
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
         """Identify each text's language, in one call to the kernel."""
-        return self._read(self._judge(as_texts(texts), ranking=False))
+        strings = as_texts(texts)
+        return self._read(self._settle(self._judge(strings, ranking=False), strings.__getitem__))
 
     def detect_scanned(self, scanned: Scan) -> list[Detection]:
         """Identify the language of each text in a scan, reusing its words."""
         verdicts = np.empty(scanned.size, np.int32)
         if scanned.size:
             judge.judge_texts(self._workspace()._replace(scanned=scanned), 0, verdicts, False)
-        return self._read(verdicts)
+        return self._read(self._settle(verdicts, partial(text_of, scanned)))
+
+    def passages(self, scanned: Scan, languages: Sequence[str]) -> list[tuple[int, int, str]]:
+        """The runs of sentences that are clearly not in their text's language."""
+        if len(languages) != scanned.size:
+            raise ValueError(f"got {len(languages)} languages for {scanned.size} texts")
+        runs = self._find_foreign(scanned, [self._numbers.get(code, -1) for code in languages])
+        return [(first, stop, self.languages[other]) for _, first, stop, other in runs.tolist()]
 
     def rank(self, text: str, limit: int = 5) -> list[Detection]:
         """The likeliest languages, best first; none for a text that would be ``und``."""
-        verdict = self._judge((text,), ranking=True)[0]
+        verdict = self._settle(self._judge((text,), ranking=True), lambda _: text, ranking=True)[0]
         if verdict == judge.NO_VERDICT:
             return []
         probabilities = self._workspace().buffers.probabilities[: len(self.languages)]
@@ -142,6 +162,48 @@ class TableIdentifier(Identifier):
                 settings.gaps[number] = column.gaps
                 settings.familiarity[number] = 0 if self._restricted else column.familiarity
         return settings
+
+    def _columns_by_language(self) -> Int32s:
+        """Each language's first and last column, and a final row for any other language."""
+        columns = np.full((len(self.languages) + 1, 2), sentences.NO_COLUMN, np.int32)
+        allowed = self._settings.priors != judge.EXCLUDED
+        for number in range(len(self.languages)):
+            columns[number] = np.flatnonzero(allowed & (self._settings.languages == number))[
+                [0, -1]
+            ]
+        return columns
+
+    def _find_foreign(self, scanned: Scan, languages: list[int]) -> Int64s:
+        """The rows of `sentences.find_foreign`, given the number of each text's language."""
+        runs = np.empty((scanned.text_words[-1] // sentences.FEWEST_WORDS + 1, 4), np.int64)
+        workspace = self._workspace()._replace(scanned=scanned)
+        return runs[: sentences.find_foreign(workspace, self._columns[languages], runs)]
+
+    def _settle(
+        self, verdicts: Int32s, text_at: Callable[[int], str], ranking: bool = False
+    ) -> Int32s:
+        """Clear the verdicts' flags, and judge each mixed text again by its main part."""
+        flagged = np.flatnonzero(verdicts >= judge.MAYBE_MIXED)
+        if not len(flagged):
+            return verdicts
+        rejected = verdicts[flagged] >= judge.REJECTED
+        first_verdicts = verdicts[flagged] % judge.MAYBE_MIXED
+        guesses = (first_verdicts // judge.VERDICT_STEPS).tolist()
+        verdicts[flagged] = np.where(rejected, judge.NO_VERDICT, first_verdicts)
+        texts = [text_at(row) for row in flagged.tolist()]
+        mixed, done = set(np.flatnonzero(rejected).tolist()), 0
+        for batch in scan_batches(texts):
+            runs = self._find_foreign(batch, guesses[done : done + batch.size])
+            mixed.update((runs[:, 0] + done).tolist())
+            done += batch.size
+        for number in mixed:
+            part = main_part(texts[number], guesses[number], self._find_foreign)
+            verdict = self._judge((part,), ranking)[0]
+            if verdict >= judge.REJECTED:
+                verdicts[flagged[number]] = judge.NO_VERDICT
+            elif verdict != judge.NO_VERDICT:
+                verdicts[flagged[number]] = verdict % judge.MAYBE_MIXED
+        return verdicts
 
     def _workspace(self) -> judge.JudgeWorkspace:
         """This thread's buffers."""

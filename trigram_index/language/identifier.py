@@ -1,7 +1,6 @@
 """What every language identifier does, and the options that they share."""
 
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 from typing import NamedTuple
 
 from trigram_index.base.archive import Extensible
@@ -97,10 +96,14 @@ class Identifier(Extensible):
 
 def texts_of(scanned: Scan) -> list[str]:
     """A scan's texts as strings, without white space at either end."""
-    bounds = scanned.text_characters.tolist()
-    joined = scanned.characters[: bounds[-1]].astype("<u4").tobytes()
-    text = joined.decode("utf-32-le", "surrogatepass")
-    return [text[start:end].strip() for start, end in pairwise(bounds)]
+    return [text_of(scanned, number).strip() for number in range(scanned.size)]
+
+
+def text_of(scanned: Scan, number: int) -> str:
+    """One text of a scan, as it was given."""
+    start, stop = scanned.text_characters[number : number + 2]
+    encoded = scanned.characters[start : stop - 1].astype("<u4").tobytes()
+    return encoded.decode("utf-32-le", "surrogatepass")
 
 
 def _chosen(known: Sequence[str], languages: Iterable[str]) -> list[str]:

@@ -16,6 +16,7 @@ from trigram_index.language.sampling import (
     Sample,
     add_words,
     initial_windows,
+    may_hold_pasted_text,
     vote_of,
     window,
     window_count,
@@ -37,27 +38,31 @@ from trigram_index.text.scan import Scan, first_at_least, read_text, scan_span, 
 # A verdict is `language * VERDICT_STEPS + confidence in thousandths`.
 VERDICT_STEPS = 1001
 NO_VERDICT = -1
+# Flags on a verdict. The text may be mixed, so its sentences need a look; and, unless that look
+# finds a main language, the text is in none that the table knows.
+MAYBE_MIXED, REJECTED = 1 << 24, 1 << 25
 EXCLUDED = -(1 << 21)
 
 # The constants below were chosen on sentences held out of the training text.
-_VOTED_NAT = NAT * FULL_VOTE
+VOTED_NAT = NAT * FULL_VOTE
 # A word's log-likelihood ratio is clipped to this, since any word may be a loan or a name.
-_MOST_PER_WORD = 12 * NAT
+MOST_PER_WORD = 12 * NAT
 # The lead that settles a text grows with the root of its words, and is greater for a sample.
-_LISTED_LEAD, _LEAD_WORDS, _SAMPLED_LEAD = 0.8 * _VOTED_NAT, 30, 4.0
-_SPELT_LEAD = 30 * _VOTED_NAT
+_LISTED_LEAD, _LEAD_WORDS, _SAMPLED_LEAD = 0.8 * VOTED_NAT, 30, 4.0
+_SPELT_LEAD = 30 * VOTED_NAT
 # The share of the best possible score that the winner has in a text of one known language.
 _ONE_LANGUAGE = 0.8
 # The winner's listed score, against its usual one: enough to trust, and too little to believe.
 _FAMILIAR, _FOREIGN = 0.7, 0.6
 _POOR_FIT = 0.75
+_FEWEST_VOTES_TO_MIX = 12 * FULL_VOTE
 _FEWEST_VOTES_TO_REJECT = 25 * FULL_VOTE
 _TEMPERATURE, _TEMPERATURE_GROWTH = 0.75, 0.48
 _FEWEST_VOTES_TO_SKIP_SPELLING = 5 * FULL_VOTE
 _COMMON_WORD = 10 * NAT
 _NEGLIGIBLE = 9
 _UNSPELT = -(1 << 10)
-_SWITCH_COST = 28 * _VOTED_NAT
+_SWITCH_COST = 28 * VOTED_NAT
 
 
 class ColumnSettings(NamedTuple):
@@ -79,7 +84,9 @@ class ScoreBuffers(NamedTuple):
 
 
 @step
-def _best(settings: ColumnSettings, scores: Int32s, excluded: int, votes: int) -> tuple[int, int]:
+def best_column(
+    settings: ColumnSettings, scores: Int32s, excluded: int, votes: int
+) -> tuple[int, int]:
     """The best column and its score, leaving out the language of the column `excluded`.
 
     A language whose word list is shorter than the excluded one's is credited, for each of `votes`,
@@ -99,12 +106,12 @@ def _best(settings: ColumnSettings, scores: Int32s, excluded: int, votes: int) -
 @step
 def _leader(settings: ColumnSettings, scores: Int32s) -> tuple[int, int]:
     """The best column, and its lead over the best of any other language."""
-    winner, top = _best(settings, scores, -1, 0)
-    return winner, top - _best(settings, scores, winner, 0)[1]
+    winner, top = best_column(settings, scores, -1, 0)
+    return winner, top - best_column(settings, scores, winner, 0)[1]
 
 
 @step
-def _weigh_word(
+def weigh_word(
     table: Weights,
     settings: ColumnSettings,
     letters: UInt32s,
@@ -112,7 +119,7 @@ def _weigh_word(
     rivals: tuple[int, int],
     buffers: ScoreBuffers,
 ) -> bool:
-    """Leave each column's support, 0 to `_MOST_PER_WORD`, in `buffers.word[1]`, if there is any.
+    """Leave each column's support, 0 to `MOST_PER_WORD`, in `buffers.word[1]`, if there is any.
 
     Spelling is not weighed if both the rival columns list the word, or one has it as a common one.
     """
@@ -133,8 +140,8 @@ def _weigh_word(
         allowed = settings.priors[at(column)] != EXCLUDED
         best = max(best, np.int32(support[at(column)] * allowed))
     for column in range(len(support)):
-        gap = np.int16(support[at(column)] - best + _MOST_PER_WORD)
-        support[at(column)] = min(max(gap, np.int16(0)), np.int16(_MOST_PER_WORD))
+        gap = np.int16(support[at(column)] - best + MOST_PER_WORD)
+        support[at(column)] = min(max(gap, np.int16(0)), np.int16(MOST_PER_WORD))
     return bool(best > 0)
 
 
@@ -151,7 +158,7 @@ def _verdict(
     winner, lead = leader
     language: int = int64(settings.languages[winner])
     # Words are not independent, so a text's evidence grows more slowly than its length.
-    unit = _VOTED_NAT * (_TEMPERATURE + _TEMPERATURE_GROWTH * np.sqrt(votes / FULL_VOTE))
+    unit = VOTED_NAT * (_TEMPERATURE + _TEMPERATURE_GROWTH * np.sqrt(votes / FULL_VOTE))
     if lead > _NEGLIGIBLE * unit and not ranking:
         return (language + 1) * VERDICT_STEPS - 1
     clear(buffers.probabilities)
@@ -239,7 +246,7 @@ def _add_spelling_scores(
     votes = 0
     for index in range(span[0], span[1]):
         word = int64(sample.starts[index]), int64(sample.ends[index])
-        if _weigh_word(table, settings, letters, word, rivals, buffers):
+        if weigh_word(table, settings, letters, word, rivals, buffers):
             vote = sample.votes[index]
             votes += vote
             for column in range(len(scores)):
@@ -283,10 +290,12 @@ def _judge(
         required = _required_lead(votes, read < windows)
         if read < windows and (lead < required or listed[winner] < _ONE_LANGUAGE * attainable):
             continue
-        rival, rival_score = _best(settings, listed, winner, votes)
+        rival, rival_score = best_column(settings, listed, winner, votes)
         margin = listed[winner] + settings.priors[winner] - rival_score
         if margin > required and _is_familiar(settings, listed, winner, votes):
-            return _verdict(settings, listed, (winner, lead), votes, buffers, ranking)
+            mixed = votes >= _FEWEST_VOTES_TO_MIX and listed[winner] < _ONE_LANGUAGE * attainable
+            verdict = _verdict(settings, listed, (winner, lead), votes, buffers, ranking)
+            return verdict | MAYBE_MIXED * mixed
 
         # Add the letter n-gram models.
         rivals = winner if votes > _FEWEST_VOTES_TO_SKIP_SPELLING else int64(-1), rival
@@ -295,11 +304,15 @@ def _judge(
         )
         spelt = size
         winner, lead = _leader(settings, combined)
-        fits = combined[winner] > _POOR_FIT * _MOST_PER_WORD * votes
+        fits = combined[winner] > _POOR_FIT * MOST_PER_WORD * votes
         if read == windows or (fits and lead >= _SPELT_LEAD):
-            if not spelt_votes or (not fits and _is_foreign(settings, listed, winner, votes)):
+            if not spelt_votes:
                 return NO_VERDICT
-            return _verdict(settings, combined, (winner, lead), spelt_votes, buffers, ranking)
+            verdict = _verdict(settings, combined, (winner, lead), spelt_votes, buffers, ranking)
+            if not fits and _is_foreign(settings, listed, winner, votes):
+                return verdict | MAYBE_MIXED | REJECTED
+            mixed = combined[winner] < _ONE_LANGUAGE * MOST_PER_WORD * votes
+            return verdict | MAYBE_MIXED * (mixed and votes >= _FEWEST_VOTES_TO_MIX)
 
 
 class JudgeWorkspace(NamedTuple):
@@ -330,6 +343,8 @@ def judge_texts(workspace: JudgeWorkspace, strings: int, verdicts: Int32s, ranki
             span = scanned.text_characters[text], scanned.text_characters[text + 1] - 1
             words = scanned.text_words[text], scanned.text_words[text + 1]
         verdict = _judge(letters, table, settings, scanned, sample, buffers, span, words, ranking)
+        if verdict != NO_VERDICT and may_hold_pasted_text(scanned.characters, span[0], span[1]):
+            verdict |= MAYBE_MIXED
         if len(verdicts):
             verdicts[text] = verdict
     return verdict
@@ -348,7 +363,7 @@ def label_words(
     for word in range(len(labels)):
         start, end = int64(scanned.word_starts[word]), word_end(scanned, word)
         vote = vote_of(letters, scanned, word, end, 0)
-        if vote and _weigh_word(
+        if vote and weigh_word(
             table, settings, scanned.letters, (start, end), (int64(-1), int64(-1)), buffers
         ):
             switch = totals[leader] - _SWITCH_COST if has_evidence else EXCLUDED

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from trigram_index.base.jit import at, int64, prefetch, step
 from trigram_index.base.types import Int32s, Int64s, UInt32s
 from trigram_index.language.scoring import CHECK_BITS, LONGEST_WORD, Weights, word_key
@@ -25,6 +27,8 @@ _SLACK = 4
 _FARTHEST_BOUNDARY = 64
 MOST_SAMPLED_CHARACTERS = MOST_WINDOWS * (WINDOW + _SLACK + _FARTHEST_BOUNDARY)
 _LONGEST_LINK = 256
+# Signs of code, logs and quoted mail are sought in this many characters, at two places.
+_PROBED = 384
 
 # Votes. A capital inside a text often marks a name, and a letter says less than a word.
 FULL_VOTE, _NAME_VOTE, _SYLLABLE_VOTE, _LETTER_VOTE = 4, 2, 2, 1
@@ -166,3 +170,32 @@ def add_words(
             prefetch(table.starts, sample.keys[at(size)] >> CHECK_BITS)
             size += 1
     return size
+
+
+@step
+def _count_marks(characters: UInt32s, start: int, stop: int) -> int:
+    """Count what is common in code, logs and mail, and rare in prose. The loop vectorises."""
+    marks = np.int32(0)
+    for offset in range(start, stop):
+        this, after = characters[at(offset)], characters[at(offset + 1)]
+        sign = (this == ord("_")) | (this == ord("=")) | (this == ord(">")) | (this == ord("{"))
+        sign |= (this == ord("`")) | (this == ord("@"))
+        sign |= (this == ord(":")) & (after > ord("/")) & (after <= ord(":"))
+        sign |= (this > ord("9")) & (this <= ord("z")) & (after == ord("("))
+        marks = np.int32(marks + sign)
+    return int64(marks)
+
+
+@step
+def may_hold_pasted_text(characters: UInt32s, start: int, stop: int) -> bool:
+    """Whether a text has several lines, and signs of code, logs or mail at its head or middle."""
+    head = min(stop, start + _PROBED)
+    middle = max(head, (start + stop) // 2)
+    end = min(stop, middle + _PROBED)
+    breaks = np.int32(0)
+    for low, high in ((start, head), (middle, end)):
+        for offset in range(low, high):
+            breaks = np.int32(breaks + (characters[at(offset)] == ord("\n")))
+    if not breaks:
+        return False
+    return _count_marks(characters, start, head) + _count_marks(characters, middle, end) > 0

@@ -1,0 +1,174 @@
+"""Cuts a text into sentences, and finds those that are not in the text's language.
+
+This runs on every indexed document, so the tests go from cheap to costly. A few words that are
+typical of the text's language clear most sentences. The word lists clear most of the rest, and
+spelling is weighed only for a sentence that still looks foreign.
+"""
+
+from trigram_index.base.jit import at, clear, fixed_kernel, int64, step
+from trigram_index.base.types import Int32s, Int64s
+from trigram_index.language.judge import (
+    MOST_PER_WORD,
+    VOTED_NAT,
+    JudgeWorkspace,
+    best_column,
+    weigh_word,
+)
+from trigram_index.language.sampling import FULL_VOTE, vote_of
+from trigram_index.language.scoring import NAT, add_weights, word_key
+from trigram_index.text.alphabet import BLANK, CAPITAL, SEPARATOR, UNSPACED, Alphabet
+from trigram_index.text.scan import Scan, entry_of, kind_of, word_end
+
+NO_COLUMN = -1
+# No foreign sentence is shorter, which bounds how many a scan can hold.
+FEWEST_WORDS = 3
+# Text without punctuation is cut after this many words.
+_MOST_WORDS = 48
+_STOPS = tuple(map(ord, '.!?:"()[]|'))
+_WIDE_STOPS = tuple(map(ord, "«»“”„…\u3002\uff01\uff1f\u0964\u061f\u06d4\u1362\u0589\u104b\u17d4"))
+_LATIN_END, _LATIN_ADDITIONAL = 0x370, 0x1E  # The second is a block of 256 letters.
+_LATIN, _OTHER_SCRIPT = 1, 2
+
+# The constants below were chosen on the FLORES training sentences.
+# A word is typical of a language if no other makes it more likely by more than this.
+_TYPICAL, _ATYPICAL = 1 * NAT, 3 * NAT
+_TYPICAL_WORDS_TO_CLEAR = 3
+_LISTED_LEAD = 6 * VOTED_NAT
+# The lead that makes a sentence foreign. Close neighbours fall short of the part for each word.
+_LEAD, _LEAD_PER_WORD = 9 * VOTED_NAT, 2.5 * NAT
+# The share of the best possible score that its language must have.
+_GOOD_FIT = 0.8
+
+
+@step
+def _follows_stop(letters: Alphabet, scanned: Scan, word: int) -> bool:
+    """Whether the characters between a word and the one before it end a sentence."""
+    characters, start = scanned.characters, int64(scanned.word_offsets[at(word)])
+    last = characters[at(start - 1)]
+    for offset in range(start - 1, int64(scanned.word_offsets[at(word - 1)]), -1):
+        character = int64(characters[at(offset)])
+        if character == BLANK:
+            continue
+        if kind_of(entry_of(letters.entries, character)) != SEPARATOR:
+            break
+        if character == ord("\n"):
+            # A line that was only wrapped goes on in lower case, with no indent.
+            capital = entry_of(letters.entries, characters[at(start)]) & CAPITAL
+            if capital or offset < start - 1:
+                return True
+        elif character in _WIDE_STOPS or (character in _STOPS and last != ord(".")):
+            return True
+    return False
+
+
+@step
+def _sentence_end(letters: Alphabet, scanned: Scan, first: int, stop: int) -> int:
+    """The word after a sentence's last. A change to or from Latin letters ends one too."""
+    scripts, stop = 0, min(stop, first + _MOST_WORDS)
+    for word in range(first, stop):
+        letter = int64(scanned.letters[at(scanned.word_starts[at(word)])])
+        latin = (letter < _LATIN_END) | (letter >> 8 == _LATIN_ADDITIONAL)
+        scripts |= (_LATIN if latin else _OTHER_SCRIPT) * (letter > ord("9"))
+        if word == first:
+            continue
+        offset = int64(scanned.word_offsets[at(word)])
+        before = int64(scanned.characters[at(max(offset - 2, 0))])
+        after_blank = scanned.characters[at(max(offset - 1, 0))] == BLANK
+        plain = after_blank & (kind_of(entry_of(letters.entries, before)) != SEPARATOR)
+        if scripts == _LATIN | _OTHER_SCRIPT or (
+            not plain and _follows_stop(letters, scanned, word)
+        ):
+            return word
+    return stop
+
+
+@step
+def _is_cleared(workspace: JudgeWorkspace, first: int, stop: int, own: tuple[int, int]) -> bool:
+    """Whether the word lists show that a sentence may be in the language of the `own` columns."""
+    _, table, settings, scanned, _, buffers = workspace
+    listed = buffers.scores[0]
+    clear(listed)
+    balance = 0
+    for word in range(first, stop):
+        start = int64(scanned.word_starts[at(word)])
+        if scanned.letters[at(start)] <= ord("9"):
+            continue
+        before = listed[at(own[0])], listed[at(own[1])]
+        key = word_key(scanned.letters, start, word_end(scanned, word))
+        greatest = add_weights(table, key, FULL_VOTE, listed)
+        weight = max(listed[at(own[0])] - before[0], listed[at(own[1])] - before[1]) // FULL_VOTE
+        if weight > 0 and weight >= greatest - _TYPICAL:
+            balance += 1
+        elif weight < greatest - _ATYPICAL:
+            balance -= 1
+        if balance == _TYPICAL_WORDS_TO_CLEAR:
+            return True
+    rival_score = best_column(settings, listed, own[0], 0)[1]
+    return bool(rival_score < max(listed[own[0]], listed[own[1]]) + _LISTED_LEAD)
+
+
+@step
+def _foreign_column(
+    workspace: JudgeWorkspace, first: int, stop: int, own: tuple[int, int], previous: int
+) -> int:
+    """The column of a sentence's language if that is clearly not `own`, else `NO_COLUMN`.
+
+    `previous` is the column of the text's last foreign sentence, which wins a close contest.
+    """
+    letters, table, settings, scanned, _, buffers = workspace
+    scores, support = buffers.scores[1], buffers.word[1]
+    clear(scores)
+    votes = common_votes = 0  # Common words are those that don't look like names.
+    for word in range(first, stop):
+        span = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
+        vote = vote_of(letters, scanned, word, span[1], int64(scanned.word_offsets[at(first)]))
+        no_rivals = int64(-1), int64(-1)
+        if vote and weigh_word(table, settings, scanned.letters, span, no_rivals, buffers):
+            kind = kind_of(entry_of(letters.entries, scanned.letters[at(span[0])]))
+            votes += vote
+            common_votes += vote * (vote == FULL_VOTE or kind == UNSPACED)
+            for column in range(len(scores)):
+                scores[at(column)] += vote * support[at(column)]
+    winner, score = best_column(settings, scores, own[0], 0)
+    required = _LEAD + _LEAD_PER_WORD * votes
+    if previous != NO_COLUMN and scores[previous] + _LEAD > score:
+        winner, score, required = previous, int64(scores[previous]), required - _LEAD / 2
+    if (
+        common_votes >= max(FEWEST_WORDS * FULL_VOTE, votes // 3)
+        and score - max(scores[own[0]], scores[own[1]]) >= required
+        and scores[winner] >= _GOOD_FIT * MOST_PER_WORD * votes
+    ):
+        return winner
+    return NO_COLUMN
+
+
+@fixed_kernel
+def find_foreign(workspace: JudgeWorkspace, columns: Int32s, runs: Int64s) -> int:
+    """Write each run of foreign sentences to a row of `runs`, and return how many there are.
+
+    A row is the text, the first word, the stop word and the language's number. `columns` has a row
+    for each text: the first and last column of its language, or `NO_COLUMN` to skip the text.
+    """
+    scanned, count = workspace.scanned, 0
+    for text in range(len(columns)):
+        own = int64(columns[text, 0]), int64(columns[text, 1])
+        stop, text_stop = scanned.text_words[text], scanned.text_words[text + 1]
+        previous, bridged = int64(NO_COLUMN), False
+        while own[0] != NO_COLUMN and stop < text_stop:
+            first, stop = stop, _sentence_end(workspace.letters, scanned, stop, text_stop)
+            if stop - first < FEWEST_WORDS:
+                continue
+            column = int64(NO_COLUMN)
+            if not _is_cleared(workspace, first, stop, own):
+                column = _foreign_column(workspace, first, stop, own, previous)
+            if column != NO_COLUMN:
+                # A word or two between sentences of one language join them.
+                if not (
+                    bridged and column == previous and first - runs[count - 1, 2] < FEWEST_WORDS
+                ):
+                    runs[count, 0], runs[count, 1] = text, first
+                    runs[count, 3] = workspace.settings.languages[column]
+                    count += 1
+                runs[count - 1, 2], previous = stop, column
+            bridged = column != NO_COLUMN
+    return count
