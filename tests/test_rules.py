@@ -221,3 +221,40 @@ def test_category_profiles(tmp_path):
     assert run(*train, "-o", tmp_path / "model").status == 0
     scores = run("evaluate", SAMPLES / "training", "--model", tmp_path / "model", "--json").json()
     assert scores[0]["category"]["accuracy"] > 0.9
+
+
+SPELLINGS = [
+    ('"C++"', "Take vitamin C twice a day.", None),
+    ("C#", "Der Treiber ist in C++ geschrieben.", None),
+    ('"C++ developer"', "A c++ developer, please", "c++ developer"),
+    ("C", "Written in C++.", "C"),
+    (".NET", "We use ASP.NET here", ".NET"),
+    (".NET", "A net profit", None),
+    ("🚨", "🚨 The server room is flooding", "🚨"),
+    ('"👍"', "Danke👍🏽", "👍"),
+    ("👍", "Danke 👎", None),
+    ("护照", "我的護照過期了", "護照"),
+    ("電腦", "一台新电\r\n脑", "电\r\n脑"),
+    ("护照", "保护\n\n照片", None),
+    ("りんご", "青森のﾘﾝｺﾞ", "ﾘﾝｺﾞ"),
+    ("lost NEAR/2 passport", "I lost my pass-\nport", "lost my pass-\nport"),
+    ("known", "A well-\nknown fact", "known"),
+    ("fact NEAR/2 a", "A very well-\nknown old fact", None),
+    ("e-mail", "Send an email", "email"),
+    ("e-mail", "Send an E-Mail", "E-Mail"),
+]
+
+
+@pytest.mark.parametrize(("rule", "text", "matched"), SPELLINGS)
+def test_rules_spell_as_search_does(rule, text, matched):
+    others = {f"other {number}": other for number, (other, _, _) in enumerate(SPELLINGS)}
+    for rules in ti.Rules({"r": rule}), ti.Rules({"r": rule, **others}):
+        rules = ti.Rules.from_bytes(rules.to_bytes())
+        assert ("r" in rules.match(text)) == bool(matched)
+        assert ["r" in names for names in rules.match_many(["", text])] == [False, bool(matched)]
+        if matched:
+            assert rules.explain(text, "r")[-1].matched == matched
+
+
+def test_a_plan_shows_signs_as_they_were_typed():
+    assert "confirm c++" in ti.Rules({"r": "C++"}).plan("r")

@@ -17,6 +17,7 @@ from trigram_index.base.types import StrPath
 from trigram_index.language.detector import default_identifier
 from trigram_index.rules.frequencies import Frequencies
 from trigram_index.rules.optimiser import Optimiser
+from trigram_index.rules.readings import Readings, spellings
 from trigram_index.rules.searches import NO_MATCHES, Searches, Test
 from trigram_index.rules.syntax import parse, rule_error
 from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly
@@ -36,7 +37,7 @@ class Rules(Searches):
     ['visa']
     """
 
-    FORMAT = Format("compiled rule file", 1)
+    FORMAT = Format("compiled rule file", 2)
 
     def __init__(self, rules: Mapping[str, str], frequencies: Frequencies | None = None) -> None:
         if len(rules) > MOST_RULES:
@@ -44,8 +45,8 @@ class Rules(Searches):
         for name, rule in rules.items():
             if not (isinstance(name, str) and name.strip() and isinstance(rule, str)):
                 raise RuleError(f"rule {name!r}: a rule is a name and a string: name = 'query'")
-        parsed = {name: parse(name, rule) for name, rule in rules.items()}
-        terms = (term for rule in parsed.values() for term in rule.terms)
+        parsed = {name: parse(name, rule, spellings) for name, rule in rules.items()}
+        terms = [term for rule in parsed.values() for term in rule.terms]
         optimiser = Optimiser(terms, frequencies or Frequencies.shipped())
         for name, (tree, rule_terms) in parsed.items():
             for term in rule_terms:
@@ -53,6 +54,7 @@ class Rules(Searches):
                     raise rule_error(name, rules[name], term.column, "no letters or digits here")
             optimiser.add_rule(tree)
         self._adopt(list(rules), list(optimiser.languages), optimiser.program())
+        self._readings = Readings.of(terms, int(self._program.nears[:, -1].max(initial=0)))
 
     @classmethod
     def load(cls, path: StrPath, frequencies: Frequencies | None = None) -> Self:

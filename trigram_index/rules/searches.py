@@ -1,7 +1,8 @@
 """Optimised searches: how they are run, printed and saved.
 
 The file (see `archive`) holds the arrays of `evaluator.Program`. Its header has the searches'
-names and the languages that they test. ``plan`` prints one search's steps::
+names and the languages that they test and, from format 2, the rules' `Readings`.
+``plan`` prints one search's steps::
 
     step  test           success  failure
     1     trigram isa    2        reject
@@ -22,6 +23,7 @@ from trigram_index.base.errors import RuleError
 from trigram_index.base.types import Int32s, Int64s, StrPath, UInt8s
 from trigram_index.rules import evaluator
 from trigram_index.rules.evaluator import ACCEPT, REJECT, EvaluatorBuffers, Program, SearchMatches
+from trigram_index.rules.readings import Readings, shown, texts_of
 from trigram_index.text.alphabet import TRIGRAMS, alphabet, is_unspaced, trigram_name
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import BATCH_CHARACTERS, Scan
@@ -56,6 +58,7 @@ class Searches(Saved):
     """What rules and generated searches share."""
 
     FORMAT: ClassVar[Format]
+    _readings: Readings | None = None  # Without them, texts are read only as they are scanned.
 
     def _adopt(self, names: list[str], languages: list[str], program: Program) -> None:
         self.names = names
@@ -84,7 +87,9 @@ class Searches(Saved):
     def to_bytes(self) -> bytes:
         """The contents of the file that `save` writes."""
         header = {"names": self.names, "languages": list(self._languages)}
-        return self.FORMAT.pack(header, self._program._asdict())
+        if self._readings is None:
+            return self.FORMAT._replace(version=1).pack(header, self._program._asdict())
+        return self.FORMAT.pack({**header, "readings": self._readings}, self._program._asdict())
 
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "searches") -> Self:
@@ -94,10 +99,14 @@ class Searches(Saved):
             require(len(program.search_starts) == len(header["names"]) + 1, "names")
             searches = cls.__new__(cls)
             searches._adopt(header["names"], header["languages"], program)
+            if "readings" in header:
+                searches._readings = Readings(*header["readings"])
             return searches
 
     def _evaluate(self, scanned: Scan, languages: Sequence[str] | None = None) -> SearchMatches:
         """The searches that hold for each text, grouped by text."""
+        if self._readings:
+            scanned = self._readings.rescanned(scanned)
         numbers, buffers, matches = self._prepare(scanned, languages)
         parts, text = [], 0
         while text < len(numbers):
@@ -119,6 +128,9 @@ class Searches(Saved):
     def trace(self, scanned: Scan, language: str, name: str) -> list[Test]:
         """The steps that one search takes on a scan's one text."""
         search, program = self._number(name), self._program
+        text, readings = texts_of(scanned)[0], self._readings
+        if readings:
+            scanned = readings.rescanned(scanned)
         alone = program._replace(
             always=np.array([search], np.int32),
             trigram_wakes=program.trigram_wakes[:0],
@@ -135,7 +147,9 @@ class Searches(Saved):
                 tests.append(Test(self._describe(step), bool(success)))
             else:
                 start, end = spans.item(first, 0), spans.item(last, 1)
-                matched = "".join(map(chr, scanned.characters[start:end].tolist()))
+                if readings:
+                    start, end = readings.offset(text, start), readings.offset(text, end - 1) + 1
+                matched = text[start:end]
                 tests.append(Test(self._describe(step), True, start, end, matched))
         return tests
 
@@ -192,5 +206,5 @@ class Searches(Saved):
         before, after = (
             "" if end == " " or is_unspaced(end) else "*" for end in (pattern[0], pattern[-1])
         )
-        text = before + pattern.strip() + after
+        text = before + (shown(pattern) if self._readings else pattern).strip() + after
         return f'"{text}"' if " " in text else text

@@ -9,6 +9,7 @@ operand  = word | "a phrase" | language:xx | ( rule )      a star may begin or e
 """
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
@@ -76,8 +77,9 @@ class _Token(NamedTuple):
     column: int
 
 
-def parse(name: str, rule: str) -> Parsed:
-    parser = _Parser(name, rule)
+def parse(name: str, rule: str, spellings: Callable[[Term], list[Term]]) -> Parsed:
+    """Each term becomes the alternatives that `spellings` gives for it."""
+    parser = _Parser(name, rule, spellings)
     tree = parser.rule(0)
     if parser.ahead.text:
         parser.fail("this bracket was never opened")
@@ -91,8 +93,8 @@ def rule_error(name: str, rule: str, column: int, cause: str) -> RuleError:
 
 
 class _Parser:
-    def __init__(self, name: str, rule: str) -> None:
-        self._name, self._rule = name, rule
+    def __init__(self, name: str, rule: str, spellings: Callable[[Term], list[Term]]) -> None:
+        self._name, self._rule, self._spellings = name, rule, spellings
         self._tokens = (_Token(match[0], match.start() + 1) for match in _TOKEN.finditer(rule))
         self._behind = self._end = _Token("", len(rule) + 1)
         self.ahead = next(self._tokens, self._end)
@@ -175,8 +177,9 @@ class _Parser:
             except TrigramError as error:
                 self.fail(str(error), token)
             return Or(tuple(map(Language, codes))) if len(codes) > 1 else Language(codes[0])
-        self.terms.append(self._term(token))
-        return self.terms[-1]
+        terms = self._spellings(self._term(token))
+        self.terms += terms
+        return Or(tuple(terms)) if len(terms) > 1 else terms[0]
 
     def _term(self, token: _Token) -> Term:
         text = token.text

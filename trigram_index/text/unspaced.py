@@ -110,6 +110,11 @@ def weighted_pieces(run: str) -> dict[str, float]:
     return pieces or {run: 1.0}
 
 
+def sentence_letters(run: str) -> int:
+    """About how many letters a long sentence has in a run's script."""
+    return 50 if re.search(_NAMED, run) else 150
+
+
 def _covering(word: str, size: int) -> Iterator[Need]:
     """For each letter, the n-grams that have it, unless an end's n-gram already does."""
     grams = [word[start : start + size] for start in range(max(len(word) - size, 0) + 1)]

@@ -8,15 +8,17 @@ from whoosh import searching
 
 from trigram_index.base.types import Int64s
 from trigram_index.engine.bm25 import idf
+from trigram_index.engine.budget import spend
+from trigram_index.engine.forms import word_key
 from trigram_index.engine.matches import NOTHING, Join, Matches
-from trigram_index.engine.phrases import counted, followed
+from trigram_index.engine.phrases import counted, followed, phrase_runs
+from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.text.equivalents import unified
-from trigram_index.text.unspaced import needs, weighted_pieces, without_long_vowel
+from trigram_index.text.unspaced import needs, sentence_letters, weighted_pieces, without_long_vowel
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.view import View, view_of
-
 
 _MARGIN = 1.25  # how much higher the worst of a better kind of match scores than the best other
 
@@ -43,7 +45,7 @@ class Unspaced(ArrayQuery):
         view = view_of(searcher)
         run = without_long_vowel(self.text)
         found = whole = self._scored(view, run)
-        if len(whole.documents):
+        if len(whole.documents) > 1:
             found = _above(whole.join(self._as_typed(view), Join.REQUIRE), whole)
         if not self.lenient or (wanted := needs(self.text)) == [(run,)]:
             return found
@@ -56,15 +58,26 @@ class Unspaced(ArrayQuery):
         return _above(found, (apart or NOTHING).boosted(1 / len(wanted)))
 
     def partial(self, searcher: searching.Searcher) -> Matches:
-        """The documents with any of the run's n-grams, scored like a sum of words' BM25 scores."""
+        """The documents with any of the run's n-grams, scored like a sum of words' BM25 scores.
+
+        Half of a score is for the whole document, and half for its best passage.
+        """
         view = view_of(searcher)
-        substrings, size, parts = _Substrings(view, self), view.snapshot.live_count, []
+        substrings, size = _Substrings(view, self), view.snapshot.live_count
+        parts, worths = [], {}
         for piece, weight in weighted_pieces(self.text).items():
             having = substrings.scored(piece)
             if count := len(having.documents):
-                rarity = log(1 + (size - count + 0.5) / (count + 0.5))
-                parts.append(having.boosted(weight * rarity / idf(count, size)))
-        return Matches.union(parts)
+                worths[piece] = weight * log(1 + (size - count + 0.5) / (count + 0.5))
+                parts.append(having.boosted(worths[piece] / idf(count, size)))
+        if not parts:
+            return NOTHING
+        width = sentence_letters(self.text)
+        passages = (
+            _best_passages({one: substrings.starts(field, one) for one in worths}, worths, width)
+            for field in self.fields
+        )
+        return Matches.union(parts).join(Matches.union(passages, Join.MAX), Join.MAYBE).boosted(0.5)
 
     def phrases(self) -> list[Phrase]:
         """What to highlight, in unified letters."""
@@ -85,7 +98,13 @@ class Unspaced(ArrayQuery):
 
     def _as_typed(self, view: View) -> Matches:
         """The documents that have the run in the very letters that were typed."""
-        return NOTHING
+        keys = [word_key(letter, unified(letter)).encode() for letter in self.text]
+        found = []
+        for field in self.fields:
+            slots = list(map(view.snapshot.terms(field).exactly, keys))
+            lasts = phrase_runs(slots, [1] * len(slots)).lasts
+            found.append(Matches(*counted(lasts, view.snapshot.live)[:2]))
+        return Matches.union(found)
 
 
 class _Substrings:
@@ -97,9 +116,12 @@ class _Substrings:
 
     def scored(self, piece: str) -> Matches:
         view, fields = self._view, self._asked.fields
-        starts = (self._starts(field, unified(piece)) for field in fields)
+        starts = (self.starts(field, piece) for field in fields)
         counts = [counted(one, view.snapshot.live) for one in starts]
         return view.bm25(fields, self._asked.weights, counts)
+
+    def starts(self, field: str, piece: str) -> Int64s:
+        return self._starts(field, unified(piece))
 
     def _starts(self, field: str, piece: str) -> Int64s:
         if (starts := self._found.get((field, piece))) is None:
@@ -109,6 +131,26 @@ class _Substrings:
                 starts = followed(starts, self._starts(field, piece[half:]), half, half)
             self._found[field, piece] = starts
         return starts
+
+
+def _best_passages(starts: dict[str, Int64s], worths: dict[str, float], width: int) -> Matches:
+    """For each document, the most that the distinct pieces in one window of letters are worth."""
+    occurrences = np.concatenate(list(starts.values()))
+    if not len(occurrences):
+        return NOTHING
+    spend(len(occurrences))
+    pieces = np.repeat(np.arange(len(starts)), list(map(len, starts.values())))
+    values = np.array([worths[piece] for piece in starts])[pieces]
+    positions = occurrences & (1 << POSITION_BITS) - 1
+    best = []
+    for shift in (0, width // 2):  # Windows overlap by half, so that no border splits a phrase.
+        windows = occurrences - positions + (positions + shift) // width
+        first = np.append(True, (np.diff(windows) != 0) | (np.diff(pieces) != 0))
+        distinct, numbers = np.unique(windows[first], return_inverse=True)
+        documents, heads = np.unique(distinct >> POSITION_BITS, return_index=True)
+        sums = np.bincount(numbers, values[first])
+        best.append(Matches(documents.astype(np.int32), np.maximum.reduceat(sums, heads)))
+    return Matches.union(best, Join.MAX)
 
 
 def _above(better: Matches, others: Matches) -> Matches:

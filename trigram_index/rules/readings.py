@@ -1,0 +1,177 @@
+"""Makes rules see the words and letters that search sees, by respelling terms and texts alike.
+
+A text has up to two readings, each exactly as long as itself, so that offsets carry over. The
+first has equivalent letters unified, and no line breaks inside unspaced text. The second also
+joins the words that are broken at a line's end, and spells signs and emoji with stand-in letters.
+The evaluator gets both, end to end. A scan that needs neither is passed on as it is.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.base.types import Bools, Int64s, UInt32s
+from trigram_index.rules.syntax import Term
+from trigram_index.text.alphabet import KIND_MASK, KIND_SHIFT, UNSPACED, alphabet, is_unspaced
+from trigram_index.text.equivalents import equivalents
+from trigram_index.text.extras import JOINED, SIGN, extras_in
+from trigram_index.text.positions import HYPHENS
+from trigram_index.text.scan import Scan, scan
+
+_NOTHING = "\N{SOFT HYPHEN}"  # The scan drops it.
+# Stand-ins that no prose has: click letters for the signs that end a word, and the rarest Han
+# letters, each a word of its own, for emoji and for the dot of .NET, which may follow a word.
+_SIGNS = {"+": "\u01c2", "#": "\u01c1", ".": "\U0002e400"}
+_EMOJI_BLOCKS = ((range(0x1F000, 0x1FB00), 0x30000), (range(0x2000, 0x3300), 0x2D000))
+_STAND_INS = {ord(sign): ord(letter) for sign, letter in _SIGNS.items()} | {
+    code: first + code - block.start for block, first in _EMOJI_BLOCKS for code in block
+}
+_SHOWN = {letter: sign for sign, letter in _STAND_INS.items()}
+_MAYBE_SIGN = re.compile(
+    r"[+#\uff0b\uff03\u203c-\u2bff\u3030-\u303d\u3297\u3299\U0001f000-\U0001faff]|\.[nN]"
+)
+_LINE_BREAK = re.compile(r"(?<=[^\0-\u0dff])[ \t]*\r?\n[ \t]*(?=[^\0-\u0dff])")
+_BROKEN_WORD = re.compile(r"[-\u2010\u2011\xad](?<=[^\W\d_].)[ \t]*\r?\n[ \t]*(?=[^\W\d_])")
+_HYPHEN, _BLANK = 1, 2
+_BEFORE_BREAK = np.zeros(0x2013, np.uint8)
+_BEFORE_BREAK[[*HYPHENS, ord(_NOTHING)]] = _HYPHEN
+_BEFORE_BREAK[list(b" \t\r")] = _BLANK
+_APART = " \u01c0"  # a word that no rule has, to keep a phrase or NEAR within one reading
+
+
+class Readings(NamedTuple):
+    """Which respellings some rules need."""
+
+    unspaced: bool
+    signs: bool
+    reach: int  # the greatest distance of a NEAR
+
+    @classmethod
+    def of(cls, terms: Iterable[Term], reach: int) -> "Readings":
+        letters = set("".join(term.text for term in terms if not term.text.isascii()))
+        signs = {letter for letter in letters if ord(letter) in _SHOWN}
+        return cls(any(map(is_unspaced, letters - signs)), bool(signs), reach)
+
+    def rescanned(self, scanned: Scan) -> Scan:
+        """The scan that the evaluator should read."""
+        characters = scanned.characters[: scanned.text_characters.item(-1)]
+        places = _hyphens_at_line_ends(characters)
+        if self.unspaced or self.signs:
+            notable = _notable(self.unspaced, self.signs).take(characters, mode="clip")
+            places = np.append(places, notable.nonzero()[0])
+            if self.signs:
+                dots = (characters[:-1] == ord(".")).nonzero()[0]
+                places = np.append(places, dots[characters[dots + 1] | 0x20 == ord("n")])
+        if not len(places):
+            return scanned
+        texts = texts_of(scanned)
+        read = texts.copy()
+        numbers = scanned.text_characters.searchsorted(places, "right") - 1
+        for number in np.bincount(numbers).nonzero()[0].tolist():
+            read[number] = self._read(texts[number])
+        return scanned if read == texts else scan(read)
+
+    def offset(self, text: str, offset: int) -> int:
+        """Where in a text a character of its readings comes from."""
+        return offset if offset < len(text) else offset - len(text) - len(self._gap(text))
+
+    def _read(self, text: str) -> str:
+        first = _unified(text) if self.unspaced else text
+        second = _BROKEN_WORD.sub(_vanished, first) if "\n" in first else first
+        second = _with_signs(second) if self.signs else second
+        return first if second == first else first + self._gap(text) + second
+
+    def _gap(self, text: str) -> str:
+        return _APART * min(self.reach + 1, len(text)) + " "
+
+
+def spellings(term: Term) -> list[Term]:
+    """The ways in which a term may be in a text's readings: `e-mail` is also `email`."""
+    if term.text.isascii() and term.text.replace(" ", "").isalpha():
+        return [term]
+    apart = joined = _with_signs(_unified(term.text))
+    for extra in extras_in(apart):
+        size = extra.end - extra.start
+        untouched = joined[extra.start : extra.end] == apart[extra.start : extra.end]
+        if extra.kind == JOINED and untouched and len(extra.folded) <= size:
+            joined = (
+                joined[: extra.start] + extra.folded.ljust(size, _NOTHING) + joined[extra.end :]
+            )
+    return [replace(term, text=text) for text in dict.fromkeys((apart, joined))]
+
+
+def shown(pattern: str) -> str:
+    """A respelt term with its signs and emoji back."""
+    return pattern.translate(_SHOWN)
+
+
+def texts_of(scanned: Scan) -> list[str]:
+    bounds = scanned.text_characters.tolist()
+    whole = scanned.characters[: bounds[-1]].tobytes().decode("utf-32-le", "surrogatepass")
+    return list(map(whole.__getitem__, map(slice, bounds, bounds[1:])))
+
+
+def _hyphens_at_line_ends(characters: UInt32s) -> Int64s:
+    places: Int64s = (characters == ord("\n")).nonzero()[0]
+    found = places[:0]
+    while len(places):  # Each round steps back over one blank.
+        places = places[places > 0] - 1
+        marks = _BEFORE_BREAK.take(characters[places], mode="clip")
+        if not marks.any():
+            break
+        found, places = np.append(found, places[marks == _HYPHEN]), places[marks == _BLANK]
+    return found
+
+
+@cache
+def _notable(unspaced: bool, signs: bool) -> Bools:
+    """By character, whether a text with it may need respelling. The last stands for all higher."""
+    table = np.zeros(0x10001, bool)
+    if unspaced:
+        table[:-1] = alphabet().entries[:0x10000] >> KIND_SHIFT & KIND_MASK == UNSPACED
+    if signs:
+        table[[code for code in range(0x10000) if _MAYBE_SIGN.match(chr(code))]] = True
+    table[-1] = True
+    return table
+
+
+def _vanished(found: re.Match[str]) -> str:
+    return _NOTHING * len(found[0])
+
+
+def _unified(text: str) -> str:
+    if text.isascii():
+        return text
+    return _LINE_BREAK.sub(_without_break, text.translate(_letters()))
+
+
+def _without_break(found: re.Match[str]) -> str:
+    sides = found.string[found.start() - 1], found.string[found.end()]
+    return _vanished(found) if all(map(is_unspaced, sides)) else found[0]
+
+
+@cache
+def _letters() -> dict[int, int]:
+    """`equivalents`, also for the radicals, compatibility ideographs and half-width kana."""
+    table = dict(equivalents())
+    for code in (*range(0x2F00, 0x2FD6), *range(0xF900, 0xFB00), *range(0xFF66, 0xFF9E)):
+        if (usual := ord(unicodedata.normalize("NFKC", chr(code)))) in table:
+            table[code] = table[usual]
+    return table
+
+
+def _with_signs(text: str) -> str:
+    if not _MAYBE_SIGN.search(text):
+        return text
+    letters = list(text)
+    for extra in extras_in(text):
+        if extra.kind == SIGN:
+            word = extra.folded.translate(_STAND_INS)
+            size = extra.end - extra.start
+            letters[extra.start : extra.end] = word.ljust(size, _NOTHING)[:size]
+    return "".join(letters)
