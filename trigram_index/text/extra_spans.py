@@ -226,7 +226,7 @@ def _stands_out(entries: UInt32s, scanned: Scan, word: int, first: int, end: int
             return False
     if _size(scanned, word) > 1:
         return True
-    if word == first or int64(characters[at(end)]) in _APOSTROPHES:
+    if start == scanned.word_offsets[at(first)] or int64(characters[at(end)]) in _APOSTROPHES:
         return False
     before = start - 1 - (int64(characters[at(start - 1)]) in _SPACES)
     return entry_of(entries, characters[at(before)]) != BLANK
@@ -253,7 +253,11 @@ def _signs(entries: UInt32s, scanned: Scan, end: int) -> int:
     size = 1 + (sign in _PLUSES and scanned.characters[at(end + 1)] == sign)
     after = int64(scanned.characters[at(end + size)])
     runs_on = kind_of(entry_of(entries, after)) == SPACED and not is_digit(after)
-    return 0 if runs_on or after == sign or (sign in _PLUSES and size < 2 and is_digit(after)) else size
+    return (
+        0
+        if runs_on or after == sign or (sign in _PLUSES and size < 2 and is_digit(after))
+        else size
+    )
 
 
 @step
@@ -326,11 +330,12 @@ def _find(table: Alphabet, scanned: Scan, spans: Int64s, cuts: Int64s) -> int:
                         count = _add(spans, count, _JOINED, word, grouped, start, number_end)
                 if word > chained:
                     count, chained = _chain(table, scanned, word, end, stop, spans, count)
+                signs = 0 if numeric else _signs(entries, scanned, end)
                 if offset < end:
                     count = _parts(entries, scanned, word, end, cuts, spans, count)
-                    if not shouted and _stands_out(entries, scanned, word, first, end):
+                    initial = end - start == 1 and (signs > 0 or chained > word)  # C++, U.S.
+                    if not (shouted or initial) and _stands_out(entries, scanned, word, first, end):
                         count = _add(spans, count, _CAPS, word, word, start, end)
-                signs = 0 if numeric else _signs(entries, scanned, end)
                 if signs:
                     count = _add(spans, count, _SIGN, word, word, start, end + signs)
                 offset = max(offset, end + signs)

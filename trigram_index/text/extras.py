@@ -85,8 +85,8 @@ def _signed(text: str, word: str) -> str:
         return text
     if text[0] == ".":
         return "." + word
-    signs = text[len(text.rstrip("+#♯＋＃")) :]  # noqa: RUF001
-    return word + ("+" if signs[:1] in "+＋" else "#") * len(signs)  # noqa: RUF001
+    signs = text[len(text.rstrip("+#♯＋＃")) :]
+    return word + ("+" if signs[:1] in "+＋" else "#") * len(signs)
 
 
 @cache

@@ -67,9 +67,11 @@ def _before_line_break(scanned: Scan, word: int) -> int:
     The word must not be its text's first.
     """
     characters, offset = scanned.characters, int64(scanned.word_offsets[at(word)]) - 1
+    if offset < scanned.word_offsets[at(word - 1)]:  # One character, such as ½, made both words.
+        return -1
     while int64(characters[at(offset)]) in _INDENTS:
         offset -= 1
-    if characters[at(offset)] != _LF and characters[at(offset)] != _CR:
+    if int64(characters[at(offset)]) not in (_LF, _CR):
         return -1
     offset -= 1 + (characters[at(offset)] == _LF and characters[at(offset - 1)] == _CR)
     while int64(characters[at(offset)]) in _INDENTS:

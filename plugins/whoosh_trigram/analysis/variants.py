@@ -8,6 +8,9 @@ words.
 # the text was not stored, that is all there is.
 UNSPELT = ""
 OLD_STEM = "stem"
+# Marks a line break between unspaced letters. Phrases run through it, but a category model pairs no
+# letters across it, and the job has only the postings to tell that from.
+WRAP = "wrap"
 
 
 def variant(language: str, kind: str) -> str:

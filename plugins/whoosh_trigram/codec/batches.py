@@ -10,7 +10,6 @@ from whoosh import fields
 from trigram_index.base.document import Tags, category_names
 from trigram_index.base.language_codes import language_code
 from trigram_index.base.types import Int64s
-from trigram_index.categories.batch import DocumentBatch
 from trigram_index.engine.blobs import ABSENT
 from trigram_index.engine.container import Write
 from trigram_index.engine.labels import LabelColumn, LabelList
@@ -18,13 +17,15 @@ from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK, Inverted
 from trigram_index.engine.segment import SegmentBuilder
 from trigram_index.engine.strings import Strings
-from trigram_index.text.words import Words, words_in
+from trigram_index.tagging.tagger import Tagger
+from trigram_index.text.words import Words
 from whoosh_trigram.analysis.chain import Chain, words_of_tokens
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.drafts import NO_EXTRAS, Draft, Item
+from whoosh_trigram.codec.scanning import IndexedBatch
 from whoosh_trigram.codec.values import BOOST, LENGTH, SIZE_UNIT, SIZES
-from whoosh_trigram.codec.word_fields import Tokens, add_word_field, tokens_of
-from whoosh_trigram.origins import tag_labels
+from whoosh_trigram.codec.word_fields import Run, Tokens, add_word_field, in_languages, tokens_of
+from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, tagged_fields
 from whoosh_trigram.settings import Recipe
 
@@ -39,10 +40,16 @@ class Batch(NamedTuple):
     def write(self, write: Write) -> None:
         """Write it as a segment's container."""
         schema, drafts = self.schema, self.drafts
-        out, (words, labels) = SegmentBuilder(write, len(drafts)), self._analysed()
+        out, (scanned, words, labels) = SegmentBuilder(write, len(drafts)), self._analysed()
         languages = [tags[LANGUAGE][0] for tags in labels]
-        for name in tagged_fields(schema):
-            self._add_words(out, name, words.pop(0), languages)
+        for column, name in enumerate(tagged_fields(schema)):
+            if (own := words.pop(0)) is None:
+                self._add_words(out, name, *scanned.tokens(column, languages))
+            else:
+                lengths = np.diff(own.text_words)
+                names, variants = in_languages(lengths, languages)
+                self._add_words(out, name, tokens_of([Run(own, variants)], names), lengths)
+        del scanned
         for name in (LANGUAGE, CATEGORY, ORIGIN):
             out.add_labels(name, LabelColumn.of((tags[name] for tags in labels), name == LANGUAGE))
         extras = [draft.extras for draft in drafts if draft.extras is not NO_EXTRAS]
@@ -60,40 +67,35 @@ class Batch(NamedTuple):
         out.add_numbers(SIZES, np.array([draft.size for draft in drafts]) // SIZE_UNIT + 1, 1)
         out.close()
 
-    def _analysed(self) -> tuple[list[Words], list[dict[str, LabelList]]]:
-        """Each tagged field's words, and each document's labels in the three tag fields."""
+    def _analysed(self) -> tuple[IndexedBatch, list[Words | None], list[dict[str, LabelList]]]:
+        """The scans, the words of fields that don't read them, and the tag fields' labels."""
         texts, extras = [one.texts for one in self.drafts], [one.extras for one in self.drafts]
         languages = [
             one.kept_tags[LANGUAGE][0] if one.kept_tags else one.language for one in extras
         ]
-        if self.recipe is None:
-            tags = [Tags(language or "", 1.0) for language in languages]
-            scanned = words_in(chain.from_iterable(texts))
-        else:
-            tagger = self.recipe.tagger()
-            batch = DocumentBatch(tagger.model, keep_words=True)
-            given = [one.supplied for one in extras], [one.margins for one in extras]
-            tags, scanned = tagger.read(texts, languages, *given, batch), batch.words
-        chains = [self.schema[name].analyzer for name in tagged_fields(self.schema)]
-        words = [
-            _column(scanned, column, len(chains))
-            if analyzer.reads_scan and not analyzer.may_change_tags
-            else _through_tokens(analyzer, [row[column] for row in texts], tags)
-            for column, analyzer in enumerate(chains)
+        supplied = [
+            SUPPLIED_LANGUAGE in one.kept_tags[ORIGIN] if one.kept_tags else bool(one.language)
+            for one in extras
         ]
+        tagger = Tagger() if self.recipe is None else self.recipe.tagger()
+        scanned = IndexedBatch(tagger.model, tagger.identifier, supplied)
+        given = [one.supplied for one in extras], [one.margins for one in extras]
+        tags, words = tagger.read(texts, languages, *given, scanned), list[Words | None]()
+        for column, name in enumerate(tagged_fields(self.schema)):
+            analyzer, own = self.schema[name].analyzer, None
+            if analyzer.may_change_tags or not analyzer.reads_scan:
+                own = _through_tokens(analyzer, [row[column] for row in texts], tags)
+            words.append(None if analyzer.reads_scan else own)
         labels, known = [], dict[tuple[object, ...], dict[str, LabelList]]()  # Most are alike.
         for one, extra in zip(tags, extras, strict=True):
             key = one.language, extra.language, one.model, extra.supplied, *one.rules
             if (new := extra.kept_tags or known.get(key)) is None:
                 new = known[key] = tag_labels(one, extra.language is not None)
             labels.append(new)
-        return words, labels
+        return scanned, words, labels
 
-    def _add_words(
-        self, out: SegmentBuilder, name: str, words: Words, languages: list[str]
-    ) -> None:
-        field, drafts = self.schema[name], self.drafts
-        parts, lengths = [tokens_of(words, languages)], np.diff(words.text_words)
+    def _add_words(self, out: SegmentBuilder, name: str, fresh: Tokens, lengths: Int64s) -> None:
+        field, drafts, parts = self.schema[name], self.drafts, [fresh]
         boosts = np.full(len(drafts), field.format.field_boost)
         imported: dict[int, list[tuple[int, Tokens]]] = {}  # by their shared terms
         for row, draft in enumerate(drafts):
@@ -121,16 +123,6 @@ def _lengths(tokens: Tokens, documents: int) -> Int64s:
     words = np.array(list(map(is_word, tokens.terms.variant_names)), bool)
     counted = words[tokens.terms.variants[tokens.numbers]]
     return np.bincount(tokens.occurrences[counted] >> POSITION_BITS, minlength=documents)
-
-
-def _column(words: Words, column: int, width: int) -> Words:
-    """One field's words, from texts that go through each document's fields in turn."""
-    if width == 1:
-        return words
-    sizes = np.diff(words.text_words)
-    chosen = np.repeat(np.arange(len(sizes)) % width == column, sizes)
-    bounds = np.append(0, np.cumsum(sizes[column::width]))
-    return Words(words.numbers[chosen], words.positions[chosen], bounds, words.spelt, words.folded)
 
 
 def _through_tokens(analyzer: Chain, texts: list[str], tags: list[Tags]) -> Words:

@@ -19,12 +19,14 @@ from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.parallel import batched
 from trigram_index.base.types import Float64s, Floats, Integers
 from trigram_index.engine.container import Container, Write
+from trigram_index.engine.forms import split_keys, word_key
 from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.merging import merge
 from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.segment import Segment, SegmentBuilder
 from trigram_index.engine.snapshot import Snapshot
 from trigram_index.engine.strings import Strings
+from trigram_index.text.equivalents import unified
 from trigram_index.text.words import Words, words_in
 from whoosh_trigram.analysis.chain import words_of_tokens
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, variant
@@ -34,7 +36,7 @@ from whoosh_trigram.codec.drafts import Draft, Extras, Item
 from whoosh_trigram.codec.segment import FORMS, MAIN, SegmentRecord
 from whoosh_trigram.codec.terms import VARIANT_MARK
 from whoosh_trigram.codec.values import COLUMN, STORED, VECTOR, encoded, field_of
-from whoosh_trigram.codec.word_fields import Tokens
+from whoosh_trigram.codec.word_fields import Tokens, unified_words
 from whoosh_trigram.schema import (
     CATEGORY,
     LANGUAGE,
@@ -179,18 +181,24 @@ def _take_words(
     """Give each document its boost and, where its text won't do, its postings in place of that."""
     field, indexed = reader.schema[name], reader.indexed_field_names()
     fresh, boost = _fresh_words(field, texts), field.format.field_boost
-    if name not in indexed or _totals_agree(reader, name, fresh, boost):
-        if name not in indexed:
-            texts[:] = [""] * len(texts)
+    # A text that is all emoji has terms, but only the companion field shows them.
+    spelt = SPELLINGS_PREFIX + name in indexed
+    if name not in indexed and not spelt:
+        texts[:] = [""] * len(texts)
         return
-    words, weights = _postings(reader, name, lambda term: (term, UNSPELT))
+    if (field.stored or not spelt) and _totals_agree(reader, name, fresh, boost):
+        return
+    words, weights = _postings(reader, name, _unspelt)
     documents = words.occurrences >> POSITION_BITS
     lengths = np.bincount(documents, minlength=len(texts))
     boosts = np.where(lengths, weights / np.maximum(lengths, 1), boost).astype(np.float32)
-    differs = _digests(words.terms.keys.lines(), words.numbers, documents, len(texts)) != _digests(
-        fresh.folded, fresh.numbers, fresh.texts(), len(texts)
+    folded = split_keys(words.terms.keys)[1].lines()
+    differs = _digests(folded, words.numbers, documents, len(texts)) != _digests(
+        unified_words(fresh.folded), fresh.numbers, fresh.texts(), len(texts)
     )
-    if differs.any() and SPELLINGS_PREFIX + name in indexed:
+    if spelt:
+        differs |= np.array([not text for text in texts], bool)
+    if differs.any() and spelt:
         words = _postings(reader, SPELLINGS_PREFIX + name, _spelling)[0]
     elif differs.any() and STEMS_PREFIX + name in indexed:
         stems = _postings(reader, STEMS_PREFIX + name, _old_stem, boosts)[0]
@@ -221,19 +229,27 @@ def _fresh_words(field: fields.FieldType, texts: list[str]) -> Words:
 
 def _totals_agree(reader: reading.IndexReader, name: str, fresh: Words, boost: float) -> bool:
     """Whether each word has the weight that the stored texts give it. That reads no postings."""
-    expected = Counter[bytes]()
-    for word, count in zip(fresh.folded, np.bincount(fresh.numbers).tolist(), strict=False):
-        expected[word.encode()] += count
+    expected, found = Counter[str](), dict[str, float]()
+    counts = np.bincount(fresh.numbers).tolist()
+    for word, count in zip(unified_words(fresh.folded), counts, strict=False):
+        expected[word] += count
     for term, info in reader.iter_field(name):
-        if not math.isclose(info.weight(), expected.pop(term, 0) * boost, rel_tol=1e-6):
-            return False
-    return not expected
+        word = unified(term.decode())
+        found[word] = found.get(word, 0.0) + info.weight()
+    return found.keys() == expected.keys() and all(
+        math.isclose(weight, expected[word] * boost, rel_tol=1e-6) for word, weight in found.items()
+    )
 
 
 def _digests(words: list[str], numbers: Integers, documents: Integers, size: int) -> Float64s:
     """For each document, a sum that differs if its words do."""
     hashes = np.array([hash(word) & 0xFFFFFFF for word in words], float)
     return np.asarray(np.bincount(documents, hashes[numbers], size), np.float64)
+
+
+def _unspelt(term: bytes) -> tuple[bytes, str]:
+    word = term.decode()
+    return word_key(word, unified(word)).encode(), UNSPELT
 
 
 def _spelling(term: bytes) -> tuple[bytes, str]:

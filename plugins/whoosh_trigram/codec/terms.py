@@ -26,6 +26,7 @@ from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.segment import Segment
 from trigram_index.engine.snapshot import FULL, By, FieldTerms
 from trigram_index.engine.term_sets import TermSet
+from trigram_index.text.equivalents import unified
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.values import BOOST, LENGTH
 from whoosh_trigram.schema import SPELLINGS_PREFIX
@@ -96,6 +97,7 @@ class _FoldedField(_PlainField):
         return (key for key, _ in groupby(folded) if key >= start)
 
     def find(self, key: bytes) -> TermSet:
+        key = unified(key.decode(errors="surrogateescape")).encode(errors="surrogateescape")
         return self._terms.find(
             {key + By.WORD: FULL * self._terms.mask(filter(is_word, self._terms.variants))}
         )

@@ -12,6 +12,7 @@ from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.postings import POSITION_BITS, invert
 from trigram_index.engine.segment import SegmentBuilder
 from trigram_index.engine.strings import Strings
+from trigram_index.text.equivalents import unified
 from trigram_index.text.words import Words
 from whoosh_trigram.analysis.chain import Chain
 
@@ -24,18 +25,37 @@ class Tokens(NamedTuple):
     occurrences: Int64s
 
 
-def tokens_of(words: Words, languages: Sequence[str]) -> Tokens:
-    """Each text is a document, and has a language."""
+class Run(NamedTuple):
+    """Some texts' words, and the number of the variant of each."""
+
+    words: Words
+    variants: Int32s
+
+
+def in_languages(sizes: Int64s, languages: Sequence[str]) -> tuple[list[str], Int32s]:
+    """The distinct languages of documents with so many words, and each word's number there."""
     names = sorted(set(languages))
     numbers = {name: number for number, name in enumerate(names)}
-    by_text = np.array([numbers[language] for language in languages], np.int32)
-    size = len(words.numbers)
-    tokens = np.empty(size, np.int32), np.empty(size, np.int64)
+    return names, np.repeat(np.array([numbers[one] for one in languages], np.int32), sizes)
+
+
+def unified_words(folded: list[str]) -> list[str]:
+    return unified("\n".join(folded)).split("\n") if folded else []
+
+
+def tokens_of(runs: Sequence[Run], names: list[str], column: int = 0, width: int = 1) -> Tokens:
+    """Each document has `width` texts in each run, of which one is taken."""
+    size = sum(int(np.diff(run.words.text_words)[column::width].sum()) for run in runs)
+    numbers, occurrences = np.empty(size, np.int32), np.empty(size, np.int64)
     # For each term: its word, its variant, and the word's term in another variant or -1.
-    terms, latest = np.empty((size, 3), np.int32), np.full(len(words.spelt), -1, np.int32)
-    count = _number_terms(*words[:3], by_text, latest, terms, *tokens)
-    keys = Strings.of_lines(list(map(word_key, words.spelt, words.folded))).take(terms[:count, 0])
-    return Tokens(Terms(keys, terms[:count, 1].copy(), names), *tokens)
+    terms, keys, count, done = np.empty((size, 3), np.int32), list[Strings](), 0, 0
+    for words, variants in runs:
+        latest, first = np.full(len(words.spelt), -1, np.int32), count
+        tables = latest, terms, numbers, occurrences
+        count, done = _number_terms(*words[:3], variants, column, width, *tables, count, done)
+        lines = list(map(word_key, words.spelt, unified_words(words.folded)))
+        keys.append(Strings.of_lines(lines).take(terms[first:count, 0]))
+    return Tokens(Terms(Strings.joined(keys), terms[:count, 1].copy(), names), numbers, occurrences)
 
 
 def add_word_field(
@@ -62,23 +82,28 @@ def _number_terms(
     positions: Int32s,
     text_words: Int64s,
     variants: Int32s,
+    column: int,
+    width: int,
     latest: Int32s,
     terms: Int32s,
     numbers: Int32s,
     occurrences: Int64s,
-) -> int:
-    """Give a number to each distinct pair of a word and a variant."""
-    count = 0
-    for text in range(len(variants)):
+    count: int,
+    done: int,
+) -> tuple[int, int]:
+    """Number each distinct pair of a word and a variant. Returns the counts of terms and tokens."""
+    for document in range((len(text_words) - 1) // width):
+        text = document * width + column
         for token in range(text_words[text], text_words[text + 1]):
-            word = words[at(token)]
+            word, variant = words[at(token)], variants[at(token)]
             term = latest[at(word)]
-            while term >= 0 and terms[at(term), 1] != variants[text]:
+            while term >= 0 and terms[at(term), 1] != variant:
                 term = terms[at(term), 2]
             if term < 0:
-                terms[count, 0], terms[count, 1] = word, variants[text]
+                terms[count, 0], terms[count, 1] = word, variant
                 terms[count, 2], latest[at(word)] = latest[at(word)], count
                 term, count = count, count + 1
-            numbers[at(token)] = term
-            occurrences[at(token)] = text << POSITION_BITS | positions[at(token)]
-    return count
+            numbers[at(done)] = term
+            occurrences[at(done)] = document << POSITION_BITS | positions[at(token)]
+            done += 1
+    return count, done

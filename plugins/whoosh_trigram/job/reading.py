@@ -12,9 +12,12 @@ from trigram_index.categories.bags import Bags, number_keys
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.segment import Segment
+from trigram_index.engine.strings import Strings
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.alphabet import unspaced_words
-from whoosh_trigram.analysis.variants import is_word
+from trigram_index.text.equivalents import unified
+from trigram_index.text.words import fold
+from whoosh_trigram.analysis.variants import WRAP, is_word, kind_of
 from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import LANGUAGE, ORIGIN, tagged_fields
@@ -37,6 +40,17 @@ def read_bags(view: View, numbers: Integers) -> Iterator[Bags]:
             yield _segment_bags(segment, documents, tagged_fields(view.schema))
 
 
+def _folded_words(keys: Strings) -> list[str]:
+    """As a scan folds them: a model tells apart the letters that a key unifies."""
+    spellings, folds = split_keys(keys)
+    words, differing = folds.lines(), np.flatnonzero(spellings.starts != folds.starts)
+    spelt = zip(differing.tolist(), spellings.take(differing).lines(), strict=True)
+    changed = {number: word for number, word in spelt if unified(word) != word}
+    for number, word in zip(changed, fold(changed.values()), strict=True):
+        words[number] = word
+    return [word.replace(" ", "_") for word in words]
+
+
 def _segment_bags(segment: Segment, documents: Integers, fields: list[str]) -> Bags:
     rows = np.full(segment.size, -1, np.int64)
     rows[documents] = np.arange(len(documents))
@@ -50,8 +64,7 @@ def _segment_bags(segment: Segment, documents: Integers, fields: list[str]) -> B
         wanted = documents.astype(np.int64) << POSITION_BITS
         starts, occurrences = TermSet.of(table[shown]).inverted(wanted)
         uses = np.diff(starts)
-        folded = split_keys(terms.keys.take(shown).take(uses > 0))[1]
-        words, uses = folded.text().replace(" ", "_").split("\n")[:-1], uses[uses > 0]
+        words, uses = _folded_words(terms.keys.take(shown).take(uses > 0)), uses[uses > 0]
         columns = number_keys(words, numbers).repeat(uses)
         token_rows = rows[occurrences >> POSITION_BITS]
         cells.append((token_rows.astype(np.int32), columns))
@@ -59,6 +72,12 @@ def _segment_bags(segment: Segment, documents: Integers, fields: list[str]) -> B
         # Fields are kept apart by giving each its own range of documents.
         texts = token_rows[unspaced] * len(fields) + order
         positions = texts << POSITION_BITS | occurrences[unspaced] & POSITION_MASK
+        wraps = np.array([kind_of(one) == WRAP for one in terms.variant_names], bool)
+        if (marked := wraps[terms.variants]).any():
+            marks = np.sort(TermSet.of(table[marked]).inverted(wanted)[1])
+            places = occurrences[unspaced]
+            positions += marks.searchsorted(places, "right")
+            positions -= marks.searchsorted(places & ~POSITION_MASK)
         letters.append((positions, columns[unspaced]))
     token_rows, columns = map(np.concatenate, zip(*cells, strict=True))
     ones = np.ones(len(columns), np.float32)
