@@ -15,6 +15,7 @@ import pycld2
 
 import trigram_index as ti
 from benchmarks.common import by_language, eu_sentences, pages, python, seconds, table
+from trigram_index.text.scan import scan
 from trigram_index.text.words import fold
 
 COMMON_44 = (  # noqa: SIM905
@@ -173,6 +174,45 @@ def robustness(data: Path) -> None:
     table("Sentences after a change, %", ["Change", "Right"], rows)
 
 
+def mixed_pages(data: Path) -> None:
+    """Ten sentences in one language, with five English ones at the start, middle or end."""
+    samples, identifier = by_language(data, "lingua-sentences"), ti.TableIdentifier()
+    english, results = samples.pop("en"), {}
+    for code, own in samples.items():
+        outcomes = []
+        for page in range(min(60, len(own) // 10)):
+            main, cut = own[10 * page : 10 * page + 10], 5 * (page % 3)
+            parts = [main[:cut], english[5 * page : 5 * page + 5], main[cut:]]
+            text = " ".join(chain.from_iterable(parts))
+            _, start, stop, words = scan(map(" ".join, parts)).text_words
+            language = identifier.detect(text).language
+            labels = np.full(words, language, object)
+            for first, end, other in identifier.passages(scan([text]), [language]):
+                labels[first:end] = other
+            outcomes.append(
+                [
+                    language == code,
+                    identifier.detect(" ".join(main)).language == code,
+                    np.mean(labels[start:stop] == "en"),
+                    np.mean(np.delete(labels, slice(start, stop)) != language),
+                ]
+            )
+        results[code] = 100 * np.mean(outcomes, axis=0)
+    measures = {
+        "Main language right": min,
+        "The same without the English": min,
+        "English words read as English": min,
+        "Other words put in a passage": max,
+    }
+    rows = []
+    for column, (name, worst_of) in enumerate(measures.items()):
+        values = {code: float(row[column]) for code, row in results.items()}
+        common = [code for code in COMMON_44 if code in values]
+        worst = worst_of(values, key=values.get)
+        rows.append([name, mean(values, common), mean(values), f"{values[worst]:.1f} (`{worst}`)"])
+    table("Pages with a third in English, %", ["Measure", "Common", "All", "Worst"], rows)
+
+
 def speed(data: Path, peers: dict[str, Identify]) -> None:
     samples, rows = by_language(data, "lingua-sentences"), []
     tools = {
@@ -229,5 +269,6 @@ def run(data: Path) -> None:
     accuracy(data, peers)
     calibration(data)
     robustness(data)
+    mixed_pages(data)
     speed(data, peers)
     each_language(data)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.language_codes import UNDETERMINED
-from trigram_index.base.types import Int32s, Int64s
+from trigram_index.base.types import Float64s, Int32s, Int64s
 from trigram_index.language import judge, sentences
 from trigram_index.language.identifier import Detection, Identifier, text_of
 from trigram_index.language.mixed import main_part
@@ -28,6 +28,8 @@ from trigram_index.text.scan import (
 )
 
 _KEPT_CHARACTERS = 1 << 18
+# Foreign sentences with no more than this share of the words leave a verdict as it is.
+_NEGLIGIBLE_SHARE = 0.15
 _NO_VERDICTS = np.empty(0, np.int32)
 
 
@@ -179,6 +181,17 @@ class TableIdentifier(Identifier):
         workspace = self._workspace()._replace(scanned=scanned)
         return runs[: sentences.find_foreign(workspace, self._columns[languages], runs)]
 
+    def _foreign_shares(self, texts: list[str], languages: list[int]) -> Float64s:
+        """The share of each text's words that are in foreign sentences."""
+        shares, done = np.empty(len(texts)), 0
+        for batch in scan_batches(texts):
+            rows = slice(done, done + batch.size)
+            numbers, firsts, stops, _ = self._find_foreign(batch, languages[rows]).T
+            foreign = np.bincount(numbers, stops - firsts, batch.size)
+            shares[rows] = foreign / np.maximum(np.diff(batch.text_words), 1)
+            done = rows.stop
+        return shares
+
     def _settle(
         self, verdicts: Int32s, text_at: Callable[[int], str], ranking: bool = False
     ) -> Int32s:
@@ -187,16 +200,14 @@ class TableIdentifier(Identifier):
         if not len(flagged):
             return verdicts
         rejected = verdicts[flagged] >= judge.REJECTED
+        pasted = verdicts[flagged] & judge.MAYBE_PASTED != 0
         first_verdicts = verdicts[flagged] % judge.MAYBE_MIXED
         guesses = (first_verdicts // judge.VERDICT_STEPS).tolist()
         verdicts[flagged] = np.where(rejected, judge.NO_VERDICT, first_verdicts)
         texts = [text_at(row) for row in flagged.tolist()]
-        mixed, done = set(np.flatnonzero(rejected).tolist()), 0
-        for batch in scan_batches(texts):
-            runs = self._find_foreign(batch, guesses[done : done + batch.size])
-            mixed.update((runs[:, 0] + done).tolist())
-            done += batch.size
-        for number in mixed:
+        shares = self._foreign_shares(texts, guesses)
+        mixed = rejected | (shares > np.where(pasted, 0, _NEGLIGIBLE_SHARE))
+        for number in np.flatnonzero(mixed).tolist():
             part = main_part(texts[number], guesses[number], self._find_foreign)
             verdict = self._judge((part,), ranking)[0]
             if verdict >= judge.REJECTED:

@@ -38,9 +38,10 @@ from trigram_index.text.scan import Scan, first_at_least, read_text, scan_span, 
 # A verdict is `language * VERDICT_STEPS + confidence in thousandths`.
 VERDICT_STEPS = 1001
 NO_VERDICT = -1
-# Flags on a verdict. The text may be mixed, so its sentences need a look; and, unless that look
-# finds a main language, the text is in none that the table knows.
-MAYBE_MIXED, REJECTED = 1 << 24, 1 << 25
+# Flags on a verdict, each of which calls for a look at the text's sentences.
+MAYBE_MIXED = 1 << 24  # Many of its words suit another language better.
+MAYBE_PASTED = 1 << 25  # It has signs of code, logs or quoted mail.
+REJECTED = 1 << 26  # Unless it is mixed, it is in a language that the table lacks.
 EXCLUDED = -(1 << 21)
 
 # The constants below were chosen on sentences held out of the training text.
@@ -310,7 +311,7 @@ def _judge(
                 return NO_VERDICT
             verdict = _verdict(settings, combined, (winner, lead), spelt_votes, buffers, ranking)
             if not fits and _is_foreign(settings, listed, winner, votes):
-                return verdict | MAYBE_MIXED | REJECTED
+                return verdict | REJECTED
             mixed = combined[winner] < _ONE_LANGUAGE * MOST_PER_WORD * votes
             return verdict | MAYBE_MIXED * (mixed and votes >= _FEWEST_VOTES_TO_MIX)
 
@@ -344,7 +345,7 @@ def judge_texts(workspace: JudgeWorkspace, strings: int, verdicts: Int32s, ranki
             words = scanned.text_words[text], scanned.text_words[text + 1]
         verdict = _judge(letters, table, settings, scanned, sample, buffers, span, words, ranking)
         if verdict != NO_VERDICT and may_hold_pasted_text(scanned.characters, span[0], span[1]):
-            verdict |= MAYBE_MIXED
+            verdict |= MAYBE_PASTED
         if len(verdicts):
             verdicts[text] = verdict
     return verdict

@@ -42,7 +42,8 @@ def prose_mask(text: str) -> Bools:
             mask[start : start + len(line)] = False
         start += len(line) + 1
     for block in _BLOCKS.finditer(text):
-        mask[block.start() : block.end()] = False
+        if block[1] or block.start():  # Headers that open a text are the writer's own.
+            mask[block.start() : block.end()] = False
     for link in _LINK.finditer(text):
         mask[link.start() : link.end()] = False
     return mask

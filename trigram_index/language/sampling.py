@@ -179,7 +179,7 @@ def _count_marks(characters: UInt32s, start: int, stop: int) -> int:
     for offset in range(start, stop):
         this, after = characters[at(offset)], characters[at(offset + 1)]
         sign = (this == ord("_")) | (this == ord("=")) | (this == ord(">")) | (this == ord("{"))
-        sign |= (this == ord("`")) | (this == ord("@"))
+        sign |= (this == ord("`")) | (this == ord("@")) | ((this == ord("-")) & (after == this))
         sign |= (this == ord(":")) & (after > ord("/")) & (after <= ord(":"))
         sign |= (this > ord("9")) & (this <= ord("z")) & (after == ord("("))
         marks = np.int32(marks + sign)

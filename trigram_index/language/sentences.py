@@ -5,7 +5,7 @@ typical of the text's language clear most sentences. The word lists clear most o
 spelling is weighed only for a sentence that still looks foreign.
 """
 
-from trigram_index.base.jit import at, clear, fixed_kernel, int64, step
+from trigram_index.base.jit import at, clear, fixed_kernel, int64, prefetch, step
 from trigram_index.base.types import Int32s, Int64s
 from trigram_index.language.judge import (
     MOST_PER_WORD,
@@ -15,7 +15,7 @@ from trigram_index.language.judge import (
     weigh_word,
 )
 from trigram_index.language.sampling import FULL_VOTE, vote_of
-from trigram_index.language.scoring import NAT, add_weights, word_key
+from trigram_index.language.scoring import CHECK_BITS, NAT, add_weights, prefetch_entries, word_key
 from trigram_index.text.alphabet import BLANK, CAPITAL, SEPARATOR, UNSPACED, Alphabet
 from trigram_index.text.scan import Scan, entry_of, kind_of, word_end
 
@@ -24,9 +24,11 @@ NO_COLUMN = -1
 FEWEST_WORDS = 3
 # Text without punctuation is cut after this many words.
 _MOST_WORDS = 48
+# Words are looked up in groups, so that their cache misses overlap.
+_WORDS_AT_ONCE = 5
 _STOPS = tuple(map(ord, '.!?:"()[]|'))
 _WIDE_STOPS = tuple(map(ord, "«»“”„…\u3002\uff01\uff1f\u0964\u061f\u06d4\u1362\u0589\u104b\u17d4"))
-_LATIN_END, _LATIN_ADDITIONAL = 0x370, 0x1E  # The second is a block of 256 letters.
+_ASCII_END, _LATIN_END, _LATIN_ADDITIONAL = 0x80, 0x370, 0x1E  # The last is a block of 256 letters.
 _LATIN, _OTHER_SCRIPT = 1, 2
 
 # The constants below were chosen on the FLORES training sentences.
@@ -56,8 +58,11 @@ def _follows_stop(letters: Alphabet, scanned: Scan, word: int) -> bool:
             capital = entry_of(letters.entries, characters[at(start)]) & CAPITAL
             if capital or offset < start - 1:
                 return True
-        elif character in _WIDE_STOPS or (character in _STOPS and last != ord(".")):
-            return True
+        elif character >= _ASCII_END:
+            if character in _WIDE_STOPS:
+                return True
+        elif character != ord(",") and last != ord(".") and character in _STOPS:
+            return True  # Not the dot inside a number or a name, which a word follows at once.
     return False
 
 
@@ -85,24 +90,27 @@ def _sentence_end(letters: Alphabet, scanned: Scan, first: int, stop: int) -> in
 @step
 def _is_cleared(workspace: JudgeWorkspace, first: int, stop: int, own: tuple[int, int]) -> bool:
     """Whether the word lists show that a sentence may be in the language of the `own` columns."""
-    _, table, settings, scanned, _, buffers = workspace
-    listed = buffers.scores[0]
+    _, table, settings, scanned, sample, buffers = workspace
+    listed, keys = buffers.scores[0], sample.keys
     clear(listed)
     balance = 0
-    for word in range(first, stop):
-        start = int64(scanned.word_starts[at(word)])
-        if scanned.letters[at(start)] <= ord("9"):
-            continue
-        before = listed[at(own[0])], listed[at(own[1])]
-        key = word_key(scanned.letters, start, word_end(scanned, word))
-        greatest = add_weights(table, key, FULL_VOTE, listed)
-        weight = max(listed[at(own[0])] - before[0], listed[at(own[1])] - before[1]) // FULL_VOTE
-        if weight > 0 and weight >= greatest - _TYPICAL:
-            balance += 1
-        elif weight < greatest - _ATYPICAL:
-            balance -= 1
-        if balance == _TYPICAL_WORDS_TO_CLEAR:
-            return True
+    for group in range(first, stop, _WORDS_AT_ONCE):
+        count = 0
+        for word in range(group, min(group + _WORDS_AT_ONCE, stop)):
+            start = int64(scanned.word_starts[at(word)])
+            keys[at(count)] = word_key(scanned.letters, start, word_end(scanned, word))
+            prefetch(table.starts, keys[at(count)] >> CHECK_BITS)
+            count += scanned.letters[at(start)] > ord("9")
+        prefetch_entries(table, keys, 0, count)
+        for index in range(count):
+            before = listed[at(own[0])], listed[at(own[1])]
+            greatest = add_weights(table, keys[at(index)], FULL_VOTE, listed)
+            gain = max(listed[at(own[0])] - before[0], listed[at(own[1])] - before[1])
+            weight = gain // FULL_VOTE
+            balance += (weight > 0) & (weight >= greatest - _TYPICAL)
+            balance -= weight < greatest - _ATYPICAL
+            if balance == _TYPICAL_WORDS_TO_CLEAR:
+                return True
     rival_score = best_column(settings, listed, own[0], 0)[1]
     return bool(rival_score < max(listed[own[0]], listed[own[1]]) + _LISTED_LEAD)
 
