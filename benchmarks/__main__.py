@@ -13,7 +13,9 @@ NAMES = [
     "escobar",
     "neighbors",
     "engine",
+    "lemmas",
     "scale",
+    "questions",
     "readers",
     "everywhere",
 ]

@@ -7,6 +7,9 @@ from itertools import compress
 
 import Stemmer
 
+from trigram_index.text.lemmas import has_lemmas, lemmas, lemmas_by_language
+from trigram_index.text.spellings import other_spellings as other_spellings
+from trigram_index.text.spellings import serbian_latin as serbian_latin
 from trigram_index.text.words import fold, text_words
 
 ALGORITHMS = {
@@ -54,20 +57,22 @@ def _stemmer(language: str) -> Stemmer.Stemmer:
 
 def has_forms(language: str) -> bool:
     """Whether any word of a language is searched under another form than its own."""
-    return language in ALGORITHMS or language in _PREFIXES
+    return language in ALGORITHMS or language in _PREFIXES or has_lemmas(language)
 
 
 def query_forms(spelt: str, folded: str, languages: Iterable[str]) -> dict[str, list[str]]:
     """`search_forms` of one query word in many languages: each form, with its languages.
 
-    >>> query_forms("écoles", "ecoles", ["fr", "sw"])
-    {'ecol': ['fr'], 'ecoles': ['sw']}
+    >>> sorted(query_forms("écoles", "ecoles", ["fr", "yo"]).items())
+    [('ecol', ['fr']), ('ecoles', ['yo'])]
     """
     stemmers, spellings = _threads.__dict__, {spelt, folded}
     by_form: dict[str, list[str]] = {}
+    languages = frozenset(languages)
+    lemmatised = lemmas_by_language(folded, languages)
     for language in languages:
         forms: Iterable[str] = (folded,)
-        if language in _PREFIXES:
+        if language in _PREFIXES or (language == "sr" and not folded.isascii()):
             forms = search_forms(language, [spelt], [folded], query=True)[1]
         elif language in ALGORITHMS:
             stem = (stemmers.get(language) or _stemmer(language)).stemWord
@@ -75,6 +80,13 @@ def query_forms(spelt: str, folded: str, languages: Iterable[str]) -> dict[str, 
                 forms = {_folded_stem(stem(one), spelt, folded) for one in spellings}
             else:
                 forms = (form,)
+            if language in lemmatised:
+                forms = {
+                    *forms,
+                    *(_folded_stem(stem(one), one, one) for one in lemmatised[language]),
+                }
+        elif language in lemmatised:
+            forms = folded, *lemmatised[language]
         for form in forms:
             by_form.setdefault(form, []).append(language)
     return by_form
@@ -97,7 +109,8 @@ def search_forms(
     """The forms under which words are searched, as parallel lists of word numbers and forms.
 
     A query word matches a document's word if they share a form. Stemmers need accents, but people
-    type without them, so a word has the stems of both spellings.
+    type without them, so a word has the stems of both spellings. It also has its lemma's stem,
+    which differs where inflection changes the root.
 
     >>> search_forms("fr", ["écoles", "mangé"], ["ecoles", "mange"])
     ([0, 1], ['ecol', 'mang'])
@@ -114,10 +127,17 @@ def search_forms(
             bare = {number: word for number, word in shorter if word != bare[number]}
             word_numbers += bare
             forms += bare.values()
-    if not stems:
-        return word_numbers, forms
+    # Serbian's lemmas are listed in Latin letters, which its stemmer also writes.
+    listed = [serbian_latin(word) or word for word in folded] if language == "sr" else folded
+    owners, rewritten = lemmas(language, listed, query)
+    if language in _PREFIXES:
+        numbers, more = lemmas(language, forms[count:], query)
+        owners += (word_numbers[count + number] for number in numbers)
+        rewritten += more
+    word_numbers += owners
+    forms += rewritten
     forms, unfolded = stem_words(language, forms), []
-    for index, form in enumerate(forms):
+    for index, form in enumerate(forms if stems else ()):
         if not (form.isascii() and form.isalnum()):
             number = word_numbers[index]
             if prefix := _folded_prefix(form, spelt[number], folded[number]):

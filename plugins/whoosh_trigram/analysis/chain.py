@@ -19,21 +19,27 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Int64s
 from trigram_index.engine.forms import Links
+from trigram_index.language.compounds import compound_parts, has_compounds
+from trigram_index.text import suffix_tables
 from trigram_index.text.alphabet import unspaced_words
+from trigram_index.text.extras import JOINED, PART, PIECE
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
-from trigram_index.text.stemming import has_forms, query_forms, search_forms
+from trigram_index.text.stemming import has_forms, query_forms, search_forms, serbian_latin
 from trigram_index.text.stop_words import stop_lists_digest
 from trigram_index.text.words import TextWords, Words, fold, text_words, words_of
 from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
-from whoosh_trigram.analysis.variants import UNSPELT, is_word
+from whoosh_trigram.analysis.variants import UNSPELT, is_word, kind_of, language_of
 
 # The lexicon keeps these for itself.
 _CONTROL = re.compile("[\0-\3\n]")
 _WILDCARDS = re.compile(r"([*?\[\]])")
 _PROBE = ["houses", "international", "generously", "running"]
 # Raise it when a change here, or in `trigram_index.text`, gives any word other forms.
-_FORMS_VERSION = 1
+_FORMS_VERSION = 2
+# The kinds of term that have the forms of their language. A word's kind is empty.
+_INFLECTED_KINDS = "", JOINED, PIECE, PART
+SERBIAN_LATIN = "sr/latin"
 
 Languages = frozenset[str]
 _NO_LANGUAGES = Languages()
@@ -150,23 +156,52 @@ class Chain(analysis.Analyzer):
 
     @cached_property
     def version(self) -> str:
-        """It changes with the stemmers and the stop lists, and with what they do to a few words."""
+        """It changes with the stemmers, tables and stop lists, and what they do to a few words."""
         probed = self.forms("en", _PROBE, _PROBE, "index")
-        identity = _FORMS_VERSION, Stemmer.version(), stop_lists_digest(), probed
+        tables = suffix_tables.header().digest
+        identity = _FORMS_VERSION, Stemmer.version(), tables, stop_lists_digest(), probed
         return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
 
     def is_verbatim(self, variant: str) -> bool:
-        plain = self._has_own_forms and variant != UNSPELT and not has_forms(variant)
-        return plain or not is_word(variant)
+        language = language_of(variant)
+        inflects = has_forms(language) or has_compounds(language)
+        plain = self._has_own_forms and variant != UNSPELT and not inflects
+        return plain or kind_of(variant) not in _INFLECTED_KINDS
 
     def links(self, variant: str, spelt: list[str], folded: list[str]) -> Iterator[Links]:
         """The forms under which an index finds some terms."""
-        if variant != UNSPELT:
-            spaced = np.flatnonzero(~unspaced_words(folded)).tolist()
-            if len(spaced) < len(folded):
-                spelt, folded = ([one[n] for n in spaced] for one in (spelt, folded))
-            owners, forms = self.forms(variant, spelt, folded, "index")
-            yield Links(variant, list(map(spaced.__getitem__, owners)), forms)
+        if variant == UNSPELT:
+            return
+        language = language_of(variant)
+        spaced = np.flatnonzero(~unspaced_words(folded)).tolist()
+        if len(spaced) < len(folded):
+            spelt, folded = ([one[n] for n in spaced] for one in (spelt, folded))
+        owners, forms = self.forms(language, spelt, folded, "index")
+        yield Links(variant, list(map(spaced.__getitem__, owners)), forms)
+        if not is_word(variant):
+            return
+        owners, forms = self.part_forms(language, folded)
+        if owners:
+            yield Links(f"{language}/{PART}", list(map(spaced.__getitem__, owners)), forms)
+        if language == "sr":
+            latin = list(map(serbian_latin, spelt))
+            yield Links(SERBIAN_LATIN, list(compress(spaced, latin)), list(filter(None, latin)))
+
+    def part_forms(self, language: str, folded: Sequence[str]) -> tuple[list[int], list[str]]:
+        """Compounds' numbers, and beside each a form of one of its parts."""
+        owners, parts = compound_parts(language, folded)
+        if not owners:
+            return [], []
+        distinct = list(dict.fromkeys(parts))
+        forms_of: dict[str, list[str]] = {part: [] for part in distinct}
+        for number, form in zip(*self.forms(language, distinct, distinct, "index"), strict=True):
+            forms_of[distinct[number]].append(form)
+        pairs = dict.fromkeys(
+            (owner, form)
+            for owner, part in zip(owners, parts, strict=True)
+            for form in forms_of[part]
+        )
+        return [owner for owner, _ in pairs], [form for _, form in pairs]
 
     def stop_words(self, language: str) -> frozenset[str]:
         lists = [part.words(language) for part in self._form_parts if role_of(part) is Role.STOP]

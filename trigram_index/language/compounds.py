@@ -1,0 +1,119 @@
+"""The parts of compounds, in languages that write them as one word.
+
+A word is split into the cheapest run of listed parts, where a part costs the logarithm of its
+frequency rank. A listed word is only split if its parts are commoner than it is, on average. A
+part's value in its table (see `suffix_tables`) is
+
+    cost:10 | never split:1 | never last:1 | linking letters:2
+
+So "miet" is never last, and "arbeits" has one linking letter unless it is last.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from trigram_index.base.jit import at, fixed_kernel, step
+from trigram_index.base.types import Int64s, UInt32s
+from trigram_index.text.suffix_tables import header, letters_of, look_up, slots
+from trigram_index.text.words import HASH_SEED, mix
+
+_SHORTEST_PART = 3
+SHORTEST_COMPOUND, _LONGEST_COMPOUND = 7, 64
+COST_SHIFT, NEVER_SPLIT, NEVER_LAST, LINK_MASK = 4, 8, 4, 3
+_NO_SPLIT = 1 << 20
+# Short words turn up by chance inside long ones, so a part of three letters costs more.
+_SHORT_PART_COST = 12
+
+
+def has_compounds(language: str) -> bool:
+    return _table_name(language) in header().parts
+
+
+def compound_parts(language: str, folded: Sequence[str]) -> tuple[list[int], list[str]]:
+    """Words' numbers, and beside each a part without its linking letters. Parts are split too.
+
+    >>> compound_parts("de", ["vertrag", "arbeitsvertrag"])
+    ([1, 1], ['arbeit', 'vertrag'])
+    """
+    if not has_compounds(language):
+        return [], []
+    owners, parts = _split(language, folded)
+    split_parts, smaller = _split(language, parts)
+    return owners + [owners[number] for number in split_parts], parts + smaller
+
+
+def _table_name(language: str) -> str:
+    return "nb" if language == "no" else language
+
+
+def _split(language: str, words: Sequence[str]) -> tuple[list[int], list[str]]:
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    letters, starts = letters_of(words), np.cumsum(lengths + 1) - lengths
+    first, size = header().parts[_table_name(language)]
+    parts = np.empty((len(letters) // _SHORTEST_PART, 3), np.int64)
+    paths = np.empty((_LONGEST_COMPOUND + 1, 3), np.int64)
+    count = _split_words(letters, starts, lengths, slots(), first, size, paths, parts)
+    owners, begins, ends = parts[:count].T.tolist()
+    return owners, [words[n][begin:end] for n, begin, end in zip(owners, begins, ends, strict=True)]
+
+
+@step
+def _find_paths(word: UInt32s, table: UInt32s, first: int, size: int, paths: Int64s) -> int:
+    """For each position, the cheapest split of the rest: its cost, and its first part's end and
+    linking letters. Returns the cost of the whole word, which is no split."""
+    length, whole = len(word), _NO_SPLIT
+    for position in range(length):
+        paths[position, 0] = _NO_SPLIT
+    paths[length, 0] = 0
+    for end in range(length, _SHORTEST_PART - 1, -1):
+        if paths[end, 0] == _NO_SPLIT:
+            continue
+        state = HASH_SEED
+        for start in range(end - 1, -1, -1):
+            state = mix(state, word[at(start)])
+            if end - start < _SHORTEST_PART or 0 < start < _SHORTEST_PART:
+                continue
+            value = look_up(table, first, size, state)
+            if value < 0 or (start and end == length and value & NEVER_LAST):
+                continue
+            cost = (value >> COST_SHIFT) + paths[end, 0]
+            if end - start == _SHORTEST_PART:
+                cost += _SHORT_PART_COST
+            if end - start == length:
+                whole = 0 if value & NEVER_SPLIT else cost
+            elif cost < paths[start, 0]:
+                link = value & LINK_MASK if end < length else 0
+                paths[start, 0], paths[start, 1], paths[start, 2] = cost, end, link
+    return whole
+
+
+@fixed_kernel
+def _split_words(
+    letters: UInt32s,
+    starts: Int64s,
+    lengths: Int64s,
+    table: UInt32s,
+    first: int,
+    size: int,
+    paths: Int64s,
+    parts: Int64s,
+) -> int:
+    """Write each part's word, start and end to `parts`, and return how many there are."""
+    count = 0
+    for number in range(len(starts)):
+        length = lengths[number]
+        if not SHORTEST_COMPOUND <= length <= _LONGEST_COMPOUND:
+            continue
+        word = letters[starts[number] : starts[number] + length]
+        whole = _find_paths(word, table, first, size, paths)
+        if paths[0, 0] == _NO_SPLIT:
+            continue
+        start, stop = 0, count
+        while start < length:
+            end = paths[start, 1]
+            parts[stop, 0], parts[stop, 1], parts[stop, 2] = number, start, end - paths[start, 2]
+            start, stop = end, stop + 1
+        if paths[0, 0] < whole * (stop - count):
+            count = stop
+    return count

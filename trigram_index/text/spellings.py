@@ -1,0 +1,49 @@
+"""Other ways in which the same word is written: digraphs for accents, and Serbian's scripts."""
+
+import re
+
+_DIGRAPHS = {"ue": "ü", "oe": "ö", "ae": "ä", "aa": "å", "dj": "đ"}
+# Danish and Norwegian read two of them differently.
+_NORDIC_DIGRAPHS = {"oe": "ø", "ae": "æ", "aa": "å"}
+_AS_DIGRAPHS = str.maketrans(
+    {letter: pair for pairs in (_DIGRAPHS, _NORDIC_DIGRAPHS) for pair, letter in pairs.items()}
+)
+# The "ue" of "Bauer", "neue" and "Quelle" is no umlaut.
+_DIGRAPH = re.compile("(?<![aeq])ue|oe|ae|aa|dj")
+_EITHER = re.compile(f"{_DIGRAPH.pattern}|[üöäåđøæ]")
+_MOST_SINGLE_CHANGES = 3
+
+_SERBIAN = re.compile("[0-9]*[а-ик-шђјљњћџ][а-ик-шђјљњћџ0-9]*")
+_LATIN = "a b v g d d e z z i j k l lj m n nj o p r s t c u f h c c dz s"
+_AS_LATIN = str.maketrans(dict(zip("абвгдђежзијклљмнњопрстћуфхцчџш", _LATIN.split(), strict=True)))
+
+
+def other_spellings(spelt: str) -> list[str]:
+    """A lower-case word with digraphs for its accented letters, and the other way round.
+
+    >>> other_spellings("krüger"), other_spellings("krueger"), other_spellings("bauer")
+    (['krueger'], ['krüger'], [])
+    """
+    if not _EITHER.search(spelt):
+        return []
+    spellings = [spelt.translate(_AS_DIGRAPHS)]
+    digraphs = list(_DIGRAPH.finditer(spelt))
+    for letters in _DIGRAPHS, _NORDIC_DIGRAPHS:
+        spellings.append(_contracted(spelt, digraphs, letters))
+        spellings += (_contracted(spelt, [one], letters) for one in digraphs[:_MOST_SINGLE_CHANGES])
+    return [word for word in dict.fromkeys(spellings) if word != spelt]
+
+
+def _contracted(word: str, digraphs: list[re.Match[str]], letters: dict[str, str]) -> str:
+    for digraph in reversed(digraphs):
+        word = word[: digraph.start()] + letters.get(digraph[0], digraph[0]) + word[digraph.end() :]
+    return word
+
+
+def serbian_latin(spelt: str) -> str:
+    """The folded Latin spelling of a word in Serbian's Cyrillic letters; empty for any other.
+
+    >>> serbian_latin("љубав"), serbian_latin("ljubav"), serbian_latin("язык")
+    ('ljubav', '', '')
+    """
+    return spelt.translate(_AS_LATIN) if _SERBIAN.fullmatch(spelt) else ""
