@@ -3,8 +3,8 @@
 A rule such as ``3:ra`` cuts three letters and adds "ra", so it takes "fakturze" to "faktura". An
 ambiguous word has two. Most words that share their stem with their lemma have none.
 
-A word such as "saw" is a form of one lemma and a lemma itself, and its rules include `UNCHANGED`.
-A query is taken to mean that lemma, so "see" finds "saw" but "saw" does not find "see".
+A word such as "found" is a form of one lemma and a lemma itself, and its rules include `UNCHANGED`.
+A query is taken to mean that lemma, so "find" matches "found", but not the other way round.
 """
 
 from collections.abc import Sequence
