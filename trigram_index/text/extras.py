@@ -60,7 +60,7 @@ def written(scanned: Scan, spans: Int64s) -> list[str]:
     offsets = np.arange(sizes.sum()) + np.repeat(spans[:, START] - heads - 2, sizes)
     characters = scanned.characters[offsets].astype("<u4", copy=False)
     characters[heads], characters[heads + 1] = 0, spans[:, KIND] + ord("0")
-    return characters.tobytes().decode("utf-32-le", "surrogatepass").split("\0")[1:]
+    return str(characters.tobytes(), "utf-32-le", "surrogatepass").split("\0")[1:]
 
 
 def spell(kinds: Sequence[str], texts: Sequence[str]) -> tuple[list[str], list[str]]:

@@ -76,7 +76,7 @@ def _before_line_break(scanned: Scan, word: int) -> int:
     offset -= 1 + (characters[at(offset)] == _LF and characters[at(offset - 1)] == _CR)
     while int64(characters[at(offset)]) in _INDENTS:
         offset -= 1
-    return offset
+    return int64(offset)
 
 
 @step

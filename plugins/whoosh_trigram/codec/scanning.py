@@ -1,7 +1,9 @@
 """What the index takes from a batch's scans: words, extra terms and the languages of passages."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import count
 
 import numpy as np
 
@@ -31,7 +33,7 @@ class IndexedBatch(DocumentBatch):
         self._word_count = self._text_count = 0
         self._positions: list[Int32s] = []
         self._passages: list[tuple[int, int, str]] = []
-        self._written: dict[str, int] = {}
+        self._written = defaultdict[str, int](count().__next__)
         self._uses: list[Int64s] = []  # Rows of a number in `_written`, a text and a word.
 
     def add(self, scanned: Scan, bounds: Integers, languages: list[str]) -> None:
@@ -42,10 +44,10 @@ class IndexedBatch(DocumentBatch):
             for first, stop, language in self._identifier.passages(whole, languages):
                 if not supplied[int(whole.text_words.searchsorted(first, "right")) - 1]:
                     self._passages.append((base + first, base + stop, language))
-        spans, known = extra_spans(scanned), self._written
-        numbers = [known.setdefault(one, len(known)) for one in written(scanned, spans)]
+        spans = extra_spans(scanned)
+        numbers = np.fromiter(map(self._written.__getitem__, written(scanned, spans)), np.int64)
         places = spans[:, TEXT] + self._text_count, spans[:, FIRST] + base
-        self._uses.append(np.column_stack([np.array(numbers, np.int64), *places]))
+        self._uses.append(np.column_stack([numbers, *places]))
         self._positions.append(phrase_positions(scanned))
         self._word_count += int(scanned.text_words[-1])
         self._text_count += scanned.size
@@ -59,8 +61,10 @@ class IndexedBatch(DocumentBatch):
             if language not in names:
                 names.append(language)
             variants[first:stop] = names.index(language)
-        by_text = np.repeat([names.index(one) for one in languages], width)
-        spoken = by_text[extras.texts()]
+        spoken = np.empty(len(owners), np.int64)
+        spoken[owners < 0] = [
+            names.index(languages[n]) for n in extras.texts()[owners < 0] // width
+        ]
         spoken[owners >= 0] = variants[owners[owners >= 0]]
         pairs, numbers = np.unique(spoken * len(_KINDS) + kinds, return_inverse=True)
         runs = Run(words, variants), Run(extras, (numbers + len(names)).astype(np.int32))
@@ -97,4 +101,4 @@ class IndexedBatch(DocumentBatch):
         counted, indexed = self.words.positions, self._words.positions
         moved = np.flatnonzero(counted != indexed)
         apart = counted[moved] - counted[moved - 1] == 2
-        return moved[apart & (indexed[moved] - indexed[moved - 1] == 1)]
+        return np.extract(apart & (indexed[moved] - indexed[moved - 1] == 1), moved)

@@ -51,8 +51,11 @@ def tokens_of(runs: Sequence[Run], names: list[str], column: int = 0, width: int
     terms, keys, count, done = np.empty((size, 3), np.int32), list[Strings](), 0, 0
     for words, variants in runs:
         latest, first = np.full(len(words.spelt), -1, np.int32), count
-        tables = latest, terms, numbers, occurrences
-        count, done = _number_terms(*words[:3], variants, column, width, *tables, count, done)
+        tables, given = (
+            (latest, terms, numbers, occurrences),
+            (words[0], words[1], words[2], variants),
+        )
+        count, done = _number_terms(*given, column, width, *tables, count, done)
         lines = list(map(word_key, words.spelt, unified_words(words.folded)))
         keys.append(Strings.of_lines(lines).take(terms[first:count, 0]))
     return Tokens(Terms(Strings.joined(keys), terms[:count, 1].copy(), names), numbers, occurrences)
