@@ -175,14 +175,16 @@ def robustness(data: Path) -> None:
 
 
 def mixed_pages(data: Path) -> None:
-    """Ten sentences in one language, with five English ones at the start, middle or end."""
+    """Ten sentences in one language, with English of half their length before, amid or after."""
     samples, identifier = by_language(data, "lingua-sentences"), ti.TableIdentifier()
     english, results = samples.pop("en"), {}
     for code, own in samples.items():
         outcomes = []
         for page in range(min(60, len(own) // 10)):
             main, cut = own[10 * page : 10 * page + 10], 5 * (page % 3)
-            parts = [main[:cut], english[5 * page : 5 * page + 5], main[cut:]]
+            sizes = np.cumsum([len(one) for one in english[5 * page :]])
+            count = 1 + np.argmin(abs(sizes - sum(map(len, main)) / 2))
+            parts = [main[:cut], english[5 * page : 5 * page + count], main[cut:]]
             text = " ".join(chain.from_iterable(parts))
             _, start, stop, words = scan(map(" ".join, parts)).text_words
             language = identifier.detect(text).language

@@ -12,6 +12,7 @@ import numpy as np
 from trigram_index.base.jit import at, clear, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Float64s, Int16s, Int32s, Int64s, UInt32s
 from trigram_index.language.sampling import (
+    FIRST_WINDOWS,
     FULL_VOTE,
     Sample,
     add_words,
@@ -313,6 +314,7 @@ def _judge(
             if not fits and _is_foreign(settings, listed, winner, votes):
                 return verdict | REJECTED
             mixed = combined[winner] < _ONE_LANGUAGE * MOST_PER_WORD * votes
+            mixed |= windows > FIRST_WINDOWS and listed[winner] < _ONE_LANGUAGE * attainable
             return verdict | MAYBE_MIXED * (mixed and votes >= _FEWEST_VOTES_TO_MIX)
 
 

@@ -25,16 +25,16 @@ FEWEST_WORDS = 3
 # Text without punctuation is cut after this many words.
 _MOST_WORDS = 48
 # Words are looked up in groups, so that their cache misses overlap.
-_WORDS_AT_ONCE = 5
+_WORDS_AT_ONCE = 3
 _STOPS = tuple(map(ord, '.!?:"()[]|'))
 _WIDE_STOPS = tuple(map(ord, "«»“”„…\u3002\uff01\uff1f\u0964\u061f\u06d4\u1362\u0589\u104b\u17d4"))
 _ASCII_END, _LATIN_END, _LATIN_ADDITIONAL = 0x80, 0x370, 0x1E  # The last is a block of 256 letters.
 _LATIN, _OTHER_SCRIPT = 1, 2
 
-# The constants below were chosen on the FLORES training sentences.
+# The constants below were checked on the FLORES training sentences.
 # A word is typical of a language if no other makes it more likely by more than this.
 _TYPICAL, _ATYPICAL = 1 * NAT, 3 * NAT
-_TYPICAL_WORDS_TO_CLEAR = 3
+_TYPICAL_WORDS_TO_CLEAR = 2
 _LISTED_LEAD = 6 * VOTED_NAT
 # The lead that makes a sentence foreign. Close neighbours fall short of the part for each word.
 _LEAD, _LEAD_PER_WORD = 9 * VOTED_NAT, 2.5 * NAT
