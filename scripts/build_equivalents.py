@@ -24,9 +24,9 @@ def first_choices(folder: Path, name: str) -> dict[str, str]:
 
 def main(folder: Path) -> None:
     simpler = first_choices(folder, "TSCharacters")
-    for name in ("TWVariantsRev", "HKVariantsRev", "JPVariantsRev"):
+    for name in ("TWVariantsRev", "HKVariantsRev"):
         for variant, standard in first_choices(folder, name).items():
-            # Japanese writes 欠 for 缺, but both are everyday Chinese letters, so they stay apart.
+            # A variant that is also an everyday Simplified letter stays apart.
             if not variant.encode("gb2312", "ignore") and simpler.get(standard) != variant:
                 simpler.setdefault(variant, standard)
     simpler["著"] = "着"  # Taiwan writes this very common particle so.

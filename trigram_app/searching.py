@@ -7,7 +7,8 @@ from trigram_app import options
 from trigram_app.output import highlighted, print_csv, print_json, safe, say
 
 
-@click.command()
+# A query may begin with a minus.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
 @click.argument("query")
 @options.index
 @click.option(
@@ -47,13 +48,17 @@ def search(
     for hit in results["hits"]:
         tags = " | ".join(filter(None, [hit["language"], ", ".join(hit["categories"])]))
         click.secho(safe(hit["id"]), bold=True, nl=False)
-        say(f"  [{tags}]  {hit['title']}".rstrip())
+        click.echo(f"  [{safe(tags)}]  {highlighted(hit['title'], hit['title_marks'])}".rstrip())
         click.echo(f"  {highlighted(hit['snippet'], hit['marks'])}")
     say(f"{results['total']} found")
     for field, counts in results["facets"].items():
         if counts:
             say(f"{field}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
-    if "suggestion" in results:
+    if results.get("relaxed") == "some words":
+        say("No document has every word. These have some of them.")
+    elif "suggestion" in results and results["total"]:
+        say(f"No document has those words. These have: {results['suggestion']}")
+    if "suggestion" in results and not results["total"]:
         say(f"Did you mean: {results['suggestion']}")
 
 

@@ -1,7 +1,7 @@
 """A list of byte strings in compressed blocks: stored values, one list for each field.
 
-Each field has its own, so that fetching an id never decompresses a text. A block holds up to 128
-strings or about 64 KB::
+Each field has its own, so that fetching an id never decompresses a text. A block holds up to 256
+strings or about 128 KB::
 
     flags       a byte: 1 if the rest is a Zstandard frame, 2 if the bounds are uint32, not uint16
     bounds      0, and where each string ends, counted from the first
@@ -24,9 +24,9 @@ from trigram_index.engine.container import Container, ContainerWriter, PartEntry
 
 # For a document that has no value. No UTF-8 text starts with this byte.
 ABSENT = b"\xfe"
-_BLOCK_BYTES, _BLOCK_STRINGS = 64 << 10, 128
+_BLOCK_BYTES, _BLOCK_STRINGS = 128 << 10, 256
 # Decompressing even a small block takes as long as the rest of fetching ten ids.
-_LEAST_COMPRESSED_BYTES = 2048
+_LEAST_COMPRESSED_BYTES = 4096
 _MOST_CACHED_BYTES = 1 << 20
 _COMPRESSED, _WIDE = 1, 2
 _LEVEL = 3

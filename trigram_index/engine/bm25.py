@@ -35,12 +35,17 @@ def bm25(
     if frequency is None and len(by_field) == 1:
         frequency = by_field[0][0].total
     weight = 1.0 if frequency is None else idf(frequency, documents)
-    for counts, field, factor in by_field:
-        _saturate(counts[0], counts[1], counts[2], *field, factor * weight)
-    if len(by_field) == 1:
-        return Matches(*by_field[0][0][:2])
-    summed = Matches.union(Matches(*counts[:2]) for counts, _, _ in by_field)
+    parts = [saturated(counts, field, factor * weight) for counts, field, factor in by_field]
+    if len(parts) == 1:
+        return parts[0]
+    summed = Matches.union(parts)
     return summed.boosted(idf(len(summed.documents), documents)) if frequency is None else summed
+
+
+def saturated(counts: Counts, field: Bm25Field, factor: float) -> Matches:
+    """BM25 with a factor in place of the idf. It uses up the counts."""
+    _saturate(counts.documents, counts.frequencies, counts.qualities, *field, factor)
+    return Matches(counts.documents, counts.frequencies)
 
 
 @fixed_kernel

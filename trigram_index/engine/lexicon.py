@@ -8,10 +8,12 @@ each block has the first bytes of its first key, which settle most steps of a bi
 numbers in a block are varints::
 
     where the block's first postings start, and how many postings come before them
-    for each term: bytes shared with the key before, further bytes, those bytes,
-                   variant, document frequency, size of its postings
+    for each term: a byte with how many bytes it shares with the key before and how many more it
+                   has; those bytes; its variant; the size of its postings, times 4, plus its
+                   document frequency
 
-So ``house`` followed by ``houses`` is ``0 5 house ...`` and ``5 1 s ...``.
+A count that doesn't fit (15 or more in that byte, or a frequency above 3) is written there as 15 or
+0, and follows in full. So ``house`` and then ``houses`` are ``0x05 house ...`` and ``0x51 s ...``.
 """
 
 from collections.abc import Iterable, Sequence
@@ -32,12 +34,14 @@ from trigram_index.engine.memory import (
     read64,
     read_varint,
     start_of,
+    write8,
     write_varint,
 )
 from trigram_index.engine.postings import Inverted, encode
 from trigram_index.engine.strings import Strings, head_of
 
 _BLOCK = 16
+_LONG = 15
 _MOST_VARINT_BYTES = 10
 _SECTIONS = "index", "blocks", "postings"
 
@@ -171,10 +175,13 @@ def _front_code(
             index[term // _BLOCK], before_size = address - start_of(out), 0
             address = write_varint(write_varint(address, offset), ordinal)
         shared = common_prefix(before, key, min(before_size, size))
-        address = write_varint(write_varint(address, shared), size - shared)
-        address = copy_bytes(address, key + shared, size - shared)
-        for number in np.int64(variants[term]), frequencies[term], sizes[term]:
-            address = write_varint(address, int(number))
+        more, frequency = size - shared, frequencies[term]
+        write8(address, min(shared, _LONG) << 4 | min(more, _LONG))
+        address = write_varint(address + 1, shared) if shared >= _LONG else address + 1
+        address = write_varint(address, more) if more >= _LONG else address
+        address = write_varint(copy_bytes(address, key + shared, more), int64(variants[term]))
+        address = write_varint(address, sizes[term] << 2 | (frequency if frequency < 4 else 0))
+        address = write_varint(address, frequency) if frequency >= 4 else address
         offset, ordinal = offset + sizes[term], ordinal + frequencies[term]
         before, before_size = key, size
     index[len(index) - 1] = address - start_of(out)
@@ -195,17 +202,22 @@ def _open_block(lexicon: LexiconAddresses, block: int) -> tuple[int, int, int]:
 @step
 def _read_key(address: int) -> tuple[int, int, int]:
     """How many bytes a key shares with the one before, and how many more it has, and where."""
-    shared, address = read_varint(address)
-    size, address = read_varint(address)
+    shared, size, address = read8(address) >> 4, read8(address) & _LONG, address + 1
+    if shared == _LONG:
+        shared, address = read_varint(address)
+    if size == _LONG:
+        size, address = read_varint(address)
     return shared, size, address
 
 
 @step
 def _read_numbers(address: int) -> tuple[int, int, int, int]:
     variant, address = read_varint(address)
-    frequency, address = read_varint(address)
     size, address = read_varint(address)
-    return variant, frequency, size, address
+    frequency = size & 3
+    if not frequency:
+        frequency, address = read_varint(address)
+    return variant, frequency, size >> 2, address
 
 
 @step

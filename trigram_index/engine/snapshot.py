@@ -30,6 +30,7 @@ from trigram_index.engine.lexicon import (
 from trigram_index.engine.memory import address_of, read8, read32, start_of
 from trigram_index.engine.postings import block_count, open_block, step_of
 from trigram_index.engine.segment import Segment
+from trigram_index.engine.strings import Strings
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
 
 # The columns of a field's table of segments. Each lexicon is followed by the address of the map
@@ -38,6 +39,7 @@ _LEXICON_COLUMNS = len(LexiconAddresses._fields)
 _WORDS, _FORMS = 0, _LEXICON_COLUMNS + 1
 _OWN_FORMS, _SEGMENT_BASE = 2 * _FORMS, 2 * _FORMS + 1
 _FIRST_ROOM = 128
+_REWEIGHS = 1 << 30
 _NO_LEXICON = (0,) * _FORMS
 
 
@@ -46,6 +48,7 @@ class By:
 
     KEY = b"\0"
     WORD = b"\2"  # a folded word, for all its spellings
+    PREFIX = b"\xff"
     FORM = b"\3"  # a stem or another form, for all its words
 
 
@@ -127,18 +130,23 @@ class FieldTerms:
         """A weight of 1 for some variants, as an int with a byte for each. Such ints add up."""
         return sum(1 << 8 * self.variants[name] for name in variants if name in self.variants)
 
-    def find(self, lookups: Mapping[bytes, int]) -> TermSet:
+    def find(
+        self, lookups: Mapping[bytes, int], reweigh: Mapping[bytes, int] | None = None
+    ) -> TermSet:
         """Look up keys that each end with a `By`, each with a `mask` times a weight.
 
         A weight of 0 leaves a variant out. A term that several keys reach has the highest weight.
+        The keys in `reweigh` add no terms, but each in turn sets the weights of those it reaches.
         """
         if not lookups or not len(self._table):
             return NO_TERMS
         width, room = len(self.variants), _FIRST_ROOM
         request = b"".join(
             [
-                len(key).to_bytes(4, "little") + key + mask.to_bytes(width, "little")
-                for key, mask in lookups.items()
+                (len(key) | flag).to_bytes(4, "little") + key + mask.to_bytes(width, "little")
+                for flag, masks in ((0, lookups), (_REWEIGHS, reweigh or {}))
+                for key, mask in masks.items()
+                if mask
             ]
         )
         while True:
@@ -153,6 +161,11 @@ class FieldTerms:
     def exactly(self, key: bytes) -> TermSet:
         """A key's terms, in every variant."""
         return self.find({key + By.KEY: self._every_variant})
+
+    def keys_of(self, terms: TermSet) -> Strings:
+        by_base = {base: lexicon for lexicon, _, base in self._lexicons}
+        rows = terms.table[:, [BASE, NUMBER]].tolist()
+        return Strings.joined([by_base[base].read(n, n + 1)[0].keys for base, n in rows])
 
     def select(
         self,
@@ -221,14 +234,20 @@ def _find(
     for index in range(len(segments)):
         segment, first, lookup = segments[index], size, start_of(request)
         while lookup < start_of(request) + len(request):
-            key, length = lookup + 4, read32(lookup)
+            key, length = lookup + 4, read32(lookup) & _REWEIGHS - 1
+            reweighs = read32(lookup) >= _REWEIGHS
+            if reweighs and size == first:
+                break
             mask, lookup = key + length, key + length + width
             by_form = read8(mask - 1) == _BY_FORM
             for column in range(_WORDS, _FORMS + 1 if by_form else 1, _FORMS):
                 low, high = key_range(_lexicon_at(segment, column), key, length)
                 for number in range(low, high):
                     weight = read8(mask + _read(segment, column, number, table, size)) / FULL
-                    if column == _FORMS and weight > 0:
+                    if reweighs:
+                        for row in range(first, size if weight > 0 else first):
+                            weights[row] = weight if table[row, NUMBER] == number else weights[row]
+                    elif column == _FORMS and weight > 0:
                         size = _keep_words(segment, table, weights, first, size, weight)
                     elif column == _WORDS and (not by_form or _is_own_form(segment, number)):
                         size = _keep(table, weights, first, size, weight)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from trigram_index.base.jit import at, clear, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Float32s, Float64s, Int32s, Int64s, UInt8s, UInt32s
 from trigram_index.text.alphabet import BLANK, TRIGRAMS, UNSPACED, Alphabet
-from trigram_index.text.positions import _follows_blank
+from trigram_index.text.positions import follows_blank
 from trigram_index.text.scan import Scan, first_at_least, kind_of, word_end
 from trigram_index.text.words import HASH_SEED, mix
 
@@ -224,7 +224,7 @@ def _near(
     left_end = right_end = left_reach = right_reach = -1
     word_position = 0
     for word in range(first_word, word_stop):
-        word_position += 1 + (word > first_word and _follows_blank(letters.entries, scanned, word))
+        word_position += 1 + (word > first_word and follows_blank(letters.entries, scanned, word))
         marks = buffers.marks[at(word)]
         if marks & _RIGHT_START and word_position <= left_reach:
             return left_end, word

@@ -28,7 +28,7 @@ _SPACES = 0x20, 0xA0, 0x2009, 0x202F
 _NUMBER_LINKS = (*_SPACES, *HYPHENS, *map(ord, "/()'\u2013"))
 _PLUSES, _SHARPS = (0x2B, 0xFF0B), (0x23, 0x266F, 0xFF03)
 _ARTICLES, _VOWELS = tuple(map(ord, "cdjlmnst")), tuple(map(ord, "aeiouhy"))
-_DOT, _QUOTE, _HALF_SPACE = 0x2E, 0x22, 0x200C
+_DOT, _QUOTE, _S, _HALF_SPACE = 0x2E, 0x22, 0x73, 0x200C
 _NET = tuple(map(ord, "net"))
 _QU, _LL, _UN = (ord(pair[0]) << 32 | ord(pair[1]) for pair in ("qu", "ll", "un"))
 _APART, _LINKED, _DOTTED = range(3)
@@ -119,7 +119,8 @@ def _link(table: Alphabet, scanned: Scan, word: int, end: int) -> int:
     if gap != 1 or digits:
         return _APART
     if sign in _APOSTROPHES or (sign == _QUOTE and 0x5D0 <= before <= 0x5EA):  # Hebrew acronyms
-        return _APART if _is_elided(table, scanned, word) else _LINKED
+        possessive = after == _S and _size(scanned, word + 1) == 1  # A stemmer does that work.
+        return _APART if possessive or _is_elided(table, scanned, word) else _LINKED
     if sign == _DOT and _size(scanned, word) == 1 and _size(scanned, word + 1) == 1:
         return _DOTTED
     return _APART

@@ -107,14 +107,14 @@ def is_second_half(entries: UInt32s, scanned: Scan, word: int) -> bool:
 @step
 def follows_gap(entries: UInt32s, scanned: Scan, word: int) -> bool:
     """Whether a word and the one before are unspaced letters that more than a line break parts."""
-    if not _follows_blank(entries, scanned, word):
+    if not follows_blank(entries, scanned, word):
         return False
     offset = _before_line_break(scanned, word)
     return offset < 0 or entry_of(entries, scanned.characters[at(offset)]) == BLANK
 
 
 @step
-def _follows_blank(entries: UInt32s, scanned: Scan, word: int) -> bool:
+def follows_blank(entries: UInt32s, scanned: Scan, word: int) -> bool:
     """Whether a word and the one before are letters of unspaced scripts, with a blank between."""
     before, start = scanned.word_starts[at(word - 1)], scanned.word_starts[at(word)]
     if start - before != 2:
@@ -132,6 +132,6 @@ def _word_positions(entries: UInt32s, scanned: Scan, unwraps: bool, positions: I
                 position += follows_gap(entries, scanned, word)
                 position -= is_second_half(entries, scanned, word)
             elif word > first:
-                position += _follows_blank(entries, scanned, word)
+                position += follows_blank(entries, scanned, word)
             positions[at(word)] = position
             position += 1

@@ -10,7 +10,7 @@ import numpy as np
 from trigram_index.base.jit import at, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Int32s, Int64s, UInt32s
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
-from trigram_index.text.positions import word_positions
+from trigram_index.text.positions import phrase_positions, word_positions
 from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly, word_end
 
 HASH_SEED = 0x243F6A8885A308D3
@@ -101,7 +101,7 @@ def text_words(text: str) -> TextWords:
     >>> text_words("Été 東京")
     TextWords(spelt=['été', '東', '京'], folded=['ete', '東', '京'], positions=[0, 1, 2])
     """
-    if text.isascii():
+    if text.isascii() and text.isprintable():
         words = _ASCII_WORD.findall(text.lower())
         return TextWords(words, words, list(range(len(words))))
     scanned = scan_briefly(text)
@@ -112,7 +112,7 @@ def text_words(text: str) -> TextWords:
         for whole in (_decode(letters), _decode(alphabet().folds[letters]))
     )
     spelt = [_FILLER.sub("", word) for word in spelt]
-    return TextWords(spelt, folded, word_positions(scanned).tolist())
+    return TextWords(spelt, folded, phrase_positions(scanned).tolist())
 
 
 def words_in(texts: Iterable[str]) -> Words:

@@ -23,7 +23,7 @@ from trigram_index.language.compounds import compound_parts, has_compounds
 from trigram_index.text import suffix_tables
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.extras import JOINED, PART, PIECE
-from trigram_index.text.positions import word_spans
+from trigram_index.text.positions import phrase_positions, word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.stemming import has_forms, query_forms, search_forms, serbian_latin
 from trigram_index.text.stop_words import stop_lists_digest
@@ -106,7 +106,9 @@ class Chain(analysis.Analyzer):
     def locate(self, text: str, mode: str) -> Located:
         if self.reads_scan:
             scanned = scan([text])
-            return Located(words_of(scanned), word_spans(scanned))
+            return Located(
+                words_of(scanned)._replace(positions=phrase_positions(scanned)), word_spans(scanned)
+            )
         tokens = self.tokens(text, chars=True, mode=mode, language=UNDETERMINED, categories=[])
         spans = np.array([(token.startchar, token.endchar) for token in tokens], int).reshape(-1, 2)
         return Located(words_of_tokens([tokens]), spans)

@@ -14,7 +14,7 @@ from trigram_index.base.language_codes import language_code
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Identifier
 from trigram_index.tagging.tagger import Tagger
-from trigram_index.text.positions import word_spans
+from trigram_index.text.positions import phrase_positions, word_spans
 from trigram_index.text.scan import Scan, scan
 from trigram_index.text.stemming import search_forms
 from trigram_index.text.words import fold, words_of
@@ -31,7 +31,7 @@ def tokenize(
     scanned = scan([value])
     token = Token(scan=scanned, **options)
     if tokenize:
-        words = words_of(scanned)
+        words = words_of(scanned)._replace(positions=phrase_positions(scanned))
         texts = map(words.spelt.__getitem__, words.numbers.tolist())
         found = list(
             zip(texts, words.positions.tolist(), word_spans(scanned).tolist(), strict=True)

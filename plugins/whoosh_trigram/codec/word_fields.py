@@ -40,7 +40,8 @@ def in_languages(sizes: Int64s, languages: Sequence[str]) -> tuple[list[str], In
 
 
 def unified_words(folded: list[str]) -> list[str]:
-    return unified("\n".join(folded)).split("\n") if folded else []
+    same = (text := unified(lines := "\n".join(folded))) == lines
+    return folded if same else text.split("\n")
 
 
 def tokens_of(runs: Sequence[Run], names: list[str], column: int = 0, width: int = 1) -> Tokens:

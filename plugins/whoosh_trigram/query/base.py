@@ -2,13 +2,14 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from whoosh import matching, query, reading, searching
 
 from trigram_index.engine.matches import Matches
-from whoosh_trigram.query.view import view_of
+from trigram_index.engine.term_sets import TermSet
+from whoosh_trigram.query.view import View, view_of
 
 _REMEMBERED_ANSWERS = 16
 
@@ -18,9 +19,15 @@ class ArrayQuery(query.Query):
     boost: float = 1.0
     weights: tuple[float, ...] = ()  # a boost for each field, or none
 
+    required = False  # whether it stays when a query is relaxed
+
     @abstractmethod
     def matches(self, searcher: searching.Searcher) -> Matches:
         """In the whole index, before the query's own boost."""
+
+    def marked(self, view: View, field: str) -> Iterable[TermSet | query.Query]:
+        """What highlights show of it in one of its fields."""
+        return ()
 
     def _key(self) -> tuple[object, ...]:
         state = (value for name, value in sorted(vars(self).items()) if not name.endswith("char"))

@@ -1,26 +1,27 @@
 """A faceted search as plain data: what ``search --json`` prints and the search page shows."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain
 from typing import Any
 
-from whoosh import fields, query, searching, sorting
+from whoosh import fields, query, searching
 
 from trigram_index.base.errors import QueryError, TrigramError
 from trigram_index.base.language_codes import language_codes
-from trigram_index.engine.budget import query_budget, spend
+from trigram_index.base.types import Int32s
+from trigram_index.engine.budget import query_budget
 from whoosh_trigram.origins import tags_of
-from whoosh_trigram.query.highlighting import marked_spans, marks, wanted
+from whoosh_trigram.query.evaluation import evaluate, narrowed
+from whoosh_trigram.query.highlighting import Marker, Spans
+from whoosh_trigram.query.lookups import Word
 from whoosh_trigram.query.parser import QueryParser
+from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.relaxing import Relaxed, relax
+from whoosh_trigram.query.snippets import all_spans, first_spans, snippet_of
+from whoosh_trigram.query.spelling import likely_spellings, respelt
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, tagged_fields
-
-_SNIPPET, _LEAD = 220, 60
-# A long text is read a part at a time, until one has a match.
-_PART, _MOST_MARKED = 20_000, 1_000_000
-
-Spans = list[tuple[int, int]]
 
 
 def find(
@@ -34,9 +35,12 @@ def find(
 ) -> dict[str, Any]:
     """Search every tagged field, in any of the languages and any of the categories.
 
-    An empty query matches all documents. A hit's `marks` are the matches in its snippet. If nothing
-    matches, `suggestion` may be a query with its misspelt words corrected. A query that needs more
-    than `timelimit` seconds raises `QueryError`.
+    The text is read as `QueryParser(lenient=True)` reads it, and an empty one matches everything.
+    If no document has every word, `relaxed` says what was tried with success: "spelling" or "some
+    words". The languages and categories only narrow the hits, and never change that choice.
+    `suggestion` may be the query with its misspelt words corrected. A hit's `marks` are the matches
+    in its snippet, and `title_marks` those in its title. A query that needs more than `timelimit`
+    seconds raises `QueryError`.
     """
     if limit < 0 or offset < 0:
         raise TrigramError("the limit and the offset can't be negative")
@@ -44,48 +48,79 @@ def find(
         LANGUAGE: language_codes(languages),
         CATEGORY: [categories] if isinstance(categories, str) else categories,
     }
-    q = _parse(searcher.schema, text, chosen[LANGUAGE])
     terms = [
         [query.Term(field, name.encode(errors="replace")) for name in names]
         for field, names in chosen.items()
         if names
     ]
-    allowed = query.And(list(map(query.Or, terms))) if terms else None
+    view, allowed = view_of(searcher), query.And(list(map(query.Or, terms)))
     with query_budget(timelimit):
-        results = searcher.search(
-            q, max(offset + limit, 1), allowed, groupedby=list(chosen), maptype=sorting.Count
-        )
-        found = {
-            "total": len(results),
-            "hits": [_hit(hit, q) for hit in results[offset : offset + limit]],
-            "facets": {field: _counts(results.groups(field)) for field in chosen},
+        typed = _parse(searcher.schema, text)
+        how, q, matches, spellings = _answer(searcher, typed, text)
+        matches = narrowed(matches, allowed, searcher) if terms else matches
+        numbers, scores = (one[offset:].tolist() for one in matches.best(offset + limit))
+        markers = _markers(view, q) if numbers else {}
+        result: dict[str, Any] = {
+            "total": len(matches.documents),
+            "hits": [_hit(searcher, *pair, markers) for pair in zip(numbers, scores, strict=True)],
+            "facets": {
+                field: _counts(view.snapshot.labels(field).counts(matches.documents))
+                for field in chosen
+            },
         }
-        with suppress(QueryError):  # The answer stands, even with no time left to correct it.
-            if not len(results) and (corrected := searcher.correct_query(q, text)).query != q:
-                found["suggestion"] = corrected.string
-    return found
+        if how:
+            result["relaxed"] = how
+        if not len(matches.documents):
+            spellings = {}
+            with suppress(QueryError):  # The answer stands, even with no time left to correct it.
+                within = narrowed(view.everything(), allowed, searcher).documents if terms else None
+                spellings = _spellings(searcher, typed, within)
+        if spellings and (suggestion := respelt(text, spellings)) != text:
+            result["suggestion"] = suggestion
+    return result
 
 
 def show(searcher: searching.Searcher, identity: str, text: str = "") -> dict[str, Any] | None:
     """One whole document, if it is there. Its `texts` each come with where a query matches."""
     if (number := document_number(searcher, identity)) is None:
         return None
-    schema, stored, q = (
-        searcher.schema,
-        searcher.stored_fields(number),
-        _parse(searcher.schema, text),
-    )
+    schema, stored = searcher.schema, searcher.stored_fields(number)
+    markers = _markers(view_of(searcher), _answer(searcher, _parse(schema, text), text).query)
     texts = [
-        (stored[field], list(chain.from_iterable(_matches_in(schema, field, stored, q))))
+        (stored[field], all_spans(markers[field].for_document(number), stored[field]))
         for field in _text_fields(schema, stored)
     ]
-    return {"fields": {}, **_summary(schema, stored, number), "texts": texts}
+    return {"fields": {}, **_summary(schema, stored, number, markers), "texts": texts}
 
 
-def _parse(schema: fields.Schema, text: str, languages: Sequence[str] = ()) -> Any:
+def _parse(schema: fields.Schema, text: str) -> query.Query:
     if not text.strip():
         return query.Every()
-    return QueryParser(tagged_fields(schema), schema, languages or None).parse(text)
+    return QueryParser(tagged_fields(schema), schema, lenient=True).parse(text)
+
+
+def _answer(searcher: searching.Searcher, q: query.Query, text: str) -> Relaxed:
+    exact = Relaxed("", q, evaluate(q, searcher), {})
+    return exact if len(exact.matches.documents) else relax(q, text, searcher) or exact
+
+
+def _spellings(
+    searcher: searching.Searcher, q: query.Query, within: Int32s | None
+) -> dict[str, str]:
+    """Corrections for the words that a query asks for, in quotes or not."""
+    if isinstance(q, AllWords):
+        return likely_spellings(searcher, q.fields, q.words, within)
+    if isinstance(q, Phrase):
+        plain = (one for one in q.slots if not (one.wild or one.edits or one.sign))
+        words = (Word(slot.spelt, slot.text) for slot in plain)
+        return likely_spellings(searcher, q.fields, words, within, exact=True)
+    children = q.ways[:1] if isinstance(q, AnyOf) else q.children()
+    asked = () if isinstance(q, query.Not) else children
+    return {old: new for child in asked for old, new in _spellings(searcher, child, within).items()}
+
+
+def _markers(view: View, q: query.Query) -> dict[str, Marker]:
+    return {field: Marker(view, q, field) for field in tagged_fields(view.schema)}
 
 
 def describe(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
@@ -129,45 +164,31 @@ def _text_fields(schema: fields.Schema, stored: Mapping[str, Any]) -> list[str]:
     ]
 
 
-def _matches_in(
-    schema: fields.Schema, field: str, stored: Mapping[str, Any], q: query.Query
-) -> Iterator[Spans]:
-    """Where a query matches, for one part of a text after another."""
-    analyzer, text, start = schema[field].analyzer, stored[field], 0
-    while start < min(len(text), _MOST_MARKED) and next(wanted(q, field), None) is not None:
-        space = text.find(" ", start + _PART, start + 2 * _PART)
-        end = space if space > 0 else start + 2 * _PART
-        located = analyzer.locate(text[start:end], "index")
-        yield marked_spans(
-            located.spans + start, marks(q, field, analyzer, located, stored[LANGUAGE])
-        )
-        start = end
-
-
 def _counts(groups: Mapping[str | None, int]) -> dict[str, int]:
     named = ((name, count) for name, count in groups.items() if name is not None)
     return dict(sorted(named, key=lambda group: (-group[1], group[0])))
 
 
-def _hit(hit: Any, q: query.Query) -> dict[str, Any]:
-    schema, stored = hit.searcher.schema, hit.fields()
-    snippet, spans = "", Spans()
+def _hit(
+    searcher: searching.Searcher, number: int, score: float, markers: Mapping[str, Marker]
+) -> dict[str, Any]:
+    schema, stored = searcher.schema, searcher.stored_fields(number)
+    snippet, marks = "", Spans()
     for field in _text_fields(schema, stored):
-        spend()
-        parts = _matches_in(schema, field, stored, q)
-        if (found := next(filter(None, parts), [])) or not snippet:
-            snippet, spans = _snippet(stored[field], found)
-        if found:
+        words = searcher.doc_field_length(number, field)
+        spans = first_spans(markers[field].for_document(number), stored[field], words)
+        if spans or not snippet:
+            snippet, marks = snippet_of(stored[field], spans)
+        if spans:
             break
-    return {
-        **_summary(schema, stored, hit.docnum),
-        "score": hit.score,
-        "snippet": snippet,
-        "marks": spans,
-    }
+    summary = _summary(schema, stored, number, markers)
+    return {**summary, "score": score, "snippet": snippet, "marks": marks}
 
 
-def _summary(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
+def _summary(
+    schema: fields.Schema, stored: Mapping[str, Any], number: int, markers: Mapping[str, Marker]
+) -> dict[str, Any]:
+    title, marker = str(stored.get("title") or ""), markers.get("title")
     described = describe(schema, stored, number)
     kept = {
         name: stored[name]
@@ -176,37 +197,9 @@ def _summary(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> d
     }
     return {
         "id": described.pop("id"),
-        "title": str(stored.get("title") or ""),
+        "title": title,
+        "title_marks": all_spans(marker.for_document(number), title) if marker and title else [],
         **described,
         "origins": tags_of(stored).origins,
         **({"fields": kept} if kept else {}),
     }
-
-
-def _snippet(text: str, spans: Spans) -> tuple[str, Spans]:
-    """The stretch with the most different matches, on one line."""
-
-    def variety(first: int) -> int:
-        near = (
-            text[a:b].lower()
-            for a, b in spans[first : first + 20]
-            if b < spans[first][0] + _SNIPPET - _LEAD
-        )
-        return len(set(near))
-
-    anchor = spans[max(range(min(len(spans), 100)), key=variety)][0] if spans else 0
-    start = max(anchor - _LEAD, 0)
-    if start and (space := text.find(" ", start, anchor)) >= 0:
-        start = space + 1
-    end = min(start + _SNIPPET, len(text))
-    if end < len(text) and (space := text.rfind(" ", max(anchor, end - _LEAD), end)) >= 0:
-        end = space
-    snippet, marked, position = "…" * bool(start), Spans(), start
-    for first, last in spans:
-        if start <= first < end:
-            snippet += re.sub(r"\s+", " ", text[position:first])
-            position = min(last, end + _LEAD)
-            marked.append((len(snippet), len(snippet) + position - first))
-            snippet += text[first:position]
-    rest = re.sub(r"\s+", " ", text[position:end])
-    return (snippet + rest).rstrip() + "…" * (max(end, position) < len(text)), marked

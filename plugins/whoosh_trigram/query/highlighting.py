@@ -1,93 +1,182 @@
-"""Which words of a hit a query found, in whatever form the document has them."""
+"""Which words of a hit a query found, in whatever form the document has them.
+
+The index says which of the query's terms the document has. Those are then looked for in its text.
+"""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from whoosh import highlight, query
+from whoosh import highlight, query, searching
 from whoosh.analysis import Token
 
-from trigram_index.base.types import Int32s, Int64s
+from trigram_index.base.types import Int64s
+from trigram_index.engine.forms import split_keys
+from trigram_index.engine.lexicon import VARIANT
 from trigram_index.engine.phrases import chained
-from whoosh_trigram.analysis.chain import Chain, Located
-from whoosh_trigram.query.patterns import Slot, matching_lines
-from whoosh_trigram.query.phrases import Near, Phrase
-from whoosh_trigram.query.words import AllWords
-from whoosh_trigram.schema import LANGUAGE, TaggedText
+from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
+from trigram_index.engine.term_sets import TermSet
+from trigram_index.text.extras import extras_in
+from whoosh_trigram.analysis.chain import Chain
+from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
+from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.phrases import Phrase, slot_terms
+from whoosh_trigram.query.unspaced import Unspaced
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.schema import TaggedText
+
+Spans = list[tuple[int, int]]
+# A term, as its variant and its spelling.
+Spelling = tuple[str, str]
+
+
+class Marker:
+    """What a query marks in one field."""
+
+    def __init__(self, view: View, q: query.Query, field: str) -> None:
+        self._view, self._field = view, field
+        self._targets: list[tuple[list[TermSet], Phrase | None]] = []
+        for target in _targets(q, view, field):
+            if isinstance(target, Phrase):
+                self._targets.append(
+                    ([slot_terms(view, field, one) for one in target.slots], target)
+                )
+            else:
+                self._targets.append(([target], None))
+
+    def for_document(self, number: int) -> "DocumentMarker":
+        lexicons, near = self._view.snapshot.terms(self._field), np.array([number << POSITION_BITS])
+        names, targets, first = list(lexicons.variants), [], POSITION_MASK
+        for slots, phrase in self._targets:
+            by_slot, occurrences = [], []
+            for terms in slots:
+                inverted = terms.inverted(near)
+                used = terms.take(np.diff(inverted.starts) > 0)
+                variants = (names[variant] for variant in used.table[:, VARIANT].tolist())
+                spellings = split_keys(lexicons.keys_of(used))[0].lines()
+                by_slot.append(set(zip(variants, spellings, strict=True)))
+                occurrences.append(np.sort(inverted.occurrences))
+            if all(by_slot):
+                targets.append((by_slot, phrase))
+                starts = _runs(occurrences, phrase)[0] & POSITION_MASK
+                first = min([first, *starts[:1].tolist()])
+        chain = self._view.schema[self._field].analyzer
+        return DocumentMarker(chain, targets, 0 if first == POSITION_MASK else first)
+
+
+class DocumentMarker(NamedTuple):
+    chain: Chain
+    targets: list[tuple[list[set[Spelling]], Phrase | None]]
+    first_position: int  # of the first match
+
+    def spans(self, text: str) -> Spans:
+        """Where the matches are in all or part of the text. Those that touch are made one."""
+        if not self.targets:
+            return []
+        tokens, found = _Tokens(self.chain, text), list[list[int]]()
+        for by_slot, phrase in self.targets:
+            rows = list(map(tokens.rows_of, by_slot))
+            if phrase is not None and len(rows) > 1:
+                firsts, lasts = _runs([np.sort(tokens.positions[one]) for one in rows], phrase)
+                rows = [np.concatenate(rows)]
+                positions = tokens.positions[rows[0]]
+                begun = np.sort(firsts).searchsorted(positions, "right")
+                rows = [rows[0][begun > lasts.searchsorted(positions)]]
+            found += tokens.spans[rows[0]].tolist()
+        joined: Spans = []
+        for start, end in sorted(found):
+            if joined and joined[-1][1] >= start:
+                start, end = joined[-1][0], max(joined.pop()[1], end)
+            joined.append((start, end))
+        return joined
+
+
+class _Tokens:
+    """A text's words and then its extra terms, as rows of `positions` and `spans`."""
+
+    def __init__(self, chain: Chain, text: str) -> None:
+        self._chain, self._text = chain, text
+        self._words, self.spans = chain.locate(text, "index")
+        self.positions = self._words.positions.astype(np.int64)
+        self._extras: dict[Spelling, list[int]] | None = None
+
+    def rows_of(self, terms: set[Spelling]) -> Int64s:
+        words, rows, numbers = self._words, list[int](), set[int]()
+        for variant, spelling in terms:
+            if (kind := kind_of(variant)) == OLD_STEM:
+                forms = self._chain.forms(language_of(variant), words.spelt, words.folded, "index")
+                numbers.update(n for n, form in zip(*forms, strict=True) if form == spelling)
+            elif kind:
+                rows += self._extra_rows().get((kind, spelling), ())
+            elif variant == UNSPELT:
+                numbers.update(n for n, word in enumerate(words.folded) if word == spelling)
+        plain = {spelling for variant, spelling in terms if not kind_of(variant)}
+        chosen = np.fromiter(map(plain.__contains__, words.spelt), bool, len(words.spelt))
+        chosen[list(numbers)] = True
+        return np.append(np.flatnonzero(chosen[words.numbers]), np.array(rows, np.int64))
+
+    def _extra_rows(self) -> dict[Spelling, list[int]]:
+        if self._extras is None:
+            self._extras, positions, spans = {}, list[int](), Spans()
+            known = np.append(self.positions, self.positions[-1:] + 1 if len(self.positions) else 0)
+            for extra in extras_in(self._text):
+                for word in {extra.first, extra.last}:  # A phrase may meet it at either end.
+                    row = len(self.positions) + len(positions)
+                    self._extras.setdefault((extra.kind, extra.spelt), []).append(row)
+                    positions.append(known[word])
+                    spans.append((extra.start, extra.end))
+            self.positions = np.append(self.positions, np.array(positions, np.int64))
+            self.spans = np.vstack([self.spans, np.array(spans, np.int64).reshape(-1, 2)])
+        return self._extras
 
 
 class Highlighter(highlight.Highlighter):
     """Whoosh's fragmenters, scorers and formatters, on the plugin's matches."""
 
     def highlight_hit(
-        self, hitobj: Any, fieldname: str, text: str | None = None, top: int = 3, minscore: int = 1
-    ) -> Any:
+        self,
+        hitobj: searching.Hit,
+        fieldname: str,
+        text: str | None = None,
+        top: int = 3,
+        minscore: int = 1,
+    ) -> object:
         field = hitobj.searcher.schema[fieldname]
         if not isinstance(field, TaggedText):
             return super().highlight_hit(hitobj, fieldname, text, top, minscore)
         text = hitobj[fieldname] if text is None else text
-        located = field.analyzer.locate(text, "index")
-        marked = marks(hitobj.results.q, fieldname, field.analyzer, located, hitobj[LANGUAGE])
-        fragments = self.fragmenter.fragment_tokens(text, _tokens(text, located.spans, marked))
+        marker = Marker(view_of(hitobj.searcher), hitobj.results.q, fieldname)
+        marked = marker.for_document(hitobj.docnum).spans(text)
+        tokens = _tokens(text, field.analyzer.locate(text, "index").spans, marked)
+        fragments = self.fragmenter.fragment_tokens(text, tokens)
         return self.formatter.format(
             highlight.top_fragments(fragments, top, self.scorer, self.order, minscore)
         )
 
 
-def marks(q: query.Query, field: str, chain: Chain, located: Located, language: str) -> Int32s:
-    """For each word of a field's text, the number of the query's term that it matches, or 0."""
-    words = located.words
-    marked, number = np.zeros(len(words.numbers), np.int32), 0
-    lines = "\n".join([*words.folded, ""])
-    for leaf in wanted(q, field):
-        if isinstance(leaf, AllWords):
-            spelt, folded = (
-                [word.spelt for word in leaf.words],
-                [word.folded for word in leaf.words],
-            )
-            owners, forms = chain.forms(language, spelt, folded, "query")
-            asked = dict(zip(forms, owners, strict=True))
-            by_spelling = np.zeros(len(words.spelt), np.int32)
-            for owner, form in zip(
-                *chain.forms(language, words.spelt, words.folded, "index"), strict=True
-            ):
-                if form in asked:
-                    by_spelling[owner] = number + 1 + asked[form]
-            for owner in set(owners) or range(len(folded)):
-                by_spelling[matching_lines(lines, Slot(folded[owner]))] = number + 1 + owner
-            marked = np.maximum(marked, by_spelling[words.numbers])
-            number += len(folded)
-        else:
-            number += 1
-            places = words.positions.astype(np.int64)
-            found = [
-                places[np.isin(words.numbers, matching_lines(lines, slot))] for slot in leaf.slots
-            ]
-            firsts, lasts = chained(found, [slot.after for slot in leaf.slots], max(leaf.slop, 1))
-            begun, ended = np.sort(firsts).searchsorted(places, "right"), lasts.searchsorted(places)
-            marked[(begun > ended) & np.isin(places, np.concatenate(found))] = number
-    return marked
+def _runs(by_slot: list[Int64s], phrase: Phrase | None) -> tuple[Int64s, Int64s]:
+    if phrase is None:
+        return by_slot[0], by_slot[0]
+    return chained(by_slot, [slot.after for slot in phrase.slots], max(phrase.slop, 1))
 
 
-def marked_spans(spans: Int64s, marked: Int32s) -> list[tuple[int, int]]:
-    """Where the marked words are, with those that touch, such as Chinese letters, made one."""
-    joined: list[tuple[int, int]] = []
-    for start, end in spans[marked > 0].tolist():
-        joined.append((joined.pop()[0] if joined and joined[-1][1] >= start else start, end))
-    return joined
-
-
-def wanted(q: query.Query, field: str) -> Iterator[AllWords | Phrase]:
-    """The leaves that a hit's field may match, without those under a NOT."""
-    if isinstance(q, Near):
-        yield from q.left + q.right if field in q.fields else ()
-    elif isinstance(q, AllWords | Phrase):
-        yield from [q] if field in q.fields else ()
+def _targets(q: query.Query, view: View, field: str) -> Iterator[TermSet | Phrase]:
+    """The terms and phrases that a hit's field may match, without those under a NOT."""
+    if isinstance(q, ArrayQuery) and field not in q.fields:
+        return
+    if isinstance(q, Phrase):
+        yield q
+    elif isinstance(q, Unspaced):
+        yield from q.phrases()
+    elif isinstance(q, ArrayQuery):
+        for part in q.marked(view, field):
+            yield from [part] if isinstance(part, TermSet) else _targets(part, view, field)
     elif isinstance(q, query.AndNot):
-        yield from wanted(q.a, field)
+        yield from _targets(q.a, view, field)
     elif not q.is_leaf():
         for child in () if isinstance(q, query.Not) else q.children():
-            yield from wanted(child, field)
+            yield from _targets(child, view, field)
     elif getattr(q, "fieldname", None) == field:
         if isinstance(q, query.Phrase):
             yield Phrase([field], list(map(Slot, q.words)), q.slop)
@@ -97,9 +186,12 @@ def wanted(q: query.Query, field: str) -> Iterator[AllWords | Phrase]:
             yield Phrase([field], [Slot(q.text, edits=getattr(q, "maxdist", 0))])
 
 
-def _tokens(text: str, spans: Int64s, marked: Int32s) -> Iterator[Any]:
-    found = [(start, end, True) for start, end in marked_spans(spans, marked)]
-    others = ((start, end, False) for start, end in spans[marked == 0].tolist())
-    for place, (start, end, matched) in enumerate(sorted([*found, *others])):
-        own = {"pos": place, "startchar": start, "endchar": end, "matched": matched}
-        yield Token(positions=True, chars=True, text=text[start:end].lower(), **own)
+def _tokens(text: str, words: Int64s, marked: Spans) -> Iterator[Token]:
+    bounds = np.array(marked, np.int64).reshape(-1, 2)
+    overlaps = bounds[:, 0].searchsorted(words[:, 1]) > bounds[:, 1].searchsorted(
+        words[:, 0], "right"
+    )
+    spans = [(*span, True) for span in marked] + [(*s, False) for s in words[~overlaps].tolist()]
+    for position, (start, end, matched) in enumerate(sorted(spans)):
+        where = {"pos": position, "startchar": start, "endchar": end, "matched": matched}
+        yield Token(positions=True, chars=True, text=text[start:end].lower(), **where)

@@ -1,75 +1,101 @@
 """The query parser for a tagged index."""
 
+import copy
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from whoosh import qparser, query
+from whoosh import fields, index, qparser, query
 
 from trigram_index.base.errors import QueryError as QueryError
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.text.alphabet import is_unspaced
-from trigram_index.text.words import TextWords
 from whoosh_trigram.query.base import ArrayQuery
-from whoosh_trigram.query.patterns import Slot
-from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.lookups import Word
 from whoosh_trigram.query.syntax import (
     LONGEST_QUERY,
     FuzzyPlugin,
+    LimitError,
+    MinusPlugin,
     NearPlugin,
     PhrasePlugin,
     checked,
 )
-from whoosh_trigram.query.words import AllWords, Word
+from whoosh_trigram.query.tokens import TokenReader
+from whoosh_trigram.query.typed import as_plain_text, as_syntax, unescaped, with_groups_whole
+from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText
 
 MOST_EDITS = 3
 _PLAIN_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\s\u055e\u061f\u1367\u2000-\u303f\ud800-\uffff]+")
 _PLAIN_WORDS = f"{_PLAIN_WORD.pattern}(?: {_PLAIN_WORD.pattern})*"
 _PLAIN = re.compile(f'{_PLAIN_WORDS}|"{_PLAIN_WORDS}"')
+_TYPED_MEANING = re.compile(r"(?<!\S)(?:or|and|[^\Wa-z]{1,5})(?!\S)")
+_DIGITS_APART = re.compile(r"\d.* .*\d")
+_PLAIN_CAPITAL = re.compile(r"^\W*[^\W\d](?= [^\W\d])|(?<= )I(?= [^\W\dA-Z])")
 _OPERATORS = {"AND", "OR", "NOT", "ANDNOT", "ANDMAYBE", "REQUIRE"}
-# Gothic letters stand in for wildcards while the analyzer splits a pattern into words.
-_WILDCARDS, _STAND_INS = "*?[]", "\U00010347\U00010348\U00010349\U00010346"
-_HIDING, _SHOWING = str.maketrans(_WILDCARDS, _STAND_INS), str.maketrans(_STAND_INS, _WILDCARDS)
 
 
 class QueryParser(qparser.QueryParser):
     """Whoosh's syntax, with fuzzy terms and NEAR, over one default field or several.
 
     `ix` is the index or its schema. With `languages`, plain words are only searched in those.
-    A query that can't be parsed raises `QueryError`.
+    A query that can't be parsed raises `QueryError`, unless the parser is `lenient`. That one reads
+    a search box's text: a minus excludes, stray syntax is text, and only limits refuse. It also
+    finds the parts of compounds, so programs that delete by query should not use it.
     """
 
     def __init__(
         self,
         fieldname: str | Sequence[str],
-        ix: Any,
+        ix: index.Index | fields.Schema,
         languages: Iterable[str] | None = None,
         fieldboosts: Mapping[str, float] | None = None,
-        **options: Any,
+        *,
+        lenient: bool = False,
+        plugins: Sequence[qparser.Plugin] | None = None,
+        termclass: type = query.Term,
+        phraseclass: type = query.Phrase,
+        group: Callable[..., object] = qparser.AndGroup,
     ) -> None:
+        self._lenient, self._heeds_capitals = lenient, False
         names = [fieldname] if isinstance(fieldname, str) else list(fieldname)
         super().__init__(
-            " ".join(names), getattr(ix, "schema", ix), **options
+            " ".join(names), getattr(ix, "schema", ix), plugins, termclass, phraseclass, group
         )  # No name has a space.
         if missing := [name for name in names if name not in self.schema]:
             raise QueryError(f"the index has no field {missing[0]!r}")
         self._first_field = self.fieldname
-        self._first_plugins = list(self.plugins) if not options else None
+        self._first_plugins = list(self.plugins) if plugins is None else None
         self._defaults = self._split(self.fieldname)
         self._boosts = dict(fieldboosts or {})
         self._languages = None if languages is None else language_codes(languages)
 
-    def default_set(self) -> list[Any]:
-        kept = (one for one in super().default_set() if not isinstance(one, qparser.PhrasePlugin))
-        return [*kept, PhrasePlugin(), FuzzyPlugin(), NearPlugin()]
+    def default_set(self) -> list[qparser.Plugin]:
+        replaced = qparser.PhrasePlugin | qparser.OperatorsPlugin
+        kept = (one for one in super().default_set() if not isinstance(one, replaced))
+        operators = MinusPlugin() if self._lenient else qparser.OperatorsPlugin()
+        return [*kept, operators, PhrasePlugin(), FuzzyPlugin(), NearPlugin()]
 
-    def parse(self, text: str, normalize: bool = True, debug: bool = False) -> Any:
+    def parse(self, text: str, normalize: bool = True, debug: bool = False) -> query.Query:
+        """The query that a text stands for."""
         if self._is_plain() and (q := self._parse_plain(text)) is not None:
             return self._weighted(q)
-        text = checked(text)
+        if not self._lenient:
+            return self._parse_syntax(text, debug)
+        parser = copy.copy(self)  # Threads may share a parser, and this is about one text.
+        parser._heeds_capitals = not text.isupper() or len(text.split()) == 1
+        try:
+            return parser._parse_syntax(_letters_marked(as_syntax(text, self.schema)), debug)
+        except LimitError:
+            raise
+        except TrigramError:
+            return parser._parse_syntax(as_plain_text(text), debug)
+
+    def _parse_syntax(self, text: str, debug: bool) -> query.Query:
+        text = with_groups_whole(checked(text))
         try:
             q = super().parse(text, normalize=False, debug=debug)
             if error := _first_error(q):
@@ -96,8 +122,10 @@ class QueryParser(qparser.QueryParser):
         tagged, others = self._defaults
         if others or len(text) > LONGEST_QUERY or not _PLAIN.fullmatch(text):
             return None
+        if (self._lenient and _TYPED_MEANING.search(text)) or _DIGITS_APART.search(text):
+            return None
         if text[0] == '"':
-            return self._phrase(tagged, text, 1, 1.0, wild=False)
+            return self._reader(tagged).phrase(text[1:-1], 1, 1.0, wild=False)
         words, chain = [], self.schema[tagged[0]].analyzer
         for part in _PLAIN_WORD.finditer(text):
             spelt, folded, _ = chain.query_words(part[0])
@@ -108,7 +136,7 @@ class QueryParser(qparser.QueryParser):
             ):
                 return None
             words.append(Word(spelt[0], folded[0], 1.0, part.span()))
-        return AllWords(tagged, words, self._languages)
+        return AllWords(tagged, words, self._languages, lenient=self._lenient)
 
     def _weighted(self, q: query.Query) -> query.Query:
         for leaf in q.leaves() if self._boosts else ():
@@ -121,12 +149,12 @@ class QueryParser(qparser.QueryParser):
         self,
         fieldname: str,
         text: str,
-        termclass: Any,
+        termclass: type,
         boost: float = 1.0,
         tokenize: bool = True,
         removestops: bool = True,
-    ) -> Any:
-        tagged, others = self._split(fieldname)
+    ) -> query.Query:
+        (tagged, others), typed, text = self._split(fieldname), text, unescaped(text)
         if tagged and issubclass(termclass, query.FuzzyTerm):
             return self.fuzzy_query(fieldname, text, 1, 1, boost)
         weights = self._boosts if fieldname == self.fieldname else {}
@@ -138,52 +166,45 @@ class QueryParser(qparser.QueryParser):
         ]
         if not tagged or issubclass(termclass, query.Regex):
             return _any_of([*(query.Regex(name, text, boost) for name in tagged), *stock])
+        reader = self._reader(tagged)
         if not tokenize or issubclass(termclass, query.PatternQuery):
-            pattern = re.sub("[՞؟፧]", "?", text) + "*" * issubclass(termclass, query.Prefix)
-            return _any_of([self._phrase(tagged, pattern, 1, boost, wild=True), *stock])
-        words, chain = list[Any](), self.schema[tagged[0]].analyzer
-        typed = chain.query_words(text)
-        for spelt, slot in zip(typed.spelt, _slots(typed), strict=True):
-            if not is_unspaced(slot.text[0]):
-                words.append(Word(spelt, slot.text, boost))
-            elif slot.after == 1 and words and isinstance(words[-1], list):
-                words[-1].append(slot)
+            pattern = re.sub("[՞؟፧]", "?", typed) + "*" * issubclass(termclass, query.Prefix)
+            return _any_of([reader.phrase(pattern, 1, boost, wild=True), *stock])
+        units = reader.read(text, boost)
+        for unit in units if self._lenient and typed.startswith("+") else ():
+            if isinstance(unit, AllWords):
+                unit.words = tuple(word._replace(required=True) for word in unit.words)
             else:
-                words.append([Slot(slot.text)])
-        plain = [word for word in words if isinstance(word, Word)]
-        if len(words) == len(plain) == 1:
-            return AllWords(tagged, [plain[0]._replace(elsewhere=_any_of(stock))])
-        parts = [Phrase(tagged, run, boost=boost) for run in words if isinstance(run, list)]
-        own = [AllWords(tagged, plain), *parts] if plain else parts
-        return _any_of([query.And(own) if len(own) > 1 else next(iter(own), None), *stock])
+                unit.required = True
+        if len(units) == 1 and isinstance(units[0], AllWords):
+            [word] = units[0].words
+            return reader.words(word._replace(elsewhere=_any_of([word.elsewhere, *stock])))
+        return _any_of([query.And(units) if len(units) > 1 else next(iter(units), None), *stock])
 
     def phrase_query(
         self, fieldname: str, text: str, slop: int, boost: float, stock: Callable[[str], Any]
-    ) -> Any:
-        tagged, others = self._split(fieldname)
+    ) -> query.Query:
+        (tagged, others), text = self._split(fieldname), unescaped(text)
         parts = [
             self._other_term(name, text, query.Term, boost, True, True)
             if isinstance(self.schema[name], Labels)
             else stock(name)
             for name in others
         ]
-        # Only a star that begins or ends a phrase is a wildcard, as in a rule.
-        before, inner, after = re.fullmatch(r"(\*?)(.*?)(\*?)", text.strip()).groups()  # type: ignore[union-attr]
-        pattern = before + re.sub(r"[*?\[\]]", " ", inner) + after
-        return _any_of(
-            [self._phrase(tagged, pattern, slop, boost, wild=True) if tagged else None, *parts]
-        )
+        return _any_of([self._reader(tagged).quoted(text, slop, boost) if tagged else None, *parts])
 
-    def fuzzy_query(self, fieldname: str, text: str, edits: int, fixed: int, boost: float) -> Any:
+    def fuzzy_query(
+        self, fieldname: str, text: str, edits: int, fixed: int, boost: float
+    ) -> query.Query:
         if edits > MOST_EDITS:
-            raise QueryError(f"a fuzzy word may have at most {MOST_EDITS} edits")
+            raise LimitError(f"a fuzzy word may have at most {MOST_EDITS} edits")
         tagged, others = self._split(fieldname)
         parts = [
             query.FuzzyTerm(name, word, boost, edits, fixed)
             for name in others
             for word in self.schema[name].process_text(text, mode="query", tokenize=False)
         ]
-        phrase = self._phrase(tagged, text, 1, boost, wild=False) if tagged else None
+        phrase = self._reader(tagged).phrase(text, 1, boost, wild=False) if tagged else None
         if phrase is not None:
             phrase.slots = tuple(
                 slot if is_unspaced(slot.text[0]) else replace(slot, edits=edits, fixed=fixed)
@@ -201,32 +222,25 @@ class QueryParser(qparser.QueryParser):
         return tagged, [name for name in names if name not in tagged]
 
     def _other_term(
-        self, name: str, text: str, termclass: Any, boost: float, *switches: bool
-    ) -> Any:
+        self, name: str, text: str, termclass: type, boost: float, *switches: bool
+    ) -> query.Query:
         if name == LANGUAGE and termclass is query.Term:
+            if self._lenient and not _is_language(text):
+                return query.Term(LANGUAGE, text)
             return _any_of([query.Term(LANGUAGE, code, boost) for code in language_codes(text)])
         return super().term_query(name, text, termclass, boost, *switches)
 
-    def _phrase(
-        self, fields: list[str], text: str, slop: int, boost: float, wild: bool
-    ) -> Phrase | None:
-        chain = self.schema[fields[0]].analyzer
-        slots = _slots(chain.query_words(text.translate(_HIDING) if wild else text))
-        kept = []
-        for place, slot in enumerate(slots):
-            pattern = slot.text.translate(_SHOWING) if wild else slot.text
-            beside = slots[max(place - 1, 0) : place + 2]
-            if pattern == "*" and any(is_unspaced(other.text[0]) for other in beside):
-                continue  # These scripts match inside a word anyway.
-            kept.append(slot if pattern == slot.text else replace(slot, text=pattern, wild=True))
-        return Phrase(fields, kept, slop, boost) if kept else None
+    def _reader(self, tagged: list[str]) -> TokenReader:
+        return TokenReader(
+            tagged, self.schema[tagged[0]].analyzer, self._lenient, self._heeds_capitals
+        )
 
     def _gathered(
         self, q: query.Query, languages: Sequence[str] | None, operand: bool = False
-    ) -> Any:
+    ) -> query.Query:
         """Join the plain words of each And into one query: stop words depend on each other."""
         if isinstance(q, AllWords):
-            return AllWords(q.fields, _with_spans(q), languages, operand=operand)
+            return AllWords(q.fields, _with_spans(q), languages, False, operand, self._lenient)
         if isinstance(q, query.TermRange) and " " in q.fieldname:
             bounds = q.start, q.end, q.startexcl, q.endexcl, q.boost
             return query.Or([query.TermRange(name, *bounds) for name in q.fieldname.split()])
@@ -246,7 +260,10 @@ class QueryParser(qparser.QueryParser):
             if type(child) is not query.Not and _languages_named(child) is None
         )
         company = len(groups) > 1 or any(True for _ in selecting)
-        joined = [AllWords(fields, words, languages, company) for fields, words in groups.items()]
+        joined = [
+            AllWords(names, words, languages, company, False, self._lenient)
+            for names, words in groups.items()
+        ]
         children = [*joined, *(self._gathered(child, languages) for child in rest)]
         return (
             children[0]
@@ -255,12 +272,19 @@ class QueryParser(qparser.QueryParser):
         )
 
 
-def _slots(words: TextWords) -> list[Slot]:
-    steps = (1, *map(int.__sub__, words.positions[1:], words.positions))
-    return [Slot(text, after=step) for text, step in zip(words.folded, steps, strict=False)]
+def _letters_marked(text: str) -> str:
+    """A capital that begins a query, and the pronoun I, are no acronyms."""
+    return _PLAIN_CAPITAL.sub(lambda letter: letter[0].lower()[0], text)
 
 
-def _any_of(queries: Iterable[Any]) -> Any:
+def _is_language(text: str) -> bool:
+    try:
+        return bool(language_codes(text))
+    except TrigramError:
+        return False
+
+
+def _any_of(queries: Iterable[Any]) -> query.Query:
     given = [q for q in queries if q is not None]
     return query.Or(given) if len(given) > 1 else next(iter(given), None)
 
@@ -276,11 +300,11 @@ def _languages_named(q: query.Query) -> list[str] | None:
     return [term.text for term in terms] if named else None
 
 
-def _first_error(q: query.Query) -> Any:
+def _first_error(q: query.Query) -> query.Query:
     return q.error or next(filter(None, map(_first_error, q.children())), None)
 
 
-def _flattened(q: query.Query) -> Any:
+def _flattened(q: query.Query) -> query.Query:
     """Whoosh's `normalize` also does this, but it drops the words beside a ``field:*``."""
     if type(q) not in (query.And, query.Or):
         return q.apply(_flattened)

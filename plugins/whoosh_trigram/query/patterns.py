@@ -9,9 +9,7 @@ import numpy as np
 from trigram_index.base.types import Int64s
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Terms
-from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.analysis.variants import is_word
-from whoosh_trigram.query.view import View
 
 _PIECE = re.compile(r"\[[^\]]+\]|.")
 _MOST_LETTER_BYTES = 4
@@ -26,6 +24,8 @@ class Slot:
     edits: int = 0
     fixed: int = 0  # how many first letters a fuzzy word must have as they are
     after: int = 1  # positions from the slot before
+    spelt: str = ""  # as it was typed, if that is known
+    sign: bool = False  # whether it is such as `c++`
 
     def __str__(self) -> str:
         return f"{self.text}~{self.edits}" if self.edits else self.text
@@ -35,14 +35,6 @@ class Slot:
         """Where in a lexicon the words of a pattern lie."""
         prefix = self.text[: self.fixed] if self.edits else re.split(r"[*?\[]", self.text)[0]
         return prefix.encode(), prefix.encode() + b"\xff"
-
-
-def slot_terms(view: View, field: str, slot: Slot) -> TermSet:
-    if not slot.wild and not slot.edits:
-        return view.terms(field, slot.text.encode())
-    return view.snapshot.terms(field).select(
-        *slot.key_range, lambda terms: matching_terms(terms, slot)
-    )
 
 
 def matching_terms(terms: Terms, slot: Slot) -> Int64s:

@@ -1,15 +1,29 @@
 """Phrases and NEAR, on words as they are written."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
+import numpy as np
 from whoosh import searching
 
 from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import Matches
 from trigram_index.engine.phrases import Runs, counted, near, phrase_runs
+from trigram_index.engine.term_sets import TermSet
+from trigram_index.text.equivalents import unified
 from whoosh_trigram.query.base import ArrayQuery
-from whoosh_trigram.query.patterns import Slot, slot_terms
+from whoosh_trigram.query.lookups import FieldLookups
+from whoosh_trigram.query.patterns import Slot, matching_terms
 from whoosh_trigram.query.view import View, view_of
+
+
+def slot_terms(view: View, field: str, slot: Slot) -> TermSet:
+    if slot.wild or slot.edits:
+        pattern = replace(slot, text=unified(slot.text))
+        lexicons = view.snapshot.terms(field)
+        return lexicons.select(*pattern.key_range, lambda terms: matching_terms(terms, pattern))
+    lookups = view.cached(FieldLookups, field)
+    return lookups.sign(slot.text) if slot.sign else lookups.written(slot.spelt, slot.text)
 
 
 class Phrase(ArrayQuery):
@@ -39,7 +53,20 @@ class Phrase(ArrayQuery):
 
     def runs(self, view: View, field: str) -> Runs:
         terms = [slot_terms(view, field, slot) for slot in self.slots]
-        return phrase_runs(terms, [slot.after for slot in self.slots], max(self.slop, 1))
+        steps, slop = [slot.after for slot in self.slots], max(self.slop, 1)
+        runs = [phrase_runs(terms, steps, slop)]
+        # Where the document has one of the words in two parts, the next is a position further on.
+        for index, slot_set in enumerate(terms[:-1]):
+            if (joined := view.cached(FieldLookups, field).joined(slot_set)).frequency:
+                longer = [step + (n == index + 1) for n, step in enumerate(steps)]
+                runs.append(
+                    phrase_runs([*terms[:index], joined, *terms[index + 1 :]], longer, slop)
+                )
+        if len(runs := [one for one in runs if len(one.lasts)] or runs[:1]) == 1:
+            return runs[0]
+        firsts, lasts = map(np.concatenate, zip(*runs, strict=True))
+        lasts, kept = np.unique(lasts, return_index=True)
+        return Runs(firsts[kept], lasts)
 
     def _counts(self, view: View, field: str) -> Counts:
         if len(self.slots) == 1:
@@ -63,6 +90,9 @@ class Near(ArrayQuery):
 
     def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
         return (term for phrase in self.left + self.right for term in phrase.terms())
+
+    def marked(self, view: View, field: str) -> tuple[Phrase, ...]:
+        return self.left + self.right
 
     def matches(self, searcher: searching.Searcher) -> Matches:
         view, by_field = view_of(searcher), []

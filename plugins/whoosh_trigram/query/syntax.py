@@ -8,9 +8,11 @@ from whoosh.qparser import plugins, syntax, taggers
 
 from trigram_index.base.errors import QueryError
 from trigram_index.rules.syntax import FARTHEST_NEAR, NEAR, QUOTES
+from trigram_index.text.extras import SIGN
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Near, Phrase
-from whoosh_trigram.query.words import AllWords
+from whoosh_trigram.query.unspaced import Unspaced
+from whoosh_trigram.query.words import AllWords, AnyOf
 
 LONGEST_QUERY = 10_000
 DEEPEST_QUERY = 30
@@ -18,17 +20,26 @@ DEEPEST_QUERY = 30
 _MOST_BINARY_OPERATORS = 8
 _BINARY = "ANDNOT|ANDMAYBE|REQUIRE"
 _INFIX = rf"AND|OR|{_BINARY}|NEAR/\d+"
-_DANGLING = re.compile(
+DANGLING = re.compile(
     rf"(?:^|\()\s*(?P<first>{_INFIX})(?=[\s)]|$)"
     rf"|(?<![^\s(])(?P<last>NOT|{_INFIX})(?=\s*(?:\)|$)|\s+(?:{_INFIX})(?!\S))"
 )
 
 
+class LimitError(QueryError):
+    """A query is past a limit, which no way of reading it mends."""
+
+
+def straightened(text: str) -> str:
+    """With straight quotes, and spaces for all that is blank or not text."""
+    if len(text) > LONGEST_QUERY:
+        raise LimitError(f"a query may have at most {LONGEST_QUERY:,} characters")
+    return re.sub(f"[{QUOTES}]", '"', re.sub(r"[\s\ud800-\udfff]", " ", text))
+
+
 def checked(text: str) -> str:
     """The query with straight quotes. Whoosh would guess at what is refused here."""
-    if len(text) > LONGEST_QUERY:
-        raise QueryError(f"a query may have at most {LONGEST_QUERY:,} characters")
-    text = re.sub(f"[{QUOTES}]", '"', re.sub(r"[\s\ud800-\udfff]", " ", text))
+    text = straightened(text)
     if text.count('"') % 2:
         raise QueryError(f"""the quote at column {text.rindex('"') + 1} is never closed""")
     bare, opened = re.sub('"[^"]*"', lambda phrase: "x" * len(phrase[0]), text), []
@@ -38,17 +49,17 @@ def checked(text: str) -> str:
         elif not opened or not opened.pop():
             raise QueryError(f"the bracket at column {bracket.end()} was never opened")
         if len(opened) > DEEPEST_QUERY:
-            raise QueryError(f"brackets may be nested at most {DEEPEST_QUERY} deep")
+            raise LimitError(f"brackets may be nested at most {DEEPEST_QUERY} deep")
     if opened:
         raise QueryError(f"the bracket at column {opened[-1]} is never closed")
-    if len(bare.split()) > 1 and (dangling := _DANGLING.search(bare)):
+    if len(bare.split()) > 1 and (dangling := DANGLING.search(bare)):
         side = dangling.lastgroup or 0
         where = "before" if side == "first" else "after"
         raise QueryError(
             f"{dangling[side]} at column {dangling.start(side) + 1} needs a term {where} it"
         )
     if len(re.findall(rf"\b(?:{_BINARY})\b", bare)) > _MOST_BINARY_OPERATORS:
-        raise QueryError(f"use ANDNOT, ANDMAYBE and REQUIRE at most {_MOST_BINARY_OPERATORS} times")
+        raise LimitError(f"use ANDNOT, ANDMAYBE and REQUIRE at most {_MOST_BINARY_OPERATORS} times")
     return text
 
 
@@ -77,6 +88,14 @@ class FuzzyPlugin(plugins.FuzzyTermPlugin):
         def query(self, parser: qparser.QueryParser) -> Any:
             field = self.fieldname or parser.fieldname
             return parser.fuzzy_query(field, self.text, self.maxdist, self.prefixlength, self.boost)
+
+
+class MinusPlugin(plugins.OperatorsPlugin):
+    """Whoosh's operators, and ``-word`` for NOT."""
+
+    def __init__(self) -> None:
+        minus = self.OpTagger(r"(?<![^\s(])-(?=\S)", syntax.NotGroup, syntax.PrefixOperator)
+        super().__init__([(minus, 0)])
 
 
 class NearPlugin(plugins.TaggingPlugin):
@@ -130,7 +149,13 @@ class _NearNode(syntax.SyntaxNode):
 
 def _phrases(q: query.Query) -> list[Phrase]:
     if isinstance(q, AllWords):
-        return [Phrase(q.fields, [Slot(word.folded) for word in q.words])]
+        return [Phrase(q.fields, [Slot(word.folded, sign=word.kind == SIGN) for word in q.words])]
+    if isinstance(q, Unspaced):
+        return [Phrase(q.fields, list(map(Slot, q.text)))]
+    if isinstance(q, AnyOf):
+        return [
+            phrase for way in q.ways if not isinstance(way, query.And) for phrase in _phrases(way)
+        ]
     if isinstance(q, Phrase):
         return [q]
     if isinstance(q, query.Or | query.And) and (

@@ -8,16 +8,15 @@ from whoosh import searching
 
 from trigram_index.base.types import Int64s
 from trigram_index.engine.bm25 import idf
-from trigram_index.engine.budget import spend
 from trigram_index.engine.forms import word_key
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from trigram_index.engine.phrases import counted, followed, phrase_runs
-from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.text.equivalents import unified
 from trigram_index.text.unspaced import needs, sentence_letters, weighted_pieces, without_long_vowel
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.proximity import best_passages
 from whoosh_trigram.query.view import View, view_of
 
 _MARGIN = 1.25  # how much higher the worst of a better kind of match scores than the best other
@@ -74,7 +73,7 @@ class Unspaced(ArrayQuery):
             return NOTHING
         width = sentence_letters(self.text)
         passages = (
-            _best_passages({one: substrings.starts(field, one) for one in worths}, worths, width)
+            best_passages([(substrings.starts(field, one), worths[one]) for one in worths], width)
             for field in self.fields
         )
         return Matches.union(parts).join(Matches.union(passages, Join.MAX), Join.MAYBE).boosted(0.5)
@@ -131,26 +130,6 @@ class _Substrings:
                 starts = followed(starts, self._starts(field, piece[half:]), half, half)
             self._found[field, piece] = starts
         return starts
-
-
-def _best_passages(starts: dict[str, Int64s], worths: dict[str, float], width: int) -> Matches:
-    """For each document, the most that the distinct pieces in one window of letters are worth."""
-    occurrences = np.concatenate(list(starts.values()))
-    if not len(occurrences):
-        return NOTHING
-    spend(len(occurrences))
-    pieces = np.repeat(np.arange(len(starts)), list(map(len, starts.values())))
-    values = np.array([worths[piece] for piece in starts])[pieces]
-    positions = occurrences & (1 << POSITION_BITS) - 1
-    best = []
-    for shift in (0, width // 2):  # Windows overlap by half, so that no border splits a phrase.
-        windows = occurrences - positions + (positions + shift) // width
-        first = np.append(True, (np.diff(windows) != 0) | (np.diff(pieces) != 0))
-        distinct, numbers = np.unique(windows[first], return_inverse=True)
-        documents, heads = np.unique(distinct >> POSITION_BITS, return_index=True)
-        sums = np.bincount(numbers, values[first])
-        best.append(Matches(documents.astype(np.int32), np.maximum.reduceat(sums, heads)))
-    return Matches.union(best, Join.MAX)
 
 
 def _above(better: Matches, others: Matches) -> Matches:

@@ -11,7 +11,7 @@ from whoosh import fields, reading, scoring, searching
 
 from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.blobs import Blobs
-from trigram_index.engine.bm25 import Bm25Field, bm25
+from trigram_index.engine.bm25 import Bm25Field, bm25, saturated
 from trigram_index.engine.budget import spend
 from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import Matches
@@ -118,6 +118,9 @@ class View:
             if counts.total
         ]
         return bm25(parts, self.snapshot.live_count)
+
+    def saturated(self, field: str, counts: Counts, factor: float) -> Matches:
+        return saturated(counts, self.cached(_bm25_field, field), factor)
 
     def total_length(self, field: str) -> int:
         """In the live documents."""

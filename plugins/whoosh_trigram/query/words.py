@@ -1,54 +1,49 @@
 """Plain words, searched in every language at once.
 
-A query's own language is never guessed: it is too short. In each language searched, a document
-needs the words that aren't stop words there, by their stems. Besides:
+A query's own language is never guessed: it is too short. A document needs the words that aren't
+stop words in its language, in any form and in any of its passages. Besides:
 
-- If every word is a stop word in some language, all are needed; or *the car* would find French
-  documents about tea.
+- If every word is a stop word in some language, only the language with most of them does without
+  its own; or *the car* would find French documents about tea.
 - Where all the words are stop words, only their exact phrase matches. One such word alone matches
-  nothing there, unless it is a stop word in every language searched that has any.
+  nothing there, unless the query names only such languages.
 - A word's frequency is pooled over the languages, so that being foreign doesn't make it rare.
+
+None of this depends on which languages the index holds.
 """
 
 import copy
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from whoosh import query, searching
 from whoosh.analysis import Token
 
 from trigram_index.base.types import Int32s
+from trigram_index.engine.bm25 import idf
 from trigram_index.engine.forms import split_keys
-from trigram_index.engine.lexicon import BASE, NUMBER
 from trigram_index.engine.matches import NOTHING, Join, Matches
-from trigram_index.engine.snapshot import FULL, By
 from trigram_index.engine.term_sets import TermSet
-from whoosh_trigram.analysis.chain import Chain
-from whoosh_trigram.analysis.variants import UNSPELT, language_of
+from trigram_index.text.stop_words import stop_word_languages
+from trigram_index.text.words import fold
+from whoosh_trigram.analysis.chain import Chain, Languages
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.evaluation import evaluate
+from whoosh_trigram.query.lookups import FieldLookups, Word
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
-from whoosh_trigram.query.view import View, view_of, word_mask
+from whoosh_trigram.query.proximity import with_proximity
+from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import LANGUAGE
-
-Languages = frozenset[str]
-
-
-class Word(NamedTuple):
-    spelt: str
-    folded: str
-    boost: float = 1.0
-    span: tuple[int, int] | None = None  # in the query's text
-    elsewhere: query.Query | None = None  # the same word in default fields that aren't tagged
 
 
 class AllWords(ArrayQuery):
-    """All the words, each by its stem in the document's own language.
+    """All the words, each by its stem or lemma in the document's own language.
 
     `languages` are the ones searched, or None for all. If the query has `company`, it stands
     beside others that select documents, so stop words alone need not make a phrase. As an
-    `operand` of OR or NOT, a stop word matches nothing.
+    `operand` of OR or NOT, a stop word matches nothing. A `lenient` one also finds parts of
+    compounds, and prefers words that stand close together.
     """
 
     def __init__(
@@ -58,10 +53,11 @@ class AllWords(ArrayQuery):
         languages: Sequence[str] | None = None,
         company: bool = False,
         operand: bool = False,
+        lenient: bool = False,
     ) -> None:
         self.fields, self.words, self.boost = tuple(fields), tuple(words), 1.0
         self.languages = None if languages is None else tuple(languages)
-        self.company, self.operand = company, operand
+        self.company, self.operand, self.lenient = company, operand, lenient
 
     def __str__(self) -> str:
         text = " ".join(word.spelt for word in self.words)
@@ -80,79 +76,117 @@ class AllWords(ArrayQuery):
                 )  # fmt: skip
 
     def replace(self, fieldname: str, oldtext: str, newtext: str) -> "AllWords":
+        if fieldname not in self.fields:
+            return self
+        folded = fold([newtext])[0]
+        return self.with_words(
+            [Word(newtext, folded, *w[2:]) if w.folded == oldtext else w for w in self.words]
+        )
+
+    def with_words(self, words: Sequence[Word]) -> "AllWords":
         changed = copy.copy(self)
-        if fieldname in self.fields:
-            changed.words = tuple(
-                word._replace(spelt=newtext, folded=newtext) if word.folded == oldtext else word
-                for word in self.words
-            )
+        changed.words = tuple(words)
         return changed
 
     def matches(self, searcher: searching.Searcher) -> Matches:
         view = view_of(searcher)
-        searched = view.languages
+        by_field = [view.cached(FieldLookups, field) for field in self.fields]
+        needed, by_phrase = self._needs(by_field)
+        matches = self._having(searcher, by_field, needed)
+        if by_phrase:
+            exact = self._as_phrase().matches(searcher)
+            matches = matches.join(in_languages(view, exact, by_phrase), Join.MAX)
         if self.languages is not None:
-            searched = searched.intersection(self.languages)
-        plans = [view.cached(_FieldPlan, field) for field in self.fields]
-        stopped = [searched & _stopping(plans, word) for word in self.words]
+            matches = in_languages(view, matches, Languages(self.languages))
+        return matches
+
+    def marked(self, view: View, field: str) -> Iterator[TermSet | query.Query]:
+        lookups = view.cached(FieldLookups, field)
+        needed, by_phrase = self._needs([lookups])
+        for word, languages in zip(self.words, needed, strict=True):
+            yield lookups.forms(word, languages, self.lenient)
+            yield from filter(None, [word.elsewhere])
+        if by_phrase:
+            yield self._as_phrase()
+
+    def _as_phrase(self) -> Phrase:
+        return Phrase(self.fields, [Slot(word.folded) for word in self.words])
+
+    def _needs(self, by_field: list[FieldLookups]) -> tuple[list[Languages], Languages]:
+        """The languages that need each word, and those in which only the phrase matches."""
+        present = by_field[0].languages
+        stopped = [by_field[0].stopping(word) for word in self.words]
+        for lookups in by_field[1:]:
+            present |= lookups.languages
+            stopped = [
+                one | lookups.stopping(w) for one, w in zip(stopped, self.words, strict=True)
+            ]
         if not any(stopped):
-            return self._having(searcher, plans, [searched] * len(stopped))
-        only_stopped = frozenset.intersection(*stopped)
-        by_phrase = Languages() if self.company else only_stopped
-        optional = [Languages() if all(stopped) else one - only_stopped for one in stopped]
-        matches = self._having(searcher, plans, [searched - by_phrase - one for one in optional])
-        if len(self.words) == 1 and (
-            self.operand or any(map(plans[0].chain.stop_words, searched - by_phrase))
-        ):
-            return matches
-        if not by_phrase:
-            return matches
-        exact = Phrase(self.fields, [Slot(word.folded) for word in self.words]).matches(searcher)
-        return matches.join(_in_languages(view, exact, by_phrase), Join.OR)
+            return [present] * len(stopped), Languages()
+        only_stopped = Languages.intersection(*stopped)
+        optional = [one - only_stopped for one in stopped]
+        if any(optional):
+            anywhere = stop_languages(by_field[0].chain, self.words, self.languages)
+            if all(anywhere):
+                optional = [one & likeliest(anywhere) for one in optional]
+        if self.company:
+            return [present - one for one in optional], Languages()
+        needed = [present - only_stopped - one for one in optional]
+        if len(self.words) > 1:
+            return needed, only_stopped
+        named = self.languages is not None and only_stopped >= present.intersection(self.languages)
+        return needed, only_stopped if named and not self.operand else Languages()
 
     def _having(
-        self, searcher: searching.Searcher, plans: "list[_FieldPlan]", needed: list[Languages]
+        self, searcher: searching.Searcher, by_field: list[FieldLookups], needed: list[Languages]
     ) -> Matches:
         """The documents that have each word that their language needs.
 
         It starts from the rarest word that all need, and scores the others only where that is.
         """
-        view, anywhere = view_of(searcher), frozenset.union(*needed)
+        view, anywhere = view_of(searcher), Languages.union(*needed)
         if not anywhere:
             return NOTHING
-        steps = [
-            (word, [plan.terms(word, languages) for plan in plans], languages)
+        in_order = [
+            (word, [one.forms(word, languages, self.lenient) for one in by_field], languages)
             for word, languages in zip(self.words, needed, strict=True)
         ]
+        steps = list(in_order)
         if len(steps) > 1:
             steps.sort(key=lambda one: (one[2] != anywhere, sum(t.frequency for t in one[1])))
         if steps[0][2] == anywhere:
-            matches = self._scored(searcher, *steps.pop(0), None)
+            matches = self._scored(searcher, *steps.pop(0)[:2], None)
         else:
-            either = Matches.union(self._scored(searcher, *step, None) for step in steps)
+            either = Matches.union(self._scored(searcher, *step[:2], None) for step in steps)
             matches = Matches.constant(either.documents, 0)
-        for step in steps:
+        for word, terms, languages in steps:
             if not len(matches.documents):
-                break
-            part = self._scored(searcher, *step, matches.documents)
-            if step[2] == anywhere:
-                matches = matches.join(part, Join.AND)
-            else:
-                spared = _in_languages(view, matches, anywhere - step[2])
-                matches = matches.join(part, Join.AND).join(spared, Join.OR)
+                return matches
+            part = self._scored(searcher, word, terms, matches.documents)
+            having = matches.join(part, Join.AND)
+            if languages != anywhere:
+                spared = in_languages(view, matches.join(part, Join.NOT), anywhere - languages)
+                having = having.join(spared, Join.OR)
+            matches = having
+        if by_field[0].unspelt and len(anywhere) < len(by_field[0].languages):
+            matches = in_languages(view, matches, anywhere)  # Format 1's words have no language.
+        if self.lenient and len(in_order) > 1 and len(matches.documents) > 1:
+            for column, field in enumerate(self.fields):
+                by_word = (terms[column] for _, terms, _ in in_order)
+                live = view.snapshot.live_count
+                words = [
+                    (n, one, idf(view.snapshot.counts(one, NOTHING.documents).total, live))
+                    for n, one in enumerate(by_word)
+                ]
+                matches = with_proximity(view, matches, field, words)
         return matches
 
     def _scored(
-        self,
-        searcher: searching.Searcher,
-        word: Word,
-        terms: list[TermSet],
-        needed: Languages,
-        within: Int32s | None,
+        self, searcher: searching.Searcher, word: Word, terms: list[TermSet], within: Int32s | None
     ) -> Matches:
-        """A word's matches in the languages that need it. It may keep only those `within`."""
+        """One word's matches. It may leave out all but those `within`."""
         view = view_of(searcher)
-        if sum(1 for one in terms if one.frequency) > 1:
+        if len(terms) > 1 and sum(1 for one in terms if one.frequency) > 1:
             within = None  # Its idf is from the documents that have it in any field.
         counts = [view.snapshot.counts(one, within) for one in terms]
         matches = view.bm25(self.fields, self.weights, counts)
@@ -162,50 +196,53 @@ class AllWords(ArrayQuery):
             matches = Matches.constant(matches.documents, 0).join(scores, Join.MAYBE)
         if word.elsewhere is not None:
             matches = matches.join(evaluate(word.elsewhere, searcher), Join.OR)
-        if len(needed) < len(view.languages):
-            matches = _in_languages(view, matches, needed)
         return matches.boosted(word.boost)
 
 
-class _FieldPlan:
-    """What looking up a word in one field of one index needs."""
+class AnyOf(ArrayQuery):
+    """The ways of writing one thing, such as ``Wi-Fi`` and ``wifi``. The best one scores."""
 
-    def __init__(self, view: View, field: str) -> None:
-        self.chain: Chain = view.schema[field].analyzer
-        self.languages, self._lexicons = view.languages, view.snapshot.terms(field)
-        self._masks = dict.fromkeys([*self.languages, UNSPELT], 0)
-        for name in self._lexicons.variants:
-            language = language_of(name)
-            self._masks[language] = self._masks.get(language, 0) + self._lexicons.mask([name])
-        self._words = view.cached(word_mask, field) * 255
+    def __init__(self, fields: Sequence[str], ways: Sequence[query.Query], boost: float) -> None:
+        self.fields, self.ways, self.boost = tuple(fields), tuple(ways), boost
 
-    def terms(self, word: Word, needed: Languages) -> TermSet:
-        """By its forms in each language; as it is written where it may be a stop word."""
-        masks, lookups, written = self._masks, dict[bytes, int](), 0
-        for form, languages in self.chain.query_forms(word.spelt, word.folded, needed).items():
-            lookups[form.encode() + By.FORM] = FULL * sum(map(masks.__getitem__, languages))
-        for language in self.chain.may_stop(word.spelt, self.languages) & needed:
-            written |= masks[language] | masks[UNSPELT]
-        if written:
-            lookups[word.folded.encode() + By.WORD] = FULL * (written & self._words)
-        return self._lexicons.find(lookups)
+    def __str__(self) -> str:
+        return f"({' OR '.join(map(str, self.ways))})"
+
+    def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
+        return (term for way in self.ways for term in way.iter_all_terms())
+
+    def matches(self, searcher: searching.Searcher) -> Matches:
+        ways = [copy.copy(way) for way in self.ways]
+        for way in ways:
+            way.weights = self.weights
+        return Matches.union((evaluate(way, searcher) for way in ways), Join.MAX)
+
+    def marked(self, view: View, field: str) -> Iterator[query.Query]:
+        return iter(self.ways)
 
 
-def _stopping(plans: list[_FieldPlan], word: Word) -> Languages:
-    """The languages in which any of the fields drops a word."""
-    return frozenset.union(*(plan.chain.stopping(word.spelt, plan.languages) for plan in plans))
+def stop_languages(
+    chain: Chain, words: Sequence[Word], named: Sequence[str] | None
+) -> list[Languages]:
+    """Where each word is a stop word, among the named languages or all that there are."""
+    pool = Languages(named or stop_word_languages())
+    return [Languages() if word.kind else chain.stopping(word.spelt, pool) for word in words]
+
+
+def likeliest(stopped: Sequence[Languages]) -> Languages:
+    """The one language that has most of some stop words, if any. English wins a tie."""
+    counts = Counter(language for languages in stopped for language in languages)
+    best = Languages(code for code, count in counts.items() if count == max(counts.values()))
+    return best if len(best) == 1 else best & {"en"}
+
+
+def in_languages(view: View, matches: Matches, languages: Languages) -> Matches:
+    if not len(matches.documents):
+        return matches
+    return matches.where(view.labelled(LANGUAGE, languages, matches.documents))
 
 
 def _scores_by_whoosh(searcher: searching.Searcher, field: str, terms: TermSet) -> Matches:
     """A weighting other than BM25F scores each of the folded words as a term of its own."""
-    snapshot, words = view_of(searcher).snapshot, set[str]()
-    for base, number in terms.table[:, [BASE, NUMBER]].tolist():
-        if lexicon := snapshot.segments[snapshot.segment_of(base)].terms(field):
-            words.update(split_keys(lexicon.read(number, number + 1)[0].keys)[1].lines())
+    words = set(split_keys(view_of(searcher).snapshot.terms(field).keys_of(terms))[1].lines())
     return Matches.union(evaluate(query.Term(field, word), searcher) for word in sorted(words))
-
-
-def _in_languages(view: View, matches: Matches, languages: Languages) -> Matches:
-    if not len(matches.documents):
-        return matches
-    return matches.where(view.labelled(LANGUAGE, languages, matches.documents))

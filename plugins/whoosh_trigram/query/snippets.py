@@ -1,0 +1,66 @@
+"""The stretch of a hit's text that shows why it matched."""
+
+import re
+from collections.abc import Iterator
+
+from trigram_index.engine.budget import spend
+from whoosh_trigram.query.highlighting import DocumentMarker, Spans
+
+_SNIPPET, _LEAD = 220, 60
+# A long text is read a part at a time.
+_PART = 20_000
+
+
+def all_spans(marker: DocumentMarker, text: str) -> Spans:
+    return [span for part in _parts(text) for span in _spans_in(marker, text, *part)]
+
+
+def first_spans(marker: DocumentMarker, text: str, words: int) -> Spans:
+    """Those of one part. It starts where the index says the first is, among so many words."""
+    likely = len(text) * marker.first_position // max(words, 1)
+    parts = sorted(_parts(text), key=lambda part: max(part[0] - likely, likely - part[1]))
+    by_part = (_spans_in(marker, text, *part) for part in (parts if marker.targets else ()))
+    return next(filter(None, by_part), [])
+
+
+def _parts(text: str) -> Iterator[tuple[int, int]]:
+    start = 0
+    while start < len(text):
+        breaks = (text.find(mark, start + _PART, start + 2 * _PART) for mark in ("\n\n", ". ", " "))
+        end = next((index + 1 for index in breaks if index > 0), start + 2 * _PART)
+        yield start, end
+        start = end
+
+
+def _spans_in(marker: DocumentMarker, text: str, start: int, end: int) -> Spans:
+    spend()
+    return [(start + first, start + last) for first, last in marker.spans(text[start:end])]
+
+
+def snippet_of(text: str, spans: Spans) -> tuple[str, Spans]:
+    """The stretch with the most different matches, on one line."""
+
+    def variety(first: int) -> int:
+        near = (
+            text[a:b].lower()
+            for a, b in spans[first : first + 20]
+            if b < spans[first][0] + _SNIPPET - _LEAD
+        )
+        return len(set(near))
+
+    anchor = spans[max(range(min(len(spans), 100)), key=variety)][0] if spans else 0
+    start = max(anchor - _LEAD, 0)
+    if start and (space := text.find(" ", start, anchor)) >= 0:
+        start = space + 1
+    end = min(start + _SNIPPET, len(text))
+    if end < len(text) and (space := text.rfind(" ", max(anchor, end - _LEAD), end)) >= 0:
+        end = space
+    snippet, marked, position = "…" * bool(start), Spans(), start
+    for first, last in spans:
+        if start <= first < end:
+            snippet += re.sub(r"\s+", " ", text[position:first])
+            position = min(last, end + _LEAD)
+            marked.append((len(snippet), len(snippet) + position - first))
+            snippet += text[first:position]
+    rest = re.sub(r"\s+", " ", text[position:end])
+    return (snippet + rest).rstrip() + "…" * (max(end, position) < len(text)), marked
