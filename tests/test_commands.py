@@ -99,7 +99,7 @@ def test_bad_input_gets_one_line_and_leaves_the_index_alone(folder, tmp_path):
     assert_refused(run(*index, "--model", tmp_path / "none.model"), "none.model", "No such file")
     assert_refused(run(*index, records, "--strict"), "r.jsonl", "line 2", "'qq'")
     assert_refused(run(*index, "--languages", "en,xx"), "'xx'")
-    assert_refused(run("search", '"open', "--index", folder), "column 1")
+    assert_refused(run("search", "a~9", "--index", folder), "at most 3 edits")
     assert_refused(run("search", "x", "--index", tmp_path / "nowhere"), "nowhere")
     with wt.open_dir(folder).writer() as writer:
         assert_refused(run(*index), folder, "locked")

@@ -19,6 +19,7 @@ import whoosh_trigram as wt
 from support import simple_schema
 
 K1, B = 1.2, 0.75
+OTHER_FORM = 90 / 128  # What a word counts for in another form than was typed.
 SEGMENT_SIZES = 60, 35, 1, 24
 STEMMERS = {code: Stemmer.Stemmer(code) for code in ("en", "de", "fr")}
 CATEGORIES = "red", "green", "blue"
@@ -63,12 +64,17 @@ class Oracle:
             id: score for id, score in self.scores(tree).items() if not self.records[id].deleted
         }
 
-    def bm25(self, term_frequency):
+    def bm25(self, term_frequency, quality=lambda record: 1):
         counts = {id: tf for id, record in self.records.items() if (tf := term_frequency(record))}
         idf, length = self.statistics.idf(set(counts)), self.statistics.relative_length
         return {
-            id: idf * tf * (K1 + 1) / (tf + K1 * (1 - B + B * length(self.records[id])))
+            id: best
+            * idf
+            * tf
+            * (K1 + 1)
+            / (tf + best * K1 * (1 - B + B * length(self.records[id])))
             for id, tf in counts.items()
+            for best in [quality(self.records[id])]
         }
 
     def scores(self, tree):
@@ -77,7 +83,10 @@ class Oracle:
             case "Term", word:
                 return self.bm25(lambda record: record.words.count(word))
             case "stem", word:
-                return self.bm25(lambda record: count_stem(record, word))
+                return self.bm25(
+                    lambda record: count_stem(record, word),
+                    lambda record: 1 if word in record.words else OTHER_FORM,
+                )
             case "words", words:
                 return self.scores(("And", [("stem", word) for word in words]))
             case "phrase", words:
@@ -107,7 +116,11 @@ class Oracle:
 
 def count_stem(record, word):
     stemmer = STEMMERS[record.language]
-    return stemmer.stemWords(record.words).count(stemmer.stemWord(word))
+    forms, typed = (
+        stemmer.stemWords(record.words).count(stemmer.stemWord(word)),
+        record.words.count(word),
+    )
+    return typed + OTHER_FORM * (forms - typed)
 
 
 def count_phrase(record, words):

@@ -107,7 +107,7 @@ def test_text_stays_text_on_a_phone(page):
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         page.locator("main a").first.click()
     search(page, MARKUP)
-    expect(page.get_by_role("alert")).to_contain_text("never closed")
+    assert page.locator("img, script").count() == 0
     expect(page.get_by_role("searchbox")).to_have_value(MARKUP)
 
 
@@ -126,7 +126,7 @@ def test_json_is_what_the_command_gives(client, folder):
 @pytest.mark.parametrize(
     ("path", "status", "cause"),
     [
-        ("/api/search?q=(", 400, "never closed"),
+        ("/api/search?q=a~9", 400, "at most 3 edits"),
         ("/api/search?limit=99999", 400, "limit must be"),
         ("/?page=x", 400, "Page must be"),
         ("/?language=qq", 400, "language code"),

@@ -14,7 +14,7 @@ def ranked(folder, texts, typed, how="matches", **options):
 
 
 def test_unified_letters_are_final():
-    assert unified("電腦 図書館 発 ゴミ été") == "电脑 图书馆 发 ごみ été"
+    assert unified("電腦 圖書館 歴 ゴミ été") == "电脑 图书馆 歴 ごみ été"
     assert unified("欠缺") == "欠缺"
     assert not equivalents().keys() & set(equivalents().values())
 

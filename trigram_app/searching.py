@@ -56,10 +56,10 @@ def search(
             say(f"{field}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
     if results.get("relaxed") == "some words":
         say("No document has every word. These have some of them.")
-    elif "suggestion" in results and results["total"]:
-        say(f"No document has those words. These have: {results['suggestion']}")
-    if "suggestion" in results and not results["total"]:
+    if "suggestion" in results:
         say(f"Did you mean: {results['suggestion']}")
+    if results.get("relaxed") == "spelling":
+        say("No document has the words as they were typed, so these hits are for that spelling.")
 
 
 @click.command()

@@ -1,6 +1,7 @@
 """Other ways in which the same word is written: digraphs for accents, and Serbian's scripts."""
 
 import re
+from unicodedata import normalize
 
 _DIGRAPHS = {"ue": "ü", "oe": "ö", "ae": "ä", "aa": "å", "dj": "đ"}
 # Danish and Norwegian read two of them differently.
@@ -12,6 +13,8 @@ _AS_DIGRAPHS = str.maketrans(
 _DIGRAPH = re.compile("(?<![aeq])ue|oe|ae|aa|dj")
 _EITHER = re.compile(f"{_DIGRAPH.pattern}|[üöäåđøæ]")
 _MOST_SINGLE_CHANGES = 3
+_TONE = "([\u0300\u0301\u0303\u0309\u0323]?)"
+_TONED_PAIR = re.compile(f"([ou]){_TONE}([aey]){_TONE}")
 
 _SERBIAN = re.compile("[0-9]*[а-ик-шђјљњћџ][а-ик-шђјљњћџ0-9]*")
 _LATIN = "a b v g d d e z z i j k l lj m n nj o p r s t c u f h c c dz s"
@@ -32,6 +35,17 @@ def other_spellings(spelt: str) -> list[str]:
         spellings.append(_contracted(spelt, digraphs, letters))
         spellings += (_contracted(spelt, [one], letters) for one in digraphs[:_MOST_SINGLE_CHANGES])
     return [word for word in dict.fromkeys(spellings) if word != spelt]
+
+
+def same_tones(spelt: str, folded: str) -> set[str]:
+    """A Vietnamese syllable with no marks, and with its tone on either vowel of oa, oe and uy.
+
+    >>> sorted(same_tones("hoà", "hoa"))
+    ['hoa', 'hoà', 'hòa']
+    """
+    apart = normalize("NFD", spelt)
+    moved = (_TONED_PAIR.sub(order, apart) for order in (r"\1\2\4\3", r"\1\3\2\4"))
+    return {spelt, folded, *(normalize("NFC", one) for one in moved)}
 
 
 def _contracted(word: str, digraphs: list[re.Match[str]], letters: dict[str, str]) -> str:

@@ -15,7 +15,7 @@ from trigram_index.engine.snapshot import FULL, By
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
 from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import CAPS, JOINED, PART, PIECE, SIGN
-from trigram_index.text.stemming import other_spellings, serbian_latin
+from trigram_index.text.spellings import other_spellings, same_tones, serbian_latin
 from trigram_index.text.words import text_words
 from whoosh_trigram.analysis.chain import Chain, Languages
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
@@ -23,6 +23,7 @@ from whoosh_trigram.query.view import View
 
 OTHER_FORM, OTHER_ACCENTS, PART_OF_WORD = (round(FULL * share) for share in (0.7, 0.4, 0.3))
 _WORD = ""  # as a kind of term
+_TONAL = Languages({"vi"})
 _LATIN = "latin"
 _SERBIAN = Languages({"sr", "bs", "hr"})
 
@@ -61,19 +62,29 @@ class FieldLookups:
         """The languages in which a word doesn't count."""
         return Languages() if word.kind else self.chain.stopping(word.spelt, self.languages)
 
-    def forms(
-        self, word: Word, needed: Languages, parts: bool, other_form: int = OTHER_FORM
-    ) -> TermSet:
-        """By its forms in each language, and as it is written where it is a `needed` stop word."""
-        spelt, folded = word.spelt, word.folded
+    def forms(self, word: Word, needed: Languages, parts: bool, loose: bool = False) -> TermSet:
+        """By its forms in each language, and as it is written where it is a `needed` stop word.
+
+        A `loose` lookup weighs all forms alike, and takes other Vietnamese tones too.
+        """
+        spelt, folded, other_form = word.spelt, word.folded, FULL if loose else OTHER_FORM
+        # A Vietnamese syllable with other marks is another word.
+        tonal = spelt != folded and not loose and self.languages >= _TONAL
         if word.kind == SIGN:
             return self.sign(folded)
-        lookups = self._form_lookups(spelt, folded, self.languages, other_form, parts)
-        if stopping := self.chain.may_stop(spelt, self.languages) & needed:
+        lookups = self._form_lookups(
+            spelt, folded, self.languages - _TONAL if tonal else self.languages, other_form, parts
+        )
+        if stopping := self.chain.may_stop(spelt, self.languages) & (
+            needed - _TONAL if tonal else needed
+        ):
             kind = CAPS if word.kind == CAPS and self.chain.reads_scan else _WORD
             lookups[folded.encode() + By.WORD] = other_form * (
                 self._mask(kind, stopping) + self.unspelt
             )
+        if tonal and (needed & _TONAL or not self.chain.stopping(spelt, _TONAL)):
+            for other in same_tones(spelt, folded):
+                lookups[word_key(other, folded).encode() + By.KEY] = other_form * self._forms["vi"]
         for other in other_spellings(spelt):
             other_folded = "".join(text_words(other).folded)
             lookups[word_key(other, other_folded).encode() + By.KEY] = other_form * self._whole

@@ -12,7 +12,6 @@ from whoosh import query, searching
 from trigram_index.base.types import Int32s
 from trigram_index.engine.bm25 import idf
 from trigram_index.engine.matches import Join, Matches
-from trigram_index.engine.snapshot import FULL
 from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.evaluation import evaluate
@@ -60,7 +59,7 @@ class SomeWords(ArrayQuery):
         selecting = [_partial(other, searcher) for other in self.others]
         adding, located = list[Matches](), list[list[tuple[int, TermSet, float]]]()
         for position, (word, minor) in enumerate(zip(words, self._minor(by_field[0]), strict=True)):
-            terms = [one.forms(word, one.languages, True, FULL) for one in by_field]
+            terms = [one.forms(word, one.languages, True, loose=True) for one in by_field]
             matches, weight = self._scored(view, terms)
             if word.elsewhere is not None:
                 matches = matches.join(_partial(word.elsewhere, searcher), Join.MAX)
@@ -101,7 +100,7 @@ class SomeWords(ArrayQuery):
 
     def _terms(self, lookups: FieldLookups, word: Word) -> TermSet:
         alone = word.kind or (len(self.words.words) == 1 and not self.others)
-        return lookups.forms(word, lookups.languages if alone else frozenset(), True)
+        return lookups.forms(word, lookups.languages if alone else frozenset(), True, loose=True)
 
     def _minor(self, lookups: FieldLookups) -> list[bool]:
         """Which words are stop words in the query's evident language, and so find nothing alone."""
