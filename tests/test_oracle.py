@@ -25,6 +25,8 @@ STEMMERS = {code: Stemmer.Stemmer(code) for code in ("en", "de", "fr")}
 CATEGORIES = "red", "green", "blue"
 # Commonest first. Each language's stemmer groups them differently, and none is a stop word.
 WORDS = "visa house houses garten river rivers visas walking walked walk kinder kind garden".split()  # noqa: SIM905
+# Where a lemma joins words that the stemmer leaves apart.
+LEMMAS = {("en", "kinder"): "kind", ("de", "visas"): "visa", ("fr", "rivers"): "river"}
 STOP_WORDS = "the", "und", "les"
 ABSENT = "zebra"
 PATTERNS = "hous*", "walk*", "*er", "gar?en", "*i*s", "zeb*"
@@ -115,11 +117,10 @@ class Oracle:
 
 
 def count_stem(record, word):
-    stemmer = STEMMERS[record.language]
-    forms, typed = (
-        stemmer.stemWords(record.words).count(stemmer.stemWord(word)),
-        record.words.count(word),
-    )
+    def stem(one):
+        return STEMMERS[record.language].stemWord(LEMMAS.get((record.language, one), one))
+
+    forms, typed = list(map(stem, record.words)).count(stem(word)), record.words.count(word)
     return typed + OTHER_FORM * (forms - typed)
 
 
