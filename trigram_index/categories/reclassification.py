@@ -1,7 +1,7 @@
 """The second stage on one language's documents, whether they come from a list or an index."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
@@ -16,7 +16,7 @@ from trigram_index.categories.bags import Bags, csr
 from trigram_index.categories.classifier import Classifier
 from trigram_index.categories.keys import Keys, numbered
 from trigram_index.categories.neighbors import dice_neighbors
-from trigram_index.categories.report import Decision
+from trigram_index.categories.report import Decision, Report
 
 # Exact search takes time in the square of a language's documents.
 MOST_EXACT = 30_000
@@ -87,6 +87,34 @@ def target_languages(
     if chosen is not None:
         return sorted(set(present).intersection(language_codes(chosen)))
     return sorted(set(present) - {*model.languages, UNDETERMINED})
+
+
+def reclassify_groups(
+    groups: Sequence[Group],
+    model: Classifier,
+    method: SecondStage,
+    report: Report,
+    *,
+    languages: Iterable[str] | None = None,
+    min_category_confidence: float | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Report:
+    """Add to `report` the decisions for `languages`, or for those the model wasn't trained in.
+
+    Pass a group for every language, since supplied categories teach across languages. Corrections
+    count as supplied. Bags are read only if they are needed, so they may be lazy.
+    """
+    targets = target_languages(model, [group.language for group in groups], languages)
+    chosen = sorted((one for one in groups if one.language in targets), key=lambda one: one[0])
+    done, total = 0, sum(len(group.numbers) for group in chosen)
+    for group in chosen:
+        if progress is not None:
+            progress(done, total)
+        decided = reclassify_group(group, model, method, executor)
+        report.add(group.language, model.bridge(group.language), *decided)
+        done += len(group.numbers)
+    return report
 
 
 def reclassify_group(

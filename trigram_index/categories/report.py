@@ -1,10 +1,25 @@
 """What a re-classification did."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from trigram_index.base.types import Floats, Integers
+
+
+class Reason(TypedDict):
+    """One thing that favoured a document's new category over its first.
+
+    `kind` is "neighbors" or "corrections", with the `documents` that have the new category;
+    "collection", with the `words` that go with it in other documents; "shares", when the first
+    stage gave the old category too freely; or "model", when the first stage leant that way too.
+    """
+
+    kind: str
+    weight: float  # its share of all that favoured the move
+    documents: list[int]
+    words: list[str]
 
 
 class Decision(NamedTuple):
@@ -12,17 +27,19 @@ class Decision(NamedTuple):
 
     document: int
     language: str
-    first: str
-    category: str
+    first: str | None  # None if the first stage was too unsure to give one
+    category: str | None  # None if the job is too unsure
     neighbors: Integers  # nearest first, then -1s
     similarities: Floats
+    confidence: float | None = None  # of the best guess; None if the method gives none
+    reasons: Sequence[Reason] = ()  # what moved it from `first`, strongest first
 
 
 class LanguageReport(NamedTuple):
     bridge: str
     documents: int  # that the model had classified
     iterations: int
-    moves: dict[tuple[str, str], int]  # from the first stage's category, to the new one
+    moves: dict[tuple[str | None, str | None], int]  # from the first stage's category, to the new one
 
 
 @dataclass
