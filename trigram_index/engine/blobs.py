@@ -41,19 +41,23 @@ class Blobs:
         self._firsts: list[int] = container.array(entry["firsts"]).tolist()
         self._starts: list[int] = container.array(entry["starts"]).tolist()
         self._latest: tuple[int, int, bytes | memoryview] = -1, 0, b""
+        size = self._starts[-1] - self._starts[0]
+        # A small list is verified whole, which spares a check for each string.
+        self._small: bytes | memoryview | None = None
+        if size <= _MOST_CACHED_BYTES:
+            self._small = container.read(self._starts[0], size)
 
     def __getitem__(self, number: int) -> bytes:
         firsts = self._firsts
         block = bisect_right(firsts, number) - 1
-        start, index = self._starts[block], number - firsts[block]
-        content: bytes | memoryview = self._container.read(start, self._starts[block + 1] - start)
-        if content[0]:
-            (width, content), table = self._open(block), 0
-        else:  # Ids come this way, ten for each search.
-            width, table = 2, 1
-        first, end = _PAIRS[width].unpack_from(content, table + width * index)
+        index, data = number - firsts[block], self._small
+        if data is not None and not data[table := self._starts[block] - self._starts[0]]:
+            width, table = 2, table + 1  # Ids come this way, ten for each search.
+        else:
+            (width, data), table = self._open(block), 0
+        first, end = _PAIRS[width].unpack_from(data, table + width * index)
         table += width * (firsts[block + 1] - firsts[block] + 1)
-        return bytes(content[table + first : table + end])
+        return bytes(data[table + first : table + end])
 
     def __iter__(self) -> Iterator[bytes]:
         for block in range(len(self._firsts) - 1):
