@@ -38,6 +38,7 @@ _TAGGING = (
     "languages",
     "min_confidence",
     "fallback",
+    "min_category_confidence",
 )
 
 
@@ -123,11 +124,18 @@ identifying = _together(
     click.option("--fallback", metavar="CODE", help="The language when unsure. Default: und."),
     click.option("--table", metavar="FILE", help="A language table, from train-languages."),
 )
+min_category_confidence = click.option(
+    "--min-category-confidence",
+    type=click.FloatRange(0, 1),
+    metavar="P",
+    help="Below this, the model gives no category. With 0 it guesses even for off-topic text.",
+)
 tagging = _together(
     click.option(
         "--rules", metavar="FILE", help="A TOML file of name = 'query' lines, or compiled rules."
     ),
     click.option("--model", metavar="FILE", help="A category model, from train."),
+    min_category_confidence,
     identifying,
     click.option(
         "--identifier",
@@ -191,9 +199,9 @@ def tagger(given: Given) -> "Tagger":
     import trigram_index as ti
 
     options = tagging_options(given)
-    return ti.Tagger(
-        options.pop("rules", None), options.pop("model", None), ti.make_identifier(**options)
-    )
+    rules, model = options.pop("rules", None), options.pop("model", None)
+    least = options.pop("min_category_confidence", None)
+    return ti.Tagger(rules, model, ti.make_identifier(**options), least)
 
 
 class Skips:

@@ -38,10 +38,15 @@ class Tags(NamedTuple):
     model: str | None = None  # the first stage's choice, for a document with none supplied
     rules: Sequence[str] = ()
     neighbors: str | None = None  # what the second stage moved it to
+    category_confidence: float | None = None  # in the model's category, or the second stage's
+    corrected: Sequence[str] | None = None  # a user's, which replace all but the rules' categories
 
     @property
     def origins(self) -> dict[str, str]:
-        """Each category, and where it is from: supplied, rule, model or neighbors."""
+        """Each category, and where it is from: supplied, corrected, rule, model or neighbors."""
+        if self.corrected is not None:
+            origins = dict.fromkeys(self.corrected, "corrected")
+            return origins | {name: "rule" for name in self.rules if name not in origins}
         origins = dict.fromkeys(self.supplied, "supplied")
         if chosen := self.neighbors or self.model:
             origins[chosen] = "neighbors" if self.neighbors else "model"

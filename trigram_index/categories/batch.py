@@ -8,6 +8,7 @@ import numpy as np
 
 from trigram_index.base.types import Floats, Integers
 from trigram_index.categories.bags import Bags, bags_of
+from trigram_index.categories.judgement import Choices, Judged
 from trigram_index.text.scan import Scan
 from trigram_index.text.words import Numbering, Words
 
@@ -19,9 +20,9 @@ class BatchModel(Protocol):
 
     def score_scan(self, scanned: Scan, languages: Sequence[str]) -> Floats: ...
 
-    def score_words(self, bags: Bags, languages: Sequence[str]) -> Floats: ...
+    def judge_words(self, bags: Bags, languages: Sequence[str]) -> Judged: ...
 
-    def choose(self, scores: Floats) -> list[str | None]: ...
+    def decide(self, judged: Judged, min_category_confidence: float | None = None) -> Choices: ...
 
 
 class DocumentBatch:
@@ -48,11 +49,13 @@ class DocumentBatch:
     def words(self) -> Words:
         return self._numbering.words()
 
-    def classify(self) -> list[str | None]:
+    def classify(self, min_category_confidence: float | None = None) -> Choices:
         """The model's category for each document."""
         if self._model is None:
-            return [None] * len(self.languages)
-        if not self._model.reads_words:
-            return self._model.choose(np.concatenate(self._scores))
-        bags = bags_of(self.words, np.cumsum(np.concatenate([[0], *self._texts_per_document])))
-        return self._model.choose(self._model.score_words(bags, self.languages))
+            return Choices([None] * len(self.languages), [None] * len(self.languages))
+        if self._model.reads_words:
+            bounds = np.cumsum(np.concatenate([[0], *self._texts_per_document]))
+            judged = self._model.judge_words(bags_of(self.words, bounds), self.languages)
+        else:
+            judged = Judged.of(np.concatenate(self._scores))
+        return self._model.decide(judged, min_category_confidence)

@@ -14,18 +14,21 @@ from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.parallel import batched
-from trigram_index.base.types import Float32s, Floats, Integers
-from trigram_index.categories.bags import Bags
+from trigram_index.base.types import Bools, Float32s, Floats, Integers
+from trigram_index.categories.bags import Bags, bags_of, csr
 from trigram_index.categories.batch import DocumentBatch
+from trigram_index.categories.judgement import Choices, Judged, check_category_confidence
 from trigram_index.language.detector import default_identifier, detect_many
 from trigram_index.language.identifier import texts_of
 from trigram_index.text.scan import Scan, as_texts, lengths, scan_batches
+from trigram_index.text.words import words_in
 
 OWN_LANGUAGE, SHARED_WORDS = "own language", "shared words"
 # A few misjudged training documents must not make their language count as a trained one.
 _LEAST_LANGUAGE_SHARE, _ENOUGH_FOR_EACH_CATEGORY = 0.15, 10
 # Characters in a batch. A larger one saves time, since each distinct word is scored once in it.
 BATCH_CHARACTERS = 1 << 22
+_WEIGHTY_WORDS = 8
 
 
 class Classifier(Extensible):
@@ -69,6 +72,14 @@ class Classifier(Extensible):
         """The same scores from word counts, for a model that `reads_words`."""
         raise NotImplementedError
 
+    def judge_words(self, bags: Bags, languages: Sequence[str]) -> Judged:
+        """`score_words`, with each category's probability and which documents are on topic."""
+        return Judged.of(self.score_words(bags, languages))
+
+    def weighty_words(self, text: str, language: str, category: str) -> list[tuple[str, float]]:
+        """The words that weighed most for a category, and by how much. Empty if it can't say."""
+        return []
+
     def prior_scores(self, bags: Bags, language: str) -> Floats | None:
         """Scores for self-training to start from, given the word counts that an index keeps.
 
@@ -80,14 +91,32 @@ class Classifier(Extensible):
         """How a language's words reach the model."""
         return OWN_LANGUAGE if language_code(language) in self.languages else SHARED_WORDS
 
-    def classify(self, text: str, language: str | None = None) -> str | None:
-        """One text's category, or None. Its language is detected unless it is given."""
-        return self.classify_many([text], [language])[0]
+    def classify(
+        self,
+        text: str,
+        language: str | None = None,
+        *,
+        min_category_confidence: float | None = None,
+    ) -> str | None:
+        """One text's category, or None. Its language is detected unless it is given.
+
+        A text that is far from every category gets none, nor does one whose confidence is below
+        `min_category_confidence`. With 0, any text with some evidence gets the best guess.
+        """
+        least = min_category_confidence
+        if least is None:  # A subclass's `classify_many` need not take the option.
+            return self.classify_many([text], [language])[0]
+        return self.classify_many([text], [language], min_category_confidence=least)[0]
 
     def classify_many(
-        self, texts: Iterable[str], languages: Sequence[str | None] | None = None
+        self,
+        texts: Iterable[str],
+        languages: Sequence[str | None] | None = None,
+        *,
+        min_category_confidence: float | None = None,
     ) -> list[str | None]:
-        """Each text's category, or None. Languages that are not given are detected."""
+        """`classify` for each text. Languages that are not given are detected."""
+        check_category_confidence(min_category_confidence)
         strings = as_texts(texts)
         given = per_text(languages, strings)
         answers: list[str | None] = []
@@ -98,8 +127,16 @@ class Classifier(Extensible):
                 detections = default_identifier().detect_scanned(scanned)
                 codes = [given[done + n] or one.language for n, one in enumerate(detections)]
                 batch.add(scanned, np.arange(scanned.size + 1), codes)
-            answers += batch.classify()
+            answers += batch.classify(min_category_confidence).categories
         return answers
+
+    def decide(self, judged: Judged, min_category_confidence: float | None = None) -> Choices:
+        """The categories that are given, and the confidence in each."""
+        accepted = judged.accepted(min_category_confidence)
+        names = self.choose(np.where(accepted[:, None], judged.scores, 0))
+        confidences = judged.probabilities.max(axis=1).astype(object)
+        confidences[~accepted] = None
+        return Choices(names, confidences.tolist())
 
     def choose(self, scores: Floats) -> list[str | None]:
         """The best category in each row of scores, or None for a row of zeros."""
@@ -123,6 +160,51 @@ class WordClassifier(Classifier):
         for language, rows in groups.items():
             scores[rows] = self.score(bags.rows(rows) if len(groups) > 1 else bags, language)
         return scores
+
+    def calibrate(self, scores: Floats, bags: Bags, language: str) -> Floats:
+        """The probabilities that `score`'s result stands for."""
+        return Judged.of(scores).probabilities
+
+    def familiar(self, bags: Bags, language: str) -> Bools:
+        """Which documents are near enough to some category to be given one."""
+        return np.ones(bags.counts.shape[0], bool)
+
+    def judge(self, bags: Bags, language: str) -> Judged:
+        """`score`, `calibrate` and `familiar`. Override this if they share their work."""
+        scores = self.score(bags, language)
+        return Judged(scores, self.calibrate(scores, bags, language), self.familiar(bags, language))
+
+    def judge_words(self, bags: Bags, languages: Sequence[str]) -> Judged:
+        if len(set(languages)) == 1:
+            return self.judge(bags, languages[0])
+        shape = len(languages), len(self.categories)
+        judged = Judged(np.zeros(shape), np.zeros(shape), np.zeros(len(languages), bool))
+        for language, rows in by_language(languages).items():
+            for whole, part in zip(judged, self.judge(bags.rows(rows), language), strict=True):
+                whole[rows] = part
+        return judged
+
+    def word_scores(self, bags: Bags, language: str) -> Floats:
+        """By word and category: what each word adds to the scores of the bags' one document."""
+        counts = bags.counts
+        alone = csr(counts.data, counts.indices, np.arange(counts.nnz + 1), len(bags.words))
+        scores = np.zeros((len(bags.words), len(self.categories)))
+        scores[counts.indices] = self.score(Bags(bags.words, alone), language)
+        return scores
+
+    def weighty_words(self, text: str, language: str, category: str) -> list[tuple[str, float]]:
+        if category not in self.categories:
+            raise TrigramError(f"{category!r} is not one of the model's categories")
+        words = words_in([text])
+        bags = bags_of(words)
+        scores = self.word_scores(bags, language_code(language))
+        weights = scores[:, self.categories.index(category)] - scores.mean(axis=1)
+        spellings = dict(zip(reversed(words.folded), reversed(words.spelt), strict=True))
+        return [
+            (spellings.get(bags.words[word], bags.words[word]), float(weights[word]))
+            for word in np.argsort(-weights, kind="stable")[:_WEIGHTY_WORDS]
+            if weights[word] > 0
+        ]
 
 
 class Examples(NamedTuple):

@@ -13,6 +13,7 @@ from trigram_index.base.parallel import batched, executor_for, ordered_map
 from trigram_index.base.types import Progress
 from trigram_index.categories.batch import DocumentBatch
 from trigram_index.categories.classifier import BATCH_CHARACTERS, Classifier
+from trigram_index.categories.judgement import check_category_confidence
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Detection, Identifier
 from trigram_index.readers.options import ReadOptions
@@ -37,7 +38,8 @@ class Tagger:
     """Gives documents a language and categories, from one scan of each.
 
     The `identifier` gives the language. The categories are the `model`'s choice, unless the
-    document comes with some, and every one of the `rules` that holds.
+    document comes with some, and every one of the `rules` that holds. For
+    `min_category_confidence`, see `Classifier.classify`.
 
     >>> tags = Tagger(Rules({"lost": "perdu"})).tag("J'ai perdu mon passeport hier soir.")
     >>> tags.language, tags.categories
@@ -47,8 +49,10 @@ class Tagger:
     rules: Rules | None = None
     model: Classifier | None = None
     identifier: Identifier = field(default_factory=default_identifier)
+    min_category_confidence: float | None = None
 
     def __post_init__(self) -> None:
+        check_category_confidence(self.min_category_confidence)
         for name, kind in ("rules", Rules), ("model", Classifier), ("identifier", Identifier):
             if not isinstance(given := getattr(self, name), kind) and (given or kind is Identifier):
                 raise TypeError(f"{name} must be {kind.__name__}, not {type(given).__name__}")
@@ -111,7 +115,8 @@ class Tagger:
         batch = DocumentBatch(self.model)
         batch.add(scanned, np.arange(2), [language])
         matches = self.rules.match_scanned(scanned, [language])[0] if self.rules else []
-        return Tags(language, 1.0, (), batch.classify()[0], matches)
+        (choice,), (confidence,) = batch.classify(self.min_category_confidence)
+        return Tags(language, 1.0, (), choice, matches, None, confidence)
 
     def read(
         self,
@@ -139,11 +144,13 @@ class Tagger:
             matches += self.rules.match_scanned(whole, codes) if self.rules else [[] for _ in codes]
             batch.add(scanned, bounds, codes)
             detected += detections
-        choices = batch.classify()
+        choices = batch.classify(self.min_category_confidence)
         return [
-            Tags(*detection, labels, None if labels else choice, names)
-            for detection, labels, choice, names in zip(
-                detected, supplied, choices, matches, strict=True
+            Tags(*detection, labels, None, names)
+            if labels
+            else Tags(*detection, labels, choice, names, None, confidence)
+            for detection, labels, choice, confidence, names in zip(
+                detected, supplied, *choices, matches, strict=True
             )
         ]
 

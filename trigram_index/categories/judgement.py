@@ -1,0 +1,51 @@
+"""What a category model makes of some documents, and which of its answers are given."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.types import Bools, Floats
+
+
+class Judged(NamedTuple):
+    """A row for each document."""
+
+    scores: Floats  # by category; a row of zeros means that there is no evidence
+    probabilities: Floats  # by category, in the same order as the scores; a row sums to 1
+    familiar: Bools  # False for a document that is far from every category
+
+    @classmethod
+    def of(cls, scores: Floats) -> "Judged":
+        """With no calibration: scores that are probabilities stay, and others go by softmax."""
+        are_probabilities = (scores >= 0).all(axis=1) & (np.abs(scores.sum(axis=1) - 1) < 1e-4)
+        probabilities = np.where(are_probabilities[:, None], scores, softmax(scores))
+        return cls(scores, probabilities, np.ones(len(scores), bool))
+
+    def accepted(self, min_category_confidence: float | None = None) -> Bools:
+        """Which documents get a category: see `Classifier.classify`."""
+        accepted: Bools = self.scores.any(axis=1)
+        if min_category_confidence != 0:
+            accepted &= self.familiar
+        if min_category_confidence:
+            accepted &= self.probabilities.max(axis=1) >= min_category_confidence
+        return accepted
+
+
+class Choices(NamedTuple):
+    """Each document's category and the confidence in it, or None for both."""
+
+    categories: list[str | None]
+    confidences: list[float | None]
+
+
+def softmax(scores: Floats) -> Floats:
+    finite = np.nan_to_num(scores, posinf=1e300, neginf=-1e300)
+    powers: Floats = np.exp(finite - finite.max(axis=1, keepdims=True))
+    powers /= powers.sum(axis=1, keepdims=True)
+    return powers
+
+
+def check_category_confidence(least: float | None) -> None:
+    if least is not None and not 0 <= least <= 1:
+        raise TrigramError(f"min_category_confidence must be from 0 to 1, not {least}")
