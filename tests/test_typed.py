@@ -147,3 +147,13 @@ def test_matches_are_marked_in_titles_and_far_into_a_text(tmp_path):
     run("index", tmp_path / "r.csv", "--index", tmp_path / "ix")
     [hit] = run("search", "-horse zebra", "--index", tmp_path / "ix", "--json").json()[0]["hits"]
     assert (marked(hit), marked(hit, "title", "title_marks")) == (["zebras"], ["Zebra"])
+
+
+def test_a_stop_word_does_not_lift_other_languages(tmp_path):
+    texts = {
+        "fr": "L'installation du serveur est simple, et le serveur démarre après l'installation.",
+        "en": "After the installation, the host named serveur runs du to measure its large disks.",
+    }
+    assert ids(
+        build_index(tmp_path, texts | TEXTS | {"fr": texts["fr"]}), "installation du serveur"
+    ) == ["fr", "en"]

@@ -166,7 +166,9 @@ class AllWords(ArrayQuery):
             having = matches.join(part, Join.AND)
             if languages != anywhere:
                 spared = in_languages(view, matches.join(part, Join.NOT), anywhere - languages)
-                having = having.join(spared, Join.OR)
+                # Or a French query's "du" would lift every document but the French ones.
+                usual = part.scores.mean() if len(part.scores) else 0.0
+                having = having.join(spared._replace(scores=spared.scores + usual), Join.OR)
             matches = having
         if by_field[0].unspelt and len(anywhere) < len(by_field[0].languages):
             matches = in_languages(view, matches, anywhere)  # Format 1's words have no language.
