@@ -153,10 +153,12 @@ class LanguageStopFilter(_Part, analysis.Filter):
         return {}
 
     def words(self, language: str) -> frozenset[str]:
-        from trigram_index.text.stop_words import stop_words
+        from trigram_index.text.stop_words import shipped_stop_words
 
         if language not in self._lists:
-            listed = self.replace[language] if language in self.replace else stop_words(language)
+            listed = (
+                self.replace[language] if language in self.replace else shipped_stop_words(language)
+            )
             self._lists[language] = frozenset([*listed, *self.extend.get(language, ())])
         return self._lists[language]
 

@@ -56,7 +56,6 @@ def stop_word_languages() -> list[str]:
     return sorted(_lists())
 
 
-@cache
 def stop_words(language: str) -> frozenset[str]:
     """The shipped list, spelt as the scan spells; empty for a language that has none.
 
@@ -66,9 +65,16 @@ def stop_words(language: str) -> frozenset[str]:
     True
     """
     from trigram_index.base.language_codes import UNDETERMINED, language_code
-    from trigram_index.text.words import spelt_words
 
     if language not in _lists() and language != UNDETERMINED:  # These needn't load langcodes.
         language = language_code(language)
-    listed = _lists().get("nb" if language == "no" else language, "")
+    return shipped_stop_words(language)
+
+
+@cache
+def shipped_stop_words(code: str) -> frozenset[str]:
+    """`stop_words` for a code that is in the project's own spelling already."""
+    from trigram_index.text.words import spelt_words
+
+    listed = _lists().get("nb" if code == "no" else code, "")
     return frozenset(spelt_words([listed])[0])

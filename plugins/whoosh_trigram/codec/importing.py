@@ -30,7 +30,6 @@ from trigram_index.text.equivalents import unified
 from trigram_index.text.words import Words, words_in
 from whoosh_trigram.analysis.chain import words_of_tokens
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, variant
-from whoosh_trigram.codec.batches import Batch
 from whoosh_trigram.codec.codec import TrigramCodec
 from whoosh_trigram.codec.drafts import Draft, Extras, Item
 from whoosh_trigram.codec.segment import FORMS, MAIN, SegmentRecord
@@ -68,6 +67,8 @@ def renewed(reader: reading.SegmentReader) -> SegmentRecord | None:
             return None
         copied: SegmentRecord = copy.deepcopy(old)
         return copied.write(FORMS, lambda write: _write_forms(segment, schema, write))
+    from whoosh_trigram.codec.batches import Batch  # A search needs no tagger, nor its SciPy.
+
     record, pieces = SegmentRecord(old.indexname, reader.doc_count_all()), list[bytes]()
     for batch in batched(drafts_of(reader, schema), lambda draft: draft.size, _BATCH_CHARACTERS):
         pieces.append(record.write(MAIN, Batch(schema, None, batch).write).unsaved[MAIN])

@@ -166,8 +166,12 @@ class AllWords(ArrayQuery):
             having = matches.join(part, Join.AND)
             if languages != anywhere:
                 spared = in_languages(view, matches.join(part, Join.NOT), anywhere - languages)
-                # Or a French query's "du" would lift every document but the French ones.
-                usual = part.scores.mean() if len(part.scores) else 0.0
+                # A French query's "du" must not lift every document but the French ones. So they
+                # get its usual score, as far as their share of the matches says that it is French.
+                share = len(spared.documents) / max(
+                    len(spared.documents) + len(having.documents), 1
+                )
+                usual = min(2 * share, 1) * part.scores.mean() if len(part.scores) else 0.0
                 having = having.join(spared._replace(scores=spared.scores + usual), Join.OR)
             matches = having
         if by_field[0].unspelt and len(anywhere) < len(by_field[0].languages):
