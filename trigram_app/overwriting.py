@@ -41,7 +41,8 @@ def _is_derived_list(path: Path) -> bool:
 
 
 MODEL = OutputKind(
-    "a category model", _saved_as("category model", "naive Bayes model", "profile model")
+    "a category model",
+    _saved_as("category model", "vector model", "naive Bayes model", "profile model"),
 )
 LANGUAGE_TABLE = OutputKind("a language table", _saved_as("language table", "scored search file"))
 FREQUENCIES = OutputKind("a frequency table", _saved_as("frequency table"))

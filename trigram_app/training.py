@@ -11,8 +11,17 @@ from trigram_app.output import print_json, print_table, progress_bar, say
 
 
 @click.command()
-@options.sources
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @options.output
+@click.option("--vectors", is_flag=True, help="Reach other scripts, by a model downloaded once.")
+@click.option(
+    "--vectors-from", metavar="NAME|DIR", help="A model on the Hugging Face hub, or in a folder."
+)
+@click.option(
+    "--descriptions",
+    metavar="FILE",
+    help="TOML lines of name = 'a few words'. Implies --vectors; sources are optional.",
+)
 @click.option(
     "--method",
     type=click.Choice(["default", "bayes", "profiles"]),
@@ -40,6 +49,9 @@ from trigram_app.output import print_json, print_table, progress_bar, say
 def train(
     sources: tuple[str, ...],
     output: str,
+    vectors: bool,
+    vectors_from: str | None,
+    descriptions: str | None,
     method: str,
     translate: str | None,
     profile_size: int | None,
@@ -48,12 +60,14 @@ def train(
     as_json: bool,
     **given: options.Value,
 ) -> None:
-    """Train categories from labelled records, or from a folder for each category."""
+    """Train categories from labelled records, a folder for each category, or descriptions."""
+    if not sources and descriptions is None:
+        raise click.UsageError("give a SOURCE of labelled documents, or --descriptions FILE")
     lists = [_dictionary_path(text) for text in dictionaries]
-    overwriting.check(output, overwriting.MODEL, lists, sources, given)
+    overwriting.check(output, overwriting.MODEL, [*lists, descriptions], sources, given)
     translators = [*map(_dictionary, dictionaries), *(ti.Apertium(*_pair(pair)) for pair in pairs)]
     with options.Skips(given["strict"]) as skips:
-        documents = _labelled(sources, given, skips)
+        documents = _labelled(sources, given, skips) if sources else []
         model = ti.train_model(
             [one.titled_text for one in documents],
             [one.categories for one in documents],
@@ -62,9 +76,12 @@ def train(
             translators=translators,
             translate=translate,
             profile_size=profile_size,
+            vectors=vectors_from or vectors,
+            descriptions=descriptions,
         )
         model.save(output)
-        counts = Counter(name for one in documents for name in one.categories)
+        counts = Counter(dict.fromkeys(model.categories, 0))
+        counts.update(name for one in documents for name in one.categories)
         codes = [
             *model.languages,
             *(code for one in translators for code in (one.source, one.target)),

@@ -11,6 +11,8 @@ from trigram_index.base.types import StrPath
 from trigram_index.categories.classifier import Classifier
 from trigram_index.categories.model import CategoryModel
 from trigram_index.categories.translators import Translator
+from trigram_index.categories.vector_model import VectorModel, load_descriptions
+from trigram_index.categories.vector_source import DEFAULT_MODEL
 from trigram_index.language.detector import TableIdentifier, default_identifier
 from trigram_index.language.identifier import Identifier
 from trigram_index.language.table import LanguageTable
@@ -24,23 +26,42 @@ from trigram_index.text.words import words_in
 
 
 def train_model(
-    texts: Iterable[str],
-    categories: Iterable[str | Sequence[str]],
+    texts: Iterable[str] = (),
+    categories: Iterable[str | Sequence[str]] = (),
     method: str = "default",
     *,
     languages: str | Sequence[str | None] | None = None,
     translators: Sequence[Translator] = (),
     translate: str | None = None,
     profile_size: int | None = None,
+    vectors: bool | StrPath = False,
+    descriptions: Mapping[str, str] | StrPath | None = None,
 ) -> Classifier:
     """Train a category model on labelled texts.
 
     `method` is "default" for a `CategoryModel`, "bayes" for `NaiveBayes`, which alone takes
     `translate`, or "profiles" for a `ProfileModel`, which alone takes `profile_size`.
+
+    `vectors` adds pretrained word vectors, which reach other scripts: True for the default model,
+    or a name on the Hugging Face hub, or a folder. `descriptions`, a mapping or a TOML file, gives
+    categories a few words each. It implies `vectors`, and then the texts are optional.
     """
     if (translate and method != "bayes") or (profile_size and method != "profiles"):
         raise TrigramError(
             "translate is only for the method bayes, and a profile size for profiles"
+        )
+    if vectors or descriptions is not None:
+        if method != "default":
+            raise TrigramError("vectors and descriptions are only for the default method")
+        if descriptions is not None and not isinstance(descriptions, Mapping):
+            descriptions = load_descriptions(descriptions)
+        return VectorModel.train(
+            texts,
+            categories,
+            descriptions=descriptions,
+            vectors=DEFAULT_MODEL if isinstance(vectors, bool) else vectors,
+            languages=languages,
+            translators=translators,
         )
     if method == "bayes":
         return NaiveBayes.train(
