@@ -39,7 +39,8 @@ _LETTER_WEIGHT = 0.3  # A letter of an unspaced script is mostly part of a longe
 _ZIPF_OFFSET = 2.7
 _WEIGHT_STEPS = 255
 # The vocabulary covers a language if enough of these common words are single pieces.
-_PROBED_RANKS, _LEAST_COVERAGE = slice(100, 1100), 0.3
+_PROBED_RANKS, _LEAST_COVERAGE = slice(100, 1100), 0.45
+_LEAST_UNSPACED_PIECES = 500
 
 
 class _Language(NamedTuple):
@@ -68,10 +69,9 @@ class WordVectors:
     @classmethod
     def of(cls, pieces: list[str], log_probabilities: Float32s, rows: Float32s) -> Self:
         """From a SentencePiece vocabulary. Pieces that fold alike get their weighted mean."""
-        folded = fold(pieces)
-        spellings = [word.replace(" ", "") for word in folded]
+        spellings = fold(pieces)
         unspaced = unspaced_words(spellings)
-        usable = map(_is_usable, pieces, folded, unspaced.tolist())
+        usable = map(_is_usable, pieces, spellings)
         kept = np.flatnonzero(np.fromiter(usable, bool, len(pieces)))
         if not len(kept):
             raise TrigramError("the vocabulary has no words")
@@ -156,12 +156,12 @@ class WordVectors:
                 numbers = numbers[np.fromiter(map(letters.issuperset, spellings), bool)]
                 uses = np.zeros_like(counts)
                 uses[numbers] = np.exp(self._table.log_probabilities[numbers])
-                share = float(len(numbers) > 2 * len(letters) or len(numbers) > 1000)
+                share = float(len(numbers) >= _LEAST_UNSPACED_PIECES)
             else:
                 pieces = self._table.split(words)
                 uses = (1 / (np.arange(1, len(words) + 1) + _ZIPF_OFFSET)).astype("f") @ pieces
                 probed = np.diff(pieces.indptr)[_PROBED_RANKS]
-                share = np.count_nonzero(probed == 1) / max(len(probed), 1)
+                share = int(np.count_nonzero(probed == 1)) / max(len(probed), 1)
             counts += uses / max(uses.sum(), 1e-9)
             coverage = max(coverage, share)
         return (counts if counts.any() else np.exp(self._table.log_probabilities)), coverage
@@ -173,11 +173,9 @@ def unit(rows: Float32s) -> Float32s:
     return scaled
 
 
-def _is_usable(piece: str, folded: str, unspaced: bool) -> bool:
+def _is_usable(piece: str, folded: str) -> bool:
     """Whether a piece can be part of a word, or of a run of unspaced letters."""
-    if not folded or folded[0].isdigit() or piece.startswith("<"):
-        return False
-    return len(folded) == 2 * folded.count(" ") + 1 if unspaced else " " not in folded
+    return bool(folded) and not (" " in folded or folded[0].isdigit() or piece.startswith("<"))
 
 
 @kernel
