@@ -1,6 +1,8 @@
 """The commands that tag documents without an index."""
 
 import sys
+from collections import Counter
+from collections.abc import Mapping
 from itertools import starmap
 from typing import Any
 
@@ -24,7 +26,9 @@ from trigram_app.output import (
 @options.tagging
 @options.reading
 @click.option(
-    "--explain", is_flag=True, help="Show where each category came from, and why each rule held."
+    "--explain",
+    is_flag=True,
+    help="Show where each category came from, the weightiest words, and why each rule held.",
 )
 @options.workers
 @options.as_json
@@ -34,7 +38,9 @@ def tag(
 ) -> None:
     """Print each document's language and categories."""
     tagger, names = options.tagger(given), ["id", "language", "confidence", "categories"]
+    columns = [*names, "category_confidence"] if tagger.model else names
     bridges: dict[str, str] = {}
+    without = Counter[str]()
 
     def described(document: "ti.Document", tags: "ti.Tags") -> dict[str, Any]:
         if tagger.model and tags.language not in bridges:
@@ -42,11 +48,19 @@ def tag(
         row: dict[str, Any] = dict(
             zip(names, (document.id, *tags[:2], tags.categories), strict=True)
         )
+        if tagger.model:
+            confidence = tags.category_confidence
+            row["category_confidence"] = confidence and round(confidence, 3)
+            without[tags.language] += not (tags.model or tags.supplied)
         if explain:
             tests = tagger.explain(document, tags).items()
             row |= {
                 "origins": tags.origins,
                 "bridge": bridges.get(tags.language),
+                "words": {
+                    word: round(weight, 3) for word, weight in tagger.weighty_words(document, tags)
+                },
+                "model": tags.model,
                 "rules": {name: [one._asdict() for one in steps] for name, steps in tests},
             }
         return row
@@ -69,28 +83,61 @@ def tag(
             for row in rows:
                 _print_explanation(row)
         elif as_csv:
-            print_csv(names, rows)
+            print_csv(columns, rows)
         else:
             print_table(
-                names,
+                columns,
                 (
                     [
                         row["id"],
                         row["language"],
                         f"{row['confidence']:.2f}",
                         ", ".join(row["categories"]),
-                    ]
+                        _rounded(row.get("category_confidence")),
+                    ][: len(columns)]
                     for row in rows
                 ),
             )
         for line in () if as_json else bridge_lines(bridges):
             warn(line)
+        for line in uncategorised_lines(bridges, without):
+            warn(line)
+
+
+def uncategorised_lines(bridges: Mapping[str, str], without: Mapping[str, int]) -> list[str]:
+    """How many documents in each language the model gave no category, and what would help."""
+    from trigram_index.categories.classifier import SHARED_WORDS
+
+    lines, others = [], 0
+    for code, count in sorted(without.items()):
+        if count and code != "und" and bridges[code].startswith(SHARED_WORDS):
+            remedy = "--vectors, " if bridges[code] == SHARED_WORDS else ""
+            lines.append(
+                f"{code}: {count:,} without a category, in a language with no bridge; "
+                f"train with {remedy}--dictionary or labelled texts in {code}"
+            )
+        else:
+            others += count
+    if others:
+        lines.append(
+            f"{others:,} without a category: off topic, unsure or with no known word; "
+            "--min-category-confidence 0 gives the best guess"
+        )
+    return lines
+
+
+def _rounded(confidence: float | None) -> str:
+    return "" if confidence is None else f"{confidence:.2f}"
 
 
 def _print_explanation(row: dict[str, Any]) -> None:
     say(f"{row['id']}: {row['language']} ({row['confidence']:.2f})")
     for name, origin in row["origins"].items():
         say(f"  {name}: {origin}")
+        if name == row["model"]:
+            say(f"    confidence {_rounded(row['category_confidence'])}")
+            if weights := [f"{word} {weight:+.2f}" for word, weight in row["words"].items()]:
+                say(f"    words: {', '.join(weights)}")
         for test in row["rules"].get(name, ()):
             location = (
                 f" at {test['start']}: {' '.join(test['matched'].split())}"

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from trigram_index.base.jit import at, kernel
 from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers
-from trigram_index.categories.keys import Keys
+from trigram_index.categories.keys import first_occurrences
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.words import Words
 
@@ -44,11 +44,12 @@ class Bags(NamedTuple):
 
 def bags_of(words: Words, bounds: Integers | None = None) -> Bags:
     """With `bounds`, the texts from each bound to the next are one document."""
-    _, firsts, folds = np.unique(Keys.of(words.folded).hashes, True, True)
-    kept, positions = renumbered(firsts[folds], len(folds))
-    columns, folded = positions[words.numbers], list(map(words.folded.__getitem__, kept.tolist()))
+    firsts = first_occurrences(words.folded)
+    is_first = firsts == np.arange(len(firsts))
+    positions = (is_first.cumsum(dtype=np.int32) - 1)[firsts]
+    columns, folded = positions[words.numbers], picked(words.folded, is_first)
     starts = words.text_words if bounds is None else words.text_words[bounds]
-    bags = Bags(folded, count_columns(columns, starts, len(firsts)))
+    bags = Bags(folded, count_columns(columns, starts, len(folded)))
     unspaced = unspaced_words(bags.words)
     if not unspaced.any():
         return bags

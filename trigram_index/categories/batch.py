@@ -2,23 +2,29 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import ClassVar, Protocol
+from itertools import pairwise
+from typing import Protocol
 
 import numpy as np
 
-from trigram_index.base.types import Floats, Integers
+from trigram_index.base.types import Integers
 from trigram_index.categories.bags import Bags, bags_of
 from trigram_index.categories.judgement import Choices, Judged
 from trigram_index.text.scan import Scan
 from trigram_index.text.words import Numbering, Words
 
+_SCORES_AT_ONCE = 1 << 22
+
 
 class BatchModel(Protocol):
     """The part of `Classifier` that a batch calls."""
 
-    reads_words: ClassVar[bool]
+    categories: list[str]
 
-    def score_scan(self, scanned: Scan, languages: Sequence[str]) -> Floats: ...
+    @property
+    def needs_words(self) -> bool: ...
+
+    def judge_scan(self, scanned: Scan, bounds: Integers, languages: Sequence[str]) -> Judged: ...
 
     def judge_words(self, bags: Bags, languages: Sequence[str]) -> Judged: ...
 
@@ -26,15 +32,21 @@ class BatchModel(Protocol):
 
 
 class DocumentBatch:
-    """Collects words or scores from each scan, before the next scan overwrites it."""
+    """Collects words or categories from each scan, before the next scan overwrites it."""
 
-    def __init__(self, model: BatchModel | None, keep_words: bool = False) -> None:
-        self._keeps_words = keep_words or (model is not None and model.reads_words)
+    def __init__(
+        self,
+        model: BatchModel | None,
+        keep_words: bool = False,
+        min_category_confidence: float | None = None,
+    ) -> None:
+        self._keeps_words = keep_words or (model is not None and model.needs_words)
         self.languages: list[str] = []
+        self.min_category_confidence = min_category_confidence
         self._model = model
         self._numbering = Numbering()
         self._texts_per_document: list[Integers] = []
-        self._scores: list[Floats] = []
+        self._choices = Choices([], [])
 
     def add(self, scanned: Scan, bounds: Integers, languages: list[str]) -> None:
         """The texts from each bound to the next are one document."""
@@ -42,20 +54,34 @@ class DocumentBatch:
             self._numbering.add(scanned)
         self._texts_per_document.append(np.diff(bounds))
         self.languages += languages
-        if self._model is not None and not self._model.reads_words:
-            self._scores.append(self._model.score_scan(scanned.grouped(bounds), languages))
+        if (model := self._model) is not None and not model.needs_words:
+            for start, stop in _runs(model, len(languages)):
+                run = bounds[start : stop + 1]
+                self._decide(model, model.judge_scan(scanned, run, languages[start:stop]))
 
     @cached_property
     def words(self) -> Words:
         return self._numbering.words()
 
-    def classify(self, min_category_confidence: float | None = None) -> Choices:
+    def classify(self) -> Choices:
         """The model's category for each document."""
-        if self._model is None:
+        if (model := self._model) is None:
             return Choices([None] * len(self.languages), [None] * len(self.languages))
-        if self._model.reads_words:
-            bounds = np.cumsum(np.concatenate([[0], *self._texts_per_document]))
-            judged = self._model.judge_words(bags_of(self.words, bounds), self.languages)
-        else:
-            judged = Judged.of(np.concatenate(self._scores))
-        return self._model.decide(judged, min_category_confidence)
+        if model.needs_words and not self._choices.categories:
+            bags = bags_of(self.words, np.cumsum(np.concatenate([[0], *self._texts_per_document])))
+            runs = _runs(model, len(self.languages))
+            for start, stop in runs:
+                run = bags.rows(np.arange(start, stop)) if len(runs) > 1 else bags
+                self._decide(model, model.judge_words(run, self.languages[start:stop]))
+        return self._choices
+
+    def _decide(self, model: BatchModel, judged: Judged) -> None:
+        categories, confidences = model.decide(judged, self.min_category_confidence)
+        self._choices.categories.extend(categories)
+        self._choices.confidences.extend(confidences)
+
+
+def _runs(model: BatchModel, documents: int) -> list[tuple[int, int]]:
+    """Runs of documents whose scores fit in memory, however many categories there are."""
+    size = max(_SCORES_AT_ONCE // max(len(model.categories), 1), 1)
+    return list(pairwise([*range(0, documents, size), documents]))

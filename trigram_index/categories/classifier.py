@@ -29,6 +29,8 @@ _LEAST_LANGUAGE_SHARE, _ENOUGH_FOR_EACH_CATEGORY = 0.15, 10
 # Characters in a batch. A larger one saves time, since each distinct word is scored once in it.
 BATCH_CHARACTERS = 1 << 22
 _WEIGHTY_WORDS = 8
+MOST_CATEGORIES = 2_000
+MOST_MEMBERSHIPS = 50_000_000  # training texts times categories
 
 
 class Classifier(Extensible):
@@ -72,6 +74,15 @@ class Classifier(Extensible):
         """The same scores from word counts, for a model that `reads_words`."""
         raise NotImplementedError
 
+    @property
+    def needs_words(self) -> bool:
+        """Whether a batch calls `judge_words`, or `judge_scan`."""
+        return self.reads_words
+
+    def judge_scan(self, scanned: Scan, bounds: Integers, languages: Sequence[str]) -> Judged:
+        """`judge_words` from a scan, whose texts from each bound to the next are one document."""
+        return Judged.of(self.score_scan(scanned.grouped(bounds), languages))
+
     def judge_words(self, bags: Bags, languages: Sequence[str]) -> Judged:
         """`score_words`, with each category's probability and which documents are on topic."""
         return Judged.of(self.score_words(bags, languages))
@@ -85,6 +96,10 @@ class Classifier(Extensible):
 
         With None, it starts from the category that each document was given.
         """
+        return None
+
+    def embed_words(self, bags: Bags, language: str) -> Float32s | None:
+        """Documents as unit vectors that are aligned across languages, if it has word vectors."""
         return None
 
     def bridge(self, language: str) -> str:
@@ -121,13 +136,13 @@ class Classifier(Extensible):
         given = per_text(languages, strings)
         answers: list[str | None] = []
         for run in batched(strings, lambda text: lengths([text])[0], BATCH_CHARACTERS):
-            batch = DocumentBatch(self)
+            batch = DocumentBatch(self, min_category_confidence=min_category_confidence)
             for scanned in scan_batches(run):
                 done = len(answers) + len(batch.languages)
                 detections = default_identifier().detect_scanned(scanned)
                 codes = [given[done + n] or one.language for n, one in enumerate(detections)]
                 batch.add(scanned, np.arange(scanned.size + 1), codes)
-            answers += batch.classify(min_category_confidence).categories
+            answers += batch.classify().categories
         return answers
 
     def decide(self, judged: Judged, min_category_confidence: float | None = None) -> Choices:
@@ -231,6 +246,12 @@ class Examples(NamedTuple):
         names = sorted(set(chain.from_iterable(labels)))
         if len(names) < 2:
             raise TrigramError(f"training needs at least two categories, and has {names or 'none'}")
+        if len(names) > MOST_CATEGORIES or len(names) * len(strings) > MOST_MEMBERSHIPS:
+            raise TrigramError(
+                f"training takes at most {MOST_CATEGORIES:,} categories, and {MOST_MEMBERSHIPS:,} "
+                f"texts times categories, and has {len(names):,} in {len(strings):,} texts; "
+                "merge or drop rare categories"
+            )
         numbers = {name: number for number, name in enumerate(names)}
         members = np.zeros((len(strings), len(names)), np.float32)
         for row, text_labels in zip(members, labels, strict=True):

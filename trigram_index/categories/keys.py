@@ -18,6 +18,7 @@ from trigram_index.text.scan import entry_of, kind_of, scan
 from trigram_index.text.words import hash_letters
 
 _PREFIX_LENGTH = 6
+PREFIX_ROOM = _PREFIX_LENGTH + 2
 _SHORTEST, _SHORTEST_PLURAL = 3, 4
 _COMMONEST = 150
 _C, _E, _F, _H, _O, _P, _Q, _S, _T, _U, _NINE, _LAST_LATIN = b"cefhopqstu9z"
@@ -39,7 +40,7 @@ class Keys(NamedTuple):
         >>> len(set(Keys.of(["physiques", "fisice", "communication", "comunicar"]).prefixes))
         2
         """
-        return cls._of_letters(np.frombuffer(" ".join([*words, ""]).encode("utf-32-le"), "<u4"))
+        return cls._of_letters(_letters_of(words))
 
     @classmethod
     def common(cls, language: str, count: int = MOST_COMMON_WORDS) -> "Keys":
@@ -52,15 +53,23 @@ class Keys(NamedTuple):
     def _of_letters(cls, letters: UInt32s) -> "Keys":
         ends = np.flatnonzero(letters == BLANK)
         keys = cls(*(np.empty(len(ends), kind) for kind in "qq??"))
-        _fill(alphabet().entries, letters, ends, np.empty(_PREFIX_LENGTH + 2, np.uint32), keys)
+        _fill(alphabet().entries, letters, ends, np.empty(PREFIX_ROOM, np.uint32), keys)
         return keys
 
     def is_content_word(self, language: str) -> Bools:
         """Which words may say something about a topic, in any language."""
         chosen: Bools = (
-            self.lettered & self.long & (_commonest(language).positions(self.hashes) < 0)
+            self.lettered & self.long & (stop_words(language).positions(self.hashes) < 0)
         )
         return chosen
+
+
+class Buckets(NamedTuple):
+    """A `KeyTable` as kernels read it."""
+
+    keys: Int64s
+    starts: Int32s
+    shift: int
 
 
 class KeyTable:
@@ -68,14 +77,15 @@ class KeyTable:
 
     def __init__(self, keys: Int64s) -> None:
         self.keys, bits = keys, len(keys).bit_length() + 1
-        self._shift = 64 - bits
-        counts = np.bincount((keys >> self._shift) + (1 << bits - 1), minlength=1 << bits)
-        self._starts = np.append(0, counts.cumsum()).astype(np.int32)
+        shift = 64 - bits
+        counts = np.bincount((keys >> shift) + (1 << bits - 1), minlength=1 << bits)
+        starts = np.append(0, counts.cumsum()).astype(np.int32)
+        self.buckets = Buckets(np.require(keys, np.int64, "CW"), starts, shift)
 
     def positions(self, queries: Int64s) -> Int32s:
         """Where each is among the keys, or -1."""
         positions = np.empty(len(queries), np.int32)
-        _find(self.keys, self._starts, self._shift, queries, positions)
+        _find(self.buckets, queries, positions)
         return positions
 
 
@@ -86,17 +96,49 @@ def numbered(keys: Int64s, chosen: Bools) -> tuple[Int64s, Int32s]:
     return distinct, columns
 
 
-@cache
-def _commonest(language: str) -> KeyTable:
-    return KeyTable(np.sort(Keys.common(language, _COMMONEST).hashes))
+def first_occurrences(words: list[str]) -> Int32s:
+    """For each word, the position of the first that equals it."""
+    firsts, hashes = np.empty(len(words), np.int32), np.empty(len(words), np.int64)
+    slots = np.full(2 << len(words).bit_length(), -1, np.int32)
+    _find_firsts(_letters_of(words), slots, hashes, firsts)
+    return firsts
+
+
+def _letters_of(words: list[str]) -> UInt32s:
+    return np.frombuffer(" ".join([*words, ""]).encode("utf-32-le"), "<u4")
 
 
 @fixed_kernel
-def _find(keys: Int64s, starts: Integers, shift: int, queries: Int64s, positions: Integers) -> None:
+def _find_firsts(letters: UInt32s, slots: Int32s, hashes: Int64s, firsts: Int32s) -> None:
+    start, word, mask = 0, 0, len(slots) - 1
+    for end in range(len(letters)):
+        if letters[end] == BLANK:
+            hashes[word] = hash_letters(letters, start, end)
+            slot = hashes[word] >> 32 & mask
+            while slots[at(slot)] >= 0 and hashes[at(slots[at(slot)])] != hashes[word]:
+                slot = (slot + 1) & mask
+            if slots[at(slot)] < 0:
+                slots[at(slot)] = word
+            firsts[word], start, word = slots[at(slot)], end + 1, word + 1
+
+
+@cache
+def stop_words(language: str) -> KeyTable:
+    return KeyTable(np.sort(Keys.common(language, _COMMONEST).hashes))
+
+
+@step
+def position_of(table: Buckets, key: int) -> int:
+    bucket, position = (key >> table.shift) + (len(table.starts) >> 1), -1
+    for place in range(table.starts[at(bucket)], table.starts[at(bucket + 1)]):
+        position = place if table.keys[at(place)] == key else position
+    return position
+
+
+@fixed_kernel
+def _find(table: Buckets, queries: Int64s, positions: Integers) -> None:
     for number in range(len(queries)):
-        bucket, positions[number] = (queries[number] >> shift) + (len(starts) >> 1), -1
-        for place in range(starts[at(bucket)], starts[at(bucket + 1)]):
-            positions[number] = place if keys[at(place)] == queries[number] else positions[number]
+        positions[number] = position_of(table, queries[number])
 
 
 @step
@@ -121,13 +163,28 @@ def _respell(letters: UInt32s, position: int, end: int, out: UInt32s) -> int:
     return min(size - (size >= _SHORTEST_PLURAL and out[at(size - 1)] == _S), _PREFIX_LENGTH)
 
 
+@step
+def prefix_hash(letters: UInt32s, start: int, end: int, out: UInt32s) -> int:
+    return hash_letters(out, 0, _respell(letters, start, end, out))
+
+
+@step
+def is_lettered(first: int) -> bool:
+    return first > _NINE
+
+
+@step
+def is_long(entries: UInt32s, first: int, length: int) -> bool:
+    return length >= _SHORTEST or kind_of(entry_of(entries, first)) == UNSPACED
+
+
 @fixed_kernel
 def _fill(entries: UInt32s, letters: UInt32s, ends: Integers, out: UInt32s, keys: Keys) -> None:
     start = 0
     for word in range(len(ends)):
         end, first = ends[word], letters[at(start)]
         keys.hashes[word] = hash_letters(letters, start, end)
-        keys.prefixes[word] = hash_letters(out, 0, _respell(letters, start, end, out))
-        keys.lettered[word] = first > _NINE
-        keys.long[word] = end - start >= _SHORTEST or kind_of(entry_of(entries, first)) == UNSPACED
+        keys.prefixes[word] = prefix_hash(letters, start, end, out)
+        keys.lettered[word] = is_lettered(first)
+        keys.long[word] = is_long(entries, first, end - start)
         start = end + 1

@@ -5,18 +5,19 @@ that it was trained in, a word has its prefix's weight from a ridge regression. 
 has the mean of the Naive Bayes weights of its own prefix and of its translations, less that
 language's bias. Those weights lean less on rare words, so they survive translation better.
 
-The file (see `archive`) has the categories, the trained languages and the translators' names in
-its header, and these arrays:
+The file (see `archive`) has the categories, the trained languages, the translators' names and a
+`Calibration` for each set of weights in its header, and these arrays:
 
     beginnings     the word prefixes' hashes, in order: see `keys`
     own, shared    ridge and Naive Bayes weights, by prefix and category
     support        by prefix: the root of the number of training documents that have it
+    keyness        by prefix: see `calibration`. Version 1 has neither this nor the calibrations
     fr.stems       "etudi passeport ..."      for each language that has a translator
     fr.starts      [0, 1, 2, ...]             each stem's run in fr.sources
     fr.sources     [1, 2, ...]                the prefixes that it translates
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, repeat
 from typing import NamedTuple, Self
 
@@ -27,13 +28,25 @@ from trigram_index.base.archive import Format, pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.types import Bools, Float32s, Floats, Int64s, Integers, StrPath
-from trigram_index.categories import features
+from trigram_index.categories import calibration, features
 from trigram_index.categories.bags import Bags, bags_of, count_columns, csr, picked
+from trigram_index.categories.calibration import Calibration
 from trigram_index.categories.classifier import Examples, WordClassifier, by_language
-from trigram_index.categories.keys import Keys, KeyTable, numbered
+from trigram_index.categories.judgement import Judged, check_category_confidence
+from trigram_index.categories.keys import Keys, KeyTable, numbered, stop_words
+from trigram_index.categories.scoring import (
+    IGNORED,
+    UNSEEN,
+    ScanJudge,
+    Vocabulary,
+    Weights,
+    judge_bags,
+)
 from trigram_index.categories.translators import Translator, routes_between
 from trigram_index.language.common_words import common_words
+from trigram_index.language.detector import default_identifier
 from trigram_index.text.alphabet import is_unspaced
+from trigram_index.text.scan import Scan, scan_briefly
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold, words_in
 
@@ -42,6 +55,11 @@ _RIDGE = 1.0
 _RIDGE_STEPS = 30
 # Counted into the mean that is a language's bias, so that a few known words don't cancel out.
 _NEUTRAL_WORDS = 20
+MOST_WEIGHTS = 100_000_000  # prefixes times categories
+# Held-out folds are in the trained language. In another, a word is weaker evidence, and the words
+# that the model knows are a less typical sample of a text.
+_FOREIGN_FACTOR, _FOREIGN_MARGIN = 0.9, 0.2
+_ONE_TEXT = np.arange(2)
 
 
 class _Dictionary(NamedTuple):
@@ -58,7 +76,7 @@ class CategoryModel(WordClassifier):
     'culture'
     """
 
-    FORMAT = Format("category model", 1)
+    FORMAT = Format("category model", 2)
 
     def __init__(
         self,
@@ -66,12 +84,15 @@ class CategoryModel(WordClassifier):
         languages: list[str],
         prefixes: Int64s,
         weights: dict[str, Floats],
+        calibrations: dict[str, Calibration],
     ) -> None:
         self.categories, self.languages = categories, languages
         self._prefixes = KeyTable(prefixes)
-        self._weights = weights
+        self._weights = {key: np.require(one, np.float32, "CW") for key, one in weights.items()}
+        self._calibrations = calibrations
+        self._supported = weights["support"] > 0
         self._dictionaries: dict[str, _Dictionary] = {}
-        self._biases: dict[str, Floats] = {}
+        self._by_language: dict[str, tuple[Vocabulary, Weights]] = {}
 
     @classmethod
     def train(
@@ -93,23 +114,41 @@ class CategoryModel(WordClassifier):
         prefixes, columns = numbered(keys.prefixes, keys.lettered)
         if not len(prefixes):
             raise TrigramError("the training texts have no words")
+        if len(prefixes) * len(examples.categories) > MOST_WEIGHTS:
+            raise TrigramError(
+                f"{len(examples.categories):,} categories times {len(prefixes):,} distinct word "
+                f"prefixes is over the limit of {MOST_WEIGHTS:,}; merge or drop rare categories"
+            )
         dampened = Bags(bags.words, features.dampened(bags.counts))
-        ridge = _ridge_weights(
-            features.regrouped(dampened, columns, len(prefixes)), examples.members
-        )
+        counts = features.regrouped(dampened, columns, len(prefixes))
 
         groups, parts, vocabularies = by_language(examples.languages), [], {}
         for language, rows in groups.items():
-            part = Bags(bags.words, bags.counts[rows])
+            part = Bags(bags.words, dampened.counts[rows])
             kept = keys.is_content_word(language) & (features.document_frequencies(part.counts) > 0)
             parts.append(features.regrouped(part, np.where(kept, columns, -1), len(prefixes)))
             vocabularies[language] = dict(
                 zip(picked(bags.words, kept), columns[kept].tolist(), strict=True)
             )
-        members = examples.members[np.concatenate(list(groups.values()))]
-        shared, support = _bayes_weights(sparse.vstack(parts, "csr"), members)
-        weights = {"own": ridge, "shared": shared, "support": support}
-        model = cls(examples.categories, examples.trained_languages(), prefixes, weights)
+        content = sparse.vstack(parts, "csr")[np.argsort(np.concatenate(list(groups.values())))]
+        everyday = calibration.everyday_frequencies(KeyTable(prefixes), examples.languages)
+        keyness = calibration.Keyness(counts, everyday)
+        threshold, allowance = keyness.threshold(content)
+        factor, variance = _held_out_fit(
+            lambda *part: _bayes_weights(*part)[0], content, examples.members
+        )
+        calibrations = {
+            "own": Calibration(
+                *_held_out_fit(_ridge_weights, counts, examples.members), *keyness.threshold()
+            ),
+            "shared": Calibration(
+                _FOREIGN_FACTOR * factor, variance, threshold - _FOREIGN_MARGIN, allowance
+            ),
+        }
+        weights = {"own": _ridge_weights(counts, examples.members), "keyness": keyness.by_prefix}
+        weights["shared"], weights["support"] = _bayes_weights(content, examples.members)
+        languages = examples.trained_languages()
+        model = cls(examples.categories, languages, prefixes, weights, calibrations)
         model._learn_translations(
             translators, vocabularies, dict(zip(words.folded, words.spelt, strict=True))
         )
@@ -120,15 +159,80 @@ class CategoryModel(WordClassifier):
         return super().bridge(language) if dictionary is None else dictionary.name
 
     def score(self, bags: Bags, language: str) -> Floats:
-        keys = Keys.of(bags.words)
-        if language in self.languages or language == UNDETERMINED:
-            columns = self._prefixes.positions(keys.prefixes)
-            weights = self._weights["own"][columns] * (columns >= 0)[:, None]
+        return self._judge(bags, language).scores
+
+    def calibrate(self, scores: Floats, bags: Bags, language: str) -> Floats:
+        return self._judge(bags, language).probabilities
+
+    def familiar(self, bags: Bags, language: str) -> Bools:
+        return self._judge(bags, language).familiar
+
+    def judge(self, bags: Bags, language: str) -> Judged:
+        if type(self) is not CategoryModel:  # A subclass may have its own `score`.
+            scores, (_, probabilities, familiar) = (
+                self.score(bags, language),
+                self._judge(bags, language),
+            )
+            return Judged(scores, probabilities, familiar)
+        return self._judge(bags, language)
+
+    @property
+    def needs_words(self) -> bool:
+        return type(self) is not CategoryModel or bool(self._dictionaries)
+
+    def judge_scan(self, scanned: Scan, bounds: Integers, languages: Sequence[str]) -> Judged:
+        judge = ScanJudge(scanned, bounds, len(self.categories))
+        for language, documents in by_language(languages).items():
+            judge.add(documents, *self._tables(language))
+        return judge.judged
+
+    def classify(
+        self,
+        text: str,
+        language: str | None = None,
+        *,
+        min_category_confidence: float | None = None,
+    ) -> str | None:
+        check_category_confidence(least := min_category_confidence)
+        scanned = scan_briefly(text)
+        if language:
+            language = language_code(language)
         else:
-            weights, known = self._bridged(keys, bags.words, language)
-            weights -= known[:, None] * self._bias(language)
-        scores: Floats = features.dampened(bags.counts) @ weights.astype(np.float64)
-        return scores
+            language = default_identifier().detect_scanned(scanned)[0].language
+        if type(self) is not CategoryModel or language in self._dictionaries:
+            return super().classify(text, language, min_category_confidence=least)
+        judged = self.judge_scan(scanned, _ONE_TEXT, [language])
+        return self.categories[judged.scores.argmax()] if judged.accepted(least)[0] else None
+
+    def _judge(self, bags: Bags, language: str) -> Judged:
+        keys, (vocabulary, weights) = Keys.of(bags.words), self._tables(language)
+        if vocabulary.trained:
+            rows = self._prefixes.positions(keys.prefixes)
+            rows = np.where(rows >= 0, rows, np.where(keys.lettered, UNSEEN, IGNORED))
+        elif language in self._dictionaries:
+            links, known = self._links(keys, bags.words, language)
+            rows = np.where(known, known.cumsum() - 1, IGNORED)
+            weights = weights._replace(
+                by_row=links @ weights.by_row, keyness=links @ weights.keyness
+            )
+        else:
+            rows = self._shared_rows(keys, language)
+        return judge_bags(bags, rows, weights)
+
+    def _tables(self, language: str) -> tuple[Vocabulary, Weights]:
+        if language not in self._by_language:
+            trained = language in self.languages or language == UNDETERMINED
+            name = "own" if trained else "shared"
+            bias = np.zeros(len(self.categories)) if trained else self._bias(language)
+            self._by_language[language] = (
+                Vocabulary(
+                    self._prefixes.buckets, stop_words(language).buckets, trained, self._supported
+                ),
+                Weights(
+                    self._weights[name], self._weights["keyness"], bias, *self._calibrations[name]
+                ),
+            )
+        return self._by_language[language]
 
     def prior_scores(self, bags: Bags, language: str) -> Floats:
         return self.score(bags, language)
@@ -143,7 +247,7 @@ class CategoryModel(WordClassifier):
             )
         names = {language: dictionary.name for language, dictionary in self._dictionaries.items()}
         header = {"categories": self.categories, "languages": self.languages, "translators": names}
-        return self.FORMAT.pack(header, arrays)
+        return self.FORMAT.pack({**header, "calibrations": self._calibrations}, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "category model") -> Self:
@@ -153,7 +257,15 @@ class CategoryModel(WordClassifier):
             require(prefixes.dtype == np.int64 and prefixes.ndim == 1, "beginnings")
             shape = len(prefixes), len(header["categories"])
             require(weights["own"].shape == weights["shared"].shape == shape, "weights")
-            model = cls(header["categories"], header["languages"], prefixes, weights)
+            calibrations = dict.fromkeys(("own", "shared"), Calibration())
+            weights["keyness"] = np.zeros(len(prefixes), np.float32)
+            if header["version"] > 1:
+                weights["keyness"] = arrays["keyness"]
+                for key in calibrations:
+                    calibrations[key] = Calibration(*map(float, header["calibrations"][key]))
+            require(weights["support"].shape == weights["keyness"].shape == shape[:1], "support")
+            require(header["categories"], "categories")
+            model = cls(header["categories"], header["languages"], prefixes, weights, calibrations)
             for language, translator in header["translators"].items():
                 stems, starts, sources = (
                     arrays[f"{language}.{key}"] for key in ("stems", "starts", "sources")
@@ -195,33 +307,55 @@ class CategoryModel(WordClassifier):
         numbers = {stem: number for number, stem in enumerate(stems)}
         self._dictionaries[language] = _Dictionary(name, numbers, matrix)
 
-    def _bridged(self, keys: Keys, words: list[str], language: str) -> tuple[Floats, Bools]:
-        """Foreign words' weights, and which of them the model knows. Dictionaries need `words`."""
-        is_content_word = keys.is_content_word(language)
-        columns = np.where(is_content_word, self._prefixes.positions(keys.prefixes), -1)
-        if language not in self._dictionaries:
-            known = (columns >= 0) & (self._weights["support"][columns] > 0)
-            return self._weights["shared"][columns] * known[:, None], known
+    def _shared_rows(self, keys: Keys, language: str) -> Integers:
+        """The rows of the foreign content words that the model knows."""
+        rows = self._prefixes.positions(keys.prefixes)
+        known = keys.is_content_word(language) & (rows >= 0) & self._supported[rows]
+        return np.where(known, rows, IGNORED)
+
+    def _links(self, keys: Keys, words: list[str], language: str) -> tuple[sparse.csr_array, Bools]:
+        """Each known word's shares in its own prefix and its translations, and which are known."""
         _, stems, sources = self._dictionaries[language]
         rows = np.fromiter(
             map(stems.get, stem_words(language, words), repeat(-1)), np.int32, len(words)
         )
+        columns = self._shared_rows(keys, language)
         links = count_columns(columns, np.arange(len(words) + 1), len(self._prefixes.keys))
-        links = links + sources[np.where(is_content_word, rows, -1)]
+        links = links + sources[np.where(keys.is_content_word(language), rows, -1)]
         links.data = self._weights["support"][links.indices]
         totals = links.sum(axis=1)
-        return links @ self._weights["shared"] / np.maximum(totals, 1)[:, None], totals > 0
+        links.data /= np.repeat(np.maximum(totals, 1), np.diff(links.indptr))
+        return links[totals > 0], totals > 0
 
     def _bias(self, language: str) -> Floats:
         """The mean weight of the language's common words, which would tilt every document."""
-        if language not in self._biases:
-            if language in self._dictionaries:
-                words = " ".join(fold(chain.from_iterable(common_words(language)))).split()
-                weights, known = self._bridged(Keys.of(words), words, language)
-            else:
-                weights, known = self._bridged(Keys.common(language), [], language)
-            self._biases[language] = weights.sum(axis=0) / (known.sum() + _NEUTRAL_WORDS)
-        return self._biases[language]
+        if language in self._dictionaries:
+            words = " ".join(fold(chain.from_iterable(common_words(language)))).split()
+            links = self._links(Keys.of(words), words, language)[0]
+        else:
+            rows = self._shared_rows(Keys.common(language), language)
+            rows = rows[rows >= 0]
+            links = count_columns(rows, np.arange(len(rows) + 1), len(self._prefixes.keys))
+        total: Floats = links.sum(axis=0)[None] @ self._weights["shared"]
+        return np.ravel(total).astype(np.float64) / (links.shape[0] + _NEUTRAL_WORDS)
+
+
+def _held_out_fit(
+    learn: Callable[[sparse.csr_array, Float32s], Float32s],
+    counts: sparse.csr_array,
+    members: Float32s,
+) -> tuple[float, float]:
+    """A `Calibration`'s factor and variance, for the weights that `learn` gives."""
+    scores, variances, answers = [], [], []
+    for training, held in calibration.folds(members):
+        part, variance = calibration.standardised(
+            counts[held], learn(counts[training], members[training])
+        )
+        scores.append(part)
+        variances.append(variance)
+        answers.append(members[held])
+    factor = calibration.fit_factor(np.concatenate(scores), np.concatenate(answers))
+    return factor, float(np.mean(variances))
 
 
 def _dictionary_keys(language: str, translations: list[str]) -> list[list[str]]:
@@ -255,7 +389,7 @@ def _ridge_weights(counts: sparse.csr_array, members: Float32s) -> Float32s:
     idf = np.log((1 + len(members)) / (1 + features.document_frequencies(counts))) + 1
     counts.data *= idf[counts.indices].astype(np.float32)
     matrix = features.unit_rows(counts)
-    importance = members @ (members.mean() / members.mean(axis=0))
+    importance = members @ (members.mean() / np.maximum(members.mean(axis=0), 1e-12))
     penalty = (_RIDGE / importance)[:, None]
     targets = members - np.float32(1 / members.shape[1])
 

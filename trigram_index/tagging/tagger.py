@@ -110,12 +110,18 @@ class Tagger:
         scanned = scan([document.text, document.title]).grouped(np.array([0, 2]))
         return {name: self.rules.trace(scanned, tags.language, name) for name in tags.rules}
 
+    def weighty_words(self, document: Document, tags: Tags) -> list[tuple[str, float]]:
+        """The words that weighed most for the model's category, and by how much."""
+        if self.model is None or tags.model is None:
+            return []
+        return self.model.weighty_words(document.titled_text, tags.language, tags.model)
+
     def tag_scanned(self, scanned: Scan, language: str) -> Tags:
         """The categories of a scan's one text, whose language is known."""
-        batch = DocumentBatch(self.model)
+        batch = DocumentBatch(self.model, min_category_confidence=self.min_category_confidence)
         batch.add(scanned, np.arange(2), [language])
         matches = self.rules.match_scanned(scanned, [language])[0] if self.rules else []
-        (choice,), (confidence,) = batch.classify(self.min_category_confidence)
+        (choice,), (confidence,) = batch.classify()
         return Tags(language, 1.0, (), choice, matches, None, confidence)
 
     def read(
@@ -130,6 +136,7 @@ class Tagger:
 
         `margins` are in a document's first text.
         """
+        batch.min_category_confidence = self.min_category_confidence
         width, detected, matches = len(texts[0]), list[Detection](), list[list[str]]()
         for scanned in scan_batches(chain.from_iterable(texts), width):
             bounds = np.arange(0, scanned.size + 1, width)
@@ -144,7 +151,7 @@ class Tagger:
             matches += self.rules.match_scanned(whole, codes) if self.rules else [[] for _ in codes]
             batch.add(scanned, bounds, codes)
             detected += detections
-        choices = batch.classify(self.min_category_confidence)
+        choices = batch.classify()
         return [
             Tags(*detection, labels, None, names)
             if labels
