@@ -10,6 +10,7 @@ NAMES = [
     "rules",
     "wright",
     "categories",
+    "job_safety",
     "escobar",
     "neighbors",
     "engine",

@@ -11,9 +11,14 @@ from trigram_index.base.types import Floats, Integers
 class Reason(TypedDict):
     """One thing that favoured a document's new category over its first.
 
-    `kind` is "neighbors" or "corrections", with the `documents` that have the new category;
-    "collection", with the `words` that go with it in other documents; "shares", when the first
-    stage gave the old category too freely; or "model", when the first stage leant that way too.
+    `kind` is one of these:
+
+    neighbors        its nearest `documents` that have the new category
+    neighbor_scores  its neighbours leant that way, though they ended with other categories
+    corrections      like `documents`, in any language, were given the category
+    collection       its `words` go with the category in the other documents
+    shares           the categories were scaled to their shares of the collection
+    model            the first stage leant that way, but was too unsure to say so
     """
 
     kind: str
@@ -39,7 +44,9 @@ class LanguageReport(NamedTuple):
     bridge: str
     documents: int  # that the model had classified
     iterations: int
-    moves: dict[tuple[str | None, str | None], int]  # from the first stage's category, to the new one
+    moves: dict[
+        tuple[str | None, str | None], int
+    ]  # from the first stage's category, to the new one
 
 
 @dataclass

@@ -1,105 +1,125 @@
-"""The default second stage: self-training on the collection, then a vote of neighbours."""
+"""The default second stage: neighbours' scores, self-training where it is safe, and a limit.
+
+Averaging scores over neighbours helps a little on any collection. Self-training helps more on a
+mixed one, but on a single topic it finds subtopics and names them after the first stage's errors.
+So it counts only as far as the collection falls into large clusters that agree with the categories.
+
+Invariant: without supplied categories, no category's count falls by more than `MOST_LOSS` of the
+documents. A collection of one category therefore can't lose more accuracy than that.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.jit import at, kernel
-from trigram_index.base.types import Bools, Float32s, Floats, Integers
-from trigram_index.categories import features
-from trigram_index.categories.bags import csr
+from trigram_index.base.types import Bools, Floats, Integers
+from trigram_index.categories import self_training
+from trigram_index.categories.judgement import softmax
+from trigram_index.categories.shortlists import Shortlists, chosen
 
-# Chosen on news4's training files, with each language's model classifying the other two.
+MOST_LOSS = 0.045
+# Chosen on the training files of news4 and manuals.
 _SCORE_LENGTH = 3
-_SHARE_POWER = 1.15
-_ROUNDS = 4
-_COLLECTION_WEIGHT = 5.5
-_SMOOTHING = 0.3
-_FINAL_SHARPNESS = 3
-_FITTING_STEPS = 15
-# Shrinkage: the collection's evidence has half weight for a document of this many words, and a
-# neighbour's for this many shared words. Otherwise one shared word would decide a short text.
-_HALF_TRUSTED_WORDS, _HALF_TRUSTED_OVERLAP = 25, 5
+_SHARPNESS = 2
+_LESSON_WEIGHT = 4.0
+# Shrinkage: a neighbour has half weight if it shares this many words.
+_HALF_TRUSTED_OVERLAP = 5
+# Self-training fades in over this range of agreement between documents four steps apart.
+_STEPS, _AGREEMENT = 4, (0.2, 0.35)
+# It fades out over this range of skew, which is a largest share of 40% to 55% among four or more.
+_SKEW, _EVEN_CATEGORIES = (0.2, 0.4), 4
 
 
-def learn(scores: Floats, supplied: Floats, counts: sparse.csr_array) -> Floats:
-    """Each document's probabilities, after four rounds of self-training.
+class Ballot(NamedTuple):
+    """One language's documents. Scores and shares are by document and slot."""
 
-    Rows of `supplied` that aren't zero are known. Categories are held near the shares of the
-    documents that they lead in: left free, they drift, and taken as equal, they ruin skewed
-    collections. `counts` is used up.
-    """
-    free: Bools = supplied.sum(axis=1) == 0
-    scores = scores[free] - scores[free].mean(axis=1, keepdims=True)
-    scores *= _SCORE_LENGTH / max(np.linalg.norm(scores, axis=1).mean(), 1e-12)
-    sizes = np.diff(counts.indptr)[free, None]
-    trust = _COLLECTION_WEIGHT * sizes / (sizes + _HALF_TRUSTED_WORDS)
-    idf = np.log((1 + len(free)) / np.maximum(features.document_frequencies(counts), 1))
-    np.log(counts.data, out=counts.data)
-    counts.data += 1
-    counts.data *= idf.astype(np.float32)[counts.indices]
-    words = features.unit_rows(counts)
-    probabilities, learnt = supplied.astype(np.float32), scores
-    for _ in range(_ROUNDS):
-        probabilities[free] = _fitted(learnt)
-        mass = words.T @ probabilities
-        evidence = np.zeros(probabilities.shape)
-        overall = mass.sum(axis=0) / max(mass.sum(), 1e-12)
-        starts, columns = words.indptr.astype(np.int64), words.indices.astype(np.int32, copy=False)
-        _weigh_words(
-            starts, columns, words.data, probabilities, mass, mass.sum(axis=1), overall, evidence
-        )
-        learnt = scores + trust * evidence[free]
-    probabilities[free] = _fitted(_FINAL_SHARPNESS * learnt)
-    return probabilities
+    lists: Shortlists
+    first: Integers  # the first stage's slot
+    scores: Floats
+    supplied: Floats  # shared among the supplied categories
+    free: Bools
+    lesson: Floats  # see `teaching`
+    words: sparse.csr_array  # TF-IDF
+    neighbors: Integers
+    similarities: Floats
 
 
-def vote(
-    probabilities: Floats, neighbors: Integers, similarities: Floats, sizes: Float32s
-) -> Integers:
-    """The best category once the neighbours' Dice-weighted mean is added to a document's own."""
-    weights = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
+class Result(NamedTuple):
+    slots: Integers
+    probabilities: Floats
+    weights: Floats  # of each neighbour
+    pulls: dict[str, Floats]  # by a `Reason`'s kind: what it added to each slot's log odds
+
+
+def vote(ballot: Ballot) -> Result:
+    lists, first, scores, supplied, free, lesson, words, neighbors, similarities = ballot
+    weights = _neighbor_weights(neighbors, similarities, np.diff(words.indptr))
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    scores *= _SCORE_LENGTH / max(np.linalg.norm(scores[free], axis=1).mean(), 1e-12)
+    taught = scores + _LESSON_WEIGHT * lesson
+    taught[~free] = _SCORE_LENGTH * supplied[~free]
+    smoothed = lists.averaged(taught - taught.min(axis=1, keepdims=True), neighbors, weights)
+    probabilities = softmax(_SHARPNESS * smoothed)
+    pulls = {
+        "model": _SHARPNESS * scores,
+        "corrections": _SHARPNESS * _LESSON_WEIGHT * lesson,
+        "neighbors": _SHARPNESS * (smoothed * (1 + weights.sum(axis=1, keepdims=True)) - taught),
+    }
+    if trust := 1 - _ramp(_skew(lists.named(smoothed.argmax(axis=1)), lists.count), _SKEW):
+        learnt = self_training.learn(lists, taught, supplied, free, words)
+        voted = lists.averaged(learnt.probabilities, neighbors, weights)
+        trust *= _ramp(_agreement(lists.named(voted.argmax(axis=1)), neighbors), _AGREEMENT)
+        probabilities += trust * (voted - probabilities)
+        from_vote = np.log((voted + 1e-6) / (learnt.probabilities + 1e-6))
+        pulls["neighbors"] += trust * (from_vote - pulls["neighbors"])
+        pulls["collection"], pulls["shares"] = trust * learnt.from_words, trust * learnt.from_shares
+    # What the supplied categories change is known, not guessed, so the limit starts from there.
+    start = np.where(taught.argmax(axis=1) == scores.argmax(axis=1), first, taught.argmax(axis=1))
+    slots = start.copy()
+    free_lists = Shortlists(lists.categories[free], lists.count)
+    slots[free] = limited(free_lists, start[free], probabilities[free])
+    return Result(slots, probabilities, weights, pulls)
+
+
+def limited(lists: Shortlists, first: Integers, probabilities: Floats) -> Integers:
+    """The best slots, less the weakest moves out of each category that would shrink too far."""
+    margins = probabilities.max(axis=1) - chosen(probabilities, first)
+    slots, origins = np.where(margins > 0, probabilities.argmax(axis=1), first), lists.named(first)
+    floors = np.bincount(origins, minlength=lists.count) - int(MOST_LOSS * len(first))
+    order = np.lexsort((margins, origins))
+    while (lacking := floors - np.bincount(lists.named(slots), minlength=lists.count)).max() > 0:
+        order = order[slots[order] != first[order]]
+        ranks = np.arange(len(order)) - np.searchsorted(origins[order], origins[order])
+        undone = order[ranks < lacking[origins[order]]]
+        slots[undone] = first[undone]
+    return slots
+
+
+def _neighbor_weights(neighbors: Integers, similarities: Floats, sizes: Integers) -> Floats:
+    weights: Floats = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
     overlaps = similarities * (sizes[:, None] + sizes[neighbors]) / 2
     # The second part only matters for near copies, and lets them overrule a sure document.
     weights *= overlaps / (overlaps + _HALF_TRUSTED_OVERLAP) + 2 * similarities**3
-    starts = np.arange(len(probabilities) + 1) * neighbors.shape[1]
-    graph = csr(weights.ravel(), np.maximum(neighbors, 0).ravel(), starts, len(probabilities))
-    best: Integers = (probabilities + graph @ probabilities).argmax(axis=1)
-    return best
+    return weights
 
 
-def _fitted(scores: Floats) -> Floats:
-    """The softmax, scaled to each category's share by Sinkhorn iterations."""
-    # Noise inflates small classes, so shares are raised to a power above 1.
-    shares = (np.bincount(scores.argmax(axis=1), minlength=scores.shape[1]) + 0.5) ** _SHARE_POWER
-    shares /= shares.sum()
-    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -300))
-    multipliers = np.ones(len(shares))
-    for _ in range(_FITTING_STEPS):
-        multipliers = shares / np.maximum((1 / (odds @ multipliers)) @ odds / len(odds), 1e-12)
-        multipliers /= multipliers.max()
-    probabilities: Floats = odds * multipliers / (odds @ multipliers)[:, None]
-    return probabilities
+def _skew(labels: Integers, count: int) -> float:
+    """From 0 if the largest category has an even share or less, to 1 if it has every document."""
+    even = 1 / min(max(count, 2), _EVEN_CATEGORIES)
+    return float((np.bincount(labels).max() / len(labels) - even) / (1 - even))
 
 
-@kernel
-def _weigh_words(
-    starts: Integers,
-    columns: Integers,
-    values: Float32s,
-    probabilities: Floats,
-    mass: Floats,
-    totals: Floats,
-    overall: Floats,
-    evidence: Floats,
-) -> None:
-    """Sum each document's leave-one-out log ratios of observed to expected word mass."""
-    for row in range(len(probabilities)):
-        for entry in range(starts[row], starts[row + 1]):
-            word, value = at(columns[entry]), values[entry]
-            elsewhere = max(totals[word] - value, 0)
-            for category in range(len(overall)):
-                observed = (
-                    max(mass[word, category] - value * probabilities[row, category], 0) + _SMOOTHING
-                )
-                expected = elsewhere * overall[category] + _SMOOTHING
-                evidence[row, category] += value * np.log(np.float32(observed / expected))
+def _agreement(labels: Integers, neighbors: Integers) -> float:
+    """Cohen's kappa between the ends of short walks. Next neighbours share errors as well."""
+    ends, ranks = neighbors, np.arange(neighbors.shape[1])
+    for step in range(2, _STEPS + 1):
+        ends = np.where(ends >= 0, neighbors[ends, (ranks + step) % len(ranks)], -1)
+    arrived = (ends >= 0) & (ends != np.arange(len(labels))[:, None])
+    chance = np.square(np.bincount(labels) / len(labels)).sum()
+    observed = (labels[ends] == labels[:, None])[arrived].sum() / max(arrived.sum(), 1)
+    return float((observed - chance) / max(1 - chance, 1e-12))
+
+
+def _ramp(value: float, bounds: tuple[float, float]) -> float:
+    return float(np.interp(value, bounds, (0, 1)))

@@ -5,8 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from trigram_index.base.types import Bools, Int32s, Int64s, Integers
+from trigram_index.categories.evidence import Evidence
 from trigram_index.categories.keys import Keys, numbered
-from trigram_index.categories.reclassification import Evidence, SecondStage
+from trigram_index.categories.reasons import agreeing_neighbors
+from trigram_index.categories.reclassification import Outcome, SecondStage
+from trigram_index.categories.report import Reason
+from trigram_index.categories.teaching import Examples
 
 
 @dataclass(frozen=True)
@@ -19,9 +23,16 @@ class UnanimousRule(SecondStage):
     def features(self, keys: Keys, language: str) -> tuple[Int64s, Int32s]:
         return numbered(keys.hashes, np.ones(len(keys.hashes), bool))
 
-    def relabel(self, evidence: Evidence) -> tuple[Integers, int]:
-        labels = np.where(evidence.labels.any(axis=1), evidence.labels.argmax(axis=1), -1)
-        return unanimous(labels, evidence.free, evidence.neighbors, self.max_iterations)
+    def relabel(self, evidence: Evidence, examples: Examples | None) -> Outcome:
+        labels, iterations = unanimous(
+            evidence.labels, evidence.free, evidence.neighbors, self.max_iterations
+        )
+        reasons = {}
+        for row in np.flatnonzero(labels != evidence.labels).tolist():
+            documents = agreeing_neighbors(evidence, labels, row)
+            kind = "neighbors" if documents else "neighbor_scores"
+            reasons[row] = [Reason(kind=kind, weight=1.0, documents=documents, words=[])]
+        return Outcome(labels, iterations, np.full(len(labels), np.nan), reasons)
 
 
 def unanimous(

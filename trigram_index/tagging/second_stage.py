@@ -1,20 +1,17 @@
 """The second stages by name, and both stages on a list of texts."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
-
-import numpy as np
 
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
-from trigram_index.categories.bags import bags_of
+from trigram_index.categories.bags import Bags, bags_of
 from trigram_index.categories.classifier import Classifier, by_language, languages_of
 from trigram_index.categories.reclassification import (
     Group,
     SecondStage,
     SelfTraining,
-    reclassify_group,
-    target_languages,
+    reclassify_groups,
 )
 from trigram_index.categories.report import Report
 from trigram_index.papers.unanimous import UnanimousRule
@@ -46,12 +43,14 @@ def reclassify(
     languages: Iterable[str] | None = None,
     text_languages: str | Sequence[str | None] | None = None,
     supplied: Sequence[str | Sequence[str] | None] | None = None,
+    min_category_confidence: float | None = None,
     executor: Executor | None = None,
 ) -> tuple[list[str | None], Report]:
     """Both stages on a list of texts: each one's category, and what the second stage did.
 
     `languages` chooses the languages to correct. `text_languages` and `supplied` give what is
-    known about each text; a supplied category is kept, and guides its neighbours.
+    known about each text; a supplied category is kept, and teaches the others. A text whose
+    confidence ends below `min_category_confidence` gets no category.
     """
     stage, strings = make_second_stage(method, k, max_iterations), as_texts(texts)
     if supplied is not None and len(supplied) != len(strings):
@@ -63,20 +62,32 @@ def reclassify(
         for labels in ([None] * len(strings) if supplied is None else supplied)
     ]
     codes = languages_of(strings, text_languages)
-    first = model.classify_many(strings, codes)
+    if min_category_confidence is None:  # A subclass's `classify_many` need not take the option.
+        first = model.classify_many(strings, codes)
+    else:
+        first = model.classify_many(strings, codes, min_category_confidence=min_category_confidence)
     categories = [
         labels[0] if labels else choice for labels, choice in zip(given, first, strict=True)
     ]
-    groups, report = by_language(codes), Report(method)
-    for language in target_languages(model, groups, languages):
-        rows = [row for row in groups[language].tolist() if categories[row] is not None]
-        bags = [bags_of(words_in([strings[row] for row in rows]))]
-        group = Group(
-            language, np.array(rows), [first[r] for r in rows], [given[r] for r in rows], bags
+
+    def bags(rows: list[int]) -> Iterator[Bags]:
+        yield bags_of(words_in([strings[row] for row in rows]))
+
+    groups = []
+    for code, numbers in by_language(codes).items():
+        rows = numbers.tolist()
+        groups.append(
+            Group(code, numbers, [first[r] for r in rows], [given[r] for r in rows], bags(rows))
         )
-        report.add(
-            language, model.bridge(language), *reclassify_group(group, model, stage, executor)
-        )
+    report = reclassify_groups(
+        groups,
+        model,
+        stage,
+        Report(method),
+        languages=languages,
+        min_category_confidence=min_category_confidence,
+        executor=executor,
+    )
     for decision in report.moves:
         categories[decision.document] = decision.category
     return categories, report
