@@ -7,6 +7,7 @@ import click
 import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_app import options
+from trigram_app.explaining import print_explanation, uncategorized_lines
 from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say
 
 
@@ -56,12 +57,16 @@ def index(
                 **options.worker_options(given),
                 **chosen,
             )
-        counts, bridges = asdict(summary), wt.bridges(wt.open_dir(folder))
+        ix = wt.open_dir(folder)
+        counts, bridges = asdict(summary), wt.bridges(ix)
+        bare = wt.uncategorized(ix) if bridges else {}
         if as_json:
-            print_json([{**counts, "bridges": bridges}])
+            print_json(
+                [{**counts, "bridges": bridges, **({"uncategorized": bare} if bare else {})}]
+            )
             return
         say(", ".join(f"{n} {name}" for name, n in counts.items() if n or name == "added"))
-        for line in bridge_lines(bridges):
+        for line in [*bridge_lines(bridges), *uncategorized_lines(bare, bridges)]:
             say(line)
 
 
@@ -105,13 +110,14 @@ def convert(old: str, folder: str, fields: tuple[str, ...], **given: options.Val
     metavar="CODE",
     help="Default: those that the model wasn't trained in.",
 )
+@options.min_category_confidence
 @click.option("--dry-run", is_flag=True, help="Only report.")
 @click.option("--undo", is_flag=True, help="Restore the first stage's categories.")
 @click.option(
     "--explain",
     multiple=True,
     metavar="ID",
-    help="Show this document's neighbours, and change nothing.",
+    help="Say why this document has its category, and change nothing.",
 )
 @options.workers
 @options.wait
@@ -133,6 +139,7 @@ def reclassify(
             dry_run=dry_run,
             explain=explain,
             progress=progress,
+            **options.tagging_options(given),
             **{name: given[name] for name in ("method", "k", "max_iterations", "undo", "timeout")},
             **options.worker_options(given),
         )
@@ -140,15 +147,7 @@ def reclassify(
         print_json([{**report.as_dict(), "dry_run": dry_run}])
         return
     for name, explanation in report.explanations.items():
-        say(f"{name}: {explanation['first']} → {explanation['category']}")
-        print_table(
-            ["neighbour", "similarity", "first", "category"],
-            [
-                [one["id"], f"{one['similarity']:.3f}", one["first"], one["category"]]
-                for one in explanation["neighbors"]
-            ],
-        )
-        say()
+        print_explanation(name, explanation)
     if report.languages:
         rows = [
             [code, summary.bridge, summary.documents, sum(summary.moves.values())]
@@ -160,12 +159,49 @@ def reclassify(
     if report.moves:
         say()
         moves = [
-            [code, *move, count]
+            [code, *(name or "none" for name in move), count]
             for code, summary in report.languages.items()
             for move, count in summary.moves.items()
         ]
         print_table(["language", "from", "to", "moved"], moves)
     say(f"{report.changed} {'would change' if dry_run else 'changed'} in the index")
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[ID CATEGORY...]")
+@options.index
+@click.option("--from", "table", metavar="FILE", help="A CSV with the columns id and category.")
+@click.option("--encoding", metavar="NAME", help="The file's encoding. Default: detected.")
+@click.option("--none", is_flag=True, help="The documents with these ids have no category.")
+@click.option("--clear", is_flag=True, help="Take back the corrections of these ids.")
+@options.wait
+@options.as_json
+def label(
+    names: tuple[str, ...],
+    folder: str,
+    table: str | None,
+    none: bool,
+    clear: bool,
+    as_json: bool,
+    **given: options.Value,
+) -> None:
+    """Correct a document's categories. The correction lasts, and reclassify learns from it.
+
+    A file's ID may be a relative path.
+    """
+    if none and (clear or table):
+        raise click.UsageError("--none goes with ids, and not with --clear or --from.")
+    if bool(table) == bool(names) or (len(names) == 1 and not (none or clear)):
+        raise click.UsageError("Give an ID with a CATEGORY, --none or --clear; or --from FILE.")
+    named = dict.fromkeys(names, ()) if none or clear else dict.fromkeys(names[:1], names[1:])
+    done = wt.label(wt.open_dir(folder), table or named, clear=clear, **given)
+    if as_json:
+        print_json([done._asdict()])
+        return
+    unchanged = f", {done.unchanged} unchanged" if done.unchanged else ""
+    say(f"{done.changed} {'cleared' if clear else 'corrected'}{unchanged}")
+    if done.new_categories:
+        say(f"New to this index: {', '.join(done.new_categories)}")
 
 
 @click.command()

@@ -53,7 +53,7 @@ def print_csv(names: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Non
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, float):
+    if value is None or isinstance(value, float):
         return value
     text = safe(", ".join(value) if isinstance(value, list) else value)
     return f"'{text}" if _NOT_TEXT.match(text) else text

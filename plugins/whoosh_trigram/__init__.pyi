@@ -4,8 +4,11 @@ from .index import NoIndexError as NoIndexError
 from .index import TaggedIndex as TaggedIndex
 from .index import create_in as create_in
 from .index import open_dir as open_dir
+from .job.correcting import label as label
 from .job.deciding import bridges as bridges
 from .job.deciding import reclassify as reclassify
+from .job.deciding import uncategorized as uncategorized
+from .job.explaining import explain as explain
 from .latest import LatestSearcher as LatestSearcher
 from .origins import tags_of as tags_of
 from .query.finding import export as export
@@ -17,6 +20,7 @@ from .schema import CategoryFilter as CategoryFilter
 from .schema import LanguageFilter as LanguageFilter
 from .schema import LanguageStemFilter as LanguageStemFilter
 from .schema import LanguageStopFilter as LanguageStopFilter
+from .schema import Numbers as Numbers
 from .schema import TaggedText as TaggedText
 from .schema import TrigramAnalyzer as TrigramAnalyzer
 from .schema import TrigramTokenizer as TrigramTokenizer

@@ -171,16 +171,19 @@ def create_in(
     languages: Iterable[str] | None = None,
     min_confidence: float = 0.0,
     fallback: str = UNDETERMINED,
+    min_category_confidence: float | None = None,
 ) -> TaggedIndex:
     """Make an empty index. As Whoosh's does, it will `replace` one that is there.
 
     It adds the fields `language`, `category` and `tag_origin` to a copy of the schema. `rules` and
     `model` give categories, and the arguments after them choose how languages are identified, as
-    for `trigram_index.make_identifier`. The index keeps its own copy of them all.
+    for `trigram_index.make_identifier`. The index keeps its own copy of them all. With a model it
+    also has the field `category_confidence`; `min_category_confidence` is as for `Tagger`.
     """
     options = given(
         rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
         languages=languages, min_confidence=min_confidence, fallback=fallback,
+        min_category_confidence=min_category_confidence,
     )  # fmt: skip
     schema, name = (
         TaggedSchema.of(copy.deepcopy(fields.ensure_schema(schema)), {}),

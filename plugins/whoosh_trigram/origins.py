@@ -1,17 +1,21 @@
 """Tags as field values. The `tag_origin` field says where each came from, in terms such as::
 
     supplied:visa    model:visa    neighbors:culture    rule:urgent    language:supplied
+    corrected:visa   corrected:
 
-``model:`` is the first stage's choice, and stays when ``neighbors:`` overrules it.
+``model:`` is the first stage's choice, and stays when ``neighbors:`` overrules it. All terms stay
+under a user's correction, so that it can be taken back. A bare ``corrected:`` means no category.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from trigram_index.base.document import Tags
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN
+from whoosh_trigram.schema import CATEGORY, CONFIDENCE, CONFIDENCES, LANGUAGE, ORIGIN
 
 SUPPLIED_LANGUAGE = "language:supplied"
+CORRECTION = "corrected:"
+_KINDS = "supplied", "model", "rule", "neighbors", "corrected"
 
 
 def tag_labels(tags: Tags, language_supplied: bool) -> dict[str, tuple[str, ...]]:
@@ -22,23 +26,54 @@ def tag_labels(tags: Tags, language_supplied: bool) -> dict[str, tuple[str, ...]
         if name
     ]
     terms += [f"rule:{name}" for name in tags.rules]
+    if tags.corrected is not None:
+        terms += [CORRECTION + name for name in tags.corrected or [""]]
     terms += [SUPPLIED_LANGUAGE] * language_supplied
     return {LANGUAGE: (tags.language,), CATEGORY: tuple(tags.categories), ORIGIN: tuple(terms)}
 
 
 def tags_from(language: str, terms: Iterable[str]) -> Tags:
     """The index doesn't keep a language's confidence, so that is NaN."""
-    names: dict[str, list[str]] = {kind: [] for kind in ("supplied", "model", "rule", "neighbors")}
+    names: dict[str, list[str]] = {kind: [] for kind in _KINDS}
     for term in terms:
         kind, _, name = term.partition(":")
         names.get(kind, []).append(name)
     model, neighbors = (next(iter(names[kind]), None) for kind in ("model", "neighbors"))
-    return Tags(language, float("nan"), names["supplied"], model, names["rule"], neighbors)
+    tags = Tags(language, float("nan"), names["supplied"], model, names["rule"], neighbors)
+    if names["corrected"]:
+        return tags._replace(corrected=list(filter(None, names["corrected"])))
+    return tags
+
+
+def with_correction(
+    labels: Mapping[str, Sequence[str]], corrected: Sequence[str] | None
+) -> dict[str, tuple[str, ...]]:
+    """`tag_labels` with another correction, or with none."""
+    tags = tags_from(labels[LANGUAGE][0], labels[ORIGIN])._replace(corrected=corrected)
+    return tag_labels(tags, SUPPLIED_LANGUAGE in labels[ORIGIN])
+
+
+def is_guessed(tags: Tags) -> bool:
+    """Whether a document's category is left to the model and the job."""
+    return tags.corrected is None and not tags.supplied
+
+
+def kept_tags(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """The tag fields of a stored document, without its correction."""
+    labels = with_correction({LANGUAGE: [stored[LANGUAGE]], ORIGIN: stored[ORIGIN]}, None)
+    return labels | {name: stored[name] for name in _confidence_fields(stored)}
+
+
+def _confidence_fields(stored: Mapping[str, Any]) -> list[str]:
+    return [name for name in CONFIDENCES if isinstance(stored.get(name), float)]
 
 
 def tags_of(stored: Mapping[str, Any]) -> Tags:
     """The tags of a hit, or of a document's stored fields. See `Tags.origins`."""
-    return tags_from(stored[LANGUAGE], stored[ORIGIN])
+    tags, confidence = tags_from(stored[LANGUAGE], stored[ORIGIN]), stored.get(CONFIDENCE)
+    if isinstance(confidence, float) and is_guessed(tags) and (tags.model or tags.neighbors):
+        return tags._replace(category_confidence=confidence)
+    return tags
 
 
 def supplied_values(stored: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,11 +6,12 @@ opening an index doesn't load Numba.
 """
 
 import copy
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from whoosh import analysis, fields, formats
+from whoosh import analysis, columns, fields, formats
 
 from trigram_index.base.archive import Format
 from trigram_index.base.document import category_names
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 FORMAT = Format("index", 2)
 LANGUAGE, CATEGORY, ORIGIN = "language", "category", "tag_origin"
+# The confidence in the model's or the job's category, and in the model's own answer.
+CONFIDENCE, FIRST_CONFIDENCE = CONFIDENCES = "category_confidence", "tag_first_confidence"
 SPELLINGS_PREFIX, STEMS_PREFIX = "spellings_", "stems_"
 
 WordLists = Mapping[str, Iterable[str]]
@@ -297,6 +300,25 @@ class Origins(Labels):
     """Where each of a document's tags came from."""
 
 
+class Numbers(_Versioned, fields.FieldType):
+    """A number, rounded to some `decimals`. It is stored and sortable, and has no terms.
+
+    A document that has none lacks the stored value, reads as NaN in the column, and sorts as if
+    it had the greatest.
+    """
+
+    stored, indexed = True, False
+
+    def __init__(self, decimals: int = 0) -> None:
+        self.decimals, self.column_type = decimals, columns.NumericColumn("d", math.inf)
+
+    def to_column_value(self, value: float) -> float:
+        return math.inf if math.isnan(value) else value
+
+    def from_column_value(self, value: float) -> float:
+        return math.nan if math.isinf(value) else value
+
+
 class TaggedSchema(fields.Schema):
     """The schema of a tagged index. It carries the index's `settings`, so they commit with it."""
 
@@ -327,6 +349,14 @@ def upgraded_schema(schema: fields.Schema) -> fields.Schema:
 
 def tagged_fields(schema: Any) -> list[str]:
     return [name for name, field in schema.items() if isinstance(field, TaggedText)]
+
+
+def number_fields(schema: fields.Schema) -> list[str]:
+    return [name for name, field in schema.items() if isinstance(field, Numbers)]
+
+
+def keeps_confidence(schema: fields.Schema) -> bool:
+    return all(name in schema and isinstance(schema[name], Numbers) for name in CONFIDENCES)
 
 
 def _spelt_lists(lists: WordLists | None) -> dict[str, list[str]]:

@@ -18,8 +18,10 @@ from trigram_index.base.archive import Extensible, Saved
 from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from whoosh_trigram.schema import (
+    CONFIDENCES,
     CategoryFilter,
     LanguageFilter,
+    Numbers,
     TaggedSchema,
     tagged_fields,
 )
@@ -31,6 +33,7 @@ if TYPE_CHECKING:
 OPTIONS: dict[str, Any] = {
     "rules": None,
     "model": None,
+    "min_category_confidence": None,
     "table": None,
     "identifier": "table",
     "profile_size": None,
@@ -39,7 +42,8 @@ OPTIONS: dict[str, Any] = {
     "fallback": UNDETERMINED,
 }
 _COPIED = ("rules", "model", "table", "identifier")
-_IDENTIFIER_OPTIONS = {name: OPTIONS[name] for name in OPTIONS if name not in ("rules", "model")}
+_CATEGORY_OPTIONS = "rules", "model", "min_category_confidence"
+_IDENTIFIER_OPTIONS = {name: OPTIONS[name] for name in OPTIONS if name not in _CATEGORY_OPTIONS}
 _COPY_PREFIX = "trigram-"
 _KEPT_TAGGERS = 4
 _taggers: dict[str, "Tagger"] = {}
@@ -53,7 +57,7 @@ class Recipe(NamedTuple):
 
     @classmethod
     def of(cls, storage: Storage, schema: fields.Schema) -> "Recipe":
-        options = {name: settings_of(schema)[name] for name in OPTIONS}
+        options = {name: settings_of(schema).get(name, OPTIONS[name]) for name in OPTIONS}
         return cls(
             options,
             {
@@ -99,6 +103,13 @@ class Recipe(NamedTuple):
         for name, data in self.copies.items():
             write_copy(storage, self.options[name], data)
         settings_of(schema).update(self.options)
+        self.add_fields(schema)
+
+    def add_fields(self, schema: fields.Schema) -> None:
+        """An index with a model keeps confidences, unless its own fields have their names."""
+        if self.options["model"] and not any(name in schema.names() for name in CONFIDENCES):
+            for name in CONFIDENCES:
+                schema.add(name, Numbers(decimals=2))
 
     def __reduce__(self) -> tuple[object, ...]:
         # Unpickling a class imports it, which is how a new worker comes to know a user's own.
@@ -129,12 +140,12 @@ class Recipe(NamedTuple):
                     for name, data in self.copies.items()
                 },
             }
-            rules, model = loaded.pop("rules"), loaded.pop("model")
+            rules, model, least = map(loaded.pop, _CATEGORY_OPTIONS)
             if len(_taggers) >= _KEPT_TAGGERS:
                 _taggers.clear()
             is_copy = "identifier" in self.copies
             identifier = loaded["identifier"] if is_copy else make_identifier(**loaded)
-            tagger = _taggers[key] = Tagger(rules, model, identifier)
+            tagger = _taggers[key] = Tagger(rules, model, identifier, min_category_confidence=least)
         return tagger
 
 

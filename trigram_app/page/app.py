@@ -15,7 +15,13 @@ from trigram_index.base.types import StrPath
 PAGE_SIZE, MOST_HITS = 10, 1000
 SECONDS_PER_QUERY = 3.0
 LOOPBACK_NAMES = "localhost", "127.0.0.1", "[::1]"
-_ORIGINS = {"supplied": "supplied", "rule": "rule", "model": "model", "neighbors": "neighbours"}
+_ORIGINS = {
+    "supplied": "supplied",
+    "rule": "rule",
+    "model": "model",
+    "neighbors": "neighbours",
+    "corrected": "corrected",
+}
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; "

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from whoosh import fields
 
 from trigram_index.base.document import Tags, category_names
 from trigram_index.base.language_codes import language_code
-from trigram_index.base.types import Int64s
+from trigram_index.base.types import Float64s, Int64s
 from trigram_index.engine.blobs import ABSENT
 from trigram_index.engine.container import Write
 from trigram_index.engine.labels import LabelColumn, LabelList
@@ -21,12 +22,20 @@ from trigram_index.tagging.tagger import Tagger
 from trigram_index.text.words import Words
 from whoosh_trigram.analysis.chain import Chain, words_of_tokens
 from whoosh_trigram.analysis.variants import is_word
-from whoosh_trigram.codec.drafts import NO_EXTRAS, Draft, Item
+from whoosh_trigram.codec.drafts import NO_EXTRAS, Draft, Extras, Item
+from whoosh_trigram.codec.numbers import MISSING, part_of, to_codes
 from whoosh_trigram.codec.scanning import IndexedBatch
 from whoosh_trigram.codec.values import BOOST, LENGTH, SIZE_UNIT, SIZES
 from whoosh_trigram.codec.word_fields import Run, Tokens, add_word_field, in_languages, tokens_of
-from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, tagged_fields
+from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels, with_correction
+from whoosh_trigram.schema import (
+    CATEGORY,
+    CONFIDENCES,
+    LANGUAGE,
+    ORIGIN,
+    number_fields,
+    tagged_fields,
+)
 from whoosh_trigram.settings import Recipe
 
 _VALUES_AT_ONCE = 1024
@@ -40,7 +49,12 @@ class Batch(NamedTuple):
     def write(self, write: Write) -> None:
         """Write it as a segment's container."""
         schema, drafts = self.schema, self.drafts
-        out, (scanned, words, labels) = SegmentBuilder(write, len(drafts)), self._analysed()
+        out = SegmentBuilder(write, len(drafts))
+        scanned, words, labels, confidences = self._analysed()
+        extras = {row: one.extras for row, one in enumerate(drafts) if one.extras is not NO_EXTRAS}
+        for row, extra in extras.items():
+            if extra.corrected is not None:
+                labels[row] = with_correction(labels[row], extra.corrected)
         languages = [tags[LANGUAGE][0] for tags in labels]
         for column, name in enumerate(tagged_fields(schema)):
             if (own := words.pop(0)) is None:
@@ -52,12 +66,15 @@ class Batch(NamedTuple):
         del scanned
         for name in (LANGUAGE, CATEGORY, ORIGIN):
             out.add_labels(name, LabelColumn.of((tags[name] for tags in labels), name == LANGUAGE))
-        extras = [draft.extras for draft in drafts if draft.extras is not NO_EXTRAS]
-        for name in sorted({name for one in extras for name in one.labels}):
+        for name in sorted({*number_fields(schema)}.union(*(x.numbers for x in extras.values()))):
+            if name in schema:
+                numbers = confidences if name in CONFIDENCES else np.full(len(drafts), np.nan)
+                _add_numbers(out, schema, name, numbers.copy(), extras)
+        for name in sorted({name for one in extras.values() for name in one.labels}):
             lists = (draft.extras.labels.get(name, ()) for draft in drafts)
             out.add_labels(name, LabelColumn.of(lists, schema[name].single))
         ids = set(chain.from_iterable(draft.ids for draft in drafts))
-        analysed = {name for one in extras for name in one.items}
+        analysed = {name for one in extras.values() for name in one.items}
         for name in sorted(ids - analysed):
             _add_ids(out, name, [draft.ids.get(name) for draft in drafts])
         for name in sorted(analysed):
@@ -67,8 +84,10 @@ class Batch(NamedTuple):
         out.add_numbers(SIZES, np.array([draft.size for draft in drafts]) // SIZE_UNIT + 1, 1)
         out.close()
 
-    def _analysed(self) -> tuple[IndexedBatch, list[Words | None], list[dict[str, LabelList]]]:
-        """The scans, the words of fields that don't read them, and the tag fields' labels."""
+    def _analysed(
+        self,
+    ) -> tuple[IndexedBatch, list[Words | None], list[dict[str, LabelList]], Float64s]:
+        """The scans, the words of fields that don't read them, the tags' labels and confidences."""
         texts, extras = [one.texts for one in self.drafts], [one.extras for one in self.drafts]
         languages = [
             one.kept_tags[LANGUAGE][0] if one.kept_tags else one.language for one in extras
@@ -92,7 +111,10 @@ class Batch(NamedTuple):
             if (new := extra.kept_tags or known.get(key)) is None:
                 new = known[key] = tag_labels(one, extra.language is not None)
             labels.append(new)
-        return scanned, words, labels
+        confidences = np.full(len(tags), np.nan)
+        if tagger.model is not None:
+            confidences[:] = list(map(attrgetter("category_confidence"), tags))  # None is NaN.
+        return scanned, words, labels, confidences
 
     def _add_words(self, out: SegmentBuilder, name: str, fresh: Tokens, lengths: Int64s) -> None:
         field, drafts, parts = self.schema[name], self.drafts, [fresh]
@@ -176,6 +198,20 @@ def _add_items(
     if field.scorable:
         lengths = np.bincount(documents, [item[1] for item in items], len(by_document))
         out.add_numbers(name + LENGTH, lengths, 0)
+
+
+def _add_numbers(
+    out: SegmentBuilder,
+    schema: fields.Schema,
+    name: str,
+    numbers: Float64s,
+    extras: dict[int, Extras],
+) -> None:
+    for row, extra in extras.items():
+        if name in extra.numbers or extra.kept_tags:
+            numbers[row] = extra.numbers.get(name, np.nan)
+    part = part_of(schema, name)
+    out.add_numbers(part, to_codes(part, numbers), MISSING)
 
 
 def _add_values(out: SegmentBuilder, part: str, values: list[str | bytes]) -> None:

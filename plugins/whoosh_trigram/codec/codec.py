@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Protocol, cast
 
 import numpy as np
@@ -13,6 +14,7 @@ from whoosh.reading import ReaderClosed
 from trigram_index.base.types import AnyArray
 from trigram_index.engine.blobs import ABSENT, Blobs
 from trigram_index.engine.segment import Segment
+from whoosh_trigram.codec.numbers import NumbersReader, number_parts, number_value
 from whoosh_trigram.codec.terms import PostingsMatcher, TermsReader, rounded_lengths
 from whoosh_trigram.codec.values import (
     COLUMN,
@@ -73,16 +75,26 @@ class DocumentsReader(base.PerDocumentReader):
         for name in segment.names("labels"):
             if (value := label_value(segment, name, docnum)) is not None:
                 stored[name] = value
+        for name, part in self._number_parts.items():
+            if (value := number_value(segment, part, docnum)) is not None:
+                stored[name] = value
         return stored
+
+    @cached_property
+    def _number_parts(self) -> dict[str, str]:
+        return number_parts(self._codec.segment)
 
     def supports_columns(self) -> bool:
         return True
 
     def has_column(self, fieldname: str) -> bool:
-        return self._codec.segment.values(fieldname + COLUMN) is not None
+        values = self._codec.segment.values(fieldname + COLUMN)
+        return values is not None or fieldname in self._number_parts
 
-    def column_reader(self, fieldname: str, column: columns.Column) -> "ValuesReader":
+    def column_reader(self, fieldname: str, column: columns.Column) -> columns.ColumnReader:
         segment = self._codec.segment
+        if fieldname in self._number_parts:
+            return NumbersReader(segment, self._number_parts[fieldname])
         return ValuesReader(cast(Blobs, segment.values(fieldname + COLUMN)), column, segment.size)
 
     def doc_field_length(self, docnum: int, fieldname: str, default: int = 0) -> int:

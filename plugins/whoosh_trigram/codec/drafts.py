@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, NamedTuple
 
 from whoosh import fields
@@ -18,9 +19,11 @@ from whoosh_trigram.codec.values import COLUMN, STORED, VECTOR, encoded
 from whoosh_trigram.codec.word_fields import Tokens
 from whoosh_trigram.schema import (
     CATEGORY,
+    CONFIDENCES,
     LANGUAGE,
     ORIGIN,
     Labels,
+    Numbers,
     Spellings,
     TaggedText,
     tagged_fields,
@@ -29,9 +32,12 @@ from whoosh_trigram.schema import (
 MARGINS = "_margins"
 # The values of the tag fields, for a document that is added again and keeps its tags.
 KEPT_TAGS = "_kept_tags"
+# The categories that a user gave it, for a document that is tagged afresh.
+CORRECTED = "_corrected"
 # What a document and a posting cost in memory, in characters of text.
 _DOCUMENT_SIZE, _ITEM_SIZE = 64, 16
 _REMEMBERED_LAYOUTS = 256
+_GREATEST_NUMBER = 2.0**53  # Past it, a float skips integers.
 
 # As Whoosh's `FieldType.index` yields them: term, frequency, weight, value.
 Item = tuple[bytes, int, float, bytes]
@@ -45,7 +51,9 @@ class Extras:
     supplied: Sequence[str] = ()
     margins: Margins = ()
     kept_tags: dict[str, LabelList] | None = None
+    corrected: LabelList | None = None
     labels: dict[str, LabelList] = field(default_factory=dict)
+    numbers: dict[str, float] = field(default_factory=dict)
     boosts: dict[str, float] = field(default_factory=dict)  # of tagged fields
     items: dict[str, list[Item]] = field(default_factory=dict)
     tokens: dict[str, Tokens] = field(default_factory=dict)  # in place of a tagged field's text
@@ -144,12 +152,19 @@ class Drafter:
         elif name == MARGINS:
             extras.margins = value
         elif name == KEPT_TAGS:
-            extras.kept_tags = {tag: _labels(labels) for tag, labels in value.items()}
+            extras.kept_tags = {tag: _labels(value[tag]) for tag in (LANGUAGE, CATEGORY, ORIGIN)}
+            extras.numbers |= {tag: value[tag] for tag in CONFIDENCES if tag in value}
+        elif name == CORRECTED:
+            extras.corrected = _labels(value)
         if name.startswith("_") or name in (LANGUAGE, CATEGORY, ORIGIN):
             return 0
         kind, shown = self.schema[name], given.get(f"_stored_{name}", value)
         if isinstance(kind, Labels):
             extras.labels[name] = _labels(value)
+            return 0
+        if isinstance(kind, Numbers):
+            if name not in CONFIDENCES:  # The writer fills those, as it does the origins.
+                extras.numbers[name] = _number(name, value)
             return 0
         boost, size = _boost(given, name), 0
         if name in self.tagged:
@@ -174,6 +189,12 @@ def _labels(value: object) -> LabelList:
     names = category_names(value)
     "".join(names).encode()
     return tuple(names)
+
+
+def _number(name: str, value: object) -> float:
+    if not isinstance(value, Real) or abs(value) > _GREATEST_NUMBER:
+        raise TrigramError(f"the field {name!r} takes a number within ±2**53, not {value!r}")
+    return float(value)
 
 
 def _text(name: str, value: object) -> str:

@@ -43,6 +43,7 @@ from whoosh_trigram.schema import (
     SPELLINGS_PREFIX,
     STEMS_PREFIX,
     Labels,
+    Numbers,
     Spellings,
     Stems,
     tagged_fields,
@@ -105,6 +106,10 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
         if isinstance(field, Labels):
             for document, extra in zip(stored, extras, strict=True):
                 extra.labels[name] = tuple(category_names(document.get(name)))
+            continue
+        if isinstance(field, Numbers):
+            for document, extra in zip(stored, extras, strict=True):
+                extra.numbers[name] = document.get(name, math.nan)
             continue
         for suffix, read in _readers(reader, name, field, stored):
             for number, parts in enumerate(values):

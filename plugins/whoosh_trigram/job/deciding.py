@@ -1,31 +1,33 @@
 """The offline job: correct the model's categories from each document's neighbours."""
 
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from trigram_index.base.document import Tags
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.language_codes import language_codes
+from trigram_index.base.language_codes import UNDETERMINED, language_codes
 from trigram_index.base.parallel import executor_for
-from trigram_index.categories.classifier import by_language
+from trigram_index.categories.classifier import Classifier, by_language
 from trigram_index.categories.reclassification import (
     Group,
-    SecondStage,
-    reclassify_group,
+    reclassify_groups,
     target_languages,
 )
 from trigram_index.categories.report import Report
 from trigram_index.tagging.second_stage import make_second_stage
+from whoosh_trigram.arguments import KEEP, Keep
+from whoosh_trigram.codec.numbers import part_of, to_codes
 from whoosh_trigram.index import TaggedIndex
-from whoosh_trigram.job.reading import read_bags, read_tags
+from whoosh_trigram.job.explaining import explain_decision, number_of
+from whoosh_trigram.job.reading import IndexedBags, read_tags
 from whoosh_trigram.job.writing import commit_categories
-from whoosh_trigram.origins import tags_of
-from whoosh_trigram.query.finding import describe, document_number
+from whoosh_trigram.origins import is_guessed, tags_from
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.schema import LANGUAGE
+from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, LANGUAGE, ORIGIN, keeps_confidence
 from whoosh_trigram.settings import Recipe, settings_of
 
 # Finding a document's neighbours takes as long as indexing this many bytes.
@@ -39,6 +41,7 @@ def reclassify(
     k: int | None = None,
     max_iterations: int = 10,
     languages: Iterable[str] | None = None,
+    min_category_confidence: float | Keep | None = KEEP,
     dry_run: bool = False,
     undo: bool = False,
     explain: Iterable[str] = (),
@@ -51,8 +54,9 @@ def reclassify(
 
     It starts from the first stage's answers, so a second run changes nothing; `undo` restores
     them. It holds the write lock throughout, and makes one commit, or none if nothing changes.
-    The report has the neighbours of the documents whose ids are in `explain`. `progress` is
-    called with the documents done and their total.
+    Corrections teach it and never move; it also runs in any language that has some.
+    `min_category_confidence` is the index's unless it is given. The report says why the documents
+    whose ids are in `explain` moved. `progress` is called with the documents done and their total.
     """
     if not isinstance(ix, TaggedIndex):
         raise TrigramError("open the index with whoosh_trigram.open_dir")
@@ -63,29 +67,40 @@ def reclassify(
         with (writer or ix).searcher() as searcher:
             view = view_of(searcher)
             tags = read_tags(view)
-            wanted: dict[int, str | None]
             if undo:
                 report = Report("undo")
-                wanted = {
-                    n: None
-                    for n, tagged in tags.items()
-                    if chosen is None or tagged.language in chosen
-                }
+                undone = [n for n, one in tags.items() if chosen is None or one.language in chosen]
+                moves, confidences = dict[int, str | None].fromkeys(undone), dict[int, float]()
             else:
+                tagger = Recipe.of(ix.storage, view.schema).tagger()
+                if min_category_confidence is not KEEP:
+                    tagger = replace(tagger, min_category_confidence=min_category_confidence)
+                if tagger.model is None:
+                    raise TrigramError(
+                        f"{ix.storage.folder}: the index has no category model, "
+                        "so there is nothing to correct"
+                    )
+                names = [explain] if isinstance(explain, str) else explain
+                explained = {name: number_of(searcher, name) for name in names}
                 with executor_for(jobs, executor, len(tags) * _WORK_PER_DOCUMENT) as workers:
-                    report = _decide(ix, view, tags, method, stage, workers, chosen, progress)
-                for name in [explain] if isinstance(explain, str) else explain:
-                    report.explanations[name] = _explanation(searcher, report, name)
-                wanted = {
-                    n: one.category if one.category != one.first else None
-                    for n, one in report.decisions.items()
-                }
-            changes = {
-                n: category for n, category in wanted.items() if tags[n].neighbors != category
-            }
-            report.changed = len(changes)
-            if writer is not None and changes:
-                commit_categories(writer, view, changes)
+                    report = reclassify_groups(
+                        _groups(view, tags),
+                        tagger.model,
+                        stage,
+                        Report(method),
+                        languages=_targets(tagger.model, tags) if chosen is None else chosen,
+                        min_category_confidence=tagger.min_category_confidence,
+                        executor=workers,
+                        progress=progress,
+                    )
+                for name, number in explained.items():
+                    report.explanations[name] = explain_decision(searcher, report, number)
+                moves, confidences = _outcomes(report)
+            confidences = _changed_confidences(view, moves, confidences)
+            moves = {n: category for n, category in moves.items() if tags[n].neighbors != category}
+            report.changed = len(moves)
+            if writer is not None and (moves or confidences):
+                commit_categories(writer, view, moves, {}, confidences)
     finally:
         if writer is not None:
             writer.cancel()
@@ -101,62 +116,61 @@ def bridges(ix: TaggedIndex) -> dict[str, str]:
         return {code: model.bridge(code) for code in reader.field_terms(LANGUAGE) if model}
 
 
-def _decide(
-    ix: TaggedIndex,
-    view: View,
-    tags: dict[int, Tags],
-    method: str,
-    stage: SecondStage,
-    executor: Executor | None,
-    chosen: list[str] | None,
-    progress: Callable[[int, int], None] | None,
-) -> Report:
-    model = Recipe.of(ix.storage, view.schema).tagger().model
-    if model is None:
-        raise TrigramError(
-            f"{ix.storage.folder}: the index has no category model, so there is nothing to correct"
-        )
-    numbers, groups = (
-        np.array(list(tags)),
-        by_language([documents.language for documents in tags.values()]),
-    )
-    targets, report, done = target_languages(model, groups, chosen), Report(method), 0
-    for language in targets:
-        if progress is not None:
-            progress(done, sum(len(groups[target]) for target in targets))
-        documents = numbers[groups[language]]
+def uncategorized(ix: TaggedIndex) -> dict[str, int]:
+    """How many documents of each language were left to the model, and got no category from it."""
+    with ix.searcher() as searcher:
+        if not settings_of(searcher.schema)["model"]:
+            return {}
+        view = view_of(searcher)
+        origins = view.snapshot.labels(ORIGIN)
+        tags = (tags_from("", terms) for terms in origins.lists())
+        bare = np.array([is_guessed(one) and not (one.model or one.neighbors) for one in tags])
+        numbers = np.flatnonzero(bare[origins.codes] & view.snapshot.live).astype(np.int32)
+        counts = view.snapshot.labels(LANGUAGE).counts(numbers)
+        return {code: count for code, count in counts.items() if code}
+
+
+def _groups(view: View, tags: Mapping[int, Tags]) -> list[Group]:
+    """Corrections count as supplied. A document that was corrected to no category is left out."""
+    numbers = np.array([n for n, one in tags.items() if one.corrected != []], np.int64)
+    groups = []
+    for language, rows in by_language([tags[n].language for n in numbers.tolist()]).items():
+        documents = numbers[rows]
         members = [tags[number] for number in documents.tolist()]
-        first, supplied = [one.model for one in members], [list(one.supplied) for one in members]
-        group = Group(language, documents, first, supplied, read_bags(view, documents))
-        report.add(
-            language, model.bridge(language), *reclassify_group(group, model, stage, executor)
-        )
-        done += len(documents)
-    return report
+        first = [one.model for one in members]
+        supplied = [list(one.corrected or one.supplied) for one in members]
+        groups.append(Group(language, documents, first, supplied, IndexedBags(view, documents)))
+    return groups
 
 
-def _explanation(searcher: Any, report: Report, name: str) -> dict[str, object]:
-    def described(number: int) -> dict[str, object]:
-        stored, decision = searcher.stored_fields(number), report.decisions.get(number)
-        supplied = ", ".join(tags_of(stored).supplied)
-        first, category = (decision.first, decision.category) if decision else (supplied, supplied)
-        return {
-            "id": describe(searcher.schema, stored, number)["id"],
-            "first": first,
-            "category": category,
-        }
+def _targets(model: Classifier, tags: Mapping[int, Tags]) -> list[str]:
+    """The job's usual languages, and any other in which a user has corrected the model."""
+    corrected = {one.language for one in tags.values() if one.corrected} - {UNDETERMINED}
+    usual = target_languages(model, {one.language for one in tags.values()}, None)
+    return sorted({*usual, *corrected})
 
-    number = document_number(searcher, name)
-    if number is None:
-        raise TrigramError(f"the index has no document with the id {name!r}")
-    if number not in report.decisions:
-        raise TrigramError(f"{name}: the model gave it no category, or its language wasn't chosen")
-    pairs = zip(
-        report.decisions[number].neighbors.tolist(),
-        report.decisions[number].similarities.tolist(),
-        strict=True,
-    )
-    return {
-        **described(number),
-        "neighbors": [{**described(n), "similarity": near} for n, near in pairs if n >= 0],
-    }
+
+def _outcomes(report: Report) -> tuple[dict[int, str | None], dict[int, float]]:
+    """Each document's move, and the job's confidence. Where it is unsure, the model's stands."""
+    moves, confidences = dict[int, str | None](), dict[int, float]()
+    for number, one in report.decisions.items():
+        moves[number] = one.category if one.category != one.first else None
+        if one.category is not None and one.confidence is not None:
+            confidences[number] = one.confidence
+        elif moves[number] is not None:
+            confidences[number] = math.nan
+    return moves, confidences
+
+
+def _changed_confidences(
+    view: View, numbers: Iterable[int], given: Mapping[int, float]
+) -> dict[int, float]:
+    """Those that differ from the index's. A document that is given none has the first stage's."""
+    if not keeps_confidence(view.schema):
+        return {}
+    documents = np.fromiter(numbers, np.int64)
+    first, old = (view.numbers(name)[documents] for name in (FIRST_CONFIDENCE, CONFIDENCE))
+    new = np.array(list(map(given.get, documents.tolist(), first.tolist())), float)
+    part = part_of(view.schema, CONFIDENCE)
+    differs = to_codes(part, new) != to_codes(part, old)
+    return dict(zip(documents[differs].tolist(), new[differs].tolist(), strict=True))

@@ -1,6 +1,7 @@
 """The job's input: documents' tags and word counts, from the columns and postings alone."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -24,12 +25,23 @@ from whoosh_trigram.schema import LANGUAGE, ORIGIN, tagged_fields
 
 
 def read_tags(view: View) -> dict[int, Tags]:
-    """The live documents that have a category from the model, or supplied ones."""
+    """Those of the live documents, by number."""
     languages, origins = (view.snapshot.labels(name) for name in (LANGUAGE, ORIGIN))
     parsed = cache(lambda one, other: tags_from(languages.list_at(one)[0], origins.list_at(other)))
     live = np.flatnonzero(view.snapshot.live)
     tags = map(parsed, languages.codes[live].tolist(), origins.codes[live].tolist())
-    return {n: one for n, one in zip(live.tolist(), tags, strict=True) if one.model or one.supplied}
+    return dict(zip(live.tolist(), tags, strict=True))
+
+
+@dataclass
+class IndexedBags:
+    """`read_bags`, each time that it is iterated."""
+
+    view: View
+    numbers: Integers
+
+    def __iter__(self) -> Iterator[Bags]:
+        return read_bags(self.view, self.numbers)
 
 
 def read_bags(view: View, numbers: Integers) -> Iterator[Bags]:
@@ -79,6 +91,8 @@ def _segment_bags(segment: Segment, documents: Integers, fields: list[str]) -> B
             positions += marks.searchsorted(places, "right")
             positions -= marks.searchsorted(places & ~POSITION_MASK)
         letters.append((positions, columns[unspaced]))
+    if not cells:
+        return Bags([], sparse.csr_array((len(documents), 0), dtype=np.float32))
     token_rows, columns = map(np.concatenate, zip(*cells, strict=True))
     ones = np.ones(len(columns), np.float32)
     matrix = sparse.csr_array((ones, (token_rows, columns)), (len(documents), len(numbers)))

@@ -1,5 +1,6 @@
-"""The job's output: new categories, in one commit that changes nothing else."""
+"""New categories from the job or from a user, in one commit that changes nothing else."""
 
+from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -7,24 +8,46 @@ import numpy as np
 from trigram_index.engine.labels import LabelList
 from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels, tags_from
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN
+from whoosh_trigram.schema import CATEGORY, CONFIDENCE, LANGUAGE, ORIGIN, keeps_confidence
 from whoosh_trigram.writing.writer import Writer
 
 
-def commit_categories(writer: Writer, view: View, changes: dict[int, str | None]) -> None:
-    """Set the job's category for each document number. None restores the first stage's."""
+def commit_categories(
+    writer: Writer,
+    view: View,
+    moves: Mapping[int, str | None],
+    corrections: Mapping[int, LabelList | None],
+    confidences: Mapping[int, float],
+) -> None:
+    """Set the job's category, the correction or the confidence, by document. None removes one."""
     languages, origins = (view.snapshot.labels(name) for name in (LANGUAGE, ORIGIN))
 
     @cache
-    def relabelled(language: int, origin: int, category: str | None) -> dict[str, LabelList]:
+    def relabelled(
+        language: int,
+        origin: int,
+        move: tuple[str | None, ...],
+        correction: tuple[LabelList | None, ...],
+    ) -> dict[str, LabelList]:
+        """`move` and `correction` hold the new value, or are empty to keep the old."""
         terms = origins.list_at(origin)
-        tags = tags_from(languages.list_at(language)[0], terms)._replace(neighbors=category)
+        tags = tags_from(languages.list_at(language)[0], terms)
+        if move:
+            tags = tags._replace(neighbors=move[0])
+        if correction:
+            tags = tags._replace(corrected=correction[0])
         return tag_labels(tags, SUPPLIED_LANGUAGE in terms)
 
-    documents = np.array(list(changes))
+    documents = np.array(sorted({*moves, *corrections, *confidences}))
+    numbers = documents.tolist()
     codes = (column.codes[documents].tolist() for column in (languages, origins))
-    labels = list(map(relabelled, *codes, changes.values()))
-    writer.set_labels(
-        documents, {name: [one[name] for one in labels] for name in (CATEGORY, ORIGIN)}
-    )
+    moved = [(moves[n],) if n in moves else () for n in numbers]
+    corrected = [(corrections[n],) if n in corrections else () for n in numbers]
+    labels = list(map(relabelled, *codes, moved, corrected))
+    values = {}
+    if confidences and keeps_confidence(view.schema):
+        old = view.numbers(CONFIDENCE)[documents].tolist()
+        values[CONFIDENCE] = np.array(list(map(confidences.get, numbers, old)), float)
+    lists = {name: [one[name] for one in labels] for name in (CATEGORY, ORIGIN)}
+    writer.set_columns(documents, lists, values)
     writer.commit(merge=False)

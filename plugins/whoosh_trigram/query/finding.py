@@ -10,6 +10,7 @@ from trigram_index.base.errors import QueryError, TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.base.types import Int32s
 from trigram_index.engine.budget import query_budget
+from trigram_index.readers.paths import printable_path, resolved
 from whoosh_trigram.origins import tags_of
 from whoosh_trigram.query.evaluation import evaluate, narrowed
 from whoosh_trigram.query.highlighting import Marker, Spans
@@ -18,10 +19,11 @@ from whoosh_trigram.query.parser import QueryParser
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.relaxing import Relaxed, relax
 from whoosh_trigram.query.snippets import all_spans, first_spans, snippet_of
+from whoosh_trigram.query.sorting import RELEVANCE, first_matches
 from whoosh_trigram.query.spelling import likely_spellings, respelt
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, tagged_fields
+from whoosh_trigram.schema import CATEGORY, CONFIDENCE, LANGUAGE, Numbers, tagged_fields
 
 
 def find(
@@ -32,6 +34,7 @@ def find(
     limit: int = 10,
     offset: int = 0,
     timelimit: float | None = None,
+    sort: str = RELEVANCE,
 ) -> dict[str, Any]:
     """Search every tagged field, in any of the languages and any of the categories.
 
@@ -40,7 +43,7 @@ def find(
     words". The languages and categories only narrow the hits, and never change that choice.
     `suggestion` may be the query with its misspelt words corrected. A hit's `marks` are the matches
     in its snippet, and `title_marks` those in its title. A query that needs more than `timelimit`
-    seconds raises `QueryError`.
+    seconds raises `QueryError`. `sort="unsure"` lists first those whose category is least sure.
     """
     if limit < 0 or offset < 0:
         raise TrigramError("the limit and the offset can't be negative")
@@ -58,7 +61,8 @@ def find(
         typed = _parse(searcher.schema, text)
         how, q, matches, spellings = _answer(searcher, typed, text)
         matches = narrowed(matches, allowed, searcher) if terms else matches
-        numbers, scores = (one[offset:].tolist() for one in matches.best(offset + limit))
+        first = first_matches(view, matches, sort, offset + limit)
+        numbers, scores = (one[offset:].tolist() for one in first)
         markers = _markers(view, q) if numbers else {}
         result: dict[str, Any] = {
             "total": len(matches.documents),
@@ -124,10 +128,16 @@ def _markers(view: View, q: query.Query) -> dict[str, Marker]:
 
 
 def describe(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
-    """A document's id, language and categories. Without an id, it goes by its number."""
+    """A document's id, language and categories. Without an id, it goes by its number.
+
+    An index with a model adds the `category_confidence`, which is None if that gave no category.
+    """
     name = id_field(schema)
     identity = str(number if name is None else stored.get(name, number))
-    return {"id": identity, "language": stored[LANGUAGE], "categories": stored[CATEGORY]}
+    described = {"id": identity, "language": stored[LANGUAGE], "categories": stored[CATEGORY]}
+    if CONFIDENCE in schema and isinstance(schema[CONFIDENCE], Numbers):
+        described[CONFIDENCE] = tags_of(stored).category_confidence
+    return described
 
 
 def id_field(schema: fields.Schema) -> str | None:
@@ -149,10 +159,44 @@ def document_number(searcher: searching.Searcher, identity: str) -> int | None:
     return results.docnum(0) if results else None
 
 
-def export(searcher: searching.Searcher) -> Iterator[dict[str, Any]]:
-    """`describe` for every document."""
+def number_at_path(searcher: searching.Searcher, path: str) -> int | None:
+    """The document of a file, or of a part such as ``mail.mbox#3``, by any path to it."""
+    if not path or "\0" in path:
+        return None
+    file, mark, part = path.rpartition("#")
+    for name, rest in (path, ""), (file, mark + part):
+        number = document_number(searcher, printable_path(resolved(name)) + rest) if name else None
+        if number is not None:
+            return number
+    return None
+
+
+def export(searcher: searching.Searcher, corrections: bool = False) -> Iterator[dict[str, Any]]:
+    """`describe` for every document or, with `corrections`, the corrected ones as training records.
+
+    Those have `id`, `title`, `text`, `language` and the `categories` that the user gave. One that
+    was corrected to no category is left out, since training has no use for it.
+    """
     schema = searcher.schema
+    if corrections:
+        corrected = view_of(searcher).corrections.items()
+        return (_training_record(searcher, number, names) for number, names in corrected if names)
     return (describe(schema, stored, number) for number, stored in searcher.reader().iter_docs())
+
+
+def _training_record(
+    searcher: searching.Searcher, number: int, categories: Sequence[str]
+) -> dict[str, Any]:
+    schema, stored = searcher.schema, searcher.stored_fields(number)
+    if not any(schema[name].stored for name in tagged_fields(schema)):
+        raise TrigramError("the index doesn't store its text, so it can't give any to train on")
+    return {
+        "id": describe(schema, stored, number)["id"],
+        "title": str(stored.get("title") or ""),
+        "text": "\n".join(stored[name] for name in _text_fields(schema, stored)),
+        "language": stored[LANGUAGE],
+        "categories": list(categories),
+    }
 
 
 def _text_fields(schema: fields.Schema, stored: Mapping[str, Any]) -> list[str]:

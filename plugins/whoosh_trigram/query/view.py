@@ -9,7 +9,7 @@ from typing import TypeVar, cast
 import numpy as np
 from whoosh import fields, reading, scoring, searching
 
-from trigram_index.base.types import Bools, Int32s
+from trigram_index.base.types import Bools, Float64s, Int32s
 from trigram_index.engine.blobs import Blobs
 from trigram_index.engine.bm25 import Bm25Field, bm25, saturated
 from trigram_index.engine.budget import spend
@@ -20,9 +20,11 @@ from trigram_index.engine.snapshot import FULL, By, Snapshot
 from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.importing import renewed
+from whoosh_trigram.codec.numbers import MISSING, from_codes, number_value, part_of
 from whoosh_trigram.codec.terms import CLASS_LENGTHS, length_classes
 from whoosh_trigram.codec.values import BOOST, LENGTH, STORED, decoded, label_value, value_of
-from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText, upgraded_schema
+from whoosh_trigram.origins import CORRECTION, tags_from
+from whoosh_trigram.schema import LANGUAGE, ORIGIN, Labels, Numbers, TaggedText, upgraded_schema
 
 Cached = TypeVar("Cached")
 _NO_BOOSTS = np.empty(0, np.float32)
@@ -79,7 +81,24 @@ class View:
             lists = self._stored[field] = [one.values(field + STORED) for one in snapshot.segments]
         if (values := lists[index]) is not None:
             return decoded(values[document - snapshot.bases[index]])
-        return label_value(snapshot.segments[index], field, document - snapshot.bases[index])
+        segment, number = snapshot.segments[index], document - snapshot.bases[index]
+        if isinstance(self.schema[field], Numbers):
+            return number_value(segment, part_of(self.schema, field), number)
+        return label_value(segment, field, number)
+
+    def numbers(self, field: str) -> Float64s:
+        """Each document's value in a `Numbers` field, or NaN. Callers share the array."""
+        return self.cached(_numbers, field)
+
+    @cached_property
+    def corrections(self) -> dict[int, Sequence[str]]:
+        """The categories that users gave, by the number of each live document that has some."""
+        column = self.snapshot.labels(ORIGIN)
+        terms = [term for term in column.names if term.startswith(CORRECTION)]
+        if not terms:
+            return {}
+        numbers = np.flatnonzero(self.labelled(ORIGIN, terms) & self.snapshot.live).tolist()
+        return {n: tags_from("", column.of_document(n)).corrected or () for n in numbers}
 
     def labelled(
         self, field: str, names: Collection[str], documents: Int32s | None = None
@@ -125,6 +144,13 @@ class View:
     def total_length(self, field: str) -> int:
         """In the live documents."""
         return self.cached(_total_length, field)
+
+
+def _numbers(view: View, field: str) -> Float64s:
+    if field not in view.schema or not isinstance(view.schema[field], Numbers):
+        return np.full(view.size, np.nan)
+    part = part_of(view.schema, field)
+    return from_codes(part, view.snapshot.numbers(part, MISSING))
 
 
 def _live_labels(view: View, field: str) -> frozenset[str]:

@@ -39,6 +39,7 @@ def convert(
     languages: Iterable[str] | None = None,
     min_confidence: float = 0.0,
     fallback: str = UNDETERMINED,
+    min_category_confidence: float | None = None,
 ) -> TaggedIndex:
     """Copy an index into a new folder, with its stored `TEXT` fields, or those named, tagged.
 
@@ -48,6 +49,7 @@ def convert(
     options = given(
         rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
         languages=languages, min_confidence=min_confidence, fallback=fallback,
+        min_category_confidence=min_category_confidence,
     )  # fmt: skip
     old = open_any(source, indexname, readonly=True)
     try:

@@ -19,12 +19,19 @@ from trigram_index.engine.term_sets import TermSet
 from trigram_index.readers.paths import printable_path, system_path
 from whoosh_trigram.codec.values import COLUMN
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, SPELLINGS_PREFIX, TaggedText
+from whoosh_trigram.schema import (
+    CATEGORY,
+    CONFIDENCES,
+    LANGUAGE,
+    ORIGIN,
+    SPELLINGS_PREFIX,
+    TaggedText,
+)
 
 ID, TITLE, BODY, SOURCE, DIGEST, MARGINS = "id", "title", "body", "source_file", "digest", "margins"
 OWN_FIELDS = {
     ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,
-    SPELLINGS_PREFIX + TITLE, SPELLINGS_PREFIX + BODY,
+    SPELLINGS_PREFIX + TITLE, SPELLINGS_PREFIX + BODY, *CONFIDENCES,
 }  # fmt: skip
 _DIGEST_BYTES = 12
 _TITLE_BOOST = 2.0

@@ -28,14 +28,15 @@ from trigram_index.readers.sources import (
     text_bytes,
 )
 from whoosh_trigram.arguments import KEEP, Keep, given
-from whoosh_trigram.codec.drafts import KEPT_TAGS, MARGINS
+from whoosh_trigram.codec.drafts import CORRECTED, KEPT_TAGS, MARGINS
 from whoosh_trigram.index import NoIndexError, open_dir
-from whoosh_trigram.origins import supplied_values
+from whoosh_trigram.origins import kept_tags, supplied_values
 from whoosh_trigram.query.searcher import Searcher
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, ORIGIN, WordLists, tagged_fields
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, WordLists, tagged_fields
 from whoosh_trigram.settings import OPTIONS
 from whoosh_trigram.sync import documents
+from whoosh_trigram.sync.corrections import Heirs
 from whoosh_trigram.sync.creating import new_index
 from whoosh_trigram.sync.documents import Catalogue, Indexed, digest_of, kept_field
 from whoosh_trigram.sync.ledger import FileRecord, Ledger, content_digest, reading_of
@@ -81,6 +82,7 @@ def index_sources(
     languages: Iterable[str] | Keep | None = KEEP,
     min_confidence: float | Keep = KEEP,
     fallback: str | Keep = KEEP,
+    min_category_confidence: float | Keep | None = KEEP,
     stop_words: WordLists | Keep | None = KEEP,
     extra_stop_words: WordLists | Keep | None = KEEP,
     encoding: str | Keep | None = KEEP,
@@ -165,11 +167,11 @@ class _Run:
         self._contents: dict[str, str] = {}
         self._blank: set[str] = set()
         # A document that turns up under another id keeps the tags that it had.
-        self._by_digest = {
-            one.digest: one
-            for path in (*self._unread, *self.plan.dropped)
-            for one in self.catalogue.from_file(path)
-        }
+        paths = *self._unread, *self.plan.dropped
+        leaving = [one for path in paths for one in self.catalogue.from_file(path)]
+        self._by_digest = {one.digest: one for one in leaving}
+        self._corrections = view_of(self.searcher).corrections
+        self._heirs = Heirs(self._corrections, leaving)
 
     def start(self) -> None:
         for options in self.ledger.selection.options.values():
@@ -226,6 +228,8 @@ class _Run:
         """Whether there is anything to commit."""
         for entry, document in self._waiting:
             self._offer(entry, document)
+        for values in self._heirs.settled():
+            self.writer.add_document(**values)
         summary = self.summary
         if self.retag:
             self._tag_again()
@@ -245,6 +249,7 @@ class _Run:
             if one.number not in self._removed:
                 values = supplied_values(self.searcher.stored_fields(one.number))
                 values |= {documents.DIGEST: one.digest, MARGINS: values.get(documents.MARGINS, ())}
+                values[CORRECTED] = self._corrections.get(one.number)
                 self._remove(one)
                 self.writer.add_document(**values)
                 self.summary.retagged += 1
@@ -303,9 +308,10 @@ class _Run:
         if document.fields:
             values |= {kept_field(name): value for name, value in document.fields.items()}
         if not self.retag and (twin := old if same else self._by_digest.get(digest)):
-            stored = self.searcher.stored_fields(twin.number)
-            values[KEPT_TAGS] = {name: stored[name] for name in (LANGUAGE, CATEGORY, ORIGIN)}
-        self.writer.add_document(**values)
+            values[KEPT_TAGS] = kept_tags(self.searcher.stored_fields(twin.number))
+        by_place = document.id.startswith(entry.name)
+        if not self._corrections or self._heirs.settle(values, old, digest, by_place):
+            self.writer.add_document(**values)
 
     def _drop(self, held: Iterable[Indexed]) -> None:
         for one in held:

@@ -7,6 +7,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from itertools import accumulate
 from typing import Any
@@ -17,13 +18,14 @@ from whoosh.filedb.filestore import Storage
 from whoosh.util.filelock import try_for
 
 from trigram_index.base.parallel import Pipeline, local_processes
-from trigram_index.base.types import Integers
+from trigram_index.base.types import Float64s, Integers
 from trigram_index.engine.container import Write
 from trigram_index.engine.labels import LabelColumn, LabelList
 from trigram_index.engine.segment import SegmentBuilder
 from whoosh_trigram.codec.batches import Batch
 from whoosh_trigram.codec.drafts import Draft, Drafter
 from whoosh_trigram.codec.importing import drafts_of
+from whoosh_trigram.codec.numbers import MISSING, number_parts, part_of, to_codes
 from whoosh_trigram.codec.opening import Renewals, joined_reader
 from whoosh_trigram.codec.segment import COLUMNS, MAIN, SegmentRecord
 from whoosh_trigram.codec.storage import DurableStorage, commit_contents, remove_leftovers
@@ -83,6 +85,7 @@ class Writer(writing.IndexWriter):
         except BaseException:
             self.writelock.release()
             raise
+        self.recipe.add_fields(self.schema)
         self._drafter, self._drafts = Drafter(self.schema), list[Draft]()
         self._added: list[SegmentRecord] = []
         self._updates: dict[str, dict[bytes, int]] = {}  # the last added document with each key
@@ -108,6 +111,7 @@ class Writer(writing.IndexWriter):
         self._check_nothing_added()
         old, self.recipe = self.recipe, self.recipe.changed(self.indexname, options)
         self.recipe.save(self.storage, self.schema)
+        self._drafter = Drafter(self.schema)
         return old.options != self.recipe.options
 
     def add_field(self, fieldname: str, fieldspec: fields.FieldType, glob: bool = False) -> None:
@@ -124,14 +128,23 @@ class Writer(writing.IndexWriter):
         self.add_draft(self._drafter.draft(fields))
 
     def update_document(self, /, **fields: object) -> None:
-        """Unlike Whoosh's, it also replaces a document that this writer added."""
+        """Unlike Whoosh's, it also replaces a document that this writer added.
+
+        A user's correction passes to the new version.
+        """
         draft, keys = self._drafter.draft(fields), self._drafter.keys(fields)
+        replaced: list[int] = []
+        if self.segments and keys:
+            view = view_of(self._committed)
+            replaced = [n for name, key in keys for n in view.term(name, key).documents.tolist()]
+            for number in view.corrections.keys() & replaced:
+                corrected = tuple(view.corrections[number])
+                draft = draft._replace(extras=replace(draft.extras, corrected=corrected))
         self.add_draft(draft)
         for name, key in keys:
             self._updates.setdefault(name, {})[key] = self._count - 1
-            if self.segments:
-                for number in view_of(self._committed).term(name, key).documents.tolist():
-                    self.delete_document(number)
+        for number in replaced:
+            self.delete_document(number)
 
     def add_draft(self, draft: Draft) -> None:
         self._check_state()
@@ -184,14 +197,21 @@ class Writer(writing.IndexWriter):
         """As in Whoosh, how many documents this writer has added."""
         return self._count
 
-    def set_labels(self, documents: Integers, lists: Mapping[str, Sequence[LabelList]]) -> None:
-        """Change some fields of labels in documents of the index. It rewrites only the columns."""
+    def set_columns(
+        self,
+        documents: Integers,
+        lists: Mapping[str, Sequence[LabelList]],
+        numbers: Mapping[str, Float64s],
+    ) -> None:
+        """Change `Labels` and `Numbers` fields in documents of the index, and no other part."""
         self._check_state()
         for record, base in zip(self.segments, self._bases, strict=False):
             rows = np.flatnonzero((documents >= base) & (documents < base + record.size)).tolist()
             if rows:
                 changes = {name: [labels[row] for row in rows] for name, labels in lists.items()}
-                rewrite = partial(self._write_columns, record, documents[rows] - base, changes)
+                values = {part_of(self.schema, name): new[rows] for name, new in numbers.items()}
+                local = documents[rows] - base
+                rewrite = partial(self._write_columns, record, local, changes, values)
                 record.write(COLUMNS, rewrite, self.storage)
 
     def reader(self, reuse: None = None) -> reading.IndexReader:
@@ -277,6 +297,7 @@ class Writer(writing.IndexWriter):
         record: SegmentRecord,
         documents: Integers,
         changes: Mapping[str, Sequence[LabelList]],
+        numbers: Mapping[str, Float64s],
         write: Write,
     ) -> None:
         segment, out = record.open(self.storage), SegmentBuilder(write, record.size)
@@ -287,6 +308,13 @@ class Writer(writing.IndexWriter):
             out.add_labels(
                 name, column.replaced(documents, changes[name]) if name in changes else column
             )
+        for part in sorted({*number_parts(segment).values(), *numbers}):
+            codes = np.full(record.size, float(MISSING))
+            if (old := segment.numbers(part)) is not None:
+                codes[:] = old
+            if part in numbers:
+                codes[documents] = to_codes(part, numbers[part])
+            out.add_numbers(part, codes, MISSING)
         out.close()
 
     def _flush(self) -> None:

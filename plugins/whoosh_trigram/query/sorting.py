@@ -1,0 +1,42 @@
+"""The orders in which `find` can list its hits."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.types import Float64s, Int32s
+from trigram_index.engine.matches import Matches
+from whoosh_trigram.origins import is_guessed, tags_from
+from whoosh_trigram.query.view import View
+from whoosh_trigram.schema import CONFIDENCE, ORIGIN
+from whoosh_trigram.settings import settings_of
+
+RELEVANCE = "relevance"
+
+
+def _unsure(view: View, _: str) -> Float64s:
+    """First those that the model gave no category, and last those that a user gave theirs."""
+    if not settings_of(view.schema)["model"]:
+        raise TrigramError("the index has no category model, so no document is unsure")
+    column = view.snapshot.labels(ORIGIN)
+    tags = [tags_from("", terms) for terms in column.lists()]
+    guessed = np.array(list(map(is_guessed, tags)), bool)[column.codes]
+    answered = np.array([bool(one.model or one.neighbors) for one in tags], bool)[column.codes]
+    confidences = np.nan_to_num(view.numbers(CONFIDENCE), nan=1.0)
+    return np.where(guessed, np.where(answered, confidences, -1.0), np.nan)
+
+
+# Each order's key for every document. The lowest comes first, and NaN last.
+KEYS: dict[str, Callable[[View, str], Float64s]] = {"unsure": _unsure}
+
+
+def first_matches(view: View, matches: Matches, sort: str, limit: int) -> tuple[Int32s, Float64s]:
+    """The first documents in an order, with their scores. Among equals, the best score leads."""
+    if sort == RELEVANCE:
+        return matches.best(limit)
+    if sort not in KEYS:
+        raise TrigramError(f"sort by {' or '.join([RELEVANCE, *KEYS])}, not {sort!r}")
+    keys = view.cached(KEYS[sort], sort)[matches.documents]
+    order = np.lexsort((-matches.scores, keys))[:limit]
+    return matches.documents[order], matches.scores[order]
