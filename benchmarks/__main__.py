@@ -10,6 +10,7 @@ NAMES = [
     "rules",
     "wright",
     "categories",
+    "vectors",
     "job_safety",
     "escobar",
     "neighbors",

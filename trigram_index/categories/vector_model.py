@@ -4,17 +4,18 @@ A category is a direction among documents' vectors (see `vectors`). Labels give 
 regression. A description gives it as its own vector, less the mean of all descriptions. Where there
 are labels, a `CategoryModel` adds what exact words say, such as names that the vectors lack.
 
-The file (see `archive`) has the categories, the trained languages and the two `word_scales` in its
-header. It has the arrays of `WordVectors`, and these:
+The file (see `archive`) has the categories and the numbers of `_Fitted` in its header. It has the
+arrays of `WordVectors`, and these:
 
     directions   by dimension and category
+    centres      likewise: the unit vector of its typical document
     words        the `CategoryModel`'s file, if there is one
 """
 
 import tomllib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -22,16 +23,19 @@ from trigram_index.base.archive import Format, require
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
-from trigram_index.base.types import Float32s, Floats, StrPath
-from trigram_index.categories import features
+from trigram_index.base.types import Bools, Float32s, Floats, StrPath
+from trigram_index.categories import calibration, features
 from trigram_index.categories.bags import Bags, bags_of
 from trigram_index.categories.classifier import (
     OWN_LANGUAGE,
     SHARED_WORDS,
+    Examples,
     WordClassifier,
     by_language,
+    check_training_size,
     languages_of,
 )
+from trigram_index.categories.judgement import Judged, softmax
 from trigram_index.categories.model import CategoryModel
 from trigram_index.categories.translators import Translator
 from trigram_index.categories.vector_source import DEFAULT_MODEL, pretrained_vectors
@@ -40,11 +44,26 @@ from trigram_index.text.scan import as_texts
 from trigram_index.text.words import words_in
 
 VECTORS, NO_VECTORS = "vectors", "shared words (no vectors)"
-_RIDGE = 1.0
-_WORDS_SHARE = 1.0  # of the word model's scores, beside the vectors' at the same scale
+_RIDGE = 3.0
+_WORDS_SHARE = 2.5  # of the word model's scores, beside the vectors' at the same scale
 _UNCOVERED_SHARE = 0.3  # of the vectors' scores, in a language that they don't cover
 _LABELS_IN_A_DESCRIPTION = 10  # It weighs as much as this many labelled texts.
 _FOREIGN = "mis"  # ISO 639's code for a language that has none
+_FEWEST_TO_CALIBRATE = 20
+_DEFAULT_FACTOR = 20.0
+# Held-out folds are in the trained language. In another, scores and cosines are lower.
+_FOREIGN_FACTOR, _FOREIGN_MARGIN = 0.8, 0.45
+_NOISY_WORDS = 50  # A text of this many distinct words has a vector that is half noise.
+
+
+class _Fitted(NamedTuple):
+    """The defaults serve descriptions, and labels that are too few to hold some out."""
+
+    own_scale: float = 0.0  # of the word model's scores, in a trained language
+    foreign_scale: float = 0.0
+    own_factor: float = _DEFAULT_FACTOR  # of scores, before the softmax
+    foreign_factor: float = _DEFAULT_FACTOR
+    least_nearness: float = 0.0  # Below this a text is off topic.
 
 
 class VectorModel(WordClassifier):
@@ -57,14 +76,14 @@ class VectorModel(WordClassifier):
         categories: list[str],
         vectors: WordVectors,
         directions: Float32s,
-        words: CategoryModel | None = None,
-        word_scales: Sequence[float] = (0, 0),
+        centres: Float32s,
+        words: CategoryModel | None,
+        fitted: _Fitted,
     ) -> None:
         self.categories, self.languages = categories, words.languages if words else []
-        self._vectors, self._directions, self._words = vectors, directions, words
-        self._own_scale, self._foreign_scale = map(float, word_scales)
-        numbers = {name: number for number, name in enumerate(categories)}
-        self._labelled = [numbers[name] for name in words.categories] if words else []
+        self._vectors, self._directions, self._centres = vectors, directions, centres
+        self._words, self._fitted = words, fitted
+        self._labelled = np.searchsorted(categories, words.categories if words else [])
 
     @classmethod
     def train(
@@ -88,36 +107,80 @@ class VectorModel(WordClassifier):
         names = sorted(labelled | set(described))
         if len(names) < 2:
             raise TrigramError(f"training needs at least two categories, and has {names or 'none'}")
+        check_training_size(len(strings), len(names))
         if translators and len(labelled) < 2:
             raise TrigramError("translators need labelled texts of two categories or more")
         if not isinstance(vectors, WordVectors):
             vectors = pretrained_vectors(vectors)
 
-        directions = _described_directions(vectors, names, described)
+        centres = _described(vectors, names, described)
         if not strings:
-            return cls(names, vectors, directions)
-        codes, bags = languages_of(strings, languages), bags_of(words_in(strings))
-        points = _embedded(vectors, bags, codes)
+            return cls(names, vectors, _contrasted(centres), centres, None, _Fitted())
         numbers = {name: number for number, name in enumerate(names)}
         members = np.zeros((len(strings), len(names)), np.float32)
         for row, text_labels in zip(members, labels, strict=True):
             row[[numbers[name] for name in text_labels]] = 1 / len(text_labels)
-        learnt, sizes = _ridge(points, members), members.sum(axis=0)
-        trust = sizes / (sizes + _LABELS_IN_A_DESCRIPTION * np.isin(names, list(described)))
-        # Directions of one length are comparable, whichever way they were found.
-        directions = (trust * unit(learnt.T).T + (1 - trust) * directions).astype(np.float32)
-        if not described:
-            directions = learnt / np.float32(max(np.linalg.norm(learnt, axis=0).mean(), 1e-9))
-        if len(labelled) < 2:
-            return cls(names, vectors, directions)
+        examples = Examples(strings, languages_of(strings, languages), names, members)
+        bags = bags_of(words_in(strings))
+        model = cls._fit(vectors, centres, examples, bags, translators)
+        if len(strings) >= _FEWEST_TO_CALIBRATE:
+            model._calibrate(centres, examples, bags)
+        return model
 
-        words = CategoryModel.train(strings, labels, languages=codes, translators=translators)
+    @classmethod
+    def _fit(
+        cls,
+        vectors: WordVectors,
+        described: Float32s,
+        examples: Examples,
+        bags: Bags,
+        translators: Sequence[Translator] = (),
+    ) -> Self:
+        texts, languages, names, members = examples
+        points, sizes = _embedded(vectors, bags, languages), members.sum(axis=0)
+        trust = sizes / np.maximum(sizes + _LABELS_IN_A_DESCRIPTION * described.any(axis=0), 1e-9)
+        learnt = _ridge(points, members)
+        # Descriptions' directions have length 1, so these get that length on average.
+        learnt /= max(np.linalg.norm(learnt, axis=0)[sizes > 0].mean(), 1e-9)
+        directions = trust * learnt + (1 - trust) * _contrasted(described)
+        centres = unit((trust * unit(members.T @ points).T + (1 - trust) * described).T).T
+        if np.count_nonzero(sizes) < 2:
+            return cls(names, vectors, directions, centres, None, _Fitted())
+        labels = [[names[number] for number in row.nonzero()[0]] for row in members]
+        words = CategoryModel.train(texts, labels, languages=languages, translators=translators)
         spread = _WORDS_SHARE * trust.mean() * (points @ directions).std()
-        scales = [
-            spread / max(_word_scores(words, bags, code).std(), 1e-9)
+        own, foreign = (
+            float(spread / max(_per_length(words.score(bags, code), bags).std(), 1e-9))
             for code in (UNDETERMINED, _FOREIGN)
-        ]
-        return cls(names, vectors, directions, words, scales)
+        )
+        fitted = _Fitted(own, foreign, _DEFAULT_FACTOR / (1 + _WORDS_SHARE * float(trust.mean())))
+        return cls(names, vectors, directions, centres, words, fitted)
+
+    def _calibrate(self, described: Float32s, examples: Examples, bags: Bags) -> None:
+        """Fit the softmax's factors, and how near on-topic text is, on held-out folds."""
+        scores, by_vectors, nearness, answers = [], [], [], []
+        for training, held in calibration.folds(examples.members):
+            texts, languages = (
+                [column[row] for row in training] for column in (examples.texts, examples.languages)
+            )
+            part = Examples(tuple(texts), languages, self.categories, examples.members[training])
+            model = self._fit(self._vectors, described, part, bags.rows(training))
+            held_bags, languages = bags.rows(held), [examples.languages[row] for row in held]
+            points = _embedded(self._vectors, held_bags, languages)
+            scores.append(model.score_words(held_bags, languages))
+            by_vectors.append(points @ model._directions)
+            nearness.append(model._nearness(points, held_bags))
+            answers.append(examples.members[held])
+        own, foreign = (
+            calibration.fit_factor(usual * np.concatenate(parts), np.concatenate(answers)) * usual
+            for parts, usual in ((scores, self._fitted.own_factor), (by_vectors, _DEFAULT_FACTOR))
+        )
+        low = float(np.quantile(np.concatenate(nearness), 0.05))
+        self._fitted = self._fitted._replace(
+            own_factor=own,
+            foreign_factor=_FOREIGN_FACTOR * foreign,
+            least_nearness=max(low - _FOREIGN_MARGIN, 0),
+        )
 
     def bridge(self, language: str) -> str:
         by_words = self._words.bridge(language) if self._words else SHARED_WORDS
@@ -132,34 +195,66 @@ class VectorModel(WordClassifier):
         return self._vectors.embed(bags, language)
 
     def score(self, bags: Bags, language: str) -> Floats:
-        scores: Floats = (self.embed_words(bags, language) @ self._directions).astype(np.float64)
+        return self.judge(bags, language).scores
+
+    def calibrate(self, scores: Floats, bags: Bags, language: str) -> Floats:
+        own = language in self.languages
+        return softmax(scores * (self._fitted.own_factor if own else self._fitted.foreign_factor))
+
+    def familiar(self, bags: Bags, language: str) -> Bools:
+        return self.judge(bags, language).familiar
+
+    def judge(self, bags: Bags, language: str) -> Judged:
+        points, fitted = self.embed_words(bags, language), self._fitted
+        scores = (points @ self._directions).astype(np.float64)
+        familiar = self._nearness(points, bags) >= fitted.least_nearness
         if self._words is not None:
+            by_words = self._words.judge(bags, language)
             own = language in self.languages or language == UNDETERMINED
-            if not (own or self._vectors.covers(language)):
+            covered = own or self._vectors.covers(language)
+            if not covered:
                 scores *= _UNCOVERED_SHARE
-            scale = self._own_scale if own else self._foreign_scale
-            scores[:, self._labelled] += scale * _word_scores(self._words, bags, language)
-        return scores
+                familiar = by_words.familiar & by_words.scores.any(axis=1)
+            elif own and len(self._labelled) == len(self.categories):
+                familiar &= by_words.familiar
+            scale = fitted.own_scale if own else fitted.foreign_scale
+            scores[:, self._labelled] += scale * _per_length(by_words.scores, bags)
+        return Judged(scores, self.calibrate(scores, bags, language), familiar)
+
+    def _nearness(self, points: Float32s, bags: Bags) -> Floats:
+        """The cosine with the nearest category's centre, corrected for a short text's noise."""
+        sizes = np.maximum(np.diff(bags.counts.indptr), 1)
+        nearness: Floats = (points @ self._centres).max(axis=1) * np.sqrt(1 + _NOISY_WORDS / sizes)
+        return nearness
 
     def prior_scores(self, bags: Bags, language: str) -> Floats:
         return self.score(bags, language)
 
     def to_bytes(self) -> bytes:
-        arrays = {**self._vectors.arrays, "directions": self._directions}
+        arrays = {**self._vectors.arrays, "directions": self._directions, "centres": self._centres}
         if self._words is not None:
             arrays["words"] = np.frombuffer(self._words.to_bytes(), np.uint8)
-        scales = self._own_scale, self._foreign_scale
-        return self.FORMAT.pack({"categories": self.categories, "word_scales": scales}, arrays)
+        return self.FORMAT.pack({"categories": self.categories, "fitted": self._fitted}, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "vector model") -> Self:
         with cls.FORMAT.unpack(data, name) as (header, arrays):
-            vectors, directions = WordVectors(arrays), arrays["directions"]
+            vectors, directions, centres = (
+                WordVectors(arrays),
+                arrays["directions"],
+                arrays["centres"],
+            )
             names, words = header["categories"], None
-            require(directions.shape == (vectors.dimensions, len(names)), "directions")
+            require(
+                directions.shape == centres.shape == (vectors.dimensions, len(names)), "directions"
+            )
+            require(names == sorted(names), "categories")
             if "words" in arrays:
                 words = CategoryModel.from_bytes(arrays["words"].tobytes(), name)
-            return cls(names, vectors, directions, words, header["word_scales"])
+                require(set(words.categories) <= set(names), "categories")
+            return cls(
+                names, vectors, directions, centres, words, _Fitted(*map(float, header["fitted"]))
+            )
 
 
 def load_descriptions(path: StrPath) -> dict[str, str]:
@@ -195,20 +290,23 @@ def _embedded(vectors: WordVectors, bags: Bags, languages: Sequence[str]) -> Flo
     return points
 
 
-def _described_directions(
-    vectors: WordVectors, names: list[str], descriptions: dict[str, str]
-) -> Float32s:
-    """By dimension and category, with zeros for one that is not described."""
-    directions = np.zeros((len(names), vectors.dimensions), np.float32)
+def _described(vectors: WordVectors, names: list[str], descriptions: dict[str, str]) -> Float32s:
+    """The descriptions' vectors by dimension and category, with zeros where there is none."""
+    described = np.zeros((vectors.dimensions, len(names)), np.float32)
     if descriptions:
         texts = list(descriptions.values())
         points = _embedded(vectors, bags_of(words_in(texts)), languages_of(texts, None))
         for name, point in zip(descriptions, points, strict=True):
             if not point.any():
                 raise TrigramError(f"the vectors know no word in the description of {name!r}")
-        centred = points - points.sum(axis=0) / len(names)
-        directions[np.searchsorted(names, list(descriptions))] = unit(centred)
-    return np.ascontiguousarray(directions.T)
+        described[:, np.searchsorted(names, list(descriptions))] = points.T
+    return described
+
+
+def _contrasted(described: Float32s) -> Float32s:
+    """Each description's vector less the mean of all, at length 1."""
+    centred = (described - described.mean(axis=1, keepdims=True)) * described.any(axis=0)
+    return unit(centred.T).T
 
 
 def _ridge(points: Float32s, members: Float32s) -> Float32s:
@@ -221,8 +319,10 @@ def _ridge(points: Float32s, members: Float32s) -> Float32s:
     return np.linalg.solve(gram, weighted @ targets).astype(np.float32)
 
 
-def _word_scores(words: CategoryModel, bags: Bags, language: str) -> Floats:
+def _per_length(scores: Floats, bags: Bags) -> Floats:
     """The word model's scores, as if each document's counts had length 1."""
-    lengths = np.sqrt(features.dampened(bags.counts).power(2).sum(axis=1))
-    scores: Floats = words.score(bags, language) / np.maximum(lengths, 1)[:, None]
-    return scores
+    squares = features.dampened(bags.counts)
+    squares.data **= 2  # SciPy's `power` would sort the indices, which the bags share.
+    lengths = np.sqrt(squares @ np.ones(len(bags.words), np.float32))
+    scaled: Floats = scores / np.maximum(lengths, 1)[:, None]
+    return scaled

@@ -1,24 +1,27 @@
 """Finding a vocabulary's pieces in bags of folded words.
 
 A word of a spaced script is split by the Viterbi algorithm under the vocabulary's unigram model.
-Of an unspaced script, a bag has only letters and pairs of neighbours. There a longer piece counts
-as often as the least frequent of its pairs: like a test on trigrams, that may over-select and never
-misses.
+Of an unspaced script, a bag has only letters and pairs of neighbours. Those are covered greedily,
+longest piece first: a piece counts as often as the scarcest of its letters and pairs, and uses them
+up.
 
 A piece is known by the hash of its letters, with a blank in front if it starts a spaced word.
 """
 
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 
 from trigram_index.base.jit import at, kernel, step
 from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers, UInt32s
-from trigram_index.categories.bags import csr
+from trigram_index.categories import features
+from trigram_index.categories.bags import Bags, csr, number_keys
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
 from trigram_index.text.scan import entry_of, kind_of
-from trigram_index.text.words import HASH_SEED, hash_letters, mix
+from trigram_index.text.words import HASH_SEED, mix
 
 _LONGEST_PIECE = 16
 _LONGEST_WORD = 64  # The rest of a longer one is not read.
@@ -42,7 +45,7 @@ class PieceTable(NamedTuple):
         return cls(keys, log_probabilities, buckets, 64 - bits)
 
     def split(self, words: list[str]) -> sparse.csr_array:
-        """By word and piece, a 1 for each use. An unspaced letter or pair is one piece or none."""
+        """By word and piece, a 1 for each use. Numbers and unspaced letters have none."""
         letters = _letters(words)
         ends = np.flatnonzero(letters == BLANK)
         pieces, starts = np.empty(len(letters), np.int32), np.zeros(len(words) + 1, np.int32)
@@ -67,38 +70,49 @@ def piece_keys(spellings: list[str], starts_word: Bools) -> Int64s:
     return keys
 
 
-class LongPieces:
-    """The pieces of unspaced scripts that have three letters or more."""
+class _Parts(NamedTuple):
+    """Each unspaced piece's parts, its pairs and then its letters, with pieces in greedy order."""
 
-    def __init__(self, spellings: list[str], numbers: Integers, width: int) -> None:
-        self._pairs: dict[str, int] = {}
-        pairs = [
-            self._pairs.setdefault(piece[start : start + 2], len(self._pairs))
-            for piece in spellings
-            for start in range(len(piece) - 1)
+    parts: Int32s
+    starts: Int64s  # by piece
+    by_first_part: Int64s  # the pieces
+    runs: Int64s  # by part: its run in `by_first_part`
+
+
+class UnspacedPieces:
+    """Covers a bag's unspaced letters and pairs with pieces."""
+
+    def __init__(self, spellings: list[str], numbers: Integers, table: PieceTable) -> None:
+        sizes = np.fromiter(map(len, spellings), np.int64, len(spellings))
+        order = np.lexsort((-table.log_probabilities[numbers], -sizes))
+        self._numbers, self._width = numbers[order].astype(np.int32), len(table.keys)
+        self._part_numbers: dict[str, int] = {}
+        names = [
+            piece[start : start + size]
+            for piece in map(spellings.__getitem__, order.tolist())
+            for size in (2, 1)
+            for start in range(len(piece) - size + 1)
         ]
-        self._piece_pairs = np.array(pairs, np.int32)
-        self._starts = np.cumsum([0, *(len(piece) - 1 for piece in spellings)])
-        self._numbers, self._width = numbers.astype(np.int32), width
-        firsts = self._piece_pairs[self._starts[:-1]]
-        self._by_first_pair = np.argsort(firsts, kind="stable")
-        self._runs = np.searchsorted(firsts[self._by_first_pair], np.arange(len(self._pairs) + 1))
+        parts = number_keys(names, self._part_numbers)
+        starts = np.append(0, np.cumsum(2 * sizes[order] - 1))
+        firsts = parts[starts[:-1]]
+        by_first = np.argsort(firsts, kind="stable")
+        runs = np.searchsorted(firsts[by_first], np.arange(len(self._part_numbers) + 1))
+        self._parts = _Parts(parts, starts, by_first, runs)
 
-    def counts(self, words: list[str], counts: sparse.csr_array) -> sparse.csr_array:
-        """By document and piece, given a bag's words and counts."""
-        pair_of = np.array([self._pairs.get(word, -1) for word in words], np.int32)
-        pairs, bounds = pair_of[counts.indices], counts.indptr.astype(np.int64)
-        room = int(np.diff(self._runs)[pairs[pairs >= 0]].sum())
-        pieces, amounts = np.empty(room, np.int32), np.empty(room, np.float32)
+    def counts(self, bags: Bags) -> sparse.csr_array:
+        """By document and piece."""
+        numbers = map(self._part_numbers.get, bags.words, repeat(-1))
+        columns = np.fromiter(numbers, np.int32, len(bags.words))
+        present = features.regrouped(bags, columns, len(self._part_numbers))
+        parts, bounds = present.indices.astype(np.int32), present.indptr.astype(np.int64)
+        # A piece that is taken uses up one of its parts, so there are no more pieces than parts.
+        pieces, amounts = np.empty(len(parts), np.int32), np.empty(len(parts), np.float32)
         starts = np.zeros(len(bounds), np.int64)
-        _match_long(
-            (self._runs, self._by_first_pair, self._starts, self._piece_pairs),
-            pairs,
-            counts.data.astype(np.float32, copy=False),
-            bounds,
-            np.zeros(len(self._pairs), np.float32),
-            (pieces, amounts, starts),
-        )
+        left = np.zeros(len(self._part_numbers), np.float32)
+        candidates = np.zeros(len(self._numbers) // 64 + 1, np.uint64)
+        out = pieces, amounts, starts
+        _cover(self._parts, parts, present.data, bounds, left, candidates, out)
         size = starts[-1]
         return csr(amounts[:size], self._numbers[pieces[:size]], starts, self._width)
 
@@ -160,16 +174,15 @@ def _split(
     start = size = 0
     for word in range(len(ends)):
         end, first = ends[word], letters[at(start)]
-        if first > _NINE:
-            unspaced = kind_of(entry_of(entries, first)) == UNSPACED
+        if first > _NINE and kind_of(entry_of(entries, first)) != UNSPACED:
             state = mix(HASH_SEED, BLANK)
             for position in range(start, end):
                 state = mix(state, letters[at(position)])
-            whole = _find(table, hash_letters(letters, start, end) if unspaced else state)
+            whole = _find(table, state)
             if whole >= 0:
                 pieces[size] = whole
                 size += 1
-            elif not unspaced:
+            else:
                 position = min(end - start, _LONGEST_WORD)
                 _viterbi(table, letters, start, position, lattice)
                 while position:
@@ -179,33 +192,47 @@ def _split(
         starts[word + 1], start = size, end + 1
 
 
+@step
+def _uses_left(vocabulary: _Parts, piece: int, left: Float32s) -> float:
+    least = left[at(vocabulary.parts[at(vocabulary.starts[at(piece)])])]
+    for position in range(vocabulary.starts[at(piece)] + 1, vocabulary.starts[at(piece + 1)]):
+        least = min(least, left[at(vocabulary.parts[at(position)])])
+        if least <= 0:
+            break
+    return float(least)
+
+
 @kernel
-def _match_long(
-    vocabulary: tuple[Integers, Integers, Integers, Integers],
-    pairs: Int32s,
+def _cover(
+    vocabulary: _Parts,
+    parts: Int32s,
     counts: Float32s,
     bounds: Int64s,
-    pair_counts: Float32s,
+    left: Float32s,
+    candidates: NDArray[np.uint64],
     out: tuple[Int32s, Float32s, Int64s],
 ) -> None:
-    runs, by_first_pair, piece_starts, piece_pairs = vocabulary
+    """`candidates` is a bit set, which gives a document's pieces in order without a sort."""
     pieces, amounts, starts = out
-    size = 0
+    size, one = 0, np.uint64(1)
     for row in range(len(bounds) - 1):
         uses = range(bounds[row], bounds[row + 1])
         for use in uses:
-            if pairs[use] >= 0:
-                pair_counts[pairs[use]] = counts[use]
+            left[parts[use]] = counts[use]
         for use in uses:
-            if pairs[use] >= 0:
-                for candidate in range(runs[pairs[use]], runs[pairs[use] + 1]):
-                    piece, least = by_first_pair[candidate], counts[use]
-                    for position in range(piece_starts[piece] + 1, piece_starts[piece + 1]):
-                        least = min(least, pair_counts[at(piece_pairs[at(position)])])
-                    if least:
-                        pieces[size], amounts[size] = piece, least
-                        size += 1
+            for entry in range(vocabulary.runs[parts[use]], vocabulary.runs[parts[use] + 1]):
+                piece = vocabulary.by_first_part[entry]
+                candidates[piece >> 6] |= one << np.uint64(piece & 63)
+        for block in range(len(candidates) if len(uses) else 0):
+            bits, piece, candidates[block] = candidates[block], 64 * block, 0
+            while bits:
+                amount = _uses_left(vocabulary, piece, left) if bits & one else 0.0
+                if amount > 0:
+                    pieces[size], amounts[size] = piece, amount
+                    size += 1
+                    for position in range(vocabulary.starts[piece], vocabulary.starts[piece + 1]):
+                        left[vocabulary.parts[position]] -= amount
+                bits, piece = bits >> one, piece + 1
         for use in uses:
-            if pairs[use] >= 0:
-                pair_counts[pairs[use]] = 0
+            left[parts[use]] = 0
         starts[row + 1] = size

@@ -26,7 +26,7 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.jit import at, clear, kernel, prefetch
 from trigram_index.base.types import AnyArray, Float32s, Int32s, Int64s, Integers
 from trigram_index.categories.bags import Bags, csr
-from trigram_index.categories.vector_pieces import LongPieces, PieceTable, piece_keys
+from trigram_index.categories.vector_pieces import PieceTable, UnspacedPieces, piece_keys
 from trigram_index.language.common_words import common_texts
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.words import fold
@@ -35,7 +35,6 @@ _WORD_START = "▁"
 _SMOOTHING = 0.001
 # A unit vector's stored length. A coordinate then takes about four bits, once it is compressed.
 _STORED_LENGTH = 48
-_LETTER_WEIGHT = 0.3  # A letter of an unspaced script is mostly part of a longer piece.
 _ZIPF_OFFSET = 2.7
 _WEIGHT_STEPS = 255
 # The vocabulary covers a language if enough of these common words are single pieces.
@@ -96,7 +95,7 @@ class WordVectors:
         """A unit vector for each document, or zeros for one that has no known piece."""
         pieces = bags.counts @ self._table.split(bags.words)
         if unspaced_words(bags.words).any():
-            pieces = pieces + self._long_pieces.counts(bags.words, bags.counts)
+            pieces = pieces + self._unspaced_pieces.counts(bags)
         weights, mean, _ = self._language(language)
         amounts = (1 + np.log(pieces.data, dtype=np.float32)) * weights[pieces.indices]
         return unit(self._means(csr(amounts, pieces.indices, pieces.indptr, len(weights)), mean))
@@ -119,22 +118,14 @@ class WordVectors:
         return spellings, np.searchsorted(self._table.keys[:-1], keys)
 
     @cached_property
-    def _long_pieces(self) -> LongPieces:
-        spellings, numbers = self._unspaced
-        long = [number for number, piece in enumerate(spellings) if len(piece) > 2]
-        return LongPieces([spellings[n] for n in long], numbers[long], len(self._rows))
-
-    @cached_property
-    def _unspaced_letters(self) -> Integers:
-        spellings, numbers = self._unspaced
-        return numbers[np.fromiter(map(len, spellings), int, len(spellings)) == 1]
+    def _unspaced_pieces(self) -> UnspacedPieces:
+        return UnspacedPieces(*self._unspaced, self._table)
 
     def _language(self, language: str) -> _Language:
         if language not in self._languages:
             counts, coverage = self._general_text(language)
             probabilities = counts / counts.sum()
             weights = _WEIGHT_STEPS * _SMOOTHING / (_SMOOTHING + probabilities)
-            weights[self._unspaced_letters] *= _LETTER_WEIGHT
             used = np.flatnonzero(counts)
             amounts = (probabilities[used] * weights[used]).astype(np.float32)
             text = csr(amounts, used, np.array([0, len(used)]), len(counts))
