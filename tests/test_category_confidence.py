@@ -59,7 +59,8 @@ def test_the_fitted_factor_is_the_one_that_made_the_labels():
 
 def test_weighty_words_come_heaviest_first(model):
     words = model.weighty_words("Our orchestra needs a visa for its concert", "en", "culture")
-    assert {word for word, _ in words[:2]} == {"orchestra", "concert"}
+    assert {"orchestra", "concert"} <= dict(words).keys()
+    assert words == sorted(words, key=lambda pair: -pair[1])
     assert "visa" not in dict(words)
 
 

@@ -246,12 +246,7 @@ class Examples(NamedTuple):
         names = sorted(set(chain.from_iterable(labels)))
         if len(names) < 2:
             raise TrigramError(f"training needs at least two categories, and has {names or 'none'}")
-        if len(names) > MOST_CATEGORIES or len(names) * len(strings) > MOST_MEMBERSHIPS:
-            raise TrigramError(
-                f"training takes at most {MOST_CATEGORIES:,} categories, and {MOST_MEMBERSHIPS:,} "
-                f"texts times categories, and has {len(names):,} in {len(strings):,} texts; "
-                "merge or drop rare categories"
-            )
+        check_training_size(len(strings), len(names))
         numbers = {name: number for number, name in enumerate(names)}
         members = np.zeros((len(strings), len(names)), np.float32)
         for row, text_labels in zip(members, labels, strict=True):
@@ -265,6 +260,15 @@ class Examples(NamedTuple):
             _ENOUGH_FOR_EACH_CATEGORY * len(self.categories),
         )
         return sorted(code for code, count in counts.items() if count >= enough)
+
+
+def check_training_size(texts: int, categories: int) -> None:
+    if categories > MOST_CATEGORIES or categories * texts > MOST_MEMBERSHIPS:
+        raise TrigramError(
+            f"training takes at most {MOST_CATEGORIES:,} categories, and {MOST_MEMBERSHIPS:,} "
+            f"texts times categories, and has {categories:,} in {texts:,} texts; "
+            "merge or drop rare categories"
+        )
 
 
 def per_text(

@@ -24,7 +24,7 @@ class Judged(NamedTuple):
 
     def accepted(self, min_category_confidence: float | None = None) -> Bools:
         """Which documents get a category: see `Classifier.classify`."""
-        accepted: Bools = self.scores.any(axis=1)
+        accepted: Bools = np.logical_or.reduce(self.scores, axis=1)
         if min_category_confidence != 0:
             accepted &= self.familiar
         if min_category_confidence:

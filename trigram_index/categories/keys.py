@@ -80,7 +80,7 @@ class KeyTable:
         shift = 64 - bits
         counts = np.bincount((keys >> shift) + (1 << bits - 1), minlength=1 << bits)
         starts = np.append(0, counts.cumsum()).astype(np.int32)
-        self.buckets = Buckets(np.require(keys, np.int64, "CW"), starts, shift)
+        self.buckets = Buckets(np.require(keys, np.int64, ["C", "W"]), starts, shift)
 
     def positions(self, queries: Int64s) -> Int32s:
         """Where each is among the keys, or -1."""

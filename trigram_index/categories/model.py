@@ -44,7 +44,7 @@ from trigram_index.categories.scoring import (
 )
 from trigram_index.categories.translators import Translator, routes_between
 from trigram_index.language.common_words import common_words
-from trigram_index.language.detector import default_identifier
+from trigram_index.language.detector import detect
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.scan import Scan, scan_briefly
 from trigram_index.text.stemming import stem_words
@@ -59,7 +59,7 @@ MOST_WEIGHTS = 100_000_000  # prefixes times categories
 # Held-out folds are in the trained language. In another, a word is weaker evidence, and the words
 # that the model knows are a less typical sample of a text.
 _FOREIGN_FACTOR, _FOREIGN_MARGIN = 0.9, 0.2
-_ONE_TEXT = np.arange(2)
+_FIRST_TEXT, _ONE_TEXT = np.arange(1), np.arange(2)
 
 
 class _Dictionary(NamedTuple):
@@ -88,7 +88,7 @@ class CategoryModel(WordClassifier):
     ) -> None:
         self.categories, self.languages = categories, languages
         self._prefixes = KeyTable(prefixes)
-        self._weights = {key: np.require(one, np.float32, "CW") for key, one in weights.items()}
+        self._weights = {key: np.require(one, np.float32, ["C", "W"]) for key, one in weights.items()}
         self._calibrations = calibrations
         self._supported = weights["support"] > 0
         self._dictionaries: dict[str, _Dictionary] = {}
@@ -194,18 +194,17 @@ class CategoryModel(WordClassifier):
         min_category_confidence: float | None = None,
     ) -> str | None:
         check_category_confidence(least := min_category_confidence)
-        scanned = scan_briefly(text)
-        if language:
-            language = language_code(language)
-        else:
-            language = default_identifier().detect_scanned(scanned)[0].language
+        language = language_code(language) if language else detect(text).language
         if type(self) is not CategoryModel or language in self._dictionaries:
             return super().classify(text, language, min_category_confidence=least)
-        judged = self.judge_scan(scanned, _ONE_TEXT, [language])
+        judge = ScanJudge(scan_briefly(text), _ONE_TEXT, len(self.categories))
+        judge.add(_FIRST_TEXT, *self._tables(language))
+        judged = judge.judged
         return self.categories[judged.scores.argmax()] if judged.accepted(least)[0] else None
 
     def _judge(self, bags: Bags, language: str) -> Judged:
         keys, (vocabulary, weights) = Keys.of(bags.words), self._tables(language)
+        rows: Integers
         if vocabulary.trained:
             rows = self._prefixes.positions(keys.prefixes)
             rows = np.where(rows >= 0, rows, np.where(keys.lettered, UNSEEN, IGNORED))
@@ -336,8 +335,9 @@ class CategoryModel(WordClassifier):
             rows = self._shared_rows(Keys.common(language), language)
             rows = rows[rows >= 0]
             links = count_columns(rows, np.arange(len(rows) + 1), len(self._prefixes.keys))
-        total: Floats = links.sum(axis=0)[None] @ self._weights["shared"]
-        return np.ravel(total).astype(np.float64) / (links.shape[0] + _NEUTRAL_WORDS)
+        total = (links.sum(axis=0) @ self._weights["shared"]).astype(np.float64)
+        bias: Floats = total / (links.shape[0] + _NEUTRAL_WORDS)
+        return bias
 
 
 def _held_out_fit(

@@ -70,7 +70,7 @@ def judge_bags(bags: Bags, rows: Integers, weights: Weights) -> Judged:
     counts = bags.counts
     judged = empty_judged(counts.shape[0], len(weights.bias))
     entries = rows.astype(np.int32, copy=False)[counts.indices]
-    amounts = np.require(counts.data, np.float32, "CW")
+    amounts = np.require(counts.data, np.float32, ["C", "W"])
     _judge_rows(weights, entries, amounts, counts.indptr.astype(np.int64), judged)
     return judged
 
