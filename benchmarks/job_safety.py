@@ -62,7 +62,8 @@ def safety(data: Path) -> None:
             pairs = np.concatenate(sure)
             for low, high in (0, 60), (60, 85), (85, 95), (95, 101):
                 band = pairs[(pairs[:, 0] >= low) & (pairs[:, 0] < high)]
-                calibration.append([corpus, kind, str(len(band)), *band.mean(axis=0).tolist()])
+                if len(band):
+                    calibration.append([corpus, kind, str(len(band)), *band.mean(axis=0).tolist()])
     header = ["Corpus", "Model", "Collection", "Before", "After", "Worst change", "Worst case"]
     table("The job, % right", header, rows)
     table("Confidence", ["Corpus", "Model", "Documents", "Mean, %", "Right, %"], calibration)

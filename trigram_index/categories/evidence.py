@@ -61,7 +61,8 @@ def read_group(
 ) -> tuple[Opinions, sparse.csr_array, list[str]]:
     """The model's opinions, the counts of features, and a word for each feature."""
     given, done = given_categories(group.first, group.supplied, model), 0
-    opinions, parts, vocabularies, words = [], [], [], []
+    opinions: list[Opinions] = []
+    parts, vocabularies, words = [], [], []
     for bags in group.bags:
         distinct, columns = features_of(Keys.of(bags.words), group.language)
         parts.append(features.regrouped(bags, columns, len(distinct)).copy())

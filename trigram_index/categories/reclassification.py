@@ -29,7 +29,7 @@ from trigram_index.categories.reasons import reasons_for
 from trigram_index.categories.report import Decision, Reason, Report
 from trigram_index.categories.self_training import tf_idf
 from trigram_index.categories.shortlists import Shortlists, chosen
-from trigram_index.categories.teaching import Examples, teach
+from trigram_index.categories.teaching import Examples, teach, teach_by_vectors
 
 __all__ = ["Group", "Outcome", "SecondStage", "SelfTraining", "reclassify_groups"]
 
@@ -75,10 +75,10 @@ class SelfTraining(SecondStage):
         numbers, labels, free, lists, opinions, counts, _, neighbors, similarities = evidence
         words, lessons = tf_idf(counts), []
         if (known := ~free & (labels >= 0)).any():
-            errors = _errors(opinions.rows(known), lists.count)
+            errors = _errors(opinions.rows(known), lists.width)
             lessons.append(teach(Examples(numbers[known], words[known], errors), words, lists))
         if examples is not None and opinions.vectors.size:
-            lessons.append(teach(examples, opinions.vectors, lists))
+            lessons.append(teach_by_vectors(examples, opinions.vectors, lists))
         ballot = voting.Ballot(
             lists,
             np.where(labels >= 0, opinions.given.argmax(axis=1), opinions.scores.argmax(axis=1)),

@@ -52,13 +52,13 @@ def learn(
     trust = _COLLECTION_WEIGHT * sizes / (sizes + _HALF_TRUSTED_WORDS)
     by_word, lengths = words.tocsc(), words.sum(axis=1)[:, None]
     postings = by_word.indptr.astype(np.int64), by_word.indices.astype(np.int32, copy=False)
-    free_lists = Shortlists(lists.categories[free], lists.count)
+    free_lists = Shortlists(lists.categories[free], lists.width)
     probabilities, evidence = supplied.astype(np.float64), np.zeros(scores.shape)
     for _ in range(_ROUNDS):
         probabilities[free] = _fitted(free_lists, (scores + evidence)[free])[0]
         overall = lists.totals(lengths * probabilities)
         overall /= max(overall.sum(), 1e-12)
-        evidence, mass = np.zeros(scores.shape), np.zeros(lists.count)
+        evidence, mass = np.zeros(scores.shape), np.zeros(lists.width)
         _weigh_words(
             *postings, by_word.data, lists.categories, probabilities, overall, mass, evidence
         )
@@ -98,10 +98,10 @@ def _fitted(lists: Shortlists, scores: Floats) -> tuple[Floats, Floats]:
     """The softmax, scaled to each category's share by Sinkhorn iterations, and the multipliers."""
     leaders = lists.named(scores.argmax(axis=1))
     # Noise inflates small classes, so shares are raised to a power above 1.
-    shares = (np.bincount(leaders, minlength=lists.count) + 0.5) ** _SHARE_POWER
+    shares = (np.bincount(leaders, minlength=lists.width) + 0.5) ** _SHARE_POWER
     shares /= shares.sum()
     odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -300))
-    matrix, multipliers = lists.by_category(odds), np.ones(lists.count)
+    matrix, multipliers = lists.by_category(odds), np.ones(lists.width)
     for _ in range(_FITTING_STEPS):
         multipliers = shares / np.maximum((1 / (matrix @ multipliers)) @ matrix / len(odds), 1e-12)
         multipliers /= multipliers.max()

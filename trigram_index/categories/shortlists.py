@@ -15,7 +15,7 @@ class Shortlists(NamedTuple):
     """Arrays that go with these have a row for each document and a column for each slot."""
 
     categories: Int64s  # by document and slot
-    count: int  # of all categories
+    width: int  # the number of all categories
 
     def pick(self, values: Floats) -> Floats:
         """By slot, from values by category."""
@@ -28,15 +28,15 @@ class Shortlists(NamedTuple):
     def by_category(self, values: Floats) -> sparse.csr_array:
         starts = np.arange(len(values) + 1) * values.shape[1]
         entries = values.ravel(), self.categories.ravel(), starts
-        return sparse.csr_array(entries, (len(values), self.count), copy=True)
+        return sparse.csr_array(entries, (len(values), self.width), copy=True)
 
     def totals(self, values: Floats) -> Floats:
-        return np.bincount(self.categories.ravel(), values.ravel(), self.count).astype(np.float64)
+        return np.bincount(self.categories.ravel(), values.ravel(), self.width).astype(np.float64)
 
     def averaged(self, values: Floats, neighbors: Integers, weights: Floats) -> Floats:
-        """The mean of a document's values, at weight 1, and its neighbours'. Unlisted ones are 0."""
+        """The mean of a document's values, at weight 1, and its neighbours', or 0 if unlisted."""
         sums = values.astype(np.float64)
-        _add_neighbors(self.categories, sums.copy(), neighbors, weights, np.zeros(self.count), sums)
+        _add_neighbors(self.categories, sums.copy(), neighbors, weights, np.zeros(self.width), sums)
         means: Floats = sums / (1 + weights.sum(axis=1, keepdims=True))
         return means
 

@@ -16,6 +16,7 @@ from trigram_index.categories.shortlists import Shortlists
 # and self-training.
 MOST_EXAMPLES = 500
 _RIDGE = 0.5
+_VECTOR_WEIGHT = 0.3
 _ROWS_AT_ONCE = 512
 
 
@@ -54,6 +55,13 @@ def teach(examples: Examples, features: sparse.csr_array | Float32s, lists: Shor
         terms *= has_category[lists.categories[rows]]
         lesson.sources[rows] = np.where(terms.max(axis=2) > 0, numbers[terms.argmax(axis=2)], -1)
     return lesson
+
+
+def teach_by_vectors(examples: Examples, vectors: Float32s, lists: Shortlists) -> Lesson:
+    """Vectors are centred first: what a whole collection shares would carry every error to all."""
+    centre = vectors.mean(axis=0)
+    lesson = teach(examples._replace(features=examples.features - centre), vectors - centre, lists)
+    return lesson._replace(errors=_VECTOR_WEIGHT * lesson.errors)
 
 
 def _dense(matrix: sparse.csr_array | Floats) -> Floats:

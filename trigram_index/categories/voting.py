@@ -29,6 +29,10 @@ _HALF_TRUSTED_OVERLAP = 5
 _STEPS, _AGREEMENT = 4, (0.2, 0.35)
 # It fades out over this range of skew, which is a largest share of 40% to 55% among four or more.
 _SKEW, _EVEN_CATEGORIES = (0.2, 0.4), 4
+# The largest category's loss fades to none over this range of its share of the two largest.
+_LEAD = (0.55, 0.7)
+# With fewer, a handful of wrong moves is many points, so the limit is on all moves together.
+_FEW_DOCUMENTS = 50
 
 
 class Ballot(NamedTuple):
@@ -66,7 +70,7 @@ def vote(ballot: Ballot) -> Result:
         "corrections": _SHARPNESS * _LESSON_WEIGHT * lesson,
         "neighbors": _SHARPNESS * (smoothed * (1 + weights.sum(axis=1, keepdims=True)) - taught),
     }
-    if trust := 1 - _ramp(_skew(lists.named(smoothed.argmax(axis=1)), lists.count), _SKEW):
+    if trust := 1 - _ramp(_skew(lists.named(smoothed.argmax(axis=1)), lists.width), _SKEW):
         learnt = self_training.learn(lists, taught, supplied, free, words)
         voted = lists.averaged(learnt.probabilities, neighbors, weights)
         trust *= _ramp(_agreement(lists.named(voted.argmax(axis=1)), neighbors), _AGREEMENT)
@@ -76,8 +80,11 @@ def vote(ballot: Ballot) -> Result:
         pulls["collection"], pulls["shares"] = trust * learnt.from_words, trust * learnt.from_shares
     # What the supplied categories change is known, not guessed, so the limit starts from there.
     start = np.where(taught.argmax(axis=1) == scores.argmax(axis=1), first, taught.argmax(axis=1))
+    best, total = probabilities.argmax(axis=1), weights.sum(axis=1)
+    backing = chosen(lists.averaged(supplied, neighbors, weights), best) * (1 + total)
+    start = np.where(backing > total / 2, best, start)
     slots = start.copy()
-    free_lists = Shortlists(lists.categories[free], lists.count)
+    free_lists = Shortlists(lists.categories[free], lists.width)
     slots[free] = limited(free_lists, start[free], probabilities[free])
     return Result(slots, probabilities, weights, pulls)
 
@@ -86,9 +93,16 @@ def limited(lists: Shortlists, first: Integers, probabilities: Floats) -> Intege
     """The best slots, less the weakest moves out of each category that would shrink too far."""
     margins = probabilities.max(axis=1) - chosen(probabilities, first)
     slots, origins = np.where(margins > 0, probabilities.argmax(axis=1), first), lists.named(first)
-    floors = np.bincount(origins, minlength=lists.count) - int(MOST_LOSS * len(first))
+    if len(first) < _FEW_DOCUMENTS:
+        weaker = np.argsort(-margins, kind="stable")[int(MOST_LOSS * len(first)) :]
+        slots[weaker] = first[weaker]
+    counts = np.bincount(origins, minlength=lists.width)
+    floors = counts - int(MOST_LOSS * len(first))
+    # The further the largest category leads, the likelier that it is most of the collection.
+    lead = counts.max() / max(np.sort(counts)[-2:].sum(), 1)
+    floors[counts.argmax()] = counts.max() - int((1 - _ramp(lead, _LEAD)) * MOST_LOSS * len(first))
     order = np.lexsort((margins, origins))
-    while (lacking := floors - np.bincount(lists.named(slots), minlength=lists.count)).max() > 0:
+    while (lacking := floors - np.bincount(lists.named(slots), minlength=lists.width)).max() > 0:
         order = order[slots[order] != first[order]]
         ranks = np.arange(len(order)) - np.searchsorted(origins[order], origins[order])
         undone = order[ranks < lacking[origins[order]]]
