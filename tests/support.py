@@ -2,6 +2,7 @@ import io
 import json
 import sys
 from contextlib import redirect_stderr, redirect_stdout
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -11,6 +12,7 @@ from whoosh import fields, index, query
 import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_app.cli import main
+from trigram_index.categories.vector_source import HubError, model_files
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"
@@ -86,6 +88,16 @@ def run(*arguments, stdin=b""):
             status = stopped.code
     out.flush()
     return Run(status, out.buffer.getvalue().decode(), err.getvalue())
+
+
+@cache
+def hub_failure():
+    """Why the pretrained model can't be had, or None."""
+    try:
+        model_files()
+    except HubError as error:
+        return str(error)
+    return None
 
 
 def assert_refused(done, *words):

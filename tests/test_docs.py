@@ -10,7 +10,7 @@ import pytest
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from support import ROOT, SAMPLES, run
+from support import ROOT, SAMPLES, hub_failure, run
 from trigram_app.cli import cli
 
 PAGES = [
@@ -56,6 +56,8 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for kind, code in BLOCK.findall(page.read_text("utf-8")):
+        if re.search(r"--vectors|--descriptions|descriptions=", code) and hub_failure():
+            continue  # The rest of the page still runs, and test_vectors.py reports the skip.
         if kind == "python":
             exec(checked(code), names)
         else:

@@ -217,6 +217,8 @@ class VectorModel(WordClassifier):
                 familiar = by_words.familiar & by_words.scores.any(axis=1)
             elif own and len(self._labelled) == len(self.categories):
                 familiar &= by_words.familiar
+            elif not own:  # Vectors are weak in some languages, where shared words can vouch.
+                familiar |= by_words.familiar & by_words.scores.any(axis=1)
             scale = fitted.own_scale if own else fitted.foreign_scale
             scores[:, self._labelled] += scale * _per_length(by_words.scores, bags)
         return Judged(scores, self.calibrate(scores, bags, language), familiar)

@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from trigram_index.base.jit import at, kernel, step
-from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers, UInt32s
+from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers, UInt8s, UInt32s
 from trigram_index.categories import features
-from trigram_index.categories.bags import Bags, csr, number_keys
+from trigram_index.categories.bags import Bags, csr, number_keys, picked
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
 from trigram_index.text.scan import entry_of, kind_of
 from trigram_index.text.words import HASH_SEED, mix
@@ -27,6 +27,8 @@ _LONGEST_PIECE = 16
 _LONGEST_WORD = 64  # The rest of a longer one is not read.
 _UNKNOWN_LETTER = -30.0  # a log probability below any piece's
 _NINE = ord("9")
+_FILTER_BITS = 22
+FILTER_BYTES = 1 << _FILTER_BITS - 3
 
 
 class PieceTable(NamedTuple):
@@ -36,13 +38,14 @@ class PieceTable(NamedTuple):
     log_probabilities: Float32s
     buckets: Int32s
     shift: int
+    prefixes: UInt8s  # see `prefix_filter`
 
     @classmethod
-    def of(cls, keys: Int64s, log_probabilities: Float32s) -> "PieceTable":
+    def of(cls, keys: Int64s, log_probabilities: Float32s, prefixes: UInt8s) -> "PieceTable":
         bits = len(keys).bit_length() + 1
         sizes = np.bincount((keys >> 64 - bits) + (1 << bits - 1), minlength=1 << bits)
         buckets = np.append(0, sizes.cumsum()).astype(np.int32)
-        return cls(keys, log_probabilities, buckets, 64 - bits)
+        return cls(keys, log_probabilities, buckets, 64 - bits, prefixes)
 
     def split(self, words: list[str]) -> sparse.csr_array:
         """By word and piece, a 1 for each use. Numbers and unspaced letters have none."""
@@ -68,6 +71,17 @@ def piece_keys(spellings: list[str], starts_word: Bools) -> Int64s:
     keys = np.empty(len(spellings), np.int64)
     _hash_pieces(letters, np.flatnonzero(letters == BLANK), starts_word, keys)
     return keys
+
+
+def prefix_filter(spellings: list[str], starts_word: Bools) -> UInt8s:
+    """A Bloom filter, with one hash, of the pieces' prefixes. It ends a hopeless search early."""
+    bits = np.zeros(1 << _FILTER_BITS, bool)
+    for size in range(1, _LONGEST_PIECE + 1):
+        reach = np.fromiter(map(len, spellings), int, len(spellings)) >= size
+        spellings, starts_word = picked(spellings, reach), starts_word[reach]
+        keys = piece_keys([piece[:size] for piece in spellings], starts_word)
+        bits[keys >> 64 - _FILTER_BITS] = True
+    return np.packbits(bits, bitorder="little")
 
 
 class _Parts(NamedTuple):
@@ -153,6 +167,9 @@ def _viterbi(table: PieceTable, letters: UInt32s, start: int, size: int, lattice
         state = HASH_SEED if first else mix(HASH_SEED, BLANK)
         for end in range(first + 1, min(first + _LONGEST_PIECE, size) + 1):
             state = mix(state, letters[at(start + end - 1)])
+            bit = state >> 64 - _FILTER_BITS & (1 << _FILTER_BITS) - 1
+            if not table.prefixes[at(bit >> 3)] >> (bit & 7) & 1:
+                break
             piece = _find(table, state)
             if piece >= 0:
                 score = scores[at(first)] + table.log_probabilities[at(piece)]

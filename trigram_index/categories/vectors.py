@@ -10,6 +10,7 @@ The arrays in a model's file:
     pieces             the folded pieces' hashes, ascending: see `vector_pieces`
     log_probabilities  by piece
     rows               by piece: its vector, as small integers
+    prefixes           a Bloom filter of the pieces' prefixes
     unspaced           "政府 サッカー ..."    the pieces of unspaced scripts
 """
 
@@ -26,11 +27,18 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.jit import at, clear, kernel, prefetch
 from trigram_index.base.types import AnyArray, Float32s, Int32s, Int64s, Integers
 from trigram_index.categories.bags import Bags, csr
-from trigram_index.categories.vector_pieces import PieceTable, UnspacedPieces, piece_keys
+from trigram_index.categories.vector_pieces import (
+    FILTER_BYTES,
+    PieceTable,
+    UnspacedPieces,
+    piece_keys,
+    prefix_filter,
+)
 from trigram_index.language.common_words import common_texts
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.words import fold
 
+_ARRAYS = "pieces", "log_probabilities", "rows", "prefixes", "unspaced"
 _WORD_START = "▁"
 _SMOOTHING = 0.001
 # A unit vector's stored length. A coordinate then takes about four bits, once it is compressed.
@@ -52,15 +60,14 @@ class WordVectors:
     """A vector for each piece of a multilingual vocabulary, folded as the index folds words."""
 
     def __init__(self, arrays: Mapping[str, AnyArray]) -> None:
-        self.arrays = {
-            name: arrays[name] for name in ("pieces", "log_probabilities", "rows", "unspaced")
-        }
-        keys, log_probabilities, rows, _ = self.arrays.values()
+        self.arrays = {name: arrays[name] for name in _ARRAYS}
+        keys, log_probabilities, rows, prefixes, _ = self.arrays.values()
         require(keys.dtype == np.int64 and keys.ndim == 1 and len(keys), "pieces")
         require(log_probabilities.dtype == np.float32, "probabilities")
         require(log_probabilities.shape == keys.shape, "probabilities")
         require(rows.dtype == np.int8 and rows.ndim == 2 and len(rows) == len(keys), "vectors")
-        self._table = PieceTable.of(keys, log_probabilities)
+        require(prefixes.dtype == np.uint8 and prefixes.shape == (FILTER_BYTES,), "prefixes")
+        self._table = PieceTable.of(keys, log_probabilities, prefixes)
         self._rows = np.ascontiguousarray(rows)
         self.dimensions: int = rows.shape[1]
         self._languages: dict[str, _Language] = {}
@@ -75,8 +82,10 @@ class WordVectors:
         if not len(kept):
             raise TrigramError("the vocabulary has no words")
         spellings, unspaced = [spellings[number] for number in kept.tolist()], unspaced[kept]
-        starts_word = np.array([piece.startswith(_WORD_START) for piece in pieces])[kept]
-        keys, groups = np.unique(piece_keys(spellings, starts_word & ~unspaced), False, True)
+        starts_word = (
+            np.array([piece.startswith(_WORD_START) for piece in pieces])[kept] & ~unspaced
+        )
+        keys, groups = np.unique(piece_keys(spellings, starts_word), False, True)
         probabilities = np.exp(log_probabilities[kept].astype(np.float64))
         totals = np.bincount(groups, probabilities)
         lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-9)
@@ -87,6 +96,7 @@ class WordVectors:
                 "pieces": keys,
                 "log_probabilities": np.log(totals).astype(np.float32),
                 "rows": np.rint(merged, out=merged).astype(np.int8),
+                "prefixes": prefix_filter(spellings, starts_word),
                 "unspaced": pack_words(sorted({spellings[n] for n in np.flatnonzero(unspaced)})),
             }
         )
