@@ -16,7 +16,7 @@ def index(*arguments, stdin=b"", says=()):
     """The summary's counts. `says` are phrases that standard error must have."""
     done = run("index", *arguments, "--index", "ix", "--json", stdin=stdin)
     assert all(phrase in done.err for phrase in says), done.err
-    return {name: count for name, count in done.json()[0].items() if count and name != "bridges"}
+    return {name: count for name, count in done.json()[0].items() if count and type(count) is int}
 
 
 def names():

@@ -34,7 +34,9 @@ def folder(tmp_path, trained):
 def test_tag_and_export_agree_with_each_other_and_the_answers(folder, trained):
     tagged = run("tag", SAMPLES / "mail", "--json", *trained).json()
     assert all(0.9 < row.pop("confidence") <= 1 for row in tagged)
-    assert tagged == run("export", "--index", folder).json()
+    for row, exported in zip(tagged, run("export", "--index", folder).json(), strict=True):
+        rounded = pytest.approx(row["category_confidence"], abs=0.006)  # to two decimals
+        assert exported == {**row, "category_confidence": rounded}
     answers = [ANSWERS[Path(row["id"]).name] for row in tagged]
     assert [row["language"] for row in tagged] == [answer["language"] for answer in answers]
     assert (
@@ -65,7 +67,8 @@ def test_reclassify_reports_explains_and_undoes(folder):
     before = run("export", "--index", folder).json()
     report = run("reclassify", "--index", folder, "--json").json()[0]
     after = run("export", "--index", folder).json()
-    assert report["moved"] == sum(old != new for old, new in zip(before, after, strict=True))
+    pairs = zip(before, after, strict=True)
+    assert report["moved"] == sum(old["categories"] != new["categories"] for old, new in pairs)
     assert report["languages"]["fr"]["bridge"] == "word list"
     assert "en" not in report["languages"]
     explained = run(

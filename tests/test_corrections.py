@@ -223,6 +223,6 @@ def test_the_summary_counts_documents_with_no_bridge(files, model):
     write({"docs/am.txt": "የኢትዮጵያ ብሔራዊ ቡድን ትናንት በተደረገው ጨዋታ አሸንፏል"})
     out = run("index", "docs", SAMPLES / "mail", "--model", "m", "--index", "ix").out
     assert any(
-        line.startswith("am: 1 got no category") and "--vectors" in line
+        line.startswith("am: 1 without a category") and "--vectors" in line
         for line in out.splitlines()
     )

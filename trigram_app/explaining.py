@@ -1,12 +1,13 @@
-"""In words for people: why a document has its category, and why some have none."""
+"""In words for people: why a document has its category."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from trigram_app.options import Value
 from trigram_app.output import print_table, say
 
 _REASONS = {
     "neighbors": "similar documents",
+    "neighbor_scores": "similar documents that lean towards the new category",
     "corrections": "documents that were corrected or came with a category",
     "collection": "words that go with the new category in other documents",
     "shares": "the model gave the first category too freely in this language",
@@ -47,29 +48,3 @@ def _with_confidence(category: str | None, confidence: float | None) -> str:
     if category is None:
         return "none"
     return category if confidence is None else f"{category} ({confidence:.2f})"
-
-
-def uncategorized_lines(counts: Mapping[str, int], bridges: Mapping[str, str]) -> Iterator[str]:
-    """How many documents the model gave no category, by cause, and what would help."""
-    if not counts:
-        return
-    from trigram_index.base.language_codes import UNDETERMINED
-    from trigram_index.categories.classifier import SHARED_WORDS
-    from trigram_index.categories.vector_model import NO_VECTORS
-
-    remedies = {
-        SHARED_WORDS: "train with --vectors, or add labelled documents in this language",
-        NO_VECTORS: "add labelled documents in this language",
-    }
-    others = 0
-    for code, count in sorted(counts.items()):
-        if code != UNDETERMINED and (remedy := remedies.get(bridges.get(code, ""))):
-            cause = f"{code}: {count} got no category, with no bridge from the model's languages"
-            yield f"{cause}; {remedy}"
-        else:
-            others += count
-    if others:
-        yield (
-            f"{others} got no category, as the model was unsure; "
-            "--min-category-confidence 0 makes it guess"
-        )

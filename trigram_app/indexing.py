@@ -7,8 +7,9 @@ import click
 import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_app import options
-from trigram_app.explaining import print_explanation, uncategorized_lines
+from trigram_app.explaining import print_explanation
 from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say
+from trigram_app.tagging import uncategorised_lines
 
 
 @click.command()
@@ -66,7 +67,7 @@ def index(
             )
             return
         say(", ".join(f"{n} {name}" for name, n in counts.items() if n or name == "added"))
-        for line in [*bridge_lines(bridges), *uncategorized_lines(bare, bridges)]:
+        for line in [*bridge_lines(bridges), *uncategorised_lines(bridges, bare)]:
             say(line)
 
 

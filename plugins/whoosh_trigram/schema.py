@@ -355,6 +355,13 @@ def number_fields(schema: fields.Schema) -> list[str]:
     return [name for name, field in schema.items() if isinstance(field, Numbers)]
 
 
+def add_confidences(schema: fields.Schema) -> None:
+    """Unless the schema has them, or fields of its own by their names."""
+    if not any(name in schema.names() for name in CONFIDENCES):
+        for name in CONFIDENCES:
+            schema.add(name, Numbers(decimals=2))
+
+
 def keeps_confidence(schema: fields.Schema) -> bool:
     return all(name in schema and isinstance(schema[name], Numbers) for name in CONFIDENCES)
 

@@ -18,11 +18,10 @@ from trigram_index.base.archive import Extensible, Saved
 from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from whoosh_trigram.schema import (
-    CONFIDENCES,
     CategoryFilter,
     LanguageFilter,
-    Numbers,
     TaggedSchema,
+    add_confidences,
     tagged_fields,
 )
 
@@ -106,10 +105,9 @@ class Recipe(NamedTuple):
         self.add_fields(schema)
 
     def add_fields(self, schema: fields.Schema) -> None:
-        """An index with a model keeps confidences, unless its own fields have their names."""
-        if self.options["model"] and not any(name in schema.names() for name in CONFIDENCES):
-            for name in CONFIDENCES:
-                schema.add(name, Numbers(decimals=2))
+        """Only an index with a model keeps confidences."""
+        if self.options["model"]:
+            add_confidences(schema)
 
     def __reduce__(self) -> tuple[object, ...]:
         # Unpickling a class imports it, which is how a new worker comes to know a user's own.

@@ -192,7 +192,7 @@ def _labels(value: object) -> LabelList:
 
 
 def _number(name: str, value: object) -> float:
-    if not isinstance(value, Real) or abs(value) > _GREATEST_NUMBER:
+    if not isinstance(value, Real) or abs(float(value)) > _GREATEST_NUMBER:
         raise TrigramError(f"the field {name!r} takes a number within ±2**53, not {value!r}")
     return float(value)
 

@@ -93,6 +93,8 @@ def reclassify(
                         executor=workers,
                         progress=progress,
                     )
+                if chosen is None:
+                    _keep_taught_moves(report, tagger.model)
                 for name, number in explained.items():
                     report.explanations[name] = explain_decision(searcher, report, number)
                 moves, confidences = _outcomes(report)
@@ -148,6 +150,20 @@ def _targets(model: Classifier, tags: Mapping[int, Tags]) -> list[str]:
     corrected = {one.language for one in tags.values() if one.corrected} - {UNDETERMINED}
     usual = target_languages(model, {one.language for one in tags.values()}, None)
     return sorted({*usual, *corrected})
+
+
+def _keep_taught_moves(report: Report, model: Classifier) -> None:
+    """In its own languages the model beats self-training, so only corrections overrule it."""
+    for language in set(model.languages).intersection(report.languages):
+        decisions = [
+            one
+            if one.category != one.first and any(r["kind"] == "corrections" for r in one.reasons)
+            else one._replace(category=one.first, confidence=None, reasons=())
+            for one in report.decisions.values()
+            if one.language == language
+        ]
+        summary = report.languages[language]
+        report.add(language, summary.bridge, decisions, summary.iterations)
 
 
 def _outcomes(report: Report) -> tuple[dict[int, str | None], dict[int, float]]:

@@ -44,7 +44,8 @@ def explain_decision(searcher: searching.Searcher, report: Report, number: int) 
         return {"id": identity, "first": first, "category": category}
 
     decision = report.decisions.get(number)
-    explanation = _explanation(searcher, number, decision) | {"reasons": [], "neighbors": []}
+    explanation = _explanation(searcher, number, decision)
+    explanation.update(reasons=[], neighbors=[])
     if decision is not None:
         explanation["reasons"] = [
             {**reason, "documents": [described(other)["id"] for other in reason["documents"]]}
@@ -61,8 +62,8 @@ def _explanation(
     view = view_of(searcher)
     stored, leaf = searcher.stored_fields(number), searcher.reader().leaf_readers()[0][0]
     tags, tagger = tags_of(stored), Recipe.of(leaf.storage(), view.schema).tagger()
-    first_confidence = view.numbers(FIRST_CONFIDENCE).item(number)
-    first_confidence = None if math.isnan(first_confidence) else first_confidence
+    kept = view.numbers(FIRST_CONFIDENCE).item(number)
+    first_confidence = None if math.isnan(kept) else kept
     if decision is not None:
         moved = decision.category if decision.category != decision.first else None
         judged = decision.category is not None and decision.confidence is not None

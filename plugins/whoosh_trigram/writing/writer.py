@@ -31,6 +31,7 @@ from whoosh_trigram.codec.segment import COLUMNS, MAIN, SegmentRecord
 from whoosh_trigram.codec.storage import DurableStorage, commit_contents, remove_leftovers
 from whoosh_trigram.query.searcher import Searcher
 from whoosh_trigram.query.view import view_of
+from whoosh_trigram.schema import add_confidences, keeps_confidence
 from whoosh_trigram.settings import Recipe, remove_unused_copies
 from whoosh_trigram.writing.merging import Merger
 
@@ -157,6 +158,8 @@ class Writer(writing.IndexWriter):
     def add_reader(self, reader: reading.IndexReader) -> None:
         """Add another index's documents. They keep their tags, if they have any."""
         self._check_state()
+        if reader.doc_count() and keeps_confidence(reader.schema):
+            add_confidences(self.schema)
         for leaf, _ in reader.leaf_readers() if reader.doc_count() else ():
             with self.group():  # Nested documents have to stay in one segment.
                 for number, draft in enumerate(drafts_of(leaf, self.schema)):
