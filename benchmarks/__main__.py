@@ -10,6 +10,7 @@ NAMES = [
     "rules",
     "wright",
     "categories",
+    "confidence",
     "vectors",
     "job_safety",
     "escobar",

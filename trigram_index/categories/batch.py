@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -20,6 +20,7 @@ class BatchModel(Protocol):
     """The part of `Classifier` that a batch calls."""
 
     categories: list[str]
+    reads_words: ClassVar[bool]
 
     @property
     def needs_words(self) -> bool: ...
@@ -40,7 +41,11 @@ class DocumentBatch:
         keep_words: bool = False,
         min_category_confidence: float | None = None,
     ) -> None:
-        self._keeps_words = keep_words or (model is not None and model.needs_words)
+        # Once words are numbered, looking up each distinct one beats reading the scan again.
+        self._judges_words = model is not None and (
+            model.needs_words or (keep_words and model.reads_words)
+        )
+        self._keeps_words = keep_words or self._judges_words
         self.languages: list[str] = []
         self.min_category_confidence = min_category_confidence
         self._model = model
@@ -54,7 +59,7 @@ class DocumentBatch:
             self._numbering.add(scanned)
         self._texts_per_document.append(np.diff(bounds))
         self.languages += languages
-        if (model := self._model) is not None and not model.needs_words:
+        if (model := self._model) is not None and not self._judges_words:
             for start, stop in _runs(model, len(languages)):
                 run = bounds[start : stop + 1]
                 self._decide(model, model.judge_scan(scanned, run, languages[start:stop]))
@@ -67,7 +72,7 @@ class DocumentBatch:
         """The model's category for each document."""
         if (model := self._model) is None:
             return Choices([None] * len(self.languages), [None] * len(self.languages))
-        if model.needs_words and not self._choices.categories:
+        if self._judges_words and not self._choices.categories:
             bags = bags_of(self.words, np.cumsum(np.concatenate([[0], *self._texts_per_document])))
             runs = _runs(model, len(self.languages))
             for start, stop in runs:

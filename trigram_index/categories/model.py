@@ -36,7 +36,7 @@ from trigram_index.categories.judgement import Judged, check_category_confidence
 from trigram_index.categories.keys import Keys, KeyTable, numbered, stop_words
 from trigram_index.categories.scoring import (
     IGNORED,
-    UNSEEN,
+    BagsJudge,
     ScanJudge,
     Vocabulary,
     Weights,
@@ -88,7 +88,9 @@ class CategoryModel(WordClassifier):
     ) -> None:
         self.categories, self.languages = categories, languages
         self._prefixes = KeyTable(prefixes)
-        self._weights = {key: np.require(one, np.float32, ["C", "W"]) for key, one in weights.items()}
+        self._weights = {
+            key: np.require(one, np.float32, ["C", "W"]) for key, one in weights.items()
+        }
         self._calibrations = calibrations
         self._supported = weights["support"] > 0
         self._dictionaries: dict[str, _Dictionary] = {}
@@ -180,6 +182,14 @@ class CategoryModel(WordClassifier):
     def needs_words(self) -> bool:
         return type(self) is not CategoryModel or bool(self._dictionaries)
 
+    def judge_words(self, bags: Bags, languages: Sequence[str]) -> Judged:
+        if self.needs_words:
+            return super().judge_words(bags, languages)
+        judge = BagsJudge(bags, self._prefixes, len(self.categories))
+        for language, documents in by_language(languages).items():
+            judge.add(documents, *self._tables(language))
+        return judge.judged
+
     def judge_scan(self, scanned: Scan, bounds: Integers, languages: Sequence[str]) -> Judged:
         judge = ScanJudge(scanned, bounds, len(self.categories))
         for language, documents in by_language(languages).items():
@@ -203,20 +213,14 @@ class CategoryModel(WordClassifier):
         return self.categories[judged.scores.argmax()] if judged.accepted(least)[0] else None
 
     def _judge(self, bags: Bags, language: str) -> Judged:
-        keys, (vocabulary, weights) = Keys.of(bags.words), self._tables(language)
-        rows: Integers
-        if vocabulary.trained:
-            rows = self._prefixes.positions(keys.prefixes)
-            rows = np.where(rows >= 0, rows, np.where(keys.lettered, UNSEEN, IGNORED))
-        elif language in self._dictionaries:
-            links, known = self._links(keys, bags.words, language)
-            rows = np.where(known, known.cumsum() - 1, IGNORED)
-            weights = weights._replace(
-                by_row=links @ weights.by_row, keyness=links @ weights.keyness
-            )
-        else:
-            rows = self._shared_rows(keys, language)
-        return judge_bags(bags, rows, weights)
+        vocabulary, weights = self._tables(language)
+        if vocabulary.trained or language not in self._dictionaries:
+            judge = BagsJudge(bags, self._prefixes, len(self.categories))
+            judge.add(np.arange(bags.counts.shape[0]), vocabulary, weights)
+            return judge.judged
+        links, known = self._links(Keys.of(bags.words), bags.words, language)
+        weights = weights._replace(by_row=links @ weights.by_row, keyness=links @ weights.keyness)
+        return judge_bags(bags, np.where(known, known.cumsum() - 1, IGNORED), weights)
 
     def _tables(self, language: str) -> tuple[Vocabulary, Weights]:
         if language not in self._by_language:

@@ -15,6 +15,8 @@ from trigram_index.categories.judgement import Judged
 from trigram_index.categories.keys import (
     PREFIX_ROOM,
     Buckets,
+    Keys,
+    KeyTable,
     is_lettered,
     is_long,
     position_of,
@@ -75,6 +77,26 @@ def judge_bags(bags: Bags, rows: Integers, weights: Weights) -> Judged:
     return judged
 
 
+class BagsJudge:
+    """Judges word counts, a language at a time. Each distinct word is hashed once for them all."""
+
+    def __init__(self, bags: Bags, prefixes: KeyTable, categories: int) -> None:
+        counts, keys = bags.counts, Keys.of(bags.words)
+        self.judged = empty_judged(counts.shape[0], categories)
+        self._shared = (
+            keys,
+            prefixes.positions(keys.prefixes),
+            np.require(counts.indices, np.int32, ["C", "W"]),
+            np.require(counts.data, np.float32, ["C", "W"]),
+            counts.indptr.astype(np.int64),
+            np.empty(counts.nnz, np.int32),
+            self.judged,
+        )
+
+    def add(self, documents: Integers, vocabulary: Vocabulary, weights: Weights) -> None:
+        _judge_counts(documents, vocabulary, weights, *self._shared)
+
+
 class ScanJudge:
     """Judges a scan's documents, a language at a time. Each bound starts a document's texts."""
 
@@ -104,6 +126,8 @@ def _judge(weights: Weights, rows: Int32s, counts: Float32s, judged: Judged, doc
     known, unseen, keyness, squares = 0.0, 0.0, 0.0, 0.0
     for word in range(len(rows)):
         row, count = rows[word], counts[word]
+        if row == IGNORED:
+            continue
         is_listed = 1 <= count < len(_DAMPENED) and count == int64(count)
         amount = _DAMPENED[at(count)] if is_listed else 1 + np.log(count)
         if row >= 0:
@@ -113,7 +137,7 @@ def _judge(weights: Weights, rows: Int32s, counts: Float32s, judged: Judged, doc
                 weight = amount * (weights.by_row[at(row), category] - weights.bias[category])
                 scores[category] += weight
                 squares += weight * weight
-        elif row == UNSEEN:
+        else:
             unseen += amount
     size = known + unseen
     mean = (keyness + unseen * UNSEEN_KEYNESS) / size
@@ -140,6 +164,38 @@ def _judge_rows(
 
 
 @step
+def _row(vocabulary: Vocabulary, position: int, key: int, lettered: bool, long: bool) -> int:
+    """A word's row of weights, given its prefix's position among the model's, or -1."""
+    if vocabulary.trained:
+        return position if position >= 0 else UNSEEN if lettered else IGNORED
+    known = position >= 0 and lettered and long and vocabulary.supported[at(position)]
+    return position if known and position_of(vocabulary.stop_words, key) < 0 else IGNORED
+
+
+@fixed_kernel
+def _judge_counts(
+    documents: Integers,
+    vocabulary: Vocabulary,
+    weights: Weights,
+    keys: Keys,
+    positions: Int32s,
+    words: Int32s,
+    counts: Float32s,
+    starts: Int64s,
+    rows: Int32s,
+    judged: Judged,
+) -> None:
+    for document in documents:
+        start, end = starts[document], starts[document + 1]
+        for entry in range(start, end):
+            word = at(words[at(entry)])
+            rows[at(entry)] = _row(
+                vocabulary, positions[word], keys.hashes[word], keys.lettered[word], keys.long[word]
+            )
+        _judge(weights, rows[start:end], counts[start:end], judged, document)
+
+
+@step
 def _count_word(
     vocabulary: Vocabulary,
     entries: UInt32s,
@@ -157,17 +213,9 @@ def _count_word(
             work.counts[at(work.slots[at(slot)])] += 1
             return distinct
         slot = (slot + 1) & mask
-    first, row = work.letters[at(start)], IGNORED
-    if vocabulary.trained:
-        row = position_of(vocabulary.prefixes, prefix_hash(work.letters, start, end, work.prefix))
-        row = IGNORED if row < 0 and not is_lettered(first) else row
-    elif (
-        is_lettered(first)
-        and is_long(entries, first, end - start)
-        and position_of(vocabulary.stop_words, key) < 0
-    ):
-        row = position_of(vocabulary.prefixes, prefix_hash(work.letters, start, end, work.prefix))
-        row = row if row >= 0 and vocabulary.supported[at(row)] else IGNORED
+    first = work.letters[at(start)]
+    position = position_of(vocabulary.prefixes, prefix_hash(work.letters, start, end, work.prefix))
+    row = _row(vocabulary, position, key, is_lettered(first), is_long(entries, first, end - start))
     work.slots[at(slot)], work.hashes[at(distinct)] = distinct, key
     work.rows[at(distinct)], work.counts[at(distinct)] = row, 1
     return distinct + 1
