@@ -145,7 +145,7 @@ def test_corrections_raise_the_others():
 @pytest.mark.parametrize(("model", "expected"), [(Cues, "c0"), (CuesAndVectors, "c1")])
 def test_corrections_cross_languages_by_vectors(model, expected):
     close, sure = " ".join(map(Cues.cue, [0, 0, 1])), Cues.cue(0)
-    texts = [f"marker {close}"] * 3 + [f"marker {close}", f"other {sure} {sure} {sure}"]
+    texts = [f"marker {close}"] * 3 + [f"marker {close}", "other" + f" {sure}" * 12]
     found, report = ti.reclassify(
         texts,
         model(2),

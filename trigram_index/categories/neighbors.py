@@ -25,7 +25,7 @@ _BLOCK = 128
 _ROWS_PER_TASK = 8192
 _MOST_TASKS = 8
 # The approximation reads this many postings of a row's rarest words, and checks the best rows.
-_POSTINGS_READ = 30_000
+_POSTINGS_READ = 8_000
 _CANDIDATES = 64
 
 

@@ -19,6 +19,8 @@ from trigram_index.categories.judgement import softmax
 from trigram_index.categories.shortlists import Shortlists, chosen
 
 MOST_LOSS = 0.045
+# Many categories share a total, so that their losses don't add up; each may lose the second.
+_TOTAL_LOSS, _LEAST_LOSS = 0.18, 0.025
 # Chosen on the training files of news4 and manuals.
 _SCORE_LENGTH = 3
 _SHARPNESS = 2
@@ -97,10 +99,11 @@ def limited(lists: Shortlists, first: Integers, probabilities: Floats) -> Intege
         weaker = np.argsort(-margins, kind="stable")[int(MOST_LOSS * len(first)) :]
         slots[weaker] = first[weaker]
     counts = np.bincount(origins, minlength=lists.width)
-    floors = counts - int(MOST_LOSS * len(first))
+    allowance = np.clip(_TOTAL_LOSS / lists.width, _LEAST_LOSS, MOST_LOSS) * len(first)
+    floors = counts - int(allowance)
     # The further the largest category leads, the likelier that it is most of the collection.
     lead = counts.max() / max(np.sort(counts)[-2:].sum(), 1)
-    floors[counts.argmax()] = counts.max() - int((1 - _ramp(lead, _LEAD)) * MOST_LOSS * len(first))
+    floors[counts.argmax()] = counts.max() - int((1 - _ramp(lead, _LEAD)) * allowance)
     order = np.lexsort((margins, origins))
     while (lacking := floors - np.bincount(lists.named(slots), minlength=lists.width)).max() > 0:
         order = order[slots[order] != first[order]]
