@@ -90,3 +90,12 @@ def test_too_many_categories_are_refused():
     names = [f"topic{number}" for number in range(10_000)]
     with pytest.raises(ti.TrigramError, match="at most 2,000 categories"):
         ti.CategoryModel.train(names, names)
+
+
+def test_a_translated_language_may_first_appear_late_in_a_batch():
+    french = ti.WordList("en", "fr", [("holiday", "vacances")])
+    model = ti.CategoryModel.train(
+        ["visa holiday", "orchestra concert"], "vc", languages="en", translators=[french]
+    )
+    texts = ["concert " * 40_000, "visa " * 40_000, "vacances", "concert " * 40_000]
+    assert model.classify_many(texts, ["en", "de", "fr", "en"]) == ["c", "v", "v", "c"]

@@ -22,8 +22,7 @@ class BatchModel(Protocol):
     categories: list[str]
     reads_words: ClassVar[bool]
 
-    @property
-    def needs_words(self) -> bool: ...
+    def needs_words(self, languages: Sequence[str]) -> bool: ...
 
     def judge_scan(self, scanned: Scan, bounds: Integers, languages: Sequence[str]) -> Judged: ...
 
@@ -42,10 +41,8 @@ class DocumentBatch:
         min_category_confidence: float | None = None,
     ) -> None:
         # Once words are numbered, looking up each distinct one beats reading the scan again.
-        self._judges_words = model is not None and (
-            model.needs_words or (keep_words and model.reads_words)
-        )
-        self._keeps_words = keep_words or self._judges_words
+        self._judges_words = keep_words and model is not None and model.reads_words
+        self._keeps_words = keep_words
         self.languages: list[str] = []
         self.min_category_confidence = min_category_confidence
         self._model = model
@@ -55,9 +52,11 @@ class DocumentBatch:
 
     def add(self, scanned: Scan, bounds: Integers, languages: list[str]) -> None:
         """The texts from each bound to the next are one document."""
-        if self._keeps_words:
+        if self._model is not None and self._model.needs_words(languages):
+            self._judges_words = True  # from this scan on
+        if self._keeps_words or self._judges_words:
             self._numbering.add(scanned)
-        self._texts_per_document.append(np.diff(bounds))
+            self._texts_per_document.append(np.diff(bounds))
         self.languages += languages
         if (model := self._model) is not None and not self._judges_words:
             for start, stop in _runs(model, len(languages)):
@@ -72,12 +71,12 @@ class DocumentBatch:
         """The model's category for each document."""
         if (model := self._model) is None:
             return Choices([None] * len(self.languages), [None] * len(self.languages))
-        if self._judges_words and not self._choices.categories:
+        if languages := self.languages[len(self._choices.categories) :]:
             bags = bags_of(self.words, np.cumsum(np.concatenate([[0], *self._texts_per_document])))
-            runs = _runs(model, len(self.languages))
+            runs = _runs(model, len(languages))
             for start, stop in runs:
                 run = bags.rows(np.arange(start, stop)) if len(runs) > 1 else bags
-                self._decide(model, model.judge_words(run, self.languages[start:stop]))
+                self._decide(model, model.judge_words(run, languages[start:stop]))
         return self._choices
 
     def _decide(self, model: BatchModel, judged: Judged) -> None:

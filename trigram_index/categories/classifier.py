@@ -74,9 +74,8 @@ class Classifier(Extensible):
         """The same scores from word counts, for a model that `reads_words`."""
         raise NotImplementedError
 
-    @property
-    def needs_words(self) -> bool:
-        """Whether a batch calls `judge_words`, or `judge_scan`."""
+    def needs_words(self, languages: Sequence[str]) -> bool:
+        """Whether documents in these languages need `judge_words`, or `judge_scan` will do."""
         return self.reads_words
 
     def judge_scan(self, scanned: Scan, bounds: Integers, languages: Sequence[str]) -> Judged:

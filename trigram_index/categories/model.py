@@ -178,16 +178,22 @@ class CategoryModel(WordClassifier):
             return Judged(scores, probabilities, familiar)
         return self._judge(bags, language)
 
-    @property
-    def needs_words(self) -> bool:
-        return type(self) is not CategoryModel or bool(self._dictionaries)
+    def needs_words(self, languages: Sequence[str]) -> bool:
+        return type(self) is not CategoryModel or not self._dictionaries.keys().isdisjoint(
+            languages
+        )
 
     def judge_words(self, bags: Bags, languages: Sequence[str]) -> Judged:
-        if self.needs_words:
+        if type(self) is not CategoryModel:
             return super().judge_words(bags, languages)
         judge = BagsJudge(bags, self._prefixes, len(self.categories))
         for language, documents in by_language(languages).items():
-            judge.add(documents, *self._tables(language))
+            if language in self._dictionaries:
+                translated = self._judge(bags.rows(documents), language)
+                for whole, part in zip(judge.judged, translated, strict=True):
+                    whole[documents] = part
+            else:
+                judge.add(documents, *self._tables(language))
         return judge.judged
 
     def judge_scan(self, scanned: Scan, bounds: Integers, languages: Sequence[str]) -> Judged:
@@ -205,7 +211,7 @@ class CategoryModel(WordClassifier):
     ) -> str | None:
         check_category_confidence(least := min_category_confidence)
         language = language_code(language) if language else detect(text).language
-        if type(self) is not CategoryModel or language in self._dictionaries:
+        if self.needs_words([language]):
             return super().classify(text, language, min_category_confidence=least)
         judge = ScanJudge(scan_briefly(text), _ONE_TEXT, len(self.categories))
         judge.add(_FIRST_TEXT, *self._tables(language))

@@ -51,6 +51,7 @@ _LABELS_IN_A_DESCRIPTION = 10  # It weighs as much as this many labelled texts.
 _FOREIGN = "mis"  # ISO 639's code for a language that has none
 _FEWEST_TO_CALIBRATE = 20
 _DEFAULT_FACTOR = 20.0
+_DESCRIBED_FACTOR = 12.0  # Descriptions leave nothing to hold out: this fits news and sentences.
 # Held-out folds are in the trained language. In another, scores and cosines are lower.
 _FOREIGN_FACTOR, _FOREIGN_MARGIN = 0.8, 0.45
 _NOISY_WORDS = 50  # A text of this many distinct words has a vector that is half noise.
@@ -61,9 +62,9 @@ class _Fitted(NamedTuple):
 
     own_scale: float = 0.0  # of the word model's scores, in a trained language
     foreign_scale: float = 0.0
-    own_factor: float = _DEFAULT_FACTOR  # of scores, before the softmax
-    foreign_factor: float = _DEFAULT_FACTOR
-    least_nearness: float = 0.0  # Below this a text is off topic.
+    own_factor: float = _DESCRIBED_FACTOR  # of scores, before the softmax
+    foreign_factor: float = _DESCRIBED_FACTOR
+    least_nearness: float = -0.1  # Below this a text is off topic.
 
 
 class VectorModel(WordClassifier):
@@ -179,7 +180,7 @@ class VectorModel(WordClassifier):
         self._fitted = self._fitted._replace(
             own_factor=own,
             foreign_factor=_FOREIGN_FACTOR * foreign,
-            least_nearness=max(low - _FOREIGN_MARGIN, 0),
+            least_nearness=low - _FOREIGN_MARGIN,
         )
 
     def bridge(self, language: str) -> str:
@@ -316,7 +317,7 @@ def _ridge(points: Float32s, members: Float32s) -> Float32s:
     sizes = members.sum(axis=0)
     importance = members @ (len(members) / np.count_nonzero(sizes) / np.maximum(sizes, 1e-9))
     weighted = points.T * importance
-    targets = members - (sizes > 0) / np.float32(max(np.count_nonzero(sizes), 2))
+    targets = members - (sizes > 0) / np.float32(max(int(np.count_nonzero(sizes)), 2))
     gram = weighted @ points + _RIDGE * np.eye(points.shape[1])
     return np.linalg.solve(gram, weighted @ targets).astype(np.float32)
 
