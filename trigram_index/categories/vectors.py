@@ -35,7 +35,7 @@ from trigram_index.categories.vector_pieces import (
     prefix_filter,
 )
 from trigram_index.language.common_words import common_texts
-from trigram_index.text.alphabet import unspaced_words
+from trigram_index.text.alphabet import CHARACTERS, unspaced_words
 from trigram_index.text.words import fold
 
 _ARRAYS = "pieces", "log_probabilities", "rows", "prefixes", "unspaced"
@@ -146,26 +146,40 @@ class WordVectors:
     def _general_text(self, language: str) -> tuple[Float32s, float]:
         """How often a language uses each piece, and the share of its words that are one piece.
 
-        Its common words are taken to follow Zipf's law. Lists for unspaced scripts have only
-        letters, so there the vocabulary's own probabilities serve, for pieces of those letters.
+        Its common words are taken to follow Zipf's law. Lists for unspaced scripts have letters.
         """
         counts, coverage = np.zeros(len(self._rows), np.float32), 0.0
         for text in fold(common_texts(language)):
             words = text.split()
+            zipf = 1 / (np.arange(1, len(words) + 1, dtype=np.float32) + _ZIPF_OFFSET)
             if unspaced_words(words[:100]).mean() > 0.5:
-                letters, (spellings, numbers) = set(words), self._unspaced
-                numbers = numbers[np.fromiter(map(letters.issuperset, spellings), bool)]
-                uses = np.zeros_like(counts)
-                uses[numbers] = np.exp(self._table.log_probabilities[numbers])
-                share = float(len(numbers) >= _LEAST_UNSPACED_PIECES)
+                uses = self._unspaced_uses(words, zipf)
+                share = float(np.count_nonzero(uses) >= _LEAST_UNSPACED_PIECES)
             else:
                 pieces = self._table.split(words)
-                uses = (1 / (np.arange(1, len(words) + 1) + _ZIPF_OFFSET)).astype("f") @ pieces
+                uses = zipf @ pieces
                 probed = np.diff(pieces.indptr)[_PROBED_RANKS]
                 share = int(np.count_nonzero(probed == 1)) / max(len(probed), 1)
             counts += uses / max(uses.sum(), 1e-9)
             coverage = max(coverage, share)
         return (counts if counts.any() else np.exp(self._table.log_probabilities)), coverage
+
+    def _unspaced_uses(self, letters: list[str], frequencies: Float32s) -> Float32s:
+        """The vocabulary's probabilities, fitted to a language's frequencies of letters.
+
+        Each piece is scaled by its letters' least ratio of wanted to implied frequency, which
+        keeps Chinese words out of Japanese.
+        """
+        spellings, numbers = self._unspaced
+        codes = np.frombuffer("".join(spellings).encode("utf-32-le"), "<u4")
+        sizes = np.fromiter(map(len, spellings), int, len(spellings))
+        probabilities = np.exp(self._table.log_probabilities[numbers])
+        implied = np.bincount(codes, np.repeat(probabilities, sizes), CHARACTERS)
+        wanted = np.bincount([ord(letter[0]) for letter in letters], frequencies, CHARACTERS)
+        ratios = np.minimum.reduceat(wanted[codes] / implied[codes], sizes.cumsum() - sizes)
+        uses = np.zeros(len(self._rows), np.float32)
+        uses[numbers] = probabilities * ratios
+        return uses
 
 
 def unit(rows: Float32s) -> Float32s:
