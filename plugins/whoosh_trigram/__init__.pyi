@@ -11,6 +11,7 @@ from .job.deciding import uncategorized as uncategorized
 from .job.explaining import explain as explain
 from .latest import LatestSearcher as LatestSearcher
 from .origins import tags_of as tags_of
+from .query.completion import complete as complete
 from .query.finding import export as export
 from .query.finding import find as find
 from .query.finding import show as show

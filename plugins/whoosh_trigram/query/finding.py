@@ -34,7 +34,9 @@ def find(
     limit: int = 10,
     offset: int = 0,
     timelimit: float | None = None,
-    sort: str = RELEVANCE,
+    *,
+    sort: str | None = None,
+    filters: Mapping[str, Sequence[str]] | None = None,
 ) -> dict[str, Any]:
     """Search every tagged field, in any of the languages and any of the categories.
 
@@ -56,12 +58,13 @@ def find(
         for field, names in chosen.items()
         if names
     ]
+    terms += [[query.Term(field, one)] for field, given in (filters or {}).items() for one in given]
     view, allowed = view_of(searcher), query.And(list(map(query.Or, terms)))
     with query_budget(timelimit):
         typed = _parse(searcher.schema, text)
         how, q, matches, spellings = _answer(searcher, typed, text)
         matches = narrowed(matches, allowed, searcher) if terms else matches
-        first = first_matches(view, matches, sort, offset + limit)
+        first = first_matches(view, matches, sort or RELEVANCE, offset + limit)
         numbers, scores = (one[offset:].tolist() for one in first)
         markers = _markers(view, q) if numbers else {}
         result: dict[str, Any] = {
