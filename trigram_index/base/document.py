@@ -1,6 +1,7 @@
 """A document, and the tags that it gets."""
 
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from numbers import Integral
 from typing import NamedTuple
 
@@ -22,6 +23,17 @@ class Document(NamedTuple):
     categories: Sequence[str] = ()
     margins: Margins = ()  # (start, end) of menus and footers, which don't decide the language
     fields: Mapping[str, object] | None = None  # a record's other columns
+    date: datetime | None = None  # as written, in its own zone if it has one
+    type: str = ""  # the usual extension of its kind, such as "eml" or "html"
+    sender: str = ""  # "Name <address>", or whichever of the two is known
+    recipients: Sequence[str] = ()
+    path: str = ""  # of the file that it was read from
+    date_is_mtime: bool = False  # It states no date, so `date` is its file's modification time.
+
+    @property
+    def stated_date(self) -> datetime | None:
+        """The date that is part of the content, and so survives touching or copying the file."""
+        return None if self.date_is_mtime else self.date
 
     @property
     def titled_text(self) -> str:
