@@ -202,7 +202,9 @@ def test_the_fingerprint_covers_each_library_that_a_reader_imports():
         if isinstance(node, ast.Import | ast.ImportFrom)
         for name in ([node.module] if hasattr(node, "module") else [a.name for a in node.names])
     }
-    assert imported - sys.stdlib_module_names - {"trigram_index"} <= set(fingerprint.LIBRARIES)
+    distributions = metadata.packages_distributions()
+    for name in imported - sys.stdlib_module_names - {"trigram_index"}:
+        assert {one.replace("_", "-") for one in distributions[name]} <= set(fingerprint.LIBRARIES)
 
 
 def test_a_change_is_seen_where_the_stamp_misses_it(files, monkeypatch):

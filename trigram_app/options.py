@@ -1,12 +1,14 @@
 """The options that several commands share, and how they become the library's arguments."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from trigram_app.output import warn
+from trigram_index.base.errors import PassedOver
 
 if TYPE_CHECKING:
     from trigram_index import ReadOptions, Tagger
@@ -98,6 +100,11 @@ reading = _together(
         multiple=True,
         metavar="NAME",
         help="Act as if records lacked this column.",
+    ),
+    click.option(
+        "--list-passed-over",
+        is_flag=True,
+        help="Name each file that is no document, such as a picture. Default: count them.",
     ),
     click.option(
         "--strict", is_flag=True, help="Stop at the first bad file or record, and save nothing."
@@ -205,12 +212,23 @@ def tagger(given: Given) -> "Tagger":
 
 
 class Skips:
-    """Names each bad file or record, and sets the exit status once the rest is done."""
+    """Names each bad file or record, and sets the exit status once the rest is done.
+
+    Files that are no documents are only counted, and leave the status as it is.
+    """
 
     def __init__(self, strict: bool) -> None:
         self._strict, self._count = strict, 0
+        self._listing = click.get_current_context().params.get("list_passed_over", False)
+        self._passed, self._staying = Counter[str](), 0
 
     def __call__(self, error: Exception) -> None:
+        if isinstance(error, PassedOver):
+            self._passed[error.type] += 1
+            self._staying += error.stays
+            if self._listing:
+                warn(f"passed over: {error}")
+            return
         if self._strict:
             raise error
         self._count += 1
@@ -220,6 +238,15 @@ class Skips:
         return self
 
     def __exit__(self, kind: object, *_: object) -> None:
+        if kind is None and self._passed:
+            sys.stdout.flush()
+            warn(self._passed_line())
         if kind is None and self._count:
             sys.stdout.flush()
             raise click.exceptions.Exit(EXIT_SKIPPED)
+
+    def _passed_line(self) -> str:
+        counts = ", ".join(f"{n} {extension}" for extension, n in self._passed.most_common())
+        staying = f"; {self._staying} left in the index until --prune" if self._staying else ""
+        hint = "" if self._listing else "; --list-passed-over names them"
+        return f"passed over, as not documents: {counts}{staying}{hint}"

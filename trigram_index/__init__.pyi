@@ -2,6 +2,7 @@ from .base.cluster import dask_executor as dask_executor
 from .base.document import Document as Document
 from .base.document import Tags as Tags
 from .base.errors import FormatError as FormatError
+from .base.errors import PassedOver as PassedOver
 from .base.errors import ReadError as ReadError
 from .base.errors import RuleError as RuleError
 from .base.errors import TrigramError as TrigramError

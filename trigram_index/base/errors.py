@@ -43,6 +43,17 @@ class LeftOut(ReadError, UserWarning):
     """A sound file that a rule leaves out. With no `on_error`, it is only a warning."""
 
 
+class PassedOver(LeftOut):
+    """A file that is no document, such as a picture. That is no failure, and raises nothing.
+
+    `type` is its extension. `stays` is set if an index still holds a document made from it.
+    """
+
+    def __init__(self, message: str, id: str | None = None, type: str = "") -> None:
+        super().__init__(message, id)
+        self.type, self.stays = type, False
+
+
 class RuleError(TrigramError):
     """A rule is not well formed, or is past a limit."""
 

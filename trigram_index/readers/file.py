@@ -9,6 +9,7 @@ from trigram_index.base.decoding import decode
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.unpacking import UnpackBudget
 
 MOST_DOCUMENT_CHARACTERS = 100_000_000
 MOST_FILE_BYTES = 2 << 30
@@ -28,6 +29,8 @@ class File(NamedTuple):
     depth: int = 0  # how many files it lies inside
     # `kinds.read_file` puts itself here, so that containers can recurse without importing it.
     dispatch: "Callable[[File, str], ReadResults] | None" = None
+    archives: int = 0  # how many of the files around it are zip archives
+    budget: UnpackBudget | None = None  # the outermost archive's
 
     def text(self) -> str:
         return decode(self.data, self.name, self.options.encoding)
@@ -43,6 +46,12 @@ class File(NamedTuple):
 
 def extension_of(name: str) -> str:
     return PurePath(name.lower().removesuffix(".gz")).suffix[1:]
+
+
+def read_as(file: File, extension: str) -> ReadResults:
+    """Hand a misnamed file to another reader. With no extension, its first bytes choose one."""
+    assert file.dispatch is not None, "readers are called through read_file"
+    return file.dispatch(file, extension)
 
 
 def read_inside(file: File, extension: str) -> ReadResults:

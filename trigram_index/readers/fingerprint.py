@@ -11,7 +11,9 @@ from trigram_index.base import decoding
 from trigram_index.base import language_codes as codes
 
 # The distributions whose release can change the text that a file gives.
-LIBRARIES = "chardet", "cmarkgfm", "feedparser", "langcodes", "lxml", "pypdfium2"
+LIBRARIES = (
+    "chardet", "cmarkgfm", "feedparser", "firecrawl-anydoc", "langcodes", "lxml", "pypdfium2",
+)  # fmt: skip
 
 
 @cache

@@ -79,11 +79,15 @@ def entries(
     return iter(_Walk(sources, selection, skipped))
 
 
+def has_hidden_name(name: str) -> bool:
+    return name.startswith(_HIDDEN_STARTS) or name.lower() in _HIDDEN_NAMES
+
+
 def is_hidden(path: str) -> bool:
     """Whether a file or folder is hidden by its own name. A Maildir's folders only seem to be."""
     folder, name = os.path.split(path)
     if not name.startswith(_HIDDEN_STARTS):
-        return name.lower() in _HIDDEN_NAMES
+        return has_hidden_name(name)
     marks = (folder, "cur"), (folder, "new"), (path, "maildirfolder")
     return not (
         os.path.isdir(os.path.join(path, "cur"))

@@ -13,6 +13,7 @@ from trigram_index.base.decoding import not_text, unzipped
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults
+from trigram_index.readers.passing import passed_over
 
 
 class FileKind(NamedTuple):
@@ -29,6 +30,7 @@ _FIELDS = rb"(?:(?:[!-9;-~]+:|[ \t])[^\n]*\n)*?"
 _MAIL = rb"(?:(?:x-[\w-]+:|%s)[^\n]*\n%s%s|(?=%s(?:%s|content-type:|dkim-signature:))%s%s)" % (
     _HEADER, _FIELDS, _HEADER, _FIELDS, _TRANSPORT, _FIELDS, rb"(?:from|to|subject|received):",
 )  # fmt: skip
+_OPEN_DOCUMENT = rb"PK\x03\x04.{,26}mimetypeapplication/vnd\.oasis\.opendocument"
 KINDS = [
     FileKind("text", ["txt", "text", "log"]),
     FileKind("markdown", ["md", "markdown"]),
@@ -38,7 +40,13 @@ KINDS = [
     FileKind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s"),
     FileKind("feed", ["rss", "atom"]),
     FileKind("pdf", ["pdf"], rb"%PDF-"),
-    FileKind("word", ["docx", "docm"], rb"PK\x03\x04.{,4096}word/"),
+    FileKind("word", ["docx", "docm"]),
+    FileKind("office", ["odt", "ods", "odp", "ott", "ots", "otp"], _OPEN_DOCUMENT),
+    FileKind("office", ["doc", "xls", "ppt", "pps"], rb"\xd0\xcf\x11\xe0"),
+    FileKind("office", ["rtf"], rb"\{\\rtf"),
+    FileKind("office", ["epub", "pptx", "pptm", "ppsx", "xlsx", "xlsm", "xlsb"]),
+    # It hands on the documents that are zip archives themselves, such as DOCX.
+    FileKind("archive", ["zip"], rb"PK\x03\x04"),
     FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:"),
     FileKind("mail", ["eml"], _MAIL),
     FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL),
@@ -47,7 +55,7 @@ KINDS = [
     FileKind("table", ["csv", "tsv"]),
 ]
 READERS = {extension: kind.module for kind in KINDS for extension in kind.extensions}
-# An attachment is one document, whatever columns it has.
+# An attachment is one document, whatever columns it has. A file in a zip archive is as in a folder.
 _RECORDS = {"json_lines", "json_file", "table"}
 
 _BOM_OR_SPACE = rb"[\xef\xbb\xbf\xff\xfe\s]*+"
@@ -57,12 +65,18 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 def read_file(file: File, extension: str) -> ReadResults:
     """A file's documents and errors. It raises nothing for any content."""
     try:
-        file = file._replace(data=unzipped(file.data, file.name), dispatch=read_file)
+        if file.depth and (passed := passed_over(file.name, extension)):
+            yield passed
+            return
+        packed = file.data
+        file = file._replace(data=unzipped(packed, file.name), dispatch=read_file)
+        if file.budget is not None:
+            file.budget.charge_inner(packed, file.data)
         if extension not in READERS and (sniffed := _sniff_extension(file)):
             yield from read_file(file, sniffed)
             return
         module = READERS.get(extension, "unknown")
-        module = "text" if file.depth and module in _RECORDS else module
+        module = "text" if file.depth > file.archives and module in _RECORDS else module
         # Imported on first use, because some readers load large libraries.
         reader = import_module(f"trigram_index.readers.{module}")
         result = None

@@ -13,13 +13,14 @@ from itertools import groupby
 from typing import BinaryIO
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import LeftOut, ReadError, TrigramError
+from trigram_index.base.errors import LeftOut, PassedOver, ReadError, TrigramError
 from trigram_index.base.parallel import batched, ordered_map
 from trigram_index.base.types import Progress, StrPath
 from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of
 from trigram_index.readers.folders import Entry, entries
 from trigram_index.readers.kinds import READERS, read_file
 from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.passing import passed_over
 from trigram_index.readers.paths import STANDARD_INPUT, resolved
 from trigram_index.readers.selection import Selection
 
@@ -80,6 +81,7 @@ def text_bytes(files: Iterable[Entry]) -> int:
     return sum(
         entry.size * (_USUAL_PACKING if entry.path.lower().endswith(".gz") else 1)
         for entry in files
+        if not _passed_over(entry)
     )
 
 
@@ -87,7 +89,8 @@ def raise_error(error: ReadError) -> None:
     """The default `on_error`."""
     if not isinstance(error, LeftOut):
         raise error
-    warnings.warn(error, stacklevel=2)
+    if not isinstance(error, PassedOver):
+        warnings.warn(error, stacklevel=2)
 
 
 def repeated_id(entry: Entry, document: Document) -> ReadError:
@@ -167,7 +170,20 @@ def _reporting(
         yield result
 
 
+def _passed_over(entry: Entry) -> PassedOver | None:
+    """A file is read whatever its kind if the user asked for it by name, pattern or format."""
+    if not entry.relative or entry.options.format:
+        return None
+    extension = extension_of(entry.path)
+    passed = passed_over(entry.name, extension)
+    if passed and any(extension_of(pattern) == extension for pattern in entry.options.include):
+        return None
+    return passed
+
+
 def _load(entry: Entry, on_load: OnLoad | None) -> bytes | ReadError:
+    if passed := _passed_over(entry):
+        return passed
     try:
         if entry.size <= MOST_FILE_BYTES:
             piped = entry.path == STANDARD_INPUT

@@ -5,9 +5,6 @@ from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults
 
-# Its markup would pass for text.
-_RTF_SIGNATURE = b"{\\rtf"
-
 
 def read(file: File) -> ReadResults:
     refusal = ReadError(f"{file.name}: not text, and not a kind of file that can be read")
@@ -16,6 +13,6 @@ def read(file: File) -> ReadResults:
         text = opened.read()
     except UnicodeError:
         raise refusal from None
-    if "\0" in text or file.head().startswith(_RTF_SIGNATURE):
+    if "\0" in text:
         raise refusal
     yield Document(file.name, checked_text(text, opened, file.name))

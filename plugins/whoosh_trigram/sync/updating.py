@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from whoosh import fields
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import EmptyFileError, ReadError, TrigramError
+from trigram_index.base.errors import EmptyFileError, PassedOver, ReadError, TrigramError
 from trigram_index.base.parallel import executor_for
 from trigram_index.base.types import Progress, StrPath
 from trigram_index.readers.folders import Entry, check_exists
@@ -200,6 +200,11 @@ class _Run:
         for result in contents:
             if isinstance(result, Document):
                 self._offer(entry, result)
+            elif isinstance(result, PassedOver):
+                result.stays = not self.prune and self._live(result.id or "") is not None
+                if result.stays:
+                    spared.add(result.id)
+                self.on_error(result)
             elif held and isinstance(result, EmptyFileError) and result.id == entry.name:
                 emptied = True
             else:
