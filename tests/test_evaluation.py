@@ -48,3 +48,29 @@ def test_rules_that_match_no_label_are_named(tmp_path):
     for options in ([], ["--html", "-"]):
         assert "has their name as a category: urgent" in run(*command, *options).out
     assert '"unscored_rules": ["urgent"]' in run(*command, "--json").out
+
+
+def test_the_report_names_its_inputs_and_groups_mistakes(tmp_path):
+    records = write_records(
+        tmp_path / "r.jsonl",
+        *({"text": "alpha", "title": f"Title {name}", "category": name} for name in "bcac"),
+    )
+    (tmp_path / "rules.toml").write_text("a = 'alpha'")
+    command = "evaluate", records, "--rules", tmp_path / "rules.toml"
+    page = html.fromstring(run(*command, "--html", "-").out)
+    for text in page.text_content(), run(*command).out:
+        assert all(part in text for part in ("r.jsonl", "rules.toml", "Title b", "the share"))
+    groups = [one.text_content() for one in page.xpath("//summary")]
+    assert groups == ["c: 2 of 2 misjudged", "b: 1 of 1 misjudged"]
+
+
+@pytest.mark.parametrize(("labels", "shown"), [(60, 60), (200, 150)])
+def test_a_matrix_is_never_cut_in_silence(tmp_path, labels, shown):
+    rows = ({"text": f"w{(n + 1) % labels}x", "category": f"c{n}"} for n in range(labels))
+    (tmp_path / "rules.toml").write_text("\n".join(f"c{n} = 'w{n}x'" for n in range(labels)))
+    records = write_records(tmp_path / "r.jsonl", *rows)
+    command = "evaluate", records, "--rules", tmp_path / "rules.toml"
+    page = html.fromstring(run(*command, "--html", "-").out)
+    assert len(page.xpath("//table[@class='matrix']//th")) == shown + 1
+    assert (f"most confused of {labels}" in page.text_content()) == (shown < labels)
+    assert f"20 most confused of {labels} labels" in run(*command).out

@@ -15,6 +15,7 @@ from trigram_app import (
     serving,
     tagging,
     training,
+    upkeep,
     windows,
 )
 from trigram_app.output import warn
@@ -31,7 +32,7 @@ def cli() -> None:
     """
 
 
-for module in (evaluating, indexing, rule_tools, searching, serving, tagging, training):
+for module in (evaluating, indexing, rule_tools, searching, serving, tagging, training, upkeep):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             windows.expand_paths_of(command)

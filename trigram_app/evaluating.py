@@ -7,6 +7,11 @@ from trigram_app import options, overwriting
 from trigram_app.output import print_json, print_table, say
 
 _MOST_IN_MATRIX = 20
+_MOST_SOURCES = 10
+_OTHER_OPTIONS = (
+    "identifier", "table", "profile_size", "languages", "min_confidence", "fallback",
+    "min_category_confidence",
+)  # fmt: skip
 
 
 @click.command()
@@ -34,6 +39,7 @@ def evaluate(
     A subfolder's name is its files' category or, with neither rules nor a model, their language.
     """
     from trigram_index.base.files import write_atomically
+    from trigram_index.evaluation.scores import COLUMNS
 
     if html and html != "-":
         files = [given[name] for name in ("rules", "model", "table")]
@@ -45,20 +51,41 @@ def evaluate(
             sources, options.read_options(given), on_error=skips, folders=folders
         )
         results = ti.evaluate(documents, tagger)
+        about = _about(sources, given)
         if html == "-":
-            click.echo(ti.html_report(results).encode())
+            click.echo(ti.html_report(results, about).encode())
             return
         if html:
-            write_atomically(html, ti.html_report(results).encode())
+            write_atomically(html, ti.html_report(results, about).encode())
         if as_json:
             print_json([{kind: scores.as_dict() for kind, scores in results.items()}])
         else:
             for kind, scores in results.items():
                 _print_scores(kind, scores, misjudged)
+            for name, meaning in COLUMNS.items():
+                say(f"{name}: {meaning}")
+            say()
+            for name, value in about.items():
+                say(f"{name}: {value}")
+
+
+def _about(sources: tuple[str, ...], given: options.Given) -> dict[str, str]:
+    """What was scored, and with which files and options."""
+    names = ["standard input" if source == "-" else source for source in sources]
+    more = len(names) - _MOST_SOURCES
+    about = {
+        "Source": ", ".join(names[:_MOST_SOURCES]) + (f" and {more:,} more" if more > 0 else "")
+    }
+    about |= {name.title(): given[name] or "none" for name in ("model", "rules")}
+    for name in _OTHER_OPTIONS:
+        if (value := given.get(name)) not in (None, (), ""):
+            label = name.replace("_", " ").capitalize()
+            about[label] = ", ".join(value) if isinstance(value, tuple) else str(value)
+    return about
 
 
 def _print_scores(kind: str, scores: "ti.Scores", listed: int) -> None:
-    from trigram_index.evaluation.scores import joined, percent
+    from trigram_index.evaluation.scores import COLUMNS, joined, percent
 
     say(f"{kind}: {percent(scores.accuracy)} of {len(scores.judgements)} right")
     if scores.warning:
@@ -72,13 +99,25 @@ def _print_scores(kind: str, scores: "ti.Scores", listed: int) -> None:
     labels = [
         [name, score.documents, *map(percent, score[1:])] for name, score in scores.labels.items()
     ]
-    wrong = [[one.id, joined(one.expected), joined(one.found)] for one in scores.misjudged[:listed]]
-    for header, rows in (
-        ([kind, "documents", "accuracy", "precision", "recall"], labels),
-        scores.matrix(_MOST_IN_MATRIX),
-        (["misjudged", "expected", "found"], wrong),
+    # Each label gives a mistake in turn, so that a short list isn't all of one label.
+    ranked = [
+        (turn, place, one)
+        for place, group in enumerate(scores.mistakes.values())
+        for turn, one in enumerate(group)
+    ]
+    chosen = sorted(sorted(ranked)[:listed], key=lambda item: item[1])
+    wrong = [[one.id, joined(one.expected), joined(one.found), one.title] for _, _, one in chosen]
+    matrix_note, list_note = scores.matrix_note(_MOST_IN_MATRIX), None
+    if 0 < len(wrong) < len(ranked):
+        list_note = f"These are {len(wrong):,} of {len(ranked):,}; --misjudged N lists more."
+    for header, rows, note in (
+        ([kind, *COLUMNS], labels, None),
+        (*scores.matrix(_MOST_IN_MATRIX), matrix_note and f"{matrix_note} --json has them all."),
+        (["misjudged", "expected", "found", "title"], wrong, list_note),
     ):
         if rows:
             say()
             print_table(header, rows)
+        if note:
+            say(note)
     say()

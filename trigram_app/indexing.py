@@ -25,6 +25,7 @@ from trigram_app.tagging import uncategorised_lines
     is_flag=True,
     help="Also drop what the index has from these sources but this run doesn't read.",
 )
+@click.option("--refresh", is_flag=True, help="Also update every source that the index has.")
 @options.workers
 @options.wait
 @options.as_json
@@ -32,6 +33,7 @@ def index(
     sources: tuple[str, ...],
     folder: str,
     prune: bool,
+    refresh: bool,
     timeout: float,
     as_json: bool,
     **given: options.Value,
@@ -44,14 +46,15 @@ def index(
     for name in ("stop_words", "extra_stop_words"):
         if given[name] is not None:
             chosen[name] = ti.load_stop_words(given[name]) if given[name] else None
-    if not sources and not chosen:
-        raise click.UsageError("Give a SOURCE to index.")
+    if not (sources or chosen or refresh):
+        raise click.UsageError("Give a SOURCE to index, or --refresh.")
     with options.Skips(given["strict"]) as skips:
         with progress_bar("Indexing") as progress:
             summary = wt.index_sources(
                 folder,
                 sources,
                 prune=prune,
+                refresh=refresh,
                 on_error=skips,
                 timeout=timeout,
                 progress=progress,

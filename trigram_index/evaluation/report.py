@@ -3,16 +3,17 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from trigram_index.evaluation.scores import Scores, joined, percent
+from trigram_index.evaluation.scores import COLUMNS, Scores, joined, percent
 
 _TEMPLATE = Path(__file__).with_name("report.html")
-_MOST_IN_MATRIX = 40
+_MOST_IN_MATRIX = 150
 
 
-def html_report(results: Mapping[str, Scores]) -> str:
+def html_report(results: Mapping[str, Scores], about: Mapping[str, str] | None = None) -> str:
     """Render the result of `evaluate` as a self-contained HTML page.
 
     It shows each label's precision and recall, the confusion matrix and the misjudged documents.
+    `about` heads the page with what was scored, as in ``{"Source": "mail", "Model": "a.model"}``.
     """
     from jinja2 import Environment, StrictUndefined
 
@@ -23,7 +24,9 @@ def html_report(results: Mapping[str, Scores]) -> str:
         joined=joined, percent=percent, printable=_printable, thousands="{:,}".format
     )
     template = environment.from_string(_TEMPLATE.read_text("utf-8"))
-    return template.render(results=results, most_in_matrix=_MOST_IN_MATRIX)
+    return template.render(
+        results=results, about=about or {}, meanings=COLUMNS, most_in_matrix=_MOST_IN_MATRIX
+    )
 
 
 def is_report(path: Path) -> bool:
@@ -34,4 +37,4 @@ def is_report(path: Path) -> bool:
 
 
 def _printable(text: str) -> str:
-    return "".join(filter(str.isprintable, text))
+    return "".join(filter(str.isprintable, " ".join(text.split())))

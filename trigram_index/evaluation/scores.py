@@ -11,6 +11,12 @@ from trigram_index.base.language_codes import language_codes, supplied_language
 from trigram_index.tagging.tagger import Tagger
 
 NONE = "(none)"
+COLUMNS = {
+    "documents": "how many documents should have the label",
+    "accuracy": "the share of those that got exactly their labels, with none missing or extra",
+    "precision": "of the documents that were given the label, the share that should have it",
+    "recall": "of the documents that should have the label, the share that were given it",
+}
 _EXCERPT = 120
 _RULES_NAMED = 10
 
@@ -21,6 +27,7 @@ class Judgement(NamedTuple):
     expected: frozenset[str]
     found: frozenset[str]
     excerpt: str = ""
+    title: str = ""
 
 
 class LabelScore(NamedTuple):
@@ -50,6 +57,16 @@ class Scores:
     def misjudged(self) -> list[Judgement]:
         """The documents that didn't, each with its `expected` and `found` labels."""
         return [one for one in self.judgements if one.expected != one.found]
+
+    @property
+    def mistakes(self) -> dict[str, list[Judgement]]:
+        """`misjudged` by what was expected, then by what was found, each the commonest first."""
+        misjudged, groups = self.misjudged, dict[str, list[Judgement]]()
+        pairs = Counter((one.expected, one.found) for one in misjudged)
+        misjudged.sort(key=lambda one: (-pairs[one.expected, one.found], joined(one.found)))
+        for one in misjudged:
+            groups.setdefault(joined(one.expected), []).append(one)
+        return dict(sorted(groups.items(), key=lambda group: (-len(group[1]), group[0])))
 
     @property
     def labels(self) -> dict[str, LabelScore]:
@@ -101,6 +118,16 @@ class Scores:
         ]
         return ["expected \\ found", *names], rows
 
+    def matrix_note(self, most: int) -> str | None:
+        """A sentence about what `matrix` leaves out, if anything."""
+        confusion, shown = self.confusion, len(self.matrix(most)[0]) - 1
+        total = len({*confusion, *(found for row in confusion.values() for found in row)})
+        if shown == total:
+            return None
+        if not shown:
+            return f"The confusion matrix is left out: none of its {total:,} labels was confused."
+        return f"The confusion matrix shows only the {shown} most confused of {total:,} labels."
+
     @property
     def warning(self) -> str | None:
         """A sentence about `unscored_rules`, if there are any."""
@@ -122,6 +149,7 @@ class Scores:
             "misjudged": [
                 {
                     "id": one.id,
+                    "title": one.title,
                     "expected": sorted(one.expected),
                     "found": sorted(one.found),
                     "excerpt": one.excerpt,
@@ -179,7 +207,8 @@ def percent(share: float | None) -> str:
 def _judgement(
     answer: Document, language: str, expected: Sequence[str], found: Sequence[str]
 ) -> Judgement:
-    return Judgement(answer.id, language, frozenset(expected), frozenset(found), answer.text)
+    labels = frozenset(expected), frozenset(found)
+    return Judgement(answer.id, language, *labels, answer.text, answer.title or "")
 
 
 def _share(part: int, total: int) -> float | None:

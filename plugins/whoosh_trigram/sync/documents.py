@@ -99,6 +99,12 @@ class Catalogue:
         numbers = self._view.term(ID, id.encode()).documents
         return self._indexed(int(numbers[0])) if len(numbers) else None
 
+    def with_id_prefix(self, prefix: str) -> list[Indexed]:
+        # No byte of UTF-8 is 0xff, so this range has exactly the ids that start so.
+        ranges = self._view.snapshot.terms(ID).ranges(prefix.encode(), prefix.encode() + b"\xff")
+        ids = (key.decode() for terms, _ in ranges for key in terms.keys.to_list())
+        return list(filter(None, map(self.with_id, ids)))
+
     def from_file(self, path: str) -> list[Indexed]:
         if path not in self.counts:
             return []

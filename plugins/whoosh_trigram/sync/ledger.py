@@ -4,7 +4,8 @@ How sources are read can't be worked out again, so it is in the index's settings
 
     {"options": {"/mail": {"encoding": "cp1251"}},
      "exclusions": {"/mail": {"*.key": []}},
-     "targets": {"/home/ann/mail": ["/mail"]}}
+     "targets": {"/home/ann/mail": ["/mail"]},
+     "removed": {"paths": ["/mail/spam"], "records": [["/mail/box", "#3", "", "9f2c", "812 1767"]]}}
 
 What the files were is one of the index's copies (see `settings`). If that is lost, each file is
 read once more::
@@ -12,7 +13,8 @@ read once more::
     {"files": {"/mail/a.txt": ["812 1767 1767", "9f2c61d0", 1, "5be0a4e3", "2049:131", false]}}
 
 `options` and `exclusions` are a `Selection`'s. `targets` has each source as it was spelt, with the
-resolved paths that it has stood for, the latest last. `files` has `FileRecord`s.
+resolved paths that it has stood for, the latest last. `removed` is a `Removals`, and `files` has
+`FileRecord`s.
 """
 
 import hashlib
@@ -30,7 +32,9 @@ from trigram_index.readers.folders import Entry
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.paths import STANDARD_INPUT, system_path
 from trigram_index.readers.selection import Selection
+from whoosh_trigram.index import TaggedIndex
 from whoosh_trigram.settings import copy_name, read_copy, settings_of, write_copy
+from whoosh_trigram.sync.removals import Removals
 from whoosh_trigram.writing.writer import Writer
 
 _CONTENT_DIGITS = 32
@@ -56,7 +60,9 @@ class FileRecord(NamedTuple):
 
 
 class Ledger:
-    def __init__(self, writer: Writer) -> None:
+    """One that is read from an index, and not from its writer, is not to be saved."""
+
+    def __init__(self, writer: Writer | TaggedIndex) -> None:
         self._writer, self._saved = writer, dict(settings_of(writer.schema))
         content: dict[str, Any] = {"files": {}}
         with suppress(KeyError, DamagedIndexError):
@@ -68,6 +74,17 @@ class Ledger:
         self.selection = Selection(content["options"], content["exclusions"])
         self.targets: dict[str, list[str]] = content["targets"]
         self.files = {path: FileRecord(*values) for path, values in content["files"].items()}
+        self.removals = Removals(**content.get("removed", {}))
+
+    @property
+    def sources(self) -> set[str]:
+        """Where each source led when it was last indexed."""
+        return {roots[-1] for roots in self.targets.values()}
+
+    def carry(self, old_root: str, new_root: str) -> None:
+        """Let a source's options and removals hold at its new path."""
+        self.selection.carry(old_root, new_root)
+        self.removals.carry(old_root, new_root)
 
     def forget(self, root: str) -> None:
         """Stop counting a place as a source. Its exclusions stay, in case its files come back."""
@@ -83,6 +100,7 @@ class Ledger:
             "options": self.selection.options,
             "exclusions": self.selection.exclusions,
             "targets": self.targets,
+            "removed": {"paths": sorted(self.removals.paths), "records": self.removals.records},
         }
         files = json.dumps({"files": self.files}, sort_keys=True).encode()
         settings = settings_of(self._writer.schema)

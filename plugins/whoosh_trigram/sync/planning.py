@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from trigram_index.base.errors import LeftOut, ReadError
+from trigram_index.base.errors import LeftOut, ReadError, TrigramError
 from trigram_index.base.types import StrPath
 from trigram_index.readers.folders import Entry, entries, stamp_of
 from trigram_index.readers.paths import STANDARD_INPUT, as_given, lineage, printable_path, resolved
@@ -28,7 +28,10 @@ def staying(place: str, cause: str, count: int, kind: type[ReadError] = ReadErro
 
 
 class Plan:
-    """`counts` has the number of documents from each file, and `changes` the reading options."""
+    """`counts` has the number of documents from each file, and `changes` the reading options.
+
+    With `refresh`, the run covers all the ledger's sources besides those that are given.
+    """
 
     def __init__(
         self,
@@ -38,9 +41,15 @@ class Plan:
         changes: Mapping[str, Any],
         index_folder: str,
         prune: bool,
+        refresh: bool = False,
     ) -> None:
         self._ledger, self._counts, self._prune = ledger, counts, prune
         self._index_folder, self._survey = index_folder, Survey(index_folder)
+        ledger.removals.lift_named(set(map(resolved, sources)), ledger.sources)
+        known, self._missing = self._known_sources() if refresh else ([], {})
+        if refresh and not (sources or known or self._missing):
+            raise TrigramError("this index has no files or folders as sources; give one to index")
+        sources = [*known, *sources]
         self._roots = dict.fromkeys(map(resolved, sources))
         self._former_roots = self._retarget(sources)
         ledger.selection.give(list(self._roots), changes)
@@ -58,13 +67,25 @@ class Plan:
 
     def forget_spent_sources(self) -> None:
         """After the run: pipes, and places that are no longer sources and have no files left."""
-        current = {roots[-1] for roots in self._ledger.targets.values()}
+        current = self._ledger.sources
         spent = {root for root in self._former_roots if root not in current}
         spent |= {root for root in self._ledger.selection.options if not os.path.exists(root)}
         if spent:
             spent -= {root for path in self._ledger.files for root in lineage(path)}
         for root in spent | {path for path, entry in self._files.items() if not entry.stamp}:
             self._ledger.forget(root)
+
+    def _known_sources(self) -> tuple[list[str], dict[str, str]]:
+        """The sources to walk, as they were spelt, and the spelling of each missing one by root."""
+        present, missing = [], {}
+        for spelling, roots in sorted(self._ledger.targets.items()):
+            if not os.path.exists(spelling):
+                missing[roots[-1]] = spelling
+            elif os.path.isfile(spelling) or os.path.isdir(spelling):  # A pipe is read only once.
+                excluded = self._ledger.selection.exclusion_of(roots[-1])
+                if not excluded or roots[-1] in self._counts or os.path.isdir(spelling):
+                    present.append(spelling)
+        return present, missing
 
     def _retarget(self, sources: Sequence[StrPath]) -> dict[str, str]:
         """Record where each source leads. Return the places it led to before, with the new one."""
@@ -79,14 +100,14 @@ class Plan:
         for spelling, root in spellings.items():
             roots = targets.get(spelling, [])
             if roots and roots[-1] != root:
-                self._ledger.selection.carry(roots[-1], root)
+                self._ledger.carry(roots[-1], root)
             targets[spelling] = [*(other for other in roots if other != root), root]
             former |= dict.fromkeys(targets[spelling][:-1], root)
         return former
 
     def _files_of_former_roots(self) -> dict[str, str]:
         """The files that no source leads to any more, each with the source's new place."""
-        current, replaced = {roots[-1] for roots in self._ledger.targets.values()}, {}
+        current, replaced = self._ledger.sources, {}
         for path in self._counts if self._former_roots else ():
             former = next((root for root in lineage(path) if root in self._former_roots), None)
             if former is not None and current.isdisjoint(lineage(path)):
@@ -106,7 +127,7 @@ class Plan:
             return
         # The options move with a source, and its exclusions change what the walk gives.
         for old_root, new_root in moved:
-            self._ledger.selection.carry(old_root, new_root)
+            self._ledger.carry(old_root, new_root)
         self._ledger.selection.give(list(self._roots), changes)
         self._walk(sources)
         accounted = {*self.moves.values(), *self._held, *self._replaced}
@@ -124,7 +145,14 @@ class Plan:
             )
 
     def _walk(self, sources: Sequence[StrPath]) -> None:
-        listed = list(entries(sources, self._ledger.selection, [self._index_folder]))
+        removals, roots = self._ledger.removals, self._ledger.sources
+        # A removed folder is still walked if a part of it has since become a source.
+        closed = removals.paths - {place for root in roots for place in lineage(root)}
+        listed = [
+            one
+            for one in entries(sources, self._ledger.selection, {self._index_folder, *closed})
+            if not (isinstance(one, Entry) and removals.covers(one.path, roots))
+        ]
         self.messages = [one for one in listed if isinstance(one, ReadError)]
         self._files = {one.path: one for one in listed if isinstance(one, Entry)}
         self.moves = self.finder.moves(
@@ -151,6 +179,16 @@ class Plan:
                 dropped.append(path)
             elif fate is not False:
                 reasons[fate] += self._counts[path]
+        accounted.update(self._held, self._replaced)
+        for path in sorted(self._counts.keys() - accounted) if self._missing else ():
+            if root := next((root for root in lineage(path) if root in self._missing), None):
+                # A file that was its own source goes as it would from a folder.
+                state = self._survey.presence(path).state
+                deleted = path == root and state is State.GONE
+                if deleted or (self._prune and state is not State.UNREADABLE):
+                    dropped.append(path)
+                else:
+                    reasons[self._missing[root], "is missing", ReadError] += self._counts[path]
         for (place, cause, kind), count in reasons.items():
             self.messages.append(staying(place, cause, count, kind))
         return dropped

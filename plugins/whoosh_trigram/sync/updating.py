@@ -66,9 +66,10 @@ class Summary:
 
 def index_sources(
     folder: StrPath,
-    sources: Sources,
+    sources: Sources = (),
     *,
     prune: bool = False,
+    refresh: bool = False,
     on_error: OnError | None = None,
     jobs: int | None = 1,
     executor: Executor | None = None,
@@ -97,9 +98,12 @@ def index_sources(
     include: Sequence[str] | Keep = KEEP,
     exclude: Sequence[str] | Keep = KEEP,
     follow_links: bool | Keep = KEEP,
+    date_column: str | Keep | None = KEEP,
+    date_order: str | Keep | None = KEEP,
 ) -> Summary:
     """Add the sources' new files to the index in a folder, replace changed ones, drop deleted ones.
 
+    `refresh` adds every source that the index has; what `remove` took out stays out.
     With `prune`, all else that the index has from these sources goes. A bad file or record raises
     `ReadError` and changes nothing, unless it goes to `on_error`. `jobs=None` uses every core if
     there is much to read. The arguments from `rules` on are those of `create_in`, `TaggedText`
@@ -132,7 +136,7 @@ def index_sources(
             retag |= writer.schema[name].change_stop_words(**lists)
         searcher = stack.enter_context(writer.searcher())
         ledger, catalogue = Ledger(writer), Catalogue(view_of(searcher))
-        plan = Plan(ledger, catalogue.counts, paths, reading, resolved(folder), prune)
+        plan = Plan(ledger, catalogue.counts, paths, reading, resolved(folder), prune, refresh)
         run = _Run(writer, searcher, ledger, catalogue, plan, retag, prune, on_error or raise_error)
         workers = stack.enter_context(executor_for(jobs, executor, text_bytes(plan.changed)))
         writer.use_executor(workers)
@@ -197,7 +201,7 @@ class _Run:
             contents = [EmptyFileError(f"{entry.name}: is empty", entry.name)]
         problems, seen, waiting = self.summary.skipped, len(self._seen_ids), len(self._waiting)
         spared, emptied = set[str | None](), False
-        for result in contents:
+        for result in self.ledger.removals.filtered(entry, old_path, contents):
             if isinstance(result, Document):
                 self._offer(entry, result)
             elif isinstance(result, PassedOver):

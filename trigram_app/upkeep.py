@@ -1,0 +1,96 @@
+"""The commands that describe an index, and take things out of it."""
+
+from collections.abc import Mapping, Sequence
+
+import click
+
+import whoosh_trigram as wt
+from trigram_app import options
+from trigram_app.output import print_json, print_table, say
+
+_MOST_LISTED = 12
+
+
+@click.command()
+@options.index
+@options.as_json
+def info(folder: str, as_json: bool) -> None:
+    """Show an index's sources, counts, options, model and size."""
+    from rich.filesize import decimal
+
+    facts = wt.info(folder)
+    if as_json:
+        print_json([facts])
+        return
+    described = ""
+    if model := facts["model"]:
+        trained = f", trained in {_listed(model['languages'])}" if model["languages"] else ""
+        described = f"{model['kind']}, {decimal(model['bytes'])}{trained}: "
+        described += _listed(model["categories"])
+    lines = {
+        "documents": f"{facts['documents']:,}",
+        "size": decimal(facts["bytes"]),
+        "languages": _counted(facts["languages"]),
+        "categories": _counted(facts["categories"]),
+        "corrections": f"{facts['corrections']:,}",
+        "model": described,
+        "rules": _listed(facts["rules"]),
+        "options": _flags(facts["options"]) or "the defaults",
+        "removed": _listed(facts["removed"]),
+    }
+    for name, value in lines.items():
+        say(f"{name:<12} {value or 'none'}")
+    say()
+    rows = [
+        [
+            one["path"] + (" (missing)" if one["missing"] else ""),
+            f"{one['files']:,}",
+            f"{one['documents']:,}",
+            _flags(one["options"]),
+        ]
+        for one in facts["sources"]
+    ]
+    if rows:
+        print_table(["source", "files", "documents", "options"], rows)
+    else:
+        say("It has no sources.")
+
+
+@click.command()
+@click.argument("names", nargs=-1, required=True, metavar="SOURCE...")
+@options.index
+@click.option("--undo", is_flag=True, help="Let the next run bring these back.")
+@options.wait
+@options.as_json
+def remove(names: tuple[str, ...], folder: str, undo: bool, timeout: float, as_json: bool) -> None:
+    """Take sources, paths in them, or documents by id out of the index. No file is deleted.
+
+    Later runs of index leave them out, unless the path itself is given as a source.
+    """
+    done = wt.remove(folder, names, undo=undo, timeout=timeout)
+    if as_json:
+        print_json([done._asdict()])
+    elif undo:
+        say(f"{done.restored} will come back with the next index --refresh")
+    else:
+        say(f"{done.removed} removed")
+        if done.sources:
+            say(f"No longer a source: {_listed(done.sources)}")
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    rest = f" and {more:,} more (--json lists all)" if more > 0 else ""
+    return ", ".join(names[:_MOST_LISTED]) + rest
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    return _listed([f"{name} {count:,}" for name, count in counts.items()])
+
+
+def _flags(given: Mapping[str, object]) -> str:
+    return "; ".join(
+        name.replace("_", " ")
+        + ("" if value is True else f": {', '.join(value) if isinstance(value, list) else value}")
+        for name, value in given.items()
+    )
