@@ -1,99 +1,168 @@
-"""The page's routes. It has no script: every state is a URL, and Jinja escapes what it shows."""
+"""The page's routes. Every state is a URL, so no script is needed. Jinja escapes what it shows."""
 
 from collections.abc import Collection
+from contextlib import suppress
 from typing import Any
-from urllib.parse import urlencode
 
-from flask import Flask, Response, abort, render_template, request
+from flask import Flask, Response, abort, current_app, redirect, render_template, request
 from werkzeug.exceptions import HTTPException
+from werkzeug.wrappers import Response as AnyResponse
+from whoosh.searching import Searcher
 
 import whoosh_trigram as wt
 from trigram_app.output import pieces, to_json
+from trigram_app.page import addresses, charts, editing, names, passages
 from trigram_index.base.errors import FormatError, TrigramError
 from trigram_index.base.types import StrPath
+from whoosh_trigram.settings import settings_of
 
 PAGE_SIZE, MOST_HITS = 10, 1000
 SECONDS_PER_QUERY = 3.0
 LOOPBACK_NAMES = "localhost", "127.0.0.1", "[::1]"
-_ORIGINS = {
-    "supplied": "supplied",
-    "rule": "rule",
-    "model": "model",
-    "neighbors": "neighbours",
-    "corrected": "corrected",
-}
 _HEADERS = {
+    # Going back then shows a page as it is now, with its own query in the box.
+    "Cache-Control": "no-store",
     "Content-Security-Policy": (
-        "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; "
-        "base-uri 'none'; frame-ancestors 'none'"
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
+        "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
     ),
     "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "no-referrer",
+    # Under no-referrer, browsers would hide the Origin of our own forms too.
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 
 
-def create_app(folder: StrPath, hosts: Collection[str] = LOOPBACK_NAMES) -> Flask:
-    """A WSGI application. It answers only to `hosts`, which prevents DNS rebinding."""
-    app, latest = Flask(__name__), wt.LatestSearcher(folder)
-    app.jinja_env.globals.update(link=_link, pieces=pieces, origins=_ORIGINS)
-    app.jinja_env.finalize = _encodable
-    names = {name.lower() for name in hosts}
+def create_app(
+    folder: StrPath, hosts: Collection[str] = LOOPBACK_NAMES, *, edit: bool = False
+) -> Flask:
+    """A WSGI application. It answers only to `hosts`, which prevents DNS rebinding.
 
-    def find(limit: int, offset: int) -> dict[str, Any]:
-        chosen = ([*filter(None, request.args.getlist(one))] for one in ("language", "category"))
-        text = request.args.get("q", "")
-        return wt.find(
-            latest.get(), text, next(chosen), next(chosen), limit, offset, SECONDS_PER_QUERY
-        )
+    With `edit`, a browser on the same machine may correct categories.
+    """
+    app, latest = Flask(__name__), wt.LatestSearcher(folder)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.finalize = _encodable
+    app.jinja_env.filters["number"] = "{:,}".format
+    app.jinja_env.globals.update(
+        link=addresses.link,
+        chosen_filters=addresses.chosen_filters,
+        narrowed=addresses.narrowed,
+        without=addresses.without,
+        unfiltered=addresses.unfiltered,
+        page_numbers=addresses.page_numbers,
+        date_bars=charts.date_bars,
+        direction=passages.direction,
+        pieces=pieces,
+        names=names,
+    )
+    if edit:
+        editing.add_editing(app, folder, latest)
+    allowed = {name.lower() for name in hosts}
 
     @app.before_request
     def check_host() -> None:
         name, colon, port = request.host.lower().rpartition(":")
-        if (name if colon and port.isdecimal() else request.host.lower()) not in names:
+        if (name if colon and port.isdecimal() else request.host.lower()) not in allowed:
             abort(400, "this is not one of the server's names; add it with --allow-host")
 
     @app.after_request
     def protect(response: Response) -> Response:
-        response.headers.update(_HEADERS)
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
         return response
 
     @app.get("/")
-    def search() -> str:
-        page = _number("page", 1, 1, 10**8)
-        results = find(PAGE_SIZE, (page - 1) * PAGE_SIZE)
+    def search() -> str | AnyResponse:
+        codes = addresses.language_filter()
+        if codes != addresses.chosen_filters().get("language", []):
+            return redirect(addresses.link(language=codes))
+        searcher, page = latest.get(), _number("page", 1, 1, 10**8)
+        results = _find(searcher, PAGE_SIZE, (page - 1) * PAGE_SIZE, any_category=False)
+        filtered_out = 0
+        if not results["total"] and addresses.chosen_filters():
+            filtered_out = wt.find(searcher, _query(), (), (), 0, 0, SECONDS_PER_QUERY)["total"]
+        corrected = request.args.get("corrected") if edit else None
         return render_template(
-            "search.html", results=results, page=page, pages=-(-results["total"] // PAGE_SIZE)
+            "search.html",
+            results=results,
+            page=page,
+            pages=-(-results["total"] // PAGE_SIZE),
+            filtered_out=filtered_out,
+            sorts=_sorts(searcher, dated=bool(results["facets"].get("date"))),
+            corrected=corrected and wt.show(searcher, corrected),
         )
 
     @app.get("/document")
     def document() -> str:
-        shown = wt.show(latest.get(), request.args.get("id", ""), request.args.get("q", ""))
+        searcher = latest.get()
+        shown = wt.show(searcher, request.args.get("id", ""), _query())
         if shown is None:
-            abort(404, "the index has no such document")
-        return render_template("document.html", document=shown)
+            abort(404, "the index has no such document; it may have been moved or deleted")
+        why = None
+        with suppress(TrigramError):  # The text can be read even if the model can't be loaded.
+            why = wt.explain(searcher, shown["id"])
+        return render_template(
+            "document.html",
+            document=shown,
+            why=why,
+            passages=passages.passages(shown["texts"], shown["language"], shown.get("type")),
+            matches=sum(len(marks) for _, marks in shown["texts"]),
+        )
 
     @app.get("/api/search")
     def search_as_json() -> Response:
-        return _json(
-            find(_number("limit", PAGE_SIZE, 0, MOST_HITS), _number("offset", 0, 0, 10**9))
-        )
+        limit, offset = _number("limit", PAGE_SIZE, 0, MOST_HITS), _number("offset", 0, 0, 10**9)
+        return _json(_find(latest.get(), limit, offset, any_category=True))
 
-    @app.errorhandler(HTTPException)
-    @app.errorhandler(OSError)
-    @app.errorhandler(TrigramError)
-    def refuse(error: Exception) -> tuple[Response | str, int]:
-        status, message = 400, str(error)
-        if isinstance(error, HTTPException):
-            status, message = error.code or 500, error.description or ""
-        elif isinstance(error, FormatError | OSError | wt.NoIndexError):
-            app.logger.error("%r", error)
-            status, message = 503, "the index can't be read just now"
-        if request.path.startswith("/api/"):
-            return _json({"error": message}), status
-        return render_template("error.html", message=message), status
+    @app.get("/api/complete")
+    def complete() -> Response:
+        return _json(wt.complete(latest.get(), _query()))
 
+    app.register_error_handler(HTTPException, _refuse)
+    app.register_error_handler(OSError, _refuse)
+    app.register_error_handler(TrigramError, _refuse)
     return app
+
+
+def _query() -> str:
+    return request.args.get("q", "")
+
+
+def _find(searcher: Searcher, limit: int, offset: int, any_category: bool) -> dict[str, Any]:
+    """The search in the request. The page wants every chosen category, and the API any of them."""
+    filters = addresses.chosen_filters()
+    languages = filters.pop("language", [])
+    categories = filters.pop("category", []) if any_category else []
+    sort = request.args.get("sort") or "relevance"
+    return wt.find(
+        searcher,
+        _query(),
+        languages,
+        categories,
+        limit,
+        offset,
+        SECONDS_PER_QUERY,
+        sort=sort,
+        filters=filters,
+    )
+
+
+def _sorts(searcher: Searcher, dated: bool) -> list[str]:
+    by_date = ["newest", "oldest"] if dated else []
+    return ["relevance", *by_date, *(["unsure"] if settings_of(searcher.schema)["model"] else [])]
+
+
+def _refuse(error: Exception) -> tuple[Response | str, int]:
+    status, message = 400, str(error)
+    if isinstance(error, HTTPException):
+        status, message = error.code or 500, error.description or ""
+    elif isinstance(error, FormatError | OSError | wt.NoIndexError):
+        current_app.logger.error("%r", error)
+        status, message = 503, "the index can't be read just now"
+    if request.path.startswith("/api/"):
+        return _json({"error": message}), status
+    return render_template("error.html", message=message), status
 
 
 def _json(value: object) -> Response:
@@ -105,13 +174,6 @@ def _number(name: str, default: int, least: int, most: int) -> int:
     if number is None or not least <= number <= most:
         abort(400, f"{name} must be a whole number from {least} to {most:,}")
     return number
-
-
-def _link(path: str = "./", **changes: object) -> str:
-    """This search's address, with some of its parts changed."""
-    state = {name: request.args.getlist(name) for name in ("q", "language", "category", "page")}
-    kept = {name: value for name, value in {**state, **changes}.items() if value}
-    return f"{path}?{urlencode(kept, doseq=True, errors='replace')}"
 
 
 def _encodable(value: object) -> object:

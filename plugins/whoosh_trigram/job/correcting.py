@@ -1,6 +1,7 @@
 """Users' corrections: setting them, taking them back, and reading them from a table."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -14,9 +15,11 @@ from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import read_documents
 from whoosh_trigram.index import TaggedIndex
 from whoosh_trigram.job.writing import commit_categories
+from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.finding import document_number, number_at_path
-from whoosh_trigram.query.view import view_of
-from whoosh_trigram.schema import CATEGORY
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.schema import CATEGORY, ORIGIN
+from whoosh_trigram.settings import Recipe
 from whoosh_trigram.sync.documents import DIGEST
 from whoosh_trigram.sync.ledger import Ledger
 from whoosh_trigram.writing.writer import Writer
@@ -74,6 +77,24 @@ def label(
         writer.cancel()
     new = {name for names in changes.values() for name in names or ()} - known
     return Labelled(len(changes), len(wanted) - len(changes), sorted(new))
+
+
+def category_choices(searcher: searching.Searcher) -> list[str]:
+    """What to offer for a correction, commonest first: all categories but those of rules alone."""
+    view = view_of(searcher)
+    names = view.cached(_categories_in_use, ORIGIN)
+    leaves = searcher.reader().leaf_readers() if searcher.doc_count() else []
+    model = Recipe.of(leaves[0][0].storage(), view.schema).tagger().model if leaves else None
+    return list(dict.fromkeys([*names, *(model.categories if model else ())]))
+
+
+def _categories_in_use(view: View, field: str) -> list[str]:
+    counts = Counter[str]()
+    for term, count in view.snapshot.labels(field).counts(view.everything().documents).items():
+        counts.update(
+            dict.fromkeys(tags_from("", [term or ""])._replace(rules=()).categories, count)
+        )
+    return sorted(counts, key=lambda name: (-counts[name], name))
 
 
 def _checked(categories: str | Sequence[str]) -> LabelList:

@@ -1,0 +1,67 @@
+"""A document's text in passages, each with one writing direction and its numbered matches."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from trigram_app.output import pieces
+
+# Unicode's blocks for scripts that run from right to left.
+_RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+_RTL_LETTER, _LTR_LETTER = re.compile(f"[{_RTL}]"), re.compile(rf"[^\W\d_{_RTL}]")
+_RTL_LANGUAGES = {"ar", "ckb", "dv", "fa", "he", "ks", "ku", "ps", "sd", "syr", "ug", "ur", "yi"}
+
+Marks = Sequence[Sequence[int]]
+
+
+class Passage(NamedTuple):
+    direction: str
+    page: int | None  # set on the first passage of a PDF's page
+    parts: list[tuple[str, int | None]]  # text, and its number if it is a match
+
+
+def direction(text: str, language: str) -> str:
+    """HTML's dir="auto" goes by the first letter, which is wrong for Arabic that opens with a name.
+
+    >>> direction("Debian GNU/Linux هو نظام", "ar"), direction("apt update", "ar")
+    ('rtl', 'ltr')
+    """
+    if not _RTL_LETTER.search(text):
+        return "ltr"
+    if language in _RTL_LANGUAGES:
+        return "rtl"
+    return "rtl" if len(_RTL_LETTER.findall(text)) > len(_LTR_LETTER.findall(text)) else "ltr"
+
+
+def passages(
+    texts: Sequence[tuple[str, Marks]], language: str, file_type: str | None
+) -> Iterator[Passage]:
+    """Matches are numbered from 1, through all the texts."""
+    matches = 0
+    for text, marks in texts:
+        starts, position = [start for start, _ in marks], 0
+        pages = text.split("\f") if file_type == "pdf" else [text]
+        for number, page in enumerate(pages, 1):
+            label = number if len(pages) > 1 else None
+            for way, run in _runs(page, language):
+                end = position + len(run)
+                inside = marks[bisect_left(starts, position) : bisect_left(starts, end)]
+                shifted = [(first - position, min(last, end) - position) for first, last in inside]
+                parts: list[tuple[str, int | None]] = []
+                for piece, marked in pieces(run, shifted):
+                    matches += marked
+                    parts.append((piece, matches if marked else None))
+                yield Passage(way, label, parts)
+                position, label = end, None
+            position += 1  # the form feed
+
+
+def _runs(text: str, language: str) -> Iterator[tuple[str, str]]:
+    """Runs of lines with the same direction, so that code in an Arabic manual stays as it is."""
+    if not _RTL_LETTER.search(text):
+        yield "ltr", text
+        return
+    for way, lines in groupby(text.splitlines(True), lambda line: direction(line, language)):
+        yield way, "".join(lines)

@@ -1,0 +1,47 @@
+// Conveniences only: the page works without this file.
+"use strict";
+
+const TYPING_PAUSE_MS = 80;
+
+function offerCompletions(box) {
+  let timer;
+  async function ask() {
+    const typed = box.value;
+    const response = await fetch(`${box.dataset.complete}?${new URLSearchParams({ q: typed })}`);
+    const queries = response.ok ? await response.json() : [];
+    if (box.value === typed) box.list.replaceChildren(...queries.map((query) => option(query, typed)));
+  }
+  box.addEventListener("input", () => {
+    clearTimeout(timer);
+    timer = setTimeout(() => ask().catch(() => box.list.replaceChildren()), TYPING_PAUSE_MS);
+  });
+}
+
+// Browsers hide an option unless its value or label holds what was typed, accents and all.
+function option(query, typed) {
+  return new Option(query.toLowerCase().includes(typed.toLowerCase()) ? "" : typed, query);
+}
+
+function stepThroughMatches(bar) {
+  const total = Number(bar.dataset.total);
+  const current = () => Number(/^#match-(\d+)$/.exec(location.hash)?.[1] ?? 0);
+  const summary = bar.querySelector("output");
+  const show = () => { if (current()) summary.value = `Match ${current()} of ${total}`; };
+  for (const button of bar.querySelectorAll("button")) {
+    button.hidden = false;
+    button.addEventListener("click", () => {
+      const next = current() + Number(button.value);
+      // Replacing the address keeps the results one step back in the history.
+      location.replace(`#match-${next < 1 ? total : next > total ? 1 : next}`);
+      button.focus({ preventScroll: true });
+    });
+  }
+  addEventListener("hashchange", show);
+  show();
+}
+
+const box = document.querySelector("input[name=q]");
+offerCompletions(box);
+document.querySelectorAll(".matches").forEach(stepThroughMatches);
+// A page that the browser kept in memory still has whatever was typed before leaving it.
+addEventListener("pageshow", (event) => { if (event.persisted) box.form.reset(); });
