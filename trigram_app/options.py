@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from trigram_app.output import warn
-from trigram_index.base.errors import PassedOver
+from trigram_index.base.errors import PassedOver, UnclearDates
 
 if TYPE_CHECKING:
     from trigram_index import ReadOptions, Tagger
@@ -20,11 +20,12 @@ Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
 
 EXIT_SKIPPED = 3
-_COLUMNS = ("text", "id", "title", "category", "language")
+_COLUMNS = ("text", "id", "title", "category", "language", "date")
 _READING = (
     "encoding",
     "format",
     *(f"{role}_column" for role in _COLUMNS),
+    "date_order",
     "ignore_columns",
     "keep_columns",
     "include",
@@ -93,6 +94,11 @@ reading = _together(
     *(
         click.option(f"--{role}-column", metavar="NAME", help=f"The column of a record's {role}.")
         for role in _COLUMNS
+    ),
+    click.option(
+        "--date-order",
+        type=click.Choice(["dmy", "mdy"]),
+        help="How to read a date such as 05/03/2024. Default: as the column's other dates show.",
     ),
     click.option(
         "--ignore-column",
@@ -231,6 +237,9 @@ class Skips:
             return
         if self._strict:
             raise error
+        if isinstance(error, UnclearDates):
+            warn(f"warning: {error}")
+            return
         self._count += 1
         warn(f"skipped: {error}")
 

@@ -54,6 +54,10 @@ class PassedOver(LeftOut):
         self.type, self.stays = type, False
 
 
+class UnclearDates(LeftOut):
+    """Some of a file's records are read without a date, since theirs is ambiguous or malformed."""
+
+
 class RuleError(TrigramError):
     """A rule is not well formed, or is past a limit."""
 

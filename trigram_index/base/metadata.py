@@ -16,6 +16,7 @@ _USUAL_TYPES = {
     "emlx": "eml", "mbox": "eml", "mbx": "eml", "ndjson": "jsonl",
 }  # fmt: skip
 _MAILBOX = re.compile(r"(.*)<([^<>]*)>\s*", re.DOTALL)
+_DOMAIN = re.compile(r"(?:[\w-]+\.)+[a-z]{2,}")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans("łøđħ\u0131", "lodhi")
 _NAME_WORD = re.compile(r"""[^\s!-/:-@\[-`{-~\u2018-\u201f]+""")
@@ -134,6 +135,8 @@ def matches(field: str, wanted: str, value: str) -> bool:
         return local == person.local if local else _in_domain(person, domain)
     if person.address and (sought.name == person.local or _in_domain(person, sought.name)):
         return True
+    if person.address and _DOMAIN.fullmatch(sought.name):  # Anyone can put a domain in a name.
+        return False
     return bool(sought.words) and all(
         word in person.words or (_UNSPACED.match(word) and word in person.name.replace(" ", ""))
         for word in sought.words

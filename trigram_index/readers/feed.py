@@ -3,13 +3,17 @@
 import io
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
+from typing import Any
 
 import feedparser
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
+from trigram_index.readers.dates import parse_date
 from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.html import page
+from trigram_index.readers.people import mailbox
 
 _WORD = re.compile(r"\w+")
 
@@ -35,7 +39,21 @@ def entries(name: str, text: str) -> ReadResults:
             content if _repeats(summary, content) else "\n".join(filter(None, [summary, content]))
         )
         title = " ".join(_text(name, entry.get("title_detail")).split())
-        yield Document(f"{name}#{number}", text, title)
+        author = entry.get("author_detail") or parsed.feed.get("author_detail") or {}
+        sender = mailbox(author.get("name") or "", author.get("email") or "")
+        date = _date(entry) or _date(parsed.feed)
+        yield Document(f"{name}#{number}", text, title, date=date, sender=sender)
+
+
+def _date(element: Mapping[str, Any]) -> datetime | None:
+    """As written if possible: feedparser knows more formats, but gives only UTC."""
+    for key in "published", "created", "updated":
+        if key in element:
+            if date := parse_date(element[key]):
+                return date
+            if (utc := element.get(f"{key}_parsed")) and utc.tm_year > 1970:
+                return datetime(*utc[:5]).replace(second=min(utc.tm_sec, 59), tzinfo=UTC)
+    return None
 
 
 def _repeats(summary: str, content: str) -> bool:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from pathlib import PurePath
 from typing import NamedTuple
 
 from trigram_index.base.decoding import decode
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
+from trigram_index.base.metadata import usual_type
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.unpacking import UnpackBudget
 
@@ -15,6 +17,7 @@ MOST_DOCUMENT_CHARACTERS = 100_000_000
 MOST_FILE_BYTES = 2 << 30
 DEEPEST_FILE = 20
 _HEAD_BYTES = 64 << 10  # Signatures and spam reports can fill many KB of a message's headers.
+_EXTENSION = re.compile(r"\d?[a-z][a-z\d]{,9}")  # unlike the end of "syslog.1"
 _XML_DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
 
 ReadResults = Iterator[Document | ReadError]
@@ -29,6 +32,8 @@ class File(NamedTuple):
     depth: int = 0  # how many files it lies inside
     # `kinds.read_file` puts itself here, so that containers can recurse without importing it.
     dispatch: "Callable[[File, str], ReadResults] | None" = None
+    path: str = ""  # of the outermost file; empty for a pipe
+    modified: datetime | None = None
     archives: int = 0  # how many of the files around it are zip archives
     budget: UnpackBudget | None = None  # the outermost archive's
 
@@ -52,6 +57,17 @@ def read_as(file: File, extension: str) -> ReadResults:
     """Hand a misnamed file to another reader. With no extension, its first bytes choose one."""
     assert file.dispatch is not None, "readers are called through read_file"
     return file.dispatch(file, extension)
+
+
+def described(document: Document, file: File, extension: str) -> Document:
+    """The document with its type and path, and the file's time if it has no date of its own.
+
+    One that has its path already is left undated on purpose, or comes from an inner file.
+    """
+    kind = document.type or (usual_type(extension) if _EXTENSION.fullmatch(extension) else "txt")
+    if document.date or document.path or not file.modified:
+        return document._replace(type=kind, path=file.path)
+    return document._replace(type=kind, path=file.path, date=file.modified, date_is_mtime=True)
 
 
 def read_inside(file: File, extension: str) -> ReadResults:

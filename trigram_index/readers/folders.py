@@ -5,6 +5,7 @@ import os
 import stat
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from trigram_index.base.errors import LeftOut, ReadError
@@ -34,6 +35,7 @@ class Entry(NamedTuple):
     options: ReadOptions
     real: str = ""  # differs from `path` if the file was reached through a link
     inode: str = ""  # with its device
+    modified: datetime | None = None
 
     @property
     def name(self) -> str:
@@ -44,6 +46,13 @@ class Entry(NamedTuple):
         """The source's own subfolder that it lies in, if any."""
         first, slash, _ = self.relative.partition("/")
         return printable_path(first) if slash else ""
+
+
+def _local_time(seconds: float) -> datetime | None:
+    try:
+        return datetime.fromtimestamp(int(seconds)).astimezone()
+    except (OverflowError, OSError, ValueError):
+        return None
 
 
 class _Node(NamedTuple):
@@ -164,6 +173,7 @@ class _Walk:
                         self._selection.options_for(node.path),
                         node.real,
                         f"{status.st_dev}:{status.st_ino}",
+                        _local_time(status.st_mtime) if regular else None,
                     )
             except OSError as error:
                 if error.errno != errno.ELOOP and self._wanted(node.path):

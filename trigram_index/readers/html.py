@@ -8,6 +8,7 @@ from lxml import etree
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
+from trigram_index.readers.dates import parse_date
 from trigram_index.readers.file import File, ReadResults
 
 _UNSEEN = {"script", "style", "template", "noscript", "noframes", "iframe", "datalist", "rp", "rt"}
@@ -31,6 +32,14 @@ _CDATA = re.compile(
 )
 # Less than this outside the margins is no basis for a language.
 _LEAST_MAIN_TEXT = 20
+# The names of <meta> elements and microdata that date a page, best first.
+_DATE_NAMES = (
+    "article:published_time", "datepublished", "citation_publication_date", "citation_date",
+    "dcterms.issued", "dc.date.issued", "pubdate", "date", "dc.date", "dcterms.date",
+    "dcterms.created", "dc.date.created", "created", "article:modified_time", "datemodified",
+    "dcterms.modified", "last-modified",
+)  # fmt: skip
+_JSON_LD_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]{4,40})"')
 _TITLE_DEPTH = 4  # A deeper one names a drawing.
 
 
@@ -42,12 +51,16 @@ def page(name: str, markup: str) -> Document:
     """Events are read and no tree is built: lxml's trees drop text past 256 open tags."""
     if "<![CDATA[" in markup:  # It is text in XHTML, but an HTML parser takes it for a comment.
         markup = _CDATA.sub(_cdata_as_text, markup)
-    parser = etree.HTMLParser(target=_Reader(), encoding="utf-8", huge_tree=True, no_network=True)
+    reader = _Reader()
+    parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True, no_network=True)
     parser.feed(markup.replace("\0", " ").encode(errors="replace") or b" ")
     title, lines = parser.close()
     for entry in parser.feed_error_log.filter_from_fatals():
         raise ReadError(f"{name}: line {entry.line}: {entry.message}")
-    return with_margins(name, title, lines)
+    if linked := _JSON_LD_DATE.search(markup):
+        reader.dates.setdefault("datepublished", linked[1])
+    dates = (parse_date(reader.dates[key]) for key in _DATE_NAMES if key in reader.dates)
+    return with_margins(name, title, lines)._replace(date=next(filter(None, dates), None))
 
 
 def _cdata_as_text(match: re.Match[str]) -> str:
@@ -73,15 +86,20 @@ class _Reader:
     """A target for lxml's parser. It gives the title, and each block and if it is a margin."""
 
     def __init__(self) -> None:
+        self.dates: dict[str, str] = {}  # by one of `_DATE_NAMES`
         self._title: str | None = None
         self._lines: list[tuple[str, bool]] = []
         self._pieces: list[str] = []
         self._open = [(False, False)]  # for each open element: unseen, in a margin
+        self._preformatted = 0  # how many <pre> elements are open
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         unseen, margin = self._open[-1]
+        if tag in ("meta", "time") and not margin:
+            self._note_date(attributes)
         if tag not in _INLINE and not unseen:
             self._end_line()
+        self._preformatted += tag == "pre"
         unseen, margin = unseen or tag in _UNSEEN, margin or tag in _MARGINS
         if attributes and tag not in ("html", "body"):
             hidden = "hidden" in attributes or _HIDING_STYLE.search(attributes.get("style", ""))
@@ -98,6 +116,7 @@ class _Reader:
                 self._title = title
         elif tag not in _INLINE and not self._open[-1][0]:
             self._end_line()
+        self._preformatted -= tag == "pre"
         if len(self._open) > 1:
             self._open.pop()
 
@@ -109,8 +128,17 @@ class _Reader:
         self._end_line()
         return self._title or "", self._lines
 
+    def _note_date(self, attributes: Mapping[str, str]) -> None:
+        value = attributes.get("content") or attributes.get("datetime")
+        names = [attributes.get(key, "") for key in ("name", "property", "itemprop", "http-equiv")]
+        for name in map(str.lower, [*names, *attributes]):  # <time pubdate> names it by a key.
+            if value and name in _DATE_NAMES:
+                self.dates.setdefault(name, value)
+
     def _end_line(self) -> None:
         if self._pieces:
-            if line := " ".join("".join(self._pieces).split()):
+            text = "".join(self._pieces)
+            # Code keeps its line breaks and indentation.
+            if line := text.rstrip().lstrip("\n") if self._preformatted else " ".join(text.split()):
                 self._lines.append((line, self._open[-1][1]))
             self._pieces = []

@@ -32,5 +32,5 @@ def read(file: File) -> ReadResults:
         content = content[lists[0]] if lists else content
     records = Records(file)
     for number, record in enumerate(content if isinstance(content, list) else [content], 1):
-        yield records.from_object(record, f"record {number}")
-    yield from records.unused_options()
+        yield from records.from_object(record, f"record {number}")
+    yield from records.finish()

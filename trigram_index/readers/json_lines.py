@@ -24,5 +24,5 @@ def read(file: File) -> ReadResults:
         except (RecursionError, ValueError):
             yield records.bad(f"line {number}", "nested too deeply, or has too long a number")
         else:
-            yield records.from_object(record, f"line {number}")
-    yield from records.unused_options()
+            yield from records.from_object(record, f"line {number}")
+    yield from records.finish()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from trigram_index.base.decoding import not_text, unzipped
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
-from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults
+from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, described
 from trigram_index.readers.passing import passed_over
 
 
@@ -81,7 +81,10 @@ def read_file(file: File, extension: str) -> ReadResults:
         reader = import_module(f"trigram_index.readers.{module}")
         result = None
         for result in reader.read(file):
-            yield _checked(result, file) if isinstance(result, Document) else result
+            if isinstance(result, Document):
+                yield _checked(described(result, file, extension), file)
+            else:
+                yield result
         if result is None:
             yield EmptyFileError(f"{file.name}: is empty", file.name)
     except ReadError as error:

@@ -8,14 +8,17 @@ import mimetypes
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
+from trigram_index.readers.dates import mail_date
 from trigram_index.readers.file import File, ReadResults, extension_of, read_inside
 from trigram_index.readers.html import page
 from trigram_index.readers.mime import decode_text, recode_headers, unflow
+from trigram_index.readers.people import mailboxes
 
 # An `EmailMessage`. Its payload is text, bytes or a list of parts, as its headers decide.
 Part = Any
@@ -63,13 +66,55 @@ def read(file: File) -> ReadResults:
             attachments.append(part)
     kept = {name: str(message[name]) for name in file.options.keep_columns if name in message}
     title = " ".join(str(message.get("subject", "")).split())
-    yield Document(file.name, "\n".join(texts), title, fields=kept or None)
+    senders = _people(message, "from") or _people(message, "sender")
+    letter = Document(
+        file.name,
+        "\n".join(texts),
+        title,
+        fields=kept or None,
+        date=_date(message),
+        type="eml",
+        sender=senders[0] if senders else "",
+        recipients=_people(message, "to", "cc", "bcc") or (),
+    )
+    yield letter
     uses = Counter[str]()
     for part in attachments:
         name = part.get_filename() or "attachment"
         uses[name] += 1
         number = f" ({uses[name]})" if uses[name] > 1 else ""
-        yield from _attachment(part, name, file._replace(name=f"{file.name}#{name}{number}"))
+        for result in _attachment(part, name, file._replace(name=f"{file.name}#{name}{number}")):
+            yield _sent_with(result, letter) if isinstance(result, Document) else result
+
+
+def _raw_headers(message: Part, *names: str) -> list[str]:
+    return [value for name, value in message.raw_items() if name.lower() in names]
+
+
+def _people(message: Part, *headers: str) -> list[str]:
+    """Names are decoded after the list is split, since they may hold commas."""
+    values = _raw_headers(message, *headers)
+    return list(dict.fromkeys(one for value in values for one in mailboxes(value, _decoded)))
+
+
+def _decoded(name: str) -> str:
+    return str(_POLICY.header_factory("x", name)) if "=?" in name else name
+
+
+def _date(message: Part) -> datetime | None:
+    """When it was written, or else when it was last received."""
+    received = [value.rpartition(";")[2] for value in _raw_headers(message, "received")]
+    return next(filter(None, map(mail_date, [*_raw_headers(message, "date"), *received])), None)
+
+
+def _sent_with(attachment: Document, letter: Document) -> Document:
+    """An attachment has its message's people and date. An attached message keeps its own."""
+    forwarded = attachment.type == "eml" or bool(attachment.sender)
+    if not forwarded:
+        attachment = attachment._replace(sender=letter.sender, recipients=letter.recipients)
+    if letter.date and not (forwarded and attachment.stated_date):
+        attachment = attachment._replace(date=letter.date, date_is_mtime=False)
+    return attachment
 
 
 def _leaves(part: Part) -> Iterator[Part]:

@@ -13,6 +13,7 @@ import pypdfium2
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers import pdf_forms
+from trigram_index.readers.dates import packed_date
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults
 from trigram_index.readers.pdf_bidi import logical_text
 
@@ -27,6 +28,7 @@ def read(file: File) -> ReadResults:
     try:
         with _one_at_a_time, closing(pypdfium2.PdfDocument(file.data)) as pdf:
             title, pages = pdf.get_metadata_value("Title"), _pages(pdf)
+            dates = [pdf.get_metadata_value(key) for key in ("CreationDate", "ModDate")]
     except pypdfium2.PdfiumError as error:
         if error.err_code in _LOCKED:
             raise ReadError(f"{file.name}: encrypted; it needs a password") from None
@@ -34,7 +36,8 @@ def read(file: File) -> ReadResults:
     text = _LINE_END_HYPHEN.sub(_hyphen, "\f".join(pages))
     if not text.strip():
         raise ReadError(f"{file.name}: has no text layer; a scan needs OCR first")
-    yield Document(file.name, text, title.strip())
+    date = next(filter(None, map(packed_date, dates)), None)
+    yield Document(file.name, text, title.strip(), date=date)
 
 
 def _pages(pdf: pypdfium2.PdfDocument) -> list[str]:

@@ -2,15 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from trigram_index.base.decoding import STRAY_BYTE, describe_stray
 from trigram_index.base.document import Document, category_names
 from trigram_index.base.errors import ReadError, TrigramError
 from trigram_index.base.language_codes import supplied_language
-from trigram_index.readers.file import File
+from trigram_index.base.metadata import usual_type
+from trigram_index.readers.date_column import DateColumn
+from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.people import people_in
 
 # The names of each role's column. The first, if it is there, settles the matter.
 _NAMES = {
@@ -20,6 +23,18 @@ _NAMES = {
     "language": ["language"],
     "category": ["category", "categories"],
 }
+# Roles that a record can do without, so rivals are no error: the first name that is there wins.
+_OPTIONAL_NAMES = {
+    "date": [
+        "date", "datetime", "date time", "date/time", "timestamp", "published", "published at",
+        "date published", "publication date", "pubdate", "sent", "date sent", "sent at", "created",
+        "created at", "createdat", "date created", "datum", "fecha", "дата", "日期", "日付",
+    ],
+    "from": ["from", "sender", "author"],
+    "to": ["to", "recipients", "recipient"],
+    "cc": ["cc"],
+}  # fmt: skip
+_FORMAT_NOTE = re.compile(r" ?\([^()]*\)$")  # as in "Date (UTC)"
 _REMEMBERED_LAYOUTS = 256
 
 
@@ -48,6 +63,17 @@ def choose_columns(names: Sequence[str], options: ReadOptions) -> dict[str, int]
             raise TrigramError(f"{rivals} could both be the {role.lstrip('+')}; {listed}")
         if positions:
             chosen[role] = positions[0]
+    bare = [key and _FORMAT_NOTE.sub("", key) for key in keys]
+    for role, usual in _OPTIONAL_NAMES.items():
+        if role == "date" and options.date_column:
+            positions = [n for n, key in enumerate(keys) if key == column_key(options.date_column)]
+        else:
+            positions = [bare.index(name) for name in usual if name in bare]
+        if positions and positions[0] != chosen.get("text"):
+            chosen[role] = positions[0]
+    for name in options.keep_columns:
+        if column_key(name) == "type" and f"+{name}" in chosen:
+            chosen["type"] = chosen[f"+{name}"]
     if "text" not in chosen:
         raise TrigramError(
             f"there is no {wanted['text'][0]!r} column; {listed}; name one with --text-column"
@@ -62,25 +88,32 @@ class Records:
         self._file, self._count, self._stray_bytes = file, 0, stray_bytes
         self._layouts: dict[tuple[str, ...], dict[str, int]] = {}
         self._seen: set[str] = set()
+        self._dates = DateColumn(file.name, file.options.date_order)
 
-    def from_object(self, record: object, location: str) -> Document | ReadError:
+    def columns(self, names: Sequence[str]) -> dict[str, int]:
+        chosen = choose_columns(names, self._file.options)
+        if "date" in chosen:
+            self._dates.name(names[chosen["date"]])
+        return chosen
+
+    def from_object(self, record: object, location: str) -> Sequence[Document | ReadError]:
         if not isinstance(record, Mapping):
-            return self.bad(
-                location, f"a record is an object with a text, not {type(record).__name__}"
-            )
+            kind = type(record).__name__
+            return [self.bad(location, f"a record is an object with a text, not {kind}")]
         names = tuple(record)
         if names not in self._layouts:
             if len(self._layouts) > _REMEMBERED_LAYOUTS:
                 self._layouts.clear()
             try:
-                self._layouts[names] = choose_columns(names, self._file.options)
+                self._layouts[names] = self.columns(names)
             except TrigramError as error:
-                return self.bad(location, str(error))
+                return [self.bad(location, str(error))]
         return self.from_row(list(record.values()), self._layouts[names], location)
 
     def from_row(
         self, row: Sequence[Any], columns: Mapping[str, int], location: str
-    ) -> Document | ReadError:
+    ) -> Sequence[Document | ReadError]:
+        """What is ready: a record may have to wait for later ones to settle its date."""
         self._count += 1
         self._seen.update(columns)
         cells = {role: row[number] for role, number in columns.items() if number < len(row)}
@@ -96,7 +129,7 @@ class Records:
             "".join([name, *categories]).encode()
             text, title = _string(cells["text"], "text"), _string(cells.get("title"), "title")
             kept = {role[1:]: cell for role, cell in cells.items() if role[0] == "+"}
-            return Document(
+            document = Document(
                 name,
                 text,
                 title.strip(),
@@ -104,16 +137,24 @@ class Records:
                 categories,
                 (),
                 kept or None,
+                None,
+                usual_type(kind) if isinstance(kind := cells.get("type"), str) else "",
+                next(iter(people_in(cells["from"])), "") if "from" in cells else "",
+                (people_in(cells.get("to")) + people_in(cells.get("cc"))) or (),
+                self._file.path if "date" in columns else "",  # Then the file's time won't do.
             )
         except (TrigramError, UnicodeError) as error:
-            return ReadError(f"{self._file.name}: {location}: {error}", name)
+            return [ReadError(f"{self._file.name}: {location}: {error}", name)]
+        return self._dates.add(document, cells.get("date"), location)
 
     def bad(self, location: str, cause: str) -> ReadError:
         self._count += 1
         return ReadError(f"{self._file.name}: {location}: {cause}")
 
-    def unused_options(self) -> Iterable[ReadError]:
-        """A column that was named and that no record had is most likely misspelt."""
+    def finish(self) -> ReadResults:
+        """The records that waited, and the messages about whole columns."""
+        yield from self._dates.finish()
+        # A column that was named and that no record had is most likely misspelt.
         for name, role in named_columns(self._file.options).items() if self._seen else ():
             if role not in self._seen:
                 yield ReadError(f"{self._file.name}: no record has the column {name!r}")
@@ -121,7 +162,7 @@ class Records:
 
 def named_columns(options: ReadOptions) -> dict[str, str]:
     """The role of each column that an option names."""
-    given = {getattr(options, f"{role}_column"): role for role in _NAMES}
+    given = {getattr(options, f"{role}_column"): role for role in (*_NAMES, "date")}
     return {name: role for name, role in given.items() if name}
 
 

@@ -210,9 +210,9 @@ def _read_pipe(file: BinaryIO) -> bytes:
 def _read(entry: Entry, data: bytes | ReadError) -> Iterable[Document | ReadError]:
     if isinstance(data, ReadError):
         return [data]
-    return read_file(
-        File(entry.name, data, entry.options), entry.options.format or extension_of(entry.path)
-    )
+    path = entry.name if entry.stamp else ""
+    file = File(entry.name, data, entry.options, path=path, modified=entry.modified)
+    return read_file(file, entry.options.format or extension_of(entry.path))
 
 
 def _read_all(task: list[tuple[Entry, bytes | ReadError]]) -> list[list[Document | ReadError]]:

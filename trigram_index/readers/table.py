@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from trigram_index.base.decoding import has_stray_bytes, open_text
 from trigram_index.base.errors import ReadError, TrigramError
 from trigram_index.readers.file import File, ReadResults
-from trigram_index.readers.records import Records, choose_columns, column_key, text_names
+from trigram_index.readers.records import Records, column_key, text_names
 
 # A file with one column goes by the first, so the others in its cells are text.
 _SEPARATORS = "\t,;|"
@@ -49,7 +49,7 @@ def read(file: File) -> ReadResults:
     text = open_text(file.data, file.options.encoding)
     header, records = _header(file, text), Records(file, has_stray_bytes(text))
     try:
-        columns = choose_columns(header.names, file.options)
+        columns = records.columns(header.names)
     except TrigramError as error:
         raise ReadError(f"{file.name}: {error}") from None
     quoted = header.separator != "\t" or _has_proper_quotes(text, header)
@@ -70,8 +70,8 @@ def read(file: File) -> ReadResults:
                 f"line {first}", f"{cause}; quote a cell that has {header.separator!r}"
             )
         elif any(map(str.strip, row)):
-            yield records.from_row(row, columns, f"line {first}")
-    yield from records.unused_options()
+            yield from records.from_row(row, columns, f"line {first}")
+    yield from records.finish()
 
 
 def _header(file: File, text: io.TextIOWrapper) -> _Header:

@@ -11,6 +11,7 @@ import io
 import posixpath
 import zipfile
 from collections.abc import Iterator
+from datetime import datetime
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -18,7 +19,8 @@ from lxml import etree
 
 from trigram_index.base.decoding import check_unpacked, decode
 from trigram_index.base.errors import ReadError
-from trigram_index.readers.file import DEEPEST_FILE, File, ReadResults, extension_of
+from trigram_index.readers.dates import parse_date
+from trigram_index.readers.file import DEEPEST_FILE, File, ReadResults, extension_of, read_as
 from trigram_index.readers.html import page, with_margins
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
@@ -44,9 +46,11 @@ class _Relationship(NamedTuple):
 
 def read(file: File) -> ReadResults:
     if file.data.startswith(_OLE_SIGNATURE):
-        raise ReadError(f"{file.name}: encrypted, or in Word's old .doc format")
+        yield from read_as(file, "doc")  # It is in Word's old format, or encrypted.
+        return
     package = _Package(file)
-    yield with_margins(file.name, package.title(), list(package.lines()))
+    title, date = package.title_and_date()
+    yield with_margins(file.name, title, list(package.lines()))._replace(date=date)
     yield from package.errors
 
 
@@ -64,9 +68,13 @@ class _Package:
         check_unpacked(self._root._unpacked, self._root._file.data, self._root._file.name)
         self._top = {link.kind: link.part for link in self._relationships("").values()}
 
-    def title(self) -> str:
+    def title_and_date(self) -> tuple[str, datetime | None]:
         part = self._top.get("core-properties", "")
-        return self._xml(part).findtext("{*}title", "").strip() if part in self._unread else ""
+        if part not in self._unread:
+            return "", None
+        core = self._xml(part)
+        date = parse_date(core.findtext("{*}created")) or parse_date(core.findtext("{*}modified"))
+        return core.findtext("{*}title", "").strip(), date
 
     def lines(self) -> Iterator[tuple[str, bool]]:
         """Each line, and whether it is in a margin."""

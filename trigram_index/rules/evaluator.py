@@ -17,7 +17,8 @@ from trigram_index.text.words import HASH_SEED, mix
 
 # A step's columns: what to test, and the step to take next in either case.
 TEST, ARGUMENT, ON_SUCCESS, ON_FAILURE = range(4)
-TRIGRAM, CONFIRM, NEAR, LANGUAGE = range(4)
+TRIGRAM, CONFIRM, NEAR, LANGUAGE, FIELD = range(5)
+FACT_TEXT_SHIFT = 32
 ACCEPT, REJECT = -1, -2
 NO_TRIGRAM = -1
 _LEFT_START, _LEFT_END, _RIGHT_START, _RIGHT_END = 1, 2, 4, 8
@@ -53,6 +54,7 @@ class EvaluatorBuffers(NamedTuple):
     words: Int32s  # those that may wake a search
     marks: UInt8s  # by word, for NEAR
     trace: Int64s  # rows: step, success, first word, last word; empty unless explaining
+    facts: Int64s  # sorted: text << FACT_TEXT_SHIFT | condition, for each that holds
 
 
 class SearchMatches(NamedTuple):
@@ -263,6 +265,10 @@ def _run(
         elif test == NEAR:
             first, last = _near(letters, program, scanned, text, buffers, argument)
             success = first >= 0
+        elif test == FIELD:
+            fact, count = int64(text) << FACT_TEXT_SHIFT | argument, len(buffers.facts)
+            place = first_at_least(buffers.facts, int64(0), count, fact)
+            success = place < count and buffers.facts[place] == fact
         else:
             success = language == argument
         if len(buffers.trace):

@@ -16,7 +16,7 @@ from trigram_index.base.types import Int32s, Int64s
 from trigram_index.rules import evaluator
 from trigram_index.rules.evaluator import ACCEPT, NO_TRIGRAM, REJECT, Program
 from trigram_index.rules.frequencies import SCALE, Frequencies
-from trigram_index.rules.syntax import And, Language, Node, Not, Or, Proximity, Term
+from trigram_index.rules.syntax import And, Condition, Language, Node, Not, Or, Proximity, Term
 from trigram_index.text.alphabet import SYMBOLS, TRIGRAMS, alphabet, is_unspaced
 from trigram_index.text.scan import scan_batches
 from trigram_index.text.words import folded_texts
@@ -46,6 +46,7 @@ class Optimiser:
 
     def __init__(self, terms: Iterable[Term], frequencies: Frequencies) -> None:
         self.languages: dict[str, int] = {}
+        self.conditions: dict[Condition, int] = {}
         self._frequency: list[int] = frequencies.table.ravel().tolist()
         self._patterns: dict[_Key, _Pattern] = {}
         self._texts: list[str] = []
@@ -192,6 +193,9 @@ class Optimiser:
             case Language(code):
                 number = self.languages.setdefault(code, len(self.languages))
                 return self._step(evaluator.LANGUAGE, number, success, failure)
+            case Condition():
+                number = self.conditions.setdefault(node, len(self.conditions))
+                return self._step(evaluator.FIELD, number, success, failure)
             case Or(operands):
                 for operand in sorted(operands, key=self._lowest_frequency)[::-1]:
                     failure = self._emit(operand, success, failure)

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Self, cast
@@ -11,14 +12,16 @@ import numpy as np
 
 from trigram_index.base.archive import Format
 from trigram_index.base.decoding import decode
+from trigram_index.base.document import Document
 from trigram_index.base.errors import RuleError
 from trigram_index.base.language_codes import language_code
-from trigram_index.base.types import StrPath
+from trigram_index.base.types import Int64s, StrPath
 from trigram_index.language.detector import default_identifier
+from trigram_index.rules.conditions import Conditions
 from trigram_index.rules.frequencies import Frequencies
 from trigram_index.rules.optimiser import Optimiser
 from trigram_index.rules.readings import Readings, spellings
-from trigram_index.rules.searches import NO_MATCHES, Searches, Test
+from trigram_index.rules.searches import NO_FACTS, NO_MATCHES, Searches, Test
 from trigram_index.rules.syntax import parse, rule_error
 from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly
 
@@ -30,7 +33,8 @@ _ZIP_SIGNATURE = b"PK\x03\x04"
 class Rules(Searches):
     """Named Boolean queries, compiled so that one scan of a text tests them all.
 
-    `frequencies` only decides the order of tests, never a result.
+    `frequencies` only decides the order of tests, never a result. A bare text has no sender, date
+    or title: to test those, give a `Document` to a `Tagger`.
 
     >>> rules = Rules({"visa": "visa AND (tourist OR student*)"})
     >>> rules.match("Two STUDENTS need a visa.")
@@ -54,6 +58,7 @@ class Rules(Searches):
                     raise rule_error(name, rules[name], term.column, "no letters or digits here")
             optimiser.add_rule(tree)
         self._adopt(list(rules), list(optimiser.languages), optimiser.program())
+        self._conditions = list(optimiser.conditions)
         self._readings = Readings.of(terms, int(self._program.nears[:, -1].max(initial=0)))
 
     @classmethod
@@ -86,10 +91,15 @@ class Rules(Searches):
         return [names for scanned in scan_batches(texts) for names in self.match_scanned(scanned)]
 
     def match_scanned(
-        self, scanned: Scan, languages: Sequence[str] | None = None
+        self,
+        scanned: Scan,
+        languages: Sequence[str] | None = None,
+        documents: Sequence[Document] = (),
     ) -> list[list[str]]:
-        """`match_many` for texts that are already scanned, with their languages if known."""
-        matches = self._evaluate(scanned, languages or self._detected(scanned))
+        """`match_many` for scanned texts, with their languages and their documents if known."""
+        matches = self._evaluate(
+            scanned, languages or self._detected(scanned), self.facts(documents)
+        )
         if matches is NO_MATCHES:
             return [[] for _ in range(scanned.size)]
         if scanned.size == 1:
@@ -108,6 +118,19 @@ class Rules(Searches):
         scanned = scan((text,))
         languages = [language_code(language)] if language else self._detected(scanned)
         return self.trace(scanned, languages[0] if languages else "", name)
+
+    @cached_property
+    def fields(self) -> frozenset[str]:
+        """The fields that some rule tests, such as ``from``, apart from the language."""
+        return frozenset(condition.field for condition in self._conditions)
+
+    def facts(self, documents: Sequence[Document]) -> Int64s:
+        """Which conditions on fields hold for which documents, for `trace`."""
+        return self._field_tests.facts(documents) if self._conditions and documents else NO_FACTS
+
+    @cached_property
+    def _field_tests(self) -> Conditions:
+        return Conditions(self._conditions, lambda titles: Rules(titles).match_many)
 
     def _detected(self, scanned: Scan) -> list[str] | None:
         if not self._languages:

@@ -1,7 +1,8 @@
 """Optimised searches: how they are run, printed and saved.
 
 The file (see `archive`) holds the arrays of `evaluator.Program`. Its header has the searches'
-names and the languages that they test and, from format 2, the rules' `Readings`.
+names and the languages that they test and, from format 2, the rules' `Readings` and
+their conditions on fields, each a field and a value.
 ``plan`` prints one search's steps::
 
     step  test           success  failure
@@ -13,6 +14,7 @@ names and the languages that they test and, from format 2, the rules' `Readings`
 
 import threading
 from collections.abc import Sequence
+from dataclasses import astuple
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -24,12 +26,14 @@ from trigram_index.base.types import Int32s, Int64s, StrPath, UInt8s
 from trigram_index.rules import evaluator
 from trigram_index.rules.evaluator import ACCEPT, REJECT, EvaluatorBuffers, Program, SearchMatches
 from trigram_index.rules.readings import Readings, shown, texts_of
+from trigram_index.rules.syntax import Condition
 from trigram_index.text.alphabet import TRIGRAMS, alphabet, is_unspaced, trigram_name
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import BATCH_CHARACTERS, Scan
 
 _ROWS_AT_ONCE = 1 << 14
 _NO_TRACE = np.empty((0, 4), np.int64)
+NO_FACTS = np.empty(0, np.int64)
 _KEPT_LETTERS = 2 * BATCH_CHARACTERS
 
 
@@ -59,6 +63,7 @@ class Searches(Saved):
 
     FORMAT: ClassVar[Format]
     _readings: Readings | None = None  # Without them, texts are read only as they are scanned.
+    _conditions: Sequence[Condition] = ()
 
     def _adopt(self, names: list[str], languages: list[str], program: Program) -> None:
         self.names = names
@@ -89,7 +94,8 @@ class Searches(Saved):
         header = {"names": self.names, "languages": list(self._languages)}
         if self._readings is None:
             return self.FORMAT._replace(version=1).pack(header, self._program._asdict())
-        return self.FORMAT.pack({**header, "readings": self._readings}, self._program._asdict())
+        added = {"readings": self._readings, "conditions": list(map(astuple, self._conditions))}
+        return self.FORMAT.pack({**header, **added}, self._program._asdict())
 
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "searches") -> Self:
@@ -101,13 +107,18 @@ class Searches(Saved):
             searches._adopt(header["names"], header["languages"], program)
             if "readings" in header:
                 searches._readings = Readings(*header["readings"])
+            searches._conditions = [Condition(*pair) for pair in header.get("conditions", ())]
             return searches
 
-    def _evaluate(self, scanned: Scan, languages: Sequence[str] | None = None) -> SearchMatches:
+    def _evaluate(
+        self, scanned: Scan, languages: Sequence[str] | None = None, facts: Int64s = NO_FACTS
+    ) -> SearchMatches:
         """The searches that hold for each text, grouped by text."""
         if self._readings:
             scanned = self._readings.rescanned(scanned)
         numbers, buffers, matches = self._prepare(scanned, languages)
+        if len(facts):
+            buffers = buffers._replace(facts=facts)
         parts, text = [], 0
         while text < len(numbers):
             text, size = evaluator.evaluate(
@@ -125,7 +136,9 @@ class Searches(Saved):
             return SearchMatches(*map(np.concatenate, zip(*parts, strict=True)))
         return parts[0] if parts else NO_MATCHES
 
-    def trace(self, scanned: Scan, language: str, name: str) -> list[Test]:
+    def trace(
+        self, scanned: Scan, language: str, name: str, facts: Int64s = NO_FACTS
+    ) -> list[Test]:
         """The steps that one search takes on a scan's one text."""
         search, program = self._number(name), self._program
         text, readings = texts_of(scanned)[0], self._readings
@@ -139,7 +152,13 @@ class Searches(Saved):
         numbers, buffers, matches = self._prepare(scanned, [language])
         trace = np.full((program.search_starts[search + 1] - program.search_starts[search], 4), -1)
         evaluator.evaluate(
-            alphabet(), alone, scanned, numbers, buffers._replace(trace=trace), 0, matches
+            alphabet(),
+            alone,
+            scanned,
+            numbers,
+            buffers._replace(trace=trace, facts=facts),
+            0,
+            matches,
         )
         spans, tests = word_spans(scanned), []
         for step, success, first, last in trace[trace[:, 0] >= 0].tolist():
@@ -170,12 +189,18 @@ class Searches(Saved):
                 woken,
                 *_letter_buffers(_KEPT_LETTERS),
                 _NO_TRACE,
+                NO_FACTS,
             )
             kept = self._threads.kept = buffers, _empty_matches(len(self) + _ROWS_AT_ONCE)
         buffers, matches = kept
         if (letters := scanned.text_letters.item(-1)) > _KEPT_LETTERS:
             buffers = EvaluatorBuffers(
-                buffers.latest, buffers.awake, buffers.woken, *_letter_buffers(letters), _NO_TRACE
+                buffers.latest,
+                buffers.awake,
+                buffers.woken,
+                *_letter_buffers(letters),
+                _NO_TRACE,
+                NO_FACTS,
             )
         return numbers, buffers, matches
 
@@ -194,6 +219,8 @@ class Searches(Saved):
             return f"trigram {trigram_name(argument)}"
         if test == evaluator.CONFIRM:
             return f"confirm {self._term(argument)}"
+        if test == evaluator.FIELD:
+            return str(self._conditions[argument])
         if test == evaluator.LANGUAGE:
             return f"language:{list(self._languages)[argument]}"
         left, right, stop, distance = self._program.nears[argument].tolist()

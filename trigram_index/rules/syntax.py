@@ -6,6 +6,7 @@ all      = negated (AND negated)*
 negated  = NOT* near
 near     = operand (NEAR/n operand)*
 operand  = word | "a phrase" | language:xx | ( rule )      a star may begin or end a term
+         | field:value | field:"a value" | field:( rule )    from, to, type, folder, date, title
 """
 
 import re
@@ -15,12 +16,15 @@ from typing import NamedTuple, NoReturn
 
 from trigram_index.base.errors import RuleError, TrigramError
 from trigram_index.base.language_codes import language_codes
+from trigram_index.base.metadata import FIELDS, date_range
 
 DEEPEST_NESTING = 100
 FARTHEST_NEAR = 1_000_000
 
 QUOTES = '"“”„«»'
-_TOKEN = re.compile(rf"[()]|[{QUOTES}][^{QUOTES}]*[{QUOTES}]?|[^\s(){QUOTES}]+")
+_FIELDS = (*FIELDS, "title")
+_DATE_RANGE = r"(?i:date):[\[{][^\[\]{}]*[\]}]"
+_TOKEN = re.compile(rf"[()]|{_DATE_RANGE}|[{QUOTES}][^{QUOTES}]*[{QUOTES}]?|[^\s(){QUOTES}]+")
 NEAR = re.compile(r"NEAR/([0-9]{1,7})")
 _OPERATORS = ("AND", "OR", "NOT")
 
@@ -50,6 +54,18 @@ class Language:
 
 
 @dataclass(frozen=True, slots=True)
+class Condition:
+    """A test of one of a document's fields. For the title, `value` is a rule."""
+
+    field: str
+    value: str
+
+    def __str__(self) -> str:
+        bare = self.field == "title" or self.value[0] in "[{" or " " not in self.value
+        return f"{self.field}:{self.value}" if bare else f'{self.field}:"{self.value}"'
+
+
+@dataclass(frozen=True, slots=True)
 class Not:
     operand: "Node"
 
@@ -64,7 +80,7 @@ class Or:
     operands: tuple["Node", ...]
 
 
-Node = Term | Proximity | Language | Not | And | Or
+Node = Term | Proximity | Language | Condition | Not | And | Or
 
 
 class Parsed(NamedTuple):
@@ -98,13 +114,16 @@ class _Parser:
         self._tokens = (_Token(match[0], match.start() + 1) for match in _TOKEN.finditer(rule))
         self._behind = self._end = _Token("", len(rule) + 1)
         self.ahead = next(self._tokens, self._end)
+        self._put_back: _Token | None = None
         self.terms: list[Term] = []
+        self._field = ""  # the one whose value is being read
 
     def fail(self, cause: str, token: _Token | None = None) -> NoReturn:
         raise rule_error(self._name, self._rule, (token or self.ahead).column, cause)
 
     def _take(self) -> _Token:
-        self._behind, self.ahead = self.ahead, next(self._tokens, self._end)
+        self._behind, self.ahead = self.ahead, self._put_back or next(self._tokens, self._end)
+        self._put_back = None
         return self._behind
 
     def rule(self, depth: int) -> Node:
@@ -171,7 +190,15 @@ class _Parser:
             if not self._take().text:
                 self.fail("this bracket is never closed", token)
             return inner
-        if token.text.lower().startswith("language:"):
+        field, colon, value = token.text.partition(":")
+        field = field.lower() if colon else ""
+        if self._field and field in ("language", *_FIELDS):
+            self.fail(f"a field can't be inside {self._field}:", token)
+        if field in _FIELDS:
+            return self._in_field(field, _Token(value, token.column + len(field) + 1), depth)
+        if self._field in FIELDS:
+            return self._condition(token)
+        if field == "language":
             try:
                 codes = language_codes(token.text.partition(":")[2])
             except TrigramError as error:
@@ -181,16 +208,50 @@ class _Parser:
         self.terms += terms
         return Or(tuple(terms)) if len(terms) > 1 else terms[0]
 
+    def _in_field(self, field: str, value: _Token, depth: int) -> Node:
+        """What follows a field's colon: `value`, or else a quote or a bracket right after it."""
+        if value.text:
+            self._put_back, self.ahead = self.ahead, value
+        elif self.ahead.column != value.column or self.ahead.text in ("", ")"):
+            self.fail(f"{field}: needs a value right after its colon", value)
+        self._field = field
+        node = self._operand(depth)  # A title's terms join `terms`, to be checked like any other.
+        self._field = ""
+        if field != "title":
+            return node
+        return Condition(field, self._rule[value.column - 1 : self.ahead.column - 1].strip())
+
+    def _condition(self, token: _Token) -> Condition:
+        value = self._unquoted(token)
+        if not value:
+            self.fail(f"{self._field}: needs a value", token)
+        if self._field == "date":
+            try:
+                date_range(value)
+            except TrigramError as error:
+                self.fail(str(error), token)
+        elif "*" in value.removeprefix("*@").removeprefix("*."):
+            self.fail(f"{self._field}: takes whole names, with no star", token)
+        return Condition(self._field, value.removeprefix("*"))
+
+    def _unquoted(self, token: _Token) -> str:
+        if token.text[0] not in QUOTES:
+            return token.text
+        if len(token.text) == 1 or token.text[-1] not in QUOTES:
+            self.fail("this quote is never closed", token)
+        return token.text[1:-1].strip()
+
     def _term(self, token: _Token) -> Term:
         text = token.text
         if text[0] in QUOTES:
-            if len(text) == 1 or text[-1] not in QUOTES:
-                self.fail("this quote is never closed", token)
-            text = text[1:-1].strip()
+            text = self._unquoted(token)
         elif text[0] in "-!" or "|" in text or "&&" in text:
             self.fail("the operators are AND, OR and NOT; put other signs in quotes", token)
         elif re.match(r"[A-Za-z]+:[^/]", text):
-            self.fail("language: is the only field; put other text with a colon in quotes", token)
+            fields = ", ".join(f"{field}:" for field in _FIELDS)
+            self.fail(
+                f"the fields are {fields} and language:; quote other text with a colon", token
+            )
         if "*" in text.strip("*"):
             self.fail("a star may only begin or end a term", token)
         return Term(text.strip("*"), text.startswith("*"), text.endswith("*"), token.column)

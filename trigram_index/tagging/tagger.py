@@ -108,7 +108,8 @@ class Tagger:
         if self.rules is None:
             return {}
         scanned = scan([document.text, document.title]).grouped(np.array([0, 2]))
-        return {name: self.rules.trace(scanned, tags.language, name) for name in tags.rules}
+        facts = self.rules.facts([document])
+        return {name: self.rules.trace(scanned, tags.language, name, facts) for name in tags.rules}
 
     def weighty_words(self, document: Document, tags: Tags) -> list[tuple[str, float]]:
         """The words that weighed most for the model's category, and by how much."""
@@ -131,10 +132,12 @@ class Tagger:
         supplied: Sequence[Sequence[str]],
         margins: Sequence[Margins],
         batch: DocumentBatch,
+        documents: Sequence[Document] = (),
     ) -> list[Tags]:
         """Tag documents that each have the same number of texts, and keep their words in `batch`.
 
-        `margins` are in a document's first text.
+        `margins` are in a document's first text. Rules on fields, such as ``from:``, read
+        `documents`, whose texts may be empty.
         """
         batch.min_category_confidence = self.min_category_confidence
         width, detected, matches = len(texts[0]), list[Detection](), list[list[str]]()
@@ -148,7 +151,11 @@ class Tagger:
                 elif margins[row] and (main := self._main_text(texts[row][0], margins[row])):
                     detections[offset] = main[1]
             codes = [detection.language for detection in detections]
-            matches += self.rules.match_scanned(whole, codes) if self.rules else [[] for _ in codes]
+            if self.rules:
+                described = documents[len(detected) : len(detected) + whole.size]
+                matches += self.rules.match_scanned(whole, codes, described)
+            else:
+                matches += [[] for _ in codes]
             batch.add(scanned, bounds, codes)
             detected += detections
         choices = batch.classify()
@@ -176,6 +183,7 @@ class Tagger:
             [category_names(one.categories) if one.categories else () for one in documents],
             [one.margins for one in documents],
             DocumentBatch(self.model),
+            documents,
         )
 
 

@@ -1,0 +1,59 @@
+"""Senders and recipients, each as ``Name <address>``."""
+
+import re
+from collections.abc import Callable, Mapping
+
+# Python's own parsers give nothing for a whole list if one entry is malformed, as many are.
+_ENTRY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|\([^()]*+\)|<[^<>]*+>|[^,;])++""")
+_GROUP = re.compile(r"""^[^"<(@:]*+:""")
+_BRACKETED = re.compile(r"<([^<>]*+)>|\[mailto:([^\[\]]*+)\]")
+_ADDRESS = re.compile(r"""(?<![^\s<>()"',:])[^\s<>()",:@]++@[^\s<>()",]++""")
+_ARCHIVED = re.compile(r"^(\S+) at (\S+\.\S+)(?= \(|$)")  # Mailman hides addresses so.
+
+
+def mailbox(name: str, address: str) -> str:
+    name, address = " ".join(name.split()).strip("\"'<> "), address.strip().strip("'")
+    both = name and address and name.casefold() != address.casefold()
+    return (f"{name} <{address}>" if both else address or name).encode(errors="replace").decode()
+
+
+def mailboxes(text: str, decode: Callable[[str], str] = str) -> list[str]:
+    """Those in a header or a cell. `decode` is applied to each name.
+
+    >>> mailboxes("Ruiz, Ana <ana@example.org>; bo@example.org (Bo)")
+    ['Ruiz, Ana <ana@example.org>', 'Bo <bo@example.org>']
+    """
+    people: list[str] = []
+    surname = ""  # What came before a comma with no address may be part of the next name.
+    for match in _ENTRY.finditer(text):
+        entry = _ARCHIVED.sub(r"\1@\2", _GROUP.sub("", " ".join(match[0].split())).strip())
+        found = [*_BRACKETED.finditer(entry)][-1:] or [*_ADDRESS.finditer(entry)][:1]
+        name, address = entry, ""
+        for place in found:
+            name, address = (
+                entry[: place.start()] + entry[place.end() :],
+                place[place.lastindex or 0],
+            )
+        name = name.strip()
+        name = name[1:-1] if name[:1] + name[-1:] == "()" else name
+        name = decode(re.sub(r'\\(.)|"', r"\1", name))
+        if surname and name and not entry.startswith('"'):
+            name = f"{surname}, {name}"
+        elif surname:
+            people.append(mailbox(surname, ""))
+        surname = ""
+        if not address and len(name.split()) == 1 and text[match.end() : match.end() + 1] == ",":
+            surname = name
+        else:
+            people.append(mailbox(name, address))
+    return list(dict.fromkeys(filter(None, [*people, mailbox(surname, "")])))
+
+
+def people_in(cell: object) -> list[str]:
+    """A record's cell may be a text, an object with a name and an address, or a list of those."""
+    if isinstance(cell, list):
+        return [person for item in cell for person in people_in(item)]
+    if isinstance(cell, Mapping):
+        name, address = cell.get("name"), cell.get("email") or cell.get("address")
+        return list(filter(None, [mailbox(str(name or ""), str(address or ""))]))
+    return [] if cell is None else mailboxes(str(cell))
