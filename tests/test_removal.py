@@ -100,6 +100,13 @@ def test_a_message_goes_with_its_attachments(files):
     write({"box.mbox": "".join(map(message.format, (1, 2, 3)))})
     assert index("--refresh")["added"] == 2
 
+    single = message.partition("\n")[2]
+    write({"one.eml": single.format(4)})
+    index("one.eml")
+    assert remove("one.eml#n.txt") == 1
+    write({"one.eml": single.format(55)})
+    assert index("--refresh") == {"updated": 1, "unchanged": 7}
+
 
 @pytest.mark.parametrize("name", ["nothing", "", "doc", "docs/a"])
 def test_one_unknown_name_removes_nothing(files, name):

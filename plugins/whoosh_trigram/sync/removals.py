@@ -1,6 +1,7 @@
 """What users took out of an index, so that later runs leave it out although it is still on disk."""
 
 import hashlib
+import re
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from trigram_index.readers.folders import Entry
 from trigram_index.readers.paths import lies_in, lineage, printable_path
 
 _TEXT_DIGITS = 24
+_POSITION = re.compile(r"#\d+(?:[#/]|$)")
 
 
 class RemovedRecord(NamedTuple):
@@ -91,16 +93,19 @@ class Removals:
 
         An id such as ``path#3`` is only a position. It is trusted while the file is unchanged;
         after that the record is known by its text, so a row that shifts into its place is kept.
+        One such as ``path#form.pdf`` is a name, and always holds.
         """
         parts = self._parts.pop(old_path, None) or self._parts.get(entry.path, [])
         parts = [record._replace(path=entry.path) for record in parts]
         if parts:
             self._parts[entry.path] = parts
         version = version_of(entry.stamp)
-        by_part = {one.part: n for n, one in enumerate(parts) if one.version == version}
+        by_part: dict[str, int] = {}
         by_text: dict[str, list[int]] = {}
         for n, record in enumerate(parts):
-            if record.version != version:
+            if record.version == version or not _POSITION.search(record.part):
+                by_part[record.part] = n
+            else:
                 by_text.setdefault(record.text, []).append(n)
         for result in contents:
             if not entry.stamp or not isinstance(result, Document):

@@ -31,7 +31,7 @@ def remove(folder: StrPath, names: Sources, *, undo: bool = False, timeout: floa
     is given as a source itself; `undo` lets the next run bring back a path or an id. One name that
     matches nothing raises `TrigramError`, and changes nothing.
     """
-    given = list(map(os.fspath, as_sources(names)))
+    given = [os.fspath(name) for name in as_sources(names)]
     ix = open_dir(folder)
     if DIGEST not in ix.schema:
         raise TrigramError(
