@@ -83,6 +83,12 @@ def test_a_misnamed_file_goes_to_its_own_reader():
         assert read(word(), extension)[0].text == read(word(), "docx")[0].text
 
 
+@pytest.mark.parametrize("extension", ["docx", "xlsx", "pptx"])
+def test_a_password_is_named_as_the_cause(extension):
+    data = b"\xd0\xcf\x11\xe0" + "EncryptedPackage\0".encode("utf-16-le")
+    assert str(*read(data, extension)) == "f: encrypted"
+
+
 def test_without_the_extra_the_message_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "anydoc", None)
     error, document = read(zipped({"a.rtf": RTF, "b.txt": "text"}), "zip")
@@ -153,9 +159,9 @@ def site(tmp_path, monkeypatch):
 
 def test_other_files_are_counted_in_one_line_and_are_no_failure(site):
     done = run("index", "site", "--index", "ix", "--strict")
-    assert (done.returncode, done.stdout) == (0, "1 added\n")
-    assert done.stderr.count("\n") == 1 and "2 png, 1 css" in done.stderr
-    listed = run("tag", "site", "--list-passed-over").stderr
+    assert (done.status, done.out) == (0, "1 added\n")
+    assert done.err.count("\n") == 1 and "2 png, 1 css" in done.err
+    listed = run("tag", "site", "--list-passed-over").err
     assert "a.eml#photo.png: a picture" in listed and "c.css: a style sheet" in listed
 
 
@@ -172,5 +178,5 @@ def test_those_already_indexed_stay_until_pruned(site, monkeypatch):
         patch.setattr(sources, "passed_over", lambda *_: None)
         assert wt.index_sources("ix", "site").added == 2
     Path("site/c.css").write_text("p { color: green }")
-    assert "1 left in the index until --prune" in run("index", "site", "--index", "ix").stderr
+    assert "1 left in the index until --prune" in run("index", "site", "--index", "ix").err
     assert wt.index_sources("ix", "site", prune=True).deleted == 1

@@ -9,7 +9,6 @@ import zlib
 from collections import Counter
 from datetime import datetime
 
-from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults, extension_of, read_as, read_inside
 from trigram_index.readers.folders import has_hidden_name
@@ -66,10 +65,8 @@ def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: File) 
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         yield ReadError(f"{file.name}: damaged ({error})", file.name)
     else:
-        for result in read_inside(file._replace(data=data), extension):
-            if isinstance(result, Document) and result.date is None:
-                result = result._replace(date=_date_of(member))
-            yield result
+        modified = _date_of(member) or file.modified
+        yield from read_inside(file._replace(data=data, modified=modified), extension)
 
 
 def _date_of(member: zipfile.ZipInfo) -> datetime | None:

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from anydoc import Block, Inline
 
 _OLE_SIGNATURE, _RTF_SIGNATURE = b"\xd0\xcf\x11\xe0", b"{\\rtf"
+# The stream in which Office wraps a DOCX, XLSX or PPTX that has a password.
+_ENCRYPTED_STREAM = "EncryptedPackage\0".encode("utf-16-le")
 
 
 def read(file: File) -> ReadResults:
@@ -28,6 +30,8 @@ def read(file: File) -> ReadResults:
         # Many programs export a web page or plain text under the name .doc or .xls.
         yield from read_as(file, "")
         return
+    if data.startswith(_OLE_SIGNATURE) and _ENCRYPTED_STREAM in data:
+        raise ReadError(f"{file.name}: encrypted")
     try:
         with missing_extra("office"):
             import anydoc
@@ -45,8 +49,12 @@ def read(file: File) -> ReadResults:
         raise ReadError(f"{file.name}: encrypted") from None
     except anydoc.ResourceLimitError as error:
         raise ReadError(f"{file.name}: past a limit for office files ({error})") from None
-    except anydoc.UnsupportedError as error:
-        raise ReadError(f"{file.name}: not a kind of file that can be read ({error})") from None
+    except anydoc.UnsupportedError:
+        raise ReadError(f"{file.name}: damaged, or not a kind of file that can be read") from None
+    except anydoc.MalformedError as error:
+        if "has no slide list" not in str(error):  # A template has none, and is sound.
+            raise
+        return
     blocks = [*parsed.blocks, *(block for note in parsed.notes for block in note.blocks)]
     title, date = properties_of(data)
     # anydoc has one name for all of Excel's formats.
