@@ -26,7 +26,7 @@ from .schema import TaggedText as TaggedText
 from .schema import TrigramAnalyzer as TrigramAnalyzer
 from .schema import TrigramTokenizer as TrigramTokenizer
 from .sync.conversion import convert as convert
-from .sync.describing import info as info
+from .sync.overview import info as info
 from .sync.removing import remove as remove
 from .sync.updating import index_sources as index_sources
 from .writing.buffered import BufferedWriter as BufferedWriter
