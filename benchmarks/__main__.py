@@ -18,6 +18,7 @@ NAMES = [
     "engine",
     "lemmas",
     "scale",
+    "page",
     "questions",
     "readers",
     "everywhere",

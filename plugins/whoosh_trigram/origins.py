@@ -53,6 +53,14 @@ def with_correction(
     return tag_labels(tags, SUPPLIED_LANGUAGE in labels[ORIGIN])
 
 
+def with_rules(
+    labels: Mapping[str, Sequence[str]], rules: Sequence[str]
+) -> dict[str, tuple[str, ...]]:
+    """`tag_labels` with other rules holding."""
+    tags = tags_from(labels[LANGUAGE][0], labels[ORIGIN])._replace(rules=rules)
+    return tag_labels(tags, SUPPLIED_LANGUAGE in labels[ORIGIN])
+
+
 def is_guessed(tags: Tags) -> bool:
     """Whether a document's category is left to the model and the job."""
     return tags.corrected is None and not tags.supplied

@@ -100,6 +100,10 @@ class LabelColumn(NamedTuple):
         """By code, whether a list has any of some names."""
         wanted = np.zeros(len(self.names), bool)
         wanted[[self.number_of(name) for name in names if self.number_of(name) >= 0]] = True
+        return self.having_any(wanted)
+
+    def having_any(self, wanted: Bools) -> Bools:
+        """`having`, given whether each of the `names` is wanted."""
         before = np.append(0, wanted[self.members].cumsum())
         found: Bools = before[self.starts[1:]] != before[self.starts[:-1]]
         return found
@@ -109,13 +113,28 @@ class LabelColumn(NamedTuple):
         number = bisect_left(self.names, name)
         return number if self.names[number : number + 1] == [name] else -1
 
-    def counts(self, documents: Int32s) -> dict[str | None, int]:
-        """How many of some documents have each label. Those with none count for None."""
+    def renamed(self, new_names: Sequence[str | None]) -> "LabelColumn":
+        """With a new name for each of the `names`, or None to drop it. Equal ones become one."""
+        names = sorted({name for name in new_names if name is not None})
+        numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+        members = np.array([numbers.get(name, -1) for name in new_names], np.int64)[self.members]
+        owners, width = np.arange(len(self.starts) - 1).repeat(np.diff(self.starts)), len(names) + 1
+        owners, members = np.divmod(np.unique((owners * width + members)[members >= 0]), width)
+        starts = owners.searchsorted(np.arange(len(self.starts))).astype(np.int32)
+        return self._replace(names=names, starts=starts, members=members.astype(np.int32))
+
+    def tally(self, documents: Int32s) -> Int64s:
+        """How many of some documents have each of the `names` and, last, how many have none."""
         by_code, counts = (
             np.zeros(_WAYS * len(self.starts), np.int32),
             np.zeros(len(self.names) + 1, int),
         )
         _count(documents, self.codes, self.starts, self.members, by_code, counts)
+        return counts
+
+    def counts(self, documents: Int32s) -> dict[str | None, int]:
+        """How many of some documents have each label. Those with none count for None."""
+        counts = self.tally(documents)
         used, names = counts.nonzero()[0], self.names
         pairs = zip(used.tolist(), counts[used].tolist(), strict=True)
         return {names[label] if label < len(names) else None: count for label, count in pairs}

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from whoosh import fields
 
-from trigram_index.base.document import Tags, category_names
+from trigram_index.base.document import Document, Tags, category_names
 from trigram_index.base.language_codes import language_code
 from trigram_index.base.types import Float64s, Int64s
 from trigram_index.engine.blobs import ABSENT
@@ -27,7 +27,8 @@ from whoosh_trigram.codec.numbers import MISSING, part_of, to_codes
 from whoosh_trigram.codec.scanning import IndexedBatch
 from whoosh_trigram.codec.values import BOOST, LENGTH, SIZE_UNIT, SIZES
 from whoosh_trigram.codec.word_fields import Run, Tokens, add_word_field, in_languages, tokens_of
-from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels, with_correction
+from whoosh_trigram.metadata import DATE, document_from
+from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels, with_correction, with_rules
 from whoosh_trigram.schema import (
     CATEGORY,
     CONFIDENCES,
@@ -99,7 +100,11 @@ class Batch(NamedTuple):
         tagger = Tagger() if self.recipe is None else self.recipe.tagger()
         scanned = IndexedBatch(tagger.model, tagger.identifier, supplied)
         given = [one.supplied for one in extras], [one.margins for one in extras]
-        tags, words = tagger.read(texts, languages, *given, scanned), list[Words | None]()
+        described = self._described() if tagger.rules and tagger.rules.fields else []
+        tags, words = (
+            tagger.read(texts, languages, *given, scanned, described),
+            list[Words | None](),
+        )
         for column, name in enumerate(tagged_fields(self.schema)):
             analyzer, own = self.schema[name].analyzer, None
             if analyzer.may_change_tags or not analyzer.reads_scan:
@@ -110,11 +115,19 @@ class Batch(NamedTuple):
             key = one.language, extra.language, one.model, extra.supplied, *one.rules
             if (new := extra.kept_tags or known.get(key)) is None:
                 new = known[key] = tag_labels(one, extra.language is not None)
+            elif extra.kept_tags and described and DATE in self.schema:
+                new = with_rules(new, one.rules)  # Its folder or date may not be what it was.
             labels.append(new)
         confidences = np.full(len(tags), np.nan)
         if tagger.model is not None:
             confidences[:] = list(map(attrgetter("category_confidence"), tags))  # None is NaN.
         return scanned, words, labels, confidences
+
+    def _described(self) -> list[Document]:
+        names = tagged_fields(self.schema)
+        titles = (dict(zip(names, one.texts, strict=True)).get("title", "") for one in self.drafts)
+        pairs = zip(titles, (one.extras for one in self.drafts), strict=True)
+        return [document_from(title, extra.labels, extra.numbers) for title, extra in pairs]
 
     def _add_words(self, out: SegmentBuilder, name: str, fresh: Tokens, lengths: Int64s) -> None:
         field, drafts, parts = self.schema[name], self.drafts, [fresh]

@@ -10,15 +10,21 @@ from trigram_index.base.errors import QueryError, TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.base.types import Int32s
 from trigram_index.engine.budget import query_budget
+from trigram_index.engine.matches import Matches
 from trigram_index.readers.paths import printable_path, resolved
+from whoosh_trigram import metadata
+from whoosh_trigram.metadata import DATE, FILE_NAME, TYPE
 from whoosh_trigram.origins import tags_of
+from whoosh_trigram.query.columns import kept_columns
+from whoosh_trigram.query.conditions import with_file_names
 from whoosh_trigram.query.evaluation import evaluate, narrowed
+from whoosh_trigram.query.filters import Filters, facet_counts, filtered
 from whoosh_trigram.query.highlighting import Marker, Spans
 from whoosh_trigram.query.lookups import Word
 from whoosh_trigram.query.parser import QueryParser
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.relaxing import Relaxed, relax
-from whoosh_trigram.query.snippets import all_spans, first_spans, snippet_of
+from whoosh_trigram.query.snippets import all_spans, anchor_of, first_spans, snippet_of
 from whoosh_trigram.query.sorting import RELEVANCE, first_matches
 from whoosh_trigram.query.spelling import likely_spellings, respelt
 from whoosh_trigram.query.view import View, view_of
@@ -36,7 +42,7 @@ def find(
     timelimit: float | None = None,
     *,
     sort: str | None = None,
-    filters: Mapping[str, Sequence[str]] | None = None,
+    filters: Filters | None = None,
 ) -> dict[str, Any]:
     """Search every tagged field, in any of the languages and any of the categories.
 
@@ -45,7 +51,11 @@ def find(
     words". The languages and categories only narrow the hits, and never change that choice.
     `suggestion` may be the query with its misspelt words corrected. A hit's `marks` are the matches
     in its snippet, and `title_marks` those in its title. A query that needs more than `timelimit`
-    seconds raises `QueryError`. `sort="unsure"` lists first those whose category is least sure.
+    seconds raises `QueryError`. `sort` is "relevance", "newest", "oldest" or "unsure", which lists
+    first those whose category is least sure.
+
+    `filters` maps the names of facets to values that must all hold. Choosing a value of `facets`
+    in that way gives as many hits as its count.
     """
     if limit < 0 or offset < 0:
         raise TrigramError("the limit and the offset can't be negative")
@@ -58,12 +68,16 @@ def find(
         for field, names in chosen.items()
         if names
     ]
-    terms += [[query.Term(field, one)] for field, given in (filters or {}).items() for one in given]
     view, allowed = view_of(searcher), query.And(list(map(query.Or, terms)))
+
+    def narrow(matches: Matches) -> Matches:
+        matches = narrowed(matches, allowed, searcher) if terms else matches
+        return filtered(matches, filters or {}, searcher)
+
     with query_budget(timelimit):
         typed = _parse(searcher.schema, text)
         how, q, matches, spellings = _answer(searcher, typed, text)
-        matches = narrowed(matches, allowed, searcher) if terms else matches
+        matches = narrow(matches)
         first = first_matches(view, matches, sort or RELEVANCE, offset + limit)
         numbers, scores = (one[offset:].tolist() for one in first)
         markers = _markers(view, q) if numbers else {}
@@ -73,14 +87,15 @@ def find(
             "facets": {
                 field: _counts(view.snapshot.labels(field).counts(matches.documents))
                 for field in chosen
-            },
+            }
+            | facet_counts(view, matches.documents, filters or {}),
         }
         if how:
             result["relaxed"] = how
         if not len(matches.documents):
             spellings = {}
             with suppress(QueryError):  # The answer stands, even with no time left to correct it.
-                within = narrowed(view.everything(), allowed, searcher).documents if terms else None
+                within = narrow(view.everything()).documents if terms or filters else None
                 spellings = _spellings(searcher, typed, within)
         if spellings and (suggestion := respelt(text, spellings)) != text:
             result["suggestion"] = suggestion
@@ -97,7 +112,8 @@ def show(searcher: searching.Searcher, identity: str, text: str = "") -> dict[st
         (stored[field], all_spans(markers[field].for_document(number), stored[field]))
         for field in _text_fields(schema, stored)
     ]
-    return {"fields": {}, **_summary(schema, stored, number, markers), "texts": texts}
+    summary, (text, spans) = _summary(schema, stored, number, markers), next(iter(texts), ("", []))
+    return {"fields": {}, **summary, **_page(stored, text, spans[:1]), "texts": texts}
 
 
 def _parse(schema: fields.Schema, text: str) -> query.Query:
@@ -107,7 +123,9 @@ def _parse(schema: fields.Schema, text: str) -> query.Query:
 
 
 def _answer(searcher: searching.Searcher, q: query.Query, text: str) -> Relaxed:
-    exact = Relaxed("", q, evaluate(q, searcher), {})
+    schema = searcher.schema
+    asked = with_file_names(q, tagged_fields(schema)) if FILE_NAME in schema else q
+    exact = Relaxed("", q, evaluate(asked, searcher), {})
     return exact if len(exact.matches.documents) else relax(q, text, searcher) or exact
 
 
@@ -175,16 +193,24 @@ def number_at_path(searcher: searching.Searcher, path: str) -> int | None:
 
 
 def export(searcher: searching.Searcher, corrections: bool = False) -> Iterator[dict[str, Any]]:
-    """`describe` for every document or, with `corrections`, the corrected ones as training records.
+    """Every document's id, tags, title, metadata and kept columns, which are its `fields`.
 
-    Those have `id`, `title`, `text`, `language` and the `categories` that the user gave. One that
-    was corrected to no category is left out, since training has no use for it.
+    With `corrections`, it gives the corrected ones as training records instead. Those have `id`,
+    `title`, `text`, `language` and the `categories` that the user gave. One that was corrected to
+    no category is left out, since training has no use for it.
     """
     schema = searcher.schema
     if corrections:
         corrected = view_of(searcher).corrections.items()
         return (_training_record(searcher, number, names) for number, names in corrected if names)
-    return (describe(schema, stored, number) for number, stored in searcher.reader().iter_docs())
+    columns, documents = kept_columns(schema).values(), searcher.reader().iter_docs()
+    return (
+        describe(schema, stored, number)
+        | {"title": str(stored.get("title") or "")}
+        | (metadata.described(stored) if DATE in schema else {})
+        | ({"fields": {name: stored.get(name) for name in columns}} if columns else {})
+        for number, stored in documents
+    )
 
 
 def _training_record(
@@ -220,16 +246,24 @@ def _hit(
     searcher: searching.Searcher, number: int, score: float, markers: Mapping[str, Marker]
 ) -> dict[str, Any]:
     schema, stored = searcher.schema, searcher.stored_fields(number)
-    snippet, marks = "", Spans()
+    snippet, marks, page = "", Spans(), dict[str, int]()
     for field in _text_fields(schema, stored):
         words = searcher.doc_field_length(number, field)
         spans = first_spans(markers[field].for_document(number), stored[field], words)
         if spans or not snippet:
             snippet, marks = snippet_of(stored[field], spans)
+            page = _page(stored, stored[field], spans)
         if spans:
             break
     summary = _summary(schema, stored, number, markers)
-    return {**summary, "score": score, "snippet": snippet, "marks": marks}
+    return {**summary, **page, "score": score, "snippet": snippet, "marks": marks}
+
+
+def _page(stored: Mapping[str, Any], text: str, spans: Spans) -> dict[str, int]:
+    """For a PDF, the page of the match that a snippet shows. Form feeds part its pages."""
+    if stored.get(TYPE) != "pdf":
+        return {}
+    return {"page": 1 + text.count("\f", 0, anchor_of(text, spans))}
 
 
 def _summary(
@@ -237,16 +271,13 @@ def _summary(
 ) -> dict[str, Any]:
     title, marker = str(stored.get("title") or ""), markers.get("title")
     described = describe(schema, stored, number)
-    kept = {
-        name: stored[name]
-        for name, field in schema.items()
-        if type(field) is fields.STORED and name in stored and name != "margins"
-    }
+    kept = {name: stored[name] for name in kept_columns(schema).values() if name in stored}
     return {
         "id": described.pop("id"),
         "title": title,
         "title_marks": all_spans(marker.for_document(number), title) if marker and title else [],
         **described,
+        **(metadata.described(stored) if DATE in schema else {}),
         "origins": tags_of(stored).origins,
         **({"fields": kept} if kept else {}),
     }

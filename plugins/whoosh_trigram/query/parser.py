@@ -2,8 +2,9 @@
 
 import copy
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from whoosh import fields, index, qparser, query
@@ -12,15 +13,19 @@ from trigram_index.base.errors import QueryError as QueryError
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.text.alphabet import is_unspaced
+from whoosh_trigram.metadata import DATE, PREFIX
 from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.conditions import Between, condition, condition_fields
 from whoosh_trigram.query.lookups import Word
 from whoosh_trigram.query.syntax import (
     LONGEST_QUERY,
+    FieldsPlugin,
     FuzzyPlugin,
     LimitError,
     MinusPlugin,
     NearPlugin,
     PhrasePlugin,
+    RangePlugin,
     checked,
 )
 from whoosh_trigram.query.tokens import TokenReader
@@ -73,9 +78,23 @@ class QueryParser(qparser.QueryParser):
         self._boosts = dict(fieldboosts or {})
         self._languages = None if languages is None else language_codes(languages)
 
+    @cached_property
+    def _conditions(self) -> dict[str, str]:
+        return condition_fields(self.schema)
+
+    @property
+    def field_names(self) -> Container[str]:
+        """The names that may stand before a colon."""
+        return _Either(self.schema, self._conditions)
+
     def default_set(self) -> list[qparser.Plugin]:
         replaced = qparser.PhrasePlugin | qparser.OperatorsPlugin
-        kept = (one for one in super().default_set() if not isinstance(one, replaced))
+        extended = {qparser.FieldsPlugin: FieldsPlugin(), qparser.RangePlugin: RangePlugin()}
+        kept = (
+            extended.get(type(one), one)
+            for one in super().default_set()
+            if not isinstance(one, replaced)
+        )
         operators = MinusPlugin() if self._lenient else qparser.OperatorsPlugin()
         return [*kept, operators, PhrasePlugin(), FuzzyPlugin(), NearPlugin()]
 
@@ -88,7 +107,7 @@ class QueryParser(qparser.QueryParser):
         parser = copy.copy(self)  # Threads may share a parser, and this is about one text.
         parser._heeds_capitals = not text.isupper() or len(text.split()) == 1
         try:
-            return parser._parse_syntax(_letters_marked(as_syntax(text, self.schema)), debug)
+            return parser._parse_syntax(_letters_marked(as_syntax(text, self.field_names)), debug)
         except LimitError:
             raise
         except TrigramError:
@@ -187,7 +206,7 @@ class QueryParser(qparser.QueryParser):
         (tagged, others), text = self._split(fieldname), unescaped(text)
         parts = [
             self._other_term(name, text, query.Term, boost, True, True)
-            if isinstance(self.schema[name], Labels)
+            if name in self._conditions or isinstance(self.schema[name], Labels)
             else stock(name)
             for name in others
         ]
@@ -198,6 +217,8 @@ class QueryParser(qparser.QueryParser):
     ) -> query.Query:
         if edits > MOST_EDITS:
             raise LimitError(f"a fuzzy word may have at most {MOST_EDITS} edits")
+        if fieldname in self._conditions:
+            raise QueryError(f"{fieldname}: takes no fuzzy word")
         tagged, others = self._split(fieldname)
         parts = [
             query.FuzzyTerm(name, word, boost, edits, fixed)
@@ -224,6 +245,12 @@ class QueryParser(qparser.QueryParser):
     def _other_term(
         self, name: str, text: str, termclass: type, boost: float, *switches: bool
     ) -> query.Query:
+        if name in self._conditions:
+            text += "*" * issubclass(termclass, query.Prefix)
+            wild = issubclass(termclass, query.PatternQuery)
+            return condition(self._conditions[name], text, wild).with_boost(boost)
+        if name in self.schema and not self.schema[name].indexed:
+            raise QueryError(f"the field {name!r} can't be searched")
         if name == LANGUAGE and termclass is query.Term:
             if self._lenient and not _is_language(text):
                 return query.Term(LANGUAGE, text)
@@ -241,6 +268,8 @@ class QueryParser(qparser.QueryParser):
         """Join the plain words of each And into one query: stop words depend on each other."""
         if isinstance(q, AllWords):
             return AllWords(q.fields, _with_spans(q), languages, False, operand, self._lenient)
+        if isinstance(q, query.TermRange) and q.fieldname in self._conditions:
+            return _range(self._conditions[q.fieldname], q)
         if isinstance(q, query.TermRange) and " " in q.fieldname:
             bounds = q.start, q.end, q.startexcl, q.endexcl, q.boost
             return query.Or([query.TermRange(name, *bounds) for name in q.fieldname.split()])
@@ -270,6 +299,23 @@ class QueryParser(qparser.QueryParser):
             if len(children) == 1 and q.boost == 1
             else query.And(children, boost=q.boost)
         )
+
+
+class _Either(Container[str]):
+    def __init__(self, *containers: Container[str]) -> None:
+        self._containers = containers
+
+    def __contains__(self, name: object) -> bool:
+        return any(name in container for container in self._containers)
+
+
+def _range(field: str, q: query.TermRange) -> query.Query:
+    if field == DATE:
+        opening, closing = "[{"[q.startexcl], "]}"[q.endexcl]
+        return condition(field, f"{opening}{q.start or ''} TO {q.end or ''}{closing}")
+    if field.startswith(PREFIX):
+        raise QueryError(f"{q.fieldname}: takes no range")
+    return Between(field, q)
 
 
 def _letters_marked(text: str) -> str:

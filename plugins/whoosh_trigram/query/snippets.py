@@ -37,8 +37,8 @@ def _spans_in(marker: DocumentMarker, text: str, start: int, end: int) -> Spans:
     return [(start + first, start + last) for first, last in marker.spans(text[start:end])]
 
 
-def snippet_of(text: str, spans: Spans) -> tuple[str, Spans]:
-    """The stretch with the most different matches, on one line."""
+def anchor_of(text: str, spans: Spans) -> int:
+    """Where the stretch with the most different matches starts."""
 
     def variety(first: int) -> int:
         near = (
@@ -48,7 +48,12 @@ def snippet_of(text: str, spans: Spans) -> tuple[str, Spans]:
         )
         return len(set(near))
 
-    anchor = spans[max(range(min(len(spans), 100)), key=variety)][0] if spans else 0
+    return spans[max(range(min(len(spans), 100)), key=variety)][0] if spans else 0
+
+
+def snippet_of(text: str, spans: Spans) -> tuple[str, Spans]:
+    """The stretch with the most different matches, on one line."""
+    anchor = anchor_of(text, spans)
     start = max(anchor - _LEAD, 0)
     if start and (space := text.find(" ", start, anchor)) >= 0:
         start = space + 1

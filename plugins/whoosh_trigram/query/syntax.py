@@ -1,6 +1,7 @@
 """Additions to Whoosh's query syntax, and the checks that it lacks."""
 
 import re
+from types import SimpleNamespace
 from typing import Any
 
 from whoosh import qparser, query
@@ -81,6 +82,30 @@ class PhrasePlugin(plugins.PhrasePlugin):
         def create(self, parser: Any, match: re.Match[str]) -> Any:
             slop = min(int(match["slop"] or 1), FARTHEST_NEAR)
             return PhrasePlugin.PhraseNode(match["text"], match.start("text"), slop)
+
+
+class FieldsPlugin(plugins.FieldsPlugin):
+    """Whoosh's ``field:``, for all the names that the parser knows, and not only its schema's."""
+
+    def do_fieldnames(self, parser: Any, group: Any) -> Any:
+        names = getattr(parser, "field_names", parser.schema)
+        return super().do_fieldnames(SimpleNamespace(schema=names), group)
+
+
+class RangePlugin(plugins.RangePlugin):
+    """Whoosh's ranges. It would fail to analyse the ends of one in a field that is only stored."""
+
+    class RangeNode(syntax.RangeNode):
+        def query(self, parser: Any) -> Any:
+            name = self.fieldname
+            if name and name in parser.schema and not parser.schema[name].indexed:
+                return query.TermRange(name, self.start, self.end, self.startexcl, self.endexcl)
+            return super().query(parser)
+
+    class RangeTagger(plugins.RangePlugin.RangeTagger):
+        def create(self, parser: Any, match: re.Match[str]) -> Any:
+            node = super().create(parser, match)
+            return RangePlugin.RangeNode(node.start, node.end, node.startexcl, node.endexcl)
 
 
 class FuzzyPlugin(plugins.FuzzyTermPlugin):

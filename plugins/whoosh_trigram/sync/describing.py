@@ -1,109 +1,57 @@
-"""What an index holds, where that came from, and how it is tagged."""
+"""The metadata that a document gets in an index of files."""
 
-import os
-from collections import Counter
-from contextlib import suppress
+import re
+from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
+from whoosh import fields
 
-from trigram_index.base.types import StrPath
-from trigram_index.readers.paths import STANDARD_INPUT, lineage, printable_path
-from whoosh_trigram.index import TaggedIndex, open_dir
-from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, LanguageStopFilter, tagged_fields
-from whoosh_trigram.settings import OPTIONS, Recipe
-from whoosh_trigram.sync.documents import DIGEST, Catalogue
-from whoosh_trigram.sync.ledger import Ledger
+from trigram_index.base.document import Document
+from trigram_index.base.metadata import folder_of, usual_type
+from trigram_index.readers.dates import parse_date
+from whoosh_trigram.metadata import metadata_values
+from whoosh_trigram.query.columns import kept_columns
+from whoosh_trigram.sync.documents import ID, SOURCE
 
-
-def info(folder: StrPath) -> dict[str, Any]:
-    """Describe the index in a folder, as plain data. It never writes, and waits for no writer.
-
-    The keys are `documents`, `corrections`, `bytes`, `segments`, `fields`, `languages` and
-    `categories` (counts, largest first), `model`, `rules`, `options` (those that aren't at their
-    default), `sources` and `removed`. A document counts for the innermost source that it lies in.
-    """
-    ix = open_dir(folder, readonly=True)
-    with ix.searcher() as searcher:
-        view = view_of(searcher)
-        recipe = Recipe.of(ix.storage, view.schema)
-        tagger = recipe.tagger() if recipe.options["model"] or recipe.options["rules"] else None
-        model = tagger and tagger.model
-        return {
-            "documents": int(searcher.doc_count()),
-            "corrections": len(view.corrections),
-            "bytes": _size(folder),
-            "segments": len(view.snapshot.segments),
-            "fields": view.schema.stored_names(),
-            "languages": _counts(view, LANGUAGE),
-            "categories": _counts(view, CATEGORY),
-            "model": {
-                "kind": type(model).__name__,
-                "categories": list(model.categories),
-                "languages": list(model.languages),
-                "bytes": len(recipe.copies["model"]),
-            }
-            if model
-            else None,
-            "rules": list(tagger.rules.names) if tagger and tagger.rules else [],
-            "options": _options(recipe, view),
-            **(_sources(ix, view) if DIGEST in view.schema else {"sources": [], "removed": []}),
-        }
+# The name of an attachment or of a file in an archive, which may have a number if it is repeated.
+_PART_NAME = re.compile(r"([^#/]+\.[^\W\d]\w*)(?: \(\d+\))?$")
 
 
-def _size(folder: StrPath) -> int:
-    total = 0
-    for file in list(os.scandir(folder)):
-        with suppress(FileNotFoundError):  # A writer may have just merged it away.
-            total += file.stat().st_size if file.is_file() else 0
-    return total
-
-
-def _counts(view: View, field: str) -> dict[str, int]:
-    if not view.size:
-        return {}
-    live = np.flatnonzero(view.snapshot.live).astype(np.int32)
-    counts = view.snapshot.labels(field).counts(live)
-    named = [(name, count) for name, count in counts.items() if name is not None]
-    return dict(sorted(named, key=lambda pair: (-pair[1], pair[0])))
-
-
-def _options(recipe: Recipe, view: View) -> dict[str, object]:
-    options: dict[str, object] = {
-        name: "custom" if name in recipe.copies else value
-        for name, value in recipe.options.items()
-        if name not in ("rules", "model") and value != OPTIONS[name]
+def metadata_of(document: Document, path: str) -> dict[str, object]:
+    """The field values for a document of a file. Kept columns feed the fields of their names."""
+    name = _file_name(document.id, path)
+    if not document.fields:
+        return metadata_values(document._replace(path=path), name)
+    kept = {
+        column.lower(): value.strip()
+        for column, value in document.fields.items()
+        if isinstance(value, str) and value.strip()
     }
-    for part in (part for name in tagged_fields(view.schema) for part in view.schema[name].parts):
-        if isinstance(part, LanguageStopFilter):
-            lists = {"stop_words": part.replace, "extra_stop_words": part.extend}
-            options |= {name: sorted(words) for name, words in lists.items() if words}
-    return options
+    if "folder" in kept:
+        path = "/".join(filter(None, [folder_of(path), kept["folder"].strip("/"), "-"]))
+    fed = document._replace(
+        date=document.stated_date or parse_date(kept.get("date")) or document.date,
+        type=usual_type(kept.get("type", document.type)),
+        sender=document.sender or kept.get("from", ""),
+        recipients=document.recipients
+        or re.split(r"(?<=>)\s*,|;|,(?=\s*\S+@)", kept.get("to", "")),
+        path=path,
+    )
+    return metadata_values(fed, name)
 
 
-def _sources(ix: TaggedIndex, view: View) -> dict[str, object]:
-    ledger = Ledger(ix)
-    roots, files, documents = ledger.sources, Counter[str](), Counter[str]()
-    for path, count in Catalogue(view).counts.items():
-        # Standard input, and a file whose source is forgotten, stand for themselves.
-        root = next((root for root in lineage(path) if root in roots), path)
-        files[root] += 1
-        documents[root] += count
-    sources = []
-    for root in sorted(roots | documents.keys()):
-        options = {name: one for name, one in ledger.selection.options.get(root, {}).items() if one}
-        if patterns := ledger.selection.exclusions.get(root):
-            options["exclude"] = sorted(patterns)
-        sources.append(
-            {
-                "path": printable_path(root),
-                "missing": root != STANDARD_INPUT and not os.path.exists(root),
-                "files": files[root],
-                "documents": documents[root],
-                "options": options,
-            }
-        )
-    paths = sorted(path for path in ledger.removals.paths if not roots.isdisjoint(lineage(path)))
-    ids = (record.id for record in ledger.removals.records)
-    return {"sources": sources, "removed": [*map(printable_path, paths), *ids]}
+def inferred_metadata(schema: fields.Schema, stored: Mapping[str, Any]) -> dict[str, object]:
+    """What can be told without its file of a document that was indexed with no metadata."""
+    path, identity = stored.get(SOURCE, ""), stored.get(ID, "")
+    name = _file_name(identity, path) or path.rpartition("/")[2]
+    kept = {field: stored.get(field) for field in kept_columns(schema).values()}
+    extension = name.rpartition(".")[2] if "." in name else ""
+    return metadata_of(Document(identity, "", fields=kept, type=usual_type(extension)), path)
+
+
+def _file_name(identity: str, path: str) -> str:
+    """Records and the messages of a mailbox have none, or its name would find them all."""
+    if identity == path:
+        return path.replace("\\", "/").rpartition("/")[2]
+    part = identity.startswith(f"{path}#") and _PART_NAME.search(identity, len(path))
+    return part[1] if part else ""

@@ -12,12 +12,13 @@ import numpy as np
 from whoosh import columns, fields
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import TrigramError
 from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.readers.paths import printable_path, system_path
 from whoosh_trigram.codec.values import COLUMN
+from whoosh_trigram.metadata import STORED_FIELDS, metadata_fields
+from whoosh_trigram.query.columns import COLUMN_PREFIX
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import (
     CATEGORY,
@@ -31,7 +32,7 @@ from whoosh_trigram.schema import (
 ID, TITLE, BODY, SOURCE, DIGEST, MARGINS = "id", "title", "body", "source_file", "digest", "margins"
 OWN_FIELDS = {
     ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,
-    SPELLINGS_PREFIX + TITLE, SPELLINGS_PREFIX + BODY, *CONFIDENCES,
+    SPELLINGS_PREFIX + TITLE, SPELLINGS_PREFIX + BODY, *CONFIDENCES, *STORED_FIELDS,
 }  # fmt: skip
 _DIGEST_BYTES = 12
 _TITLE_BOOST = 2.0
@@ -54,6 +55,7 @@ def new_schema() -> fields.Schema:
             SOURCE: fields.ID(stored=True),
             DIGEST: fields.COLUMN(columns.FixedBytesColumn(_DIGEST_BYTES)),
             MARGINS: fields.STORED(),
+            **metadata_fields(),
         }
     )
 
@@ -61,16 +63,13 @@ def new_schema() -> fields.Schema:
 def kept_field(column: str) -> str:
     """The stored field for a column that is kept. Whoosh allows no space or leading underscore."""
     name = "_".join(column.split()).lstrip("_")
-    if not name or name in OWN_FIELDS:
-        raise TrigramError(
-            f"the column {column!r} can't be kept: the index has its own field of that name"
-        )
-    return name
+    return COLUMN_PREFIX + name if not name or name in OWN_FIELDS else name
 
 
 def digest_of(document: Document) -> bytes:
+    """Of the content. The date and the like are left out: they change without it."""
     digest = hashlib.sha256(document.text.encode(errors="surrogatepass"))
-    digest.update(json.dumps(document[2:]).encode())
+    digest.update(json.dumps(document[2:7]).encode())
     return digest.digest()[:_DIGEST_BYTES]
 
 

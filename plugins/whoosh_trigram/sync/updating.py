@@ -6,12 +6,20 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
+import numpy as np
 from whoosh import fields
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import EmptyFileError, PassedOver, ReadError, TrigramError
+from trigram_index.base.errors import (
+    EmptyFileError,
+    PassedOver,
+    ReadError,
+    TrigramError,
+    UnclearDates,
+)
 from trigram_index.base.parallel import executor_for
 from trigram_index.base.types import Progress, StrPath
 from trigram_index.readers.folders import Entry, check_exists
@@ -30,6 +38,7 @@ from trigram_index.readers.sources import (
 from whoosh_trigram.arguments import KEEP, Keep, given
 from whoosh_trigram.codec.drafts import CORRECTED, KEPT_TAGS, MARGINS
 from whoosh_trigram.index import NoIndexError, open_dir
+from whoosh_trigram.metadata import DATE, UTC_OFFSET, metadata_fields
 from whoosh_trigram.origins import kept_tags, supplied_values
 from whoosh_trigram.query.searcher import Searcher
 from whoosh_trigram.query.view import view_of
@@ -38,6 +47,7 @@ from whoosh_trigram.settings import OPTIONS
 from whoosh_trigram.sync import documents
 from whoosh_trigram.sync.corrections import Heirs
 from whoosh_trigram.sync.creating import new_index
+from whoosh_trigram.sync.describing import inferred_metadata, metadata_of
 from whoosh_trigram.sync.documents import Catalogue, Indexed, digest_of, kept_field
 from whoosh_trigram.sync.ledger import FileRecord, Ledger, content_digest, reading_of
 from whoosh_trigram.sync.planning import Plan, staying
@@ -46,6 +56,7 @@ from whoosh_trigram.writing.writer import Writer
 if TYPE_CHECKING:
     from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
 
+_DATES = DATE, UTC_OFFSET
 _STOP_LISTS = "stop_words", "extra_stop_words"
 # Nothing but a byte order mark and white space, in any Unicode encoding.
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+")
@@ -170,6 +181,8 @@ class _Run:
         self._waiting: list[tuple[Entry, Document]] = []
         self._contents: dict[str, str] = {}
         self._blank: set[str] = set()
+        self._gains_metadata = DATE not in self.writer.schema
+        self._redated: dict[int, list[object]] = {}  # the values of `_DATES`, by document number
         # A document that turns up under another id keeps the tags that it had.
         paths = *self._unread, *self.plan.dropped
         leaving = [one for path in paths for one in self.catalogue.from_file(path)]
@@ -178,6 +191,8 @@ class _Run:
         self._heirs = Heirs(self._corrections, leaving)
 
     def start(self) -> None:
+        for name, field in metadata_fields().items() if self._gains_metadata else ():
+            self.writer.add_field(name, field)
         for options in self.ledger.selection.options.values():
             for name in map(kept_field, options.get("keep_columns", ())):
                 if name not in self.writer.schema:
@@ -204,6 +219,8 @@ class _Run:
         for result in self.ledger.removals.filtered(entry, old_path, contents):
             if isinstance(result, Document):
                 self._offer(entry, result)
+            elif isinstance(result, UnclearDates):
+                self.on_error(result)
             elif isinstance(result, PassedOver):
                 result.stays = not self.prune and self._live(result.id or "") is not None
                 if result.stays:
@@ -240,28 +257,36 @@ class _Run:
         for values in self._heirs.settled():
             self.writer.add_document(**values)
         summary = self.summary
-        if self.retag:
-            self._tag_again()
-        else:
+        if self._redated:
+            dates = dict(zip(_DATES, np.array(list(self._redated.values()), float).T, strict=True))
+            self.writer.set_columns(np.array(list(self._redated)), {}, dates)
+        if self.retag or self._gains_metadata:
+            self._add_again()
+        if not self.retag:
             counts = self.catalogue.counts
             summary.unchanged = len(self._kept) + sum(counts.get(p, 0) for p in self.plan.unchanged)
         self.plan.forget_spent_sources()
         changed = self.retag or self.writer.renews or bool(self._removed or summary.added)
-        return self.ledger.save() or changed
+        return self.ledger.save() or changed or self._gains_metadata or bool(self._redated)
 
     def _was_emptied(self, entry: Entry, old_path: str) -> bool:
         record = self.ledger.files.get(old_path)
         return bool(entry.stamp) and (record is None or record.size != entry.size)
 
-    def _tag_again(self) -> None:
+    def _add_again(self) -> None:
+        """The documents that were not replaced: to tag them afresh, or to give them metadata."""
         for one in self.catalogue.all():
             if one.number not in self._removed:
-                values = supplied_values(self.searcher.stored_fields(one.number))
+                values = supplied_values(stored := self.searcher.stored_fields(one.number))
+                if self._gains_metadata:
+                    values |= inferred_metadata(self.writer.schema, stored)
+                if not self.retag:
+                    values[KEPT_TAGS] = kept_tags(stored)
                 values |= {documents.DIGEST: one.digest, MARGINS: values.get(documents.MARGINS, ())}
                 values[CORRECTED] = self._corrections.get(one.number)
                 self._remove(one)
                 self.writer.add_document(**values)
-                self.summary.retagged += 1
+                self.summary.retagged += self.retag
 
     def _offer(self, entry: Entry, document: Document) -> None:
         digest, old_path = digest_of(document), self.plan.moves.get(entry.path, entry.path)
@@ -298,11 +323,15 @@ class _Run:
         self, old: Indexed | None, entry: Entry, document: Document, digest: bytes
     ) -> None:
         same = old is not None and old.digest == digest
+        metadata = metadata_of(document, entry.name)
         if old is None:
             self.summary.added += 1
         elif same and old.path == entry.path:
             self._kept.add(old.number)
-            return
+            if self._updated_in_place(old.number, metadata):
+                return
+            self._remove(old)
+            self.summary.retagged += self.retag
         else:
             self._remove(old)
             self.summary.moved += same
@@ -311,6 +340,7 @@ class _Run:
             documents.ID: document.id, documents.SOURCE: entry.name, documents.DIGEST: digest,
             documents.TITLE: document.title, documents.BODY: document.text,
             LANGUAGE: document.language, CATEGORY: document.categories,
+            **{name: value for name, value in metadata.items() if value is not None},
         }  # fmt: skip
         if document.margins:
             values[documents.MARGINS] = values[MARGINS] = document.margins
@@ -321,6 +351,25 @@ class _Run:
         by_place = document.id.startswith(entry.name)
         if not self._corrections or self._heirs.settle(values, old, digest, by_place):
             self.writer.add_document(**values)
+
+    def _updated_in_place(self, number: int, metadata: dict[str, object]) -> bool:
+        """Whether a document has this metadata, or needed only a new date, as in a touched file."""
+        view = view_of(self.searcher)
+        held = {name: view.stored(name, number) for name in metadata}
+        differing = {
+            name for name, value in metadata.items() if held[name] not in (value, value or [])
+        }
+        if not differing:
+            return not self._gains_metadata
+        if self.retag or self._gains_metadata or self._rules_read_metadata or differing - {*_DATES}:
+            return False
+        self._redated[number] = [metadata[name] for name in _DATES]
+        return True
+
+    @cached_property
+    def _rules_read_metadata(self) -> bool:
+        rules = self.writer.recipe.tagger().rules
+        return rules is not None and bool(rules.fields)
 
     def _drop(self, held: Iterable[Indexed]) -> None:
         for one in held:

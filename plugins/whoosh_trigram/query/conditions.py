@@ -1,0 +1,193 @@
+"""Queries on a document's date, type, people, folder, file name and kept columns."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Sequence
+from fnmatch import translate
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from whoosh import fields, query, searching
+
+from trigram_index.base import metadata
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.types import Bools, Int32s
+from trigram_index.engine.budget import spend
+from trigram_index.engine.labels import LabelColumn
+from trigram_index.engine.matches import Matches
+from trigram_index.text.words import fold, text_words
+from whoosh_trigram.metadata import DATE, FILE_NAME, PREFIX, seconds_of, word_pairs
+from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.columns import COLUMN_PREFIX, kept_columns, kept_labels
+from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.syntax import LimitError
+from whoosh_trigram.query.unspaced import Unspaced
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.words import AllWords, AnyOf
+
+_NAME_BOOST = 2.0
+_REMEMBERED_CONDITIONS = 64
+
+
+def condition_fields(schema: fields.Schema) -> dict[str, str]:
+    """The field that each name in a query stands for, where that is not an indexed field's own."""
+    kept = kept_columns(schema)
+    names = {COLUMN_PREFIX + name: field for name, field in kept.items()} | kept
+    if DATE in schema:
+        names |= {name: PREFIX + name for name in (*metadata.FIELDS, "file")}
+    names = {name.lower(): field for name, field in names.items()} | names
+    return {name: field for name, field in names.items() if not _is_indexed(schema, name)}
+
+
+def condition(field: str, text: str, pattern: bool = False) -> query.Query:
+    """The query for ``field:text``. A `pattern` has wildcards."""
+    if field == DATE:
+        return Dated(".." if text == "*" else text)
+    if field == FILE_NAME and pattern:
+        pieces = re.split(r"([*?])", re.sub(r"\.\w+$", "", text))
+        folded = (one if one in "*?" else "/".join(text_words(one).folded) for one in pieces)
+        extension = re.search(r"\.(\w+)$", text)
+        return query.Wildcard(field, "".join(folded) + (f"/{extension[1]}" if extension else ""))
+    if field == FILE_NAME:
+        return _in_file_name(text_words(text.replace("_", " ")).folded)
+    return Labelled(field, text, pattern)
+
+
+class Condition(ArrayQuery):
+    """It holds for a document or it doesn't, so all its matches score the same."""
+
+    @abstractmethod
+    def holds(self, view: View, documents: Int32s) -> Bools: ...
+
+    def matches(self, searcher: searching.Searcher) -> Matches:
+        everything = view_of(searcher).everything()
+        return everything.where(self.holds(view_of(searcher), everything.documents))
+
+
+class Dated(Condition):
+    def __init__(self, text: str) -> None:
+        try:
+            self.start, self.end = map(seconds_of, metadata.date_range(text))
+        except TrigramError as error:  # Reading it as plain words would only hide the mistake.
+            raise LimitError(str(error)) from None
+        self.fields, self.text = (DATE,), text
+
+    def __str__(self) -> str:
+        return f"date:{self.text}"
+
+    def holds(self, view: View, documents: Int32s) -> Bools:
+        seconds = view.numbers(DATE)
+        return ((seconds >= self.start) & (seconds < self.end)).take(documents)
+
+
+class Labelled(Condition):
+    """A person, a type or a folder as rules match it, or some words in a row in a kept column."""
+
+    def __init__(self, field: str, text: str, pattern: bool = False) -> None:
+        self.fields, self.text, self.pattern = (field,), text, pattern
+
+    def __str__(self) -> str:
+        return f"{self.fields[0].removeprefix(PREFIX)}:{self.text}"
+
+    def holds(self, view: View, documents: Int32s) -> Bools:
+        by_code = view.cached(_Matcher, self.fields[0]).by_code(self.text, self.pattern)
+        return by_code.take(labels_of(view, self.fields[0]).codes.take(documents))
+
+
+class Between(Condition):
+    """A range in a kept column: of numbers if its ends are numbers, and otherwise of text."""
+
+    def __init__(self, field: str, ends: query.TermRange) -> None:
+        self.fields, self.start, self.end = (field,), ends.start, ends.end
+        self.open_start, self.open_end = ends.startexcl, ends.endexcl
+
+    def __str__(self) -> str:
+        return self._shown(f"[{self.start or ''} TO {self.end or ''}]")
+
+    def holds(self, view: View, documents: Int32s) -> Bools:
+        column = labels_of(view, self.fields[0])
+        numeric = not any(np.isnan(_number(end)) for end in (self.start, self.end) if end)
+        read = _number if numeric else str.casefold
+        values: Any = np.array(list(map(read, column.names)), float if numeric else object)
+        inside = np.ones(len(values), bool)
+        if self.start:
+            inside &= values > read(self.start) if self.open_start else values >= read(self.start)
+        if self.end:
+            inside &= values < read(self.end) if self.open_end else values <= read(self.end)
+        return column.having_any(inside).take(column.codes.take(documents))
+
+
+def labels_of(view: View, field: str) -> LabelColumn:
+    kept = type(view.schema[field]) is fields.STORED
+    return view.cached(kept_labels, field) if kept else view.snapshot.labels(field)
+
+
+class _Matcher:
+    """Tests each distinct label of a field once, and remembers the latest answers."""
+
+    def __init__(self, view: View, field: str) -> None:
+        self._column, self._name = labels_of(view, field), field.removeprefix(PREFIX)
+        self._folded = [] if field.startswith(PREFIX) else _padded_words(self._column.names)
+        self.by_code = lru_cache(_REMEMBERED_CONDITIONS)(self._by_code)
+
+    def _by_code(self, text: str, pattern: bool) -> Bools:
+        names = self._column.names
+        spend(len(names))
+        if pattern:
+            fits = re.compile(translate(text.casefold().replace("[", "[[]"))).match
+            chosen = [any(map(fits, _parts(name.casefold()))) for name in names]
+        elif self._folded and (words := _padded_words([text])[0]).strip():
+            chosen = [words in folded for folded in self._folded]
+        elif self._folded:
+            chosen = [name == text for name in names]
+        else:
+            chosen = [metadata.matches(self._name, text, name) for name in names]
+        return self._column.having_any(np.array(chosen, bool))
+
+
+def with_file_names(q: query.Query, default_fields: Sequence[str]) -> query.Query:
+    """A query whose words, where it names no field, may also be in a file's name."""
+    if not isinstance(q, ArrayQuery):
+        return q.apply(lambda child: with_file_names(child, default_fields))
+    if q.fields != tuple(default_fields):
+        return q
+    if isinstance(q, AllWords):
+        ways = ([word.elsewhere, _in_file_name([word.folded])] for word in q.words)
+        either = (query.Or([way for way in pair if way is not None]) for pair in ways)
+        pairs = zip(q.words, either, strict=True)
+        return q.with_words([word._replace(elsewhere=way) for word, way in pairs])
+    if isinstance(q, AnyOf):
+        return AnyOf(q.fields, [with_file_names(way, q.fields) for way in q.ways], q.boost)
+    if isinstance(q, Unspaced):
+        return query.Or([q, _in_file_name(list(q.text))])
+    if isinstance(q, Phrase) and not any(slot.wild or slot.edits for slot in q.slots):
+        return query.Or([q, _in_file_name([slot.text for slot in q.slots])])
+    if isinstance(q, Phrase) and len(q.slots) == 1 and q.slots[0].wild:
+        return query.Or([q, query.Wildcard(FILE_NAME, q.slots[0].text)])
+    return q
+
+
+def _in_file_name(words: Sequence[str]) -> query.Query:
+    terms = [query.Term(FILE_NAME, one, _NAME_BOOST) for one in word_pairs(words) or words]
+    return terms[0] if len(terms) == 1 else query.And(terms)
+
+
+def _is_indexed(schema: fields.Schema, name: str) -> bool:
+    return name in schema and bool(schema[name].indexed)
+
+
+def _padded_words(texts: Sequence[str]) -> list[str]:
+    return [f" {' '.join(folded.split())} " for folded in fold(texts)]
+
+
+def _parts(label: str) -> list[str]:
+    """What a pattern may match: the whole, or one word, address or folder in it."""
+    return [label, *re.split(r"[\s<>/,]+", label)]
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return np.nan
