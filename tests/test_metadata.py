@@ -7,8 +7,10 @@ from datetime import datetime
 from email.message import EmailMessage
 
 import pytest
+from whoosh import fields
 
 import trigram_index as ti
+import whoosh_trigram as wt
 from trigram_index.base.metadata import date_range, matches
 from trigram_index.readers.dates import mail_date, packed_date, parse_date
 from trigram_index.readers.people import mailboxes
@@ -206,3 +208,39 @@ def test_rules_test_fields():
 def test_bad_field_rules(rule, cause):
     with pytest.raises(ti.RuleError, match=cause):
         ti.Rules({"r": rule})
+
+
+def test_tag_and_index_apply_the_same_rules_as_files_move(tmp_path):
+    wanted = "from:example.org", "to:bo", "date:2024", "type:eml", "folder:new", "title:visa"
+    rules, source = ti.Rules({rule: rule for rule in wanted}), tmp_path / "mail"
+    (source / "new").mkdir(parents=True)
+    letter = "From: ana@example.org\nTo: bo@x.org\nSubject: Visa\nDate: 5 Mar 2024 10:00\n\nHi"
+    read(source / "new" / "a.eml", letter)
+    read(source / "b.txt", "A visa")
+
+    def check(*expected):
+        wt.index_sources(tmp_path / "ix", source, rules=rules)
+        tagged = {one.id: set(tags.rules) for one, tags in ti.Tagger(rules).tag_sources(source)}
+        with wt.open_dir(tmp_path / "ix").searcher() as searcher:
+            assert {row["id"]: set(row["categories"]) for row in wt.export(searcher)} == tagged
+            for name in tagged:
+                assert all(
+                    tests[-1]["success"] for tests in wt.explain(searcher, name)["rules"].values()
+                )
+        assert sorted(tagged.values(), key=len) == list(expected)
+
+    check(set(), set(wanted))
+    (source / "new").rename(source / "old")
+    os.utime(source / "b.txt", (datetime(2024, 6, 1).timestamp(),) * 2)
+    check({"date:2024"}, set(wanted) - {"folder:new"})
+
+
+def test_rules_read_the_fields_of_a_users_schema(tmp_path):
+    columns = {"from": fields.ID(stored=True), "date": fields.DATETIME(stored=True)}
+    schema = fields.Schema(title=wt.TaggedText(), body=wt.TaggedText(), **columns)
+    ix = wt.create_in(tmp_path, schema, rules=ti.Rules({"r": "from:x.org date:2024 title:visa"}))
+    with ix.writer() as writer:
+        for sender in "a@x.org", "a@y.org":
+            writer.add_document(title="Visa", body="Hi", date=LETTER.date, **{"from": sender})
+    with ix.searcher() as searcher:
+        assert [list(one["category"]) for one in searcher.all_stored_fields()] == [["r"], []]

@@ -44,7 +44,8 @@ def test_each_kind_plain_gzipped_and_with_no_extension(extension):
     assert found.title == ("" if extension in ("txt", "xml") else TITLE)
     assert only(extension, gzip.compress(FILES[extension])) == found
     if extension not in ("md", "csv", "tsv", "rss"):
-        assert only("", FILES[extension]) == found
+        sniffed = {"atom": "xml", "jsonl": "json"}.get(extension, found.type)
+        assert only("", FILES[extension]) == found._replace(type=sniffed)
 
 
 @pytest.mark.parametrize("extension", TEXTUAL)
@@ -204,7 +205,7 @@ def test_limits():
 )
 def test_tables_as_people_save_them(saved):
     assert only("csv", saved, keep_columns=["note"]) == ti.Document(
-        "7", "a, b", "", None, [], (), {"note": "x"}
+        "7", "a, b", "", None, [], (), {"note": "x"}, type="csv"
     )
 
 
@@ -213,7 +214,7 @@ def test_odd_cells():
     assert only("csv", "text\none, two; three").text == "one, two; three"
     assert only("tsv", 'id\ttext\n1\t"Hello" she said').text == '"Hello" she said'
     assert len(only("csv", "id,text\n1," + "long " * 100_000).text) == 500_000
-    assert only("json", '[{"id": 7.0, "text": "x", "category": ["a", 2]}]')[::4] == (
+    assert only("json", '[{"id": 7.0, "text": "x", "category": ["a", 2]}]')[:5:4] == (
         "7",
         ["a", "2"],
     )

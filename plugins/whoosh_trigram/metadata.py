@@ -9,13 +9,14 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from itertools import pairwise
-from math import isnan
 from typing import Any
 
 from whoosh import fields
 
 from trigram_index.base.document import Document
 from trigram_index.base.metadata import FIELDS, folder_of
+from trigram_index.readers.dates import parse_date
+from trigram_index.readers.people import people_in
 from trigram_index.text.words import text_words
 from whoosh_trigram.schema import Labels, Numbers
 
@@ -23,6 +24,7 @@ PREFIX = "document:"
 SENDER, RECIPIENTS, TYPE, FOLDER, DATE = (PREFIX + name for name in FIELDS)
 UTC_OFFSET, FILE_NAME = PREFIX + "utc_offset", PREFIX + "file"
 STORED_FIELDS = SENDER, RECIPIENTS, TYPE, FOLDER, DATE, UTC_OFFSET, FILE_NAME
+PLAIN_FIELDS = "title", "from", "to", "date", "type", "path"
 _EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[A-Za-z])")
 
@@ -65,15 +67,27 @@ def stored_date(stored: Mapping[str, Any]) -> datetime | None:
     return (_EPOCH + stored[DATE] * _SECOND).replace(tzinfo=zone)
 
 
-def document_from(
-    title: str, labels: Mapping[str, Sequence[str]], numbers: Mapping[str, float]
-) -> Document:
-    """What rules on fields read, from the values that a writer was given."""
-    sender, kind, folder = (next(iter(labels.get(name, ())), "") for name in (SENDER, TYPE, FOLDER))
-    date = stored_date({name: value for name, value in numbers.items() if not isnan(value)})
-    path, recipients = folder and f"{folder}/", labels.get(RECIPIENTS, ())
-    return Document(
-        "", "", title, date=date, type=kind, sender=sender, recipients=recipients, path=path
+def document_from(values: Mapping[str, Any], text: str = "") -> Document:
+    """What rules on fields read, from a document's field values.
+
+    In a user's own schema, those are the fields named in `PLAIN_FIELDS`.
+    """
+    document = Document("", text, str(values.get("title") or ""))
+    if values.get(TYPE):
+        return document._replace(
+            date=stored_date(values),
+            type=values[TYPE],
+            sender=values.get(SENDER) or "",
+            recipients=values.get(RECIPIENTS) or (),
+            path=f"{values[FOLDER]}/" if values.get(FOLDER) else "",
+        )
+    date = values.get("date")
+    return document._replace(
+        date=date if isinstance(date, datetime) else parse_date(str(date or "")),
+        type=str(values.get("type") or ""),
+        sender=next(iter(people_in(values.get("from"))), ""),
+        recipients=people_in(values.get("to")),
+        path=str(values.get("path") or ""),
     )
 
 

@@ -25,9 +25,9 @@ from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.drafts import NO_EXTRAS, Draft, Extras, Item
 from whoosh_trigram.codec.numbers import MISSING, part_of, to_codes
 from whoosh_trigram.codec.scanning import IndexedBatch
-from whoosh_trigram.codec.values import BOOST, LENGTH, SIZE_UNIT, SIZES
+from whoosh_trigram.codec.values import BOOST, LENGTH, SIZE_UNIT, SIZES, STORED, decoded
 from whoosh_trigram.codec.word_fields import Run, Tokens, add_word_field, in_languages, tokens_of
-from whoosh_trigram.metadata import DATE, document_from
+from whoosh_trigram.metadata import DATE, PLAIN_FIELDS, document_from
 from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels, with_correction, with_rules
 from whoosh_trigram.schema import (
     CATEGORY,
@@ -101,10 +101,8 @@ class Batch(NamedTuple):
         scanned = IndexedBatch(tagger.model, tagger.identifier, supplied)
         given = [one.supplied for one in extras], [one.margins for one in extras]
         described = self._described() if tagger.rules and tagger.rules.fields else []
-        tags, words = (
-            tagger.read(texts, languages, *given, scanned, described),
-            list[Words | None](),
-        )
+        tags = tagger.read(texts, languages, *given, scanned, described)
+        words = list[Words | None]()
         for column, name in enumerate(tagged_fields(self.schema)):
             analyzer, own = self.schema[name].analyzer, None
             if analyzer.may_change_tags or not analyzer.reads_scan:
@@ -124,10 +122,17 @@ class Batch(NamedTuple):
         return scanned, words, labels, confidences
 
     def _described(self) -> list[Document]:
-        names = tagged_fields(self.schema)
-        titles = (dict(zip(names, one.texts, strict=True)).get("title", "") for one in self.drafts)
-        pairs = zip(titles, (one.extras for one in self.drafts), strict=True)
-        return [document_from(title, extra.labels, extra.numbers) for title, extra in pairs]
+        tagged, documents = tagged_fields(self.schema), []
+        for draft in self.drafts:
+            values: dict[str, object] = {**draft.ids, **dict(zip(tagged, draft.texts, strict=True))}
+            for name in PLAIN_FIELDS:
+                if stored := draft.values.get(name + STORED):
+                    values.setdefault(name, stored if isinstance(stored, str) else decoded(stored))
+            for name, labels in draft.extras.labels.items():
+                values[name] = labels[0] if labels and self.schema[name].single else list(labels)
+            values |= {name: n for name, n in draft.extras.numbers.items() if not np.isnan(n)}
+            documents.append(document_from(values))
+        return documents
 
     def _add_words(self, out: SegmentBuilder, name: str, fresh: Tokens, lengths: Int64s) -> None:
         field, drafts, parts = self.schema[name], self.drafts, [fresh]

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from whoosh import searching
 
-from trigram_index.base.document import Document
 from trigram_index.base.errors import TrigramError
 from trigram_index.categories.report import Decision, Report
 from whoosh_trigram.job.reading import read_bags
+from whoosh_trigram.metadata import document_from
 from whoosh_trigram.origins import is_guessed, tags_of
 from whoosh_trigram.query.finding import describe, document_number, number_at_path
 from whoosh_trigram.query.view import View, view_of
@@ -81,7 +81,7 @@ def _explanation(
     tests = {}
     if tagger.rules is not None and _stores_text(view):
         held = tags._replace(rules=[name for name in tags.rules if name in tagger.rules.names])
-        tests = tagger.explain(Document("", text), held)
+        tests = tagger.explain(document_from(stored, text), held)
     return {
         **describe(searcher.schema, stored, number),
         "categories": tags.categories,
