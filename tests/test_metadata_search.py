@@ -12,6 +12,7 @@ import pytest
 import trigram_index as ti
 import whoosh_trigram as wt
 from support import ROOT, assert_refused, run, write_records
+from whoosh_trigram.metadata import TYPE
 
 
 def mail(path, sender, to, date, text):
@@ -60,6 +61,8 @@ def test_queries_on_fields(docs):
         "date:{2023 TO]": "ask late plan reply",
         "date:>2024-03": "plan",
         "date:..1970": "page",
+        "date:2023 2023": "AnnualReport_2023",
+        "Type:md": "plan",
         "type:htm": "page",
         "type:(md OR txt)": "AnnualReport_2023 plan",
         "house -type:eml -folder:work": "page",
@@ -147,6 +150,13 @@ def test_kept_columns(tmp_path):
         row = next(csv.DictReader(io.StringIO(out.lstrip("\ufeff"))))
         assert (row["title"], row["column_title"], row["Sent_by"]) == ("One", "One", "'=Zoë Day")
         assert row["column_date"] == "'2024-03-05"
+
+
+def test_a_hit_in_a_pdf_has_its_page(docs):
+    with wt.open_dir(docs.parent / "ix").writer() as writer:
+        writer.add_document(id="p", body="Cover\f\fA visa\fEnd", **{TYPE: "pdf"})
+    assert find(docs, "visa")["hits"][0]["page"] == 3
+    assert "page" not in find(docs, "house")["hits"][0]
 
 
 def test_completion(docs):

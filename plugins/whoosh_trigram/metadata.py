@@ -64,7 +64,7 @@ def stored_date(stored: Mapping[str, Any]) -> datetime | None:
     if DATE not in stored:
         return None
     zone = timezone(stored[UTC_OFFSET] * _SECOND) if UTC_OFFSET in stored else None
-    return (_EPOCH + stored[DATE] * _SECOND).replace(tzinfo=zone)
+    return (_EPOCH + timedelta(seconds=stored[DATE])).replace(tzinfo=zone)
 
 
 def document_from(values: Mapping[str, Any], text: str = "") -> Document:

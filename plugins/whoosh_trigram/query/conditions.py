@@ -36,7 +36,8 @@ def condition_fields(schema: fields.Schema) -> dict[str, str]:
     names = {COLUMN_PREFIX + name: field for name, field in kept.items()} | kept
     if DATE in schema:
         names |= {name: PREFIX + name for name in (*metadata.FIELDS, "file")}
-    names = {name.lower(): field for name, field in names.items()} | names
+    for spell in str.lower, str.capitalize:  # A phone gives a query's first word a capital.
+        names = {spell(name): field for name, field in names.items()} | names
     return {name: field for name, field in names.items() if not _is_indexed(schema, name)}
 
 

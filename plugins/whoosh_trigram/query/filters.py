@@ -14,7 +14,7 @@ from whoosh import searching
 
 from trigram_index.base.errors import QueryError
 from trigram_index.base.language_codes import language_codes
-from trigram_index.base.metadata import split_mailbox
+from trigram_index.base.metadata import FIELDS, split_mailbox
 from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Matches
@@ -70,7 +70,7 @@ def facet_counts(view: View, documents: Int32s, filters: Filters) -> dict[str, d
     if (days := view.cached(_days, DATE)).names:
         counts["date"] = _by_period(days, documents)
     for name, field in kept_columns(view.schema).items():
-        if view.cached(is_facet, field):
+        if field.lower() not in FIELDS and view.cached(is_facet, field):  # Those feed the above.
             counts[name] = _largest(view.cached(_keys, field), documents)
     return counts
 

@@ -32,6 +32,7 @@ _TEXT = re.compile(
 _FIELD = re.compile(r"(\w*|\*):")
 _CONJUNCTION = re.compile(r"(?<!\S)(?=(\w\S*) +(or|and) +(\w\S*))")
 _OPERATOR = re.compile(r"(?<![^\s)])(AND|OR|ANDNOT|ANDMAYBE|REQUIRE)(?![^\s(])")
+_IN_DATE = re.compile(r"\bdate:\S*$", re.IGNORECASE)
 _GROUPED_DIGITS = re.compile(r"\d\S* \S* ?\S*\d")
 
 
@@ -57,7 +58,7 @@ def with_groups_whole(text: str) -> str:
     """A number that was typed in groups, such as an IBAN, becomes one word of the query."""
     for extra in extras_in(text) if _GROUPED_DIGITS.search(text) else ():
         outside = not text.count('"', 0, extra.start) % 2 and not _RANGE.search(text)
-        if extra.kind == JOINED and outside:
+        if extra.kind == JOINED and outside and not _IN_DATE.search(text, 0, extra.start):
             number = text[extra.start : extra.end].replace(" ", escaped(" "))
             text = text[: extra.start] + number + text[extra.end :]
     return text
