@@ -33,6 +33,7 @@ _TIME = re.compile(
     r"(?: ?([ap])\.? ?m\b\.?)?"
     rf"(?: ?({'|'.join(_ZONES)})\b)?(?: ?([-+]\d\d?):?(\d\d)?(?![\d/.-]))?"
 )
+_DOTTED_TIME = re.compile(r"(?<=\d{4} )(\d\d?)\.(\d\d)(?:\.(\d\d))?$")  # as in Finland and Denmark
 _PIECE = re.compile(r"\d+|[^\d\s!-/:-@\[-`{-~]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u200e\u200f]")
 _RELATIVE_OR_PARTIAL = {"q", "h", "w", "week", "quarter"}  # "2024 Q1" is not January.
@@ -111,6 +112,7 @@ def _from_number(text: str) -> datetime | None:
 
 def _from_pieces(text: str) -> Interpretations:
     clock, zone = timedelta(), None
+    text = _DOTTED_TIME.sub(lambda match: ":".join(filter(None, match.groups())), text)
     if time := _TIME.search(text):
         text = f"{text[: time.start()]} {text[time.end() :]}"
         hour, minute, second = (int(part or 0) for part in time.groups()[:3])

@@ -12,7 +12,8 @@ from trigram_index.base import language_codes as codes
 
 # The distributions whose release can change the text that a file gives.
 LIBRARIES = (
-    "babel", "chardet", "cmarkgfm", "feedparser", "firecrawl-anydoc", "langcodes", "lxml", "pypdfium2",
+    "babel", "chardet", "cmarkgfm", "feedparser", "firecrawl-anydoc", "langcodes", "lxml",
+    "pypdfium2",
 )  # fmt: skip
 
 

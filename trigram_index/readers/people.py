@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 
 # Python's own parsers give nothing for a whole list if one entry is malformed, as many are.
-_ENTRY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|\([^()]*+\)|<[^<>]*+>|[^,;])++""")
+_ENTRY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|\([^()]*+\)|<[^<>]*+>|\\.|[^,;])++""")
 _GROUP = re.compile(r"""^[^"<(@:]*+:""")
 _BRACKETED = re.compile(r"<([^<>]*+)>|\[mailto:([^\[\]]*+)\]")
 _ADDRESS = re.compile(r"""(?<![^\s<>()"',:])[^\s<>()",:@]++@[^\s<>()",]++""")

@@ -140,7 +140,9 @@ class Records:
                 None,
                 usual_type(kind) if isinstance(kind := cells.get("type"), str) else "",
                 next(iter(people_in(cells["from"])), "") if "from" in cells else "",
-                (people_in(cells.get("to")) + people_in(cells.get("cc"))) or (),
+                people_in([cells.get("to"), cells.get("cc")])
+                if "to" in cells or "cc" in cells
+                else (),
                 self._file.path if "date" in columns else "",  # Then the file's time won't do.
             )
         except (TrigramError, UnicodeError) as error:
