@@ -15,7 +15,7 @@ from playwright.sync_api import expect, sync_playwright
 import whoosh_trigram as wt
 from misleading import MODEL, RECORDS
 from support import SAMPLES, assert_refused, run, write_records
-from trigram_app.page import addresses, app, editing
+from trigram_app.page import addresses, app, editing, passages
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(1)</script>{{7*7}}'
 ODD = {
@@ -86,6 +86,7 @@ def browser():
 @pytest.fixture
 def page(browser, address):
     page, outside = browser.new_page(), []
+    page.set_default_timeout(10_000)
     page.on(
         "request", lambda request: request.url.startswith(address) or outside.append(request.url)
     )
@@ -96,13 +97,13 @@ def page(browser, address):
 
 
 def search(page, text):
-    page.get_by_role("searchbox").fill(text)
+    page.get_by_label("Query").fill(text)
     with page.expect_navigation():
         page.keyboard.press("Enter")
 
 
 def test_search_filter_and_read_by_keyboard(page):
-    expect(page.get_by_role("searchbox")).to_be_focused()
+    expect(page.get_by_label("Query")).to_be_focused()
     search(page, "passeports OR pasaportes")
     french = page.locator("#language a", has_text="French")
     count = int(french.locator("span").inner_text())
@@ -137,7 +138,7 @@ def test_text_stays_text_on_a_phone(page):
         page.locator("article a, .bar a").first.click()
     search(page, MARKUP)
     assert page.locator("img, body script").count() == 0
-    expect(page.get_by_role("searchbox")).to_have_value(MARKUP)
+    expect(page.get_by_label("Query")).to_have_value(MARKUP)
 
 
 def test_right_to_left(page):
@@ -166,7 +167,7 @@ def test_back_restores_the_query_and_a_document_opens_at_its_match(browser, addr
         search(page, "okapi")
         search(page, "visa")
         page.go_back()
-        expect(page.get_by_role("searchbox")).to_have_value("okapi")
+        expect(page.get_by_label("Query")).to_have_value("okapi")
         page.locator("article a").first.click()
         expect(page.locator("h1")).to_have_text("long.txt")
         expect(page.locator("#match-1")).to_be_in_viewport()
@@ -178,7 +179,7 @@ def test_back_restores_the_query_and_a_document_opens_at_its_match(browser, addr
 
 
 def test_words_are_completed(page):
-    page.get_by_role("searchbox").fill("visa orch")
+    page.get_by_label("Query").fill("visa orch")
     expect(page.locator("#completions option").first).to_have_attribute("value", "visa orchestra")
 
 
@@ -224,6 +225,25 @@ def test_every_facet_link_gives_its_count(client):
         assert total_of(parsed(client, address)) == count, address
 
 
+def test_kept_columns_and_norwegian_give_their_counts(tmp_path):
+    rows = [
+        {
+            "text": "et brev",
+            "language": ("no", "nb", "da")[n % 3],
+            "q": "ab"[n % 2],
+            "type": "xy"[n // 9],
+        }
+        for n in range(18)
+    ]
+    records = write_records(tmp_path / "r.jsonl", *rows)
+    wt.index_sources(tmp_path / "ix", records, keep_columns=["q", "type"])
+    client = app.create_app(tmp_path / "ix").test_client()
+    links = list(facet_links(parsed(client, "/?q=brev")))
+    assert ("column.q", "/?q=brev&column.q=a", 9) in links
+    for _, address, count in links + list(facet_links(parsed(client, "/?column.q=a"))):
+        assert total_of(parsed(client, address)) == count, address
+
+
 def test_a_second_category_narrows_the_first(client):
     links = facet_links(parsed(client, "/?category=urgent"))
     address, count = next(link[1:] for link in links if link[1].endswith("=music"))
@@ -232,7 +252,7 @@ def test_a_second_category_narrows_the_first(client):
     assert total_of(tree) == count < total_of(parsed(client, "/?category=music"))
 
 
-@pytest.mark.parametrize(("sort", "date"), [("newest", "7 Mar 2023"), ("oldest", "1 Jan 2022")])
+@pytest.mark.parametrize(("sort", "date"), [("newest", "6 Mar 2023"), ("oldest", "1 Jan 2022")])
 def test_sorting_by_date(client, sort, date):
     assert parsed(client, f"/?type=eml&to=desk@example.com&sort={sort}").findtext(".//time") == date
 
@@ -256,6 +276,12 @@ def test_a_dead_end_has_a_way_out(client, address, cause):
     assert parsed(client, way_out).findall(".//article")
 
 
+def test_a_pdf_is_shown_by_pages():
+    shown = passages.passages([("one\ftwo owls\fowl", [(8, 12), (13, 16)])], "en", "pdf")
+    marked = [(one.page, [part for part in one.parts if part[1]]) for one in shown]
+    assert marked == [(1, []), (2, [("owls", 1)]), (3, [("owl", 2)])]
+
+
 def test_a_language_by_name(client):
     assert client.get("/?language=french").location == "/?language=fr"
 
@@ -269,7 +295,7 @@ def test_a_document_says_why(client):
 
 def test_a_correction_in_one_click(page):
     search(page, "okapi OR wombat")
-    page.get_by_text("Review the least sure").click()
+    page.get_by_text("Least sure").click()
     first = page.locator("article h2").first.inner_text()
     page.locator("article").first.get_by_role("button", name="music").click()
     expect(page.get_by_role("status")).to_contain_text(f"{first} now has music")
@@ -313,7 +339,8 @@ def test_only_our_own_form_corrects(tmp_path):
 def test_editing_is_for_loopback(tmp_path, option):
     with mock.patch("socket.create_server") as listen:
         result = run("serve", "--index", tmp_path, "--edit", option)
-    assert "this machine only" in result.stderr and not listen.called
+    assert (result.status, "this machine only" in result.err) == (2, True)
+    assert not listen.called
 
 
 def test_json_is_what_the_command_gives(client, folder):

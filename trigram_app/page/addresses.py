@@ -7,12 +7,25 @@ from flask import request, url_for
 from trigram_index.base.language_codes import UNDETERMINED, supplied_language
 
 FILTERS = "language", "category", "type", "folder", "from", "to", "date"
-_STATE = "q", *FILTERS, "sort", "page"
+# Any other facet is a kept column, which may be called anything, even "q".
+_COLUMN = "column."
 _PAGES_EACH_SIDE = 2
 
 
+def parameter(field: str) -> str:
+    """A facet's name in a URL."""
+    return field if field in FILTERS else _COLUMN + field
+
+
+def _filter_parameters() -> list[str]:
+    return [*FILTERS, *(name for name in request.args if name.startswith(_COLUMN))]
+
+
 def chosen_filters() -> dict[str, list[str]]:
-    given = {field: filter(None, request.args.getlist(field)) for field in FILTERS}
+    given = {
+        name.removeprefix(_COLUMN): filter(None, request.args.getlist(name))
+        for name in _filter_parameters()
+    }
     chosen = {field: list(dict.fromkeys(values)) for field, values in given.items()}
     return {field: values for field, values in chosen.items() if values}
 
@@ -25,24 +38,26 @@ def language_filter() -> list[str]:
 
 def link(route: str = "search", **changes: object) -> str:
     """This search's address, with some of its parts changed. None removes a part."""
-    state = {name: request.args.getlist(name) for name in _STATE}
+    state = {
+        name: request.args.getlist(name) for name in ("q", *_filter_parameters(), "sort", "page")
+    }
     kept = {name: value for name, value in {**state, **changes}.items() if value}
     return f"{url_for(route)}?{urlencode(kept, doseq=True, errors='replace')}"
 
 
 def narrowed(field: str, value: str) -> str:
     """This search with one more filter. A document has one language, so that is replaced."""
-    kept = [] if field == "language" else request.args.getlist(field)
-    return link("search", page=None, **{field: [*kept, value]})
+    kept = [] if field == "language" else chosen_filters().get(field, [])
+    return link("search", page=None, **{parameter(field): [*kept, value]})
 
 
 def without(field: str, value: str) -> str:
-    kept = [other for other in request.args.getlist(field) if other != value]
-    return link("search", page=None, **{field: kept})
+    kept = [other for other in chosen_filters()[field] if other != value]
+    return link("search", page=None, **{parameter(field): kept})
 
 
 def unfiltered() -> str:
-    return link("search", page=None, sort=None, **dict.fromkeys(FILTERS))
+    return link("search", page=None, sort=None, **dict.fromkeys(_filter_parameters()))
 
 
 def page_numbers(page: int, pages: int) -> list[int | None]:

@@ -12,6 +12,7 @@ from trigram_app.output import pieces
 _RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
 _RTL_LETTER, _LTR_LETTER = re.compile(f"[{_RTL}]"), re.compile(rf"[^\W\d_{_RTL}]")
 _RTL_LANGUAGES = {"ar", "ckb", "dv", "fa", "he", "ks", "ku", "ps", "sd", "syr", "ug", "ur", "yi"}
+_WORD_GAP = re.compile(r"[^\w\n\f]?")
 
 Marks = Sequence[Sequence[int]]
 
@@ -33,6 +34,19 @@ def direction(text: str, language: str) -> str:
     if language in _RTL_LANGUAGES:
         return "rtl"
     return "rtl" if len(_RTL_LETTER.findall(text)) > len(_LTR_LETTER.findall(text)) else "ltr"
+
+
+def joined(text: str, marks: Marks) -> Marks:
+    """Marks with only a space or a sign between them become one, so that a phrase is one step.
+
+    >>> joined("see sources.list, or a list", [(4, 11), (12, 16), (23, 27)])
+    [(4, 16), (23, 27)]
+    """
+    spans: list[tuple[int, int]] = []
+    for start, end in marks:
+        follows = spans and _WORD_GAP.fullmatch(text, spans[-1][1], start)
+        spans.append((spans.pop()[0] if follows else start, end))
+    return spans
 
 
 def passages(
