@@ -117,7 +117,7 @@ def show(searcher: searching.Searcher, identity: str, text: str = "") -> dict[st
 
 
 def _parse(schema: fields.Schema, text: str) -> query.Query:
-    if not text.strip():
+    if text.strip() in ("", "*"):  # As a wildcard, a star would read every posting.
         return query.Every()
     return QueryParser(tagged_fields(schema), schema, lenient=True).parse(text)
 
