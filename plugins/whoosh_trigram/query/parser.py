@@ -205,12 +205,22 @@ class QueryParser(qparser.QueryParser):
     ) -> query.Query:
         (tagged, others), text = self._split(fieldname), unescaped(text)
         parts = [
-            self._other_term(name, text, query.Term, boost, True, True)
-            if name in self._conditions or isinstance(self.schema[name], Labels)
-            else stock(name)
+            stock(name) if self._has_positions(name) else self._quoted_terms(name, text, boost)
             for name in others
         ]
         return _any_of([self._reader(tagged).quoted(text, slop, boost) if tagged else None, *parts])
+
+    def _has_positions(self, name: str) -> bool:
+        if name in self._conditions or not self.schema[name].indexed:
+            return False
+        return bool(self.schema[name].supports("positions"))
+
+    def _quoted_terms(self, name: str, text: str, boost: float) -> query.Query:
+        """Without positions, quotes ask for one value, or for all the terms in any order."""
+        q = self._other_term(name, text, query.Term, boost, True, True)
+        if type(q) is query.Or and name in self.schema and not self.schema[name].self_parsing():
+            return q if isinstance(self.schema[name], Labels) else query.And(q.subqueries)
+        return q
 
     def fuzzy_query(
         self, fieldname: str, text: str, edits: int, fixed: int, boost: float
