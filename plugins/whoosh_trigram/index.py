@@ -1,6 +1,5 @@
 """Creating and opening a tagged index."""
 
-import copy
 import os
 import pickle
 import struct
@@ -25,13 +24,8 @@ from whoosh_trigram.codec.storage import (
     remove_leftovers,
 )
 from whoosh_trigram.schema import (
-    CATEGORY,
-    LANGUAGE,
-    ORIGIN,
-    Labels,
-    Origins,
-    TaggedSchema,
     tagged_fields,
+    with_tag_fields,
 )
 from whoosh_trigram.settings import (
     OPTIONS,
@@ -163,6 +157,8 @@ def create_in(
     indexname: str | None = None,
     *,
     replace: bool = True,
+    language_field: str | None = None,
+    category_field: str | None = None,
     rules: "Rules | None" = None,
     model: "Classifier | None" = None,
     identifier: "str | Identifier" = "table",
@@ -175,20 +171,21 @@ def create_in(
 ) -> TaggedIndex:
     """Make an empty index. As Whoosh's does, it will `replace` one that is there.
 
-    It adds the fields `language`, `category` and `tag_origin` to a copy of the schema. `rules` and
-    `model` give categories, and the arguments after them choose how languages are identified, as
-    for `trigram_index.make_identifier`. The index keeps its own copy of them all. With a model it
-    also has the field `category_confidence`; `min_category_confidence` is as for `Tagger`.
+    It adds the fields `language`, `category` and `tag_origin` to a copy of the schema. If the
+    schema has its own by those names, choose others with `language_field` and `category_field`.
+
+    `rules` and `model` give categories, and the arguments after them choose how languages are
+    identified, as for `trigram_index.make_identifier`. The index keeps its own copy of them all.
+    With a model it also has the field `category_confidence`; `min_category_confidence` is as for
+    `Tagger`.
     """
     options = given(
         rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
         languages=languages, min_confidence=min_confidence, fallback=fallback,
         min_category_confidence=min_category_confidence,
     )  # fmt: skip
-    schema, name = (
-        TaggedSchema.of(copy.deepcopy(fields.ensure_schema(schema)), {}),
-        indexname or DEFAULT_NAME,
-    )
+    schema = with_tag_fields(fields.ensure_schema(schema), language_field, category_field)
+    name = indexname or DEFAULT_NAME
     if not tagged_fields(schema):
         raise TrigramError("the schema needs a whoosh_trigram.TaggedText field")
     recipe = Recipe(OPTIONS, {}).changed(name, options)
@@ -196,14 +193,6 @@ def create_in(
         before, recipe = recipe.options[option], recipe.changed(name, {option: value})
         if before not in (OPTIONS[option], recipe.options[option]):
             raise TrigramError(f"an index has one setting for {option}, and was given two")
-    for field, kind in {
-        LANGUAGE: Labels(single=True),
-        CATEGORY: Labels(),
-        ORIGIN: Origins(),
-    }.items():
-        if field in schema.names():
-            schema.remove(field)
-        schema.add(field, kind)
     storage = DurableStorage(os.fspath(folder)).create()
     lock = storage.lock(f"{name}_WRITELOCK")
     if not lock.acquire():

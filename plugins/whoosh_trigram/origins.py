@@ -5,16 +5,20 @@
 
 ``model:`` is the first stage's choice, and stays when ``neighbors:`` overrules it. All terms stay
 under a user's correction, so that it can be taken back. A bare ``corrected:`` means no category.
+
+Where the language's field has another name, such as ``lang``, each document also has the term
+``language_field:lang``, so that its stored values can be read without the schema.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from trigram_index.base.document import Tags
-from whoosh_trigram.schema import CATEGORY, CONFIDENCE, CONFIDENCES, LANGUAGE, ORIGIN
+from whoosh_trigram.schema import CATEGORY, CONFIDENCE, CONFIDENCES, LANGUAGE, ORIGIN, TagFields
 
 SUPPLIED_LANGUAGE = "language:supplied"
 CORRECTION = "corrected:"
+_LANGUAGE_FIELD = "language_field:"
 _KINDS = "supplied", "model", "rule", "neighbors", "corrected"
 
 
@@ -30,6 +34,21 @@ def tag_labels(tags: Tags, language_supplied: bool) -> dict[str, tuple[str, ...]
         terms += [CORRECTION + name for name in tags.corrected or [""]]
     terms += [SUPPLIED_LANGUAGE] * language_supplied
     return {LANGUAGE: (tags.language,), CATEGORY: tuple(tags.categories), ORIGIN: tuple(terms)}
+
+
+def in_fields(
+    labels: Mapping[str, tuple[str, ...]], names: TagFields
+) -> dict[str, tuple[str, ...]]:
+    """`tag_labels`, as an index with some names for its fields holds them."""
+    terms = [term for term in labels[ORIGIN] if not term.startswith(_LANGUAGE_FIELD)]
+    if names.language != LANGUAGE:
+        terms.append(_LANGUAGE_FIELD + names.language)
+    return {names.language: labels[LANGUAGE], names.category: labels[CATEGORY], ORIGIN: (*terms,)}
+
+
+def _language_of(stored: Mapping[str, Any]) -> str:
+    named = (term for term in stored[ORIGIN] if term.startswith(_LANGUAGE_FIELD))
+    return str(stored[next(named, LANGUAGE).removeprefix(_LANGUAGE_FIELD)])
 
 
 def tags_from(language: str, terms: Iterable[str]) -> Tags:
@@ -68,7 +87,7 @@ def is_guessed(tags: Tags) -> bool:
 
 def kept_tags(stored: Mapping[str, Any]) -> dict[str, Any]:
     """The tag fields of a stored document, without its correction."""
-    labels = with_correction({LANGUAGE: [stored[LANGUAGE]], ORIGIN: stored[ORIGIN]}, None)
+    labels = with_correction({LANGUAGE: [_language_of(stored)], ORIGIN: stored[ORIGIN]}, None)
     return labels | {name: stored[name] for name in _confidence_fields(stored)}
 
 
@@ -78,17 +97,17 @@ def _confidence_fields(stored: Mapping[str, Any]) -> list[str]:
 
 def tags_of(stored: Mapping[str, Any]) -> Tags:
     """The tags of a hit, or of a document's stored fields. See `Tags.origins`."""
-    tags, confidence = tags_from(stored[LANGUAGE], stored[ORIGIN]), stored.get(CONFIDENCE)
+    tags, confidence = tags_from(_language_of(stored), stored[ORIGIN]), stored.get(CONFIDENCE)
     if isinstance(confidence, float) and is_guessed(tags) and (tags.model or tags.neighbors):
         return tags._replace(category_confidence=confidence)
     return tags
 
 
-def supplied_values(stored: Mapping[str, Any]) -> dict[str, Any]:
+def supplied_values(stored: Mapping[str, Any], names: TagFields) -> dict[str, Any]:
     """A stored document as it was given to the writer, without the tags that were found."""
     if ORIGIN not in stored:
         return dict(stored)
     values = {name: value for name, value in stored.items() if name != ORIGIN}
-    values[LANGUAGE] = stored[LANGUAGE] if SUPPLIED_LANGUAGE in stored[ORIGIN] else None
-    values[CATEGORY] = tags_of(stored).supplied
+    values[names.language] = _language_of(stored) if SUPPLIED_LANGUAGE in stored[ORIGIN] else None
+    values[names.category] = tags_of(stored).supplied
     return values

@@ -9,7 +9,7 @@ import copy
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from whoosh import analysis, columns, fields, formats
 
@@ -332,6 +332,61 @@ class TaggedSchema(fields.Schema):
 
     def copy(self) -> "TaggedSchema":
         return copy.deepcopy(self)
+
+
+class TagFields(NamedTuple):
+    """The names of an index's fields of tags."""
+
+    language: str = LANGUAGE
+    category: str = CATEGORY
+
+    def by_tag(self) -> dict[str, str]:
+        """Each field's name, by the name that it has by default."""
+        return {LANGUAGE: self.language, CATEGORY: self.category, ORIGIN: ORIGIN}
+
+
+_DEFAULT_TAG_FIELDS = TagFields()
+
+
+def tag_fields(schema: fields.Schema) -> TagFields:
+    names = getattr(schema, "settings", {}).get("tag_fields")
+    return _DEFAULT_TAG_FIELDS if names is None else TagFields(*names)
+
+
+def with_tag_fields(
+    schema: fields.Schema, language: str | None, category: str | None
+) -> TaggedSchema:
+    """A copy with fields for the tags. They keep the names they had, unless others are given."""
+    old, tagged = tag_fields(schema), TaggedSchema.of(copy.deepcopy(schema), {})
+    new = TagFields(language or old.language, category or old.category)
+    if len({*new, ORIGIN, *CONFIDENCES}) < len(new) + 1 + len(CONFIDENCES):
+        raise TrigramError(
+            "language_field and category_field must differ from each other, and from "
+            f"{ORIGIN}, {CONFIDENCE} and {FIRST_CONFIDENCE}"
+        )
+    for name in {*(old if isinstance(schema, TaggedSchema) else new), ORIGIN} & {*tagged.names()}:
+        if isinstance(tagged[name], Labels):
+            tagged.remove(name)
+    if ORIGIN in tagged.names():
+        raise TrigramError(f"the index needs the name {ORIGIN!r} for itself: rename your field")
+    # A pattern such as "*" gives way to a name that the caller chose, and not to a default.
+    clashes = {
+        tag: name
+        for tag, name in zip(TagFields._fields, new, strict=True)
+        if name in tagged.names() or (name == tag and name in tagged)
+    }
+    if clashes:
+        keywords = ", ".join(f'{tag}_field="tagged_{name}"' for tag, name in clashes.items())
+        raise TrigramError(
+            f"the schema has its own {' and '.join(map(repr, clashes.values()))}, where the index "
+            f"would put its tags: give the tags another name, as in create_in(..., {keywords})"
+        )
+    tagged.add(new.language, Labels(single=True))
+    tagged.add(new.category, Labels())
+    tagged.add(ORIGIN, Origins())
+    if new != _DEFAULT_TAG_FIELDS:
+        tagged.settings["tag_fields"] = list(new)
+    return tagged
 
 
 def upgraded_schema(schema: fields.Schema) -> fields.Schema:

@@ -28,13 +28,19 @@ from whoosh_trigram.codec.scanning import IndexedBatch
 from whoosh_trigram.codec.values import BOOST, LENGTH, SIZE_UNIT, SIZES, STORED, decoded
 from whoosh_trigram.codec.word_fields import Run, Tokens, add_word_field, in_languages, tokens_of
 from whoosh_trigram.metadata import DATE, PLAIN_FIELDS, document_from
-from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels, with_correction, with_rules
+from whoosh_trigram.origins import (
+    SUPPLIED_LANGUAGE,
+    in_fields,
+    tag_labels,
+    with_correction,
+    with_rules,
+)
 from whoosh_trigram.schema import (
-    CATEGORY,
     CONFIDENCES,
     LANGUAGE,
     ORIGIN,
     number_fields,
+    tag_fields,
     tagged_fields,
 )
 from whoosh_trigram.settings import Recipe
@@ -65,8 +71,7 @@ class Batch(NamedTuple):
                 names, variants = in_languages(lengths, languages)
                 self._add_words(out, name, tokens_of([Run(own, variants)], names), lengths)
         del scanned
-        for name in (LANGUAGE, CATEGORY, ORIGIN):
-            out.add_labels(name, LabelColumn.of((tags[name] for tags in labels), name == LANGUAGE))
+        _add_tags(out, schema, labels)
         for name in sorted({*number_fields(schema)}.union(*(x.numbers for x in extras.values()))):
             if name in schema:
                 numbers = confidences if name in CONFIDENCES else np.full(len(drafts), np.nan)
@@ -182,6 +187,17 @@ def _through_tokens(analyzer: Chain, texts: list[str], tags: list[Tags]) -> Word
             tags[row] = old._replace(language=language, rules=[*old.rules, *added])
         streams.append(tokens)
     return words_of_tokens(streams)
+
+
+def _add_tags(
+    out: SegmentBuilder, schema: fields.Schema, labels: list[dict[str, LabelList]]
+) -> None:
+    names = tag_fields(schema)
+    distinct = dict(zip(map(id, labels), labels, strict=True))  # Most documents share theirs.
+    named = {key: in_fields(tags, names) for key, tags in distinct.items()}
+    rows = list(map(named.__getitem__, map(id, labels)))
+    for name in (*names, ORIGIN):
+        out.add_labels(name, LabelColumn.of((tags[name] for tags in rows), name == names.language))
 
 
 def _add_terms(out: SegmentBuilder, name: str, keys: list[bytes], documents: Int64s) -> Int64s:

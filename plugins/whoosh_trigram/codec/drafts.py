@@ -26,6 +26,7 @@ from whoosh_trigram.schema import (
     Numbers,
     Spellings,
     TaggedText,
+    tag_fields,
     tagged_fields,
 )
 
@@ -80,7 +81,7 @@ _TEXT, _ID, _OTHER = range(3)
 class Drafter:
     def __init__(self, schema: fields.Schema) -> None:
         self.schema = schema
-        self.tagged = tagged_fields(schema)
+        self.tagged, self.tag_fields = tagged_fields(schema), tag_fields(schema)
         self.unique = [name for name, field in schema.items() if field.unique]
         self._layouts: dict[tuple[str, ...], list[tuple[str, int, int, str]]] = {}
 
@@ -145,9 +146,9 @@ class Drafter:
     ) -> int:
         """Put one value in a draft, and return its size."""
         value = given[name]
-        if name == LANGUAGE:
+        if name == self.tag_fields.language:
             extras.language = supplied_language(value)
-        elif name == CATEGORY:
+        elif name == self.tag_fields.category:
             extras.supplied = _labels(value)
         elif name == MARGINS:
             extras.margins = value
@@ -156,7 +157,7 @@ class Drafter:
             extras.numbers |= {tag: value[tag] for tag in CONFIDENCES if tag in value}
         elif name == CORRECTED:
             extras.corrected = _labels(value)
-        if name.startswith("_") or name in (LANGUAGE, CATEGORY, ORIGIN):
+        if name.startswith("_") or name in self.tag_fields or name == ORIGIN:
             return 0
         kind, shown = self.schema[name], given.get(f"_stored_{name}", value)
         if isinstance(kind, Labels):

@@ -37,8 +37,6 @@ from whoosh_trigram.codec.terms import VARIANT_MARK
 from whoosh_trigram.codec.values import COLUMN, STORED, VECTOR, encoded, field_of
 from whoosh_trigram.codec.word_fields import Tokens, unified_words
 from whoosh_trigram.schema import (
-    CATEGORY,
-    LANGUAGE,
     ORIGIN,
     SPELLINGS_PREFIX,
     STEMS_PREFIX,
@@ -46,11 +44,11 @@ from whoosh_trigram.schema import (
     Numbers,
     Spellings,
     Stems,
+    tag_fields,
     tagged_fields,
 )
 
 _BATCH_CHARACTERS = 32 << 20
-_TAG_FIELDS = LANGUAGE, CATEGORY, ORIGIN
 
 
 def merge_into(snapshot: Snapshot, schema: fields.Schema, write: Write) -> None:
@@ -98,10 +96,11 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
     stored: list[dict[str, Any]] = [reader.stored_fields(number) for number in range(size)]
     extras, values = [Extras() for _ in stored], [dict[str, str | bytes]() for _ in stored]
     texts = {name: [_text(document.get(name)) for document in stored] for name in tagged}
-    indexed = set(reader.indexed_field_names())
+    indexed, old_tags = set(reader.indexed_field_names()), tag_fields(reader.schema).by_tag()
+    tags = {*tag_fields(schema), ORIGIN, *(old_tags.values() if ORIGIN in reader.schema else ())}
     for name in schema.names(check_names=indexed.union(*stored)):
         field = schema[name]
-        if name not in reader.schema or name in _TAG_FIELDS or isinstance(field, Spellings | Stems):
+        if name not in reader.schema or name in tags or isinstance(field, Spellings | Stems):
             continue
         if isinstance(field, Labels):
             for document, extra in zip(stored, extras, strict=True):
@@ -122,7 +121,9 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
                 extras[number].items.setdefault(name, []).append(item)
     for number, (document, extra) in enumerate(zip(stored, extras, strict=True)):
         if ORIGIN in document:
-            extra.kept_tags = {tag: tuple(category_names(document.get(tag))) for tag in _TAG_FIELDS}
+            extra.kept_tags = {
+                tag: tuple(category_names(document.get(name))) for tag, name in old_tags.items()
+            }
         row = [texts[name][number] for name in tagged]
         weight = max(sum(map(len, row)), sum(map(len, values[number].values())))
         weight += 8 * sum(len(tokens.numbers) for tokens in extra.tokens.values())

@@ -18,7 +18,7 @@ from whoosh_trigram.job.writing import commit_categories
 from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.finding import document_number, number_at_path
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.schema import CATEGORY, ORIGIN
+from whoosh_trigram.schema import ORIGIN
 from whoosh_trigram.settings import Recipe
 from whoosh_trigram.sync.documents import DIGEST
 from whoosh_trigram.sync.ledger import Ledger
@@ -55,7 +55,10 @@ def label(
         raise TrigramError("open the index with whoosh_trigram.open_dir")
     with ix.writer(timeout=timeout) as writer, writer.searcher() as searcher:
         view, model = view_of(searcher), writer.recipe.tagger().model
-        known = {*view.snapshot.labels(CATEGORY).names, *(model.categories if model else ())}
+        known = {
+            *view.snapshot.labels(view.tag_fields.category).names,
+            *(model.categories if model else ()),
+        }
         folders, rows, source = _source_folders(writer), corrections, ""
         if isinstance(rows, Mapping):
             given = [(str(name), None if clear else names) for name, names in rows.items()]

@@ -27,7 +27,13 @@ from whoosh_trigram.job.reading import IndexedBags, read_tags
 from whoosh_trigram.job.writing import commit_categories
 from whoosh_trigram.origins import is_guessed, tags_from
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, LANGUAGE, ORIGIN, keeps_confidence
+from whoosh_trigram.schema import (
+    CONFIDENCE,
+    FIRST_CONFIDENCE,
+    ORIGIN,
+    keeps_confidence,
+    tag_fields,
+)
 from whoosh_trigram.settings import Recipe, settings_of
 
 # Finding a document's neighbours takes as long as indexing this many bytes.
@@ -115,7 +121,8 @@ def bridges(ix: TaggedIndex) -> dict[str, str]:
         if not settings_of(reader.schema)["model"]:
             return {}
         model = Recipe.of(ix.storage, reader.schema).tagger().model
-        return {code: model.bridge(code) for code in reader.field_terms(LANGUAGE) if model}
+        languages = reader.field_terms(tag_fields(reader.schema).language)
+        return {code: model.bridge(code) for code in languages if model}
 
 
 def uncategorized(ix: TaggedIndex) -> dict[str, int]:
@@ -128,7 +135,7 @@ def uncategorized(ix: TaggedIndex) -> dict[str, int]:
         tags = (tags_from("", terms) for terms in origins.lists())
         bare = np.array([is_guessed(one) and not (one.model or one.neighbors) for one in tags])
         numbers = np.flatnonzero(bare[origins.codes] & view.snapshot.live).astype(np.int32)
-        counts = view.snapshot.labels(LANGUAGE).counts(numbers)
+        counts = view.snapshot.labels(view.tag_fields.language).counts(numbers)
         return {code: count for code, count in counts.items() if code}
 
 

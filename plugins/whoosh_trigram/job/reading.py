@@ -21,12 +21,12 @@ from trigram_index.text.words import fold
 from whoosh_trigram.analysis.variants import WRAP, is_word, kind_of
 from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import LANGUAGE, ORIGIN, tagged_fields
+from whoosh_trigram.schema import ORIGIN, tagged_fields
 
 
 def read_tags(view: View) -> dict[int, Tags]:
     """Those of the live documents, by number."""
-    languages, origins = (view.snapshot.labels(name) for name in (LANGUAGE, ORIGIN))
+    languages, origins = map(view.snapshot.labels, (view.tag_fields.language, ORIGIN))
     parsed = cache(lambda one, other: tags_from(languages.list_at(one)[0], origins.list_at(other)))
     live = np.flatnonzero(view.snapshot.live)
     tags = map(parsed, languages.codes[live].tolist(), origins.codes[live].tolist())

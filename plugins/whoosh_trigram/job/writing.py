@@ -6,9 +6,14 @@ from functools import cache
 import numpy as np
 
 from trigram_index.engine.labels import LabelList
-from whoosh_trigram.origins import SUPPLIED_LANGUAGE, tag_labels, tags_from
+from whoosh_trigram.origins import SUPPLIED_LANGUAGE, in_fields, tag_labels, tags_from
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import CATEGORY, CONFIDENCE, LANGUAGE, ORIGIN, keeps_confidence
+from whoosh_trigram.schema import (
+    CONFIDENCE,
+    ORIGIN,
+    keeps_confidence,
+    tag_fields,
+)
 from whoosh_trigram.writing.writer import Writer
 
 
@@ -20,7 +25,8 @@ def commit_categories(
     confidences: Mapping[int, float],
 ) -> None:
     """Set the job's category, the correction or the confidence, by document. None removes one."""
-    languages, origins = (view.snapshot.labels(name) for name in (LANGUAGE, ORIGIN))
+    names = tag_fields(view.schema)
+    languages, origins = (view.snapshot.labels(name) for name in (names.language, ORIGIN))
 
     @cache
     def relabelled(
@@ -36,7 +42,7 @@ def commit_categories(
             tags = tags._replace(neighbors=move[0])
         if correction:
             tags = tags._replace(corrected=correction[0])
-        return tag_labels(tags, SUPPLIED_LANGUAGE in terms)
+        return in_fields(tag_labels(tags, SUPPLIED_LANGUAGE in terms), names)
 
     documents = np.array(sorted({*moves, *corrections, *confidences}))
     numbers = documents.tolist()
@@ -48,6 +54,6 @@ def commit_categories(
     if confidences and keeps_confidence(view.schema):
         old = view.numbers(CONFIDENCE)[documents].tolist()
         values[CONFIDENCE] = np.array(list(map(confidences.get, numbers, old)), float)
-    lists = {name: [one[name] for one in labels] for name in (CATEGORY, ORIGIN)}
+    lists = {name: [one[name] for one in labels] for name in (names.category, ORIGIN)}
     writer.set_columns(documents, lists, values)
     writer.commit(merge=False)

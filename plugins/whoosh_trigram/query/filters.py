@@ -41,7 +41,8 @@ def filtered(matches: Matches, filters: Filters, searcher: searching.Searcher) -
         for value in _values(filters, name):
             if name in (LANGUAGE, CATEGORY):
                 labels = language_codes(value) if name == LANGUAGE else [value]
-                matches = matches.where(view.labelled(name, labels, matches.documents))
+                column = view.tag_fields.by_tag()[name]
+                matches = matches.where(view.labelled(column, labels, matches.documents))
                 continue
             if (field := condition_fields(view.schema).get(name)) is None:
                 raise QueryError(f"the index has no field {name!r} to filter by")

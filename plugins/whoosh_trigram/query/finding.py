@@ -29,7 +29,7 @@ from whoosh_trigram.query.sorting import RELEVANCE, first_matches
 from whoosh_trigram.query.spelling import likely_spellings, respelt
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
-from whoosh_trigram.schema import CATEGORY, CONFIDENCE, LANGUAGE, Numbers, tagged_fields
+from whoosh_trigram.schema import CATEGORY, CONFIDENCE, LANGUAGE, Numbers, tag_fields, tagged_fields
 
 
 def find(
@@ -59,12 +59,13 @@ def find(
     """
     if limit < 0 or offset < 0:
         raise TrigramError("the limit and the offset can't be negative")
+    tags = tag_fields(searcher.schema).by_tag()
     chosen = {
         LANGUAGE: language_codes(languages),
         CATEGORY: [categories] if isinstance(categories, str) else categories,
     }
     terms = [
-        [query.Term(field, name.encode(errors="replace")) for name in names]
+        [query.Term(tags[field], name.encode(errors="replace")) for name in names]
         for field, names in chosen.items()
         if names
     ]
@@ -85,7 +86,7 @@ def find(
             "total": len(matches.documents),
             "hits": [_hit(searcher, *pair, markers) for pair in zip(numbers, scores, strict=True)],
             "facets": {
-                field: _counts(view.snapshot.labels(field).counts(matches.documents))
+                field: _counts(view.snapshot.labels(tags[field]).counts(matches.documents))
                 for field in chosen
             }
             | facet_counts(view, matches.documents, filters or {}),
@@ -155,7 +156,8 @@ def describe(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> d
     """
     name = id_field(schema)
     identity = str(number if name is None else stored.get(name, number))
-    described = {"id": identity, "language": stored[LANGUAGE], "categories": stored[CATEGORY]}
+    language, categories = (stored[field] for field in tag_fields(schema))
+    described = {"id": identity, "language": language, "categories": categories}
     if CONFIDENCE in schema and isinstance(schema[CONFIDENCE], Numbers):
         described[CONFIDENCE] = tags_of(stored).category_confidence
     return described
@@ -223,7 +225,7 @@ def _training_record(
         "id": describe(schema, stored, number)["id"],
         "title": str(stored.get("title") or ""),
         "text": "\n".join(stored[name] for name in _text_fields(schema, stored)),
-        "language": stored[LANGUAGE],
+        "language": stored[tag_fields(schema).language],
         "categories": list(categories),
     }
 

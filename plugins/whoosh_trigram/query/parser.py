@@ -31,7 +31,7 @@ from whoosh_trigram.query.syntax import (
 from whoosh_trigram.query.tokens import TokenReader
 from whoosh_trigram.query.typed import as_plain_text, as_syntax, unescaped, with_groups_whole
 from whoosh_trigram.query.words import AllWords
-from whoosh_trigram.schema import LANGUAGE, Labels, TaggedText
+from whoosh_trigram.schema import Labels, TaggedText, tag_fields
 
 MOST_EDITS = 3
 _PLAIN_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\s\u055e\u061f\u1367\u2000-\u303f\ud800-\uffff]+")
@@ -261,10 +261,10 @@ class QueryParser(qparser.QueryParser):
             return condition(self._conditions[name], text, wild).with_boost(boost)
         if name in self.schema and not self.schema[name].indexed:
             raise QueryError(f"the field {name!r} can't be searched")
-        if name == LANGUAGE and termclass is query.Term:
+        if name == tag_fields(self.schema).language and termclass is query.Term:
             if self._lenient and not _is_language(text):
-                return query.Term(LANGUAGE, text)
-            return _any_of([query.Term(LANGUAGE, code, boost) for code in language_codes(text)])
+                return query.Term(name, text)
+            return _any_of([query.Term(name, code, boost) for code in language_codes(text)])
         return super().term_query(name, text, termclass, boost, *switches)
 
     def _reader(self, tagged: list[str]) -> TokenReader:
@@ -291,12 +291,13 @@ class QueryParser(qparser.QueryParser):
                 groups.setdefault(child.fields, []).extend(_with_spans(child))
                 continue
             rest.append(child)
-            if (named := _languages_named(child)) is not None:
+            if (named := _languages_named(child, tag_fields(self.schema).language)) is not None:
                 languages = [code for code in named if languages is None or code in languages]
         selecting = (
             child
             for child in rest
-            if type(child) is not query.Not and _languages_named(child) is None
+            if type(child) is not query.Not
+            and _languages_named(child, tag_fields(self.schema).language) is None
         )
         company = len(groups) > 1 or any(True for _ in selecting)
         joined = [
@@ -350,9 +351,9 @@ def _with_spans(q: AllWords) -> list[Word]:
     return [word._replace(span=span, boost=word.boost * q.boost) for word in q.words]
 
 
-def _languages_named(q: query.Query) -> list[str] | None:
+def _languages_named(q: query.Query, field: str) -> list[str] | None:
     terms = list(q) if type(q) is query.Or else [q]
-    named = all(type(term) is query.Term and term.fieldname == LANGUAGE for term in terms)
+    named = all(type(term) is query.Term and term.fieldname == field for term in terms)
     return [term.text for term in terms] if named else None
 
 

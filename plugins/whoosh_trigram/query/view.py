@@ -24,7 +24,14 @@ from whoosh_trigram.codec.numbers import MISSING, from_codes, number_value, part
 from whoosh_trigram.codec.terms import CLASS_LENGTHS, length_classes
 from whoosh_trigram.codec.values import BOOST, LENGTH, STORED, decoded, label_value, value_of
 from whoosh_trigram.origins import CORRECTION, tags_from
-from whoosh_trigram.schema import LANGUAGE, ORIGIN, Labels, Numbers, TaggedText, upgraded_schema
+from whoosh_trigram.schema import (
+    ORIGIN,
+    Labels,
+    Numbers,
+    TaggedText,
+    tag_fields,
+    upgraded_schema,
+)
 
 Cached = TypeVar("Cached")
 _NO_BOOSTS = np.empty(0, np.float32)
@@ -38,6 +45,7 @@ class View:
         self.schema: fields.Schema = searcher.schema
         if not hasattr(self.schema, "settings"):  # Stock Whoosh has opened format 1.
             self.schema = upgraded_schema(copy.deepcopy(self.schema))
+        self.tag_fields = tag_fields(self.schema)
         leaves = [leaf for leaf, _ in searcher.reader().leaf_readers() if leaf.doc_count_all()]
         opened = [self._opened(leaf) for leaf in leaves]
         self.snapshot = Snapshot([segment for segment, _ in opened], [live for _, live in opened])
@@ -110,7 +118,7 @@ class View:
     @cached_property
     def languages(self) -> frozenset[str]:
         """Those of the live documents."""
-        return _live_labels(self, LANGUAGE)
+        return _live_labels(self, self.tag_fields.language)
 
     def terms(self, field: str, key: bytes) -> TermSet:
         """A term as Whoosh has it. In a tagged field, that is a folded word."""

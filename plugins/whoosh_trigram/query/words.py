@@ -34,7 +34,6 @@ from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import with_proximity
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.schema import LANGUAGE
 
 
 class AllWords(ArrayQuery):
@@ -245,7 +244,7 @@ def likeliest(stopped: Sequence[Languages]) -> Languages:
 def in_languages(view: View, matches: Matches, languages: Languages) -> Matches:
     if not len(matches.documents):
         return matches
-    return matches.where(view.labelled(LANGUAGE, languages, matches.documents))
+    return matches.where(view.labelled(view.tag_fields.language, languages, matches.documents))
 
 
 def _scores_by_whoosh(searcher: searching.Searcher, field: str, terms: TermSet) -> Matches:

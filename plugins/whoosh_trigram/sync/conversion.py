@@ -18,7 +18,14 @@ from whoosh_trigram.arguments import given
 from whoosh_trigram.codec.drafts import Draft
 from whoosh_trigram.codec.importing import drafts_of, items_of
 from whoosh_trigram.index import TaggedIndex, open_any
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, TaggedText, tagged_fields
+from whoosh_trigram.schema import (
+    CATEGORY,
+    LANGUAGE,
+    TagFields,
+    TaggedText,
+    tag_fields,
+    tagged_fields,
+)
 from whoosh_trigram.sync.creating import new_index
 
 
@@ -28,6 +35,8 @@ def convert(
     fields: Sequence[str] | None = None,
     *,
     indexname: str | None = None,
+    language_field: str = LANGUAGE,
+    category_field: str = CATEGORY,
     jobs: int | None = 1,
     executor: Executor | None = None,
     progress: Progress | None = None,
@@ -43,8 +52,9 @@ def convert(
 ) -> TaggedIndex:
     """Copy an index into a new folder, with its stored `TEXT` fields, or those named, tagged.
 
-    All other fields are copied as they are, stored or not. Values in fields named `language` and
-    `category` count as supplied. The arguments from `rules` on are those of `create_in`.
+    All other fields are copied as they are, stored or not. Values in the `language_field` and the
+    `category_field` count as supplied tags; give other names to keep such fields as they are.
+    The arguments from `rules` on are those of `create_in`.
     """
     options = given(
         rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
@@ -52,8 +62,10 @@ def convert(
         min_category_confidence=min_category_confidence,
     )  # fmt: skip
     old = open_any(source, indexname, readonly=True)
+    tags = TagFields(language_field, category_field)
+    options |= given(language_field=language_field, category_field=category_field)
     try:
-        schema = _tagged_schema(old.schema, [fields] if isinstance(fields, str) else fields)
+        schema = _tagged_schema(old.schema, [fields] if isinstance(fields, str) else fields, tags)
     except TrigramError as error:
         raise TrigramError(f"{source}: {error}") from None
     size = sum(old.storage.file_length(name) for name in old.storage.list())
@@ -74,15 +86,15 @@ def convert(
     return ix
 
 
-def _tagged_schema(old: whoosh_fields.Schema, chosen: Sequence[str] | None) -> whoosh_fields.Schema:
+def _tagged_schema(
+    old: whoosh_fields.Schema, chosen: Sequence[str] | None, tags: TagFields
+) -> whoosh_fields.Schema:
     if tagged_fields(old):
         raise TrigramError("this index is tagged already")
     stored = [
         name
         for name, field in old.items()
-        if isinstance(field, whoosh_fields.TEXT)
-        and field.stored
-        and name not in (LANGUAGE, CATEGORY)
+        if isinstance(field, whoosh_fields.TEXT) and field.stored and name not in tags
     ]
     if not stored:
         raise TrigramError("the index has no stored TEXT field, so there is no text to tag")
@@ -90,35 +102,39 @@ def _tagged_schema(old: whoosh_fields.Schema, chosen: Sequence[str] | None) -> w
     for name in dict.fromkeys(chosen or stored):
         if name not in stored:
             raise TrigramError(f"{name!r} is not among its stored TEXT fields: {', '.join(stored)}")
-        for prefix, _ in old[name].subfields():
-            # Whoosh's `remove` would leave these behind.
-            schema._subfields.pop(prefix + name, None)
-        schema.remove(name)
+        _remove_field(schema, name)
         boost, sortable = old[name].format.field_boost, old[name].column_type is not None
         schema.add(name, TaggedText(stored=True, field_boost=boost, sortable=sortable))
+    for name in set(tags).intersection(schema.names()):
+        _remove_field(schema, name)
     return schema
 
 
+def _remove_field(schema: whoosh_fields.Schema, name: str) -> None:
+    for prefix, _ in schema[name].subfields():
+        schema._subfields.pop(prefix + name, None)  # Whoosh's `remove` would leave these behind.
+    schema.remove(name)
+
+
 def _drafts(reader: reading.IndexReader, schema: whoosh_fields.Schema) -> Iterator[Draft]:
-    """The live documents, with what their fields `language` and `category` say as supplied."""
+    """The live documents, with what their fields by the tags' names say as supplied."""
+    language, category = names = tag_fields(schema)
     terms: dict[tuple[str, int], list[str]] = {}
-    for name in {LANGUAGE, CATEGORY}.intersection(
-        reader.indexed_field_names(), reader.schema.names()
-    ):
+    for name in set(names).intersection(reader.indexed_field_names(), reader.schema.names()):
         for number, item in items_of(reader, name):
             terms.setdefault((name, number), []).append(item[0].decode())
     for number, draft in enumerate(drafts_of(reader, schema)):
         if reader.is_deleted(number):
             continue
         stored = reader.stored_fields(number)
-        tags = {name: stored.get(name) for name in (LANGUAGE, CATEGORY)}
+        tags = {name: stored.get(name) for name in names}
         for name in tags.keys() & reader.schema.names():
             if tags[name] is None or isinstance(reader.schema[name], whoosh_fields.KEYWORD):
                 indexed = terms.get((name, number), [])
-                tags[name] = indexed if name == CATEGORY else next(iter(indexed), None)
+                tags[name] = indexed if name == category else next(iter(indexed), None)
         try:
-            draft.extras.language = supplied_language(tags[LANGUAGE])
-            draft.extras.supplied = tuple(category_names(tags[CATEGORY]))
+            draft.extras.language = supplied_language(tags[language])
+            draft.extras.supplied = tuple(category_names(tags[category]))
             for name, text in zip(tagged_fields(schema), draft.texts, strict=True):
                 _check_whole(reader, number, name, text)
         except TrigramError as error:

@@ -11,7 +11,7 @@ from trigram_index.base.types import StrPath
 from trigram_index.readers.paths import STANDARD_INPUT, lineage, printable_path
 from whoosh_trigram.index import TaggedIndex, open_dir
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, LanguageStopFilter, tagged_fields
+from whoosh_trigram.schema import LanguageStopFilter, tagged_fields
 from whoosh_trigram.settings import OPTIONS, Recipe
 from whoosh_trigram.sync.documents import DIGEST, Catalogue
 from whoosh_trigram.sync.ledger import Ledger
@@ -36,8 +36,8 @@ def info(folder: StrPath) -> dict[str, Any]:
             "bytes": _size(folder),
             "segments": len(view.snapshot.segments),
             "fields": view.schema.stored_names(),
-            "languages": _counts(view, LANGUAGE),
-            "categories": _counts(view, CATEGORY),
+            "languages": _counts(view, view.tag_fields.language),
+            "categories": _counts(view, view.tag_fields.category),
             "model": {
                 "kind": type(model).__name__,
                 "categories": list(model.categories),

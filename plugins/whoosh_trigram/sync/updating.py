@@ -42,7 +42,7 @@ from whoosh_trigram.metadata import DATE, UTC_OFFSET, metadata_fields
 from whoosh_trigram.origins import kept_tags, supplied_values
 from whoosh_trigram.query.searcher import Searcher
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, WordLists, tagged_fields
+from whoosh_trigram.schema import WordLists, tag_fields, tagged_fields
 from whoosh_trigram.settings import OPTIONS
 from whoosh_trigram.sync import documents
 from whoosh_trigram.sync.corrections import Heirs
@@ -277,7 +277,8 @@ class _Run:
         """The documents that were not replaced: to tag them afresh, or to give them metadata."""
         for one in self.catalogue.all():
             if one.number not in self._removed:
-                values = supplied_values(stored := self.searcher.stored_fields(one.number))
+                stored = self.searcher.stored_fields(one.number)
+                values = supplied_values(stored, tag_fields(self.writer.schema))
                 if self._gains_metadata:
                     values |= inferred_metadata(self.writer.schema, stored)
                 if not self.retag:
@@ -336,10 +337,11 @@ class _Run:
             self._remove(old)
             self.summary.moved += same
             self.summary.updated += not same
+        tags = tag_fields(self.writer.schema)
         values: dict[str, object] = {
             documents.ID: document.id, documents.SOURCE: entry.name, documents.DIGEST: digest,
             documents.TITLE: document.title, documents.BODY: document.text,
-            LANGUAGE: document.language, CATEGORY: document.categories,
+            tags.language: document.language, tags.category: document.categories,
             **{name: value for name, value in metadata.items() if value is not None},
         }  # fmt: skip
         if document.margins:
