@@ -13,7 +13,6 @@ import whoosh_trigram as wt
 from trigram_app.output import pieces, to_json
 from trigram_app.page import addresses, charts, editing, names, passages
 from trigram_index.base.errors import FormatError, TrigramError
-from trigram_index.base.language_codes import language_codes
 from trigram_index.base.types import StrPath
 from whoosh_trigram.settings import settings_of
 
@@ -81,9 +80,6 @@ def create_app(
             return redirect(addresses.link(language=codes))
         searcher, page = latest.get(), _number("page", 1, 1, 10**8)
         results = _find(searcher, PAGE_SIZE, (page - 1) * PAGE_SIZE, any_category=False)
-        counts = results["facets"]["language"]
-        if "no" in counts:  # Choosing Norwegian brings Bokmål and Nynorsk with it.
-            counts["no"] = sum(counts.get(code, 0) for code in language_codes("no"))
         filtered_out = 0
         if not results["total"] and addresses.chosen_filters():
             filtered_out = wt.find(searcher, _query(), (), (), 0, 0, SECONDS_PER_QUERY)["total"]

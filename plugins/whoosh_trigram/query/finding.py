@@ -91,6 +91,8 @@ def find(
             }
             | facet_counts(view, matches.documents, filters or {}),
         }
+        if "no" in (counts := result["facets"][LANGUAGE]):  # It brings Bokmål and Nynorsk with it.
+            counts["no"] = sum(counts.get(code, 0) for code in language_codes("no"))
         if how:
             result["relaxed"] = how
         if not len(matches.documents):
