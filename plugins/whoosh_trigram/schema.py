@@ -231,7 +231,7 @@ class TaggedText(_WordField):
             raise TrigramError("give stop words to the analyzer's LanguageStopFilter")
         if analyzer is None:
             analyzer = TrigramAnalyzer(None, None, stop_words, extra_stop_words)
-        self.parts = list(analysis.CompositeAnalyzer(analyzer).items)
+        self.parts = list(analysis.analyzers.CompositeAnalyzer(analyzer).items)
         self.format = formats.Positions(field_boost=float(field_boost))
         self.stored = stored
         self.set_sortable(sortable)

@@ -87,7 +87,7 @@ class Chain(analysis.Analyzer):
             yield token
 
     def tokens(self, text: str, **options: Any) -> list[Any]:
-        stream = analysis.CompositeAnalyzer(*self._word_parts)(
+        stream = analysis.analyzers.CompositeAnalyzer(*self._word_parts)(
             text, **{"positions": True, **options}
         )
         return [token.copy() for token in stream if token.text]

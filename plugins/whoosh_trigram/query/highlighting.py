@@ -17,7 +17,7 @@ from trigram_index.engine.phrases import chained
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.extras import extras_in
-from whoosh_trigram.analysis.chain import Chain
+from whoosh_trigram.analysis.chain import Chain, fold_pattern
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.patterns import Slot
@@ -141,10 +141,11 @@ class Highlighter(highlight.Highlighter):
         text: str | None = None,
         top: int = 3,
         minscore: int = 1,
+        **options: object,  # Whoosh's forks pass `strict_phrase`.
     ) -> object:
         field = hitobj.searcher.schema[fieldname]
         if not isinstance(field, TaggedText):
-            return super().highlight_hit(hitobj, fieldname, text, top, minscore)
+            return super().highlight_hit(hitobj, fieldname, text, top, minscore, **options)
         text = hitobj[fieldname] if text is None else text
         marker = Marker(view_of(hitobj.searcher), hitobj.results.q, fieldname)
         marked = marker.for_document(hitobj.docnum).spans(text)
@@ -179,11 +180,12 @@ def _targets(q: query.Query, view: View, field: str) -> Iterator[TermSet | Phras
             yield from _targets(child, view, field)
     elif getattr(q, "fieldname", None) == field:
         if isinstance(q, query.Phrase):
-            yield Phrase([field], list(map(Slot, q.words)), q.slop)
+            yield Phrase([field], [Slot(fold_pattern(word)) for word in q.words], q.slop)
         elif isinstance(q, query.Prefix | query.Wildcard):
-            yield Phrase([field], [Slot(q.text + "*" * isinstance(q, query.Prefix), wild=True)])
+            pattern = fold_pattern(q.text) + "*" * isinstance(q, query.Prefix)
+            yield Phrase([field], [Slot(pattern, wild=True)])
         elif isinstance(q, query.Term | query.FuzzyTerm) and isinstance(q.text, str):
-            yield Phrase([field], [Slot(q.text, edits=getattr(q, "maxdist", 0))])
+            yield Phrase([field], [Slot(fold_pattern(q.text), edits=getattr(q, "maxdist", 0))])
 
 
 def _tokens(text: str, words: Int64s, marked: Spans) -> Iterator[Token]:
