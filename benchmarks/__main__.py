@@ -19,6 +19,7 @@ NAMES = [
     "lemmas",
     "scale",
     "page",
+    "haystack",
     "questions",
     "readers",
     "everywhere",

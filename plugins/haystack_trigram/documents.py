@@ -1,0 +1,78 @@
+"""Haystack's fields as the index's, and values on their way in and out."""
+
+from collections.abc import Mapping
+from datetime import UTC, date, datetime, time
+from typing import Any
+
+from haystack.constants import DJANGO_CT
+from haystack.fields import FacetField, SearchField
+from whoosh import fields
+
+from whoosh_trigram.schema import Labels, TaggedText
+
+
+def tagged_schema(
+    stock: fields.Schema, search_fields: Mapping[str, SearchField], settings: Mapping[str, Any]
+) -> fields.Schema:
+    """Haystack's Whoosh schema, with tagged text and with facet fields as columns of labels.
+
+    Every field is stored, since sorting and facets read stored values.
+    """
+    kinds = {**dict(stock.items()), DJANGO_CT: Labels(single=True)}
+    lists = settings.get("STOP_WORDS"), settings.get("EXTRA_STOP_WORDS")
+    for field in search_fields.values():
+        name = field.index_fieldname
+        kind = kinds[name]
+        kind.stored, kind.column_type = True, None
+        is_text = type(kind) is fields.TEXT
+        if isinstance(field, FacetField) and (is_text or field.is_multivalued):
+            kinds[name] = Labels(single=is_text)
+        elif field.document and field.analyzer:
+            kinds[name] = TaggedText(field.analyzer, True, field.boost)
+        elif is_text and not field.analyzer:
+            kinds[name] = TaggedText(None, True, field.boost, *lists)
+    # With no text field, as when the document is an NgramField, there is still an index to make.
+    if not any(isinstance(kind, TaggedText) for kind in kinds.values()):
+        kinds["trigram_text"] = TaggedText()
+    schema = fields.Schema()
+    for name, kind in kinds.items():
+        schema.add(name, kind)
+    return schema
+
+
+def as_datetime(value: date) -> datetime:
+    """Whoosh ignores time zones, so aware times are all given to it in UTC."""
+    if not isinstance(value, datetime):
+        return datetime.combine(value, time())
+    return value.astimezone(UTC) if value.tzinfo else value
+
+
+def naive(value: date) -> datetime:
+    return as_datetime(value).replace(tzinfo=None)
+
+
+def document_of(prepared: Mapping[str, object], kinds: Mapping[str, object]) -> dict[str, object]:
+    """What a `SearchIndex` prepared, as the writer takes it. None is no value."""
+    document: dict[str, object] = {}
+    for name, value in prepared.items():
+        kind = kinds.get(name)
+        if value is None or (kind is None and name == "boost"):
+            continue
+        several = isinstance(value, list | tuple | set | frozenset)
+        if isinstance(kind, fields.KEYWORD | fields.IDLIST):
+            names = _texts(value)
+            value, document[f"_stored_{name}"] = ",".join(names), names
+        elif isinstance(kind, Labels) and not kind.single:
+            value = _texts(value)
+        elif isinstance(kind, fields.DATETIME) and isinstance(value, date):
+            value = as_datetime(value)
+        elif not isinstance(kind, fields.NUMERIC | fields.BOOLEAN):
+            # `str` keeps the class of a template's SafeString; `join` gives a plain one.
+            value = ",".join(_texts(value)) if several else "".join((str(value), ""))
+        document[name] = value
+    return document
+
+
+def _texts(value: object) -> list[str]:
+    values = value if isinstance(value, list | tuple | set | frozenset) else [value]
+    return [str(one) for one in values]

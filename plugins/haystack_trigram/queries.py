@@ -1,0 +1,233 @@
+"""A `SearchQuerySet`'s filters as a query.
+
+Each filter is translated on its own, and not through Haystack's one query string. So no text that
+a visitor types can change another filter, and an ``__in`` list may be of any length.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from datetime import date
+from typing import Any
+
+from haystack.backends import SearchNode
+from haystack.constants import FUZZY_WHOOSH_MAX_EDITS, FUZZY_WHOOSH_MIN_PREFIX
+from haystack.inputs import AutoQuery, BaseInput, Exact, Not
+from whoosh import fields, query
+
+from haystack_trigram.documents import naive
+from trigram_index.base.errors import TrigramError
+from whoosh_trigram.query.parser import QueryParser
+from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.typed import as_plain_text, escaped
+from whoosh_trigram.query.view import View
+from whoosh_trigram.query.words import AllWords
+from whoosh_trigram.schema import Labels, TaggedText
+
+# Haystack promises that a search box can't name a field or use wildcards.
+_NOT_FOR_VISITORS = re.compile(r"[:*?~^\[\]{}]")
+_SELECTED_FACET = re.compile(r'(\w+):"(.*)"', re.DOTALL)
+# Haystack's `clean` puts single quotes around a word that has punctuation.
+_CLEANED_WORD = re.compile(r"(?<!\S)'(\S*[^\w\s']\S*)'(?!\S)")
+_PATTERNS = {"startswith": "{}*", "endswith": "*{}", "contains": "*{}*"}
+_BOUNDS = "gt", "gte", "lt", "lte", "range"
+# Stands for words that are too short for any n-gram. It finds nothing alone, and beside other
+# filters it is left out, so that suggestions don't vanish at the first letter of a new word.
+_TOO_SHORT = query.Or([])
+
+
+class QueryString(str):
+    """Haystack's query string, which logs show, with the filters that it was made from."""
+
+    filters: SearchNode
+    boosts: Mapping[str, float]
+
+
+class Translator:
+    """For one commit's schema. `index_name` gives the index's name for a field of the site's."""
+
+    def __init__(
+        self,
+        view: View,
+        content: str,
+        index_name: Callable[[str], str],
+        clean: Callable[[str], str],
+    ) -> None:
+        self._view, self._schema, self._content = view, view.schema, content
+        self._index_name, self._clean = index_name, clean
+
+    def translate(self, text: str) -> query.Query:
+        if not isinstance(text, QueryString):
+            return self._syntax(text, self._content)
+        q = self._node(text.filters, with_content=True)
+        q = query.Every() if q is None else q
+        for word, boost in text.boosts.items():
+            q = query.AndMaybe(q, self._filter(self._content, "content", word).with_boost(boost))
+        return q
+
+    def conditions(self, text: str) -> query.Query | None:
+        """The filters on other fields than the content."""
+        return self._node(text.filters, False) if isinstance(text, QueryString) else None
+
+    def typed(self, text: str) -> str:
+        """What was searched for in the content."""
+        if not isinstance(text, QueryString):
+            return text
+        return " ".join(self._content_texts(text.filters))
+
+    def narrowing(self, text: str) -> query.Query:
+        """A selected facet finds exactly the documents that were counted under it."""
+        if (selected := _SELECTED_FACET.fullmatch(text)) and selected[1] in self._schema:
+            field, value = selected.groups()
+            if isinstance(self._schema[field], Labels):
+                column = self._view.snapshot.labels(field)
+                if column.number_of(value) >= 0:
+                    return query.Term(field, value)
+                if names := [name for name in column.names if self._clean(name) == value]:
+                    return query.Or([query.Term(field, name) for name in names])
+            if '"' not in value:
+                return self._filter(field, "exact", _CLEANED_WORD.sub(r"\1", value))
+        return self._syntax(text, self._content)
+
+    def search_box(self, text: str, field: str) -> query.Query:
+        text = _NOT_FOR_VISITORS.sub(lambda mark: escaped(mark[0]), text)
+        return self._parse(text, field, lenient=True)
+
+    def _content_texts(self, node: SearchNode) -> Iterator[str]:
+        for child in () if node.negated else node.children:
+            if isinstance(child, SearchNode):
+                yield from self._content_texts(child)
+            elif self._field(node.split_expression(child[0])[0]) == self._content:
+                yield str(child[1])
+
+    def _field(self, name: str) -> str:
+        return self._content if name == "content" else self._index_name(name)
+
+    def _node(self, node: SearchNode, with_content: bool) -> query.Query | None:
+        """None if it sets no condition."""
+        parts = []
+        for child in node.children:
+            if isinstance(child, SearchNode):
+                parts.append(self._node(child, with_content))
+                continue
+            (name, lookup), value = node.split_expression(child[0]), child[1]
+            field = self._field(name)
+            is_blank = isinstance(value, str | BaseInput) and not str(value)
+            if field != self._content or (with_content and not is_blank):
+                parts.append(self._filter(field, lookup, value))
+        if not (given := [part for part in parts if part is not None]):
+            return None
+        given = [part for part in given if part is not _TOO_SHORT] or given
+        group = query.Or if node.connector == SearchNode.OR else query.And
+        q = given[0] if len(given) == 1 else group(given)
+        return query.Not(q) if node.negated else q
+
+    def _filter(self, field: str, lookup: str, value: Any) -> query.Query:
+        if field not in self._schema:
+            return query.NullQuery
+        if isinstance(value, AutoQuery):
+            return self.search_box(str(value), field)
+        if isinstance(value, Not):
+            return query.Not(self._filter(field, lookup, value.query_string))
+        if isinstance(value, BaseInput):
+            if not value.post_process:
+                return self._syntax(str(value), field)
+            lookup, value = "exact" if isinstance(value, Exact) else lookup, value.query_string
+        if lookup == "in":
+            return _any([self._filter(field, "exact", one) for one in value])
+        if lookup in _BOUNDS:
+            return self._range(field, lookup, value)
+        if isinstance(value, list | tuple | set):
+            return _all([self._filter(field, lookup, one) for one in value])
+        if isinstance(self._schema[field], TaggedText | fields.TEXT):
+            return self._words(field, lookup, as_plain_text(str(value)))
+        return self._value(field, lookup, value)
+
+    def _words(self, field: str, lookup: str, text: str) -> query.Query:
+        if lookup == "exact":
+            text = f'"{text}"'
+        elif lookup == "fuzzy":
+            text = " ".join(
+                f"{word}~{FUZZY_WHOOSH_MAX_EDITS}/{min(FUZZY_WHOOSH_MIN_PREFIX, len(word))}"
+                for word in text.split()
+            )
+        elif lookup in _PATTERNS:
+            text = " ".join(map(_PATTERNS[lookup].format, text.split()))
+        elif field == self._content:
+            return self._parse(text, field, lenient=True)
+        return self._syntax(text, field)
+
+    def _value(self, field: str, lookup: str, value: object) -> query.Query:
+        """On a field that isn't text."""
+        kind, text = self._schema[field], _term_text(value)
+        if isinstance(kind, fields.NGRAM | fields.NGRAMWORDS):
+            words = _CLEANED_WORD.sub(r"\1", text).split()
+            grams = (self._term(field, word) or query.NullQuery for word in words)
+            usable = [q for q in grams if q is not query.NullQuery]
+            return _all(usable) if usable else _TOO_SHORT
+        if lookup == "fuzzy" and not kind.self_parsing():
+            return query.FuzzyTerm(field, text, maxdist=FUZZY_WHOOSH_MAX_EDITS)
+        if lookup in _PATTERNS and not kind.self_parsing():
+            literal = re.sub(r"[*?\[]", r"[\g<0>]", text)
+            return query.Wildcard(field, _PATTERNS[lookup].format(literal))
+        return self._term(field, text) or query.NullQuery
+
+    def _term(self, field: str, text: str) -> query.Query:
+        return self._parser(field, lenient=True).term_query(field, text, query.Term)
+
+    def _range(self, field: str, lookup: str, value: Any) -> query.Query:
+        kind = self._schema[field]
+        bounds = value if lookup == "range" else (value, None) if "g" in lookup else (None, value)
+        excluded = lookup == "gt", lookup == "lt"
+        if isinstance(kind, fields.DATETIME) and not any(isinstance(one, str) for one in bounds):
+            return query.DateRange(field, *(one and naive(one) for one in bounds), *excluded)
+        texts = [None if one is None else _term_text(one) for one in bounds]
+        if isinstance(kind, fields.NUMERIC):
+            return kind.parse_range(field, *texts, *excluded)
+        if isinstance(kind, TaggedText):
+            texts = [one and " ".join(kind.analyzer.query_words(one)[1]) for one in texts]
+        return query.TermRange(field, *texts, *excluded)
+
+    def _syntax(self, text: str, field: str) -> query.Query:
+        """Strictly if it parses, so that `status:published` doesn't also find *unpublished*."""
+        try:
+            return self._parse(text, field, lenient=False)
+        except TrigramError:
+            return self._parse(text, field, lenient=True)
+
+    def _parse(self, text: str, field: str, lenient: bool) -> query.Query:
+        return self._with_stop_words(self._parser(field, lenient).parse(text))
+
+    def _with_stop_words(self, q: query.Query) -> query.Query:
+        """Outside the content, one word is often a code: `country:es` must find Spanish text."""
+        if not isinstance(q, AllWords):
+            return q.apply(self._with_stop_words)
+        if len(q.words) != 1 or self._content in q.fields:
+            return q
+        return query.DisjunctionMax([q, Phrase(q.fields, [Slot(q.words[0].folded)])])
+
+    def _parser(self, field: str, lenient: bool) -> QueryParser:
+        return self._view.cached(_lenient_parser if lenient else _strict_parser, field)
+
+
+def _lenient_parser(view: View, field: str) -> QueryParser:
+    return QueryParser(field, view.schema, lenient=True)
+
+
+def _strict_parser(view: View, field: str) -> QueryParser:
+    return QueryParser(field, view.schema)
+
+
+def _term_text(value: object) -> str:
+    if isinstance(value, date):
+        moment = naive(value)
+        return f"{moment.year:04}{moment:%m%d%H%M%S}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _any(parts: list[query.Query]) -> query.Query:
+    return query.Or(parts) if parts else query.NullQuery
+
+
+def _all(parts: list[query.Query]) -> query.Query:
+    return query.And(parts) if parts else query.NullQuery

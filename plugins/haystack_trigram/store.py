@@ -1,0 +1,126 @@
+"""A connection's index: its settings, and opening, replacing and writing it."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import cache, cached_property
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from haystack.exceptions import SearchBackendError
+from whoosh import fields
+from whoosh.util.filelock import try_for
+
+import trigram_index as ti
+import whoosh_trigram as wt
+from trigram_index.base.errors import FormatError
+from whoosh_trigram.query.searcher import Searcher
+from whoosh_trigram.schema import tag_fields
+from whoosh_trigram.settings import OPTIONS
+from whoosh_trigram.writing.writer import Writer
+
+_LOCK_SECONDS = 60
+_REBUILD = "run manage.py rebuild_index"
+# Haystack makes a backend for each thread. These let the threads share what is open.
+_latest_searcher = cache(wt.LatestSearcher)
+_in_memory: dict[str, wt.TaggedIndex] = {}
+
+
+class Store:
+    """The index in the folder `path`, or in memory if that is None."""
+
+    def __init__(
+        self,
+        alias: str,
+        path: str | None,
+        settings: Mapping[str, Any],
+        schema: fields.Schema,
+        tag_names: Mapping[str, Any],
+    ) -> None:
+        self._alias, self._settings, self._schema = alias, settings, schema
+        self._path, self._tag_fields = path and os.path.abspath(path), tag_names
+        self._timeout, self._configured = settings.get("TIMEOUT", _LOCK_SECONDS), False
+
+    @cached_property
+    def index(self) -> wt.TaggedIndex:
+        """It is made if there is none."""
+        if self._path is None:
+            return _in_memory.get(self._alias) or self._create(replace=True)
+        try:
+            return wt.open_dir(self._path)
+        except wt.NoIndexError:
+            self._when_unlocked(replace=False)
+            return self.index
+        except FormatError as error:
+            raise SearchBackendError(
+                f"{_REBUILD}, since the index can't be used: {error}"
+            ) from None
+
+    def searcher(self) -> Searcher:
+        """Of the latest commit, whichever process made it."""
+        index = self.index
+        return index.searcher() if self._path is None else _latest_searcher(self._path).get()
+
+    def replace(self) -> None:
+        """Start an empty index with today's fields and settings. Other files are left alone."""
+        self._when_unlocked(replace=True)
+
+    @contextmanager
+    def deleter(self) -> Iterator[Writer]:
+        with self.index.writer(timeout=self._timeout) as writer:
+            yield writer
+
+    @contextmanager
+    def writer(self) -> Iterator[Writer]:
+        """It first gives the index any fields and settings that the site has gained."""
+        with self.deleter() as writer:
+            if list(tag_fields(writer.schema)) != list(self._tag_fields.values()):
+                raise SearchBackendError(f"{_REBUILD}, since the tags' fields have other names")
+            for name, field in self._schema.items():
+                if name not in writer.schema:
+                    writer.add_field(name, field)
+                elif type(field) is not type(writer.schema[name]):
+                    raise SearchBackendError(f"{_REBUILD}, since the field {name!r} has changed")
+            if not self._configured:
+                writer.configure(**self._options)
+            yield writer
+        self._configured = True
+
+    @cached_property
+    def _options(self) -> dict[str, Any]:
+        """`create_in`'s options, from the settings of the same names in capitals."""
+        options = {name: self._settings.get(name.upper(), OPTIONS[name]) for name in OPTIONS}
+        loaders = {"rules": ti.Rules.load, "model": ti.load_model, "table": ti.load_table}
+        for name, load in loaders.items():
+            try:
+                if isinstance(options[name], str | os.PathLike):
+                    options[name] = load(options[name])
+                elif name == "rules" and isinstance(options[name], dict):
+                    options[name] = ti.Rules(options[name])
+            except (OSError, ti.TrigramError) as error:
+                raise ImproperlyConfigured(
+                    f"{name.upper()} of the connection {self._alias!r}: {error}"
+                ) from error
+        return options
+
+    def _when_unlocked(self, replace: bool) -> None:
+        def created() -> bool:
+            with suppress(wt.LockedError):
+                self._create(replace)
+                return True
+            if not replace and self._path:
+                with suppress(wt.NoIndexError):  # Another process may have just made it.
+                    self.index = wt.open_dir(self._path)
+                    return True
+            return False
+
+        if not try_for(created, timeout=self._timeout):
+            raise SearchBackendError(f"{self._path}: the index is locked by another writer")
+
+    def _create(self, replace: bool) -> wt.TaggedIndex:
+        options = {**self._options, **self._tag_fields}
+        if self._path is None:
+            self.index = _in_memory[self._alias] = wt.create_in(None, self._schema, **options)
+        else:
+            self.index = wt.create_in(self._path, self._schema, replace=replace, **options)
+        return self.index
