@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEMO := build/demo
 LOWEST := build/lowest
 
-.PHONY: demo test test-lowest test-whoosh clean
+.PHONY: demo test test-lowest test-whoosh test-forks test-install test-haystack clean
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -44,6 +44,23 @@ test-lowest:
 WHOOSH_PYTHON ?= $(BIN)/python
 test-whoosh: $(VENV)/installed-test
 	$(WHOOSH_PYTHON) tests/upstream/run.py $(ARGS)
+
+# Haystack's own Whoosh tests, on our engine.
+test-haystack: $(VENV)/installed-test
+	$(BIN)/python tests/upstream/run_haystack.py $(ARGS)
+
+# The plugin's tests on each fork of Whoosh. PYTHONPATH puts the fork before any other.
+FORKS ?= whoosh-reloaded whoosh3
+FORK_TESTS ?= $(shell grep -lE 'whoosh|folders' tests/test_*.py)
+test-forks: $(VENV)/installed-test
+	set -e; for fork in $(FORKS); do \
+		$(BIN)/pip install --quiet --upgrade --target build/forks/$$fork $$fork; \
+		PYTHONPATH=$(CURDIR)/build/forks/$$fork $(BIN)/pytest -q -n 2 $(FORK_TESTS); \
+	done
+
+# The README, in a new environment. ARGS may name a wheel or a URL, and a fork with --beside.
+test-install:
+	$(PYTHON) scripts/check_install.py $(ARGS)
 
 clean:
 	rm -rf $(VENV) build dist

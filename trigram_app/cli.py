@@ -16,6 +16,7 @@ from trigram_app import (
     tagging,
     training,
     upkeep,
+    warming,
     windows,
 )
 from trigram_app.output import warn
@@ -32,6 +33,7 @@ def cli() -> None:
     """
 
 
+cli.add_command(warming.warm_up)
 for module in (evaluating, indexing, rule_tools, searching, serving, tagging, training, upkeep):
     for command in vars(module).values():
         if isinstance(command, click.Command):

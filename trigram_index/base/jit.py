@@ -7,7 +7,7 @@ Numba's reference counting, which would otherwise cost more than the work on a s
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from typing import TypeVar, cast
 
 import numba
@@ -19,6 +19,7 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.typing import Signature
 from numba.extending import intrinsic
 
+from trigram_index.base import precompiled
 from trigram_index.base.kernel_fingerprint import fingerprint
 from trigram_index.base.types import Floats, Integers
 
@@ -36,31 +37,62 @@ def _announce_compiling() -> None:
         print("trigram-index: compiling for this machine; later runs reuse it", file=sys.stderr)
 
 
-class _Cache(caching.FunctionCache):
+class _DiskCache(caching.FunctionCache):
     """Numba's cache watches only a kernel's file, and would keep old callees and constants."""
 
+    def __init__(self, function: object, key: Callable[[object], str]) -> None:
+        super().__init__(function)
+        self._key = key
+
     def _index_key(self, signature: object, codegen: object) -> object:
-        # This file counts too: it sets the compiler's options.
-        return super()._index_key(signature, codegen), fingerprint(self._py_func, __file__)
+        return super()._index_key(signature, codegen), self._key(signature)
 
     def load_overload(self, signature: object, context: object) -> object:
         # The base class first loads Numba's whole compiler, which finished kernels don't need.
         with self._guard_against_spurious_io_errors():
-            if (compiled := self._load_overload(signature, context)) is not None:
-                return compiled
-        _announce_compiling()
+            return self._load_overload(signature, context)
         return None
 
+
+class _Cache(caching.NullCache):
+    """Finds a kernel's code in the package or in Numba's cache, before Numba compiles it."""
+
+    def __init__(self, function: object) -> None:
+        self._py_func = function
+        # This file counts too: it sets the compiler's options.
+        self._fingerprint = cache(lambda: fingerprint(function, __file__))
+
+    def _key(self, signature: object) -> str:
+        return f"{self._fingerprint()} {signature}"
+
+    @cached_property
+    def _disk(self) -> _DiskCache:
+        if not precompiled.is_recording():
+            with suppress(RuntimeError):  # No folder is writable: compile in each process.
+                return _DiskCache(self._py_func, self._key)
+        return cast(_DiskCache, caching.NullCache())
+
+    def load_overload(self, signature: object, context: object) -> object:
+        key = self._key(signature)
+        compiled = (
+            precompiled.load(key, context, exact=True)
+            or self._disk.load_overload(signature, context)
+            or precompiled.load(key, context, exact=False)
+        )
+        if compiled is None:
+            _announce_compiling()
+        return compiled
+
     def save_overload(self, signature: object, compiled: object) -> None:
+        precompiled.save(self._key(signature), compiled)
         with suppress(OSError):  # A full disk only costs the next run its compile time.
-            super().save_overload(signature, compiled)
+            self._disk.save_overload(signature, compiled)
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
-    with suppress(RuntimeError):  # No folder is writable: compile in each process.
-        dispatcher._cache = _Cache(function)
+    dispatcher._cache = _Cache(function)
     return cast(Function, dispatcher)
 
 
