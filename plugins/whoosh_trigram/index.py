@@ -1,5 +1,6 @@
 """Creating and opening a tagged index."""
 
+import copy
 import os
 import pickle
 import struct
@@ -18,12 +19,14 @@ from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
 from whoosh_trigram.arguments import given
 from whoosh_trigram.codec.storage import (
-    DurableStorage,
+    MemoryStorage,
     commit_contents,
     read_contents,
     remove_leftovers,
+    storage_of,
 )
 from whoosh_trigram.schema import (
+    override_fields,
     tagged_fields,
     with_tag_fields,
 )
@@ -62,6 +65,7 @@ class TaggedIndex(index.FileIndex):
 
     def __init__(self, storage: Storage, indexname: str = DEFAULT_NAME) -> None:
         self.storage, self.indexname, self._schema = storage, indexname, None
+        self._overrides: fields.Schema | None = None  # `open_dir`'s schema
 
     def writer(
         self,
@@ -126,16 +130,23 @@ class TaggedIndex(index.FileIndex):
 
     def _read_toc(self) -> index.TOC:
         with self._reading():
-            return read_contents(self.storage, self.indexname)
+            contents = read_contents(self.storage, self.indexname)
+        if self._overrides is not None:
+            override_fields(contents.schema, self._overrides)
+        return contents
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
         """Name the folder in errors. Whoosh's own files fail on damage in many ways."""
         folder = getattr(self.storage, "folder", "memory")
+
+        def exists() -> bool:
+            return isinstance(self.storage, MemoryStorage) or os.path.isdir(folder)
+
         try:
             yield
         except (index.EmptyIndexError, NotADirectoryError):
-            cause = "holds no index" if os.path.isdir(folder) else "no such folder"
+            cause = "holds no index" if exists() else "no such folder"
             raise NoIndexError(f"{folder}: {cause}") from None
         except DamagedIndexError as error:
             raise DamagedIndexError(f"{folder}: {str(error).removeprefix(f'{folder}: ')}") from None
@@ -144,7 +155,7 @@ class TaggedIndex(index.FileIndex):
         except TrigramError:
             raise
         except _DAMAGE as error:
-            if not os.path.isdir(folder):
+            if not exists():
                 raise NoIndexError(f"{folder}: no such folder") from None
             raise DamagedIndexError(
                 f"{folder}: {DamagedIndexError.describe(repr(error))}"
@@ -152,7 +163,7 @@ class TaggedIndex(index.FileIndex):
 
 
 def create_in(
-    folder: StrPath,
+    folder: StrPath | Storage,
     schema: fields.Schema,
     indexname: str | None = None,
     *,
@@ -170,6 +181,8 @@ def create_in(
     min_category_confidence: float | None = None,
 ) -> TaggedIndex:
     """Make an empty index. As Whoosh's does, it will `replace` one that is there.
+
+    For an index in memory, give Whoosh's `RamStorage()` in place of the folder.
 
     It adds the fields `language`, `category` and `tag_origin` to a copy of the schema. If the
     schema has its own by those names, choose others with `language_field` and `category_field`.
@@ -193,13 +206,13 @@ def create_in(
         before, recipe = recipe.options[option], recipe.changed(name, {option: value})
         if before not in (OPTIONS[option], recipe.options[option]):
             raise TrigramError(f"an index has one setting for {option}, and was given two")
-    storage = DurableStorage(os.fspath(folder)).create()
+    storage = storage_of(folder).create()
     lock = storage.lock(f"{name}_WRITELOCK")
-    if not lock.acquire():
+    if not lock.acquire(blocking=False):
         raise _locked(storage)
     try:
         if not replace and index.TOC._latest_generation(storage, name) >= 0:
-            raise LockedError(f"{folder}: another writer has just made an index here")
+            raise LockedError(f"{storage.folder}: another writer has just made an index here")
         recipe.save(storage, schema)
         generation = index.TOC._latest_generation(storage, name) + 1
         commit_contents(storage, name, index.TOC(schema, [], generation))
@@ -209,8 +222,16 @@ def create_in(
     return TaggedIndex(storage, indexname=name)
 
 
-def open_dir(folder: StrPath, indexname: str | None = None, readonly: bool = False) -> TaggedIndex:
-    """Open the tagged index in a folder.
+def open_dir(
+    folder: StrPath | Storage,
+    indexname: str | None = None,
+    readonly: bool = False,
+    schema: fields.Schema | None = None,
+) -> TaggedIndex:
+    """Open the tagged index in a folder, or in a `RamStorage`.
+
+    The fields of a `schema` are used in place of the index's, or beside them, and the next commit
+    saves them. The index's tags, settings and other fields stay.
 
     It raises `NoIndexError` if there is none, and `FormatError` if it is damaged or has no tags.
     """
@@ -218,13 +239,31 @@ def open_dir(folder: StrPath, indexname: str | None = None, readonly: bool = Fal
     try:
         settings_of(ix.schema)
     except TrigramError as error:
-        raise FormatError(f"{folder}: {error}") from None
+        raise FormatError(f"{ix.storage.folder}: {error}") from None
+    if schema is not None:
+        ix._overrides = copy.deepcopy(fields.ensure_schema(schema))
+        merged = ix.schema  # It raises if they don't fit.
+        _check_options(ix, merged, options_in_analyzers(ix._overrides))
     return ix
 
 
-def open_any(folder: StrPath, indexname: str | None = None, readonly: bool = False) -> TaggedIndex:
+def _check_options(
+    ix: TaggedIndex, schema: fields.Schema, options: list[tuple[str, object]]
+) -> None:
+    """An analyzer that asks for other tags than the index gives must not be passed over."""
+    for option, value in options:
+        recipe = Recipe.of(ix.storage, schema)
+        if recipe.changed(ix.indexname, {option: value}).options != recipe.options:
+            raise TrigramError(
+                f"the schema's analyzer and the index differ in {option}: make the index again"
+            )
+
+
+def open_any(
+    folder: StrPath | Storage, indexname: str | None = None, readonly: bool = False
+) -> TaggedIndex:
     """Open an index whether it is tagged or not."""
-    ix = TaggedIndex(DurableStorage(os.fspath(folder), readonly), indexname or DEFAULT_NAME)
+    ix = TaggedIndex(storage_of(folder, readonly), indexname or DEFAULT_NAME)
     ix._read_toc()
     return ix
 

@@ -18,6 +18,7 @@ from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_codes
 from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
+from whoosh_trigram.analysis.stock import is_default_stemming
 
 if TYPE_CHECKING:
     from trigram_index.categories.classifier import Classifier
@@ -214,6 +215,9 @@ class TaggedText(_WordField):
     their stems. An `analyzer` runs as written: the parts before its first stop or stem filter give
     the words, and the rest their stems. `stop_words` replaces the shipped lists, by language, and
     `extra_stop_words` adds to them. The other arguments are as for Whoosh's `TEXT`.
+
+    Whoosh's stemmers know one language, so documents in another also get that one's stems. A plain
+    `StemmingAnalyzer()` means the default analyzer.
     """
 
     scorable = True
@@ -226,17 +230,18 @@ class TaggedText(_WordField):
         stop_words: WordLists | None = None,
         extra_stop_words: WordLists | None = None,
         sortable: bool = False,
+        vector: bool | formats.Format | None = None,
     ) -> None:
         if analyzer is not None and (stop_words or extra_stop_words):
             raise TrigramError("give stop words to the analyzer's LanguageStopFilter")
         if analyzer is None:
             analyzer = TrigramAnalyzer(None, None, stop_words, extra_stop_words)
-        self.parts = list(analysis.analyzers.CompositeAnalyzer(analyzer).items)
+        self.analyzer = analyzer
         self.format = formats.Positions(field_boost=float(field_boost))
         self.stored = stored
         self.set_sortable(sortable)
-        if any(role_of(part) is Role.OTHER for part in self.parts):
-            self._chain.check()
+        if vector:
+            self.vector = vector if isinstance(vector, formats.Format) else self.format
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
@@ -264,6 +269,23 @@ class TaggedText(_WordField):
     def analyzer(self) -> "Chain":
         """Called as Whoosh calls an analyzer, it gives the words that the field holds."""
         return self._chain
+
+    @analyzer.setter
+    def analyzer(self, analyzer: analysis.Composable) -> None:
+        parts = list(analysis.analyzers.CompositeAnalyzer(analyzer).items)
+        self.parts: list[Any] = TrigramAnalyzer().items if is_default_stemming(parts) else parts
+        self.__dict__.pop("_chain", None)
+        if any(role_of(part) is Role.OTHER for part in self.parts):
+            self._chain.check()
+
+    def to_bytes(self, value: str | bytes) -> bytes:
+        """A word as the field holds it, so that ``Term("body", "Café")`` finds it."""
+        from whoosh_trigram.analysis.chain import fold_word
+
+        return value if isinstance(value, bytes) else fold_word(value).encode()
+
+    def to_column_value(self, value: str) -> bytes:
+        return bytes(super().to_bytes(value))
 
     def subfields(self) -> Iterator[tuple[str, Any]]:
         yield "", self
@@ -387,6 +409,30 @@ def with_tag_fields(
     if new != _DEFAULT_TAG_FIELDS:
         tagged.settings["tag_fields"] = list(new)
     return tagged
+
+
+def override_fields(schema: fields.Schema, given: fields.Schema) -> None:
+    """Put in the fields of another schema. The index's settings and other fields stay."""
+    tags = {*tag_fields(schema), ORIGIN}
+    for name, field in given.items():
+        if name in tags and not isinstance(field, Labels):
+            raise TrigramError(
+                f"the index has its tags in {name!r}, and the schema has a field of its own there: "
+                "make the index again, with create_in's language_field or category_field"
+            )
+        if name in schema.names() and _layout(field) != _layout(schema[name]):
+            raise TrigramError(
+                f"the field {name!r} was indexed as a {type(schema[name]).__name__} of another "
+                "kind than the schema's: make the index again"
+            )
+    for table in "_fields", "_dyn_fields", "_subfields":
+        getattr(schema, table).update(getattr(given, table))
+
+
+def _layout(field: fields.FieldType) -> object:
+    """What decides how a segment holds a field. Whoosh's own types are all held alike."""
+    ours = [isinstance(field, kind) for kind in (TaggedText, Spellings, Labels)]
+    return ours, field.decimals if isinstance(field, Numbers) else None
 
 
 def upgraded_schema(schema: fields.Schema) -> fields.Schema:

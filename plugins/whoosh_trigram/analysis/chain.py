@@ -6,6 +6,7 @@ token.
 
 import hashlib
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, reduce
 from itertools import compress
@@ -22,6 +23,7 @@ from trigram_index.engine.forms import Links
 from trigram_index.language.compounds import compound_parts, has_compounds
 from trigram_index.text import suffix_tables
 from trigram_index.text.alphabet import unspaced_words
+from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import JOINED, PART, PIECE
 from trigram_index.text.positions import phrase_positions, word_spans
 from trigram_index.text.scan import scan
@@ -29,6 +31,7 @@ from trigram_index.text.stemming import has_forms, query_forms, search_forms, se
 from trigram_index.text.stop_words import stop_lists_digest
 from trigram_index.text.words import TextWords, Words, fold, text_words, words_of
 from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
+from whoosh_trigram.analysis.stock import one_language_stemmer
 from whoosh_trigram.analysis.variants import UNSPELT, is_word, kind_of, language_of
 
 # The lexicon keeps these for itself.
@@ -64,13 +67,14 @@ class Chain(analysis.Analyzer):
             role_of(part) is Role.OTHER and not shapes_forms(part) for part in parts
         )
         self._has_own_forms = list(map(role_of, self._form_parts)) == [Role.STOP, Role.STEM]
+        self._stock_stemmer = one_language_stemmer(self._form_parts)
 
     def check(self) -> None:
         """Stems are found once for each distinct word, so they can't depend on its neighbours."""
-        alone = [self.forms("en", [word], [word], "index")[1] for word in _PROBE]
+        alone = [self._filtered("en", [word], "index") for word in _PROBE]
         stream = self._through(self._form_parts, _word_tokens("en", _PROBE, "index"))
         together = _folded(form for token in stream for form in _forms_of(token))
-        if set(together) != {form for forms in alone for form in forms}:
+        if set(together) != {form for forms in alone for _, form in forms}:
             raise TrigramError(
                 "a filter that joins neighbouring words must come before the stop and stem filters"
             )
@@ -162,7 +166,17 @@ class Chain(analysis.Analyzer):
         probed = self.forms("en", _PROBE, _PROBE, "index")
         tables = suffix_tables.header().digest
         identity = _FORMS_VERSION, Stemmer.version(), tables, stop_lists_digest(), probed
-        return hashlib.sha256(repr(identity).encode()).hexdigest()[:16]
+        return hashlib.sha256(repr((*identity, *self._choices())).encode()).hexdigest()[:16]
+
+    def _choices(self) -> Iterator[object]:
+        """What the user chose, that the probe may not show. The default field has nothing."""
+        for part in self._form_parts:
+            if role_of(part) is Role.STOP and (part.replace or part.extend):
+                yield sorted(part.replace.items()), sorted(part.extend.items())
+            elif isinstance(part, analysis.StopFilter):
+                yield sorted(part.stops), part.min, part.max
+        if self._stock_stemmer:
+            yield self._stock_stemmer[0], sorted(self._stock_stemmer[1])
 
     def is_verbatim(self, variant: str) -> bool:
         language = language_of(variant)
@@ -209,6 +223,18 @@ class Chain(analysis.Analyzer):
         lists = [part.words(language) for part in self._form_parts if role_of(part) is Role.STOP]
         return reduce(frozenset.union, lists) if lists else frozenset()
 
+    def has_shipped_stop_words(self, language: str) -> bool:
+        first = self._form_parts[0] if self._has_own_forms else None
+        return first is not None and language not in (*first.replace, *first.extend)
+
+    def content(self, language: str, spelt: Sequence[str]) -> list[bool]:
+        """For each word, whether the analyzer keeps it in a text of some language."""
+        if self._has_own_forms:
+            stop_words = self._form_parts[0].words(language)
+            return [word not in stop_words for word in spelt]
+        kept = {number for number, _ in self._filtered(language, spelt, "index")}
+        return [number in kept for number in range(len(spelt))]
+
     def folded_stop_words(self, language: str) -> frozenset[str]:
         if language not in self._folded:
             self._folded[language] = frozenset(fold(self.stop_words(language)))
@@ -227,6 +253,19 @@ class Chain(analysis.Analyzer):
             content = list(compress(spelt, kept)), list(compress(folded, kept))
             owners, forms = search_forms(language, *content, mode == "query")
             return list(map(numbers.__getitem__, owners)), forms
+        pairs = self._filtered(language, spelt, mode)
+        if self._stock_stemmer and self._stock_stemmer[0] != language:
+            # Its forms stay, so that all that stock Whoosh finds is found.
+            ignored = self._stock_stemmer[1]
+            numbers = [n for n in dict(pairs) if spelt[n] not in ignored]
+            content = [spelt[n] for n in numbers], [folded[n] for n in numbers]
+            owners, forms = search_forms(language, *content, mode == "query")
+            pairs += zip(map(numbers.__getitem__, owners), _folded(forms), strict=True)
+        distinct = dict.fromkeys(pairs)
+        return [owner for owner, _ in distinct], [form for _, form in distinct]
+
+    def _filtered(self, language: str, spelt: Sequence[str], mode: str) -> list[tuple[int, str]]:
+        """What the filters make of each word alone: its number beside each form."""
         found = [
             (number, form)
             for number, word in enumerate(_word_tokens(language, spelt, mode))
@@ -234,8 +273,7 @@ class Chain(analysis.Analyzer):
             for form in _forms_of(token)
         ]
         owners, forms = [owner for owner, _ in found], _folded(form for _, form in found)
-        distinct = dict.fromkeys(zip(owners, forms, strict=True))
-        return [owner for owner, _ in distinct], [form for _, form in distinct]
+        return list(zip(owners, forms, strict=True))
 
 
 def words_of_tokens(texts: Sequence[Sequence[Any]]) -> Words:
@@ -245,6 +283,15 @@ def words_of_tokens(texts: Sequence[Sequence[Any]]) -> Words:
     places = np.array([max(token.pos, 0) for token in tokens], np.int32)
     bounds = np.cumsum([0, *map(len, texts)])
     return Words(np.array(used, np.int32), places, bounds, list(numbers), _folded(numbers))
+
+
+def fold_word(text: str) -> str:
+    """Fold one word. Any other text stays as it is, or ``c++`` would become ``c``."""
+    if text.isascii():
+        return text.lower()
+    if any(unicodedata.category(one)[0] not in "LMN" for one in text):
+        return text
+    return unified(fold([text])[0]) or text
 
 
 def fold_pattern(pattern: str) -> str:

@@ -25,7 +25,17 @@ from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.drafts import NO_EXTRAS, Draft, Extras, Item
 from whoosh_trigram.codec.numbers import MISSING, part_of, to_codes
 from whoosh_trigram.codec.scanning import IndexedBatch
-from whoosh_trigram.codec.values import BOOST, LENGTH, SIZE_UNIT, SIZES, STORED, decoded
+from whoosh_trigram.codec.values import (
+    BOOST,
+    LENGTH,
+    SIZE_UNIT,
+    SIZES,
+    STORED,
+    VECTOR,
+    decoded,
+    encoded,
+)
+from whoosh_trigram.codec.vectors import word_vector
 from whoosh_trigram.codec.word_fields import Run, Tokens, add_word_field, in_languages, tokens_of
 from whoosh_trigram.metadata import DATE, PLAIN_FIELDS, document_from
 from whoosh_trigram.origins import (
@@ -85,8 +95,10 @@ class Batch(NamedTuple):
             _add_ids(out, name, [draft.ids.get(name) for draft in drafts])
         for name in sorted(analysed):
             _add_items(out, name, [_items_of(draft, name) for draft in drafts], schema[name])
-        for part in sorted(set(chain.from_iterable(draft.values for draft in drafts))):
-            _add_values(out, part, [draft.values.get(part, ABSENT) for draft in drafts])
+        vectors = self._vectors(languages)
+        for part in sorted({*vectors, *chain.from_iterable(draft.values for draft in drafts)}):
+            values = vectors.get(part) or [draft.values.get(part, ABSENT) for draft in drafts]
+            _add_values(out, part, values)
         out.add_numbers(SIZES, np.array([draft.size for draft in drafts]) // SIZE_UNIT + 1, 1)
         out.close()
 
@@ -125,6 +137,18 @@ class Batch(NamedTuple):
         if tagger.model is not None:
             confidences[:] = list(map(attrgetter("category_confidence"), tags))  # None is NaN.
         return scanned, words, labels, confidences
+
+    def _vectors(self, languages: list[str]) -> dict[str, list[str | bytes]]:
+        """Those of tagged fields, by part. A document from another segment brings its own."""
+        return {
+            name + VECTOR: [
+                draft.values.get(name + VECTOR)
+                or encoded(word_vector(field.vector, draft.texts[column], field.analyzer, language))
+                for draft, language in zip(self.drafts, languages, strict=True)
+            ]
+            for column, name in enumerate(tagged_fields(self.schema))
+            if (field := self.schema[name]).vector
+        }
 
     def _described(self) -> list[Document]:
         tagged, documents = tagged_fields(self.schema), []

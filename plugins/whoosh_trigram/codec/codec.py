@@ -21,13 +21,12 @@ from whoosh_trigram.codec.values import (
     LENGTH,
     STORED,
     VECTOR,
+    Vector,
     decoded,
     field_of,
     label_value,
     value_of,
 )
-
-Vector = list[tuple[str, float, bytes]]
 
 
 class Openable(Protocol):

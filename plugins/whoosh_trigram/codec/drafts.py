@@ -16,6 +16,7 @@ from trigram_index.base.language_codes import supplied_language
 from trigram_index.engine.labels import LabelList
 from trigram_index.text.scan import MOST_CHARACTERS
 from whoosh_trigram.codec.values import COLUMN, STORED, VECTOR, encoded
+from whoosh_trigram.codec.vectors import vector_of
 from whoosh_trigram.codec.word_fields import Tokens
 from whoosh_trigram.schema import (
     CATEGORY,
@@ -169,16 +170,15 @@ class Drafter:
             return 0
         boost, size = _boost(given, name), 0
         if name in self.tagged:
-            texts[self.tagged.index(name)], extras.boosts[name] = _text(name, value), boost
-            size = len(value)
+            text = texts[self.tagged.index(name)] = _text(name, value)
+            extras.boosts[name], size = boost, len(text)
         else:
             size = _ITEM_SIZE * _analyse(extras.items, name, kind, value, boost)
         parts = {STORED: shown if kind.stored else None}
         if kind.column_type and shown is not None:
             parts[COLUMN] = kind.to_column_value(shown)
-        if kind.vector:
-            items = kind.vector.word_values(value, kind.analyzer, mode="index")
-            parts[VECTOR] = sorted((text, weight, data) for text, _, weight, data in items) or None
+        if kind.vector and name not in self.tagged:  # A tagged field's waits for its language.
+            parts[VECTOR] = vector_of(kind.vector, value, kind.analyzer)
         for suffix, part in parts.items():
             if part is not None:
                 values[name + suffix] = data = part if type(part) is str else encoded(part)
@@ -199,6 +199,8 @@ def _number(name: str, value: object) -> float:
 
 
 def _text(name: str, value: object) -> str:
+    if isinstance(value, list | tuple) and all(isinstance(word, str) for word in value):
+        value = " ".join(value)  # Whoosh takes a list of words for a text.
     if not isinstance(value, str):
         raise TrigramError(f"the field {name!r} takes a str, not {type(value).__name__}")
     if len(value) >= MOST_CHARACTERS:

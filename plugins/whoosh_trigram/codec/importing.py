@@ -44,6 +44,7 @@ from whoosh_trigram.schema import (
     Numbers,
     Spellings,
     Stems,
+    TaggedText,
     tag_fields,
     tagged_fields,
 )
@@ -178,7 +179,8 @@ def _readers(
     yield STORED, lambda number: stored[number].get(name)
     if field.column_type and reader.has_column(name):
         yield COLUMN, reader.column_reader(name, translate=False).__getitem__
-    if field.vector and reader.schema[name].vector:
+    old = reader.schema[name]
+    if field.vector and old.vector and isinstance(old, TaggedText) == isinstance(field, TaggedText):
         yield VECTOR, vector
 
 

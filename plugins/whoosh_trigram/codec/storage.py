@@ -1,19 +1,21 @@
-"""An index's folder: writes that reach the disk, and a table of contents with a checksum."""
+"""An index's files: writes that reach the disk, and a table of contents with a checksum."""
 
 import mmap
 import os
 import pickle
 import re
+import threading
 import zlib
 from contextlib import suppress
 from functools import partial
 
 from whoosh.filedb.filestore import FileStorage, RamStorage, Storage
-from whoosh.filedb.structfile import StructFile
+from whoosh.filedb.structfile import BufferFile, StructFile
 from whoosh.index import TOC, EmptyIndexError, clean_files
 
 from trigram_index.base.errors import DamagedIndexError
 from trigram_index.base.files import flush_folder, flush_to_disk
+from trigram_index.base.types import StrPath
 from whoosh_trigram.schema import upgraded_schema
 
 # It follows what Whoosh reads, with a CRC-32. Stock Whoosh writes a table without either.
@@ -45,6 +47,39 @@ class DurableStorage(FileStorage):
         flush_folder(self.folder)
 
 
+class MemoryStorage(RamStorage):
+    """The files of a `RamStorage`. A missing one raises what it does on disk, and no NameError."""
+
+    def __init__(self, storage: RamStorage) -> None:
+        self.__dict__ = storage.__dict__
+
+    @property
+    def folder(self) -> str:
+        """What messages call it."""
+        return "memory"
+
+    def content(self, name: str) -> bytes:
+        if (data := self.files.get(name)) is None:
+            raise FileNotFoundError(name)
+        return bytes(data)
+
+    def open_file(self, name: str, **options: object) -> StructFile:
+        return BufferFile(memoryview(self.content(name)), name=name, **options)
+
+    def lock(self, name: str) -> "threading.Lock":
+        lock: threading.Lock = self.locks.setdefault(name, threading.Lock())
+        return lock
+
+
+def storage_of(place: StrPath | Storage, readonly: bool = False) -> Storage:
+    """For a folder, or for one of Whoosh's storages."""
+    if isinstance(place, RamStorage):
+        return MemoryStorage(place)
+    if isinstance(place, FileStorage):
+        return DurableStorage(os.fspath(place.folder), readonly or place.readonly)
+    return DurableStorage(os.fspath(place), readonly)
+
+
 def _flush(file: StructFile) -> None:
     file.flush()
     flush_to_disk(file.fileno())
@@ -57,6 +92,8 @@ def read_file(storage: Storage, name: str) -> bytes:
 
 def map_file(storage: Storage, name: str) -> mmap.mmap | bytes:
     """A map is closed when the last thing that reads it is gone."""
+    if isinstance(storage, MemoryStorage):
+        return storage.content(name)
     if not isinstance(storage, FileStorage) or not storage.file_length(name):
         return read_file(storage, name)
     with open(os.path.join(storage.folder, name), "rb") as file:

@@ -11,6 +11,9 @@ STORED, COLUMN, VECTOR, LENGTH, BOOST = " stored", " column", " vector", " lengt
 SIZES, SIZE_UNIT = " size", 256
 _PICKLED = b"\xff"  # No UTF-8 text starts with this byte.
 
+# A document's terms in one field, each with its weight and its format's value.
+Vector = list[tuple[str, float, bytes]]
+
 
 def field_of(part: str) -> str:
     return part.partition(" ")[0]

@@ -104,7 +104,8 @@ def _tagged_schema(
             raise TrigramError(f"{name!r} is not among its stored TEXT fields: {', '.join(stored)}")
         _remove_field(schema, name)
         boost, sortable = old[name].format.field_boost, old[name].column_type is not None
-        schema.add(name, TaggedText(stored=True, field_boost=boost, sortable=sortable))
+        field = TaggedText(None, True, boost, sortable=sortable, vector=old[name].vector)
+        schema.add(name, field)
     for name in set(tags).intersection(schema.names()):
         _remove_field(schema, name)
     return schema

@@ -17,6 +17,7 @@ from whoosh import fields, index, query, reading, searching, writing
 from whoosh.filedb.filestore import Storage
 from whoosh.util.filelock import try_for
 
+from trigram_index.base.errors import TrigramError
 from trigram_index.base.parallel import Pipeline, local_processes
 from trigram_index.base.types import Float64s, Integers
 from trigram_index.engine.container import Write
@@ -31,7 +32,7 @@ from whoosh_trigram.codec.segment import COLUMNS, MAIN, SegmentRecord
 from whoosh_trigram.codec.storage import DurableStorage, commit_contents, remove_leftovers
 from whoosh_trigram.query.searcher import Searcher
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.schema import add_confidences, keeps_confidence
+from whoosh_trigram.schema import ORIGIN, add_confidences, keeps_confidence, tag_fields
 from whoosh_trigram.settings import Recipe, remove_unused_copies
 from whoosh_trigram.writing.merging import Merger
 
@@ -74,7 +75,9 @@ class Writer(writing.IndexWriter):
         self.storage, self.indexname, self.is_closed = ix.storage, ix.indexname, False
         self.merge, self.optimize, self.mergetype = True, False, None
         self.writelock = ix.lock("WRITELOCK")
-        if not try_for(self.writelock.acquire, timeout=timeout, delay=delay):
+        if not try_for(
+            partial(self.writelock.acquire, blocking=False), timeout=timeout, delay=delay
+        ):
             raise index.LockError
         try:
             contents = ix._read_toc()
@@ -122,6 +125,8 @@ class Writer(writing.IndexWriter):
 
     def remove_field(self, fieldname: str) -> None:
         self._check_nothing_added()
+        if fieldname in (*tag_fields(self.schema), ORIGIN):
+            raise TrigramError(f"the field {fieldname!r} holds the index's tags, so it has to stay")
         self.schema.remove(fieldname)
         self._drafter = Drafter(self.schema)
 
@@ -158,6 +163,12 @@ class Writer(writing.IndexWriter):
     def add_reader(self, reader: reading.IndexReader) -> None:
         """Add another index's documents. They keep their tags, if they have any."""
         self._check_state()
+        theirs = tag_fields(reader.schema) if ORIGIN in reader.schema.names() else ()
+        if clashes := set(reader.schema.names()).intersection(tag_fields(self.schema)) - {*theirs}:
+            raise TrigramError(
+                f"the other index has its own field {min(clashes)!r}, where this one has tags: "
+                "give create_in another language_field or category_field"
+            )
         if reader.doc_count() and keeps_confidence(reader.schema):
             add_confidences(self.schema)
         for leaf, _ in reader.leaf_readers() if reader.doc_count() else ():

@@ -1,0 +1,46 @@
+"""What Whoosh's own analyzers, which know one language, mean in an index of many."""
+
+from collections.abc import Sequence
+
+from whoosh import analysis, lang
+from whoosh.lang.porter import stem as porter_stem
+
+from whoosh_trigram.analysis.roles import Role, role_of
+
+
+def is_default_stemming(parts: Sequence[analysis.Composable]) -> bool:
+    """Whether they are `StemmingAnalyzer()`, which asks for stems and chooses nothing else."""
+    return _settings(parts) == _settings(analysis.StemmingAnalyzer().items)
+
+
+def _settings(parts: Sequence[analysis.Composable]) -> list[tuple[type, dict[str, object]]]:
+    caches = "cachesize", "_stem"
+    return [
+        (type(part), {name: value for name, value in vars(part).items() if name not in caches})
+        for part in parts
+    ]
+
+
+def is_whoosh_content(word: str) -> bool:
+    """Whether Whoosh's default analyzer keeps a word. A lone letter of another script stays."""
+    return word not in analysis.STOP_WORDS and not (len(word) == 1 and word.isascii())
+
+
+def one_language_stemmer(parts: Sequence[analysis.Composable]) -> tuple[str, frozenset[str]] | None:
+    """If the only stemmer is one that Whoosh ships: its language, and the words it leaves alone."""
+    from trigram_index.text.stemming import ALGORITHMS
+
+    stemmers = [
+        part
+        for part in parts
+        if isinstance(part, analysis.StemFilter) or role_of(part) is Role.STEM
+    ]
+    if len(stemmers) != 1 or type(part := stemmers[0]) not in (
+        analysis.StemFilter,
+        analysis.PyStemmerFilter,
+    ):
+        return None
+    if not part.lang:
+        return ("en", part.ignore) if part.stemfn is porter_stem else None
+    codes = {name: code for code, name in ALGORITHMS.items()} | {"porter": "en"}
+    return lang.two_letter_code(part.lang) or codes.get(part.lang, part.lang), part.ignore
