@@ -64,8 +64,10 @@ def search(*queries: str) -> list[float]:
     for text in queries:
         started = time.process_time()
         found = SearchQuerySet().auto_query(text).facet("author")
-        assert found[:20] and found.count() and found.facet_counts()["fields"]["author"], text
+        results, total, facets = found[:20], found.count(), found.facet_counts()
         times.append(1000 * (time.process_time() - started))
+        assert len(results) == min(total, 20), text
+        assert sum(count for _, count in facets["fields"]["author"]) == total, text
     return times
 
 

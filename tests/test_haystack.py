@@ -116,6 +116,8 @@ def test_filters(everything):
         ({"author_exact__startswith": "Ann"}, [2, 5]),
         ({"author__exact": "O'Neil (ed.)"}, [4]),
         ({"title__startswith": "Elec"}, [5]),
+        ({"title__gt": "Elections"}, [3, 4]),
+        ({"title__range": ("b", "elections")}, [2, 5]),
         ({"title__contains": "loo"}, [4]),
         ({"content__fuzzy": "parliment"}, [5]),
         ({"django_id__in": range(4, 5000)}, [4, 5]),
@@ -198,6 +200,9 @@ def test_a_sites_own_language_and_category(everything):
     [result] = snippets.filter(language="Python", category="how-to")
     assert (result.language, result.category, result.tags) == ("Python", "How-to", ["a, b", "c"])
     assert (result.detected_language, result.detected_category) == ("en", ["sale"])
+    assert result.rendered == "<p>Zu verkaufen</p>"
+    assert keys(snippets.filter(detected_category="sale")) == [1]
+    assert keys(snippets.filter(price__gt="1.25")) == keys(snippets.filter(price="1.50")) == [2]
     assert keys(snippets.filter(language="es")) == keys(snippets.narrow("language:es")) == [2]
     assert (
         keys(snippets.filter(public=False)) == keys(snippets.autocomplete(start="boni c.")) == [2]

@@ -46,7 +46,7 @@ _KEY_TERMS = 25
 
 
 class TrigramSearchBackend(WhooshSearchBackend):
-    """It takes the Whoosh backend's settings, and its choice of type for fields that aren't text."""
+    """It keeps the Whoosh backend's settings, and its types for fields that aren't text."""
 
     def __init__(self, connection_alias: str, **connection_options: Any) -> None:
         super().__init__(connection_alias, **connection_options)

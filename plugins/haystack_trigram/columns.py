@@ -1,7 +1,7 @@
 """Sorting and facets, on each field's values as a dictionary-coded column."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -52,6 +52,13 @@ def _checked(view: View, field: str) -> str:
     if field not in view.schema:
         raise SearchBackendError(f"the index has no field {field!r} to sort or facet by")
     return field
+
+
+def having(view: View, field: str, holds: Callable[[Any], bool]) -> Matches:
+    """The documents with a value that passes a test."""
+    column = view.cached(_column, field)
+    passing = np.array([any(map(holds, values)) for values in column.lists], bool)
+    return Matches.constant(np.flatnonzero(passing[column.codes] & view.snapshot.live))
 
 
 def ordered(

@@ -5,7 +5,7 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 from haystack.constants import DJANGO_CT
-from haystack.fields import FacetField, SearchField
+from haystack.fields import DecimalField, FacetField, SearchField
 from whoosh import fields
 
 from whoosh_trigram.schema import Labels, TaggedText
@@ -29,7 +29,9 @@ def tagged_schema(
             kinds[name] = Labels(single=is_text)
         elif field.document and field.analyzer:
             kinds[name] = TaggedText(field.analyzer, True, field.boost)
-        elif is_text and not field.analyzer:
+        elif is_text and not (field.indexed or field.document):
+            kinds[name] = fields.STORED()  # Such as rendered HTML, which must not sway the tags.
+        elif is_text and not (field.analyzer or isinstance(field, DecimalField)):
             kinds[name] = TaggedText(None, True, field.boost, *lists)
     # With no text field, as when the document is an NgramField, there is still an index to make.
     if not any(isinstance(kind, TaggedText) for kind in kinds.values()):

@@ -14,12 +14,15 @@ from haystack.constants import FUZZY_WHOOSH_MAX_EDITS, FUZZY_WHOOSH_MIN_PREFIX
 from haystack.inputs import AutoQuery, BaseInput, Exact, Not
 from whoosh import fields, query
 
+from haystack_trigram.columns import having
 from haystack_trigram.documents import naive
 from trigram_index.base.errors import TrigramError
+from whoosh_trigram.query.base import Answered
+from whoosh_trigram.query.escaping import escaped
 from whoosh_trigram.query.parser import QueryParser
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
-from whoosh_trigram.query.typed import as_plain_text, escaped
+from whoosh_trigram.query.typed import as_plain_text
 from whoosh_trigram.query.view import View
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import Labels, TaggedText
@@ -112,7 +115,7 @@ class Translator:
                 continue
             (name, lookup), value = node.split_expression(child[0]), child[1]
             field = self._field(name)
-            is_blank = isinstance(value, str | BaseInput) and not str(value)
+            is_blank = not str(value).strip() if isinstance(value, AutoQuery) else value == ""
             if field != self._content or (with_content and not is_blank):
                 parts.append(self._filter(field, lookup, value))
         if not (given := [part for part in parts if part is not None]):
@@ -184,8 +187,15 @@ class Translator:
         texts = [None if one is None else _term_text(one) for one in bounds]
         if isinstance(kind, fields.NUMERIC):
             return kind.parse_range(field, *texts, *excluded)
-        if isinstance(kind, TaggedText):
-            texts = [one and " ".join(kind.analyzer.query_words(one)[1]) for one in texts]
+        if isinstance(kind, TaggedText | fields.STORED):
+            low, high = (one and one.casefold() for one in texts)
+
+            def is_between(text: str) -> bool:
+                key = text.casefold()
+                above = low is None or key > low or (key == low and not excluded[0])
+                return above and (high is None or key < high or (key == high and not excluded[1]))
+
+            return Answered(having(self._view, field, is_between))
         return query.TermRange(field, *texts, *excluded)
 
     def _syntax(self, text: str, field: str) -> query.Query:

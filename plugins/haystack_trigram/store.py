@@ -1,7 +1,7 @@
 """A connection's index: its settings, and opening, replacing and writing it."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from typing import Any
@@ -9,11 +9,13 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 from haystack.exceptions import SearchBackendError
 from whoosh import fields
+from whoosh.filedb.filestore import RamStorage
 from whoosh.util.filelock import try_for
 
 import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_index.base.errors import FormatError
+from trigram_index.base.types import StrPath
 from whoosh_trigram.query.searcher import Searcher
 from whoosh_trigram.schema import tag_fields
 from whoosh_trigram.settings import OPTIONS
@@ -90,7 +92,11 @@ class Store:
     def _options(self) -> dict[str, Any]:
         """`create_in`'s options, from the settings of the same names in capitals."""
         options = {name: self._settings.get(name.upper(), OPTIONS[name]) for name in OPTIONS}
-        loaders = {"rules": ti.Rules.load, "model": ti.load_model, "table": ti.load_table}
+        loaders: dict[str, Callable[[StrPath], object]] = {
+            "rules": ti.Rules.load,
+            "model": ti.load_model,
+            "table": ti.load_table,
+        }
         for name, load in loaders.items():
             try:
                 if isinstance(options[name], str | os.PathLike):
@@ -120,7 +126,9 @@ class Store:
     def _create(self, replace: bool) -> wt.TaggedIndex:
         options = {**self._options, **self._tag_fields}
         if self._path is None:
-            self.index = _in_memory[self._alias] = wt.create_in(None, self._schema, **options)
+            self.index = _in_memory[self._alias] = wt.create_in(
+                RamStorage(), self._schema, **options
+            )
         else:
             self.index = wt.create_in(self._path, self._schema, replace=replace, **options)
         return self.index

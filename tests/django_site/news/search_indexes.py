@@ -21,6 +21,11 @@ class SnippetIndex(indexes.SearchIndex, indexes.Indexable):
     category = indexes.CharField(model_attr="category", faceted=True)
     tags = indexes.MultiValueField(model_attr="tags", faceted=True)
     public = indexes.BooleanField(model_attr="public")
+    price = indexes.DecimalField()
+    rendered = indexes.CharField(indexed=False, default="<p>Zu verkaufen</p>")
+
+    def prepare_price(self, snippet):
+        return "1.25" if snippet.public else "1.50"
 
     def get_model(self):
         return Snippet
