@@ -8,11 +8,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from llvmlite.binding import get_host_cpu_features
 
 from trigram_index.text.alphabet import trigram_name
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan, scan_batches
-from trigram_index.text.words import fold, spelt_words, words_in
+from trigram_index.text.words import fold, spelt_words, text_words, words_in
 
 ANY_TEXT = st.text(st.characters(codec=None), max_size=40)
 
@@ -87,11 +88,16 @@ def test_only_strings_are_scanned():
         scan(["fine", b"bytes"])
 
 
-def test_the_scan_is_the_same_without_vector_instructions(tmp_path):
+@pytest.mark.parametrize(("name", "features"), [("generic", ""), ("haswell", "+avx2,+bmi2")])
+def test_the_scan_is_the_same_on_older_processors(name, features, tmp_path):
+    if not set(features.split(",")) <= {"", *get_host_cpu_features().flatten().split(",")}:
+        pytest.skip("this processor can't run that one's code")
     text = (
         "Où?!  Die Straße,   北京 — ｆｕｌｌ width;\U000e0101 and ... plain words that go on and on"
+        "我们在北京用Python写程序，已经有十年了。ภาษาไทย abc東京"
     )
-    program = f"from trigram_index.text.words import *; print(ascii(spelt_words([{text!a}])))"
-    plain = {**os.environ, "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    printed = subprocess.check_output([sys.executable, "-c", program], env=plain, text=True)
-    assert printed.strip() == ascii(spelt_words([text]))
+    program = f"from trigram_index.text.words import *; print(ascii(text_words({text!a})))"
+    older = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "NUMBA_CACHE_DIR": tmp_path}
+    line = [sys.executable, "-c", program]
+    printed = subprocess.check_output(line, env=os.environ | older, text=True)
+    assert printed.strip() == ascii(text_words(text))

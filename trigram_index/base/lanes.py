@@ -1,7 +1,7 @@
 """SIMD vectors of sixteen 32-bit lanes, for loops that the compiler can't vectorise.
 
-``&`` and ``>>`` take a plain number on the right. A lane mask is an integer with a bit
-for each lane. LLVM picks the instructions, so this runs on any processor, and fastest with AVX-512.
+``&`` and ``>>`` take a plain number on the right, and ``|`` a vector. A lane mask is an integer
+with a bit for each lane. This runs on any processor, faster with AVX2, and fastest with AVX-512.
 """
 
 import operator
@@ -18,6 +18,8 @@ from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 16
 ALL_LANES = (1 << LANES) - 1
+_HALF = LANES // 2
+BYTE_LANES = 32
 _ITEM, _INT64 = ir.IntType(32), ir.IntType(64)
 _VECTOR, _MASK = ir.VectorType(_ITEM, LANES), ir.VectorType(ir.IntType(1), LANES)
 _ZEROS = ir.Constant(_VECTOR, None)
@@ -78,7 +80,11 @@ def _broadcast(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
 
 
 def _mask(builder: ir.IRBuilder, chosen: ir.Value) -> ir.Value:
-    return builder.bitcast(builder.trunc(chosen, ir.IntType(LANES)), _MASK)
+    if _has("avx512f"):
+        return builder.bitcast(builder.trunc(chosen, ir.IntType(LANES)), _MASK)
+    # Without mask registers, LLVM would make that cast one lane at a time.
+    bits = ir.Constant(_VECTOR, [1 << lane for lane in range(LANES)])
+    return builder.icmp_unsigned("==", builder.and_(_broadcast(builder, chosen), bits), bits)
 
 
 def _mask_bits(builder: ir.IRBuilder, mask: ir.Value) -> ir.Value:
@@ -111,6 +117,43 @@ def look_up(
     return items
 
 
+def _has(feature: str) -> bool:
+    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+def _orders(module: ir.Module) -> ir.GlobalVariable:
+    """For each mask of half a vector, a byte for each of its lanes, in order."""
+    orders = module.globals.get("lane_orders")
+    if orders is None:
+        chosen = ([lane for lane in range(_HALF) if mask >> lane & 1] for mask in range(1 << _HALF))
+        table = bytearray().join(bytes(lanes).ljust(_HALF, b"\0") for lanes in chosen)
+        orders = cgutils.global_constant(module, "lane_orders", cgutils.make_bytearray(table))
+    return orders
+
+
+def _store_halves(
+    builder: ir.IRBuilder, data: ir.Value, index: ir.Value, values: ir.Value, chosen: ir.Value
+) -> None:
+    """`store` for AVX2, which can permute half a vector in an order that a table gives."""
+    half, shape = ir.VectorType(_ITEM, _HALF), ir.VectorType(data.type.pointee, _HALF)
+    orders = builder.bitcast(
+        _orders(builder.module), ir.VectorType(ir.IntType(8), _HALF).as_pointer()
+    )
+    for first in (0, _HALF):
+        mask = builder.and_(builder.lshr(chosen, _INT64(first)), _INT64((1 << _HALF) - 1))
+        order = builder.zext(builder.load(builder.gep(orders, [mask]), align=1), half)
+        own = builder.shuffle_vector(values, values, half(list(range(first, first + _HALF))))
+        # The fence stops LLVM from permuting each operand of `own` instead, which is slower.
+        floats = builder.bitcast(own, ir.VectorType(ir.FloatType(), _HALF))
+        own = builder.bitcast(
+            _call(builder, "llvm.arithmetic.fence.v8f32", floats.type, floats), half
+        )
+        packed = _call(builder, "llvm.x86.avx2.permd", half, own, order)
+        address = builder.bitcast(builder.gep(data, [index]), shape.as_pointer())
+        builder.store(builder.trunc(packed, shape), address, align=1)
+        index = builder.add(index, builder.ctpop(mask))
+
+
 @_primitive(types.void, None, types.intp, _LANES, types.int64)
 def store(
     builder: ir.IRBuilder, data: ir.Value, index: ir.Value, values: ir.Value, chosen: ir.Value
@@ -120,11 +163,14 @@ def store(
     Up to `LANES` items from that index may be overwritten.
     """
     shape = ir.VectorType(data.type.pointee, LANES)
-    if "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2]:
+    if _has("avx512f"):
         name = "llvm.experimental.vector.compress.v16i32"
         packed = _call(builder, name, _VECTOR, values, _mask(builder, chosen), _ZEROS)
         address = builder.bitcast(builder.gep(data, [index]), shape.as_pointer())
         builder.store(builder.trunc(packed, shape), address, align=1)
+        return
+    if _has("avx2"):
+        _store_halves(builder, data, index, values, chosen)
         return
     # LLVM's own substitute for that instruction takes twice as long as this.
     for lane in range(LANES):
@@ -149,9 +195,38 @@ def equal(builder: ir.IRBuilder, values: ir.Value, number: ir.Value) -> ir.Value
     return _mask_bits(builder, builder.icmp_unsigned("==", values, _broadcast(builder, number)))
 
 
+@_primitive(types.int64, _LANES, types.int64)
+def having(builder: ir.IRBuilder, values: ir.Value, bit: ir.Value) -> ir.Value:
+    """The set of lanes in which the bit with this number is set."""
+    at_sign = builder.shl(values, _broadcast(builder, builder.sub(_INT64(31), bit)))
+    return _mask_bits(builder, builder.icmp_signed("<", at_sign, _ZEROS))
+
+
 @_primitive(types.int64, types.int64)
 def count_of(builder: ir.IRBuilder, chosen: ir.Value) -> ir.Value:
     return builder.ctpop(chosen)
+
+
+@_primitive(types.int64, None, None, types.intp, types.int64)
+def add_bytes(
+    builder: ir.IRBuilder, sums: ir.Value, data: ir.Value, index: ir.Value, factor: ir.Value
+) -> ir.Value:
+    """Add `BYTE_LANES` signed bytes, times a small factor, to the sums at the same index.
+
+    Returns the greatest of the bytes.
+    """
+    narrow, short, wide = (
+        ir.VectorType(item, BYTE_LANES)
+        for item in (ir.IntType(8), ir.IntType(16), sums.type.pointee)
+    )
+    values = builder.load(builder.bitcast(builder.gep(data, [index]), narrow.as_pointer()), align=1)
+    first = builder.insert_element(short(None), builder.trunc(factor, short.element), _ITEM(0))
+    factors = builder.shuffle_vector(first, first, ir.VectorType(_ITEM, BYTE_LANES)(None))
+    products = builder.sext(builder.mul(builder.sext(values, short), factors), wide)
+    address = builder.bitcast(builder.gep(sums, [index]), wide.as_pointer())
+    builder.store(builder.add(builder.load(address, align=1), products), address, align=1)
+    greatest = _call(builder, "llvm.vector.reduce.smax.v32i8", narrow.element, values)
+    return builder.sext(greatest, _INT64)
 
 
 first_of: Callable[[int], int] = trailing_zeros
@@ -165,5 +240,11 @@ def _define_operator(python: object, instruction: str) -> None:
     overload(python)(lambda a, b: (lambda a, b: apply(a, b)) if a == _LANES else None)
 
 
+@_primitive(_LANES, _LANES, _LANES)
+def _either(builder: ir.IRBuilder, one: ir.Value, other: ir.Value) -> ir.Value:
+    return builder.or_(one, other)
+
+
+overload(operator.or_)(lambda a, b: (lambda a, b: _either(a, b)) if a == _LANES else None)
 _define_operator(operator.and_, "and_")
 _define_operator(operator.rshift, "lshr")

@@ -29,12 +29,21 @@ from trigram_index.language.scoring import (
     WORD_FLOOR,
     Weights,
     add_weights,
+    begin_adding,
+    finish_adding,
     prefetch_entries,
     spell,
     word_key,
 )
 from trigram_index.text.alphabet import Alphabet
-from trigram_index.text.scan import Scan, first_at_least, read_text, scan_span, word_end
+from trigram_index.text.scan import (
+    Scan,
+    first_at_least,
+    prefetch_text,
+    read_text,
+    scan_span,
+    word_end,
+)
 
 # A verdict is `language * VERDICT_STEPS + confidence in thousandths`.
 VERDICT_STEPS = 1001
@@ -204,10 +213,14 @@ def _add_word_scores(
 ) -> tuple[int, int]:
     """Look sampled words up. Returns their votes, and the most that they could add to a score."""
     prefetch_entries(table, sample.keys, first, last)
+    begun = sample.keys  # A key is not needed again.
+    for index in range(first, last):
+        vote = int64(sample.votes[at(index)])
+        begun[at(index)] = begin_adding(table, sample.keys[at(index)], vote, scores)
     votes = attainable = 0
     for index in range(first, last):
         vote = int64(sample.votes[at(index)])
-        attainable += vote * add_weights(table, sample.keys[at(index)], vote, scores)
+        attainable += vote * finish_adding(table, begun[at(index)], vote, scores)
         votes += vote
     return votes, attainable
 
@@ -340,6 +353,8 @@ def judge_texts(workspace: JudgeWorkspace, strings: int, verdicts: Int32s, ranki
     verdict = NO_VERDICT
     for text in range(max(len(verdicts), 1)):
         if strings:
+            if text + 1 < len(verdicts):
+                prefetch_text(strings, text + 1, scanned.characters)
             span = int64(0), read_text(strings, text, scanned.characters, 0)
             words = int64(-1), int64(-1)
         else:

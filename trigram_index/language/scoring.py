@@ -2,10 +2,8 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
 from trigram_index.base.jit import at, int64, prefetch, step
-from trigram_index.base.lanes import LANES, equal, first_of, load
+from trigram_index.base.lanes import BYTE_LANES, LANES, add_bytes, equal, first_of, load
 from trigram_index.base.types import Int8s, Int16s, Int64s, Integers, UInt32s
 from trigram_index.text.alphabet import BLANK
 from trigram_index.text.words import hash_letters, mix
@@ -61,6 +59,12 @@ def prefetch_entries(table: Weights, keys: Int64s, first: int, last: int) -> Non
 @step
 def add_weights(table: Weights, key: int, factor: int, scores: Integers) -> int:
     """Add a key's weights to `scores`, and return the greatest of them."""
+    return finish_adding(table, begin_adding(table, key, factor, scores), factor, scores)
+
+
+@step
+def begin_adding(table: Weights, key: int, factor: int, scores: Integers) -> int:
+    """The first half of `add_weights`. A key's row is only fetched, and returned as `~row`."""
     bucket, check = key >> CHECK_BITS, key & ((1 << CHECK_BITS) - 1)
     greatest, stop = 0, int64(table.starts[at(bucket + 1)])
     for first in range(int64(table.starts[at(bucket)]), stop, LANES):
@@ -70,7 +74,11 @@ def add_weights(table: Weights, key: int, factor: int, scores: Integers) -> int:
             entry = int64(table.entries[at(first + first_of(matches))])
             matches &= matches - 1
             if entry & IS_ROW:
-                return _add_row(table.rows[at(entry & (IS_ROW - 1))], factor, scores)
+                row, width = entry & (IS_ROW - 1), table.rows.shape[1]
+                prefetch(table.rows, row * width)
+                prefetch(table.rows, row * width + width // 2)
+                prefetch(table.rows, row * width + width - 1)
+                return ~row
             weight = ((entry & 0xFF) ^ 0x80) - 0x80
             scores[at(entry >> COLUMN_SHIFT & (MOST_COLUMNS - 1))] += factor * weight
             greatest = max(greatest, weight)
@@ -78,12 +86,17 @@ def add_weights(table: Weights, key: int, factor: int, scores: Integers) -> int:
 
 
 @step
+def finish_adding(table: Weights, begun: int, factor: int, scores: Integers) -> int:
+    """The second half. Other keys can be begun in between, while the row is on its way."""
+    return begun if begun >= 0 else _add_row(table.rows[at(~begun)], factor, scores)
+
+
+@step
 def _add_row(row: Int8s, factor: int, scores: Integers) -> int:
-    greatest = row[0]
-    for column in range(len(row)):
-        scores[at(column)] += np.int16(np.int16(factor) * row[at(column)])
-        greatest = max(greatest, row[at(column)])
-    return int64(greatest)
+    greatest = -128
+    for column in range(0, len(row), BYTE_LANES):
+        greatest = max(greatest, add_bytes(scores, row, column, factor))
+    return greatest
 
 
 @step
@@ -100,9 +113,14 @@ def spell(
         for last in range(first, min(first + LONGEST_NGRAM, end + 1)):
             state = mix(state, padded_letter(letters, start, end, last))
             keys[at(count)] = key_of(state)
+            prefetch(table.starts, keys[at(count)] >> CHECK_BITS)
             count += last >= start  # The blank alone is part of `novelty`.
     prefetch_entries(table, keys, 0, count)
     for column in range(len(table.novelty)):
         spelt[at(column)] = table.novelty[at(column)]
+    rows = 0
     for index in range(count):
-        add_weights(table, keys[at(index)], 1, spelt)
+        begun = keys[at(rows)] = begin_adding(table, keys[at(index)], 1, spelt)
+        rows += begun < 0
+    for index in range(rows):
+        finish_adding(table, keys[at(index)], 1, spelt)

@@ -22,6 +22,7 @@ import numpy as np
 
 from trigram_index.base.archive import Format, Saved, require
 from trigram_index.base.errors import TrigramError
+from trigram_index.base.lanes import BYTE_LANES
 from trigram_index.base.types import Bools, Int8s, Int64s, Integers, StrPath, UInt32s
 from trigram_index.language.scoring import (
     BUCKETS,
@@ -36,7 +37,6 @@ from trigram_index.language.scoring import (
 FORMAT = Format("language table", 1)
 SHIPPED = Path(__file__).with_name("table.npz")
 _FEWEST_IN_A_ROW = 12
-_VECTOR_BYTES = 32
 
 
 class Cells(NamedTuple):
@@ -89,7 +89,7 @@ class LanguageTable(Saved):
         row_of_key = np.full(len(firsts), -1)
         row_of_key[dense] = np.arange(len(dense))
         row = np.repeat(row_of_key, counts)
-        rows = np.zeros((len(dense), -(-len(columns) // _VECTOR_BYTES) * _VECTOR_BYTES), np.int8)
+        rows = np.zeros((len(dense), -(-len(columns) // BYTE_LANES) * BYTE_LANES), np.int8)
         kept = row < 0
         rows[row[~kept], numbers[~kept]] = weights[~kept]
         payload = np.where(
@@ -131,6 +131,7 @@ class LanguageTable(Saved):
             require(len(starts) == BUCKETS + 1 and starts[-1] == len(entries), "buckets")
             last_row = np.max(entries & (2 * IS_ROW - 1), initial=0)
             require(last_row < IS_ROW + len(rows) and rows.shape[1] <= MOST_COLUMNS, "rows")
+            require(rows.shape[1] % BYTE_LANES == 0, "rows")
             return cls(columns, starts, entries, rows)
 
     @staticmethod

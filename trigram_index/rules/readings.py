@@ -15,7 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.types import Bools, Int64s, UInt32s
+from trigram_index.base.jit import at, fixed_kernel, int64
+from trigram_index.base.lanes import ALL_LANES, LANES, equal, first_of, load
+from trigram_index.base.types import Bools, Int64s, UInt8s, UInt32s
 from trigram_index.rules.syntax import Term
 from trigram_index.text.alphabet import KIND_MASK, KIND_SHIFT, UNSPACED, alphabet, is_unspaced
 from trigram_index.text.equivalents import equivalents
@@ -117,15 +119,25 @@ def texts_of(scanned: Scan) -> list[str]:
 
 
 def _hyphens_at_line_ends(characters: UInt32s) -> Int64s:
-    places: Int64s = (characters == ord("\n")).nonzero()[0]
-    found = places[:0]
-    while len(places):  # Each round steps back over one blank.
-        places = places[places > 0] - 1
-        marks = _BEFORE_BREAK.take(characters[places], mode="clip")
-        if not marks.any():
-            break
-        found, places = np.append(found, places[marks == _HYPHEN]), places[marks == _BLANK]
-    return found
+    places = np.empty(len(characters) // 2, np.int64)
+    return places[: _find_hyphens(characters, _BEFORE_BREAK, places)]
+
+
+@fixed_kernel
+def _find_hyphens(characters: UInt32s, marks: UInt8s, places: Int64s) -> int:
+    count = 0
+    for first in range(0, len(characters), LANES):
+        breaks = equal(load(characters, first, ALL_LANES), ord("\n"))
+        while breaks and first + first_of(breaks) < len(characters):
+            place, mark = first + int64(first_of(breaks)), _BLANK
+            breaks &= breaks - 1
+            while place > 0 and mark == _BLANK:
+                place -= 1
+                mark = marks[min(characters[at(place)], len(marks) - 1)]
+            if mark == _HYPHEN:
+                places[count] = place
+                count += 1
+    return count
 
 
 @cache

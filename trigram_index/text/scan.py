@@ -19,6 +19,7 @@ from trigram_index.base.jit import (
     copy_string,
     fixed_kernel,
     int64,
+    prefetch,
     step,
     string_length,
     tuple_item,
@@ -29,6 +30,7 @@ from trigram_index.base.lanes import (
     count_of,
     counting,
     equal,
+    having,
     load,
     look_up,
     store,
@@ -61,7 +63,7 @@ MOST_CHARACTERS = 500_000_000
 BATCH_CHARACTERS = 1 << 17
 _FEW_CHARACTERS = 1 << 12
 _TAG_PLANE = 14
-_NOT_PLAIN = SPECIAL | UNSPACED << KIND_SHIFT
+_PREFETCHED_LINES = 8
 
 
 class Scan(NamedTuple):
@@ -233,6 +235,14 @@ def read_text(strings: int, number: int, characters: UInt32s, offset: int) -> in
 
 
 @step
+def prefetch_text(strings: int, number: int, characters: UInt32s) -> None:
+    """Start to fetch what `read_text` will read. A hint can't fail, wherever it points."""
+    index = (tuple_item(strings, number) - int64(characters.ctypes.data)) >> 2
+    for line in range(_PREFETCHED_LINES):
+        prefetch(characters, index + line * LANES)
+
+
+@step
 def _put(scanned: Scan, position: int, entry: int) -> None:
     scanned.letters[at(position)] = entry & LETTER_MASK
     scanned.symbols[at(position)] = entry >> SYMBOL_SHIFT & SYMBOL_MASK
@@ -263,19 +273,25 @@ def _composite(table: Alphabet, letter: int, mark: int) -> int:
 
 @step
 def _scan_plain(
-    entries: UInt32s, scanned: Scan, offset: int, stop: int, position: int, words: int, inside: int
+    entries: UInt32s, scanned: Scan, offset: int, stop: int, position: int, words: int, kind: int
 ) -> tuple[int, int, int, int]:
-    """The SIMD fast path of `_append`, for runs of only spaced letters and separators."""
-    plain, inside_before = int64(ALL_LANES), int64(0)
+    """The SIMD fast path of `_append`, up to a special letter or one that needs a blank before it.
+
+    `kind` is that of the letter before. Returns the next offset, and the state as `_append` does.
+    """
+    plain, after_spaced, after_unspaced = int64(ALL_LANES), int64(0), int64(0)
+    last_spaced, last_unspaced = int64(kind == SPACED), int64(kind == UNSPACED)
     while plain == ALL_LANES:
         remaining = (1 << min(stop - offset, LANES)) - 1
         lane_entries = look_up(entries, scanned.characters, offset, CHARACTERS - 1)
-        in_table = equal(load(scanned.characters, offset, ALL_LANES) & -CHARACTERS, 0)
-        plain = remaining & in_table & equal(lane_entries & _NOT_PLAIN, 0)
+        beyond = load(scanned.characters, offset, ALL_LANES) & -CHARACTERS
+        spaced, unspaced = having(lane_entries, KIND_SHIFT), having(lane_entries, KIND_SHIFT + 1)
+        after_spaced, after_unspaced = spaced << 1 | last_spaced, unspaced << 1 | last_unspaced
+        plain = remaining & equal(beyond | lane_entries & SPECIAL, 0)
+        plain &= ~(spaced & after_unspaced | unspaced & after_spaced)
         plain &= ~(plain + 1)  # Only those before the first that isn't.
-        letters = plain & ~equal(lane_entries & SPACED << KIND_SHIFT, 0)
-        inside_before = letters << 1 | inside
-        kept, starts = plain & (letters | inside_before), letters & ~inside_before
+        kept = plain & (spaced | unspaced | after_spaced | after_unspaced)
+        starts = plain & (spaced & ~after_spaced | unspaced)
         store(scanned.letters, position, lane_entries & LETTER_MASK, kept)
         store(scanned.symbols, position, lane_entries >> SYMBOL_SHIFT & SYMBOL_MASK, kept)
         store(scanned.word_starts, words, counting(position, kept), starts)
@@ -284,8 +300,10 @@ def _scan_plain(
         words += count_of(starts)
         # The next iteration can start before this one knows how many lanes were plain.
         offset += LANES
-        inside = letters >> LANES - 1
-    return offset - LANES + count_of(plain), position, words, inside_before >> count_of(plain)
+        last_spaced, last_unspaced = spaced >> LANES - 1, unspaced >> LANES - 1
+    done = count_of(plain)
+    kind = (after_spaced >> done & 1) * SPACED | (after_unspaced >> done & 1) * UNSPACED
+    return offset - LANES + done, position, words, kind
 
 
 @step
@@ -319,7 +337,10 @@ def scan_span(
         entry = entry_of(table.entries, scanned.characters[at(offset)])
         if entry & SPECIAL:
             state = _append_special(table, scanned, entry, offset, state)
-        elif (kind_of(entry) | state[2]) & UNSPACED or scanned.characters[at(offset)] >= CHARACTERS:
+        elif (
+            kind_of(entry) ^ state[2] == SPACED ^ UNSPACED
+            or scanned.characters[at(offset)] >= CHARACTERS
+        ):
             state = _append(scanned, entry, offset, *state)
         else:
             advanced = _scan_plain(table.entries, scanned, offset, stop, *state)
@@ -340,6 +361,8 @@ def _scan_texts(table: Alphabet, strings: int, scanned: Scan) -> None:
         scanned.text_words[text] = words
         if text < texts:
             stop = offset + read_text(strings, text, scanned.characters, offset)
+            if text + 1 < texts:
+                prefetch_text(strings, text + 1, scanned.characters)
             position, words = scan_span(table, scanned, offset, stop, position, words)
             offset = stop + 1
     _put(scanned, position, BLANK)
