@@ -174,6 +174,8 @@ def test_more_like_this(everything, site):
     article = site.objects.get(pk=2)
     assert keys(everything.more_like_this(article)) == [4]
     assert keys(everything.filter(rating__lt=10).more_like_this(article)) == []
+    assert keys(everything.narrow("language:de").more_like_this(article)) == []
+    assert keys(everything.more_like_this(article)[1:2]) == []
     assert keys(everything.more_like_this(site(99))) == []
 
 

@@ -13,6 +13,11 @@ class TrigramSearchQuery(WhooshSearchQuery):
         text.filters, text.boosts = self.query_filter, self.boost
         return text
 
+    def run_mlt(self, **options: object) -> None:
+        """Haystack's own leaves out the slice and the narrowing, and so builds every result."""
+        window = {"start_offset": self.start_offset, "end_offset": self.end_offset}
+        super().run_mlt(**{**window, "narrow_queries": self.narrow_queries, **options})
+
     def get_facet_counts(self) -> object:
         if self._facet_counts is None:
             self._run_without_results()
