@@ -8,6 +8,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 import trigram_index as ti
 from support import SAMPLES, assert_refused, labelled_samples, run
+from trigram_index.categories.letter_pairs import number_pairs
 from trigram_index.text.words import fold
 
 TEXTS, NAMES = ["dog horse cow", "knife spoon fork"], ["animal", "cutlery"]
@@ -137,3 +138,11 @@ def test_ordinary_slips():
         model.classify(None)
     with pytest.raises(TypeError, match="rules must be Rules"):
         ti.Tagger(model)
+
+
+def test_letter_pairs_are_numbered_however_many_there_are():
+    letters = np.random.default_rng(0).integers(0, 900, 400_000, np.int32)
+    positions = np.arange(len(letters), dtype=np.int32)
+    pairs, numbers = number_pairs(np.zeros_like(letters), positions, letters)
+    assert np.array_equal(pairs[numbers[:-1]], np.column_stack([letters[:-1], letters[1:]]))
+    assert len(pairs) == len(np.unique(letters[:-1] * 900 + letters[1:]))

@@ -9,6 +9,7 @@ from scipy import sparse
 from trigram_index.base.jit import at, kernel
 from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers
 from trigram_index.categories.keys import first_occurrences
+from trigram_index.categories.letter_pairs import number_pairs
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.words import Words
 
@@ -30,15 +31,14 @@ class Bags(NamedTuple):
         self, documents: Integers, positions: Integers, letters: Integers
     ) -> "Bags":
         """Add neighbouring letters of unspaced scripts, given each one's use in reading order."""
-        joined = np.flatnonzero((np.diff(positions) == 1) & (np.diff(documents) == 0))
-        if not len(joined):
+        uses = (one.astype(np.int32, copy=False) for one in (documents, positions, letters))
+        pairs, columns = number_pairs(*uses)
+        if not len(pairs):
             return self
-        codes = letters[joined].astype(np.int64) * len(self.words) + letters[joined + 1]
-        pairs, columns = np.unique(codes, return_inverse=True)
-        firsts, seconds = (part.tolist() for part in np.divmod(pairs, len(self.words)))
-        words = [self.words[a] + self.words[b] for a, b in zip(firsts, seconds, strict=True)]
-        bounds = np.searchsorted(documents[joined], np.arange(self.counts.shape[0] + 1))
-        counts = count_columns(columns.astype(np.int32), bounds, len(words))
+        firsts, seconds = (map(self.words.__getitem__, part) for part in pairs.T.tolist())
+        words = list(map(str.__add__, firsts, seconds))
+        bounds = documents.searchsorted(np.arange(self.counts.shape[0] + 1, dtype=documents.dtype))
+        counts = count_columns(columns, bounds, len(words))
         return Bags(self.words + words, sparse.hstack([self.counts, counts], "csr"))
 
 
@@ -53,9 +53,9 @@ def bags_of(words: Words, bounds: Integers | None = None) -> Bags:
     unspaced = unspaced_words(bags.words)
     if not unspaced.any():
         return bags
-    uses = np.flatnonzero(unspaced[columns])
-    documents = np.searchsorted(starts, uses, "right") - 1
-    return bags.with_letter_pairs(documents, words.positions[uses], columns[uses])
+    uses = unspaced[columns]
+    documents = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+    return bags.with_letter_pairs(documents[uses], words.positions[uses], columns[uses])
 
 
 def used_numbers(numbers: Integers, size: int) -> Integers:
