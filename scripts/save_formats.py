@@ -8,8 +8,13 @@ import json
 import sys
 from pathlib import Path
 
+import numpy as np
+from whoosh import fields
+
 import trigram_index as ti
 import whoosh_trigram as wt
+from trigram_index.categories.vector_model import VectorModel
+from trigram_index.categories.vectors import WordVectors
 
 TEXTS = {
     "visa": "I need a tourist visa for the holiday",
@@ -19,6 +24,37 @@ RECORDS = [
     {"id": "de", "title": "Urgent", "text": "Die Häuser der Touristen werden verkauft."},
     {"id": "fr", "text": "Nous partons bientôt en vacances à Pékin, 北京.", "category": "mine"},
 ]
+LETTERS = [
+    {"id": "a", "text": "A tourist visa, please", "date": "2024-03-05", "office": "Lyon"},
+    {"id": "b", "text": "The concert of the orchestra", "date": "2023-11-20", "office": "Oslo"},
+]
+
+
+def tiny_vectors() -> WordVectors:
+    """Made-up vectors, in which each word is near only its translation."""
+    pieces = ["\u2581visa", "\u2581виза", "\u2581concert", "\u2581концерт", "\u2581the"]
+    rows = np.eye(3, 32, dtype=np.float32)[[0, 0, 1, 1, 2]]
+    return WordVectors.of(pieces, np.array([-12, -12, -12, -12, -3], np.float32), rows)
+
+
+def index_records(folder: Path, records: list[dict[str, str]], **options: object) -> None:
+    # From standard input, so that the index holds no path.
+    sys.stdin = io.TextIOWrapper(io.BytesIO("\n".join(map(json.dumps, records)).encode()))
+    wt.index_sources(folder, "-", **options)
+
+
+def save_own_schema(folder: Path) -> None:
+    schema = fields.Schema(
+        id=fields.ID(stored=True, unique=True),
+        category=fields.KEYWORD(stored=True, lowercase=True),
+        price=fields.NUMERIC(sortable=True),
+        body=wt.TaggedText(vector=True),
+    )
+    ix = wt.create_in(folder, schema, category_field="topic", rules=ti.Rules({"sale": "verkauf*"}))
+    with ix.writer() as writer:
+        writer.add_document(id="1", category="News", price=7, body=RECORDS[0]["text"])
+        writer.add_document(id="2", category="Sport", price=3, body=TEXTS["culture"])
+
 
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
@@ -31,6 +67,10 @@ if __name__ == "__main__":
         ),
         "profiles.model": ti.train_model(*training, "profiles"),
         "compiled.rules": ti.Rules({"urgent": "urgent OR (verk* NEAR/2 werden) OR 北京"}),
+        "fields.rules": ti.Rules({"recent": "date:2024 AND visa", "code": "C++"}),
+        "vectors.model": VectorModel.train(
+            descriptions={"visa": "visa", "culture": "concert"}, vectors=tiny_vectors()
+        ),
         "trigram.frequencies": ti.Frequencies.count(TEXTS.values()),
     }
     for method in ("table", "profiles", "stop-words"):
@@ -39,9 +79,13 @@ if __name__ == "__main__":
         )
     for name, saved in files.items():
         saved.save(folder / name)
-    # From standard input, so that the index holds no path.
-    sys.stdin = io.TextIOWrapper(io.BytesIO("\n".join(map(json.dumps, RECORDS)).encode()))
-    wt.index_sources(
-        folder / "index", "-", rules=files["compiled.rules"], model=files["default.model"]
+    model = files["default.model"]
+    index_records(folder / "index", RECORDS, rules=files["compiled.rules"], model=model)
+    corrected = folder / "corrected-index"
+    index_records(
+        corrected, LETTERS, rules=files["fields.rules"], model=model, keep_columns=["office"]
     )
-    (folder / "index" / "MAIN_WRITELOCK").unlink()
+    wt.label(wt.open_dir(corrected), {"b": "visa"})
+    save_own_schema(folder / "schema-index")
+    for lock in folder.glob("*/MAIN_WRITELOCK"):
+        lock.unlink()

@@ -68,6 +68,31 @@ def test_a_saved_index_is_searched_and_added_to(folder, tmp_path):
     assert wt.reclassify(ix).languages["de"].documents == 1
 
 
+@pytest.mark.parametrize("folder", VERSIONS[1:], ids=lambda folder: folder.name)
+def test_what_the_second_format_added_opens_whole(folder, tmp_path):
+    model = ti.load_model(folder / "vectors.model")
+    assert model.classify_many(["виза", "концерт"], ["ru", "ru"]) == ["visa", "culture"]
+    assert ti.Rules.load(folder / "fields.rules").match_many(["in C++", "in C"]) == [["code"], []]
+
+    ix = wt.open_dir(shutil.copytree(folder / "corrected-index", tmp_path / "corrected"))
+    assert (found(ix, "date:2023"), found(ix, "office:Lyon")) == ({"b"}, {"a"})
+    assert stored(ix)["a"]["category"] == ["visa", "recent"]
+    assert 0.5 < wt.tags_of(stored(ix)["a"]).category_confidence <= 1
+    with ix.searcher() as searcher:
+        corrections = wt.export(searcher, corrections=True)
+        assert [(one["id"], one["categories"]) for one in corrections] == [("b", ["visa"])]
+
+    ix = wt.open_dir(shutil.copytree(folder / "schema-index", tmp_path / "schema"))
+    with ix.searcher() as searcher:
+        parse = wt.QueryParser("body", ix).parse
+        assert [hit["id"] for hit in searcher.search(parse("Haus category:news topic:sale"))] == [
+            "1"
+        ]
+        hits = searcher.search(parse("Haus OR concert"), sortedby="price")
+        assert [hit["id"] for hit in hits] == ["2", "1"]
+        assert dict(searcher.vector_as("frequency", 1, "body"))["concert"] == 1
+
+
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_a_newer_version_gets_a_clear_error(path, tmp_path):
     data = path.read_bytes()
