@@ -99,3 +99,14 @@ def test_a_spawned_worker_that_dies_at_work_is_not_blamed_on_the_guard():
         pool = parallel.local_processes(1)
     with pool, pytest.raises(ti.TrigramError, match="out of memory"):
         list(parallel.ordered_map(os._exit, [1], pool))
+
+
+@pytest.mark.parametrize(
+    ("source", "found"), [("__version__ = (2, 6, 0)", "2.6.0"), ("", "a broken install")]
+)
+def test_a_whoosh_that_cannot_work_gets_one_line(tmp_path, source, found):
+    (tmp_path / "whoosh.py").write_text(source)
+    command = [sys.executable, "-c", "import trigram_app.cli"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    [line] = done.stderr.splitlines()
+    assert done.returncode == 1 and f"found {found}: pip install" in line
