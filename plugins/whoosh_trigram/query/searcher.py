@@ -12,7 +12,7 @@ from whoosh_trigram.query import facets
 from whoosh_trigram.query.base import Answered
 from whoosh_trigram.query.evaluation import evaluate, narrowed
 from whoosh_trigram.query.highlighting import Highlighter
-from whoosh_trigram.query.key_terms import key_terms, stored_texts
+from whoosh_trigram.query.key_terms import document_bags, key_terms, text_bag
 from whoosh_trigram.query.results import Ranked, Results
 from whoosh_trigram.query.spelling import Corrector
 from whoosh_trigram.query.view import view_of
@@ -117,8 +117,8 @@ class Searcher(searching.Searcher):
     ) -> KeyTerms:
         if not isinstance(self.schema[fieldname], TaggedText):
             return list(super().key_terms(docnums, fieldname, numterms, model, normalize))
-        texts = stored_texts(self, docnums, fieldname)
-        return key_terms(self, fieldname, texts, numterms, model, normalize)
+        bags = document_bags(self, docnums, fieldname)
+        return key_terms(self, fieldname, bags, numterms, model, normalize)
 
     def key_terms_from_text(
         self,
@@ -130,7 +130,8 @@ class Searcher(searching.Searcher):
     ) -> KeyTerms:
         if not isinstance(self.schema[fieldname], TaggedText):
             return list(super().key_terms_from_text(fieldname, text, numterms, model, normalize))
-        return key_terms(self, fieldname, [(text, None)], numterms, model, normalize)
+        bag = text_bag(self.schema[fieldname].analyzer, text)
+        return key_terms(self, fieldname, [bag], numterms, model, normalize)
 
     def corrector(self, fieldname: str) -> spelling.Corrector:
         if isinstance(self.schema[fieldname], TaggedText):
