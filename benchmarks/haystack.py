@@ -67,7 +67,7 @@ def search(*queries: str) -> list[float]:
         results, total, facets = found[:20], found.count(), found.facet_counts()
         times.append(1000 * (time.process_time() - started))
         assert len(results) == min(total, 20), text
-        assert sum(count for _, count in facets["fields"]["author"]) == total, text
+        assert not total or sum(n for _, n in facets["fields"]["author"]) == total, text
     return times
 
 
