@@ -15,6 +15,7 @@ from .query.completion import complete as complete
 from .query.finding import export as export
 from .query.finding import find as find
 from .query.finding import show as show
+from .query.parser import MultifieldParser as MultifieldParser
 from .query.parser import QueryError as QueryError
 from .query.parser import QueryParser as QueryParser
 from .schema import CategoryFilter as CategoryFilter

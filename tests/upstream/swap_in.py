@@ -108,7 +108,7 @@ def pytest_configure():
     redirect(writing, "BufferedWriter", BufferedWriter)
     for module in (qparser, qparser.default):
         redirect(module, "QueryParser", parser)
-        redirect(module, "MultifieldParser", parser)
+        redirect(module, "MultifieldParser", wt.MultifieldParser)
 
 
 @pytest.fixture(autouse=True)

@@ -29,7 +29,7 @@ from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.equivalents import unified
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.values import BOOST, LENGTH
-from whoosh_trigram.schema import SPELLINGS_PREFIX
+from whoosh_trigram.schema import SPELLINGS_PREFIX, TaggedText
 
 # Whoosh rounds each length up to one of these.
 CLASS_LENGTHS = np.array([byte_to_length(byte) for byte in range(256)])
@@ -241,6 +241,8 @@ class _Cursor(base.FieldCursor):
         return self.find(b"")
 
     def find(self, term: str | bytes) -> str | None:
+        if isinstance(term, str) and isinstance(self._field, TaggedText):
+            term = term.encode()  # Folding could seek backwards, and a fuzzy scan would never end.
         start = term if isinstance(term, bytes) else self._field.to_bytes(term)
         self._terms = self._reader.terms_from(self._name, start)
         return self.next()

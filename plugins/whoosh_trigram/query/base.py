@@ -2,16 +2,23 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 from whoosh import matching, query, reading, searching
 
+from trigram_index.base.types import Int32s
+from trigram_index.engine.forms import split_keys
 from trigram_index.engine.matches import Matches
 from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.query.view import View, view_of
 
 _REMEMBERED_ANSWERS = 16
+
+Term = tuple[str, bytes]
+# Some terms of a field, with the only documents in which they count, or None for all.
+Scoped = tuple[TermSet, Int32s | None]
 
 
 class ArrayQuery(query.Query):
@@ -28,6 +35,42 @@ class ArrayQuery(query.Query):
     def marked(self, view: View, field: str) -> Iterable[TermSet | query.Query]:
         """What highlights show of it in one of its fields."""
         return ()
+
+    def scoped_terms(self, view: View, field: str) -> Iterator[Scoped]:
+        """The terms through which it matches in one of its fields."""
+        for part in self.marked(view, field):
+            if isinstance(part, TermSet):
+                yield part, None
+                continue
+            for leaf in part.leaves():
+                if isinstance(leaf, ArrayQuery) and field in leaf.fields:
+                    yield from leaf.scoped_terms(view, field)
+
+    def term_documents(self, searcher: searching.Searcher) -> dict[Term, Int32s]:
+        """The index's terms that it stands for, in any form, each with the documents it is in."""
+        view, parts = view_of(searcher), defaultdict[Term, list[Int32s]](list)
+        for field in self.fields:
+            for terms, scope in self.scoped_terms(view, field):
+                for word, same in _by_word(view, field, terms):
+                    documents = view.snapshot.counts(same).documents
+                    parts[field, word].append(
+                        documents if scope is None else np.intersect1d(documents, scope, True)
+                    )
+        for leaf in self._untagged_leaves(view):
+            for term in leaf.existing_terms(searcher.reader(), expand=True):
+                parts[term].append(view.term(*term).documents)
+        joined = {term: np.unique(np.concatenate(arrays)) for term, arrays in parts.items()}
+        return {term: documents for term, documents in joined.items() if len(documents)}
+
+    def _untagged_leaves(self, view: View) -> Iterator[query.Query]:
+        """Whoosh's own queries, for its words in the default fields that aren't tagged."""
+        for field in self.fields[:1]:
+            for part in self.marked(view, field):
+                leaves = () if isinstance(part, TermSet) else part.leaves()
+                yield from (leaf for leaf in leaves if not isinstance(leaf, ArrayQuery))
+
+    def expanded_terms(self, ixreader: reading.IndexReader, phrases: bool = True) -> Iterator[Term]:
+        return iter(self.term_documents(searching.Searcher(ixreader, closereader=False)))
 
     def _key(self) -> tuple[object, ...]:
         state = (value for name, value in sorted(vars(self).items()) if not name.endswith("char"))
@@ -66,7 +109,7 @@ class ArrayQuery(query.Query):
             if len(latest) >= _REMEMBERED_ANSWERS:
                 latest.clear()
             matches = latest[self] = self.matches(searcher.get_parent()).boosted(self.boost)
-        return matcher_for(matches, searcher, list(self.terms(phrases=True)))
+        return matcher_for(matches, searcher, lambda: self.term_documents(searcher.get_parent()))
 
 
 class Answered(query.Query):
@@ -76,11 +119,22 @@ class Answered(query.Query):
         self._matches = matches
 
     def matcher(self, searcher: searching.Searcher, context: object = None) -> matching.Matcher:
-        return matcher_for(self._matches, searcher, [])
+        return matcher_for(self._matches, searcher, dict)
+
+
+def _by_word(view: View, field: str, terms: TermSet) -> Iterator[tuple[bytes, TermSet]]:
+    """Some terms, grouped by their folded word."""
+    rows = defaultdict[bytes, list[int]](list)
+    if terms.frequency:
+        for row, word in enumerate(
+            split_keys(view.snapshot.terms(field).keys_of(terms))[1].to_list()
+        ):
+            rows[word].append(row)
+    return ((word, terms.take(np.array(same))) for word, same in rows.items())
 
 
 def matcher_for(
-    matches: Matches, searcher: searching.Searcher, terms: list[tuple[str, str]]
+    matches: Matches, searcher: searching.Searcher, terms: Callable[[], dict[Term, Int32s]]
 ) -> matching.Matcher:
     """Whoosh's matcher for the part of the matches that a segment's searcher has."""
     base = searcher.get_parent()._offset_for_subsearcher(searcher) if searcher.has_parent() else 0
@@ -88,15 +142,19 @@ def matcher_for(
     if start == stop:
         return matching.NullMatcher()
     documents, scores = matches.documents[start:stop] - base, matches.scores[start:stop]
-    return _ListMatcher(documents.tolist(), scores.tolist(), terms)
+    return _ListMatcher(documents.tolist(), scores.tolist(), terms, base)
 
 
 class _ListMatcher(matching.ListMatcher):
     def __init__(
-        self, documents: list[int], scores: list[float], terms: list[tuple[str, str]]
+        self,
+        documents: list[int],
+        scores: list[float],
+        terms: Callable[[], dict[Term, Int32s]],
+        base: int,
     ) -> None:
         super().__init__(documents, scores)
-        self._best, self._terms = max(scores), terms
+        self._best, self._terms, self._base = max(scores), terms, base
 
     def copy(self) -> "_ListMatcher":
         return copy.copy(self)
@@ -105,14 +163,21 @@ class _ListMatcher(matching.ListMatcher):
         return self._best
 
     def term_matchers(self) -> Iterator[matching.Matcher]:
-        for field, text in self._terms:
-            yield _TermOf(self, (field, text.encode()))
+        for term, documents in self._terms().items():
+            first, stop = documents.searchsorted(self._base + np.array([0, self._ids[-1] + 1]))
+            if first < stop:
+                yield _TermOf(self, term, set((documents[first:stop] - self._base).tolist()))
 
 
 class _TermOf(matching.WrappingMatcher):
-    def __init__(self, child: matching.Matcher, term: tuple[str, bytes]) -> None:
-        super().__init__(child)
-        self._term = term
+    """It follows a query's matcher, and is active while that is at a document with the term."""
 
-    def term(self) -> tuple[str, bytes]:
+    def __init__(self, child: matching.Matcher, term: Term, documents: set[int]) -> None:
+        super().__init__(child)
+        self._term, self._documents = term, documents
+
+    def is_active(self) -> bool:
+        return self.child.is_active() and self.child.id() in self._documents
+
+    def term(self) -> Term:
         return self._term

@@ -4,6 +4,7 @@ Whoosh's own shortcuts lose hits when a boosted And is inside an Or, and with Di
 its compound queries are worked out here on arrays, and only unknown leaves are left to it.
 """
 
+import copy
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -13,6 +14,7 @@ from trigram_index.base.parallel import batched
 from trigram_index.engine.budget import spend
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from trigram_index.engine.term_sets import TermSet
+from whoosh_trigram.analysis.chain import fold_pattern
 from whoosh_trigram.codec.values import LENGTH
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.view import View, view_of
@@ -38,6 +40,8 @@ def evaluate(q: query.Query, searcher: searching.Searcher) -> Matches:
         matches = _all_of(q.subqueries, searcher)
     elif kind is query.Or and not q.scale and not q.minmatch:
         matches = Matches.union(children())
+    elif kind is query.Or and not q.minmatch:
+        matches = _coordinated(list(children()), q.scale)
     elif kind is query.DisjunctionMax:
         matches = Matches.union(children(), Join.MAX)
         if q.tiebreak:
@@ -52,8 +56,7 @@ def evaluate(q: query.Query, searcher: searching.Searcher) -> Matches:
     elif kind is query.Every:
         matches = _every(q.fieldname, view)
     elif isinstance(q, query.MultiTerm) and q.constantscore:
-        keys = q._btexts(searcher.reader()) if q.fieldname in view.schema else ()
-        matches = _any_term(q.fieldname, keys, view)
+        matches = _any_term(q.fieldname, _expansions(q, searcher), view)
     elif kind is query.NumericRange or kind is query.DateRange:
         return evaluate(q._compile_query(searcher.reader()), searcher)
     else:
@@ -88,6 +91,29 @@ def _term(q: query.Term, view: View) -> Matches:
     if not field.scorable:
         return view.term(q.fieldname, key)
     return view.bm25([q.fieldname], (), [view.snapshot.counts(view.terms(q.fieldname, key))])
+
+
+def _coordinated(parts: list[Matches], scale: float) -> Matches:
+    """An Or with the bonus of Whoosh's `CoordMatcher` for each further part that a document has."""
+    parts = [part for part in parts if len(part.documents)]
+    matches, count = Matches.union(parts), len(parts)
+    if count < 2 or count == scale:
+        return matches
+    matching = Matches.union(Matches.constant(part.documents) for part in parts).scores
+    bonus = (matching - 1) / (count - scale) ** 2
+    return Matches(matches.documents, (matches.scores + bonus) * (count - 1) / count)
+
+
+def _expansions(q: query.MultiTerm, searcher: searching.Searcher) -> Iterator[bytes]:
+    """The terms that a pattern or a range stands for."""
+    schema = view_of(searcher).schema
+    if q.fieldname not in schema:
+        return
+    if isinstance(schema[q.fieldname], TaggedText) and type(q) in (query.Wildcard, query.FuzzyTerm):
+        q = copy.copy(q)
+        q.text = fold_pattern(q.text)
+    for term in q._btexts(searcher.reader()):
+        yield term if isinstance(term, bytes) else term.encode()  # FuzzyTerm gives text.
 
 
 def _every(field: str | None, view: View) -> Matches:

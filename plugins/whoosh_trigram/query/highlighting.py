@@ -17,12 +17,11 @@ from trigram_index.engine.phrases import chained
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.extras import extras_in
-from whoosh_trigram.analysis.chain import Chain, fold_pattern
+from whoosh_trigram.analysis.chain import Chain, fold_pattern, fold_word
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase, slot_terms
-from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import TaggedText
 
@@ -168,8 +167,6 @@ def _targets(q: query.Query, view: View, field: str) -> Iterator[TermSet | Phras
         return
     if isinstance(q, Phrase):
         yield q
-    elif isinstance(q, Unspaced):
-        yield from q.phrases()
     elif isinstance(q, ArrayQuery):
         for part in q.marked(view, field):
             yield from [part] if isinstance(part, TermSet) else _targets(part, view, field)
@@ -180,12 +177,12 @@ def _targets(q: query.Query, view: View, field: str) -> Iterator[TermSet | Phras
             yield from _targets(child, view, field)
     elif getattr(q, "fieldname", None) == field:
         if isinstance(q, query.Phrase):
-            yield Phrase([field], [Slot(fold_pattern(word)) for word in q.words], q.slop)
+            yield Phrase([field], [Slot(fold_word(word)) for word in q.words], q.slop)
         elif isinstance(q, query.Prefix | query.Wildcard):
             pattern = fold_pattern(q.text) + "*" * isinstance(q, query.Prefix)
             yield Phrase([field], [Slot(pattern, wild=True)])
         elif isinstance(q, query.Term | query.FuzzyTerm) and isinstance(q.text, str):
-            yield Phrase([field], [Slot(fold_pattern(q.text), edits=getattr(q, "maxdist", 0))])
+            yield Phrase([field], [Slot(fold_word(q.text), edits=getattr(q, "maxdist", 0))])
 
 
 def _tokens(text: str, words: Int64s, marked: Spans) -> Iterator[Token]:

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from whoosh import fields, index, qparser, query
+from whoosh.query.compound import BinaryQuery
 
 from trigram_index.base.errors import QueryError as QueryError
 from trigram_index.base.errors import TrigramError
@@ -16,6 +17,7 @@ from trigram_index.text.alphabet import is_unspaced
 from whoosh_trigram.metadata import DATE, PREFIX
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.conditions import Between, condition, condition_fields
+from whoosh_trigram.query.escaping import SingleQuotePlugin, unescaped
 from whoosh_trigram.query.lookups import Word
 from whoosh_trigram.query.syntax import (
     LONGEST_QUERY,
@@ -27,9 +29,10 @@ from whoosh_trigram.query.syntax import (
     PhrasePlugin,
     RangePlugin,
     checked,
+    straightened,
 )
 from whoosh_trigram.query.tokens import TokenReader
-from whoosh_trigram.query.typed import as_plain_text, as_syntax, unescaped, with_groups_whole
+from whoosh_trigram.query.typed import as_plain_text, as_syntax, with_groups_whole
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import Labels, TaggedText, tag_fields
 
@@ -40,43 +43,57 @@ _PLAIN = re.compile(f'{_PLAIN_WORDS}|"{_PLAIN_WORDS}"')
 _TYPED_MEANING = re.compile(r"(?<!\S)(?:or|and|[^\Wa-z]{1,5})(?!\S)")
 _DIGITS_APART = re.compile(r"\d.* .*\d")
 _PLAIN_CAPITAL = re.compile(r"^\W*[^\W\d](?= [^\W\d])|(?<= )I(?= [^\W\dA-Z])")
+_NOT_GIVEN = object()
+# Unlike Whoosh's NullQuery, it is not dropped from an And.
+_NO_MATCH = query.ConstantScoreQuery(query.NullQuery)
 _OPERATORS = {"AND", "OR", "NOT", "ANDNOT", "ANDMAYBE", "REQUIRE"}
 
 
 class QueryParser(qparser.QueryParser):
     """Whoosh's syntax, with fuzzy terms and NEAR, over one default field or several.
 
-    `ix` is the index or its schema. With `languages`, plain words are only searched in those.
+    `ix` is the index or its schema, which may also be given as `schema`. With neither, no field is
+    known to be tagged, and it parses as Whoosh does. With `languages`, plain words are only
+    searched in those.
+
     A query that can't be parsed raises `QueryError`, unless the parser is `lenient`. That one reads
     a search box's text: a minus excludes, stray syntax is text, and only limits refuse. It also
     finds the parts of compounds, so programs that delete by query should not use it.
     """
 
+    fieldname: str
+
     def __init__(
         self,
-        fieldname: str | Sequence[str],
-        ix: index.Index | fields.Schema,
+        fieldname: str | Sequence[str] | None,
+        ix: index.Index | fields.Schema | None = _NOT_GIVEN,
         languages: Iterable[str] | None = None,
         fieldboosts: Mapping[str, float] | None = None,
         *,
+        schema: fields.Schema | None = _NOT_GIVEN,
         lenient: bool = False,
         plugins: Sequence[qparser.Plugin] | None = None,
         termclass: type = query.Term,
         phraseclass: type = query.Phrase,
         group: Callable[..., object] = qparser.AndGroup,
     ) -> None:
+        if (ix is _NOT_GIVEN) == (schema is _NOT_GIVEN):
+            raise TypeError("give the parser either an index or a schema")
+        schema = getattr(ix, "schema", ix) if schema is _NOT_GIVEN else schema
         self._lenient, self._heeds_capitals = lenient, False
-        names = [fieldname] if isinstance(fieldname, str) else list(fieldname)
-        super().__init__(
-            " ".join(names), getattr(ix, "schema", ix), plugins, termclass, phraseclass, group
-        )  # No name has a space.
-        if missing := [name for name in names if name not in self.schema]:
-            raise QueryError(f"the index has no field {missing[0]!r}")
-        self._first_field = self.fieldname
-        self._first_plugins = list(self.plugins) if plugins is None else None
-        self._defaults = self._split(self.fieldname)
         self._boosts = dict(fieldboosts or {})
         self._languages = None if languages is None else language_codes(languages)
+        names = [fieldname] if isinstance(fieldname, str) else list(fieldname or ())
+        # No name has a space.
+        super().__init__(" ".join(names) or None, schema, plugins, termclass, phraseclass, group)
+        if schema is None and len(names) > 1:
+            self.add_plugin(qparser.MultifieldPlugin(names, fieldboosts))
+        self._first_field = self.fieldname
+        self._first_plugins = list(self.plugins) if plugins is None else None
+
+    @cached_property
+    def _defaults(self) -> tuple[list[str], list[str]]:
+        return self._split(self._first_field)
 
     @cached_property
     def _conditions(self) -> dict[str, str]:
@@ -87,9 +104,25 @@ class QueryParser(qparser.QueryParser):
         """The names that may stand before a colon."""
         return _Either(self.schema, self._conditions)
 
+    def add_plugin(self, pin: qparser.Plugin) -> None:
+        multifield = type(pin) is qparser.MultifieldPlugin and pin.group is qparser.OrGroup
+        if multifield and self.schema is not None:
+            # The plugin would put each word under an OR, where a stop word matches nothing.
+            self.fieldname = self._first_field = " ".join(pin.fieldnames)
+            self._boosts = dict(pin.boosts)
+            self.__dict__.pop("_defaults", None)
+        else:
+            super().add_plugin(pin)
+
     def default_set(self) -> list[qparser.Plugin]:
+        if self.schema is None:
+            return list(super().default_set())
         replaced = qparser.PhrasePlugin | qparser.OperatorsPlugin
-        extended = {qparser.FieldsPlugin: FieldsPlugin(), qparser.RangePlugin: RangePlugin()}
+        extended = {
+            qparser.FieldsPlugin: FieldsPlugin(),
+            qparser.RangePlugin: RangePlugin(),
+            qparser.SingleQuotePlugin: SingleQuotePlugin(),
+        }
         kept = (
             extended.get(type(one), one)
             for one in super().default_set()
@@ -100,8 +133,12 @@ class QueryParser(qparser.QueryParser):
 
     def parse(self, text: str, normalize: bool = True, debug: bool = False) -> query.Query:
         """The query that a text stands for."""
+        if self.schema is None:
+            return super().parse(text, normalize, debug)
         if self._is_plain() and (q := self._parse_plain(text)) is not None:
             return self._weighted(q)
+        if "'" in text and any(isinstance(one, SingleQuotePlugin) for one in self.plugins):
+            text = SingleQuotePlugin.hidden(straightened(text))
         if not self._lenient:
             return self._parse_syntax(text, debug)
         parser = copy.copy(self)  # Threads may share a parser, and this is about one text.
@@ -131,6 +168,7 @@ class QueryParser(qparser.QueryParser):
         stock = self.group is qparser.AndGroup and self.termclass is query.Term
         return (
             stock
+            and self.fieldname is not None
             and self.fieldname == self._first_field
             and self.plugins == self._first_plugins
             and type(self) is QueryParser
@@ -138,8 +176,10 @@ class QueryParser(qparser.QueryParser):
 
     def _parse_plain(self, text: str) -> query.Query | None:
         """Most queries are a few words or one phrase. Whoosh parses those too slowly."""
+        if len(text) > LONGEST_QUERY or not _PLAIN.fullmatch(text):
+            return None
         tagged, others = self._defaults
-        if others or len(text) > LONGEST_QUERY or not _PLAIN.fullmatch(text):
+        if others:
             return None
         if (self._lenient and _TYPED_MEANING.search(text)) or _DIGITS_APART.search(text):
             return None
@@ -158,7 +198,7 @@ class QueryParser(qparser.QueryParser):
         return AllWords(tagged, words, self._languages, lenient=self._lenient)
 
     def _weighted(self, q: query.Query) -> query.Query:
-        for leaf in q.leaves() if self._boosts else ():
+        for leaf in q.leaves() if self._boosts and self.fieldname else ():
             defaults = tuple(self._split(self.fieldname)[0])
             if isinstance(leaf, ArrayQuery) and leaf.fields == defaults:
                 leaf.weights = tuple(self._boosts.get(name, 1.0) for name in defaults)
@@ -173,6 +213,8 @@ class QueryParser(qparser.QueryParser):
         tokenize: bool = True,
         removestops: bool = True,
     ) -> query.Query:
+        if self.schema is None:
+            return super().term_query(fieldname, text, termclass, boost, tokenize, removestops)
         (tagged, others), typed, text = self._split(fieldname), text, unescaped(text)
         if tagged and issubclass(termclass, query.FuzzyTerm):
             return self.fuzzy_query(fieldname, text, 1, 1, boost)
@@ -183,6 +225,9 @@ class QueryParser(qparser.QueryParser):
             )
             for name in others
         ]
+        stock = self._applicable(fieldname, stock)
+        if typed == "*" and issubclass(termclass, query.Wildcard):
+            return _any_of([*(query.Every(name, boost) for name in tagged), *stock])
         if not tagged or issubclass(termclass, query.Regex):
             return _any_of([*(query.Regex(name, text, boost) for name in tagged), *stock])
         reader = self._reader(tagged)
@@ -208,7 +253,18 @@ class QueryParser(qparser.QueryParser):
             stock(name) if self._has_positions(name) else self._quoted_terms(name, text, boost)
             for name in others
         ]
-        return _any_of([self._reader(tagged).quoted(text, slop, boost) if tagged else None, *parts])
+        phrase = self._reader(tagged).quoted(text, slop, boost) if tagged else None
+        return _any_of([phrase, *self._applicable(fieldname, parts)])
+
+    def range_query(self, fieldname: str, in_field: Callable[[str], query.Query]) -> query.Query:
+        tagged, others = self._split(fieldname)
+        return _any_of(self._applicable(fieldname, list(map(in_field, tagged + others))))
+
+    def _applicable(self, fieldname: str, by_field: list[query.Query]) -> list[query.Query]:
+        """A default field doesn't match what it can't hold, such as a word in a numeric one."""
+        if fieldname != self.fieldname or not (self._lenient or " " in fieldname):
+            return by_field
+        return [_NO_MATCH if q is not None and q.error else q for q in by_field]
 
     def _has_positions(self, name: str) -> bool:
         if name in self._conditions or not self.schema[name].indexed:
@@ -230,21 +286,28 @@ class QueryParser(qparser.QueryParser):
         if fieldname in self._conditions:
             raise QueryError(f"{fieldname}: takes no fuzzy word")
         tagged, others = self._split(fieldname)
-        parts = [
-            query.FuzzyTerm(name, word, boost, edits, fixed)
-            for name in others
-            for word in self.schema[name].process_text(text, mode="query", tokenize=False)
-        ]
+        text, parts = unescaped(text), []
+        for name in others:
+            if not self.schema[name].indexed or self.schema[name].self_parsing():
+                parts.append(self._other_term(name, text, query.Term, boost, True, True))
+            else:
+                words = self.schema[name].process_text(text, mode="query", tokenize=False)
+                parts += (query.FuzzyTerm(name, word, boost, edits, fixed) for word in words)
         phrase = self._reader(tagged).phrase(text, 1, boost, wild=False) if tagged else None
         if phrase is not None:
             phrase.slots = tuple(
                 slot if is_unspaced(slot.text[0]) else replace(slot, edits=edits, fixed=fixed)
                 for slot in phrase.slots
             )
-        return _any_of([phrase, *parts])
+        return _any_of([phrase, *self._applicable(fieldname, parts)])
 
-    def _split(self, fieldname: str) -> tuple[list[str], list[str]]:
+    def _split(self, fieldname: str | None) -> tuple[list[str], list[str]]:
+        """The tagged fields that a name stands for, and the others."""
+        if fieldname is None:
+            raise QueryError("the parser has no default field, so each term must name its own")
         names = fieldname.split()
+        if missing := [name for name in names if name not in self.field_names]:
+            raise QueryError(f"the index has no field {missing[0]!r}")
         tagged = [
             name
             for name in names
@@ -280,11 +343,13 @@ class QueryParser(qparser.QueryParser):
             return AllWords(q.fields, _with_spans(q), languages, False, operand, self._lenient)
         if isinstance(q, query.TermRange) and q.fieldname in self._conditions:
             return _range(self._conditions[q.fieldname], q)
-        if isinstance(q, query.TermRange) and " " in q.fieldname:
-            bounds = q.start, q.end, q.startexcl, q.endexcl, q.boost
-            return query.Or([query.TermRange(name, *bounds) for name in q.fieldname.split()])
+        if type(q) is query.Phrase and len(q.words) == 1:
+            return q.normalize().with_boost(q.boost)
+        if type(q) is query.TermRange or (type(q) is query.Wildcard and "[" not in q.text):
+            normal = q.normalize()
+            return _NO_MATCH if normal is query.NullQuery else normal
         if type(q) is not query.And:
-            return q.apply(lambda child: self._gathered(child, languages, True))
+            return _mapped(q, lambda child: self._gathered(child, languages, True))
         rest, groups = [], dict[tuple[str, ...], list[Word]]()
         for child in q:
             if isinstance(child, AllWords):
@@ -300,16 +365,29 @@ class QueryParser(qparser.QueryParser):
             and _languages_named(child, tag_fields(self.schema).language) is None
         )
         company = len(groups) > 1 or any(True for _ in selecting)
-        joined = [
-            AllWords(names, words, languages, company, False, self._lenient)
-            for names, words in groups.items()
-        ]
-        children = [*joined, *(self._gathered(child, languages) for child in rest)]
+        children = []
+        for child in q:
+            if not isinstance(child, AllWords):
+                children.append(self._gathered(child, languages))
+            elif words := groups.pop(child.fields, None):
+                children.append(
+                    AllWords(child.fields, words, languages, company, False, self._lenient)
+                )
         return (
             children[0]
             if len(children) == 1 and q.boost == 1
             else query.And(children, boost=q.boost)
         )
+
+
+def MultifieldParser(
+    fieldnames: Sequence[str],
+    schema: index.Index | fields.Schema | None,
+    fieldboosts: Mapping[str, float] | None = None,
+    **options: Any,
+) -> QueryParser:
+    """A `QueryParser` over several default fields, called as Whoosh's function is."""
+    return QueryParser(fieldnames, schema, fieldboosts=fieldboosts, **options)
 
 
 class _Either(Container[str]):
@@ -361,10 +439,19 @@ def _first_error(q: query.Query) -> query.Query:
     return q.error or next(filter(None, map(_first_error, q.children())), None)
 
 
+def _mapped(q: query.Query, function: Callable[[query.Query], query.Query]) -> query.Query:
+    """Whoosh's `apply` forgets an Or's scale and a DisjunctionMax's tiebreak."""
+    if not isinstance(q, query.CompoundQuery) or isinstance(q, BinaryQuery):
+        return q.apply(function)
+    mapped = copy.copy(q)
+    mapped.subqueries = list(map(function, q))
+    return mapped
+
+
 def _flattened(q: query.Query) -> query.Query:
     """Whoosh's `normalize` also does this, but it drops the words beside a ``field:*``."""
     if type(q) not in (query.And, query.Or):
-        return q.apply(_flattened)
+        return _mapped(q, _flattened)
     children = []
     for child in map(_flattened, q):
         if type(child) is type(q) and child.boost == 1 and not getattr(child, "scale", None):

@@ -11,7 +11,7 @@ from trigram_index.engine.matches import Matches
 from trigram_index.engine.phrases import Runs, counted, near, phrase_runs
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.equivalents import unified
-from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.base import ArrayQuery, Scoped
 from whoosh_trigram.query.lookups import FieldLookups
 from whoosh_trigram.query.patterns import Slot, matching_terms
 from whoosh_trigram.query.view import View, view_of
@@ -50,6 +50,10 @@ class Phrase(ArrayQuery):
         if any(slot.wild or slot.edits for slot in self.slots):
             return Matches.constant(Matches.union(Matches(*one[:2]) for one in by_field).documents)
         return view.bm25(self.fields, self.weights, by_field)
+
+    def scoped_terms(self, view: View, field: str) -> Iterator[Scoped]:
+        scope = self._counts(view, field).documents if len(self.slots) > 1 else None
+        return ((slot_terms(view, field, slot), scope) for slot in self.slots)
 
     def runs(self, view: View, field: str) -> Runs:
         terms = [slot_terms(view, field, slot) for slot in self.slots]

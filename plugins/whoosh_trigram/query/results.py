@@ -6,6 +6,7 @@ from functools import cached_property
 from whoosh import classify, query, searching
 
 from trigram_index.engine.matches import Matches
+from whoosh_trigram.query.base import ArrayQuery, Term
 from whoosh_trigram.query.highlighting import Highlighter
 from whoosh_trigram.query.view import view_of
 
@@ -46,6 +47,23 @@ class Results(searching.Results):
         ranks = range(*n.indices(len(self.top_n)))
         return [Hit(self, self.top_n[rank][1], rank, self.top_n[rank][0]) for rank in ranks]
 
+    @classmethod
+    def adopted(cls, results: searching.Results) -> searching.Results:
+        """What a collector made, as one of these."""
+        if type(results) is searching.Results:
+            results.__class__, results.highlighter = cls, Highlighter()
+        return results
+
+    def query_terms(self, expand: bool = False, fieldname: str | None = None) -> set[Term]:
+        """A plain word gives all its forms in the index, as a stem would stand for them."""
+        terms = set[Term]()
+        for leaf in self.q.leaves():
+            if isinstance(leaf, ArrayQuery) and (expand or any(leaf.terms())):
+                terms.update(leaf.term_documents(self.searcher))
+            else:
+                terms.update(leaf.existing_terms(self.searcher.reader(), expand=expand))
+        return {term for term in terms if fieldname in (None, term[0])}
+
     def key_terms(
         self,
         fieldname: str,
@@ -61,7 +79,8 @@ class Results(searching.Results):
 class Ranked(Results):
     """Matches by score. Its length is always exact."""
 
-    collector = docset = None
+    collector = None
+    docset: set[int] | None = None
 
     def __init__(
         self,
@@ -82,6 +101,6 @@ class Ranked(Results):
         return Highlighter()
 
     def docs(self) -> set[int]:
-        documents: set[int] = vars(self).get("docset") or set(self._documents.tolist())
-        self.__dict__["docset"] = documents
-        return documents
+        if self.docset is None:
+            self.docset = set(self._documents.tolist())
+        return self.docset

@@ -1,17 +1,16 @@
 """Whoosh's searcher, answering with arrays."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 import numpy as np
-from whoosh import classify, matching, query, reading, scoring, searching, spelling
+from whoosh import classify, collectors, matching, query, reading, scoring, searching, spelling
 
 from trigram_index.engine.bm25 import idf
 from trigram_index.engine.matches import Join, Matches
 from whoosh_trigram.query import facets
 from whoosh_trigram.query.base import Answered
 from whoosh_trigram.query.evaluation import evaluate, narrowed
-from whoosh_trigram.query.highlighting import Highlighter
 from whoosh_trigram.query.key_terms import document_bags, key_terms, text_bag
 from whoosh_trigram.query.results import Ranked, Results
 from whoosh_trigram.query.spelling import Corrector
@@ -81,13 +80,20 @@ class Searcher(searching.Searcher):
             results = super().search(
                 asked, limit=limit, groupedby=others, maptype=maptype, optimize=False, **options
             )
-            results.__class__, results.highlighter = Results, Highlighter()
             results.q, results._facetmaps = q, {**results._facetmaps, **groups}
         else:
             results = Ranked(self, q, matches, limit, groups)
         results.filtered_count = unfiltered - len(matches.documents)
+        results.allowed, results.restricted = filter, mask
         results.runtime = time.perf_counter() - started
         return results
+
+    def search_with_collector(
+        self, q: query.Query, collector: collectors.Collector, context: object = None
+    ) -> None:
+        # A collector has no option for the class of its results, and ours highlight every form.
+        collector.results = lambda: Results.adopted(type(collector).results(collector))
+        super().search_with_collector(q, collector, context)
 
     def docs_for_query(self, q: query.Query, for_deletion: bool = False) -> Iterator[int]:
         if for_deletion and type(q).deletion_docs is not query.Query.deletion_docs:
@@ -173,8 +179,16 @@ class Searcher(searching.Searcher):
         """The matches that a filter or a mask has."""
         if isinstance(chosen, query.Query):
             return narrowed(matches, chosen, self)
-        numbers = np.unique(np.fromiter(self._filter_to_comb(chosen), np.int32))
-        return matches.join(Matches.constant(numbers), Join.REQUIRE)
+        numbers = self._filter_to_comb(chosen)
+        having = map(numbers.__contains__, matches.documents.tolist())
+        return matches.where(np.fromiter(having, bool, len(matches.documents)))
+
+    def _filter_to_comb(self, obj: object) -> Container[int]:
+        """Anything that answers ``in`` will do, such as a check of permissions."""
+        if isinstance(obj, Container) and not isinstance(obj, searching.Results | query.Query):
+            return obj
+        numbers: Container[int] = super()._filter_to_comb(obj)
+        return numbers
 
 
 class _Unscored(query.Query):

@@ -57,7 +57,7 @@ class Corrector(spelling.Corrector):
         from rapidfuzz.distance import OSA
 
         view, word, uses = self._view, fold([text])[0], Counter[tuple[int, str]]()
-        slot = Slot(word, edits=min(maxdist, len(word) - 1), fixed=prefix)
+        slot = Slot(word, edits=maxdist if word else 0, fixed=prefix)
         for field in self._fields if slot.edits > 0 else ():
             spend()
             spelt, folded, letters = view.cached(_vocabulary, field)

@@ -5,11 +5,12 @@ from types import SimpleNamespace
 from typing import Any
 
 from whoosh import qparser, query
-from whoosh.qparser import plugins, syntax, taggers
+from whoosh.qparser import plugins, syntax
 
 from trigram_index.base.errors import QueryError
 from trigram_index.rules.syntax import FARTHEST_NEAR, NEAR, QUOTES
 from trigram_index.text.extras import SIGN
+from whoosh_trigram.query.escaping import unescaped
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Near, Phrase
 from whoosh_trigram.query.unspaced import Unspaced
@@ -78,7 +79,7 @@ class PhrasePlugin(plugins.PhrasePlugin):
                 self.fieldname or parser.fieldname, self.text, self.slop, self.boost, stock
             )
 
-    class PhraseTagger(taggers.RegexTagger):
+    class PhraseTagger(plugins.PhrasePlugin.PhraseTagger):
         def create(self, parser: Any, match: re.Match[str]) -> Any:
             slop = min(int(match["slop"] or 1), FARTHEST_NEAR)
             return PhrasePlugin.PhraseNode(match["text"], match.start("text"), slop)
@@ -93,19 +94,25 @@ class FieldsPlugin(plugins.FieldsPlugin):
 
 
 class RangePlugin(plugins.RangePlugin):
-    """Whoosh's ranges. It would fail to analyse the ends of one in a field that is only stored."""
+    """Whoosh's ranges, over each of the default fields and those that are only stored."""
 
     class RangeNode(syntax.RangeNode):
         def query(self, parser: Any) -> Any:
-            name = self.fieldname
-            if name and name in parser.schema and not parser.schema[name].indexed:
-                return query.TermRange(name, self.start, self.end, self.startexcl, self.endexcl)
-            return super().query(parser)
+            def in_field(name: str) -> Any:
+                bounds = self.start, self.end, self.startexcl, self.endexcl
+                if name in parser.schema and not parser.schema[name].indexed:
+                    return query.TermRange(name, *bounds)  # Whoosh would fail to analyse its ends.
+                node = syntax.RangeNode(*bounds).set_range(self.startchar, self.endchar)
+                node.fieldname, node.boost = name, self.boost
+                return node.query(parser)
+
+            return parser.range_query(self.fieldname or parser.fieldname, in_field)
 
     class RangeTagger(plugins.RangePlugin.RangeTagger):
         def create(self, parser: Any, match: re.Match[str]) -> Any:
             node = super().create(parser, match)
-            return RangePlugin.RangeNode(node.start, node.end, node.startexcl, node.endexcl)
+            start, end = (bound and unescaped(bound) for bound in (node.start, node.end))
+            return RangePlugin.RangeNode(start, end, node.startexcl, node.endexcl)
 
 
 class FuzzyPlugin(plugins.FuzzyTermPlugin):

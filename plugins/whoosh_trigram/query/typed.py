@@ -1,8 +1,4 @@
-"""A search box's text, made into Whoosh's syntax.
-
-A character that looks like syntax but is only text is `escaped`: swapped for a private-use one that
-no plugin of Whoosh's knows, and swapped back when its word is read. So no offset changes.
-"""
+"""A search box's text, made into Whoosh's syntax. What only looks like syntax is escaped."""
 
 import re
 from collections.abc import Container
@@ -10,10 +6,9 @@ from collections.abc import Container
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.extras import JOINED, extras_in
 from trigram_index.text.stop_words import stop_words
+from whoosh_trigram.query.escaping import escaped
 from whoosh_trigram.query.syntax import DANGLING, straightened
 
-_PRIVATE = 0xF0000
-_ESCAPED = re.compile("[\U000f0000-\U000f1fff]")
 _SYNTAX = re.compile(r"""["'()\[\]{}:*?~^՞؟፧-]|(?<!\S)(?=AND|OR|NOT|REQUIRE|NEAR).""")
 _RANGE = re.compile(r"(?<![^\s:(])[\[{][^\[\]{}]*(?<![^\s\[{])(?:TO|to)(?![^\s\]}])[^\[\]{}]*[\]}]")
 _ADDRESS = re.compile(r"(?:\w+://|www\.)[^\s\"]+")
@@ -34,14 +29,6 @@ _CONJUNCTION = re.compile(r"(?<!\S)(?=(\w\S*) +(or|and) +(\w\S*))")
 _OPERATOR = re.compile(r"(?<![^\s)])(AND|OR|ANDNOT|ANDMAYBE|REQUIRE)(?![^\s(])")
 _IN_DATE = re.compile(r"\bdate:\S*$", re.IGNORECASE)
 _GROUPED_DIGITS = re.compile(r"\d\S* \S* ?\S*\d")
-
-
-def escaped(text: str) -> str:
-    return "".join(chr(_PRIVATE + ord(one)) if ord(one) < 0x2000 else one for one in text)
-
-
-def unescaped(text: str) -> str:
-    return _ESCAPED.sub(lambda one: chr(ord(one[0]) - _PRIVATE), text)
 
 
 def as_plain_text(text: str) -> str:

@@ -78,7 +78,7 @@ class Unspaced(ArrayQuery):
         )
         return Matches.union(parts).join(Matches.union(passages, Join.MAX), Join.MAYBE).boosted(0.5)
 
-    def phrases(self) -> list[Phrase]:
+    def marked(self, view: View, field: str) -> list[Phrase]:
         """What to highlight, in unified letters."""
         pieces = [self.text, without_long_vowel(self.text)]
         if self.lenient:
