@@ -19,10 +19,10 @@ def number_pairs(documents: Int32s, positions: Int32s, letters: Int32s) -> tuple
     """
     numbers, count = np.full(len(letters), -1, np.int32), _FULL
     size = min(_FIRST_SLOTS, 4 << len(letters).bit_length())
-    uses = tuple(map(np.ascontiguousarray, (documents, positions, letters)))
+    documents, positions, letters = map(np.ascontiguousarray, (documents, positions, letters))
     while count == _FULL:
         codes = np.empty(size // 2, np.int64)
-        count = _number(*uses, np.full(size, -1, np.int32), codes, numbers)
+        count = _number(documents, positions, letters, np.full(size, -1, np.int32), codes, numbers)
         size *= 4
     order, ranks = codes[:count].argsort(), np.full(count + 1, -1, np.int32)
     ranks[order] = np.arange(count)
