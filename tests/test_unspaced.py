@@ -65,5 +65,7 @@ def test_a_question_ranks_documents_that_have_some_of_it(tmp_path):
 
 
 def test_each_word_is_highlighted():
-    shown = {"".join(map(str, one.slots)) for one in Unspaced(["body"], "護照過期").marked(None, "body")}
+    shown = {
+        "".join(map(str, one.slots)) for one in Unspaced(["body"], "護照過期").marked(None, "body")
+    }
     assert shown == {"护照过期", "护照", "过期"}
