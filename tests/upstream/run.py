@@ -21,7 +21,7 @@ TOPICS = (
 )  # fmt: skip
 
 
-def download(requirement):
+def download(requirement, tests_folder="tests"):
     """The folder of tests in a release's source distribution."""
     folder = BUILD / requirement.replace("==", "-")
     if not folder.exists():
@@ -32,7 +32,7 @@ def download(requirement):
             subprocess.run([*pip, "--no-binary", name, "--dest", scratch, requirement], check=True)
             [archive] = Path(scratch).iterdir()
             shutil.unpack_archive(archive, scratch)
-            [tests] = Path(scratch).glob("*/tests")
+            [tests] = Path(scratch).glob(f"*/{tests_folder}")
             tests.rename(folder)
     return folder
 
