@@ -105,7 +105,7 @@ def test_parsed_queries(sides, text, names, ids, lenient):
         (query.FuzzyTerm("category", "urgnt"), {"1", "a(b"}),
         (query.Term("body", "cat++"), set()),
     ],
-    ids=str,
+    ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
 def test_query_objects(sides, q, ids):
     assert [side.found(q) for side in sides] == [ids, ids]
