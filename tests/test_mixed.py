@@ -115,3 +115,11 @@ def test_an_identifier_of_whole_texts_gives_no_passages():
 
     assert German().detect(ENGLISH).language == "de"
     assert passages(f"{PROSE['de']} {ENGLISH}", "de", German()) == []
+
+
+@pytest.mark.parametrize("code", PROSE)
+def test_a_very_long_text_has_the_language_of_its_prose(code):
+    quoted = f"> {ENGLISH}\n" * 5000
+    assert ti.detect(f"{PROSE[code]}\n{quoted}").language == code
+    assert ti.detect(f"{quoted}{PROSE[code]}").language == code
+    assert ti.detect(f"{PROSE[code]}\n" * 3000 + f"{ENGLISH}\n" * 1000).language == code

@@ -12,7 +12,7 @@ from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Float64s, Int32s, Int64s
 from trigram_index.language import judge, sentences
 from trigram_index.language.identifier import Detection, Identifier, text_of
-from trigram_index.language.mixed import main_part
+from trigram_index.language.mixed import excerpt, main_part
 from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
 from trigram_index.language.scoring import MOST_NGRAMS
 from trigram_index.language.table import LanguageTable
@@ -204,7 +204,7 @@ class TableIdentifier(Identifier):
         first_verdicts = verdicts[flagged] % judge.MAYBE_MIXED
         guesses = (first_verdicts // judge.VERDICT_STEPS).tolist()
         verdicts[flagged] = np.where(rejected, judge.NO_VERDICT, first_verdicts)
-        texts = [text_at(row) for row in flagged.tolist()]
+        texts = [excerpt(text_at(row)) for row in flagged.tolist()]
         shares = self._foreign_shares(texts, guesses)
         mixed = rejected | (shares > np.where(pasted, 0, _NEGLIGIBLE_SHARE))
         for number in np.flatnonzero(mixed).tolist():

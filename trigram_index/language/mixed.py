@@ -16,9 +16,23 @@ _WORTH = {0: 1.0, 0x590: 1.25, 0x900: 1.0, 0x1200: 1.7, 0x1780: 1.0, 0x3000: 3.0
 _RANGE_STARTS, _RANGE_WORTH = np.array(list(_WORTH)), np.array(list(_WORTH.values()))
 # With fewer letters of prose, what was pasted is all there is to go by.
 _FEWEST_LETTERS = 16
+# A long text is judged by so many evenly spaced pieces, of so many characters.
+_PIECES, _PIECE = 40, 1500
 
 # Gives the rows of `sentences.find_foreign`, for a scan and the number of each text's language.
 FindForeign = Callable[[Scan, list[int]], Int64s]
+
+
+def excerpt(text: str) -> str:
+    """As much of a text as its main language needs: all of it, unless it is long."""
+    if len(text) <= _PIECES * _PIECE:
+        return text
+    pieces = []
+    for start in np.linspace(0, len(text) - _PIECE, _PIECES, dtype=int).tolist():
+        # A line's start shows whether it is quoted, so a piece begins with one if it can.
+        line = text.find("\n", start, start + _PIECE // 2) + 1 if start else 0
+        pieces.append(text[line or start : start + _PIECE])
+    return "\n".join(pieces)
 
 
 def main_part(text: str, language: int, find_foreign: FindForeign) -> str:
