@@ -21,6 +21,8 @@ from support import (
     stored,
     write_records,
 )
+from trigram_app.tagging import uncategorised_lines
+from trigram_index.categories.classifier import SHARED_WORDS
 
 TEXTS = {str(number): text for number, text in enumerate(labelled_samples()[0][::2])}
 
@@ -222,7 +224,11 @@ def test_the_summary_counts_documents_with_no_bridge(files, model):
     model.save("m")
     write({"docs/am.txt": "የኢትዮጵያ ብሔራዊ ቡድን ትናንት በተደረገው ጨዋታ አሸንፏል"})
     out = run("index", "docs", SAMPLES / "mail", "--model", "m", "--index", "ix").out
-    assert any(
-        line.startswith("am: 1 without a category") and "--vectors" in line
-        for line in out.splitlines()
-    )
+    (line,) = (line for line in out.splitlines() if "want of a bridge" in line)
+    assert "am" in line.partition(":")[0].split(", ") and "--vectors" in line
+
+
+def test_many_languages_with_no_bridge_share_one_line():
+    without = dict(zip("am ar el he hi ja ka ko ru th".split(), range(1, 11), strict=True))  # noqa: SIM905
+    (line,) = uncategorised_lines(dict.fromkeys(without, SHARED_WORDS), without)
+    assert line.startswith("th, ru, ko, ka, ja, hi, he, el and 2 more: 55 without a category")

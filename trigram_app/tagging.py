@@ -20,6 +20,8 @@ from trigram_app.output import (
     warn,
 )
 
+_LANGUAGES_NAMED = 8
+
 
 @click.command()
 @options.sources
@@ -108,16 +110,22 @@ def uncategorised_lines(bridges: Mapping[str, str], without: Mapping[str, int]) 
     """How many documents in each language the model gave no category, and what would help."""
     from trigram_index.categories.classifier import SHARED_WORDS
 
-    lines, others = [], 0
-    for code, count in sorted(without.items()):
+    unbridged, others = dict[str, dict[str, int]](), 0
+    for code, count in sorted(without.items(), key=lambda item: (-item[1], item[0])):
         if count and code != "und" and bridges[code].startswith(SHARED_WORDS):
             remedy = "--vectors, " if bridges[code] == SHARED_WORDS else ""
-            lines.append(
-                f"{code}: {count:,} without a category, in a language with no bridge; "
-                f"train with {remedy}--dictionary or labelled texts in {code}"
-            )
+            unbridged.setdefault(remedy, {})[code] = count
         else:
             others += count
+    lines = []
+    for remedy, counts in unbridged.items():
+        names = ", ".join(list(counts)[:_LANGUAGES_NAMED])
+        if len(counts) > _LANGUAGES_NAMED:
+            names += f" and {len(counts) - _LANGUAGES_NAMED} more"
+        lines.append(
+            f"{names}: {sum(counts.values()):,} without a category, for want of a bridge; "
+            f"train with {remedy}--dictionary or labelled texts in each language"
+        )
     if others:
         lines.append(
             f"{others:,} without a category: off topic, unsure or with no known word; "
