@@ -33,6 +33,7 @@ from trigram_index.engine.postings import (
 from trigram_index.text.scan import first_at_least
 
 EVERYWHERE = np.empty(0, np.int64)
+_STEPS_BEFORE_SEARCH = 8
 
 
 class TermSet(NamedTuple):
@@ -60,13 +61,14 @@ class TermSet(NamedTuple):
     def take(self, chosen: Bools | Integers) -> "TermSet":
         return TermSet.of(self.table[chosen], self.weights[chosen])
 
-    def inverted(self, near: Int64s = EVERYWHERE) -> Inverted:
+    def inverted(self, near: Int64s = EVERYWHERE, expected: int = 0) -> Inverted:
         """Each term's occurrences, in deleted documents too.
 
         Given some ascending occurrences, it skips to their documents and reads only those.
+        With the `expected` number of occurrences, it needs no second pass.
         """
         starts = np.zeros(len(self.table) + 1, np.int64)
-        room = 2 * min(self.frequency, 2 * len(near) or self.frequency) + 64
+        room = (expected or 2 * min(self.frequency, 2 * len(near) or self.frequency)) + 64
         while True:
             spend(room // 2)
             occurrences = np.empty(room, np.int64)
@@ -84,6 +86,15 @@ class TermSet(NamedTuple):
 
 
 NO_TERMS = TermSet(np.empty((0, COLUMNS), np.int64), np.empty(0, np.float32), 0)
+
+
+@step
+def _advance(near: Int64s, index: int, target: int) -> int:
+    """The first index from this one whose occurrence is at least `target`. It is often close."""
+    stop = min(index + _STEPS_BEFORE_SEARCH, len(near))
+    while index < stop and near[at(index)] < target:
+        index += 1
+    return index if index < stop else first_at_least(near, index, len(near), target)
 
 
 @step
@@ -111,8 +122,7 @@ def _read_term(term: Int64s, near: Int64s, out: Int64s, size: int) -> int:
             if document < target:
                 continue
             if len(near):
-                while wanted < len(near) and near[at(wanted)] >> POSITION_BITS < base + document:
-                    wanted += 1
+                wanted = _advance(near, wanted, base + document << POSITION_BITS)
                 if wanted == len(near):
                     break
                 target = (near[at(wanted)] >> POSITION_BITS) - base

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from trigram_index.categories.reclassification import (
     target_languages,
 )
 from trigram_index.categories.report import Report
+from trigram_index.engine.lexicon import Lexicon
 from trigram_index.tagging.second_stage import make_second_stage
 from whoosh_trigram.arguments import KEEP, Keep
 from whoosh_trigram.codec.numbers import part_of, to_codes
@@ -38,6 +40,8 @@ from whoosh_trigram.settings import Recipe, settings_of
 
 # Finding a document's neighbours takes as long as indexing this many bytes.
 _WORK_PER_DOCUMENT = 400
+# Every language reads the same lexicons, so those of a small index are decoded once.
+_KEPT_LEXICONS = 4
 
 
 def reclassify(
@@ -142,13 +146,14 @@ def uncategorized(ix: TaggedIndex) -> dict[str, int]:
 def _groups(view: View, tags: Mapping[int, Tags]) -> list[Group]:
     """Corrections count as supplied. A document that was corrected to no category is left out."""
     numbers = np.array([n for n, one in tags.items() if one.corrected != []], np.int64)
-    groups = []
+    groups, read = [], lru_cache(_KEPT_LEXICONS)(Lexicon.read)
     for language, rows in by_language([tags[n].language for n in numbers.tolist()]).items():
         documents = numbers[rows]
         members = [tags[number] for number in documents.tolist()]
         first = [one.model for one in members]
         supplied = [list(one.corrected or one.supplied) for one in members]
-        groups.append(Group(language, documents, first, supplied, IndexedBags(view, documents)))
+        bags = IndexedBags(view, documents, read)
+        groups.append(Group(language, documents, first, supplied, bags))
     return groups
 
 

@@ -1,6 +1,6 @@
 """The job's input: documents' tags and word counts, from the columns and postings alone."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,9 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.document import Tags
-from trigram_index.base.types import Integers
+from trigram_index.base.types import Int64s, Integers
 from trigram_index.categories.bags import Bags, number_keys
 from trigram_index.engine.forms import split_keys
+from trigram_index.engine.lexicon import Lexicon, Terms
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.segment import Segment
 from trigram_index.engine.strings import Strings
@@ -19,9 +20,12 @@ from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.equivalents import unified
 from trigram_index.text.words import fold
 from whoosh_trigram.analysis.variants import WRAP, is_word, kind_of
+from whoosh_trigram.codec.values import LENGTH
 from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import ORIGIN, tagged_fields
+
+ReadLexicon = Callable[[Lexicon], tuple[Terms, Int64s]]
 
 
 def read_tags(view: View) -> dict[int, Tags]:
@@ -39,17 +43,18 @@ class IndexedBags:
 
     view: View
     numbers: Integers
+    read: ReadLexicon = Lexicon.read
 
     def __iter__(self) -> Iterator[Bags]:
-        return read_bags(self.view, self.numbers)
+        return read_bags(self.view, self.numbers, self.read)
 
 
-def read_bags(view: View, numbers: Integers) -> Iterator[Bags]:
+def read_bags(view: View, numbers: Integers, read: ReadLexicon = Lexicon.read) -> Iterator[Bags]:
     """Some ascending documents' words, a segment at a time."""
     for segment, base in zip(view.snapshot.segments, view.snapshot.bases, strict=False):
         documents = numbers[(numbers >= base) & (numbers < base + segment.size)] - base
         if len(documents):
-            yield _segment_bags(segment, documents, tagged_fields(view.schema))
+            yield _segment_bags(segment, documents, tagged_fields(view.schema), read)
 
 
 def _folded_words(keys: Strings) -> list[str]:
@@ -63,7 +68,9 @@ def _folded_words(keys: Strings) -> list[str]:
     return [word.replace(" ", "_") for word in words]
 
 
-def _segment_bags(segment: Segment, documents: Integers, fields: list[str]) -> Bags:
+def _segment_bags(
+    segment: Segment, documents: Integers, fields: list[str], read: ReadLexicon
+) -> Bags:
     rows = np.full(segment.size, -1, np.int64)
     rows[documents] = np.arange(len(documents))
     numbers: dict[str, int] = {}
@@ -71,10 +78,12 @@ def _segment_bags(segment: Segment, documents: Integers, fields: list[str]) -> B
     for order, name in enumerate(fields):
         if (lexicon := segment.terms(name)) is None:
             continue
-        terms, table = lexicon.read()
+        terms, table = read(lexicon)
         shown = np.array(list(map(is_word, terms.variant_names)), bool)[terms.variants]
         wanted = documents.astype(np.int64) << POSITION_BITS
-        starts, occurrences = TermSet.of(table[shown]).inverted(wanted)
+        lengths = segment.numbers(name + LENGTH)
+        expected = 0 if lengths is None else int(lengths[documents].sum())
+        starts, occurrences = TermSet.of(table[shown]).inverted(wanted, expected)
         uses = np.diff(starts)
         words, uses = _folded_words(terms.keys.take(shown).take(uses > 0)), uses[uses > 0]
         columns = number_keys(words, numbers).repeat(uses)
