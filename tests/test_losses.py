@@ -204,7 +204,8 @@ def test_the_fingerprint_covers_each_library_that_a_reader_imports():
     }
     distributions = metadata.packages_distributions()
     for name in imported - sys.stdlib_module_names - {"trigram_index"}:
-        assert {one.replace("_", "-") for one in distributions[name]} <= set(fingerprint.LIBRARIES)
+        needed = {one.replace("_", "-").lower() for one in distributions[name]}
+        assert needed <= set(map(str.lower, fingerprint.LIBRARIES))
 
 
 def test_a_change_is_seen_where_the_stamp_misses_it(files, monkeypatch):
