@@ -20,6 +20,8 @@ Callback = Callable[..., None]
 Decorator = Callable[[Callback], Callback]
 
 EXIT_SKIPPED = 3
+# Seconds to wait for another writer, such as the page while it saves a correction.
+LOCK_WAIT = 5.0
 _COLUMNS = ("text", "id", "title", "category", "language", "date")
 _READING = (
     "encoding",
@@ -63,9 +65,9 @@ wait = click.option(
     "--wait",
     "timeout",
     type=click.FloatRange(0),
-    default=0,
+    default=LOCK_WAIT,
     metavar="SECONDS",
-    help="Wait this long for another writer.",
+    help=f"Wait this long for another writer. Default: {LOCK_WAIT:g}.",
 )
 workers = _together(
     click.option(
