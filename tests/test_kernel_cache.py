@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 FILES = {
     "tables/constants.py": "import numpy as np\nSTEP = 1\nWEIGHTS = np.arange(5000)\nUNUSED = 0\n",
     "tables/limits.py": "BASE = 0\n",
@@ -43,10 +45,14 @@ def python(program, folder, **variables):
     return subprocess.check_output(command, cwd=folder, env=environment, text=True).strip()
 
 
-def test_a_kernel_is_compiled_again_only_when_what_it_reads_changes(tmp_path):
+def write_files(folder):
     for name, text in FILES.items():
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text(text)
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def test_a_kernel_is_compiled_again_only_when_what_it_reads_changes(tmp_path):
+    write_files(tmp_path)
 
     def edit(name, old, new):
         (tmp_path / name).write_text((tmp_path / name).read_text().replace(old, new))
@@ -65,8 +71,39 @@ def test_every_kernel_has_the_same_key_in_every_process(tmp_path):
 import gc, whoosh_trigram.writing.writer
 import trigram_index.tagging.methods, trigram_index.tagging.tagger
 from trigram_index.base import jit
-caches = [one for one in gc.get_objects() if type(one) is jit._Cache]
+caches = [one for one in gc.get_objects() if type(one) is jit.KernelCache]
 print(*sorted(jit.fingerprint(one._py_func) for one in caches))
 """
     first, second = (python(program, tmp_path, PYTHONHASHSEED=seed) for seed in "12")
     assert first == second and len(set(first.split())) > 10
+
+
+def renaming(module, name):
+    """A program that renames something all through one of Numba's modules."""
+    return f"""
+import inspect, re
+import numba.core.ccallback  # Numba's own modules would know the new name.
+from numba.core import {module}
+source = re.sub(r"\\b{name}\\b", "renamed", inspect.getsource({module}))
+vars({module}).pop("{name}", None)
+exec(source, vars({module}))
+"""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        renaming("caching", "FunctionCache"),
+        renaming("caching", "_load_overload"),
+        renaming("caching", "_index_key"),
+        "from numba.core.compiler import CompileResult as C; C._rebuild = lambda: 0",
+    ],
+    ids=["class", "method", "overridden method", "arguments"],
+)
+def test_a_numba_with_other_private_names_compiles_afresh(tmp_path, change):
+    write_files(tmp_path)
+    program = f"{change}\n{PROGRAM}"
+    assert python(program, tmp_path) == "2501 compiled"
+    assert python(program, tmp_path) == "2501 compiled"
+    (tmp_path / "tables/limits.py").write_text("BASE = 10\n")
+    assert python(program, tmp_path) == "2511 compiled"

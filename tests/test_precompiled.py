@@ -70,14 +70,14 @@ import gc, importlib, pathlib, pkgutil
 import trigram_index, whoosh_trigram
 from numba.core.dispatcher import Dispatcher
 from trigram_app import exercises
-from trigram_index.base import jit, kernel_fingerprint
+from trigram_index.base import kernel_cache, kernel_fingerprint
 
 exercises.run_all(pathlib.Path.cwd())
 for package in (trigram_index, whoosh_trigram):
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
 dispatchers = [one for one in gc.get_objects() if issubclass(type(one), Dispatcher)]
-kernels = [one for one in dispatchers if type(one._cache) is jit._Cache]
+kernels = [one for one in dispatchers if type(one._cache) is kernel_cache.KernelCache]
 reached = set()  # A kernel that only other kernels call is part of their code.
 for one in kernels:
     if one.signatures:

@@ -1,27 +1,33 @@
-"""How kernels are compiled and cached, and the few primitives that Numba lacks.
+"""How kernels are compiled, and the few primitives that Numba lacks.
 
 Kernels never allocate: their Python wrappers hand them NumPy buffers. That lets them run without
 Numba's reference counting, which would otherwise cost more than the work on a short word.
 """
 
-import sys
+import logging
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, cached_property
+from functools import partial
 from typing import TypeVar, cast
 
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.core import caching, cgutils, types
+from numba.core import cgutils, types
 from numba.core.base import BaseContext
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from trigram_index.base import precompiled
 from trigram_index.base.kernel_fingerprint import fingerprint
 from trigram_index.base.types import Floats, Integers
+
+try:
+    from trigram_index.base.kernel_cache import KernelCache
+except (ImportError, AttributeError):  # It builds on Numba's private names.
+    logging.getLogger(__name__).debug("Kernels can't be cached with this Numba", exc_info=True)
+    _CAN_CACHE = False
+else:
+    _CAN_CACHE = True
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
@@ -31,68 +37,12 @@ at = cast(Callable[[object], int], np.uintp)
 int64 = cast(Callable[[object], int], np.int64)
 
 
-@cache
-def _announce_compiling() -> None:
-    if sys.stderr is not None and sys.stderr.isatty():
-        print("trigram-index: compiling for this machine; later runs reuse it", file=sys.stderr)
-
-
-class _DiskCache(caching.FunctionCache):
-    """Numba's cache watches only a kernel's file, and would keep old callees and constants."""
-
-    def __init__(self, function: object, key: Callable[[object], str]) -> None:
-        super().__init__(function)
-        self._key = key
-
-    def _index_key(self, signature: object, codegen: object) -> object:
-        return super()._index_key(signature, codegen), self._key(signature)
-
-    def load_overload(self, signature: object, context: object) -> object:
-        # The base class first loads Numba's whole compiler, which finished kernels don't need.
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
-        return None
-
-
-class _Cache(caching.NullCache):
-    """Finds a kernel's code in the package or in Numba's cache, before Numba compiles it."""
-
-    def __init__(self, function: object) -> None:
-        self._py_func = function
-        # This file counts too: it sets the compiler's options.
-        self._fingerprint = cache(lambda: fingerprint(function, __file__))
-
-    def _key(self, signature: object) -> str:
-        return f"{self._fingerprint()} {signature}"
-
-    @cached_property
-    def _disk(self) -> _DiskCache:
-        if not precompiled.is_recording():
-            with suppress(RuntimeError):  # No folder is writable: compile in each process.
-                return _DiskCache(self._py_func, self._key)
-        return cast(_DiskCache, caching.NullCache())
-
-    def load_overload(self, signature: object, context: object) -> object:
-        key = self._key(signature)
-        compiled = (
-            precompiled.load(key, context, exact=True)
-            or self._disk.load_overload(signature, context)
-            or precompiled.load(key, context, exact=False)
-        )
-        if compiled is None:
-            _announce_compiling()
-        return compiled
-
-    def save_overload(self, signature: object, compiled: object) -> None:
-        precompiled.save(self._key(signature), compiled)
-        with suppress(OSError):  # A full disk only costs the next run its compile time.
-            self._disk.save_overload(signature, compiled)
-
-
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
     dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
-    dispatcher._cache = _Cache(function)
+    if _CAN_CACHE:
+        # This file is part of the fingerprint, since it sets the compiler's options.
+        dispatcher._cache = KernelCache(function, partial(fingerprint, function, __file__))
     return cast(Function, dispatcher)
 
 

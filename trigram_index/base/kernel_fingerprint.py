@@ -72,7 +72,7 @@ def _take_apart(
     if isinstance(value, types.ExternalFunction):
         return f"{value.symbol} {value.sig}", ()
     # A dispatcher and an intrinsic each wrap a function.
-    if wrapped := getattr(value, "py_func", None) or getattr(value, "_defn", None):
+    if wrapped := getattr(value, "py_func", None) or _intrinsic_function(value):
         return "compiled", (wrapped, getattr(value, "targetoptions", None))
     if isinstance(value, FunctionType):
         if value in seen or _is_built_in(value.__globals__.get("__name__", "")):
@@ -86,6 +86,10 @@ def _take_apart(
             _named(value.__globals__, _names_in(value.__code__)),
         )
     return _ADDRESS.sub("", repr(value)), ()
+
+
+def _intrinsic_function(value: object) -> object:
+    return None if isinstance(value, FunctionType) else getattr(value, "__wrapped__", None)
 
 
 def _named(namespace: dict[str, object], names: Sequence[str]) -> list[object]:
