@@ -1,20 +1,26 @@
 """What a wheel holds besides the source: compiled kernels, and a Whoosh to fall back on."""
 
+import io
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import tokenize
 from importlib import metadata
+from itertools import accumulate
 from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 # Whoosh and its forks all install as `whoosh`, and a requirement can't say "any of them". To
-# require one would overwrite the others. So Whoosh goes into a folder of its own, which a .pth
-# file puts after site-packages, where it is found only if no other is installed.
+# require one would overwrite the others. So Whoosh goes into a folder of its own, where
+# whoosh_fallback.py finds it only if no other is installed.
 FALLBACK = "whoosh_trigram_fallback"
+# An escape that Python knows, or else a lone backslash.
+ESCAPE = re.compile(r"""(\\[\r\n\\'"abfnrtv0-7xNuU])|\\""")
 
 # A wheel or an image may run on another processor than the one that built it. Nearly every
 # x86-64 machine has these extensions, which are the x86-64-v3 level.
@@ -30,7 +36,8 @@ class WheelHook(BuildHookInterface):
         self.scratch = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
         folder = Path(self.scratch.name)
         files = build_data["force_include"]
-        files.update(fallback_whoosh(folder))
+        whoosh = metadata.distribution("whoosh").locate_file("whoosh")
+        files.update(fallback_whoosh(Path(self.root), whoosh, folder))
         if version != "editable" and os.environ.get("TRIGRAM_INDEX_PRECOMPILE") != "0":
             files.update(self.compile_kernels(folder))
 
@@ -68,13 +75,26 @@ def has_avx2():
     return set(AVX2["NUMBA_CPU_FEATURES"].split(",")) <= set(present)
 
 
-def fallback_whoosh(folder):
-    whoosh = metadata.distribution("whoosh")
-    path_file = folder / f"{FALLBACK}.pth"
-    path_file.write_text(f"{FALLBACK}\n")
-    # Each of its source files opens with its licence.
-    sources = (file for file in whoosh.files if file.parts[0] == "whoosh" and file.suffix != ".pyc")
-    return {
-        str(path_file): path_file.name,
-        **{str(file.locate()): f"{FALLBACK}/{file}" for file in sources},
-    }
+def fallback_whoosh(root, whoosh, folder):
+    """Write the copy of Whoosh and its .pth file, and say where each goes in the wheel."""
+    package, path_file = folder / FALLBACK, folder / f"{FALLBACK}.pth"
+    path_file.write_text(f"import {FALLBACK}\n")
+    shutil.copytree(whoosh, package / "whoosh", ignore=shutil.ignore_patterns("__pycache__"))
+    for file in package.rglob("*.py"):
+        file.write_bytes(without_warnings(file.read_bytes()))
+    shutil.copy(root / "whoosh_fallback.py", package / "__init__.py")
+    shutil.copy(root / "LICENSE-WHOOSH.txt", package / "LICENSE.txt")
+    return {str(path_file): path_file.name, str(package): FALLBACK}
+
+
+def without_warnings(source):
+    """Whoosh's source with the same meaning, but with no unknown escapes and no ``is 0``."""
+    text = source.decode().replace("fixedsize is 0", "fixedsize == 0")
+    lines = io.StringIO(text, newline="").readlines()
+    line_starts = [0, *accumulate(map(len, lines))]
+    for token in reversed(list(tokenize.generate_tokens(iter(lines).__next__))):
+        if token.type == tokenize.STRING and not re.match("[bB]?[rR]", token.string):
+            start = line_starts[token.start[0] - 1] + token.start[1]
+            mended = ESCAPE.sub(lambda found: found[1] or r"\\", token.string)
+            text = text[:start] + mended + text[start + len(token.string) :]
+    return text.encode()

@@ -48,12 +48,23 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("source", nargs="?", default=str(ROOT), help="a folder, wheel or URL")
     parser.add_argument("--beside", metavar="FORK", help="install this Whoosh first")
+    parser.add_argument("--uv", action="store_true", help="install with uv, in place of pip")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
         programs = folder / "venv" / "bin"
         install = [programs / "python", "-m", "pip", "install", "--quiet"]
+        if options.uv:  # It leaves modules uncompiled, so their warnings come at the first run.
+            subprocess.run([*install, "uv"], check=True)
+            install = [
+                programs / "uv",
+                "pip",
+                "install",
+                "--quiet",
+                "--python",
+                programs / "python",
+            ]
         if options.beside:
             subprocess.run([*install, options.beside], check=True)
         fork = {path: path.read_bytes() for path in folder.glob("**/site-packages/whoosh/*.py")}
