@@ -74,6 +74,11 @@ class Terms(NamedTuple):
     def take(self, chosen: Integers | Bools) -> "Terms":
         return Terms(self.keys.take(chosen), self.variants[chosen], self.variant_names)
 
+    def without_unused_variants(self) -> "Terms":
+        used, variants = np.unique(self.variants, return_inverse=True)
+        names = [self.variant_names[variant] for variant in used.tolist()]
+        return Terms(self.keys, variants.astype(np.int32), names)
+
     def ranked(self) -> "tuple[Terms, Int32s]":
         """The distinct ones in the lexicon's order, and the rank of each of these there."""
         keys, ranks = self.keys.ranked()
@@ -111,7 +116,7 @@ def write_lexicon(
         sizes.append(encoded.sizes)
         frequencies.append(encoded.frequencies)
     used = np.concatenate(frequencies) > 0
-    terms = terms.take(used)
+    terms = terms if used.all() else terms.take(used).without_unused_variants()
     key_bytes = int((terms.keys.ends - terms.keys.starts).sum())
     data = np.empty(key_bytes + 7 * _MOST_VARINT_BYTES * terms.keys.size, np.uint8)
     index = np.empty(-(-terms.keys.size // _BLOCK) + 1, np.uint32)

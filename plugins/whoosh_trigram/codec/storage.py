@@ -4,6 +4,7 @@ import mmap
 import os
 import pickle
 import re
+import shutil
 import threading
 import zlib
 from contextlib import suppress
@@ -153,6 +154,8 @@ def remove_leftovers(storage: Storage, indexname: str) -> TOC:
         ):
             with suppress(OSError):
                 storage.delete_file(name)
+    if isinstance(storage, FileStorage):  # Whoosh's own writer sorts postings in this folder.
+        shutil.rmtree(os.path.join(storage.folder, f"{indexname}.tmp"), ignore_errors=True)
     return contents
 
 

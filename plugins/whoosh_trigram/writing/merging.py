@@ -33,6 +33,11 @@ class Merger(NamedTuple):
     def optimized(self, records: list[SegmentRecord]) -> list[SegmentRecord]:
         return [self._merged(records)] if records else []
 
+    def purged(self, records: list[SegmentRecord]) -> list[SegmentRecord]:
+        """Without their deleted documents. A segment that has none is not rewritten."""
+        kept = (record for record in records if record.doc_count())
+        return [self._merged([one]) if one.has_deletions() else one for one in kept]
+
     def delete_replaced(
         self, records: Sequence[SegmentRecord], updates: Mapping[str, Mapping[bytes, int]]
     ) -> None:

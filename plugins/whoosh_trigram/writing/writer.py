@@ -256,8 +256,13 @@ class Writer(writing.IndexWriter):
         mergetype: MergeType | None = None,
         optimize: bool | None = None,
         merge: bool | None = None,
+        *,
+        purge: bool = False,
     ) -> None:
-        """Merge as needed, and make all that was done show at once. `optimize` merges all."""
+        """Merge as needed, and make all that was done show at once. `optimize` merges all.
+
+        `purge` rewrites each segment that has deleted documents, so that no file keeps any of them.
+        """
         self._check_state()
         mergetype = mergetype or self.mergetype
         optimize = mergetype is writing.OPTIMIZE or (
@@ -275,6 +280,8 @@ class Writer(writing.IndexWriter):
                 records = self._merger.balanced(records)
             else:
                 records = self.segments
+            if purge:
+                records = self._merger.purged(records)
             saved = [record.save(self.storage) for record in records]
             contents = index.TOC(self.schema, saved, self.generation)
             commit_contents(self.storage, self.indexname, contents)
