@@ -253,7 +253,7 @@ def _check_options(
     """An analyzer that asks for other tags than the index gives must not be passed over."""
     for option, value in options:
         recipe = Recipe.of(ix.storage, schema)
-        if recipe.changed(ix.indexname, {option: value}).options != recipe.options:
+        if not recipe.changed(ix.indexname, {option: value}).tags_like(recipe, {option: value}):
             raise TrigramError(
                 f"the schema's analyzer and the index differ in {option}: make the index again"
             )

@@ -98,6 +98,16 @@ class Recipe(NamedTuple):
         recipe.tagger()
         return recipe
 
+    def tags_like(self, old: "Recipe", changes: Mapping[str, object]) -> bool:
+        """Whether the `changes` that made it from `old` leave the tags as they were.
+
+        Rules, models and tables are compared by their content, and not by their files' bytes.
+        """
+        return all(
+            value == old.options[name] or self._has_same_copy(old, name, changes.get(name))
+            for name, value in self.options.items()
+        )
+
     def save(self, storage: Storage, schema: fields.Schema) -> None:
         for name, data in self.copies.items():
             write_copy(storage, self.options[name], data)
@@ -116,28 +126,12 @@ class Recipe(NamedTuple):
         return _unpickled_recipe, (self.options, self.copies, list(map(type, parts)))
 
     def tagger(self) -> "Tagger":
-        from trigram_index import Identifier, Rules, Tagger
-        from trigram_index.tagging.methods import (
-            make_identifier,
-            model_from_bytes,
-            table_from_bytes,
-        )
+        from trigram_index import Tagger
+        from trigram_index.tagging.methods import make_identifier
 
         key = json.dumps(self.options, sort_keys=True)
         if (tagger := _taggers.get(key)) is None:
-            readers: dict[str, Callable[[bytes, str], object]] = {
-                "rules": Rules.from_bytes,
-                "model": model_from_bytes,
-                "table": table_from_bytes,
-                "identifier": Identifier.unpacked,
-            }
-            loaded = {
-                **self.options,
-                **{
-                    name: readers[name](data, self.options[name])
-                    for name, data in self.copies.items()
-                },
-            }
+            loaded = {**self.options, **{name: self._loaded(name) for name in self.copies}}
             rules, model, least = map(loaded.pop, _CATEGORY_OPTIONS)
             if len(_taggers) >= _KEPT_TAGGERS:
                 _taggers.clear()
@@ -145,6 +139,31 @@ class Recipe(NamedTuple):
             identifier = loaded["identifier"] if is_copy else make_identifier(**loaded)
             tagger = _taggers[key] = Tagger(rules, model, identifier, min_category_confidence=least)
         return tagger
+
+    def _loaded(self, name: str) -> Any:
+        from trigram_index import Identifier, Rules
+        from trigram_index.tagging.methods import model_from_bytes, table_from_bytes
+
+        readers: dict[str, Callable[[bytes, str], object]] = {
+            "rules": Rules.from_bytes,
+            "model": model_from_bytes,
+            "table": table_from_bytes,
+            "identifier": Identifier.unpacked,
+        }
+        return readers[name](self.copies[name], self.options[name])
+
+    def _has_same_copy(self, old: "Recipe", name: str, given: object) -> bool:
+        if name not in self.copies or name not in old.copies:
+            return False
+        try:
+            before = old._loaded(name)
+        except TrigramError:  # Such as a user's class that is gone.
+            return False
+        after: Any = given if isinstance(given, Saved) else self._loaded(name)
+        if name == "rules":
+            return bool(after.says_the_same(before))
+        # Saving both again removes what depends on the release or the machine that saved them.
+        return type(after) is type(before) and after.to_bytes() == before.to_bytes()
 
 
 def _unpickled_recipe(options: dict[str, object], copies: dict[str, bytes], _: object) -> Recipe:

@@ -2,9 +2,10 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import pairwise
+from operator import eq
 from pathlib import Path
 from typing import Self, cast
 
@@ -18,11 +19,12 @@ from trigram_index.base.language_codes import language_code
 from trigram_index.base.types import Int64s, StrPath
 from trigram_index.language.detector import default_identifier
 from trigram_index.rules.conditions import Conditions
+from trigram_index.rules.fingerprints import fingerprints
 from trigram_index.rules.frequencies import Frequencies
 from trigram_index.rules.optimiser import Optimiser
 from trigram_index.rules.readings import Readings, spellings
 from trigram_index.rules.searches import NO_FACTS, NO_MATCHES, Searches, Test
-from trigram_index.rules.syntax import parse, rule_error
+from trigram_index.rules.syntax import Term, parse, rule_error
 from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly
 
 MOST_RULES = 1_000_000
@@ -42,8 +44,18 @@ class Rules(Searches):
     """
 
     FORMAT = Format("compiled rule file", 2)
+    _source: Mapping[str, str] | None = None  # A compiled file doesn't have it.
 
     def __init__(self, rules: Mapping[str, str], frequencies: Frequencies | None = None) -> None:
+        self._compile(rules, frequencies, spellings)
+        self._source = dict(rules)
+
+    def _compile(
+        self,
+        rules: Mapping[str, str],
+        frequencies: Frequencies | None,
+        spellings: Callable[[Term], list[Term]],
+    ) -> None:
         if len(rules) > MOST_RULES:
             raise RuleError(_TOO_MANY)
         for name, rule in rules.items():
@@ -118,6 +130,32 @@ class Rules(Searches):
         scanned = scan((text,))
         languages = [language_code(language)] if language else self._detected(scanned)
         return self.trace(scanned, languages[0] if languages else "", name)
+
+    def says_the_same(self, other: "Rules") -> bool:
+        """Whether both have the same rules in the same order, however each was compiled.
+
+        >>> Rules({"a": "lost OR late"}).says_the_same(Rules({"a": "(Late OR lost)"}))
+        True
+        """
+        if self.names != other.names:
+            return False
+        rules = self
+        if other._readings is None and self._source is not None:
+            rules = Rules.__new__(Rules)
+            try:  # Format 1 had each term only as it was written.
+                rules._compile(self._source, None, lambda term: [term])
+            except RuleError:
+                return False
+        return all(map(eq, rules._fingerprints(), other._fingerprints()))
+
+    def _fingerprints(self) -> Iterator[int]:
+        conditions = [
+            (one.field, *Rules({"title": one.value})._fingerprints())
+            if one.field == "title"
+            else (one.field, one.value)
+            for one in self._conditions
+        ]
+        return fingerprints(self._program, list(self._languages), conditions)
 
     @cached_property
     def fields(self) -> frozenset[str]:

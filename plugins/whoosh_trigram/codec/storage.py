@@ -7,9 +7,11 @@ import re
 import shutil
 import threading
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 
+from whoosh.codec.base import Segment
 from whoosh.filedb.filestore import FileStorage, RamStorage, Storage
 from whoosh.filedb.structfile import BufferFile, StructFile
 from whoosh.index import TOC, EmptyIndexError, clean_files
@@ -142,11 +144,12 @@ def commit_contents(storage: Storage, indexname: str, contents: TOC) -> None:
     storage.rename_file(f"{name}.0", name, safe=True)
 
 
-def remove_leftovers(storage: Storage, indexname: str) -> TOC:
-    """Delete the segments' files that the latest commit doesn't use. Hold the write lock."""
+def remove_leftovers(storage: Storage, indexname: str, keep: Sequence[Segment] = ()) -> TOC:
+    """Delete the files of segments outside the latest commit and `keep`. Hold the write lock."""
     contents = read_contents(storage, indexname)
-    clean_files(storage, indexname, contents.generation, contents.segments)
-    used = {name for one in contents.segments for name in getattr(one, "files", {}).values()}
+    segments = [*contents.segments, *keep]
+    clean_files(storage, indexname, contents.generation, segments)
+    used = {name for one in segments for name in getattr(one, "files", {}).values()}
     prefix = re.escape(indexname)
     for name in list(storage.list()):
         if name not in used and re.fullmatch(

@@ -14,6 +14,8 @@ class BufferedWriter(writing.IndexWriter):
 
     It commits after `limit` documents, and every `period` seconds. Its `searcher` sees the
     documents that are not committed yet. `writerargs` and `commitargs` go to the index's writer.
+
+    A commit that fails raises, and keeps the buffer for the next one.
     """
 
     def __init__(
@@ -27,10 +29,17 @@ class BufferedWriter(writing.IndexWriter):
         self.index, self.period, self.limit = index, period, limit
         self.writerargs, self.commitargs = writerargs or {}, commitargs or {}
         self.lock, self.timer = threading.RLock(), threading.Timer(0, self.commit)
+        self._discarded = False
         self._start()
 
     def __exit__(self, *failure: object) -> None:
-        self.close()
+        with self.lock:
+            try:
+                self.close()
+            except BaseException:  # The block is over, so it must let go of the index.
+                self._discarded = True
+                self.writer.cancel()
+                raise
 
     @property
     def schema(self) -> fields.Schema:
@@ -77,17 +86,29 @@ class BufferedWriter(writing.IndexWriter):
     def commit(self, restart: bool = True) -> None:
         with self.lock:
             self.timer.cancel()
-            if not self.writer.is_closed:  # The timer may have waited for the lock during `close`.
+            if self._discarded:
+                raise writing.IndexingError("This writer is closed, and its last commit failed")
+            if self.writer.is_closed:  # The timer may have waited for the lock during `close`.
+                return
+            try:
                 self.writer.commit(**self.commitargs)
+            except BaseException:
                 if restart:
-                    self._start()
+                    self._start_timer()
+                raise
+            if restart:
+                self._start()
 
     def close(self) -> None:
-        """Commit, and let go of the index."""
+        """Commit, and let go of the index. If it raises, it can be called again."""
         self.commit(restart=False)
 
     def _start(self) -> None:
         self.writer, self.bufferedcount = self.index.writer(**self.writerargs), 0
+        self.writer.survives_failure = True
+        self._start_timer()
+
+    def _start_timer(self) -> None:
         if self.period:
             self.timer = threading.Timer(self.period, self.commit)
             self.timer.start()

@@ -4,9 +4,10 @@ import copy
 import gc
 import os
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import accumulate
@@ -74,6 +75,7 @@ class Writer(writing.IndexWriter):
     ) -> None:
         self.storage, self.indexname, self.is_closed = ix.storage, ix.indexname, False
         self.merge, self.optimize, self.mergetype = True, False, None
+        self.survives_failure = False  # whether a failed write leaves it open, to try again
         self.writelock = ix.lock("WRITELOCK")
         if not try_for(
             partial(self.writelock.acquire, blocking=False), timeout=timeout, delay=delay
@@ -93,6 +95,8 @@ class Writer(writing.IndexWriter):
         self._drafter, self._drafts = Drafter(self.schema), list[Draft]()
         self._added: list[SegmentRecord] = []
         self._updates: dict[str, dict[bytes, int]] = {}  # the last added document with each key
+        self._corrections: dict[int, LabelList] = {}  # of the updates that are not replaced yet
+        self._building: deque[Batch] = deque()
         self._pending = self._flushed = self._count = self._open_groups = 0
         self._most_pending = max(int(limitmb * 2**20) // _BYTES_PER_CHARACTER, 1)
         self._own_executor = local_processes(procs) if executor is None and procs > 1 else None
@@ -108,7 +112,7 @@ class Writer(writing.IndexWriter):
         self._pipeline = Pipeline(partial(_build, storage, self.indexname), executor)
 
     def configure(self, **options: object) -> bool:
-        """Change `create_in`'s options with this commit, and say whether any differs.
+        """Change `create_in`'s options with this commit, and say whether the tags may differ.
 
         Documents that are in the index already keep their tags unless they are added again.
         """
@@ -116,7 +120,7 @@ class Writer(writing.IndexWriter):
         old, self.recipe = self.recipe, self.recipe.changed(self.indexname, options)
         self.recipe.save(self.storage, self.schema)
         self._drafter = Drafter(self.schema)
-        return old.options != self.recipe.options
+        return not self.recipe.tags_like(old, options)
 
     def add_field(self, fieldname: str, fieldspec: fields.FieldType, glob: bool = False) -> None:
         self._check_nothing_added()
@@ -136,17 +140,28 @@ class Writer(writing.IndexWriter):
     def update_document(self, /, **fields: object) -> None:
         """Unlike Whoosh's, it also replaces a document that this writer added.
 
-        A user's correction passes to the new version.
+        A user's correction passes to the new version, unless its document has been deleted.
         """
         draft, keys = self._drafter.draft(fields), self._drafter.keys(fields)
         replaced: list[int] = []
+        corrections: list[Sequence[str]] = []
         if self.segments and keys:
             view = view_of(self._committed)
             replaced = [n for name, key in keys for n in view.term(name, key).documents.tolist()]
-            for number in view.corrections.keys() & replaced:
-                corrected = tuple(view.corrections[number])
-                draft = draft._replace(extras=replace(draft.extras, corrected=corrected))
+            corrected = view.corrections.keys() & replaced
+            corrections = [view.corrections[n] for n in corrected if not self.is_deleted(n)]
+        earlier: set[int] = set()
+        if self._corrections:
+            added = (self._updates.get(name, {}).get(key, -1) for name, key in keys)
+            earlier = self._corrections.keys() & added
+            corrections += [self._corrections[number] for number in earlier]
+        if corrections and draft.extras.corrected is None:
+            draft = draft._replace(extras=replace(draft.extras, corrected=tuple(corrections[-1])))
         self.add_draft(draft)
+        for number in earlier:
+            del self._corrections[number]
+        if draft.extras.corrected is not None:
+            self._corrections[self._count - 1] = draft.extras.corrected
         for name, key in keys:
             self._updates.setdefault(name, {})[key] = self._count - 1
         for number in replaced:
@@ -189,6 +204,8 @@ class Writer(writing.IndexWriter):
         self._check_state()
         record, number = self._locate(docnum)
         record.delete_document(number, delete)
+        if not delete:
+            self._forget_committed()
 
     def delete_by_query(self, q: query.Query, searcher: searching.Searcher | None = None) -> int:
         matches = (searcher or self._committed).docs_for_query(q, for_deletion=True)
@@ -227,6 +244,7 @@ class Writer(writing.IndexWriter):
                 local = documents[rows] - base
                 rewrite = partial(self._write_columns, record, local, changes, values)
                 record.write(COLUMNS, rewrite, self.storage)
+        self._forget_committed()
 
     def reader(self, reuse: None = None) -> reading.IndexReader:
         """The last commit, with this writer's deletions so far."""
@@ -244,12 +262,11 @@ class Writer(writing.IndexWriter):
         """Let `reader` and deletions see the documents added so far, as if they were committed."""
         self._check_state()
         self._flush()
-        self._collect(self._pipeline.finish())
+        self._collect(self._pipeline.finish)
         self._merger.delete_replaced(self._added, self._updates)
         self.segments += self._added
-        self._added, self._updates, self._count = [], {}, 0
-        for cached in ("_committed", "_bases"):
-            self.__dict__.pop(cached, None)
+        self._added, self._updates, self._corrections, self._count = [], {}, {}, 0
+        self._forget_committed()
 
     def commit(
         self,
@@ -269,7 +286,7 @@ class Writer(writing.IndexWriter):
             self.optimize if optimize is None else optimize
         )
         merge = mergetype is writing.MERGE_SMALL or (self.merge if merge is None else merge)
-        with self._closing():
+        try:
             if mergetype not in (None, writing.OPTIMIZE, writing.MERGE_SMALL):
                 self.segments, optimize, merge = mergetype(self, self.segments), False, False
             self.show_added()
@@ -285,11 +302,13 @@ class Writer(writing.IndexWriter):
             saved = [record.save(self.storage) for record in records]
             contents = index.TOC(self.schema, saved, self.generation)
             commit_contents(self.storage, self.indexname, contents)
+        except BaseException:
+            self._recover()
+            raise
+        self._close()
 
     def cancel(self) -> None:
-        if not self.is_closed:
-            with self._closing():
-                pass
+        self._close()
 
     def __exit__(self, *failure: object) -> None:
         if not self.is_closed:
@@ -302,6 +321,10 @@ class Writer(writing.IndexWriter):
     @cached_property
     def _bases(self) -> list[int]:
         return list(accumulate((record.size for record in self.segments), initial=0))
+
+    def _forget_committed(self) -> None:
+        for cached in ("_committed", "_bases"):
+            self.__dict__.pop(cached, None)
 
     @property
     def _merger(self) -> Merger:
@@ -344,14 +367,29 @@ class Writer(writing.IndexWriter):
             self._flushed, self._pending = self._flushed + self._pending, 0
             if self._shared:
                 self._limit = min(self._most_pending, max(_FIRST_SHARED_BATCH, self._flushed // 4))
-            try:
-                self._collect(self._pipeline.put(Batch(self.schema, self.recipe, drafts)))
-            except BaseException:
-                self.cancel()  # A batch is lost, so the rest must not be committed without it.
-                raise
+            self._building.append(batch := Batch(self.schema, self.recipe, drafts))
+            self._collect(partial(self._pipeline.put, batch))
 
-    def _collect(self, results: Iterable[tuple[Batch, SegmentRecord]]) -> None:
-        self._added += [record.save(self.storage) for _, record in results]
+    def _collect(self, results: Callable[[], Iterable[tuple[Batch, SegmentRecord]]]) -> None:
+        try:
+            for _, record in results():
+                self._added.append(record.save(self.storage))
+                self._building.popleft()
+        except BaseException:
+            self._recover()
+            raise
+
+    def _recover(self) -> None:
+        """After a failed write: close, or take back the unsaved batches and free the disk."""
+        if not self.survives_failure:
+            self._close()
+            return
+        self._pipeline.cancel()
+        self._drafts[:0] = [draft for batch in self._building for draft in batch.drafts]
+        self._building.clear()
+        with suppress(Exception):
+            contents = remove_leftovers(self.storage, self.indexname, self.segments + self._added)
+            self.generation = contents.generation + 1  # A commit can fail after it has shown.
 
     def _check_state(self) -> None:
         if self.is_closed:
@@ -362,19 +400,15 @@ class Writer(writing.IndexWriter):
         if self._count:
             raise writing.IndexingError("Can't modify schema after adding data to writer")
 
-    @contextmanager
-    def _closing(self) -> Iterator[None]:
-        """Whatever happens, release the lock and remove what the latest commit doesn't use."""
-        try:
-            yield
-        finally:
-            if not self.is_closed:
-                self.is_closed = True
-                self._pipeline.cancel()
-                if self._own_executor is not None:
-                    self._own_executor.shutdown(cancel_futures=True)
-                self.__dict__.pop("_committed", None)
-                with suppress(Exception):
-                    contents = remove_leftovers(self.storage, self.indexname)
-                    remove_unused_copies(self.storage, self.indexname, contents.schema)
-                self.writelock.release()
+    def _close(self) -> None:
+        """Release the lock, and remove what the latest commit doesn't use."""
+        if not self.is_closed:
+            self.is_closed = True
+            self._pipeline.cancel()
+            if self._own_executor is not None:
+                self._own_executor.shutdown(cancel_futures=True)
+            self._forget_committed()
+            with suppress(Exception):
+                contents = remove_leftovers(self.storage, self.indexname)
+                remove_unused_copies(self.storage, self.indexname, contents.schema)
+            self.writelock.release()
