@@ -4,6 +4,8 @@ import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime, timedelta, timezone
+from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 
 import pytest
@@ -277,3 +279,53 @@ def test_in_memory(configure, everything):
     configure(STORAGE="ram", CATEGORY_FIELD="topic")
     manage("rebuild_index", interactive=False)
     assert sorted(keys(everything.using("default").filter(topic="sale"))) == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("field", "given", "expected"),
+    [
+        ("FloatField", Decimal("12.50"), 12.5),
+        ("FloatField", "12.5", 12.5),
+        ("FloatField", Fraction(25, 2), 12.5),
+        ("IntegerField", Decimal(12), 12),
+        ("IntegerField", "12", 12),
+        ("IntegerField", [12], 12),
+        ("BooleanField", "false", False),
+        ("BooleanField", Decimal(0), False),
+        ("BooleanField", 1, True),
+        ("DateField", "2024-01-10", datetime(2024, 1, 10)),
+        ("DateTimeField", date(2024, 1, 10), datetime(2024, 1, 10)),
+        ("DecimalField", Decimal("1.50"), "1.50"),
+        ("CharField", "Müller".encode(), "Müller"),
+        ("CharField", True, "true"),
+        ("CharField", [b"a", 2], "a,2"),
+        ("NgramField", b"bytes", "bytes"),
+        ("MultiValueField", [b"a", Decimal(2)], ["a", "2"]),
+        ("MultiValueField", {"a": 1, "b": 2}.keys(), ["a", "b"]),
+        ("MultiValueField", "a,b", ["a", "b"]),
+    ],
+)
+def test_a_prepared_value_is_converted_for_its_field(everything, site, field, given, expected):
+    """What a `prepare_` method returns has not been through its field's own conversion."""
+    from haystack import connections, indexes
+
+    class Index(indexes.SearchIndex):
+        text = indexes.CharField(document=True, model_attr="body")
+        value = getattr(indexes, field)(null=True)
+
+        def prepare_value(self, article):
+            return {1: given, 2: expected}.get(article.pk)
+
+        def get_model(self):
+            return site
+
+    connection = connections["default"]
+    connection.get_unified_index().build([index := Index()])
+    connection.get_backend().clear()
+    connection.get_backend().update(index, site.objects.filter(pk__lte=2))
+    ordered = everything.all().order_by("value")
+    assert [result.value for result in ordered] == [expected] * 2
+    wanted = expected[0] if isinstance(expected, list) else expected
+    assert sorted(keys(everything.filter(value=wanted))) == [1, 2]
+    if field == "FloatField":
+        assert everything.filter(value__gte=Decimal("12.25")).count() == 2

@@ -84,14 +84,14 @@ class TrigramSearchBackend(WhooshSearchBackend):
         kinds = dict(self.schema.items())
         for instance in iterable:  # Before the lock is taken, since templates can be slow.
             try:
-                prepared.append(document_of(index.full_prepare(instance), kinds))
+                prepared.append(dict(index.full_prepare(instance)))
             except SkipDocument:
                 self.log.debug("Skipped %s", get_identifier(instance))
         if prepared:
             with store.writer() as writer:
                 for document in prepared:
                     try:
-                        writer.update_document(**document)
+                        writer.update_document(**document_of(document, kinds, self._from_python))
                     except Exception:
                         self._failed(f"Could not index {document.get(ID)}")
 

@@ -1,12 +1,16 @@
 """Haystack's fields as the index's, and values on their way in and out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 from datetime import UTC, date, datetime, time
+from numbers import Number
 from typing import Any
 
+from django.utils.encoding import force_str
+from django.utils.functional import Promise
 from haystack.constants import DJANGO_CT
 from haystack.fields import DecimalField, FacetField, SearchField
 from whoosh import fields
+from whoosh.util.times import long_to_datetime
 
 from whoosh_trigram.schema import Labels, TaggedText
 
@@ -53,28 +57,48 @@ def naive(value: date) -> datetime:
     return as_datetime(value).replace(tzinfo=None)
 
 
-def document_of(prepared: Mapping[str, object], kinds: Mapping[str, object]) -> dict[str, object]:
-    """What a `SearchIndex` prepared, as the writer takes it. None is no value."""
+def document_of(
+    prepared: Mapping[str, object],
+    kinds: Mapping[str, object],
+    from_python: Callable[[object], Any],
+) -> dict[str, object]:
+    """What a `SearchIndex` prepared, as the writer takes it. None is no value.
+
+    `from_python` is the conversion of Haystack's Whoosh backend. What it gives is then brought to
+    the field's own type, since sorting and facets compare stored values.
+    """
     document: dict[str, object] = {}
     for name, value in prepared.items():
         kind = kinds.get(name)
         if value is None or (kind is None and name == "boost"):
             continue
-        several = isinstance(value, list | tuple | set | frozenset)
         if isinstance(kind, fields.KEYWORD | fields.IDLIST):
-            names = _texts(value)
+            names = _texts(value, from_python)
             value, document[f"_stored_{name}"] = ",".join(names), names
         elif isinstance(kind, Labels) and not kind.single:
-            value = _texts(value)
-        elif isinstance(kind, fields.DATETIME) and isinstance(value, date):
-            value = as_datetime(value)
-        elif not isinstance(kind, fields.NUMERIC | fields.BOOLEAN):
-            # `str` keeps the class of a template's SafeString; `join` gives a plain one.
-            value = ",".join(_texts(value)) if several else "".join((str(value), ""))
+            value = _texts(value, from_python)
+        elif isinstance(kind, fields.DATETIME):
+            value = as_datetime(value) if isinstance(value, date) else from_python(value)
+            if not isinstance(value, datetime):
+                value = long_to_datetime(kind.prepare_datetime(value))
+        elif isinstance(kind, fields.NUMERIC):
+            value = kind.numtype(value if isinstance(value, Number) else from_python(value))
+        elif isinstance(kind, fields.BOOLEAN):
+            value = kind.to_bytes(from_python(value)) == kind.to_bytes(True)
+        else:
+            value = list(value) if isinstance(value, Set) else value
+            value = _text(value if isinstance(value, date) else from_python(value))
         document[name] = value
     return document
 
 
-def _texts(value: object) -> list[str]:
-    values = value if isinstance(value, list | tuple | set | frozenset) else [value]
-    return [str(one) for one in values]
+def _text(value: object) -> str:
+    # `force_str` keeps the class of a template's SafeString; `join` gives a plain one.
+    return "".join((force_str(value), ""))
+
+
+def _texts(value: object, from_python: Callable[[object], Any]) -> list[str]:
+    """The values of a multi-valued field. As in Haystack, commas part those of a single text."""
+    if isinstance(value, Iterable) and not isinstance(value, str | bytes | Promise):
+        return list(map(_text, value))
+    return list(filter(None, _text(from_python(value)).split(",")))
