@@ -3,6 +3,7 @@
 import os
 import shutil
 import stat
+from contextlib import redirect_stdout
 from pathlib import Path
 from unittest import mock
 
@@ -10,6 +11,7 @@ import pytest
 
 import trigram_index as ti
 from support import SAMPLES, assert_refused, run, write_records
+from trigram_app.cli import cli
 
 COMMANDS = {
     "train": ["train", "t.jsonl", "-o"],
@@ -119,3 +121,61 @@ def test_an_index_takes_the_place_of_no_file():
     assert_kept(["index", "t.jsonl", "--index"], "t.jsonl", "")
     assert_refused(run("index", "t.jsonl", "--index", "."), "holds other files")
     assert sorted(os.listdir()) == ["rules.toml", "t.jsonl"]
+
+
+@pytest.fixture
+def usual_umask():
+    before = os.umask(0o022)
+    yield
+    os.umask(before)
+
+
+def mode_of(path):
+    return stat.S_IMODE(os.stat(path).st_mode)
+
+
+@each_command
+def test_an_output_is_no_more_readable_than_its_input(command, usual_umask):
+    for mode in 0o644, 0o640, 0o600:
+        os.chmod(command[1], mode)
+        for output in f"new-{mode}", "replaced":
+            assert run(*command, output).status == 0
+            assert mode_of(output) == mode
+
+
+@pytest.mark.parametrize(
+    ("private", "mode"),
+    [("a", 0o700), ("a/b", 0o744), ("a/b/c", 0o700), ("a/b/c/t.jsonl", 0o604), ("en-fr", 0o600)],
+)
+def test_one_private_file_or_folder_is_enough(private, mode, usual_umask):
+    os.makedirs("a/b/c")
+    shutil.copyfile("t.jsonl", "a/b/c/t.jsonl")
+    Path("en-fr").write_text("visa\tvisa\n")
+    command = ["train", "a/b", "--dictionary", "en-fr=en-fr", "-o"]
+    assert (run(*command, "public").status, mode_of("public")) == (0, 0o644)
+    os.chmod(private, mode)
+    assert (run(*command, "private").status, mode_of("private")) == (0, 0o600)
+
+
+def test_what_is_made_from_unknown_sources_is_private(usual_umask):
+    assert run("frequencies", "-", "-o", "piped", stdin=b"my own words").status == 0
+    assert mode_of("piped") == 0o600
+    model = ti.train_model(["a visa", "a train"], ["visa", "train"])
+    for number, saved in enumerate([model, ti.Rules({"a": "b"}), ti.Frequencies.count(["mine"])]):
+        saved.save(f"saved-{number}")
+        assert mode_of(f"saved-{number}") == 0o600
+    Path("open").touch()
+    model.save("shared", sources=["open"])
+    assert mode_of("shared") == 0o644
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["export --index ix", "search visa --csv --index ix", "evaluate t.jsonl --html -"],
+)
+def test_a_redirected_export_is_as_private_as_its_source(command, usual_umask):
+    os.chmod("t.jsonl", 0o600)
+    assert run("index", "t.jsonl", "--index", "ix").status == 0
+    with open("out", "w") as output, redirect_stdout(output):
+        cli(command.split(), standalone_mode=False)
+    assert mode_of("out") == 0o600 and os.path.getsize("out")

@@ -41,9 +41,10 @@ def evaluate(
     from trigram_index.base.files import write_atomically
     from trigram_index.evaluation.scores import COLUMNS
 
+    files = [given[name] for name in ("rules", "model", "table")]
+    inputs = overwriting.Inputs(files, sources, given)
     if html and html != "-":
-        files = [given[name] for name in ("rules", "model", "table")]
-        overwriting.check(html, overwriting.REPORT, files, sources, given)
+        overwriting.check(html, overwriting.REPORT, inputs)
     tagger = options.tagger(given)
     folders = "category" if tagger.rules or tagger.model else "language"
     with options.Skips(given["strict"]) as skips:
@@ -53,10 +54,11 @@ def evaluate(
         results = ti.evaluate(documents, tagger)
         about = _about(sources, given)
         if html == "-":
+            overwriting.protect_standard_output(inputs.paths())
             click.echo(ti.html_report(results, about).encode())
             return
         if html:
-            write_atomically(html, ti.html_report(results, about).encode())
+            write_atomically(html, ti.html_report(results, about).encode(), inputs.paths())
         if as_json:
             print_json([{kind: scores.as_dict() for kind, scores in results.items()}])
         else:

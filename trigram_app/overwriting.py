@@ -1,14 +1,19 @@
-"""What a command may write over: an empty file or an earlier output, and never an input."""
+"""What a command may write over: an empty file or an earlier output, and never an input.
+
+What it writes is no more readable than its inputs.
+"""
 
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from trigram_app import options
 from trigram_index.base.errors import TrigramError
+from trigram_index.base.types import StrPath
 
 
 class OutputKind(NamedTuple):
@@ -51,17 +56,42 @@ STOP_WORDS = OutputKind("an unedited list from stop-words", _is_derived_list, is
 REPORT = OutputKind("a report from evaluate", _is_report, is_text=True)
 
 
-def check(
-    output: str,
-    kind: OutputKind,
-    files: Iterable[str | None],
-    sources: Sequence[str] = (),
-    given: dict[str, Any] | None = None,
-) -> None:
+class Inputs(NamedTuple):
+    """A command reads the `files`, and reads the `sources` with the options in `given`."""
+
+    files: Sequence[str | None]
+    sources: Sequence[str] = ()
+    given: dict[str, Any] | None = None
+
+    def documents(self) -> Iterator[str]:
+        """The path of each file in the sources."""
+        from trigram_index.readers.sources import list_sources
+
+        if self.sources:
+            reading = options.read_options(self.given or {})
+            # The run itself reports what can't be read.
+            yield from (one.path for one in list_sources(self.sources, reading, lambda _: None))
+
+    def paths(self) -> Iterator[str]:
+        """Of every file. That of standard input is empty."""
+        yield from filter(None, self.files)
+        yield from ("" if path == "-" else path for path in self.documents())
+
+
+def protect_standard_output(sources: Iterable[StrPath]) -> None:
+    """Make a file that the shell has just made, as in ``> a.csv``, as private as the sources."""
+    from trigram_index.base.permissions import limited_mode
+
+    with suppress(OSError):  # It may have no descriptor, or be another user's file.
+        status = os.fstat(descriptor := sys.stdout.fileno())
+        if os.name == "posix" and stat.S_ISREG(status.st_mode) and not status.st_size:
+            os.fchmod(descriptor, limited_mode(stat.S_IMODE(status.st_mode), descriptor, sources))
+
+
+def check(output: str, kind: OutputKind, inputs: Inputs) -> None:
     """Refuse an output that would lose data. Call it before the work starts.
 
-    The command reads the `files`, and reads the `sources` with the options in `given`. Files are
-    compared by device and inode, so every link to one counts as that file.
+    Files are compared by device and inode, so every link to one counts as that file.
     """
     if not output:
         raise TrigramError("the output's name is empty")
@@ -79,17 +109,13 @@ def check(
     if not stat.S_ISREG(status.st_mode):
         what = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
         raise TrigramError(f"{output}: is {what}; name a file for the output")
-    refuse_inputs([*files, *sources])
+    refuse_inputs([*inputs.files, *inputs.sources])
     if status.st_size and not kind.recognises(Path(output)):
         raise TrigramError(
             f"{output}: exists and is not {kind.name}; choose another output, or remove it first"
         )
-    if sources and (kind.is_text or not status.st_size):
-        from trigram_index.readers.sources import list_sources
-
-        # The run itself reports what can't be read.
-        entries = list_sources(sources, options.read_options(given or {}), lambda _error: None)
-        refuse_inputs(entry.path for entry in entries)
+    if kind.is_text or not status.st_size:
+        refuse_inputs(inputs.documents())
 
 
 def _is_same_file(path: str, status: os.stat_result) -> bool:

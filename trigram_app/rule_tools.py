@@ -13,14 +13,15 @@ from trigram_app.output import progress_bar, say
 @options.reading
 def frequencies(sources: tuple[str, ...], output: str, **given: options.Value) -> None:
     """Count a collection's trigrams, for compile to order each rule's tests by."""
-    overwriting.check(output, overwriting.FREQUENCIES, [], sources, given)
+    inputs = overwriting.Inputs([], sources, given)
+    overwriting.check(output, overwriting.FREQUENCIES, inputs)
     with options.Skips(given["strict"]) as skips:
         with progress_bar("Reading") as progress:
             documents = ti.read_documents(
                 sources, options.read_options(given), on_error=skips, progress=progress
             )
             counted = ti.Frequencies.count(one.titled_text for one in documents)
-        counted.save(output)
+        counted.save(output, sources=inputs.paths())
         say(f"{(counted.table > 0).sum()} different trigrams in {output}")
 
 
@@ -30,11 +31,12 @@ def frequencies(sources: tuple[str, ...], output: str, **given: options.Value) -
 @click.option("--frequencies", "counted", metavar="FILE", help="Default: the shipped ones.")
 def compile_rules(path: str, output: str | None, counted: str | None) -> None:
     """Turn rules into tables of trigram tests, which --rules also takes."""
+    inputs = overwriting.Inputs([path, counted])
     if output:
-        overwriting.check(output, overwriting.COMPILED_RULES, [path, counted])
+        overwriting.check(output, overwriting.COMPILED_RULES, inputs)
     rules = ti.Rules.load(path, ti.Frequencies.load(counted) if counted else None)
     if output:
-        rules.save(output)
+        rules.save(output, sources=inputs.paths())
         say(f"{len(rules)} rules in {output}")
         return
     for name in rules.names:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
+from pathlib import Path
 
 import click
 
 import whoosh_trigram as wt
-from trigram_app import options
+from trigram_app import options, overwriting
 from trigram_app.output import highlighted, print_csv, print_json, safe, say, to_json, warn
 
 _COLUMNS = "id", "language", "categories", "title"
@@ -78,6 +79,8 @@ def search(
         results = wt.find(
             searcher, query or "", codes, categories, limit, offset, sort=sort, filters=chosen
         )
+    if as_json or as_csv:
+        _protect_output(folder)
     if as_json:
         print_json([results])
         return
@@ -106,6 +109,10 @@ def search(
             say(f"{field}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
     for note in _notes(results):
         say(note)
+
+
+def _protect_output(folder: str) -> None:
+    overwriting.protect_standard_output(Path(folder).glob("*.toc"))
 
 
 def _notes(results: Mapping[str, object]) -> Iterator[str]:
@@ -137,6 +144,7 @@ def _row(record: Mapping[str, options.Value], left_out: Iterable[str] = ()) -> d
 def export(folder: str, corrections: bool, as_json: bool, as_csv: bool) -> None:
     """Print every document's id, tags, title, metadata and kept columns, as JSON Lines or CSV."""
     with wt.open_dir(folder, readonly=True).searcher() as searcher:
+        _protect_output(folder)
         records = wt.export(searcher, corrections)
         if as_json or not as_csv:
             print_json(records)

@@ -64,7 +64,8 @@ def train(
     if not sources and descriptions is None:
         raise click.UsageError("give a SOURCE of labelled documents, or --descriptions FILE")
     lists = [_dictionary_path(text) for text in dictionaries]
-    overwriting.check(output, overwriting.MODEL, [*lists, descriptions], sources, given)
+    inputs = overwriting.Inputs([*lists, descriptions], sources, given)
+    overwriting.check(output, overwriting.MODEL, inputs)
     translators = [*map(_dictionary, dictionaries), *(ti.Apertium(*_pair(pair)) for pair in pairs)]
     with options.Skips(given["strict"]) as skips:
         documents = _labelled(sources, given, skips) if sources else []
@@ -79,7 +80,7 @@ def train(
             vectors=vectors_from or vectors,
             descriptions=descriptions,
         )
-        model.save(output)
+        model.save(output, sources=inputs.paths())
         counts = Counter(dict.fromkeys(model.categories, 0))
         counts.update(name for one in documents for name in one.categories)
         codes = [
@@ -122,13 +123,14 @@ def train_languages(
     **given: options.Value,
 ) -> None:
     """Train a language table. A record, a subfolder or a file's name gives each text's language."""
-    overwriting.check(output, overwriting.LANGUAGE_TABLE, [table], sources, given)
+    inputs = overwriting.Inputs([table], sources, given)
+    overwriting.check(output, overwriting.LANGUAGE_TABLE, inputs)
     base = ti.LanguageTable.load(table) if table else ti.LanguageTable.shipped() if add else None
     with options.Skips(given["strict"]) as skips:
         reading = options.read_options(given)
         texts = ti.read_by_language(sources, reading, on_error=skips, language=language)
         trained = ti.train_table(texts, method, base=base, profile_size=profile_size)
-        trained.save(output)
+        trained.save(output, sources=inputs.paths())
         print_table(
             ["language", "characters"],
             [(code, sum(map(len, samples))) for code, samples in texts.items()],
@@ -143,13 +145,17 @@ def train_languages(
 @options.reading
 def stop_words(sources: tuple[str, ...], output: str, share: float, **given: options.Value) -> None:
     """List the words that are in most of each language's documents, for index --stop-words."""
-    overwriting.check(output, overwriting.STOP_WORDS, [], sources, given)
+    from trigram_index.base.files import write_atomically
+    from trigram_index.text.stop_words import stop_words_toml
+
+    inputs = overwriting.Inputs([], sources, given)
+    overwriting.check(output, overwriting.STOP_WORDS, inputs)
     with options.Skips(given["strict"]) as skips:
         documents = ti.read_documents(sources, options.read_options(given), on_error=skips)
         lists = ti.derive_stop_words(documents, share)
         if not lists:
             raise ti.TrigramError("no language has the ten documents that a list needs")
-        ti.save_stop_words(output, lists)
+        write_atomically(output, stop_words_toml(lists), inputs.paths())
         print_table(["language", "words"], [(code, len(words)) for code, words in lists.items()])
 
 

@@ -122,9 +122,13 @@ class Saved(ABC):
         """`to_bytes`, once: these objects never change."""
         return self.to_bytes()
 
-    def save(self, path: StrPath) -> None:
-        """Write the file, replacing any that is there in one step."""
-        write_atomically(path, self.packed)
+    def save(self, path: StrPath, *, sources: Iterable[StrPath] | None = None) -> None:
+        """Write the file, replacing any that is there in one step.
+
+        It may quote what it was made from, so a new file is for its owner alone. Given the files
+        that were its `sources`, it is for whoever can read them all.
+        """
+        write_atomically(path, self.packed, sources)
 
     @classmethod
     def load(cls, path: StrPath) -> Self:

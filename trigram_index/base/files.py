@@ -5,17 +5,21 @@ import os
 import secrets
 import stat
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from trigram_index.base.permissions import limited_mode
 from trigram_index.base.types import StrPath
 
 
-def write_atomically(path: StrPath, data: bytes) -> None:
+def write_atomically(path: StrPath, data: bytes, sources: Iterable[StrPath] | None = ()) -> None:
     """Replace a file so that a crash or a full disk leaves the old one whole.
 
-    The file keeps its permissions, and a symbolic link to it stays a link.
+    The file keeps its permissions, and a symbolic link to it stays a link. Whoever can't read all
+    the `sources` of the data loses the right to read it. None stands for sources that are unknown,
+    and then a new file is for its owner alone.
     """
     target = Path(os.path.realpath(path))
     draft = target.parent / f".trigram-{secrets.token_hex(8)}"
@@ -23,10 +27,10 @@ def write_atomically(path: StrPath, data: bytes) -> None:
         old = target.stat() if target.exists() else None
         if old and not stat.S_ISREG(old.st_mode):
             raise OSError(errno.EINVAL, "Not a regular file")
-        # Until it has the old file's permissions, nobody else may open the draft.
-        with open(draft, "xb", opener=partial(os.open, mode=0o600 if old else 0o666)) as file:
-            if old:
-                _copy_permissions(old, draft)
+        # Until it has its final permissions, nobody else may open the draft.
+        with open(draft, "xb", opener=partial(os.open, mode=0o600)) as file:
+            if old or sources is not None:
+                _set_permissions(draft, old, sources or ())
             file.write(data)
             file.flush()
             flush_to_disk(file.fileno())
@@ -40,9 +44,9 @@ def write_atomically(path: StrPath, data: bytes) -> None:
         flush_folder(target.parent)
 
 
-def _copy_permissions(old: os.stat_result, path: Path) -> None:
-    mode = stat.S_IMODE(old.st_mode)
-    if hasattr(os, "chown"):
+def _set_permissions(path: Path, old: os.stat_result | None, sources: Iterable[StrPath]) -> None:
+    mode = stat.S_IMODE(old.st_mode) if old else _default_mode(path)
+    if old and hasattr(os, "chown"):
         with suppress(OSError):  # Only root may give a file away.
             os.chown(path, old.st_uid, -1)
         with suppress(OSError):
@@ -50,7 +54,17 @@ def _copy_permissions(old: os.stat_result, path: Path) -> None:
         if path.stat().st_gid != old.st_gid:
             mode &= ~stat.S_IRWXG  # Those rights were meant for another group.
     with suppress(PermissionError):  # FAT and some network shares have no modes to set.
-        path.chmod(mode)
+        path.chmod(limited_mode(mode, path, sources))
+
+
+def _default_mode(beside: Path) -> int:
+    """The mode of a new file. Asking for the umask would change it for every thread."""
+    probe = beside.with_name(f"{beside.name}-mode")
+    probe.touch(exist_ok=False)
+    try:
+        return stat.S_IMODE(probe.stat().st_mode)
+    finally:
+        probe.unlink()
 
 
 def flush_to_disk(descriptor: int) -> None:
