@@ -1,4 +1,4 @@
-"""The commands that describe an index, and take things out of it."""
+"""The commands that describe an index, take things out of it, and back it up."""
 
 from collections.abc import Mapping, Sequence
 
@@ -76,6 +76,27 @@ def remove(names: tuple[str, ...], folder: str, undo: bool, timeout: float, as_j
         say(f"{done.removed} removed")
         if done.sources:
             say(f"No longer a source: {_listed(done.sources)}")
+
+
+@click.command()
+@click.argument("destination", metavar="DIR")
+@options.index
+def backup(destination: str, folder: str) -> None:
+    """Copy an index to the new folder DIR, even while it is served or written."""
+    from whoosh_trigram import backups
+
+    say(f"{backups.backup(folder, destination):,} documents in {destination}")
+
+
+@click.command()
+@click.argument("source", metavar="DIR")
+@options.index
+@options.wait
+def restore(source: str, folder: str, timeout: float) -> None:
+    """Replace an index with the backup in DIR, even while it is served."""
+    from whoosh_trigram import backups
+
+    say(f"{backups.restore(folder, source, timeout=timeout):,} documents in {folder}")
 
 
 def _listed(names: Sequence[str]) -> str:
