@@ -15,7 +15,8 @@ from playwright.sync_api import expect, sync_playwright
 import whoosh_trigram as wt
 from misleading import MODEL, RECORDS
 from support import SAMPLES, assert_refused, run, write_records
-from trigram_app.page import addresses, app, editing, passages
+from trigram_app import options
+from trigram_app.page import addresses, app, passages
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(1)</script>{{7*7}}'
 ODD = {
@@ -29,6 +30,10 @@ ARABIC = {"id": "ar", "text": "أريد تجديد جواز السفر في ال
 LONG_NAME = "What the applicant said when we asked why the form came late " * 3
 FILES = {
     "long.txt": "Nothing to see here.\n" * 900 + "An okapi.\n" + "More of it.\n" * 900 + "Okapis.",
+    "longer.txt": "So it goes on.\n" * 9000
+    + "A quagga.\n"
+    + "And on it goes.\n" * 9000
+    + "Quaggas.",
     "code.md": "# Setup\n\n```\nif wombat:\n    dig()\n```\n",
     "hebrew.txt": "Debian GNU/Linux היא מערכת הפעלה חופשית לכל מחשב\napt install narwhal;\n",
     "wide.csv": f"text,{LONG_NAME}\nThe lemur was late.,It was lost in the post\n",
@@ -312,6 +317,44 @@ def test_a_correction_in_one_click(page):
     expect(page.locator(".reasons")).not_to_contain_text("correction")
 
 
+@pytest.mark.parametrize("script", [True, False])
+def test_a_double_click_corrects_one_document(browser, address, folder, script):
+    with browser.new_context(java_script_enabled=script) as context:
+        page = context.new_page()
+        page.goto(f"{address}?language=sw&sort=unsure")
+
+        def middle_of_first_button():
+            box = page.locator("article").first.get_by_role("button", name="music").bounding_box()
+            return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+        for count in 1, 2:
+            with page.expect_navigation():
+                page.locator("article").first.get_by_role("button", name="music").click()
+            # The click's second half, just as the next hit's button has come under the pointer.
+            page.mouse.click(*middle_of_first_button())
+            page.get_by_role("status").hover()  # It waits until the page takes clicks again.
+            assert wt.info(folder)["corrections"] == count
+    with wt.open_dir(folder).searcher() as searcher:
+        corrected = [one["id"] for one in wt.export(searcher, corrections=True)]
+    wt.label(wt.open_dir(folder), dict.fromkeys(corrected))
+
+
+def test_stepping_through_the_matches_of_a_long_document(page):
+    open_hit(page, "quagga")
+    for button, part, text in (
+        ("Next", 3, "Quaggas"),
+        ("Next", 2, "quagga"),
+        ("Previous", 3, "Quaggas"),
+    ):
+        expect(page.locator(".matches output")).to_have_text("Match 1 of 1 in this part")
+        page.get_by_label(f"{button} match").click()
+        expect(page.locator(".pages [aria-current]").first).to_have_text(str(part))
+        expect(page.locator(".text mark")).to_have_text(text)
+        expect(page.locator(".text mark")).to_be_in_viewport()
+    page.set_viewport_size({"width": 360, "height": 640})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
 def test_only_our_own_form_corrects(tmp_path):
     wt.index_sources(tmp_path / "ix", write_records(tmp_path / "r.jsonl", ARABIC))
     client = app.create_app(tmp_path / "ix", edit=True).test_client()
@@ -328,7 +371,7 @@ def test_only_our_own_form_corrects(tmp_path):
     assert post(headers={"Host": "example.org"}) == 400
     assert post(client=app.create_app(tmp_path / "ix").test_client()) == 404
     assert client.get(f"/label?id=ar&category=visa&token={token}").status_code == 405
-    with wt.open_dir(tmp_path / "ix").writer(), mock.patch.object(editing, "_SECONDS_FOR_LOCK", 0):
+    with wt.open_dir(tmp_path / "ix").writer(), mock.patch.object(options, "LOCK_WAIT", 0):
         assert post() == 409
     assert client.get("/api/search").json["facets"]["category"] == {}
     assert post(headers={"Origin": "http://localhost", "Sec-Fetch-Site": "same-origin"}) == 303

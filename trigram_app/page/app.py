@@ -14,10 +14,13 @@ from trigram_app.output import pieces, to_json
 from trigram_app.page import addresses, charts, editing, names, passages
 from trigram_index.base.errors import FormatError, TrigramError
 from trigram_index.base.types import StrPath
+from whoosh_trigram.query.parts import Seek
 from whoosh_trigram.settings import settings_of
 
 PAGE_SIZE, MOST_HITS = 10, 1000
 SECONDS_PER_QUERY = 3.0
+# Explaining takes over 30 bytes of memory for each character.
+_EXPLAINED_CHARACTERS = 500_000
 LOOPBACK_NAMES = "localhost", "127.0.0.1", "[::1]"
 _HEADERS = {
     # Going back then shows a page as it is now, with its own query in the box.
@@ -97,18 +100,21 @@ def create_app(
     @app.get("/document")
     def document() -> str:
         searcher = latest.get()
-        shown = wt.show(searcher, request.args.get("id", ""), _query())
+        name, part = request.args.get("id", ""), _number("part", 1, 1, 10**8)
+        shown = wt.show(searcher, name, _query(), SECONDS_PER_QUERY, part=part, seek=_seek())
         if shown is None:
             abort(404, "the index has no such document; it may have been moved or deleted")
         why = None
         with suppress(TrigramError):  # The text can be read even if the model can't be loaded.
-            why = wt.explain(searcher, shown["id"])
+            why = wt.explain(searcher, shown["id"], most_characters=_EXPLAINED_CHARACTERS)
         texts = [(text, passages.joined(text, marks)) for text, marks in shown["texts"]]
         return render_template(
             "document.html",
             document=shown,
             why=why,
-            passages=passages.passages(texts, shown["language"], shown.get("type")),
+            passages=passages.passages(
+                texts, shown["language"], shown.get("type"), shown["first_pages"]
+            ),
             matches=sum(len(marks) for _, marks in texts),
         )
 
@@ -129,6 +135,12 @@ def create_app(
 
 def _query() -> str:
     return request.args.get("q", "")
+
+
+def _seek() -> Seek | None:
+    """A document opens at its first match, unless the address names a part."""
+    seek = request.args.get("seek", None if "part" in request.args else "next")
+    return "next" if seek == "next" else "previous" if seek == "previous" else None
 
 
 def _find(searcher: Searcher, limit: int, offset: int, any_category: bool) -> dict[str, Any]:
@@ -164,7 +176,7 @@ def _refuse(error: Exception) -> tuple[Response | str, int]:
         status, message = 503, "the index can't be read just now"
     if request.path.startswith("/api/"):
         return _json({"error": message}), status
-    return render_template("error.html", message=message), status
+    return render_template("error.html", message=message, status=status), status
 
 
 def _json(value: object) -> Response:

@@ -12,12 +12,12 @@ from flask import Flask, abort, redirect, request
 from werkzeug.wrappers import Response
 
 import whoosh_trigram as wt
+from trigram_app import options
 from trigram_app.page.addresses import link
 from trigram_index.base.types import StrPath
 from whoosh_trigram.job.correcting import category_choices
 
 MOST_FORM_BYTES = 16_384
-_SECONDS_FOR_LOCK = 2.0
 
 
 def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
@@ -33,13 +33,16 @@ def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
             abort(404, "the index has no such document, so nothing was changed")
         try:
             with writing:
-                wt.label(wt.open_dir(folder), {identity: categories}, timeout=_SECONDS_FOR_LOCK)
+                wt.label(wt.open_dir(folder), {identity: categories}, timeout=options.LOCK_WAIT)
         except wt.LockedError:
             abort(409, "another program is writing to the index; try again when it has finished")
         except OSError as error:
             abort(503, f"the correction could not be saved: {error.strerror}")
         if request.args.get("back") == "document":
-            return redirect(link("document", id=identity), 303)
+            return redirect(
+                link("document", id=identity, part=request.args.get("part"), corrected=identity),
+                303,
+            )
         return redirect(link(corrected=identity), 303)
 
 

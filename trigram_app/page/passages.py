@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
 from trigram_app.output import pieces
@@ -50,15 +50,18 @@ def joined(text: str, marks: Marks) -> Marks:
 
 
 def passages(
-    texts: Sequence[tuple[str, Marks]], language: str, file_type: str | None
+    texts: Sequence[tuple[str, Marks]],
+    language: str,
+    file_type: str | None,
+    first_pages: Sequence[int] = (),
 ) -> Iterator[Passage]:
     """Matches are numbered from 1, through all the texts."""
     matches = 0
-    for text, marks in texts:
+    for (text, marks), first_page in zip(texts, chain(first_pages, repeat(1)), strict=False):
         starts, position = [start for start, _ in marks], 0
         pages = text.split("\f") if file_type == "pdf" else [text]
-        for number, page in enumerate(pages, 1):
-            label = number if len(pages) > 1 else None
+        for number, page in enumerate(pages, first_page):
+            label = number if file_type == "pdf" and first_page + len(pages) > 2 else None
             for way, run in _runs(page, language):
                 end = position + len(run)
                 inside = marks[bisect_left(starts, position) : bisect_left(starts, end)]

@@ -18,15 +18,18 @@ from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, tagged_fields
 from whoosh_trigram.settings import Recipe
 
 
-def explain(searcher: searching.Searcher, identity: str) -> dict[str, Any]:
+def explain(
+    searcher: searching.Searcher, identity: str, *, most_characters: int | None = None
+) -> dict[str, Any]:
     """Why a document has its categories, as plain data. A file's id may be a relative path.
 
     Beside what `export` gives, it has the `origins`; the model's `first` answer, with its
     `first_confidence`; the `category` that the model or the job gives it now, and the `words` that
     weigh most for that in the model; `first_words`, if the job moved it; and the `rules` that held,
-    each with its tests if the text is stored.
+    each with its tests if the text is stored. With `most_characters`, the words and tests come
+    from only that much of a stored text's start, which bounds the cost; `shortened` says if so.
     """
-    return _explanation(searcher, number_of(searcher, identity), None)
+    return _explanation(searcher, number_of(searcher, identity), None, most_characters)
 
 
 def explain_decision(searcher: searching.Searcher, report: Report, number: int) -> dict[str, Any]:
@@ -57,7 +60,10 @@ def explain_decision(searcher: searching.Searcher, report: Report, number: int) 
 
 
 def _explanation(
-    searcher: searching.Searcher, number: int, decision: Decision | None
+    searcher: searching.Searcher,
+    number: int,
+    decision: Decision | None,
+    most_characters: int | None = None,
 ) -> dict[str, Any]:
     view = view_of(searcher)
     stored, leaf = searcher.stored_fields(number), searcher.reader().leaf_readers()[0][0]
@@ -70,6 +76,8 @@ def _explanation(
         confidence = decision.confidence if judged or moved else first_confidence
         tags = tags._replace(neighbors=moved, category_confidence=confidence)
     text, category = _text(view, stored, number), tags.neighbors or tags.model
+    shortened = most_characters is not None and _stores_text(view) and len(text) > most_characters
+    text = text[:most_characters] if shortened else text
 
     def words(name: str | None) -> list[dict[str, object]]:
         if tagger.model is None or name is None or name not in tagger.model.categories:
@@ -94,6 +102,7 @@ def _explanation(
         "words": words(category),
         "first_words": words(tags.model) if tags.neighbors else [],
         "rules": {name: [test._asdict() for test in tests.get(name, ())] for name in tags.rules},
+        **({"shortened": True} if shortened else {}),
     }
 
 

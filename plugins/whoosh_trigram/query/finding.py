@@ -22,6 +22,7 @@ from whoosh_trigram.query.filters import Filters, facet_counts, filtered
 from whoosh_trigram.query.highlighting import Marker, Spans
 from whoosh_trigram.query.lookups import Word
 from whoosh_trigram.query.parser import QueryParser
+from whoosh_trigram.query.parts import Seek, part_of
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.relaxing import Relaxed, relax
 from whoosh_trigram.query.snippets import all_spans, anchor_of, first_spans, snippet_of
@@ -105,18 +106,43 @@ def find(
     return result
 
 
-def show(searcher: searching.Searcher, identity: str, text: str = "") -> dict[str, Any] | None:
-    """One whole document, if it is there. Its `texts` each come with where a query matches."""
+def show(
+    searcher: searching.Searcher,
+    identity: str,
+    text: str = "",
+    timelimit: float | None = None,
+    *,
+    part: int | None = None,
+    seek: Seek | None = None,
+) -> dict[str, Any] | None:
+    """One document, if it is there. Its `texts` each come with where a query matches.
+
+    With `part`, from 1, they are only that part of a long document: about 100,000 characters. A
+    `seek` of "next" or "previous" moves on from there to the nearest part with a match. The result
+    then has the `part` shown, the number of `parts`, the `first_pages` on which its texts start in
+    a PDF, and `may_match`, which is false if no part has a match. `timelimit` is as for `find`.
+    """
     if (number := document_number(searcher, identity)) is None:
         return None
     schema, stored = searcher.schema, searcher.stored_fields(number)
-    markers = _markers(view_of(searcher), _answer(searcher, _parse(schema, text), text).query)
-    texts = [
-        (stored[field], all_spans(markers[field].for_document(number), stored[field]))
-        for field in _text_fields(schema, stored)
-    ]
-    summary, (text, spans) = _summary(schema, stored, number, markers), next(iter(texts), ("", []))
-    return {"fields": {}, **summary, **_page(stored, text, spans[:1]), "texts": texts}
+    names = _text_fields(schema, stored)
+    whole = [stored[name] for name in names]
+    with query_budget(timelimit):
+        markers = _markers(view_of(searcher), _answer(searcher, _parse(schema, text), text).query)
+        shown = {"fields": {}, **_summary(schema, stored, number, markers)}
+        own = [markers[name].for_document(number) for name in names]
+        if part is None:
+            texts = list(zip(whole, map(all_spans, own, whole), strict=True))
+            first, spans = next(iter(texts), ("", []))
+            return {**shown, **_page(stored, first, spans[:1]), "texts": texts}
+        chosen = part_of(whole, own, part, seek)
+    return shown | {
+        "texts": [(one.text, one.marks) for one in chosen.excerpts],
+        "first_pages": [one.first_page for one in chosen.excerpts],
+        "part": chosen.number,
+        "parts": chosen.of,
+        "may_match": chosen.may_match,
+    }
 
 
 def _parse(schema: fields.Schema, text: str) -> query.Query:

@@ -7,32 +7,35 @@ from trigram_index.engine.budget import spend
 from whoosh_trigram.query.highlighting import DocumentMarker, Spans
 
 _SNIPPET, _LEAD = 220, 60
-# A long text is read a part at a time.
-_PART = 20_000
+# A long text is read a chunk at a time.
+_CHUNK = 20_000
 
 
 def all_spans(marker: DocumentMarker, text: str) -> Spans:
-    return [span for part in _parts(text) for span in _spans_in(marker, text, *part)]
+    return [span for chunk in chunks(text) for span in spans_in(marker, text, *chunk)]
 
 
 def first_spans(marker: DocumentMarker, text: str, words: int) -> Spans:
-    """Those of one part. It starts where the index says the first is, among so many words."""
+    """Those of one chunk. It starts where the index says the first is, among so many words."""
     likely = len(text) * marker.first_position // max(words, 1)
-    parts = sorted(_parts(text), key=lambda part: max(part[0] - likely, likely - part[1]))
-    by_part = (_spans_in(marker, text, *part) for part in (parts if marker.targets else ()))
-    return next(filter(None, by_part), [])
+    nearest = sorted(chunks(text), key=lambda chunk: max(chunk[0] - likely, likely - chunk[1]))
+    by_chunk = (spans_in(marker, text, *chunk) for chunk in (nearest if marker.targets else ()))
+    return next(filter(None, by_chunk), [])
 
 
-def _parts(text: str) -> Iterator[tuple[int, int]]:
+def chunks(text: str) -> Iterator[tuple[int, int]]:
+    """Each one's start and end. They end between paragraphs, sentences or words if they can."""
     start = 0
     while start < len(text):
-        breaks = (text.find(mark, start + _PART, start + 2 * _PART) for mark in ("\n\n", ". ", " "))
-        end = next((index + 1 for index in breaks if index > 0), start + 2 * _PART)
+        breaks = (
+            text.find(mark, start + _CHUNK, start + 2 * _CHUNK) for mark in ("\n\n", ". ", " ")
+        )
+        end = next((index + 1 for index in breaks if index > 0), start + 2 * _CHUNK)
         yield start, end
         start = end
 
 
-def _spans_in(marker: DocumentMarker, text: str, start: int, end: int) -> Spans:
+def spans_in(marker: DocumentMarker, text: str, start: int, end: int) -> Spans:
     spend()
     return [(start + first, start + last) for first, last in marker.spans(text[start:end])]
 

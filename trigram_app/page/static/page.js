@@ -24,15 +24,19 @@ function option(query, typed) {
 
 function stepThroughMatches(bar) {
   const total = Number(bar.dataset.total);
-  const current = () => Number(/^#match-(\d+)$/.exec(location.hash)?.[1] ?? 0);
+  const current = () =>
+    location.hash === "#match-last" ? total : Number(/^#match-(\d+)$/.exec(location.hash)?.[1] ?? 0);
   const summary = bar.querySelector("output");
-  const show = () => { if (current()) summary.value = `Match ${current()} of ${total}`; };
+  const show = () => {
+    if (total && current()) summary.value = `Match ${current()} of ${total}${bar.dataset.within ?? ""}`;
+  };
   for (const button of bar.querySelectorAll("button")) {
     button.hidden = false;
     button.addEventListener("click", () => {
       const next = current() + Number(button.value);
+      const otherPart = (next < 1 || next > total) && bar.querySelector(button.value < 0 ? "[rel=prev]" : "[rel=next]");
       // Replacing the address keeps the results one step back in the history.
-      location.replace(`#match-${next < 1 ? total : next > total ? 1 : next}`);
+      location.replace(otherPart ? otherPart.href : `#match-${next < 1 ? total : next > total ? 1 : next}`);
       button.focus({ preventScroll: true });
     });
   }
