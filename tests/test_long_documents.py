@@ -42,8 +42,9 @@ def test_it_opens_at_its_first_match_and_each_match_links_to_the_next(client):
         seen.append(state(tree))
         tree = parsed(client, tree.xpath("//*[@class='text']/a/@href")[-1])
     assert seen == [(2, ["okapi", "okapis"]), (5, ["okapi"]), (2, ["okapi", "okapis"])]
-    earlier = tree.xpath("//*[@class='matches']/a[@rel='prev']/@href")[0]
-    assert state(parsed(client, earlier)) == (5, ["okapi"])
+    for part in 2, 5:
+        tree = parsed(client, tree.xpath("//*[@class='matches']/a[@rel='prev']/@href")[0])
+        assert state(tree)[0] == part
 
 
 def test_the_parts_are_the_whole_text(client):
