@@ -1,19 +1,30 @@
 """Distil simplemma's dictionaries into the tables for lemmas and compounds.
 
     pip install -e '.[tables]'
+    pip install --target build/simplemma-1 simplemma==1.2.0
     python scripts/build_lemma_tables.py
 
 Lemmas are learnt as ripple-down rules: a suffix has the rewrite that suits most of its words, and
 a longer suffix is listed only where it disagrees. So the rules also cover words that no dictionary
-has. They are learnt from each language's commonest words, and from no treebank.
+has. They are learnt from each language's commonest words.
+
+simplemma 2 has fewer errors than simplemma 1, but also unmarked entries from treebanks that forbid
+commercial use. So an inflected form is used only if an older source gives it the same lemma. Read
+LICENSE-DATA.md before adding a language.
 """
 
+import gzip
 import hashlib
 import json
+import lzma
 import math
+import pickle
 from collections import Counter, defaultdict
+from collections.abc import Mapping
+from importlib import resources
 from itertools import islice, takewhile
 from operator import eq
+from pathlib import Path
 
 import numpy as np
 import wordfreq
@@ -36,8 +47,13 @@ from trigram_index.text.words import fold
 
 LANGUAGES = (  # noqa: SIM905
     "sk cs pl ru fi es de uk sl bg hr tr nl sv da nb hu et is lv lt ro el mk fr it pt en nn ca sq "
-    "hy ka ga cy gd gl gv lb la hi fa ar he ml id sw tl"
+    "hy ka ga cy gd gl gv lb hi fa ml id sw tl"
 ).split()
+SIMPLEMMA_1 = Path(__file__).resolve().parents[1] / "build" / "simplemma-1" / "simplemma"
+# For these, spaCy's lists are an older source too. They have "went", which simplemma 1 gets wrong.
+IN_SPACY = {"de", "en", "fr"}
+# By simplemma's README, these have no training split that it could have mined.
+NOT_MINED = {"mk", "ml", "sw", "tl"}
 SIMPLEMMA_CODES = {"hr": "hbs"}
 WORDFREQ_CODES = {"hr": "sh", "tl": "fil"}
 MOST_WORDS = 90_000
@@ -97,10 +113,31 @@ def ranked_words(language: str) -> list[str]:
     return common_words(language)[0]
 
 
+def shippable_dictionary(language: str) -> Mapping[str, str]:
+    """simplemma 2, without the inflected forms that may come from a treebank alone."""
+    code = SIMPLEMMA_CODES.get(language, language)
+    dictionary = DefaultDictionaryFactory(cache_max_size=0).get_dictionary(code)
+    if language in NOT_MINED:
+        return dictionary
+    with lzma.open(SIMPLEMMA_1 / "strategies" / "dictionaries" / "data" / f"{code}.plzma") as file:
+        older: dict[bytes, bytes] = pickle.load(file)
+    spacy: dict[str, str | list[str]] = {}
+    if language in IN_SPACY:
+        path = resources.files("spacy_lookups_data") / "data" / f"{language}_lemma_lookup.json.gz"
+        spacy = json.loads(gzip.decompress(path.read_bytes()))
+
+    def is_older(word: str, lemma: str) -> bool:
+        listed = spacy.get(word, [])
+        lemmas = [listed] if isinstance(listed, str) else listed
+        return older.get(word.encode()) == lemma.encode() or lemma in lemmas
+
+    # A word that is its own lemma gives no rule, and keeps other words' rules from changing it.
+    return {word: one for word, one in dictionary.items() if word == one or is_older(word, one)}
+
+
 def lemma_pairs(language: str, ranked: list[str]) -> list[tuple[str, str]]:
     """Words and their lemmas, the commonest first."""
-    code = SIMPLEMMA_CODES.get(language, language)
-    dictionary = DefaultDictionaryFactory().get_dictionary(code)
+    dictionary = shippable_dictionary(language)
     pairs = []
     for word in ranked:
         lower, capital = dictionary.get(word), dictionary.get(word.capitalize())

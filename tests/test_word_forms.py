@@ -22,7 +22,7 @@ def forms(language, word, query=False):
     ("language", "typed", "written"),
     [
         ("uk", "квартира", "квартиру"),
-        ("uk", "рік", "року"),
+        ("uk", "вечір", "вечора"),
         ("bg", "договор", "договорът"),
         ("sk", "zmluva", "zmluvu"),
         ("sk", "kniznica", "knižnici"),
