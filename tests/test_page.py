@@ -355,6 +355,39 @@ def test_stepping_through_the_matches_of_a_long_document(page):
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+@pytest.mark.parametrize("start", ["/?q=okapi&sort=unsure", "/document?id={rows}%232"])
+def test_a_form_corrects_the_document_that_it_showed(tmp_path, start):
+    def index(*animals):
+        rows.write_text("text\n" + "".join(f"The {name} wants a visa\n" for name in animals))
+        wt.index_sources(tmp_path / "ix", rows, model=MODEL)
+
+    def post(form, **fields):
+        fields["token"] = form.fields["token"]
+        return client.post(form.action, data=fields, follow_redirects=True)
+
+    def corrections():
+        with wt.open_dir(tmp_path / "ix").searcher() as searcher:
+            records = wt.export(searcher, corrections=True)
+            return {one["text"].split()[1]: one["categories"] for one in records}
+
+    rows = tmp_path / "rows.csv"
+    index("lemur", "okapi", "zebra")
+    client = app.create_app(tmp_path / "ix", edit=True).test_client()
+    form = parsed(client, start.format(rows=rows)).find(".//form[@method='post']")
+    index("tapir", "lemur", "okapi", "zebra")
+    wt.label(wt.open_dir(tmp_path / "ix"), {f"{rows}#2": "kept"})
+    after = lxml.html.fromstring(post(form, category="rare").text)
+    assert corrections() == {"lemur": ["kept"], "okapi": ["rare"]}
+    assert "rows.csv#3" in after.xpath("//h1 | //*[@role='status']")[0].text_content()
+    index("okapi", "tapir", "lemur")
+    post(after.find(".//form[@method='post']"), clear="")
+    assert corrections() == {"lemur": ["kept"]}
+    index("tapir", "lemur", "gnu")
+    refused = post(form, category="rare")
+    assert (refused.status_code, "changed or gone" in refused.text) == (404, True)
+    assert corrections() == {"lemur": ["kept"]}
+
+
 def test_only_our_own_form_corrects(tmp_path):
     wt.index_sources(tmp_path / "ix", write_records(tmp_path / "r.jsonl", ARABIC))
     client = app.create_app(tmp_path / "ix", edit=True).test_client()

@@ -86,7 +86,8 @@ def create_app(
         filtered_out = 0
         if not results["total"] and addresses.chosen_filters():
             filtered_out = wt.find(searcher, _query(), (), (), 0, 0, SECONDS_PER_QUERY)["total"]
-        corrected = request.args.get("corrected") if edit else None
+        if edit and request.args.get("sort") == "unsure":
+            editing.add_identities(searcher, results["hits"])
         return render_template(
             "search.html",
             results=results,
@@ -94,7 +95,7 @@ def create_app(
             pages=-(-results["total"] // PAGE_SIZE),
             filtered_out=filtered_out,
             sorts=_sorts(searcher, dated=bool(results["facets"].get("date"))),
-            corrected=corrected and wt.show(searcher, corrected),
+            corrected=editing.just_corrected(searcher) if edit else None,
         )
 
     @app.get("/document")
@@ -104,6 +105,8 @@ def create_app(
         shown = wt.show(searcher, name, _query(), SECONDS_PER_QUERY, part=part, seek=_seek())
         if shown is None:
             abort(404, "the index has no such document; it may have been moved or deleted")
+        if edit:
+            editing.add_identities(searcher, [shown])
         why = None
         with suppress(TrigramError):  # The text can be read even if the model can't be loaded.
             why = wt.explain(searcher, shown["id"], most_characters=_EXPLAINED_CHARACTERS)

@@ -7,15 +7,20 @@ own pages hold, and is refused if the browser says that it comes from another or
 import ipaddress
 import secrets
 import threading
+from collections.abc import Iterable
+from typing import Any
 
 from flask import Flask, abort, redirect, request
 from werkzeug.wrappers import Response
+from whoosh.searching import Searcher
 
 import whoosh_trigram as wt
 from trigram_app import options
 from trigram_app.page.addresses import link
 from trigram_index.base.types import StrPath
 from whoosh_trigram.job.correcting import category_choices
+from whoosh_trigram.query.finding import describe, document_number
+from whoosh_trigram.sync.identity import GoneError, identity_of, locate
 
 MOST_FORM_BYTES = 16_384
 
@@ -28,22 +33,51 @@ def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
     @app.post("/label")
     def label() -> Response:
         _check_sender(token)
-        identity, categories = request.args.get("id", ""), _categories()
-        if wt.show(latest.get(), identity) is None:
-            abort(404, "the index has no such document, so nothing was changed")
+        name, identity = request.args.get("id", ""), request.args.get("identity", "")
+        change, seen = {name: _categories()}, {name: identity}
         try:
             with writing:
-                wt.label(wt.open_dir(folder), {identity: categories}, timeout=options.LOCK_WAIT)
+                wt.label(wt.open_dir(folder), change, timeout=options.LOCK_WAIT, identities=seen)
+        except GoneError:
+            abort(
+                404,
+                "that document has changed or gone since you saw it, so nothing was corrected",
+            )
         except wt.LockedError:
             abort(409, "another program is writing to the index; try again when it has finished")
         except OSError as error:
             abort(503, f"the correction could not be saved: {error.strerror}")
-        if request.args.get("back") == "document":
+        if request.args.get("back") == "document" and (
+            now := _id_now(latest.get(), name, identity)
+        ):
             return redirect(
-                link("document", id=identity, part=request.args.get("part"), corrected=identity),
-                303,
+                link("document", id=now, part=request.args.get("part"), corrected=now), 303
             )
-        return redirect(link(corrected=identity), 303)
+        return redirect(link(corrected=name, identity=identity), 303)
+
+
+def add_identities(searcher: Searcher, documents: Iterable[dict[str, Any]]) -> None:
+    """An id such as ``rows.csv#3`` shifts, so a form also says which document it was."""
+    for document in documents:
+        if (number := document_number(searcher, document["id"])) is not None:
+            document["identity"] = identity_of(searcher, number)
+
+
+def just_corrected(searcher: Searcher) -> dict[str, Any] | None:
+    """The document that the request says was corrected, wherever it now is."""
+    name, identity = request.args.get("corrected"), request.args.get("identity", "")
+    now = _id_now(searcher, name, identity) if name else None
+    if shown := wt.show(searcher, now) if now else None:
+        add_identities(searcher, [shown])
+    return shown
+
+
+def _id_now(searcher: Searcher, name: str, identity: str) -> str | None:
+    try:
+        number = locate(searcher, name, identity)
+    except GoneError:
+        return None
+    return str(describe(searcher.schema, searcher.stored_fields(number), number)["id"])
 
 
 def _check_sender(token: str) -> None:
