@@ -22,6 +22,7 @@ NAMES = [
     "haystack",
     "questions",
     "readers",
+    "identity",
     "everywhere",
 ]
 

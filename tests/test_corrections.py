@@ -19,7 +19,6 @@ from support import (
     run,
     simple_schema,
     stored,
-    write_records,
 )
 from trigram_app.tagging import uncategorised_lines
 from trigram_index.categories.classifier import SHARED_WORDS
@@ -135,19 +134,6 @@ def test_a_correction_follows_its_file(files, model):
     assert tags()["z.txt"].origins == {"mine": "corrected", "hurry": "rule"}
     label("docs/sub/z.txt", "--clear")
     assert corrections() == {}
-
-
-def test_a_correction_follows_its_row(files):
-    def corrected_texts(*texts):
-        write_records(Path("docs/r.jsonl"), *({"text": text} for text in texts))
-        index("docs")
-        return [one["body"] for one in stored(wt.open_dir("ix")).values() if one["category"]]
-
-    corrected_texts("one", "two", "three")
-    label("docs/r.jsonl#1", "mine")
-    assert corrected_texts("zero", "one", "two", "three") == ["one"]
-    assert corrected_texts("zero", "one, edited", "two", "three") == ["one, edited"]
-    assert corrected_texts("zero", "two", "three") == []
 
 
 @pytest.mark.parametrize(

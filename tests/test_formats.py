@@ -103,6 +103,18 @@ def test_a_newer_version_gets_a_clear_error(path, tmp_path):
         LOADERS[path.suffix](tmp_path / "newer")
 
 
+def test_a_commit_marks_format_2_as_format_3_and_rewrites_no_segment(tmp_path):
+    shutil.copytree(ROOT / "tests" / "formats" / "2" / "index", tmp_path, dirs_exist_ok=True)
+    segments = set(tmp_path.glob("*.seg"))
+    wt.open_dir(tmp_path).writer().commit()
+    assert set(tmp_path.glob("*.seg")) == segments
+    with (
+        mock.patch.object(schema, "FORMAT", archive.Format("index", 2)),
+        pytest.raises(ti.FormatError, match=r"has format 3.*upgrade trigram-index"),
+    ):
+        wt.open_dir(tmp_path)
+
+
 def test_a_newer_index_gets_a_clear_error(tmp_path):
     with mock.patch.object(schema, "FORMAT", archive.Format("index", 99)):
         build_index(tmp_path, {"1": "text"})

@@ -164,6 +164,8 @@ def test_what_is_made_from_unknown_sources_is_private(usual_umask):
     for number, saved in enumerate([model, ti.Rules({"a": "b"}), ti.Frequencies.count(["mine"])]):
         saved.save(f"saved-{number}")
         assert mode_of(f"saved-{number}") == 0o600
+    ti.save_stop_words("words", {"en": ["mine"]})
+    assert mode_of("words") == 0o600
     Path("open").touch()
     model.save("shared", sources=["open"])
     assert mode_of("shared") == 0o644

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
@@ -12,11 +13,13 @@ import lxml.html
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+import trigram_index as ti
 import whoosh_trigram as wt
 from misleading import MODEL, RECORDS
 from support import SAMPLES, assert_refused, run, write_records
 from trigram_app import options
 from trigram_app.page import addresses, app, passages
+from whoosh_trigram import settings
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(1)</script>{{7*7}}'
 ODD = {
@@ -296,6 +299,25 @@ def test_a_document_says_why(client):
     reasons = " ".join(parsed(client, address).find_class("reasons")[0].text_content().split())
     assert re.search(r"music: the model chose it.*weigh most for it: symphony", reasons)
     assert "urgent: its rule holds, on" in reasons
+
+
+def test_eight_first_views_load_one_tagger(folder):
+    application, tagger = app.create_app(folder), ti.Tagger
+
+    def load_slowly(*arguments, **keywords):
+        time.sleep(0.2)
+        return tagger(*arguments, **keywords)
+
+    def view(_):
+        return application.test_client().get("/document?id=ar").status_code
+
+    with (
+        mock.patch.dict(settings._taggers, clear=True),
+        mock.patch.object(ti, "Tagger", side_effect=load_slowly) as loaded,
+        ThreadPoolExecutor(8) as clients,
+    ):
+        assert list(clients.map(view, range(8))) == [200] * 8
+    assert loaded.call_count == 1
 
 
 def test_a_correction_in_one_click(page):

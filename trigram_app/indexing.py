@@ -8,7 +8,7 @@ import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_app import options
 from trigram_app.explaining import print_explanation
-from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say
+from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say, warn
 from trigram_app.tagging import uncategorised_lines
 
 
@@ -63,6 +63,8 @@ def index(
             )
         ix = wt.open_dir(folder)
         counts, bridges = asdict(summary), wt.bridges(ix)
+        for note in counts.pop("notes"):
+            warn(note)
         bare = wt.uncategorized(ix) if bridges else {}
         if as_json:
             print_json(

@@ -1,3 +1,5 @@
+from .backups import backup as backup
+from .backups import restore as restore
 from .checking import check as check
 from .index import LockedError as LockedError
 from .index import NoIndexError as NoIndexError

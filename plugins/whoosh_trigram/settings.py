@@ -7,6 +7,7 @@ options name. It is written before that commit and removed after the last one th
 
 import hashlib
 import json
+import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -46,6 +47,7 @@ _IDENTIFIER_OPTIONS = {name: OPTIONS[name] for name in OPTIONS if name not in _C
 _COPY_PREFIX = "trigram-"
 _KEPT_TAGGERS = 4
 _taggers: dict[str, "Tagger"] = {}
+_loading = threading.RLock()  # Threads that want a tagger at once share one.
 
 
 class Recipe(NamedTuple):
@@ -130,14 +132,17 @@ class Recipe(NamedTuple):
         from trigram_index.tagging.methods import make_identifier
 
         key = json.dumps(self.options, sort_keys=True)
-        if (tagger := _taggers.get(key)) is None:
-            loaded = {**self.options, **{name: self._loaded(name) for name in self.copies}}
-            rules, model, least = map(loaded.pop, _CATEGORY_OPTIONS)
-            if len(_taggers) >= _KEPT_TAGGERS:
-                _taggers.clear()
-            is_copy = "identifier" in self.copies
-            identifier = loaded["identifier"] if is_copy else make_identifier(**loaded)
-            tagger = _taggers[key] = Tagger(rules, model, identifier, min_category_confidence=least)
+        with _loading:
+            if (tagger := _taggers.get(key)) is None:
+                loaded = {**self.options, **{name: self._loaded(name) for name in self.copies}}
+                rules, model, least = map(loaded.pop, _CATEGORY_OPTIONS)
+                if len(_taggers) >= _KEPT_TAGGERS:
+                    _taggers.clear()
+                is_copy = "identifier" in self.copies
+                identifier = loaded["identifier"] if is_copy else make_identifier(**loaded)
+                tagger = _taggers[key] = Tagger(
+                    rules, model, identifier, min_category_confidence=least
+                )
         return tagger
 
     def _loaded(self, name: str) -> Any:

@@ -29,6 +29,7 @@ class Document(NamedTuple):
     recipients: Sequence[str] = ()
     path: str = ""  # of the file that it was read from
     date_is_mtime: bool = False  # It states no date, so `date` is its file's modification time.
+    message_id: str = ""  # of a mail message, without its angle brackets
 
     @property
     def stated_date(self) -> datetime | None:

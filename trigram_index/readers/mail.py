@@ -76,6 +76,7 @@ def read(file: File) -> ReadResults:
         type="eml",
         sender=senders[0] if senders else "",
         recipients=_people(message, "to", "cc", "bcc") or (),
+        message_id="".join("".join(_raw_headers(message, "message-id")[:1]).split()).strip("<>"),
     )
     yield letter
     uses = Counter[str]()

@@ -42,7 +42,7 @@ def load_stop_words(path: StrPath) -> dict[str, list[str]]:
 
 def save_stop_words(path: StrPath, lists: Mapping[str, Iterable[str]]) -> None:
     """Write lists of stop words, by language code, as the TOML that `load_stop_words` reads."""
-    write_atomically(path, stop_words_toml(lists))
+    write_atomically(path, stop_words_toml(lists), sources=None)
 
 
 def stop_words_toml(lists: Mapping[str, Iterable[str]]) -> bytes:

@@ -14,14 +14,15 @@ from trigram_index.engine.labels import LabelList
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import read_documents
 from whoosh_trigram.index import TaggedIndex
-from whoosh_trigram.job.writing import commit_categories
 from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.finding import document_number, number_at_path
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import ORIGIN
 from whoosh_trigram.settings import Recipe
 from whoosh_trigram.sync.documents import DIGEST
+from whoosh_trigram.sync.identity import GoneError, locate
 from whoosh_trigram.sync.ledger import Ledger
+from whoosh_trigram.writing.categories import set_categories
 from whoosh_trigram.writing.writer import Writer
 
 Categories = str | Sequence[str] | None
@@ -43,13 +44,15 @@ def label(
     clear: bool = False,
     encoding: str | None = None,
     timeout: float = 0.0,
+    identities: Mapping[str, str] | None = None,
 ) -> Labelled:
     """Correct documents' categories, in one commit. One bad id or row changes nothing.
 
     `corrections` maps each id to a category or several; an empty list means no category, and None
     takes a correction back, as `clear` does for all that are named. Or it is a CSV or JSON Lines
     file with the columns `id` and `category`, whose rows with no category are passed over. A
-    file's id may be a relative path.
+    file's id may be a relative path. `identities` has, by id, the `identity_of` a document as it
+    was seen: that one is corrected, whichever id it now has, or `GoneError` is raised.
     """
     if not isinstance(ix, TaggedIndex):
         raise TrigramError("open the index with whoosh_trigram.open_dir")
@@ -69,14 +72,20 @@ def label(
         for name, categories in given:
             try:
                 names = None if categories is None else _checked(categories)
-                if wanted.setdefault(_locate(searcher, name, folders), names) != names:
+                if identities is not None and name in identities:
+                    number = locate(searcher, name, identities[name])
+                else:
+                    number = _locate(searcher, name, folders)
+                if wanted.setdefault(number, names) != names:
                     raise TrigramError(f"{name!r} is named twice, with different categories")
             except TrigramError as error:
-                raise TrigramError(f"{source}{error}; nothing was changed") from None
+                kind = GoneError if isinstance(error, GoneError) else TrigramError
+                raise kind(f"{source}{error}; nothing was changed") from None
         held = {number: tuple(names) for number, names in view.corrections.items()}
         changes = {number: names for number, names in wanted.items() if held.get(number) != names}
         if changes:
-            commit_categories(writer, view, {}, changes, {})
+            set_categories(writer, view, {}, changes, {})
+            writer.commit(merge=False)
         writer.cancel()
     new = {name for names in changes.values() for name in names or ()} - known
     return Labelled(len(changes), len(wanted) - len(changes), sorted(new))

@@ -26,7 +26,6 @@ from whoosh_trigram.codec.numbers import part_of, to_codes
 from whoosh_trigram.index import TaggedIndex
 from whoosh_trigram.job.explaining import explain_decision, number_of
 from whoosh_trigram.job.reading import IndexedBags, read_tags
-from whoosh_trigram.job.writing import commit_categories
 from whoosh_trigram.origins import is_guessed, tags_from
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import (
@@ -37,6 +36,7 @@ from whoosh_trigram.schema import (
     tag_fields,
 )
 from whoosh_trigram.settings import Recipe, settings_of
+from whoosh_trigram.writing.categories import set_categories
 
 # Finding a document's neighbours takes as long as indexing this many bytes.
 _WORK_PER_DOCUMENT = 400
@@ -112,7 +112,8 @@ def reclassify(
             moves = {n: category for n, category in moves.items() if tags[n].neighbors != category}
             report.changed = len(moves)
             if writer is not None and (moves or confidences):
-                commit_categories(writer, view, moves, {}, confidences)
+                set_categories(writer, view, moves, {}, confidences)
+                writer.commit(merge=False)
     finally:
         if writer is not None:
             writer.cancel()

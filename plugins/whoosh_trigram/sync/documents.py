@@ -17,7 +17,7 @@ from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.readers.paths import printable_path, system_path
 from whoosh_trigram.codec.values import COLUMN
-from whoosh_trigram.metadata import STORED_FIELDS, metadata_fields
+from whoosh_trigram.metadata import PREFIX, STORED_FIELDS, metadata_fields
 from whoosh_trigram.query.columns import COLUMN_PREFIX
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import (
@@ -30,8 +30,9 @@ from whoosh_trigram.schema import (
 )
 
 ID, TITLE, BODY, SOURCE, DIGEST, MARGINS = "id", "title", "body", "source_file", "digest", "margins"
+MAIL = PREFIX + "mail"  # the key of a message or an attachment: see `identity.MailKeys`
 OWN_FIELDS = {
-    ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,
+    MAIL, ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,
     SPELLINGS_PREFIX + TITLE, SPELLINGS_PREFIX + BODY, *CONFIDENCES, *STORED_FIELDS,
 }  # fmt: skip
 _DIGEST_BYTES = 12
@@ -55,6 +56,7 @@ def new_schema() -> fields.Schema:
             SOURCE: fields.ID(stored=True),
             DIGEST: fields.COLUMN(columns.FixedBytesColumn(_DIGEST_BYTES)),
             MARGINS: fields.STORED(),
+            MAIL: fields.ID(stored=True),
             **metadata_fields(),
         }
     )
@@ -73,6 +75,10 @@ def digest_of(document: Document) -> bytes:
     return digest.digest()[:_DIGEST_BYTES]
 
 
+def titled_text(view: View, number: int) -> str:
+    return "\n".join(str(view.stored(name, number) or "") for name in (TITLE, BODY))
+
+
 class Catalogue:
     """The documents of the last commit. It reads only those that it is asked for.
 
@@ -80,7 +86,7 @@ class Catalogue:
     """
 
     def __init__(self, view: View) -> None:
-        self._view, self._paths = view, [""]
+        self.view, self._paths = view, [""]
         self._files = np.zeros(view.size, np.int32)  # each document's place in `_paths`
         ranges = view.snapshot.terms(SOURCE).ranges(b"", None)
         terms, ranks = Terms.joined([terms for terms, _ in ranges]).ranked()
@@ -93,14 +99,14 @@ class Catalogue:
         self._known: dict[int, Indexed] = {}
 
     def with_id(self, id: str) -> Indexed | None:
-        if not self._view.size:
+        if not self.view.size:
             return None
-        numbers = self._view.term(ID, id.encode()).documents
-        return self._indexed(int(numbers[0])) if len(numbers) else None
+        numbers = self.view.term(ID, id.encode()).documents
+        return self.at(int(numbers[0])) if len(numbers) else None
 
     def with_id_prefix(self, prefix: str) -> list[Indexed]:
         # No byte of UTF-8 is 0xff, so this range has exactly the ids that start so.
-        ranges = self._view.snapshot.terms(ID).ranges(prefix.encode(), prefix.encode() + b"\xff")
+        ranges = self.view.snapshot.terms(ID).ranges(prefix.encode(), prefix.encode() + b"\xff")
         ids = (key.decode() for terms, _ in ranges for key in terms.keys.to_list())
         return list(filter(None, map(self.with_id, ids)))
 
@@ -108,15 +114,20 @@ class Catalogue:
         if path not in self.counts:
             return []
         if path not in self._by_file:
-            numbers = self._view.term(SOURCE, printable_path(path).encode()).documents
-            self._by_file[path] = list(map(self._indexed, numbers.tolist()))
+            numbers = self.view.term(SOURCE, printable_path(path).encode()).documents
+            self._by_file[path] = list(map(self.at, numbers.tolist()))
         return self._by_file[path]
 
-    def all(self) -> Iterator[Indexed]:
-        return map(self._indexed, np.flatnonzero(self._view.snapshot.live).tolist())
+    def texts(self, path: str) -> Iterator[str]:
+        """The title and text of each document of a file."""
+        for one in self.from_file(path):
+            yield titled_text(self.view, one.number)
 
-    def _indexed(self, number: int) -> Indexed:
+    def all(self) -> Iterator[Indexed]:
+        return map(self.at, np.flatnonzero(self.view.snapshot.live).tolist())
+
+    def at(self, number: int) -> Indexed:
         if number not in self._known:
-            digest = cast(bytes | None, self._view.value(DIGEST + COLUMN, number))
+            digest = cast(bytes | None, self.view.value(DIGEST + COLUMN, number))
             self._known[number] = Indexed(number, self._paths[self._files[number]], digest or b"")
         return self._known[number]

@@ -5,12 +5,13 @@ How sources are read can't be worked out again, so it is in the index's settings
     {"options": {"/mail": {"encoding": "cp1251"}},
      "exclusions": {"/mail": {"*.key": []}},
      "targets": {"/home/ann/mail": ["/mail"]},
-     "removed": {"paths": ["/mail/spam"], "records": [["/mail/box", "#3", "", "9f2c", "812 1767"]]}}
+     "removed": {"paths": ["/mail/spam"], "ids": {"t-17": "/mail/t.csv"},
+                 "documents": [["/mail/box", "#3", "9f2c", "e3b0", "i77ac", "5d1e", 1.7e9, false]]}}
 
 What the files were is one of the index's copies (see `settings`). If that is lost, each file is
 read once more::
 
-    {"files": {"/mail/a.txt": ["812 1767 1767", "9f2c61d0", 1, "5be0a4e3", "2049:131", false]}}
+    {"files": {"/mail/a.txt": ["812 1767 1767", "9f2c", 1, "5be0", "2049:13", false, "", []]}}
 
 `options` and `exclusions` are a `Selection`'s. `targets` has each source as it was spelt, with the
 resolved paths that it has stood for, the latest last. `removed` is a `Removals`, and `files` has
@@ -21,6 +22,7 @@ import hashlib
 import json
 import os
 import zlib
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
@@ -34,6 +36,7 @@ from trigram_index.readers.paths import STANDARD_INPUT, system_path
 from trigram_index.readers.selection import Selection
 from whoosh_trigram.index import TaggedIndex
 from whoosh_trigram.settings import copy_name, read_copy, settings_of, write_copy
+from whoosh_trigram.sync.identity import Identity
 from whoosh_trigram.sync.removals import Removals
 from whoosh_trigram.writing.writer import Writer
 
@@ -49,6 +52,9 @@ class FileRecord(NamedTuple):
     content: str  # a digest of its bytes; empty in format 1
     inode: str
     linked: bool  # whether it was reached through a link
+    # Only a removed file has these. They stand in for its documents, to know it if it moves.
+    sketch: str = ""
+    mail: Sequence[str] = ()
 
     @property
     def size(self) -> int:
@@ -74,17 +80,15 @@ class Ledger:
         self.selection = Selection(content["options"], content["exclusions"])
         self.targets: dict[str, list[str]] = content["targets"]
         self.files = {path: FileRecord(*values) for path, values in content["files"].items()}
-        self.removals = Removals(**content.get("removed", {}))
+        removed = content.get("removed", {})
+        if "records" in removed:
+            removed = _upgraded_removals(removed, self.files)
+        self.removals = Removals(**removed)
 
     @property
     def sources(self) -> set[str]:
         """Where each source led when it was last indexed."""
         return {roots[-1] for roots in self.targets.values()}
-
-    def carry(self, old_root: str, new_root: str) -> None:
-        """Let a source's options and removals hold at its new path."""
-        self.selection.carry(old_root, new_root)
-        self.removals.carry(old_root, new_root)
 
     def forget(self, root: str) -> None:
         """Stop counting a place as a source. Its exclusions stay, in case its files come back."""
@@ -100,7 +104,7 @@ class Ledger:
             "options": self.selection.options,
             "exclusions": self.selection.exclusions,
             "targets": self.targets,
-            "removed": {"paths": sorted(self.removals.paths), "records": self.removals.records},
+            "removed": self.removals.as_data(),
         }
         files = json.dumps({"files": self.files}, sort_keys=True).encode()
         settings = settings_of(self._writer.schema)
@@ -149,6 +153,18 @@ def _upgraded(old: dict[str, Any]) -> dict[str, Any]:
         files[path] = FileRecord(" ".join(times), "", int(documents), "", "", linked)
     targets = {root: [root] for root in options}
     return {"options": options, "exclusions": exclusions, "targets": targets, "files": files}
+
+
+def _upgraded_removals(old: dict[str, Any], files: Mapping[str, FileRecord]) -> dict[str, Any]:
+    """Format 2 knew a removed document by its text, and by the version of its file that had it."""
+    ids, documents = {}, []
+    for path, part, own_id, text, version in old["records"]:
+        if own_id:
+            ids[own_id] = path
+        else:
+            missing = path in files and not files[path].looks_like(version)
+            documents.append(Identity(path, part, text, missing=missing))
+    return {"paths": old["paths"], "ids": ids, "documents": documents}
 
 
 def _was_linked(path: str, changed_ns: int) -> bool:

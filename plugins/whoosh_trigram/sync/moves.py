@@ -1,51 +1,79 @@
-"""Telling a file that has moved from a copy of one that is out of reach."""
+"""Which files have moved.
+
+A file is the one that had its path and related content; else the one that had the same bytes and is
+gone from its old path; else the one that had its path. A copy of a file that is out of reach is no
+move.
+"""
 
 import os
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cache
 
+from trigram_index.base.document import Document
 from trigram_index.readers.folders import Entry
 from trigram_index.readers.paths import lies_in, lineage
-from whoosh_trigram.sync.ledger import Ledger, file_digest
+from trigram_index.readers.sources import read_entries
+from whoosh_trigram.sync.documents import Catalogue
+from whoosh_trigram.sync.identity import identify_indexed, text_digest
+from whoosh_trigram.sync.ledger import FileRecord, Ledger, file_digest
 from whoosh_trigram.sync.presence import State, Survey
+from whoosh_trigram.sync.similarity import are_related, file_sketch
+
+
+def sketch_of(entry: Entry) -> str:
+    return file_sketch(one.titled_text for one in _documents(entry))
+
+
+def _documents(entry: Entry) -> Iterator[Document]:
+    results = (one for _, contents in read_entries([entry]) for one in contents)
+    return (one for one in results if isinstance(one, Document))
 
 
 class MoveFinder:
     """`replaced` are files that a linked source no longer leads to, wherever they still are."""
 
-    def __init__(self, ledger: Ledger, survey: Survey, replaced: Collection[str]) -> None:
-        self._ledger, self._survey, self._replaced = ledger, survey, replaced
-        self._digest = cache(file_digest)
+    def __init__(
+        self, ledger: Ledger, catalogue: Catalogue, survey: Survey, replaced: Collection[str]
+    ) -> None:
+        self._ledger, self._catalogue = ledger, catalogue
+        self._survey, self._replaced = survey, replaced
+        self._digest, self._is_edited = cache(file_digest), cache(self._has_related_content)
 
-    def moves(self, missing: Iterable[str], new: Iterable[Entry]) -> dict[str, str]:
-        """The old path of each new file that has the content of a missing one, and is its move."""
+    def moves(self, files: Mapping[str, Entry]) -> dict[str, str]:
+        """The old path of each of some files that has moved, by its new one."""
+        records, counts = self._ledger.files, self._catalogue.counts
         by_size: dict[int, list[Entry]] = {}
-        for entry in new:
-            by_size.setdefault(entry.size, []).append(entry)
-        records, moves = self._ledger.files, dict[str, str]()
-        left = dict.fromkeys(
-            path
-            for path in missing
-            if path in records
-            and records[path].size in by_size
-            and (path in self._replaced or self._survey.presence(path).state is not State.THERE)
-        )
+        for path, entry in files.items():
+            altered = records[path].stamp != entry.stamp if path in records else path not in counts
+            if altered and entry.stamp:
+                by_size.setdefault(entry.size, []).append(entry)
+        left = {
+            path: record
+            for path, record in records.items()
+            if record.size in by_size and self._lacks_its_bytes(path, files.get(path))
+        }
         candidates: dict[tuple[str, ...], list[Entry]] = {}
-        for size in {records[path].size for path in left}:
+        for size in {record.size for record in left.values()}:
             for entry in reversed(by_size[size]):
-                # Format 1 kept no digest of a file, so there its size and time stand in.
-                for content in self._digest(entry.path) or "", entry.stamp.rpartition(" ")[0]:
-                    for hint in _hints(entry.path, entry.inode):
-                        candidates.setdefault((content, hint), []).append(entry)
+                if entry.path not in records or self._lacks_its_bytes(entry.path, entry):
+                    # Format 1 kept no digest of a file, so there its size and time stand in.
+                    for content in self._digest(entry.path) or "", entry.stamp.rpartition(" ")[0]:
+                        for hint in _hints(entry.path, entry.inode):
+                            candidates.setdefault((content, hint), []).append(entry)
+        copied = {records[path].content for path in counts if path in records and path not in left}
+        moves: dict[str, str] = {}
         for rank in range(3):
-            for path in list(left):
-                record = records[path]
+            for path in sorted(left, key=lambda path: path not in counts):
+                record = left[path]
                 content = record.content or record.stamp.rpartition(" ")[0]
                 alike = candidates.get((content, _hints(path, record.inode)[rank]), [])
-                while alike and alike[-1].path in moves:
+                while alike and (alike[-1].path in moves or self._is_edited(alike[-1])):
                     alike.pop()
-                if alike and self.has_left(path, alike[-1]):
+                if not alike or (path not in counts and _is_copy(alike[-1], record, copied)):
+                    continue
+                here = files.get(path)
+                if not self._is_edited(here) if here else self.has_left(path, alike[-1]):
                     moves[alike.pop().path] = path
                     del left[path]
         return moves
@@ -70,25 +98,50 @@ class MoveFinder:
             and (not inode or inode.startswith(f"{os.stat(place).st_dev}:"))
         )
 
-    def moved_sources(self, moves: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-        """The old and the new path of each source that went with at least half of its files."""
-        sources = self._ledger.selection.options
+    def moved_folders(
+        self, moves: Mapping[str, str], roots: Collection[str]
+    ) -> Iterator[tuple[str, str]]:
+        """The old and the new path of each of some roots that went with half its files or more."""
         votes = Counter(
             (root, new.removesuffix(old[len(root) :]))
             for new, old in moves.items()
             for root in lineage(old)
-            if root in sources and new.endswith(old[len(root) :])
+            if root in roots and new.endswith(old[len(root) :])
         )
         sizes = Counter(
-            root
-            for path in self._ledger.files
-            if votes
-            for root in lineage(path)
-            if root in sources
+            root for path in self._ledger.files if votes for root in lineage(path) if root in roots
         )
-        for (root, new_root), count in votes.items():
+        for (root, new_root), count in sorted(votes.items()):
             if 2 * count >= sizes[root]:
                 yield root, new_root
+
+    def _lacks_its_bytes(self, path: str, entry: Entry | None) -> bool:
+        """Whether a known file is not at its path as it was. `entry` is what the walk found."""
+        if entry is None:
+            return path in self._replaced or self._survey.presence(path).state is not State.THERE
+        record = self._ledger.files[path]
+        altered = record.stamp != entry.stamp and bool(record.content and entry.stamp)
+        return altered and record.content != self._digest(path)
+
+    def _has_related_content(self, entry: Entry) -> bool:
+        if (record := self._ledger.files.get(entry.path)) is None:
+            return False
+        old = record.sketch or file_sketch(self._catalogue.texts(entry.path))
+        return are_related(old, sketch_of(entry)) or self._has_its_documents(entry)
+
+    def _has_its_documents(self, entry: Entry) -> bool:
+        """Whether a table or a mailbox still has half of what it had, however it has grown."""
+        view, path = self._catalogue.view, entry.path
+        held = (identify_indexed(view, one) for one in self._catalogue.from_file(path))
+        removed = (one for one in self._ledger.removals.documents if one.path == path)
+        old = {one.text for one in (*held, *removed) if one and not one.missing}
+        kept = old.intersection(text_digest(one.text) for one in _documents(entry))
+        return bool(kept) and 2 * len(kept) >= len(old)
+
+
+def _is_copy(entry: Entry, removed: FileRecord, indexed_contents: Collection[str]) -> bool:
+    """Whether a file with the bytes of a removed one is rather a copy of an indexed twin."""
+    return removed.content in indexed_contents and not removed.looks_like(entry.stamp)
 
 
 def _hints(path: str, inode: str) -> tuple[str, str, str]:

@@ -13,7 +13,7 @@ from whoosh_trigram.index import TaggedIndex, open_dir
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import LanguageStopFilter, tagged_fields
 from whoosh_trigram.settings import OPTIONS, Recipe
-from whoosh_trigram.sync.documents import DIGEST, Catalogue
+from whoosh_trigram.sync.documents import DIGEST, MAIL, Catalogue
 from whoosh_trigram.sync.ledger import Ledger
 
 
@@ -35,7 +35,7 @@ def info(folder: StrPath) -> dict[str, Any]:
             "corrections": len(view.corrections),
             "bytes": _size(folder),
             "segments": len(view.snapshot.segments),
-            "fields": view.schema.stored_names(),
+            "fields": [name for name in view.schema.stored_names() if name != MAIL],
             "languages": _counts(view, view.tag_fields.language),
             "categories": _counts(view, view.tag_fields.category),
             "model": {
@@ -105,5 +105,5 @@ def _sources(ix: TaggedIndex, view: View) -> dict[str, object]:
             }
         )
     paths = sorted(path for path in ledger.removals.paths if not roots.isdisjoint(lineage(path)))
-    ids = (record.id for record in ledger.removals.records)
+    ids = ledger.removals.document_ids
     return {"sources": sources, "removed": [*map(printable_path, paths), *ids]}

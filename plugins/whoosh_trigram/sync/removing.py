@@ -3,6 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from trigram_index.base.errors import TrigramError
@@ -11,9 +12,10 @@ from trigram_index.readers.paths import STANDARD_INPUT, lineage, printable_path,
 from trigram_index.readers.sources import Sources, as_sources
 from whoosh_trigram.index import open_dir
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.sync.documents import BODY, DIGEST, ID, Catalogue, Indexed
-from whoosh_trigram.sync.ledger import Ledger
-from whoosh_trigram.sync.removals import RemovedRecord, text_digest, version_of
+from whoosh_trigram.sync.documents import DIGEST, ID, MAIL, Catalogue, Indexed
+from whoosh_trigram.sync.identity import identify_indexed, part_of
+from whoosh_trigram.sync.ledger import FileRecord, Ledger
+from whoosh_trigram.sync.similarity import file_sketch
 
 
 class Removed(NamedTuple):
@@ -27,9 +29,10 @@ class Removed(NamedTuple):
 def remove(folder: StrPath, names: Sources, *, undo: bool = False, timeout: float = 0.0) -> Removed:
     """Take sources, files or folders in them, or documents by id, out of the index in a folder.
 
-    No file is touched, and later runs of `index_sources` leave them out. A path comes back when it
-    is given as a source itself; `undo` lets the next run bring back a path or an id. One name that
-    matches nothing raises `TrigramError`, and changes nothing.
+    Their text is purged from the index. No file is touched, and later runs of `index_sources` leave
+    them out, also after a move. A path comes back when it is given as a source itself; `undo` lets
+    the next run bring back a path or an id. One name that matches nothing raises `TrigramError`,
+    and changes nothing.
     """
     given = [os.fspath(name) for name in as_sources(names)]
     ix = open_dir(folder)
@@ -46,8 +49,9 @@ def remove(folder: StrPath, names: Sources, *, undo: bool = False, timeout: floa
             done = Removed(len(numbers), sources)
         for number in numbers:
             writer.delete_document(number)
-        if not ledger.save() and not numbers:
-            writer.cancel()
+        if ledger.save() or writer.has_deletions():
+            writer.commit(purge=True)
+        writer.cancel()
     return done
 
 
@@ -58,7 +62,7 @@ class _Removal:
         self._ledger, self._view, self._catalogue = ledger, view, Catalogue(view)
         known = *self._catalogue.counts, *ledger.files, *ledger.sources, *ledger.removals.paths
         self._places = {place for path in known for place in lineage(path)}
-        self._removed_ids = {record.id for record in ledger.removals.records}
+        self._removed_ids = set(ledger.removals.document_ids)
 
     def take(self, names: Iterable[str]) -> tuple[set[int], list[str]]:
         """The numbers of the documents to delete, and the sources that went."""
@@ -95,25 +99,22 @@ class _Removal:
         return one
 
     def _with_attachments(self, records: set[Indexed]) -> set[Indexed]:
-        """A message's attachments have its id, then a `#` or a `/` and their name."""
-        parents = {self._id_of(one): one.path for one in records if self._part_of(one)}
+        """A message's attachments have its id, then a `#` and their name."""
         parts = set(records)
-        for id, path in parents.items():
-            for mark in "#/":
-                inner = self._catalogue.with_id_prefix(id + mark)
-                parts.update(one for one in inner if one.path == path)
+        for parent in records:
+            if part_of(id := self._id_of(parent), parent.path):
+                inner = self._catalogue.with_id_prefix(f"{id}#")
+                parts.update(one for one in inner if one.path == parent.path)
         return parts
 
     def _record_records(self, records: Iterable[Indexed]) -> None:
-        files, counts = self._ledger.files, Counter[str]()
+        files, removals, counts = self._ledger.files, self._ledger.removals, Counter[str]()
         for one in records:
             if os.path.isabs(one.path):  # What came from standard input is never read again.
-                part, text = self._part_of(one), str(self._view.stored(BODY, one.number) or "")
-                version = version_of(files[one.path].stamp) if one.path in files else ""
-                own_id = "" if part else self._id_of(one)
-                self._ledger.removals.add_record(
-                    RemovedRecord(one.path, part, own_id, text_digest(text), version)
-                )
+                if identity := identify_indexed(self._view, one):
+                    removals.documents.append(identity)
+                else:
+                    removals.ids[self._id_of(one)] = one.path
                 counts[one.path] += 1
         for path in counts.keys() & files.keys():
             files[path] = files[path]._replace(documents=files[path].documents - counts[path])
@@ -130,50 +131,51 @@ class _Removal:
             del ledger.targets[spelling]
         for root in inside(ledger.selection.options):
             ledger.forget(root)
+        remaining = ledger.sources
         for path in inside(ledger.files):
-            del ledger.files[path]
+            if remaining.isdisjoint(lineage(path)):
+                del ledger.files[path]
+            elif path in self._catalogue.counts:
+                ledger.files[path] = self._removed_record(path, path in paths)
         ledger.removals.lift_below(paths)
         ledger.removals.paths |= paths - {STANDARD_INPUT}
         return sorted(map(printable_path, sources))
 
+    def _removed_record(self, path: str, named: bool) -> FileRecord:
+        keys = (self._view.stored(MAIL, one.number) for one in self._catalogue.from_file(path))
+        # The files of a removed folder are not watched for edits, so they need no sketch.
+        sketch = file_sketch(self._catalogue.texts(path)) if named else ""
+        mail = [str(key) for key in keys if key]
+        return self._ledger.files[path]._replace(reading="", documents=0, sketch=sketch, mail=mail)
+
     def _id_of(self, one: Indexed) -> str:
         return str(self._view.stored(ID, one.number))
-
-    def _part_of(self, one: Indexed) -> str:
-        id, name = self._id_of(one), printable_path(one.path)
-        return id.removeprefix(name) if name and id.startswith(f"{name}#") else ""
 
 
 def _restore(ledger: Ledger, names: Sequence[str]) -> int:
     """Forget the removals that some names stand for, and count them."""
-    removals = ledger.removals
-    paths, records = set[str](), set[RemovedRecord]()
-    for name in names:
+    removals, count = ledger.removals, 0
+    for name in dict.fromkeys(names):
         places, ids = set(_paths(ledger, name)), _ids(name)
         below = {path for path in removals.paths if not places.isdisjoint(lineage(path))}
-        parts = tuple(id + mark for id in ids for mark in "#/")
-        named = {
-            one
-            for one in removals.records
-            if one.id in ids
-            or (one.part and one.id.startswith(parts))
-            or not places.isdisjoint(lineage(one.path))
-        }
-        if not below and not named:
+        files = removals.lift_documents(partial(_is_named, ids, places))
+        if not below and not files:
             raise TrigramError(f"{name!r} is not among what was removed; nothing was changed")
-        for path in below & places:
-            if ledger.sources.isdisjoint(lineage(path)):
-                raise TrigramError(
-                    f"{name!r} lies in no source; index it again to bring it back; "
-                    "nothing was changed"
-                )
-        paths |= below
-        records |= named
-    removals.paths -= paths
-    removals.lift_records(records)
-    for path in {record.path for record in records} & ledger.files.keys():
-        ledger.files[path] = ledger.files[path]._replace(reading="")
-    return len(paths) + len(records)
+        if any(ledger.sources.isdisjoint(lineage(path)) for path in below & places):
+            raise TrigramError(
+                f"{name!r} lies in no source; index it again to bring it back; nothing was changed"
+            )
+        removals.paths -= below
+        for path in ledger.files.keys() & files:
+            ledger.files[path] = ledger.files[path]._replace(reading="")
+        count += len(below) + len(files)
+    return count
+
+
+def _is_named(ids: Sequence[str], places: set[str], id: str, path: str) -> bool:
+    """Whether a removed document has one of some ids, is attached to one, or lies in a place."""
+    attached = part_of(id, path) and id.startswith(tuple(f"{one}#" for one in ids))
+    return id in ids or bool(attached) or not places.isdisjoint(lineage(path))
 
 
 def _paths(ledger: Ledger, name: str) -> list[str]:

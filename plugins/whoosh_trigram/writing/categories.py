@@ -1,4 +1,4 @@
-"""New categories from the job or from a user, in one commit that changes nothing else."""
+"""New categories for documents that are in the index, with no other part rewritten."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -17,7 +17,7 @@ from whoosh_trigram.schema import (
 from whoosh_trigram.writing.writer import Writer
 
 
-def commit_categories(
+def set_categories(
     writer: Writer,
     view: View,
     moves: Mapping[int, str | None],
@@ -56,4 +56,3 @@ def commit_categories(
         values[CONFIDENCE] = np.array(list(map(confidences.get, numbers, old)), float)
     lists = {name: [one[name] for one in labels] for name in (names.category, ORIGIN)}
     writer.set_columns(documents, lists, values)
-    writer.commit(merge=False)

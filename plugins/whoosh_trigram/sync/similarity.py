@@ -1,0 +1,54 @@
+"""How alike two texts are: the Jaccard similarity of their words and pairs of adjacent words.
+
+It is estimated from sketches, by one-permutation MinHash (Li, Owen and Zhang, 2012). Each word and
+pair is hashed to a bin, and a bin keeps a few bits of its least hash, or 0 if it is empty.
+"""
+
+import zlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from trigram_index.base.types import Float64s, UInt8s
+from trigram_index.text.words import text_words
+
+# `python -m benchmarks identity` measures both.
+RELATED = 0.25  # One is an edit of the other, given that they had the same path.
+NEARLY_THE_SAME = 0.6
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_FILE_HEAD = 100_000
+
+
+def sketch(text: str, bins: int = 1024, levels: int = 255) -> UInt8s:
+    words = [zlib.crc32(word.encode()) for word in text_words(text).folded]
+    hashes = np.array(words, np.uint64)
+    hashes = np.concatenate([hashes, hashes[:-1] << np.uint64(32) | hashes[1:]]) * _MIXER
+    hashes = np.sort((hashes ^ hashes >> np.uint64(32)) * _MIXER >> np.uint64(16))
+    filled, least = np.unique(hashes % np.uint64(bins), return_index=True)
+    result = np.zeros(bins, np.uint8)
+    result[filled] = hashes[least] // np.uint64(bins) % np.uint64(levels) + np.uint64(1)
+    return result
+
+
+def file_sketch(texts: Iterable[str]) -> str:
+    """Of the start of a file's documents. It is kept for removed files, so it is too coarse to
+    give their words back."""
+    head = ""
+    for text in texts:
+        head += text[:_FILE_HEAD] + "\n"
+        if len(head) >= _FILE_HEAD:
+            break
+    return sketch(head, 128, 15).tobytes().hex()
+
+
+def similarities(one: UInt8s, others: UInt8s) -> Float64s:
+    """Of a sketch to each row of a matrix of them."""
+    shared = np.count_nonzero(others[:, one > 0] == one[one > 0], axis=1)
+    return np.asarray(shared / np.maximum(np.count_nonzero(others | one, axis=1), 1))
+
+
+def are_related(first: str, second: str) -> bool:
+    """Whether two `file_sketch`es are of versions of one file."""
+    one, other = (np.frombuffer(bytes.fromhex(each), np.uint8) for each in (first, second))
+    return bool(similarities(one, other[None])[0] >= RELATED)
