@@ -105,8 +105,8 @@ def test_bad_input_gets_one_line_and_leaves_the_index_alone(folder, tmp_path):
     assert_refused(run("search", "a~9", "--index", folder), "at most 3 edits")
     assert_refused(run("search", "x", "--index", tmp_path / "nowhere"), "nowhere")
     with wt.open_dir(folder).writer() as writer:
-        assert_refused(run(*index), folder, "locked")
-        assert_refused(run("reclassify", "--index", folder), folder, "locked")
+        assert_refused(run(*index, "--wait", 0), folder, "locked")
+        assert_refused(run("reclassify", "--index", folder, "--wait", 0), folder, "locked")
         writer.cancel()
     assert sorted(path.name for path in folder.iterdir()) == before
 

@@ -83,9 +83,7 @@ def remove(names: tuple[str, ...], folder: str, undo: bool, timeout: float, as_j
 @options.index
 def backup(destination: str, folder: str) -> None:
     """Copy an index to the new folder DIR, even while it is served or written."""
-    from whoosh_trigram import backups
-
-    say(f"{backups.backup(folder, destination):,} documents in {destination}")
+    say(f"{wt.backup(folder, destination):,} documents in {destination}")
 
 
 @click.command()
@@ -94,9 +92,7 @@ def backup(destination: str, folder: str) -> None:
 @options.wait
 def restore(source: str, folder: str, timeout: float) -> None:
     """Replace an index with the backup in DIR, even while it is served."""
-    from whoosh_trigram import backups
-
-    say(f"{backups.restore(folder, source, timeout=timeout):,} documents in {folder}")
+    say(f"{wt.restore(folder, source, timeout=timeout):,} documents in {folder}")
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -17,11 +17,10 @@ from trigram_index.base.errors import DamagedIndexError, TrigramError
 from trigram_index.base.types import StrPath
 from whoosh_trigram.checking import check
 from whoosh_trigram.codec.storage import commit_contents, remove_leftovers, storage_of
-from whoosh_trigram.index import DEFAULT_NAME, LockedError, open_dir
+from whoosh_trigram.index import DEFAULT_NAME, OWN_FILES, LockedError, open_dir
 from whoosh_trigram.settings import copy_names, remove_unused_copies
 
 _LOCK = f"{DEFAULT_NAME}_WRITELOCK"
-_OWN_FILES = f"{DEFAULT_NAME}_", f"_{DEFAULT_NAME}_", f"trigram-{DEFAULT_NAME}-"
 
 
 def backup(folder: StrPath, destination: StrPath) -> int:
@@ -46,7 +45,7 @@ def restore(folder: StrPath, source: StrPath, *, timeout: float = 0.0) -> int:
     `timeout` seconds for another writer.
     """
     names = os.listdir(folder) if os.path.exists(folder) else []
-    if names and not any(name.startswith(_OWN_FILES) for name in names):
+    if names and not any(name.startswith(OWN_FILES) for name in names):
         raise TrigramError(f"{folder}: holds other files, and no index")
     documents = check(source)
     with _latest_commit(source) as (contents, files):
@@ -114,7 +113,7 @@ def _install(
     except BaseException:
         if TOC._latest_generation(storage, DEFAULT_NAME) == latest:
             for name in set(storage.list()) - before:
-                if name.startswith(_OWN_FILES):
+                if name.startswith(OWN_FILES):
                     storage.delete_file(name)
         raise
     finally:

@@ -45,6 +45,8 @@ if TYPE_CHECKING:
     from whoosh_trigram.writing.writer import Writer
 
 DEFAULT_NAME = "MAIN"
+# How the names of its files start.
+OWN_FILES = f"{DEFAULT_NAME}_", f"_{DEFAULT_NAME}_", f"trigram-{DEFAULT_NAME}-"
 _DAMAGE = (
     pickle.UnpicklingError, struct.error, index.IndexError, EOFError, LookupError, AssertionError,
     TypeError, ValueError, NameError, ImportError, AttributeError, OverflowError,

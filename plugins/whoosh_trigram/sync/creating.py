@@ -10,14 +10,13 @@ from whoosh import fields
 
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import StrPath
-from whoosh_trigram.index import DEFAULT_NAME, LockedError, TaggedIndex, create_in
+from whoosh_trigram.index import DEFAULT_NAME, OWN_FILES, LockedError, TaggedIndex, create_in
 
 # What a first run that was killed can leave, and what systems put in an empty folder.
 _LEFTOVER = re.compile(
     rf"{DEFAULT_NAME}_WRITELOCK|_{DEFAULT_NAME}_0\.toc\.[\d.]+|trigram-{DEFAULT_NAME}-\w+-\w+"
     rf"|{DEFAULT_NAME}\.tmp|lost\+found|\.DS_Store"
 )
-_OWN_FILES = f"{DEFAULT_NAME}_", f"_{DEFAULT_NAME}_", f"trigram-{DEFAULT_NAME}-"
 
 
 @contextmanager
@@ -34,7 +33,7 @@ def new_index(folder: StrPath, schema: fields.Schema, **options: Any) -> Iterato
     try:
         with suppress(PermissionError):  # Some file systems have no modes.
             for name in os.listdir(folder):
-                if name.startswith(_OWN_FILES):  # Later files take after these.
+                if name.startswith(OWN_FILES):  # Later files take after these.
                     os.chmod(os.path.join(folder, name), 0o600)
             os.chmod(folder, 0o700)
         yield ix
@@ -42,7 +41,7 @@ def new_index(folder: StrPath, schema: fields.Schema, **options: Any) -> Iterato
         if not isinstance(error, LockedError) and ix.latest_generation() == 0:
             # The table of contents goes last, so that what is left is always an index or nothing.
             for name in sorted(os.listdir(folder), key=lambda name: name.endswith(".toc")):
-                if name.startswith(_OWN_FILES):
+                if name.startswith(OWN_FILES):
                     os.remove(os.path.join(folder, name))
             if not existed and not os.listdir(folder):
                 os.rmdir(folder)
