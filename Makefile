@@ -51,7 +51,7 @@ test-haystack: $(VENV)/installed-test
 
 # The plugin's tests on each fork of Whoosh. PYTHONPATH puts the fork before any other.
 FORKS ?= whoosh-reloaded whoosh3
-FORK_TESTS ?= $(shell grep -lE 'whoosh|folders' tests/test_*.py)
+FORK_TESTS ?= $(shell grep -lE 'whoosh|folders' tests/*/test_*.py)
 test-forks: $(VENV)/installed-test
 	set -e; for fork in $(FORKS); do \
 		$(BIN)/pip install --quiet --upgrade --target build/forks/$$fork $$fork; \

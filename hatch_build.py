@@ -53,7 +53,7 @@ class WheelHook(BuildHookInterface):
         # pip's isolated environment is on PYTHONPATH.
         paths = filter(None, [str(folder), os.environ.get("PYTHONPATH")])
         inherited["PYTHONPATH"] = os.pathsep.join(paths)
-        command = [sys.executable, "-m", "trigram_app.warming"]
+        command = [sys.executable, "-m", "trigram_app.commands.warm_up"]
         runs = [
             subprocess.Popen(command, cwd=folder, env=inherited | processor)
             for processor in ([{}, AVX2] if has_avx2() else [{}])

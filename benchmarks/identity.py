@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import mean
 
 from benchmarks.common import records, table, text_of
-from whoosh_trigram.sync.similarity import (
+from whoosh_trigram.collection.similarity import (
     NEARLY_THE_SAME,
     are_related,
     file_sketch,

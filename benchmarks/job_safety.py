@@ -10,7 +10,7 @@ import numpy as np
 import trigram_index as ti
 from benchmarks.categories import DIRECTIONS, Labelled, labelled
 from benchmarks.common import table
-from trigram_index.categories.vector_model import VectorModel
+from trigram_index.classifiers.vector_model import VectorModel
 
 MANUALS = ["de", "ja", "pl", "ru", "tr", "zh"]
 CORPORA = {"news4": DIRECTIONS, "manuals": [("en", target) for target in MANUALS]}

@@ -22,8 +22,8 @@ from benchmarks.common import (
     text_of,
     write_records,
 )
-from trigram_index.categories import reclassification
-from trigram_index.categories.bags import bags_of
+from trigram_index.features.bags import bags_of
+from trigram_index.reclassification import second_stage
 from trigram_index.text.words import words_in
 
 K = 5
@@ -59,7 +59,7 @@ def search(data: Path) -> None:
 
 def approximation(data: Path) -> None:
     """Mixed pages are too easy to classify, so real stories show the effect on the answers."""
-    mixed = mixed_records(records(data, "news4/fr.test"), 2 * reclassification.MOST_EXACT)
+    mixed = mixed_records(records(data, "news4/fr.test"), 2 * second_stage.MOST_EXACT)
     collections = {
         "reuters21578": (list(map(text_of, records(data, "reuters21578/en"))), "fr", "en"),
         "Mixed pages": ([record["text"] for record in mixed], "en", "fr"),
@@ -68,7 +68,7 @@ def approximation(data: Path) -> None:
     for name, (texts, *direction) in collections.items():
         answers, near = [], []
         for most in (len(texts), 0):
-            with mock.patch.object(reclassification, "MOST_EXACT", most):
+            with mock.patch.object(second_stage, "MOST_EXACT", most):
                 categories, report = ti.reclassify(
                     texts, model_for(data, "news4", *direction, True)
                 )

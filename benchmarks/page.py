@@ -8,7 +8,7 @@ from pathlib import Path
 
 import whoosh_trigram as wt
 from benchmarks.common import records, table, write_records
-from trigram_app.page.app import create_app
+from trigram_app.web.app import create_app
 
 FILES, FILE_DOCUMENTS, WORDS, PEOPLE, QUERIES = 1000, 1000, 12, 20_000, 100
 

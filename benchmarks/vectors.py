@@ -9,8 +9,8 @@ import numpy as np
 import trigram_index as ti
 from benchmarks.categories import DIRECTIONS, LANGUAGES, Labelled, labelled
 from benchmarks.common import seconds, table
-from trigram_index.categories.vector_model import VectorModel
-from trigram_index.categories.vector_source import pretrained_vectors
+from trigram_index.classifiers.vector_model import VectorModel
+from trigram_index.embeddings.pretrained import pretrained_vectors
 
 DESCRIPTIONS = {
     "business": "business economy market",

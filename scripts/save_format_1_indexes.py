@@ -1,4 +1,4 @@
-"""Save two format 1 indexes, and what release 0.1.0 answers from them, for tests/test_upgrade.py.
+"""Save two format 1 indexes, and what release 0.1.0 answers from them, for the tests.
 
 Run it with that release installed, and with tests/ on PYTHONPATH:
 

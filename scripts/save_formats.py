@@ -13,8 +13,8 @@ from whoosh import fields
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from trigram_index.categories.vector_model import VectorModel
-from trigram_index.categories.vectors import WordVectors
+from trigram_index.classifiers.vector_model import VectorModel
+from trigram_index.embeddings.word_vectors import WordVectors
 
 TEXTS = {
     "visa": "I need a tourist visa for the holiday",

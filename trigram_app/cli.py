@@ -7,18 +7,8 @@ import sys
 
 import click
 
-from trigram_app import (
-    evaluating,
-    indexing,
-    rule_tools,
-    searching,
-    serving,
-    tagging,
-    training,
-    upkeep,
-    warming,
-    windows,
-)
+from trigram_app import windows
+from trigram_app.commands import evaluate, index, rules, search, serve, tag, train, upkeep, warm_up
 from trigram_app.output import warn
 from trigram_index.base.errors import TrigramError
 
@@ -33,8 +23,8 @@ def cli() -> None:
     """
 
 
-cli.add_command(warming.warm_up)
-for module in (evaluating, indexing, rule_tools, searching, serving, tagging, training, upkeep):
+cli.add_command(warm_up.warm_up)
+for module in (evaluate, index, rules, search, serve, tag, train, upkeep):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             windows.expand_paths_of(command)

@@ -11,8 +11,8 @@ from scipy import sparse
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from trigram_index.categories.vector_model import VectorModel
-from trigram_index.categories.vectors import WordVectors
+from trigram_index.classifiers.vector_model import VectorModel
+from trigram_index.embeddings.word_vectors import WordVectors
 
 _TEXTS = {
     "visa": [

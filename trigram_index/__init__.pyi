@@ -7,14 +7,8 @@ from .base.errors import ReadError as ReadError
 from .base.errors import RuleError as RuleError
 from .base.errors import TrigramError as TrigramError
 from .base.language_codes import language_code as language_code
-from .categories.classifier import Classifier as Classifier
-from .categories.model import CategoryModel as CategoryModel
-from .categories.neighbors import dice_neighbors as dice_neighbors
-from .categories.report import Report as Report
-from .categories.translators import Apertium as Apertium
-from .categories.translators import FunctionTranslator as FunctionTranslator
-from .categories.translators import Translator as Translator
-from .categories.translators import WordList as WordList
+from .classifiers.classifier import Classifier as Classifier
+from .classifiers.word_model import CategoryModel as CategoryModel
 from .evaluation.report import html_report as html_report
 from .evaluation.scores import Scores as Scores
 from .evaluation.scores import evaluate as evaluate
@@ -35,6 +29,8 @@ from .readers.labelled import read_by_language as read_by_language
 from .readers.labelled import read_labelled as read_labelled
 from .readers.options import ReadOptions as ReadOptions
 from .readers.sources import read_documents as read_documents
+from .reclassification.neighbors import dice_neighbors as dice_neighbors
+from .reclassification.report import Report as Report
 from .rules.frequencies import Frequencies as Frequencies
 from .rules.rules import Rules as Rules
 from .tagging.derived_stop_words import derive_stop_words as derive_stop_words
@@ -48,3 +44,7 @@ from .tagging.tagger import Tagger as Tagger
 from .text.stop_words import load_stop_words as load_stop_words
 from .text.stop_words import save_stop_words as save_stop_words
 from .text.stop_words import stop_words as stop_words
+from .translation.translators import Apertium as Apertium
+from .translation.translators import FunctionTranslator as FunctionTranslator
+from .translation.translators import Translator as Translator
+from .translation.translators import WordList as WordList

@@ -30,13 +30,13 @@ from haystack_trigram.store import Store
 from trigram_index.base.errors import QueryError
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from whoosh_trigram.index import TaggedIndex
-from whoosh_trigram.query.evaluation import evaluate, narrowed
-from whoosh_trigram.query.results import Hit, Ranked
-from whoosh_trigram.query.searcher import Searcher
-from whoosh_trigram.query.spelling import likely_spellings, respelt
+from whoosh_trigram.query.evaluator import evaluate, narrowed
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import TaggedText
+from whoosh_trigram.search.results import Hit, Ranked
+from whoosh_trigram.search.searcher import Searcher
+from whoosh_trigram.search.spelling import likely_spellings, respelt
 
 Models = Iterable[type[Model]] | None
 Facets = Mapping[str, Mapping[str, object]]

@@ -17,12 +17,12 @@ from whoosh import fields, query
 from haystack_trigram.columns import having
 from haystack_trigram.documents import naive
 from trigram_index.base.errors import TrigramError
+from whoosh_trigram.parser.escaping import escaped
+from whoosh_trigram.parser.parser import QueryParser
+from whoosh_trigram.parser.typed import as_plain_text
 from whoosh_trigram.query.base import Answered
-from whoosh_trigram.query.escaping import escaped
-from whoosh_trigram.query.parser import QueryParser
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
-from whoosh_trigram.query.typed import as_plain_text
 from whoosh_trigram.query.view import View
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import Labels, TaggedText

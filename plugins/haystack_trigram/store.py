@@ -16,10 +16,10 @@ import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_index.base.errors import FormatError
 from trigram_index.base.types import StrPath
-from whoosh_trigram.query.searcher import Searcher
 from whoosh_trigram.schema import tag_fields
+from whoosh_trigram.search.searcher import Searcher
 from whoosh_trigram.settings import OPTIONS
-from whoosh_trigram.writing.writer import Writer
+from whoosh_trigram.writer.writer import Writer
 
 _LOCK_SECONDS = 60
 _REBUILD = "run manage.py rebuild_index"

@@ -15,7 +15,7 @@ from whoosh.util.filelock import try_for
 
 from trigram_index.base.errors import DamagedIndexError, TrigramError
 from trigram_index.base.types import StrPath
-from whoosh_trigram.checking import check
+from whoosh_trigram.checksums import check
 from whoosh_trigram.codec.storage import commit_contents, remove_leftovers, storage_of
 from whoosh_trigram.index import DEFAULT_NAME, OWN_FILES, LockedError, open_dir
 from whoosh_trigram.settings import copy_names, remove_unused_copies

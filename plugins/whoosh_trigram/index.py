@@ -41,8 +41,8 @@ from whoosh_trigram.settings import (
 if TYPE_CHECKING:
     from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
     from whoosh_trigram.codec.opening import Renewals
-    from whoosh_trigram.query.searcher import Searcher
-    from whoosh_trigram.writing.writer import Writer
+    from whoosh_trigram.search.searcher import Searcher
+    from whoosh_trigram.writer.writer import Writer
 
 DEFAULT_NAME = "MAIN"
 # How the names of its files start.
@@ -85,7 +85,7 @@ class TaggedIndex(index.FileIndex):
         `limitmb` bounds the memory of a batch of documents. Batches are built on the `executor`,
         or on `procs` local processes. Other keywords, such as Whoosh's `codec`, change nothing.
         """
-        from whoosh_trigram.writing.writer import Writer
+        from whoosh_trigram.writer.writer import Writer
 
         try:
             with self._reading():
@@ -97,7 +97,7 @@ class TaggedIndex(index.FileIndex):
         self, weighting: "type | scoring.WeightingModel" = scoring.BM25F, closereader: bool = True
     ) -> "Searcher":
         """A searcher of the latest commit. Threads may share it."""
-        from whoosh_trigram.query.searcher import Searcher
+        from whoosh_trigram.search.searcher import Searcher
 
         return Searcher(self.reader(), weighting, closereader, fromindex=self)
 

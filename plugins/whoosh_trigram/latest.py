@@ -5,7 +5,7 @@ import threading
 from trigram_index.base.types import StrPath
 from whoosh_trigram.codec.storage import commit_stamp
 from whoosh_trigram.index import open_dir
-from whoosh_trigram.query.searcher import Searcher
+from whoosh_trigram.search.searcher import Searcher
 
 
 class LatestSearcher:

@@ -14,9 +14,9 @@ from typing import Any
 from whoosh import fields
 
 from trigram_index.base.document import Document
-from trigram_index.base.metadata import FIELDS, folder_of
-from trigram_index.readers.dates import parse_date
-from trigram_index.readers.people import people_in
+from trigram_index.fields import FIELDS, folder_of
+from trigram_index.readers.metadata.dates import parse_date
+from trigram_index.readers.metadata.people import people_in
 from trigram_index.text.words import text_words
 from whoosh_trigram.schema import Labels, Numbers
 

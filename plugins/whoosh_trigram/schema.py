@@ -21,7 +21,7 @@ from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
 from whoosh_trigram.analysis.stock import is_default_stemming
 
 if TYPE_CHECKING:
-    from trigram_index.categories.classifier import Classifier
+    from trigram_index.classifiers.classifier import Classifier
     from trigram_index.language.identifier import Identifier
     from trigram_index.rules.rules import Rules
     from trigram_index.tagging.tagger import Tagger

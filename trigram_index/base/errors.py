@@ -71,3 +71,7 @@ def missing_extra(name: str) -> Iterator[None]:
         raise TrigramError(
             f"{error.name} is not installed; install trigram-index with its [{name}] extra"
         ) from None
+
+
+class LimitError(QueryError):
+    """A query is past a limit, which no way of reading it mends."""

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from math import log
 from typing import NamedTuple
 
-from trigram_index.base.jit import at, fixed_kernel
 from trigram_index.base.types import Float32s, Float64s, Int32s, UInt8s
 from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import Matches
+from trigram_index.jit.kernels import at, fixed_kernel
 
 
 class Bm25Field(NamedTuple):

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, step
 from trigram_index.base.types import Bools, Float32s, Float64s, Int32s, Int64s
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
@@ -22,6 +21,7 @@ from trigram_index.engine.postings import (
     step_of,
 )
 from trigram_index.engine.term_sets import TermSet
+from trigram_index.jit.kernels import at, fixed_kernel, step
 
 # The rows of the bitmaps: by word of 64 documents, those that are live, that have a term, and that
 # are to be listed; and how many to be listed come before the word.

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel
 from trigram_index.base.types import Bools, Int32s, Int64s, Integers
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry
+from trigram_index.jit.kernels import at, fixed_kernel
 
 LabelList = tuple[str, ...]
 # Documents take turns among this many counters, so that equal codes don't wait for each other.

@@ -21,7 +21,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, int64, step
 from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt8s, UInt32s
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry, verify
 from trigram_index.engine.memory import (
@@ -39,6 +38,7 @@ from trigram_index.engine.memory import (
 )
 from trigram_index.engine.postings import Inverted, encode
 from trigram_index.engine.strings import Strings, head_of
+from trigram_index.jit.kernels import at, fixed_kernel, int64, step
 
 _BLOCK = 16
 _LONG = 15

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel
 from trigram_index.base.types import Bools, Float64s, Int32s, Integers
 from trigram_index.engine.budget import spend
+from trigram_index.jit.kernels import at, fixed_kernel
 
 # Which documents a join keeps: those that only the left side has, only the right, or both.
 _LEFT, _RIGHT, _BOTH = 2, 4, 8

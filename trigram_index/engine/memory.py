@@ -13,8 +13,8 @@ from numba.core import types
 from numba.core.typing import Signature
 from numba.extending import intrinsic
 
-from trigram_index.base.jit import int64, step
 from trigram_index.base.types import AnyArray
+from trigram_index.jit.kernels import int64, step
 
 
 def _reader(stored: ir.Type, result: types.Type) -> object:

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel
 from trigram_index.base.types import Bools, Float64s, Int32s, Int64s
 from trigram_index.engine.counting import Counts
 from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import EVERYWHERE, TermSet
+from trigram_index.jit.kernels import at, fixed_kernel
 
 
 class Runs(NamedTuple):

@@ -6,7 +6,6 @@ from itertools import accumulate
 
 import numpy as np
 
-from trigram_index.base.jit import fixed_kernel, step
 from trigram_index.base.types import Bools, Float32s, Float64s, Int64s, Integers, UInt8s
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
@@ -32,6 +31,7 @@ from trigram_index.engine.postings import block_count, open_block, step_of
 from trigram_index.engine.segment import Segment
 from trigram_index.engine.strings import Strings
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
+from trigram_index.jit.kernels import fixed_kernel, step
 
 # The columns of a field's table of segments. Each lexicon is followed by the address of the map
 # from its variants to the field's.

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, int64, step
 from trigram_index.base.types import Bools, Float32s, Int64s, Integers
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
@@ -30,6 +29,7 @@ from trigram_index.engine.postings import (
     skip_size,
     step_of,
 )
+from trigram_index.jit.kernels import at, fixed_kernel, int64, step
 from trigram_index.text.scan import first_at_least
 
 EVERYWHERE = np.empty(0, np.int64)

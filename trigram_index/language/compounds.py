@@ -13,8 +13,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, step
 from trigram_index.base.types import Int64s, UInt32s
+from trigram_index.jit.kernels import at, fixed_kernel, step
 from trigram_index.text.suffix_tables import header, letters_of, look_up, slots
 from trigram_index.text.words import HASH_SEED, mix
 

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, clear, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Float64s, Int16s, Int32s, Int64s, UInt32s
+from trigram_index.jit.kernels import at, clear, fixed_kernel, int64, kernel, step
 from trigram_index.language.sampling import (
     FIRST_WINDOWS,
     FULL_VOTE,

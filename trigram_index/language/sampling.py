@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, int64, prefetch, step
 from trigram_index.base.types import Int32s, Int64s, UInt32s
+from trigram_index.jit.kernels import at, int64, prefetch, step
 from trigram_index.language.scoring import CHECK_BITS, LONGEST_WORD, Weights, word_key
 from trigram_index.text.alphabet import (
     BLANK,

@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
-from trigram_index.base.jit import at, int64, prefetch, step
-from trigram_index.base.lanes import BYTE_LANES, LANES, add_bytes, equal, first_of, load
 from trigram_index.base.types import Int8s, Int16s, Int64s, Integers, UInt32s
+from trigram_index.jit.kernels import at, int64, prefetch, step
+from trigram_index.jit.lanes import BYTE_LANES, LANES, add_bytes, equal, first_of, load
 from trigram_index.text.alphabet import BLANK
 from trigram_index.text.words import hash_letters, mix
 

@@ -5,8 +5,8 @@ typical of the text's language clear most sentences. The word lists clear most o
 spelling is weighed only for a sentence that still looks foreign.
 """
 
-from trigram_index.base.jit import at, clear, fixed_kernel, int64, prefetch, step
 from trigram_index.base.types import Int32s, Int64s
+from trigram_index.jit.kernels import at, clear, fixed_kernel, int64, prefetch, step
 from trigram_index.language.judge import (
     MOST_PER_WORD,
     VOTED_NAT,

@@ -22,8 +22,8 @@ import numpy as np
 
 from trigram_index.base.archive import Format, Saved, require
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.lanes import BYTE_LANES
 from trigram_index.base.types import Bools, Int8s, Int64s, Integers, StrPath, UInt32s
+from trigram_index.jit.lanes import BYTE_LANES
 from trigram_index.language.scoring import (
     BUCKETS,
     CHECK_BITS,

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.jit import int64, kernel
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.types import Float64s, Int16s, Int64s
+from trigram_index.jit.kernels import int64, kernel
 from trigram_index.language.scoring import (
     LONGEST_NGRAM,
     LONGEST_WORD,

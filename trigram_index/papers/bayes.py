@@ -19,11 +19,11 @@ from trigram_index.base.archive import Format, pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_code
 from trigram_index.base.types import AnyArray, Float32s, Floats, StrPath
-from trigram_index.categories import features
-from trigram_index.categories.bags import Bags, bags_of
-from trigram_index.categories.classifier import Examples, WordClassifier, by_language
-from trigram_index.categories.translators import Translator, WordList, routes_between
+from trigram_index.classifiers.classifier import Examples, WordClassifier, by_language
+from trigram_index.features import sparse_rows
+from trigram_index.features.bags import Bags, bags_of
 from trigram_index.text.words import words_in
+from trigram_index.translation.translators import Translator, WordList, routes_between
 
 _UNTRANSLATED = ""
 
@@ -97,7 +97,7 @@ class NaiveBayes(WordClassifier):
             bags = Bags(translated.words, bags.counts @ translated.counts)
         table = self._tables.get(language, self._tables[_UNTRANSLATED])
         columns = np.fromiter(map(table.columns.get, bags.words, repeat(-1)), np.int32)
-        present = features.regrouped(bags, columns, len(table.columns)).sign()
+        present = sparse_rows.regrouped(bags, columns, len(table.columns)).sign()
         scores: Floats = present @ table.weights + self._priors
         scores[np.diff(present.indptr) == 0] = 0
         return scores

@@ -11,7 +11,7 @@ import numpy as np
 
 from trigram_index.base.archive import Format
 from trigram_index.base.types import Floats, StrPath
-from trigram_index.categories.classifier import Classifier, Examples
+from trigram_index.classifiers.classifier import Classifier, Examples
 from trigram_index.papers.generated_searches import ScoredSearches
 from trigram_index.text.scan import Scan
 

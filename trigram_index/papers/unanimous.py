@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from trigram_index.base.types import Bools, Int32s, Int64s, Integers
-from trigram_index.categories.evidence import Evidence
-from trigram_index.categories.keys import Keys, numbered
-from trigram_index.categories.reasons import agreeing_neighbors
-from trigram_index.categories.reclassification import Outcome, SecondStage
-from trigram_index.categories.report import Reason
-from trigram_index.categories.teaching import Examples
+from trigram_index.features.prefix_keys import Keys, numbered
+from trigram_index.reclassification.evidence import Evidence
+from trigram_index.reclassification.reasons import agreeing_neighbors
+from trigram_index.reclassification.report import Reason
+from trigram_index.reclassification.residuals import Examples
+from trigram_index.reclassification.second_stage import Outcome, SecondStage
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 from trigram_index.base.decoding import decode
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
-from trigram_index.base.metadata import usual_type
+from trigram_index.fields import usual_type
 from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.unpacking import UnpackBudget
+from trigram_index.readers.zip_limits import UnpackBudget
 
 MOST_DOCUMENT_CHARACTERS = 100_000_000
 MOST_FILE_BYTES = 2 << 30

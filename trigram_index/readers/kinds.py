@@ -13,7 +13,7 @@ from trigram_index.base.decoding import not_text, unzipped
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, described
-from trigram_index.readers.passing import passed_over
+from trigram_index.readers.passed_over import passed_over
 
 
 class FileKind(NamedTuple):
@@ -40,13 +40,13 @@ KINDS = [
     FileKind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s"),
     FileKind("feed", ["rss", "atom"]),
     FileKind("pdf", ["pdf"], rb"%PDF-"),
-    FileKind("word", ["docx", "docm"]),
+    FileKind("docx", ["docx", "docm"]),
     FileKind("office", ["odt", "ods", "odp", "ott", "ots", "otp"], _OPEN_DOCUMENT),
     FileKind("office", ["doc", "xls", "ppt", "pps"], rb"\xd0\xcf\x11\xe0"),
     FileKind("office", ["rtf"], rb"\{\\rtf"),
     FileKind("office", ["epub", "pptx", "pptm", "ppsx", "xlsx", "xlsm", "xlsb"]),
     # It hands on the documents that are zip archives themselves, such as DOCX.
-    FileKind("archive", ["zip"], rb"PK\x03\x04"),
+    FileKind("zip", ["zip"], rb"PK\x03\x04"),
     FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:"),
     FileKind("mail", ["eml"], _MAIL),
     FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL),
@@ -78,7 +78,7 @@ def read_file(file: File, extension: str) -> ReadResults:
         module = READERS.get(extension, "unknown")
         module = "text" if file.depth > file.archives and module in _RECORDS else module
         # Imported on first use, because some readers load large libraries.
-        reader = import_module(f"trigram_index.readers.{module}")
+        reader = import_module(f"trigram_index.readers.formats.{module}")
         result = None
         for result in reader.read(file):
             if isinstance(result, Document):

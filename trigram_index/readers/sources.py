@@ -17,12 +17,12 @@ from trigram_index.base.errors import LeftOut, PassedOver, ReadError, TrigramErr
 from trigram_index.base.parallel import batched, ordered_map
 from trigram_index.base.types import Progress, StrPath
 from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of
-from trigram_index.readers.folders import Entry, entries
 from trigram_index.readers.kinds import READERS, read_file
 from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.passing import passed_over
-from trigram_index.readers.paths import STANDARD_INPUT, resolved
-from trigram_index.readers.selection import Selection
+from trigram_index.readers.passed_over import passed_over
+from trigram_index.readers.walk.folders import Entry, entries
+from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
+from trigram_index.readers.walk.selection import Selection
 
 OnError = Callable[[ReadError], None]
 OnLoad = Callable[[Entry, bytes], None]

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 import numpy as np
 
 from trigram_index.base.document import Document
-from trigram_index.base.metadata import date_range, matches, values_of
 from trigram_index.base.types import Int64s
+from trigram_index.fields import date_range, matches, values_of
 from trigram_index.rules.evaluator import FACT_TEXT_SHIFT
 from trigram_index.rules.syntax import Condition
 

@@ -8,8 +8,8 @@ never miss; a term counts only once it is confirmed on the folded letters, so re
 
 from typing import NamedTuple
 
-from trigram_index.base.jit import at, clear, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Float32s, Float64s, Int32s, Int64s, UInt8s, UInt32s
+from trigram_index.jit.kernels import at, clear, fixed_kernel, int64, kernel, step
 from trigram_index.text.alphabet import BLANK, TRIGRAMS, UNSPACED, Alphabet
 from trigram_index.text.positions import follows_blank
 from trigram_index.text.scan import Scan, first_at_least, kind_of, word_end

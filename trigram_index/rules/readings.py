@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, int64
-from trigram_index.base.lanes import ALL_LANES, LANES, equal, first_of, load
 from trigram_index.base.types import Bools, Int64s, UInt8s, UInt32s
+from trigram_index.jit.kernels import at, fixed_kernel, int64
+from trigram_index.jit.lanes import ALL_LANES, LANES, equal, first_of, load
 from trigram_index.rules.syntax import Term
 from trigram_index.text.alphabet import KIND_MASK, KIND_SHIFT, UNSPACED, alphabet, is_unspaced
 from trigram_index.text.equivalents import equivalents

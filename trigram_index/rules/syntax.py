@@ -16,7 +16,7 @@ from typing import NamedTuple, NoReturn
 
 from trigram_index.base.errors import RuleError, TrigramError
 from trigram_index.base.language_codes import language_codes
-from trigram_index.base.metadata import FIELDS, date_range
+from trigram_index.fields import FIELDS, date_range
 
 DEEPEST_NESTING = 100
 FARTHEST_NEAR = 1_000_000

@@ -8,11 +8,10 @@ from trigram_index.base.archive import kind_of
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
-from trigram_index.categories.classifier import Classifier
-from trigram_index.categories.model import CategoryModel
-from trigram_index.categories.translators import Translator
-from trigram_index.categories.vector_model import VectorModel, load_descriptions
-from trigram_index.categories.vector_source import DEFAULT_MODEL
+from trigram_index.classifiers.classifier import Classifier
+from trigram_index.classifiers.vector_model import VectorModel, load_descriptions
+from trigram_index.classifiers.word_model import CategoryModel
+from trigram_index.embeddings.pretrained import DEFAULT_MODEL
 from trigram_index.language.detector import TableIdentifier, default_identifier
 from trigram_index.language.identifier import Identifier
 from trigram_index.language.table import LanguageTable
@@ -23,6 +22,7 @@ from trigram_index.papers.generated_searches import ScoredSearches, SearchIdenti
 from trigram_index.papers.ingle import IngleIdentifier
 from trigram_index.papers.profiles import PROFILE_SIZE, ProfileModel
 from trigram_index.text.words import words_in
+from trigram_index.translation.translators import Translator
 
 
 def train_model(

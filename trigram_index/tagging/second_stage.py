@@ -5,16 +5,16 @@ from concurrent.futures import Executor
 
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
-from trigram_index.categories.bags import Bags, bags_of
-from trigram_index.categories.classifier import Classifier, by_language, languages_of
-from trigram_index.categories.reclassification import (
+from trigram_index.classifiers.classifier import Classifier, by_language, languages_of
+from trigram_index.features.bags import Bags, bags_of
+from trigram_index.papers.unanimous import UnanimousRule
+from trigram_index.reclassification.report import Report
+from trigram_index.reclassification.second_stage import (
     Group,
     SecondStage,
     SelfTraining,
     reclassify_groups,
 )
-from trigram_index.categories.report import Report
-from trigram_index.papers.unanimous import UnanimousRule
 from trigram_index.text.scan import as_texts
 from trigram_index.text.words import words_in
 

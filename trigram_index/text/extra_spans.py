@@ -4,8 +4,8 @@ from enum import IntEnum
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Int64s, UInt32s
+from trigram_index.jit.kernels import at, fixed_kernel, int64, kernel, step
 from trigram_index.text.alphabet import BLANK, CAPITAL, SPACED, VANISHES, Alphabet, alphabet
 from trigram_index.text.positions import HYPHENS, follows_break, is_digit
 from trigram_index.text.scan import Scan, entry_of, kind_of, word_end

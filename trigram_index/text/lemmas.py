@@ -12,8 +12,8 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel
 from trigram_index.base.types import Int64s, UInt32s
+from trigram_index.jit.kernels import at, fixed_kernel
 from trigram_index.text.suffix_tables import WORD_START, header, letters_of, look_up, slots
 from trigram_index.text.words import HASH_SEED, mix
 

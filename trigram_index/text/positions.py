@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Int32s, Int64s, UInt32s
+from trigram_index.jit.kernels import at, fixed_kernel, int64, kernel, step
 from trigram_index.text.alphabet import BLANK, CAPITAL, SPACED, UNSPACED, alphabet
 from trigram_index.text.scan import Scan, entry_of, kind_of
 

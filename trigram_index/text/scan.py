@@ -14,7 +14,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.jit import (
+from trigram_index.base.types import Int32s, Int64s, Integers, UInt8s, UInt16s, UInt32s
+from trigram_index.jit.kernels import (
     at,
     copy_string,
     fixed_kernel,
@@ -24,7 +25,7 @@ from trigram_index.base.jit import (
     string_length,
     tuple_item,
 )
-from trigram_index.base.lanes import (
+from trigram_index.jit.lanes import (
     ALL_LANES,
     LANES,
     count_of,
@@ -35,7 +36,6 @@ from trigram_index.base.lanes import (
     look_up,
     store,
 )
-from trigram_index.base.types import Int32s, Int64s, Integers, UInt8s, UInt16s, UInt32s
 from trigram_index.text.alphabet import (
     BLANK,
     CHARACTERS,

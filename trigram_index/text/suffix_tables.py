@@ -17,8 +17,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, int64, step
 from trigram_index.base.types import UInt32s
+from trigram_index.jit.kernels import at, int64, step
 from trigram_index.text.words import HASH_SEED, mix
 
 SLOTS_PATH = Path(__file__).with_suffix(".npy")

@@ -7,8 +7,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel, int64, kernel, step
 from trigram_index.base.types import Int32s, Int64s, UInt32s
+from trigram_index.jit.kernels import at, fixed_kernel, int64, kernel, step
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
 from trigram_index.text.positions import phrase_positions, word_positions
 from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly, word_end

@@ -8,7 +8,7 @@ from itertools import count
 import numpy as np
 
 from trigram_index.base.types import Int32s, Int64s, Integers
-from trigram_index.categories.batch import BatchModel, DocumentBatch
+from trigram_index.classifiers.batch import BatchModel, DocumentBatch
 from trigram_index.language.identifier import Identifier
 from trigram_index.text.extra_spans import FIRST, TEXT, extra_spans
 from trigram_index.text.extras import KINDS, spell, written

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.jit import at, fixed_kernel
 from trigram_index.base.types import Int32s, Int64s
 from trigram_index.engine.forms import word_key
 from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.postings import POSITION_BITS, invert
 from trigram_index.engine.segment import SegmentBuilder
 from trigram_index.engine.strings import Strings
+from trigram_index.jit.kernels import at, fixed_kernel
 from trigram_index.text.equivalents import unified
 from trigram_index.text.words import Words
 from whoosh_trigram.analysis.chain import Chain

@@ -1,1 +1,1 @@
-"""Parsing queries, answering them with arrays, and showing their hits."""
+"""The kinds of query, and how words expand."""

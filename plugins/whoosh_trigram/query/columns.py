@@ -6,8 +6,8 @@ from itertools import chain, islice, repeat
 
 from whoosh import fields
 
-from trigram_index.base.metadata import FIELDS
 from trigram_index.engine.labels import LabelColumn, LabelList
+from trigram_index.fields import FIELDS
 from whoosh_trigram.codec.values import STORED, decoded
 from whoosh_trigram.metadata import DATE
 from whoosh_trigram.query.view import View

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from whoosh import fields, query, searching
 
-from trigram_index.base import metadata
-from trigram_index.base.errors import TrigramError
+from trigram_index import fields as metadata
+from trigram_index.base.errors import LimitError, TrigramError
 from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.budget import spend
 from trigram_index.engine.labels import LabelColumn
@@ -21,7 +21,6 @@ from whoosh_trigram.metadata import DATE, FILE_NAME, PREFIX, seconds_of, word_pa
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.columns import COLUMN_PREFIX, kept_columns, kept_labels
 from whoosh_trigram.query.phrases import Phrase
-from whoosh_trigram.query.syntax import LimitError
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf

@@ -12,7 +12,7 @@ from trigram_index.engine.phrases import Runs, counted, near, phrase_runs
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.equivalents import unified
 from whoosh_trigram.query.base import ArrayQuery, Scoped
-from whoosh_trigram.query.lookups import FieldLookups
+from whoosh_trigram.query.expansion import FieldLookups
 from whoosh_trigram.query.patterns import Slot, matching_terms
 from whoosh_trigram.query.view import View, view_of
 

@@ -28,8 +28,8 @@ from trigram_index.text.stop_words import stop_word_languages
 from trigram_index.text.words import fold
 from whoosh_trigram.analysis.chain import Chain, Languages
 from whoosh_trigram.query.base import ArrayQuery
-from whoosh_trigram.query.evaluation import evaluate
-from whoosh_trigram.query.lookups import FieldLookups, Word
+from whoosh_trigram.query.evaluator import evaluate
+from whoosh_trigram.query.expansion import FieldLookups, Word
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import with_proximity

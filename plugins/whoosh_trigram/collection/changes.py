@@ -1,0 +1,226 @@
+"""What a run does to the index's documents, and its account of that."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+from whoosh import fields
+
+from trigram_index.engine.labels import LabelList
+from whoosh_trigram.codec.drafts import CORRECTED, KEPT_TAGS, MARGINS
+from whoosh_trigram.collection import documents
+from whoosh_trigram.collection.documents import Catalogue, Indexed, kept_field
+from whoosh_trigram.collection.identity import part_of
+from whoosh_trigram.collection.metadata import inferred_metadata
+from whoosh_trigram.collection.tracker import Arrival, Matching, near_successors
+from whoosh_trigram.metadata import DATE, UTC_OFFSET
+from whoosh_trigram.origins import kept_tags, supplied_values
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.schema import ORIGIN
+from whoosh_trigram.search.searcher import Searcher
+from whoosh_trigram.writer.categories import set_categories
+from whoosh_trigram.writer.writer import Writer
+
+_DATES = DATE, UTC_OFFSET
+
+
+@dataclass
+class Summary:
+    """Counts of documents, except that `skipped` counts bad files and records.
+
+    `notes` say what became of users' corrections and of reclassification, where that isn't plain.
+    """
+
+    added: int = 0
+    updated: int = 0
+    retagged: int = 0
+    unchanged: int = 0
+    deleted: int = 0
+    skipped: int = 0
+    moved: int = 0
+    notes: list[str] = field(default_factory=list, compare=False)
+
+
+class Changes:
+    """Puts documents in the writer and takes them out. With `retag`, all get their tags afresh."""
+
+    def __init__(
+        self, writer: Writer, searcher: Searcher, catalogue: Catalogue, retag: bool
+    ) -> None:
+        self.writer, self.view, self.catalogue = writer, view_of(searcher), catalogue
+        self.summary = Summary()
+        self._searcher, self._retag = searcher, retag
+        self._gains_metadata = DATE not in writer.schema
+        self._deleted: set[int] = set()
+        self._kept: set[int] = set()  # those that were read again, and are the same
+        self._redated: dict[int, list[object]] = {}  # the values of `_DATES`, by document number
+
+    def add_fields(self, kept_columns: Iterable[str]) -> None:
+        kept = {kept_field(column): fields.STORED() for column in kept_columns}
+        for name, kind in [*documents.new_schema().items(), *kept.items()]:
+            if name not in self.writer.schema:
+                self.writer.add_field(name, kind)
+
+    def live(self, id: str) -> Indexed | None:
+        one = self.catalogue.with_id(id)
+        return None if one is None or one.number in self._deleted else one
+
+    def put(self, arrival: Arrival, old: Indexed | None, twin: Indexed | None) -> None:
+        """`old` had its address. It keeps the tags of a `twin`, which had the same content."""
+        entry, document, digest, metadata = arrival
+        if old is None:
+            self.summary.added += 1
+        else:
+            same = old.digest == digest
+            if same and old.path == entry.path:
+                self._kept.add(old.number)
+                if self._updated_in_place(old.number, metadata):
+                    return
+                self.summary.retagged += self._retag
+            else:
+                self.summary.moved += same
+                self.summary.updated += not same
+            self._delete(old)
+            twin = old if same else twin
+        tags = self.view.tag_fields
+        values: dict[str, object] = {
+            documents.ID: document.id, documents.SOURCE: entry.name, documents.DIGEST: digest,
+            documents.TITLE: document.title, documents.BODY: document.text,
+            tags.language: document.language, tags.category: document.categories,
+            **{name: value for name, value in metadata.items() if value is not None},
+        }  # fmt: skip
+        if document.margins:
+            values[documents.MARGINS] = values[MARGINS] = document.margins
+        if document.fields:
+            values |= {kept_field(name): value for name, value in document.fields.items()}
+        if twin is not None and not self._retag:
+            values[KEPT_TAGS] = kept_tags(self._searcher.stored_fields(twin.number))
+        self.writer.add_document(**values)
+
+    def drop(self, leaving: Iterable[Indexed]) -> None:
+        """Those of some documents that were neither replaced nor read again as they are."""
+        for one in leaving:
+            if one.number not in self._deleted and one.number not in self._kept:
+                self._delete(one)
+                self.summary.deleted += 1
+
+    def finish(self, matching: Matching, unchanged: int) -> bool:
+        """Whether anything has changed. `unchanged` counts the documents that weren't read."""
+        touched = self._deleted | self._kept
+        if self._redated:
+            dates = dict(zip(_DATES, np.array(list(self._redated.values()), float).T, strict=True))
+            self.writer.set_columns(np.array(list(self._redated)), {}, dates)
+        if self._retag or self._gains_metadata:
+            self._add_again()
+        if self._retag and self.view.size:
+            self._note_undone()
+        if not self._retag:
+            self.summary.unchanged = len(self._kept) + unchanged
+        recorrected = False
+        if not touched.isdisjoint(self.view.corrections):
+            recorrected = self._carry_corrections(touched, matching)
+        edits = self._deleted or self._redated or self.summary.added or recorrected
+        return bool(edits) or self._retag or self._gains_metadata or self.writer.renews
+
+    def _carry_corrections(self, touched: set[int], matching: Matching) -> bool:
+        """Move the corrections of the `touched` documents. Say whether any has changed."""
+        old, corrections = self.view, self.view.corrections
+        self.writer.show_added()
+        with self.writer.searcher() as searcher:
+            new = view_of(searcher)
+            corrected, successors = sorted(touched & corrections.keys()), matching.successors
+            heirs = {
+                n: _number(new, successors.get(n) if self._has_address(n) else self._id(n))
+                for n in corrected
+            }
+            near: dict[int, int] = {}
+            if None in heirs.values():
+                gone = [n for n in sorted(touched - successors.keys()) if self._has_address(n)]
+                arrived = [n for id in matching.new_ids if (n := _number(new, id)) is not None]
+                near = near_successors(old, gone, new, arrived)
+            for number in (n for n in corrected if heirs[n] is None):
+                self._note_correction(number, near.get(number), new)
+            # A document that was left in place may now be another one, such as an equal row.
+            stayed = (_number(new, self._id(n)) for n in corrected if n in self._kept)
+            wanted: dict[int | None, LabelList | None] = dict.fromkeys(stayed)
+            wanted |= {heir: tuple(corrections[n]) for n, heir in (heirs | near).items()}
+            held = {number: tuple(names) for number, names in new.corrections.items()}
+            changes = {n: to for n, to in wanted.items() if n is not None and held.get(n) != to}
+            if changes:
+                set_categories(self.writer, new, {}, changes, {})
+        return bool(changes)
+
+    def _note_correction(self, number: int, heir: int | None, new: View) -> None:
+        names = ", ".join(self.view.corrections[number]) or "no category"
+        if heir is None:
+            note = f"the document is gone, and with it its correction ({names})"
+        else:
+            id = new.stored(documents.ID, heir)
+            note = f"its correction ({names}) went to {id}, which is nearly the same"
+        self.summary.notes.append(f"{self._id(number)}: {note}")
+
+    def _note_undone(self) -> None:
+        origins = self.view.snapshot.labels(ORIGIN)
+        moves = [term for term in origins.names if term.startswith("neighbors:")]
+        if count := np.count_nonzero(self.view.labelled(ORIGIN, moves) & self.view.snapshot.live):
+            self.summary.notes.append(
+                f"tagging afresh undid reclassify, which had moved {count} of the documents; "
+                "run it again"
+            )
+
+    def _add_again(self) -> None:
+        """The documents that were not replaced: to tag them afresh, or to give them metadata."""
+        for one in self.catalogue.all():
+            if one.number not in self._deleted:
+                stored = self._searcher.stored_fields(one.number)
+                values = supplied_values(stored, self.view.tag_fields)
+                if self._gains_metadata:
+                    values |= inferred_metadata(self.writer.schema, stored)
+                if not self._retag:
+                    values[KEPT_TAGS] = kept_tags(stored)
+                values |= {documents.DIGEST: one.digest, MARGINS: values.get(documents.MARGINS, ())}
+                values[CORRECTED] = self.view.corrections.get(one.number)
+                self._delete(one)
+                self.writer.add_document(**values)
+                self.summary.retagged += self._retag
+
+    def _updated_in_place(self, number: int, metadata: dict[str, object]) -> bool:
+        """Whether a document has this metadata, or needed only a new date, as in a touched file."""
+        held = {name: self.view.stored(name, number) for name in metadata}
+        differing = {
+            name for name, value in metadata.items() if held[name] not in (value, value or [])
+        }
+        if not differing:
+            return not self._gains_metadata
+        if (
+            self._retag
+            or self._gains_metadata
+            or self._rules_read_metadata
+            or differing - {*_DATES}
+        ):
+            return False
+        self._redated[number] = [metadata[name] for name in _DATES]
+        return True
+
+    @cached_property
+    def _rules_read_metadata(self) -> bool:
+        rules = self.writer.recipe.tagger().rules
+        return rules is not None and bool(rules.fields)
+
+    def _delete(self, one: Indexed) -> None:
+        self._deleted.add(one.number)
+        self.writer.delete_document(one.number)
+
+    def _id(self, number: int) -> str:
+        return str(self.view.stored(documents.ID, number))
+
+    def _has_address(self, number: int) -> bool:
+        """Whether a document's id is only its place."""
+        return part_of(self._id(number), self.catalogue.at(number).path) is not None
+
+
+def _number(view: View, id: str | None) -> int | None:
+    if not (id and view.size):
+        return None
+    return next(iter(view.term(documents.ID, id.encode()).documents.tolist()), None)

@@ -1,0 +1,133 @@
+"""The schema of an index of files, and its documents by id and by file.
+
+A document's file and digest are fields, so they can't fall out of step with it.
+"""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from typing import NamedTuple, cast
+
+import numpy as np
+from whoosh import columns, fields
+
+from trigram_index.base.document import Document
+from trigram_index.engine.lexicon import Terms
+from trigram_index.engine.postings import POSITION_BITS
+from trigram_index.engine.term_sets import TermSet
+from trigram_index.readers.walk.paths import printable_path, system_path
+from whoosh_trigram.codec.values import COLUMN
+from whoosh_trigram.metadata import PREFIX, STORED_FIELDS, metadata_fields
+from whoosh_trigram.query.columns import COLUMN_PREFIX
+from whoosh_trigram.query.view import View
+from whoosh_trigram.schema import (
+    CATEGORY,
+    CONFIDENCES,
+    LANGUAGE,
+    ORIGIN,
+    SPELLINGS_PREFIX,
+    TaggedText,
+)
+
+ID, TITLE, BODY, SOURCE, DIGEST, MARGINS = "id", "title", "body", "source_file", "digest", "margins"
+MAIL = PREFIX + "mail"  # the key of a message or an attachment: see `identity.MailKeys`
+OWN_FIELDS = {
+    MAIL, ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,
+    SPELLINGS_PREFIX + TITLE, SPELLINGS_PREFIX + BODY, *CONFIDENCES, *STORED_FIELDS,
+}  # fmt: skip
+_DIGEST_BYTES = 12
+_TITLE_BOOST = 2.0
+
+
+class Indexed(NamedTuple):
+    """A document in the index."""
+
+    number: int
+    path: str  # of its file; empty if another program added it
+    digest: bytes
+
+
+def new_schema() -> fields.Schema:
+    return fields.Schema(
+        **{
+            ID: fields.ID(stored=True, unique=True),
+            TITLE: TaggedText(stored=True, field_boost=_TITLE_BOOST),
+            BODY: TaggedText(stored=True),
+            SOURCE: fields.ID(stored=True),
+            DIGEST: fields.COLUMN(columns.FixedBytesColumn(_DIGEST_BYTES)),
+            MARGINS: fields.STORED(),
+            MAIL: fields.ID(stored=True),
+            **metadata_fields(),
+        }
+    )
+
+
+def kept_field(column: str) -> str:
+    """The stored field for a column that is kept. Whoosh allows no space or leading underscore."""
+    name = "_".join(column.split()).lstrip("_")
+    return COLUMN_PREFIX + name if not name or name in OWN_FIELDS else name
+
+
+def digest_of(document: Document) -> bytes:
+    """Of the content. The date and the like are left out: they change without it."""
+    digest = hashlib.sha256(document.text.encode(errors="surrogatepass"))
+    digest.update(json.dumps(document[2:7]).encode())
+    return digest.digest()[:_DIGEST_BYTES]
+
+
+def titled_text(view: View, number: int) -> str:
+    return "\n".join(str(view.stored(name, number) or "") for name in (TITLE, BODY))
+
+
+class Catalogue:
+    """The documents of the last commit. It reads only those that it is asked for.
+
+    `counts` has the number from each file.
+    """
+
+    def __init__(self, view: View) -> None:
+        self.view, self._paths = view, [""]
+        self._files = np.zeros(view.size, np.int32)  # each document's place in `_paths`
+        ranges = view.snapshot.terms(SOURCE).ranges(b"", None)
+        terms, ranks = Terms.joined([terms for terms, _ in ranges]).ranked()
+        starts, occurrences = TermSet.joined([table for _, table in ranges]).inverted()
+        self._files[occurrences >> POSITION_BITS] = ranks.repeat(np.diff(starts)) + 1
+        self._paths += (system_path(key.decode()) for key in terms.keys.to_list())
+        counts = np.bincount(self._files[view.snapshot.live]).tolist()
+        self.counts = {path: n for path, n in zip(self._paths, counts, strict=False) if path and n}
+        self._by_file: dict[str, list[Indexed]] = {}
+        self._known: dict[int, Indexed] = {}
+
+    def with_id(self, id: str) -> Indexed | None:
+        if not self.view.size:
+            return None
+        numbers = self.view.term(ID, id.encode()).documents
+        return self.at(int(numbers[0])) if len(numbers) else None
+
+    def with_id_prefix(self, prefix: str) -> list[Indexed]:
+        # No byte of UTF-8 is 0xff, so this range has exactly the ids that start so.
+        ranges = self.view.snapshot.terms(ID).ranges(prefix.encode(), prefix.encode() + b"\xff")
+        ids = (key.decode() for terms, _ in ranges for key in terms.keys.to_list())
+        return list(filter(None, map(self.with_id, ids)))
+
+    def from_file(self, path: str) -> list[Indexed]:
+        if path not in self.counts:
+            return []
+        if path not in self._by_file:
+            numbers = self.view.term(SOURCE, printable_path(path).encode()).documents
+            self._by_file[path] = list(map(self.at, numbers.tolist()))
+        return self._by_file[path]
+
+    def texts(self, path: str) -> Iterator[str]:
+        """The title and text of each document of a file."""
+        for one in self.from_file(path):
+            yield titled_text(self.view, one.number)
+
+    def all(self) -> Iterator[Indexed]:
+        return map(self.at, np.flatnonzero(self.view.snapshot.live).tolist())
+
+    def at(self, number: int) -> Indexed:
+        if number not in self._known:
+            digest = cast(bytes | None, self.view.value(DIGEST + COLUMN, number))
+            self._known[number] = Indexed(number, self._paths[self._files[number]], digest or b"")
+        return self._known[number]

@@ -1,0 +1,239 @@
+"""When two documents are the same one. Corrections, removals and the page's forms all go by this.
+
+An id such as ``box.mbox#3`` is an address, and it shifts.
+
+    A record with an id       is the same if it has that id
+    A message                 its Message-ID, sender and date; without one, its content for the ID
+    An attachment, a member   the same parent and name
+    A record with no id       the same content, within its file
+    A file                    the same path, unless `moves` finds that it has gone elsewhere
+
+Only a document whose file was read again or has gone can be matched, and its own file is tried
+first. So a copy never takes anything from an original that is still there.
+"""
+
+import hashlib
+import re
+from collections import deque
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple, cast
+
+import numpy as np
+from whoosh import searching
+
+from trigram_index.base.document import Document
+from trigram_index.base.errors import TrigramError
+from trigram_index.readers.walk.paths import printable_path, system_path
+from whoosh_trigram.codec.values import COLUMN
+from whoosh_trigram.collection.documents import BODY, DIGEST, ID, MAIL, SOURCE, TITLE, Indexed
+from whoosh_trigram.collection.similarity import NEARLY_THE_SAME, similarities, sketch
+from whoosh_trigram.metadata import DATE, SENDER
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.schema import TaggedText
+from whoosh_trigram.search.find import document_number, id_field
+
+_POSITION = re.compile(r"#(\d+)(?=#|$)")
+# A mail key's first letter says whether the message has a Message-ID.
+_WITH_ID, _WITHOUT_ID = "i", "c"
+
+
+class GoneError(TrigramError):
+    """The document that a user saw is no longer in the index."""
+
+
+class Identity(NamedTuple):
+    """What tells apart the documents that have no id of their own. It holds none of their text."""
+
+    path: str  # of its file
+    part: str  # what follows the path in its id
+    text: str  # a digest, as are the next three
+    title: str | None = None  # None in a removal from format 2
+    mail: str = ""  # see `MailKeys`
+    details: str = ""  # its sender, and the other columns of a row
+    date: float | None = None
+    missing: bool = False  # It was removed, and its file no longer has it either.
+
+    @property
+    def id(self) -> str:
+        return printable_path(self.path) + self.part
+
+    @property
+    def name(self) -> str:
+        """Its part without the numbers of rows and messages."""
+        return _POSITION.sub("#", self.part)
+
+
+def part_of(id: str, path: str) -> str | None:
+    """What follows a file's path in an id, or None if the id is a record's own."""
+    name = printable_path(path)
+    return id[len(name) :] if path and f"{id}#".startswith(f"{name}#") else None
+
+
+def identify(
+    path: str, part: str, text: str, title: str, digest: bytes, values: Mapping[str, object]
+) -> Identity:
+    """`values` are those of its metadata fields."""
+    details = text_digest(digest.hex(), str(values[SENDER] or ""))[:8]
+    date = cast(float | None, values[DATE])
+    return Identity(
+        path,
+        part,
+        text_digest(text),
+        text_digest(title)[:8],
+        str(values[MAIL] or ""),
+        details,
+        date,
+    )
+
+
+def identify_indexed(view: View, one: Indexed) -> Identity | None:
+    """None for a record with an id of its own."""
+    if (part := part_of(str(view.stored(ID, one.number)), one.path)) is None:
+        return None
+    values = {name: view.stored(name, one.number) for name in (BODY, TITLE, MAIL, SENDER, DATE)}
+    text, title = (str(values[name] or "") for name in (BODY, TITLE))
+    return identify(one.path, part, text, title, one.digest, values)
+
+
+class MailKeys:
+    """Gives each message and attachment of one file, in order, a key that it has in any file."""
+
+    def __init__(self) -> None:
+        self._prefix = self._key = ""
+
+    def __call__(self, document: Document) -> str | None:
+        if self._key and document.id.startswith(self._prefix):
+            part = document.id[len(self._prefix) - 1 :]
+            name = _POSITION.sub("#", part)
+            content = document.titled_text if name != part else ""
+            return self._key[0] + text_digest(self._key, name, content)[:16]
+        if document.type != "eml":
+            return None
+        date = document.stated_date
+        known = document.message_id or document.titled_text, document.sender, str(date)
+        self._prefix = f"{document.id}#"
+        self._key = (_WITH_ID if document.message_id else _WITHOUT_ID) + text_digest(*known)[:16]
+        return self._key
+
+
+def text_digest(*texts: str) -> str:
+    return hashlib.sha256("\0".join(texts).encode(errors="surrogatepass")).hexdigest()[:24]
+
+
+class _Step(NamedTuple):
+    """Pairs documents that have equal keys, given each one and the text of the one before it."""
+
+    key: Callable[[Identity, str], Hashable | None]
+    allows: Callable[[Identity, Identity], bool] = lambda old, new: True
+
+
+def match(
+    old: Sequence[Identity], new: Sequence[Identity], same_bytes: Collection[str]
+) -> dict[int, int]:
+    """For each new document that is an old one, by their places in the two lists.
+
+    The old ones have the paths that their files have now. `same_bytes` are the files that were read
+    again without having changed, where a position can be trusted.
+    """
+
+    def place(one: Identity, _: str) -> tuple[str, str] | None:
+        return (one.path, one.part) if one.path in same_bytes and not one.missing else None
+
+    def content(one: Identity) -> tuple[object, ...]:
+        return one.path, one.name, one.text, one.title, one.mail
+
+    steps = (
+        _Step(place, lambda old, new: old.text == new.text),
+        # Rows with the same content are told apart by their other columns and their neighbours.
+        _Step(lambda one, before: (content(one), one.details, one.date, before)),
+        _Step(lambda one, _: (content(one), one.details, one.date)),
+        _Step(lambda one, before: (content(one), one.details, before)),
+        _Step(lambda one, _: (content(one), one.details)),
+        _Step(lambda one, _: content(one)),
+        _Step(lambda one, _: (one.path, one.mail) if one.mail else None),
+        _Step(lambda one, _: one.mail or None),
+        # Before format 3, mail had no keys and removals had no titles.
+        _Step(
+            lambda one, _: (one.path, one.name, one.text),
+            lambda old, new: not old.mail and old.title in (None, new.title),
+        ),
+        _Step(lambda one, _: (one.path, one.part) if one.part == one.name else None, _same_letter),
+        _Step(place),
+        _Step(lambda one, _: None if one.part or one.mail else (one.text, one.title)),
+    )
+    left, arrived, pairs = _in_order(old), _in_order(new), dict[int, int]()
+    for step in steps:
+        waiting: dict[Hashable, deque[int]] = {}
+        for n, before in left.items() if arrived else ():
+            if (key := step.key(old[n], before)) is not None:
+                waiting.setdefault(key, deque()).append(n)
+        for n, before in list(arrived.items()) if waiting else ():
+            alike = waiting.get(step.key(new[n], before))
+            if alike and step.allows(old[alike[0]], new[n]):
+                pairs[n] = alike.popleft()
+                del left[pairs[n]], arrived[n]
+    return pairs
+
+
+def _same_letter(old: Identity, new: Identity) -> bool:
+    """With no Message-ID to say otherwise, a message that is a file goes by its path."""
+    return not old.mail or _WITH_ID not in (old.mail[:1], new.mail[:1])
+
+
+def _in_order(documents: Sequence[Identity]) -> dict[int, str]:
+    """Their places in the list, in the order of their files, each with the text before it."""
+
+    def order(n: int) -> tuple[object, ...]:
+        one = documents[n]
+        return one.missing, one.path, one.name, list(map(int, _POSITION.findall(one.part)))
+
+    places = sorted(range(len(documents)), key=order)
+    return dict(zip(places, ["", *(documents[n].text for n in places)], strict=False))
+
+
+def close_pairs(
+    gone: Sequence[str], new: Sequence[str], wanted: Collection[int]
+) -> Iterator[tuple[int, int]]:
+    """The `wanted` gone texts and the new ones that are each other's only close match."""
+    olds, news = (np.array(list(map(sketch, texts))) for texts in (gone, new))
+    for n in wanted if new else ():
+        close = np.flatnonzero(similarities(olds[n], news) >= NEARLY_THE_SAME)
+        if len(close) == 1 and (similarities(news[close[0]], olds) >= NEARLY_THE_SAME).sum() == 1:
+            yield n, int(close[0])
+
+
+def identity_of(searcher: searching.Searcher, number: int) -> str:
+    """A token for a document as a user sees it, which `locate` finds again as rows shift."""
+    view = view_of(searcher)
+    if DIGEST in view.schema:
+        one = identify_indexed(view, _indexed(view, number))
+        return "" if one is None else f"{one.text}{one.title}{one.mail}.{one.details}"
+    if id_field(view.schema) is not None:
+        return ""
+    texts = (name for name, field in view.schema.items() if isinstance(field, TaggedText))
+    return text_digest(*(str(view.stored(name, number)) for name in texts))
+
+
+def locate(searcher: searching.Searcher, id: str, token: str) -> int:
+    """The number of the document that had an id and a token. Raises `GoneError`."""
+    view, number = view_of(searcher), document_number(searcher, id)
+    if number is not None and identity_of(searcher, number) == token:
+        return number
+    content, nearest = token.partition(".")[0], None
+    for position in _POSITION.finditer(id) if DIGEST in view.schema and token else ():
+        names = (id[:at] for at in range(position.start() + 1) if id[at] == "#")
+        for n in (n for name in names for n in view.term(SOURCE, name.encode()).documents.tolist()):
+            if _POSITION.sub("#", str(view.stored(ID, n))) == _POSITION.sub("#", id):
+                found = identity_of(searcher, n)
+                if found == token:
+                    return int(n)
+                if nearest is None and found.partition(".")[0] == content:
+                    nearest = int(n)
+    if nearest is None:
+        raise GoneError(f"the document that was {id!r} has changed or gone")
+    return nearest
+
+
+def _indexed(view: View, number: int) -> Indexed:
+    path = system_path(str(view.stored(SOURCE, number) or ""))
+    return Indexed(number, path, cast(bytes | None, view.value(DIGEST + COLUMN, number)) or b"")

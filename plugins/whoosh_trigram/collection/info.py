@@ -1,0 +1,109 @@
+"""What an index holds, where that came from, and how it is tagged."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from trigram_index.base.types import StrPath
+from trigram_index.readers.walk.paths import STANDARD_INPUT, lineage, printable_path
+from whoosh_trigram.collection.documents import DIGEST, MAIL, Catalogue
+from whoosh_trigram.collection.ledger import Ledger
+from whoosh_trigram.index import TaggedIndex, open_dir
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.schema import LanguageStopFilter, tagged_fields
+from whoosh_trigram.settings import OPTIONS, Recipe
+
+
+def info(folder: StrPath) -> dict[str, Any]:
+    """Describe the index in a folder, as plain data. It never writes, and waits for no writer.
+
+    The keys are `documents`, `corrections`, `bytes`, `segments`, `fields`, `languages` and
+    `categories` (counts, largest first), `model`, `rules`, `options` (those that aren't at their
+    default), `sources` and `removed`. A document counts for the innermost source that it lies in.
+    """
+    ix = open_dir(folder, readonly=True)
+    with ix.searcher() as searcher:
+        view = view_of(searcher)
+        recipe = Recipe.of(ix.storage, view.schema)
+        tagger = recipe.tagger() if recipe.options["model"] or recipe.options["rules"] else None
+        model = tagger and tagger.model
+        return {
+            "documents": int(searcher.doc_count()),
+            "corrections": len(view.corrections),
+            "bytes": _size(folder),
+            "segments": len(view.snapshot.segments),
+            "fields": [name for name in view.schema.stored_names() if name != MAIL],
+            "languages": _counts(view, view.tag_fields.language),
+            "categories": _counts(view, view.tag_fields.category),
+            "model": {
+                "kind": type(model).__name__,
+                "categories": list(model.categories),
+                "languages": list(model.languages),
+                "bytes": len(recipe.copies["model"]),
+            }
+            if model
+            else None,
+            "rules": list(tagger.rules.names) if tagger and tagger.rules else [],
+            "options": _options(recipe, view),
+            **(_sources(ix, view) if DIGEST in view.schema else {"sources": [], "removed": []}),
+        }
+
+
+def _size(folder: StrPath) -> int:
+    total = 0
+    for file in list(os.scandir(folder)):
+        with suppress(FileNotFoundError):  # A writer may have just merged it away.
+            total += file.stat().st_size if file.is_file() else 0
+    return total
+
+
+def _counts(view: View, field: str) -> dict[str, int]:
+    if not view.size:
+        return {}
+    live = np.flatnonzero(view.snapshot.live).astype(np.int32)
+    counts = view.snapshot.labels(field).counts(live)
+    named = [(name, count) for name, count in counts.items() if name is not None]
+    return dict(sorted(named, key=lambda pair: (-pair[1], pair[0])))
+
+
+def _options(recipe: Recipe, view: View) -> dict[str, object]:
+    options: dict[str, object] = {
+        name: "custom" if name in recipe.copies else value
+        for name, value in recipe.options.items()
+        if name not in ("rules", "model") and value != OPTIONS[name]
+    }
+    for part in (part for name in tagged_fields(view.schema) for part in view.schema[name].parts):
+        if isinstance(part, LanguageStopFilter):
+            lists = {"stop_words": part.replace, "extra_stop_words": part.extend}
+            options |= {name: sorted(words) for name, words in lists.items() if words}
+    return options
+
+
+def _sources(ix: TaggedIndex, view: View) -> dict[str, object]:
+    ledger = Ledger(ix)
+    roots, files, documents = ledger.sources, Counter[str](), Counter[str]()
+    for path, count in Catalogue(view).counts.items():
+        # Standard input, and a file whose source is forgotten, stand for themselves.
+        root = next((root for root in lineage(path) if root in roots), path)
+        files[root] += 1
+        documents[root] += count
+    sources = []
+    for root in sorted(roots | documents.keys()):
+        options = {name: one for name, one in ledger.selection.options.get(root, {}).items() if one}
+        if patterns := ledger.selection.exclusions.get(root):
+            options["exclude"] = sorted(patterns)
+        sources.append(
+            {
+                "path": printable_path(root),
+                "missing": root != STANDARD_INPUT and not os.path.exists(root),
+                "files": files[root],
+                "documents": documents[root],
+                "options": options,
+            }
+        )
+    paths = sorted(path for path in ledger.removals.paths if not roots.isdisjoint(lineage(path)))
+    ids = ledger.removals.document_ids
+    return {"sources": sources, "removed": [*map(printable_path, paths), *ids]}

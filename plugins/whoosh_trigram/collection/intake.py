@@ -1,0 +1,190 @@
+"""Carrying out a plan: reading its files, and settling which document has which id."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable
+from concurrent.futures import Executor
+
+from trigram_index.base.document import Document
+from trigram_index.base.errors import EmptyFileError, PassedOver, ReadError, UnclearDates
+from trigram_index.base.types import Progress
+from trigram_index.readers.sources import OnError, read_entries, repeated_id
+from trigram_index.readers.walk.folders import Entry
+from trigram_index.readers.walk.paths import lineage, printable_path
+from whoosh_trigram.collection import fates
+from whoosh_trigram.collection.changes import Changes
+from whoosh_trigram.collection.documents import MAIL, Indexed, digest_of
+from whoosh_trigram.collection.identity import MailKeys
+from whoosh_trigram.collection.ledger import FileRecord, Ledger, content_digest, reading_of
+from whoosh_trigram.collection.metadata import metadata_of
+from whoosh_trigram.collection.plan import Plan
+from whoosh_trigram.collection.tracker import Arrival, Tracker
+
+# Nothing but a byte order mark and white space, in any Unicode encoding.
+_BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+")
+
+
+def apply_plan(
+    plan: Plan,
+    ledger: Ledger,
+    changes: Changes,
+    on_error: OnError,
+    workers: Executor | None,
+    progress: Progress | None,
+) -> bool:
+    """Whether there is anything to commit."""
+    options = ledger.selection.options.values()
+    changes.add_fields(name for one in options for name in one.get("keep_columns", ()))
+    intake = _Intake(plan, changes, on_error)
+    for message in plan.messages:
+        intake.skip(message)
+    corrected = any(one.number in changes.view.corrections for one in intake.candidates)
+    tracker = Tracker(changes.view, ledger, corrected)
+    loaded: dict[str, tuple[str, bool]] = {}  # each file's digest, and whether it is blank
+
+    def on_load(entry: Entry, data: bytes) -> None:
+        loaded[entry.path] = content_digest(data), bool(_BLANK.fullmatch(data))
+
+    read: dict[str, Entry] = {}
+    for entry, contents in read_entries(plan.read, workers, progress, on_load):
+        record = ledger.files.get(plan.origins.get(entry.path, ""))
+        blank = entry.stamp and loaded.get(entry.path, ("", False))[1]
+        if blank and intake.held(entry) and (record is None or record.size != entry.size):
+            contents = [EmptyFileError(f"{entry.name}: is empty", entry.name)]
+        if intake.take_file(entry, contents, tracker) and entry.stamp and entry.path in loaded:
+            read[entry.path] = entry
+
+    places = dict.fromkeys(plan.dropped, "") | {old: new for new, old in plan.origins.items()}
+    before = {path: ledger.files.get(plan.origins.get(path, "")) for path in read}
+    same_bytes = {path for path, one in before.items() if one and one.content == loaded[path][0]}
+    old = [*intake.leaving, *(one for entry in read.values() for one in intake.held(entry))]
+    matching = tracker.match(dict.fromkeys(old), places, read, same_bytes)
+    intake.finish(matching.released)
+    # Of a file with a bad record, what is missing stays, unless it was found under another id.
+    changes.drop([*intake.leaving, *map(changes.catalogue.at, matching.successors)])
+    counts = changes.catalogue.counts
+    changed = changes.finish(matching, sum(counts.get(path, 0) for path in plan.unchanged))
+
+    for path in (*plan.dropped, *plan.removed, *(plan.origins.get(path, "") for path in read)):
+        ledger.files.pop(path, None)
+    ledger.files |= {path: record for path, record in plan.removed.items() if record}
+    for path, entry in read.items():
+        reading = "" if path in intake.faulty else reading_of(entry)
+        ledger.files[path] = FileRecord(
+            entry.stamp, reading, intake.counts[path], loaded[path][0], entry.inode,
+            entry.real != path,
+        )  # fmt: skip
+    _forget_spent_sources(plan, ledger)
+    purges = plan.prune and changes.writer.has_deletions()
+    return ledger.save() or changed or purges
+
+
+def _forget_spent_sources(plan: Plan, ledger: Ledger) -> None:
+    """Pipes, and places that are no longer sources and have no documents left."""
+    files = (path for path, record in ledger.files.items() if plan.spent and record.documents)
+    used = {root for path in files for root in lineage(path)}
+    for root in (plan.spent - used) | {entry.path for entry in plan.read if not entry.stamp}:
+        ledger.forget(root)
+
+
+class _Intake:
+    """Takes in the files' documents. An id belongs to one file, until that file gives it up."""
+
+    def __init__(self, plan: Plan, changes: Changes, on_error: OnError) -> None:
+        self._plan, self._changes, self._on_error = plan, changes, on_error
+        from_file = changes.catalogue.from_file
+        # The documents that go unless they are read again, in order.
+        self.leaving = dict.fromkeys(one for path in plan.dropped for one in from_file(path))
+        self.candidates = [*self.leaving, *(one for entry in plan.read for one in self.held(entry))]
+        self.counts, self.faulty = Counter[str](), set[str]()  # by file
+        self._twins = {one.digest: one for one in self.candidates}
+        self._ids: set[str] = set()
+        self._waiting: list[Arrival] | None = []  # for an id that its file may yet give up
+
+    def held(self, entry: Entry) -> list[Indexed]:
+        """What the index has from a file."""
+        return self._changes.catalogue.from_file(self._plan.origins.get(entry.path, ""))
+
+    def take_file(
+        self, entry: Entry, contents: Iterable[Document | ReadError], tracker: Tracker
+    ) -> bool:
+        """Whether the index will have the file as it now is."""
+        held, prune, mail_key = self.held(entry), self._plan.prune, MailKeys()
+        spared, emptied, has_documents = set[str | None](), False, False
+        for result in contents:
+            if isinstance(result, Document):
+                has_documents, digest = True, digest_of(result)
+                metadata = metadata_of(result, entry.name)
+                metadata[MAIL] = mail_key(result)
+                if not entry.stamp and result.id.partition("#")[0] == entry.name:
+                    # The next run's first record is not a new version of this one's.
+                    result = result._replace(id=f"{entry.name}#{digest.hex()}")
+                if tracker.admit(arrival := Arrival(entry, result, digest, metadata)):
+                    self._offer(arrival)
+            elif isinstance(result, UnclearDates):
+                self._on_error(result)
+            elif isinstance(result, PassedOver):
+                result.stays = not prune and self._changes.live(result.id or "") is not None
+                if result.stays:
+                    spared.add(result.id)
+                self._on_error(result)
+            elif held and isinstance(result, EmptyFileError) and result.id == entry.name:
+                emptied = True
+            else:
+                spared.add(result.id)
+                self.skip(result, entry)
+        if emptied and not fates.EMPTY.drops(prune):
+            self.skip(fates.EMPTY.message(entry.path, len(held)))
+            return False
+        if prune and has_documents:
+            spared.clear()
+        # A bad record whose id is unknown could be any of the old ones.
+        if None not in spared and (entry.stamp or prune):
+            unsure = {self._changes.catalogue.with_id(id) for id in spared if id}
+            self.leaving.update(dict.fromkeys(one for one in held if one not in unsure))
+        return True
+
+    def finish(self, released: Iterable[Arrival]) -> None:
+        """Once every file is read, take in the documents that waited or were held back."""
+        waiting, self._waiting = self._waiting or [], None
+        for arrival in (*waiting, *released):
+            self._offer(arrival)
+
+    def skip(self, error: ReadError, entry: Entry | None = None) -> None:
+        self._changes.summary.skipped += 1
+        if entry is not None:
+            self.faulty.add(entry.path)
+        self._on_error(error)
+
+    def _offer(self, arrival: Arrival) -> None:
+        entry, document, digest, _ = arrival
+        origin = self._plan.origins.get(entry.path)
+        old = owner = self._changes.live(document.id)
+        if origin != entry.path and document.id.startswith(entry.name):
+            old_id = printable_path(origin or "") + document.id.removeprefix(entry.name)
+            old = self._changes.live(old_id) if origin else None
+        if document.id in self._ids:
+            self.skip(repeated_id(entry, document), entry)
+        elif owner is None or owner.path == origin or self._gives_way(owner, arrival):
+            self._ids.add(document.id)
+            self.counts[entry.path] += 1
+            if old is not None and old.path != origin and old.digest != digest:
+                old = None  # Its own file drops it.
+            self._changes.put(arrival, old, self._twins.get(digest))
+        elif self._waiting is not None:
+            self._waiting.append(arrival)
+        else:
+            name = printable_path(owner.path) or "a document that a program added"
+            if os.path.isabs(owner.path) and not os.path.lexists(owner.path):
+                name += ", which is missing; index that path with --prune to free it"
+            message = f"{entry.name}: the id {document.id!r} belongs to {name}"
+            self.skip(ReadError(message, document.id), entry)
+
+    def _gives_way(self, owner: Indexed, arrival: Arrival) -> bool:
+        """Whether the document of another file that has an id is leaving, or is this one."""
+        if owner in self.leaving:
+            return True
+        # Its file may have been moved and then changed.
+        same = owner.digest == arrival.digest and os.path.isabs(owner.path)
+        return same and self._plan.finder.has_left(owner.path, arrival.entry)

@@ -1,0 +1,174 @@
+"""The record of an index's sources: how each is read, and what each file was when it was read.
+
+How sources are read can't be worked out again, so it is in the index's settings, as deflated JSON::
+
+    {"options": {"/mail": {"encoding": "cp1251"}},
+     "exclusions": {"/mail": {"*.key": []}},
+     "targets": {"/home/ann/mail": ["/mail"]},
+     "removed": {"paths": ["/mail/spam"], "ids": {"t-17": "/mail/t.csv"},
+                 "documents": [["/mail/box", "#3", "9f2c", "e3b0", "i77ac", "5d1e", 1.7e9, false]]}}
+
+What the files were is one of the index's copies (see `settings`). If that is lost, each file is
+read once more::
+
+    {"files": {"/mail/a.txt": ["812 1767 1767", "9f2c", 1, "5be0", "2049:13", false, "", []]}}
+
+`options` and `exclusions` are a `Selection`'s. `targets` has each source as it was spelt, with the
+resolved paths that it has stood for, the latest last. `removed` is a `Removals`, and `files` has
+`FileRecord`s.
+"""
+
+import hashlib
+import json
+import os
+import zlib
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from trigram_index.base.errors import DamagedIndexError
+from trigram_index.readers.fingerprint import readers_fingerprint
+from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.walk.folders import Entry
+from trigram_index.readers.walk.paths import STANDARD_INPUT, system_path
+from trigram_index.readers.walk.selection import Selection
+from whoosh_trigram.collection.identity import Identity
+from whoosh_trigram.collection.removals import Removals
+from whoosh_trigram.index import TaggedIndex
+from whoosh_trigram.settings import copy_name, read_copy, settings_of, write_copy
+from whoosh_trigram.writer.writer import Writer
+
+_CONTENT_DIGITS = 32
+
+
+class FileRecord(NamedTuple):
+    """A file as it was when it was last read."""
+
+    stamp: str
+    reading: str  # `reading_of` it; empty if it has to be read again
+    documents: int
+    content: str  # a digest of its bytes; empty in format 1
+    inode: str
+    linked: bool  # whether it was reached through a link
+    # Only a removed file has these. They stand in for its documents, to know it if it moves.
+    sketch: str = ""
+    mail: Sequence[str] = ()
+
+    @property
+    def size(self) -> int:
+        return int(self.stamp.partition(" ")[0])
+
+    def looks_like(self, stamp: str) -> bool:
+        """Whether the size and the time of writing agree, as they do after a move."""
+        return stamp.split()[:2] == self.stamp.split()[:2]
+
+
+class Ledger:
+    """One that is read from an index, and not from its writer, is not to be saved."""
+
+    def __init__(self, writer: Writer | TaggedIndex) -> None:
+        self._writer, self._saved = writer, dict(settings_of(writer.schema))
+        content: dict[str, Any] = {"files": {}}
+        with suppress(KeyError, DamagedIndexError):
+            content = json.loads(read_copy(writer.storage, self._saved["ledger"]))
+        if "sources" in self._saved:
+            content |= json.loads(zlib.decompress(self._saved["sources"]))
+        else:
+            content = _upgraded(content)
+        self.selection = Selection(content["options"], content["exclusions"])
+        self.targets: dict[str, list[str]] = content["targets"]
+        self.files = {path: FileRecord(*values) for path, values in content["files"].items()}
+        removed = content.get("removed", {})
+        if "records" in removed:
+            removed = _upgraded_removals(removed, self.files)
+        self.removals = Removals(**removed)
+
+    @property
+    def sources(self) -> set[str]:
+        """Where each source led when it was last indexed."""
+        return {roots[-1] for roots in self.targets.values()}
+
+    def forget(self, root: str) -> None:
+        """Stop counting a place as a source. Its exclusions stay, in case its files come back."""
+        self.selection.options.pop(root, None)
+        for spelling, roots in list(self.targets.items()):
+            self.targets[spelling] = [other for other in roots if other != root]
+            if not self.targets[spelling]:
+                del self.targets[spelling]
+
+    def save(self) -> bool:
+        """Put it in the writer's commit, and say whether it changed."""
+        sources = {
+            "options": self.selection.options,
+            "exclusions": self.selection.exclusions,
+            "targets": self.targets,
+            "removed": self.removals.as_data(),
+        }
+        files = json.dumps({"files": self.files}, sort_keys=True).encode()
+        settings = settings_of(self._writer.schema)
+        settings["sources"] = zlib.compress(json.dumps(sources, sort_keys=True).encode())
+        settings["ledger"] = copy_name(self._writer.indexname, "ledger", files)
+        write_copy(self._writer.storage, settings["ledger"], files)
+        return settings != self._saved
+
+
+def content_digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:_CONTENT_DIGITS]
+
+
+def file_digest(path: str) -> str | None:
+    """The `content_digest` of a file, if it can be read."""
+    try:
+        with open(path, "rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:_CONTENT_DIGITS]
+    except OSError:
+        return None
+
+
+def reading_of(entry: Entry) -> str:
+    """A digest of all that decides a file's documents besides its bytes: readers and options."""
+    return _reading_digest(entry.options, readers_fingerprint())
+
+
+@lru_cache(maxsize=64)
+def _reading_digest(options: ReadOptions, readers: str) -> str:
+    reading = {**asdict(options), "include": (), "exclude": (), "follow_links": False}
+    return content_digest(json.dumps([reading, readers], sort_keys=True).encode())[:8]
+
+
+def _upgraded(old: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had all of each source's options, and no record of what read a file."""
+    options, exclusions, files = {}, {}, {}
+    for name, given in old.get("options", {}).items():
+        if name not in ("", STANDARD_INPUT):
+            root = system_path(name)
+            if patterns := given.pop("exclude"):
+                exclusions[root] = {pattern: list[str]() for pattern in patterns}
+            options[root] = {option: value for option, value in given.items() if value}
+    for name, stamp in old.get("stamps", {}).items():
+        path, (*times, _, documents) = system_path(name), stamp.split()
+        linked = _was_linked(path, int(times[2]))
+        files[path] = FileRecord(" ".join(times), "", int(documents), "", "", linked)
+    targets = {root: [root] for root in options}
+    return {"options": options, "exclusions": exclusions, "targets": targets, "files": files}
+
+
+def _upgraded_removals(old: dict[str, Any], files: Mapping[str, FileRecord]) -> dict[str, Any]:
+    """Format 2 knew a removed document by its text, and by the version of its file that had it."""
+    ids, documents = {}, []
+    for path, part, own_id, text, version in old["records"]:
+        if own_id:
+            ids[own_id] = path
+        else:
+            missing = path in files and not files[path].looks_like(version)
+            documents.append(Identity(path, part, text, missing=missing))
+    return {"paths": old["paths"], "ids": ids, "documents": documents}
+
+
+def _was_linked(path: str, changed_ns: int) -> bool:
+    """A guess. A link that is newer than the file that was read has most likely replaced it."""
+    if os.path.islink(path):
+        return os.lstat(path).st_ctime_ns <= changed_ns or not os.path.exists(path)
+    return os.path.realpath(path) != path

@@ -1,0 +1,253 @@
+"""What a run has to do: which files to read, which have moved, and whose documents go."""
+
+import os
+import sys
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from trigram_index.base.errors import ReadError, TrigramError
+from trigram_index.base.types import StrPath
+from trigram_index.readers.walk.folders import Entry, entries, stamp_of
+from trigram_index.readers.walk.paths import STANDARD_INPUT, as_given, lineage, resolved
+from whoosh_trigram.collection import fates
+from whoosh_trigram.collection.documents import Catalogue
+from whoosh_trigram.collection.fates import Fate
+from whoosh_trigram.collection.ledger import FileRecord, Ledger, file_digest, reading_of
+from whoosh_trigram.collection.moves import MoveFinder, sketch_of
+from whoosh_trigram.collection.presence import State, Survey
+
+
+class Plan(NamedTuple):
+    read: list[Entry]
+    origins: dict[str, str]  # each of those files' old path, unless another file has its place
+    unchanged: set[str]
+    dropped: list[str]  # the files whose documents go
+    removed: dict[str, FileRecord | None]  # what the ledger should say of removed files
+    spent: set[str]  # places that are no longer sources, once they have no documents
+    messages: list[ReadError]
+    prune: bool
+    finder: MoveFinder
+
+
+class Planner:
+    """It brings the ledger's sources and removals up to date, and changes no document.
+
+    With `refresh`, the run covers all the ledger's sources besides those that are given.
+    """
+
+    def __init__(
+        self,
+        ledger: Ledger,
+        catalogue: Catalogue,
+        sources: Sequence[StrPath],
+        index_folder: str,
+        prune: bool,
+        refresh: bool,
+    ) -> None:
+        self._ledger, self._counts, self._prune = ledger, catalogue.counts, prune
+        self._index_folder, self._survey = index_folder, Survey(index_folder)
+        self._named = set(map(resolved, sources))
+        ledger.removals.lift_named(self._named, ledger.sources)
+        known, self._missing = self._known_sources() if refresh else ([], {})
+        if refresh and not (sources or known or self._missing):
+            raise TrigramError("this index has no files or folders as sources; give one to index")
+        self._sources = [*known, *sources]
+        self._roots = dict.fromkeys(map(resolved, self._sources))
+        self._former_roots = self._retarget(self._sources)
+        self._replaced = self._files_of_former_roots()
+        self._finder = MoveFinder(ledger, catalogue, self._survey, self._replaced)
+
+    def plan(self, changes: Mapping[str, Any]) -> Plan:
+        """`changes` are the reading options that were given."""
+        ledger = self._ledger
+        files, messages, moves = self._walk(changes)
+        removed = self._removed(ledger.files)
+        followed = {new: (old, files[new]) for new, old in moves.items() if old in removed}
+        carried = self._follow_folders(moves)
+        self._follow_removed_files(moves, removed)
+        if carried or followed:  # Options and removals have moved, and they change the walk.
+            files, messages, moves = self._walk(changes)
+        moves |= {new: old for new, (old, _) in followed.items()}
+        ledger.removals.move_documents(moves)
+        files |= {new: entry for new, (_, entry) in followed.items()}
+        out, away = self._removed(files), set(moves.values())
+        origins = {
+            path: moves.get(path, path)
+            for path in files.keys() - out
+            if path in moves or path not in away
+        }
+        wanted = [entry for path, entry in files.items() if path not in out]
+        read = [one for one in wanted if one.path in moves or not self._is_unchanged(one)]
+        dropped = [path for path in moves if path in self._counts and path not in away]
+        dropped += [old for new, old in moves.items() if new in out and old in self._counts]
+        reals, staying = {entry.real for entry in wanted}, Counter[tuple[Fate, str]]()
+        for path in sorted(self._counts.keys() - files.keys() - away):
+            if verdict := self._fate(path, reals, carried):
+                if verdict[0].drops(self._prune):
+                    dropped.append(path)
+                elif verdict[0].cause:
+                    staying[verdict] += self._counts[path]
+        messages += [fate.message(place, count) for (fate, place), count in staying.items()]
+        records: dict[str, FileRecord | None] = {old: None for old, _ in followed.values()}
+        records |= {path: self._removed_record(files[path], moves.get(path, path)) for path in out}
+        spent = {root for root in self._former_roots if root not in ledger.sources}
+        spent |= {root for root in ledger.selection.options if not os.path.exists(root)}
+        unchanged = {entry.path for entry in wanted} - {entry.path for entry in read}
+        return Plan(
+            read, origins, unchanged, dropped, records, spent, messages, self._prune, self._finder
+        )
+
+    def _known_sources(self) -> tuple[list[str], dict[str, str]]:
+        """The sources to walk, as they were spelt, and the spelling of each missing one by root."""
+        present, missing = [], {}
+        for spelling, roots in sorted(self._ledger.targets.items()):
+            if not os.path.exists(spelling):
+                missing[roots[-1]] = spelling
+            elif os.path.isfile(spelling) or os.path.isdir(spelling):  # A pipe is read only once.
+                excluded = self._ledger.selection.exclusion_of(roots[-1])
+                if not excluded or roots[-1] in self._counts or os.path.isdir(spelling):
+                    present.append(spelling)
+        return present, missing
+
+    def _retarget(self, sources: Sequence[StrPath]) -> dict[str, str]:
+        """Record where each source leads. Return the places it led to before, with the new one."""
+        targets, former = self._ledger.targets, dict[str, str]()
+        spellings = {as_given(source): resolved(source) for source in sources}
+        for spelling, roots in targets.items():
+            # After `mv old new; ln -s new old`, the source `old` is the source `new`.
+            if roots[-1] == spelling and spelling not in spellings:
+                root = resolved(spelling)
+                if root != spelling and not self._roots.keys().isdisjoint(lineage(root)):
+                    spellings[spelling] = root
+        for spelling, root in spellings.items():
+            roots = targets.get(spelling, [])
+            if roots and roots[-1] != root:
+                self._ledger.selection.carry(roots[-1], root)
+                self._ledger.removals.move_folder(roots[-1], root, ())
+            targets[spelling] = [*(other for other in roots if other != root), root]
+            former |= dict.fromkeys(targets[spelling][:-1], root)
+        return former
+
+    def _files_of_former_roots(self) -> dict[str, str]:
+        """The files that no source leads to any more, each with the source's new place."""
+        current, replaced = self._ledger.sources, {}
+        for path in self._counts if self._former_roots else ():
+            former = next((root for root in lineage(path) if root in self._former_roots), None)
+            if former is not None and current.isdisjoint(lineage(path)):
+                replaced[path] = self._former_roots[former]
+        return replaced
+
+    def _is_pruned_whole(self, source: StrPath) -> bool:
+        """Whether a source is missing, and this run is only to drop its documents."""
+        if not self._prune or source == STANDARD_INPUT or os.path.exists(source):
+            return False
+        root = resolved(source)
+        return root in self._replaced.values() or any(root in lineage(one) for one in self._counts)
+
+    def _walk(
+        self, changes: Mapping[str, Any]
+    ) -> tuple[dict[str, Entry], list[ReadError], dict[str, str]]:
+        """The files, the messages, and the moves. Removed folders are not entered."""
+        selection, removed = self._ledger.selection, self._ledger.removals.paths
+        selection.give(list(self._roots), changes)
+        sources = [source for source in self._sources if not self._is_pruned_whole(source)]
+        # A removed folder is still walked if a part of it has since become a source.
+        closed = removed - {place for root in self._ledger.sources for place in lineage(root)}
+        listed = list(entries(sources, selection, {self._index_folder, *closed}))
+        files = {one.path: one for one in listed if isinstance(one, Entry)}
+        watched = [
+            path for path in sorted(closed) if self._is_walked(path) and os.path.isfile(path)
+        ]
+        for one in entries(watched, selection):
+            if isinstance(one, Entry) and one.path in closed:
+                files[one.path] = one
+        messages = [one for one in listed if isinstance(one, ReadError)]
+        return files, messages, self._finder.moves(files)
+
+    def _is_walked(self, path: str) -> bool:
+        return not self._roots.keys().isdisjoint(lineage(path))
+
+    def _removed(self, paths: Collection[str]) -> set[str]:
+        removals, sources = self._ledger.removals, self._ledger.sources
+        return (
+            {path for path in paths if removals.covers(path, sources)} if removals.paths else set()
+        )
+
+    def _follow_folders(self, moves: Mapping[str, str]) -> set[str]:
+        """Let options and removals go where their folders went. Return the folders' old paths."""
+        ledger = self._ledger
+        above = {place for path in ledger.removals.paths for place in lineage(path)}
+        gone = {place for place in above if moves and not os.path.lexists(place)}
+        moved = list(self._finder.moved_folders(moves, {*ledger.selection.options, *gone}))
+        taken = {place for path in self._counts if moved for place in lineage(path)}
+        for old_root, new_root in moved:
+            if old_root in ledger.selection.options:
+                ledger.selection.carry(old_root, new_root)
+            if old_root in gone:
+                ledger.removals.move_folder(old_root, new_root, taken)
+        return {root for root, _ in moved}
+
+    def _follow_removed_files(self, moves: Mapping[str, str], removed: Collection[str]) -> None:
+        """A removal goes with its file, and doesn't hold for another file that takes its path."""
+        paths = self._ledger.removals.paths
+        paths -= {*moves, *moves.values()}
+        arrived = {new for new, old in moves.items() if old in removed}
+        paths |= arrived - self._removed(arrived)
+        paths -= self._named
+
+    def _removed_record(self, entry: Entry, old_path: str) -> FileRecord:
+        """A removed file is watched for changes, so that it is known if it moves afterwards."""
+        record = self._ledger.files.get(old_path) or FileRecord("", "", 0, "", "", False)
+        if record.stamp != entry.stamp and record.content != (content := file_digest(entry.path)):
+            record = record._replace(content=content or "", sketch=sketch_of(entry))
+        return record._replace(stamp=entry.stamp, inode=entry.inode, reading="", documents=0)
+
+    def _is_unchanged(self, entry: Entry) -> bool:
+        record = self._ledger.files.get(entry.path)
+        now = entry.stamp, reading_of(entry), self._counts.get(entry.path, 0)
+        if record is None or not entry.stamp or record[:3] != now:
+            return False
+        # Windows gives a file's time of creation in place of its time of change.
+        return sys.platform != "win32" or record.content == file_digest(entry.path)
+
+    def _fate(self, path: str, reals: set[str], moved: set[str]) -> tuple[Fate, str] | None:
+        """For a file that the walk didn't give, with the place that a message should name.
+
+        None if this run doesn't concern it. `moved` are the old paths of folders.
+        """
+        if (root := self._replaced.get(path)) is not None:
+            return fates.DELETED if self._survey.has_files(root) else fates.EMPTY, root
+        if self._is_walked(path):
+            return self._fate_in_source(path, reals)
+        if root := next((root for root in lineage(path) if root in self._missing), None):
+            state = self._survey.presence(path).state
+            if path == root and state is State.GONE:  # It goes as it would from a folder.
+                return fates.DELETED, path
+            fate = fates.OUT_OF_REACH if state is State.UNREADABLE else fates.SOURCE_MISSING
+            return fate, self._missing[root]
+        root = next((root for root in lineage(path) if root in moved), None) if moved else None
+        return (fates.LEFT_BEHIND, root) if root and not os.path.lexists(root) else None
+
+    def _fate_in_source(self, path: str, reals: set[str]) -> tuple[Fate, str]:
+        selection, record = self._ledger.selection, self._ledger.files.get(path)
+        state, place = self._survey.presence(path)
+        was_plain = record is not None and not record.linked
+        if state is State.UNREADABLE:
+            return fates.UNREADABLE, path
+        for name in [path] if was_plain else dict.fromkeys((path, os.path.realpath(path))):
+            if pattern := selection.exclusion_of(name):
+                cause = fates.EXCLUDED.cause.format(pattern=pattern)
+                return fates.EXCLUDED._replace(cause=cause), path
+        if state is State.THERE or not selection.includes(path):
+            return fates.NOT_INCLUDED, path
+        if state is State.EMPTIED:
+            return fates.FOLDER_EMPTIED, place
+        if state is State.DANGLING and not (was_plain and place == path):
+            return fates.DANGLING_LINK, place
+        unfollowed = state is State.BEHIND_LINK and os.path.realpath(path) not in reals
+        if unfollowed and (
+            not record or record.linked or record.looks_like(stamp_of(os.stat(path)))
+        ):
+            return fates.BEHIND_LINK, path
+        return fates.DELETED, path

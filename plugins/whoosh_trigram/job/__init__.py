@@ -1,1 +1,0 @@
-"""The offline job: read words from the postings, decide on categories, and write them back."""

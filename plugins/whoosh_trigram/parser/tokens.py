@@ -1,0 +1,163 @@
+"""From one piece of a query, as it was typed between spaces, to what it asks of tagged fields."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
+
+from whoosh import query
+
+from trigram_index.text.alphabet import is_unspaced
+from trigram_index.text.extras import CAPS, JOINED, PIECE, SIGN, Extra, extras_in
+from whoosh_trigram.analysis.chain import Chain
+from whoosh_trigram.query.expansion import Word
+from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.unspaced import Unspaced
+from whoosh_trigram.query.words import AllWords, AnyOf
+
+# Gothic letters stand in for wildcards while the analyzer splits a pattern into words.
+_WILDCARDS, _STAND_INS = "*?[]", "\U00010347\U00010348\U00010349\U00010346"
+_HIDING, _SHOWING = str.maketrans(_WILDCARDS, _STAND_INS), str.maketrans(_STAND_INS, _WILDCARDS)
+# These part words as a space does, except between digits.
+_PARTING = re.compile(r"[\s,;!?…—–，；、。！？،؛]|\.\.")
+_APOSTROPHE = re.compile("['’ʼ`´]")
+_ELIDED = frozenset(
+    "c d j l m n s t qu jusqu lorsqu puisqu un all dall dell nell sull quest quell".split()  # noqa: SIM905
+)
+_LONGEST_ACRONYM = 5
+
+
+class TokenReader(NamedTuple):
+    fields: Sequence[str]
+    chain: Chain
+    lenient: bool
+    # Whether capitals mark an acronym. They don't in a query that has no small letters.
+    heeds_capitals: bool = False
+
+    def read(self, text: str, boost: float) -> list[query.Query]:
+        """Queries that must all match."""
+        if not self.chain.reads_scan:
+            words = self.chain.query_words(text)
+            pairs = zip(words.spelt, words.folded, strict=True)
+            return [self.words(Word(*pair, boost)) for pair in pairs]
+        extras = extras_in(text)
+        emoji = [
+            one for one in extras if one.kind == SIGN and not one.folded.strip(".+#").isalnum()
+        ]
+        units = [self.words(Word(one.spelt, one.folded, boost, kind=SIGN)) for one in emoji]
+        units += (self._cluster(text[start:end], boost) for start, end in self._clusters(text))
+        grouped = (one for one in extras if one.kind == JOINED and " " in text[one.start : one.end])
+        if (number := next(grouped, None)) is not None:
+            whole = self.words(Word(number.spelt, number.folded, boost))
+            return [AnyOf(self.fields, [whole, query.And(units)], 1.0)]
+        return units
+
+    def words(self, *words: Word) -> AllWords:
+        return AllWords(self.fields, words, lenient=self.lenient)
+
+    def word(self, typed: str, spelt: str, folded: str, boost: float = 1.0) -> Word:
+        acronym = self.heeds_capitals and typed.isupper() and len(typed) <= _LONGEST_ACRONYM
+        return Word(spelt, folded, boost, kind=CAPS if acronym else "")
+
+    def phrase(self, text: str, slop: int, boost: float, wild: bool) -> Phrase | None:
+        words = self.chain.query_words(text.translate(_HIDING) if wild else text)
+        steps = (1, *map(int.__sub__, words.positions[1:], words.positions))
+        slots = [
+            Slot(folded, after=step, spelt=spelt)
+            for spelt, folded, step in zip(*words[:2], steps, strict=False)
+        ]
+        if wild:
+            slots = list(_with_wildcards(slots))
+        elif self.chain.reads_scan and not text.replace(" ", "").isalnum():
+            slots = _with_signs(slots, extras_in(text))
+        return Phrase(self.fields, slots, slop, boost) if slots else None
+
+    def quoted(self, text: str, slop: int, boost: float) -> query.Query | None:
+        """A phrase, also with the words that it has in parts written whole."""
+        # Only a star that begins or ends a phrase is a wildcard, as in a rule.
+        inner = re.sub(r"(?<=.)\*(?=.)|[?\[\]]", " ", text.strip())
+        phrase, whole = self.phrase(inner, slop, boost, "*" in inner), inner
+        joined = [one for one in extras_in(inner) if one.kind == JOINED]
+        for one in sorted(joined, key=lambda one: (-one.start, -one.end)):
+            if whole[: one.end] == inner[: one.end]:
+                whole = whole[: one.start] + one.spelt + whole[one.end :]
+        if phrase is None or whole == inner or not self.chain.reads_scan:
+            return phrase
+        either = AnyOf(self.fields, [phrase, self.phrase(whole, slop, boost, "*" in inner)], 1.0)
+        either.required = True
+        return either
+
+    def _clusters(self, text: str) -> Iterator[tuple[int, int]]:
+        """The spans of the runs of words that belong together, each with the signs around it."""
+        spans, start = self.chain.locate(text, "query").spans.tolist(), 0
+        for (first, end), (following, _) in pairwise(spans):
+            gap, before, after = text[end:following], text[first], text[following]
+            if is_unspaced(before) or is_unspaced(after):
+                apart = bool(gap) or is_unspaced(before) != is_unspaced(after)
+            else:
+                between_digits = len(gap) == 1 and text[end - 1].isdigit() and after.isdigit()
+                apart = gap == " " or (bool(_PARTING.search(gap)) and not between_digits)
+            if apart:
+                yield start, following
+                start = following
+        if spans:
+            yield start, len(text)
+
+    def _cluster(self, text: str, boost: float) -> query.Query:
+        spelt, folded, _ = self.chain.query_words(text)
+        if is_unspaced(folded[0][0]):
+            return Unspaced(self.fields, "".join(folded), boost, self.lenient)
+        extras = extras_in(text)
+        whole = [one for one in extras if (one.first, one.last) == (0, len(folded) - 1)]
+        ways: list[query.Query] = [
+            self.words(Word(one.spelt, one.folded)) for one in whole if one.kind == JOINED
+        ]
+        if len(folded) == 1:
+            for one in whole:
+                if one.kind == SIGN and one.folded.strip(".+#").isalnum():
+                    return self.words(Word(one.spelt, one.folded, boost, kind=SIGN))
+            word = self.word(re.sub(r"\W", "", text), spelt[0], folded[0], boost)
+            if pieces := [Slot(one.folded) for one in extras if one.kind == PIECE]:
+                word = word._replace(elsewhere=Phrase(self.fields, pieces))
+            return self.words(word)
+        if (main := _without_clitic(text, folded)) is not None:
+            ways = ways[:1] if text[:1].isupper() or main == 0 else []
+            return self.words(Word(spelt[main], folded[main], boost, None, next(iter(ways), None)))
+        return AnyOf(self.fields, [self.phrase(text, 1, 1.0, wild=False), *ways], boost)
+
+
+def _without_clitic(text: str, folded: Sequence[str]) -> int | None:
+    """Which of two words is meant in such as ``l'école``, ``landlord's`` or ``İznik'e``."""
+    parts = _APOSTROPHE.split(text.strip("'’"))
+    if len(folded) != 2 or len(parts) != 2:
+        return None
+    if folded[0] in _ELIDED and folded[1] != "s":
+        return 1
+    suffixed = parts[0][:1].isupper() and parts[1][:1].islower() and len(folded[0]) > 2
+    return 0 if folded[1] == "s" or (suffixed and folded[1] != "t") else None
+
+
+def _with_wildcards(slots: Sequence[Slot]) -> Iterator[Slot]:
+    for index, slot in enumerate(slots):
+        pattern, beside = slot.text.translate(_SHOWING), slots[max(index - 1, 0) : index + 2]
+        if pattern == slot.text:
+            yield slot
+        elif pattern != "*" or not any(is_unspaced(other.text[0]) for other in beside):
+            yield replace(
+                slot, text=pattern, wild=True
+            )  # Those scripts match inside a word anyway.
+
+
+def _with_signs(slots: list[Slot], extras: Sequence[Extra]) -> list[Slot]:
+    """An emoji has the position of the word after it."""
+    for one in sorted((one for one in extras if one.kind == SIGN), key=lambda one: -one.start):
+        if one.folded.strip(".+#").isalnum():
+            if one.first == 0 or not one.folded.startswith("."):
+                slots[one.first] = replace(slots[one.first], text=one.folded, sign=True)
+        else:
+            following = slots[one.first : one.first + 1]
+            emoji = Slot(one.folded, after=following[0].after if following else 1, sign=True)
+            slots[one.first : one.first + 1] = [emoji, *(replace(s, after=0) for s in following)]
+    return slots

@@ -1,0 +1,1 @@
+"""Reclassification of an index: words from its postings in, categories out."""

@@ -1,0 +1,127 @@
+"""Why a document has its categories, from the index alone."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from whoosh import searching
+
+from trigram_index.base.errors import TrigramError
+from trigram_index.reclassification.report import Decision, Report
+from whoosh_trigram.metadata import document_from
+from whoosh_trigram.origins import is_guessed, tags_of
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.reclassification.bags import read_bags
+from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, tagged_fields
+from whoosh_trigram.search.find import describe, document_number, number_at_path
+from whoosh_trigram.settings import Recipe
+
+
+def explain(
+    searcher: searching.Searcher, identity: str, *, most_characters: int | None = None
+) -> dict[str, Any]:
+    """Why a document has its categories, as plain data. A file's id may be a relative path.
+
+    Beside what `export` gives, it has the `origins`; the model's `first` answer, with its
+    `first_confidence`; the `category` that the model or the job gives it now, and the `words` that
+    weigh most for that in the model; `first_words`, if the job moved it; and the `rules` that held,
+    each with its tests if the text is stored. With `most_characters`, the words and tests come
+    from only that much of a stored text's start, which bounds the cost; `shortened` says if so.
+    """
+    return _explanation(searcher, number_of(searcher, identity), None, most_characters)
+
+
+def explain_decision(searcher: searching.Searcher, report: Report, number: int) -> dict[str, Any]:
+    """`explain` for what the job has just decided, with its `reasons` and the `neighbors`."""
+
+    def described(other: int) -> dict[str, object]:
+        stored, decided = searcher.stored_fields(other), report.decisions.get(other)
+        tags = tags_of(stored)
+        first, category = tags.model, tags.neighbors or tags.model
+        if not is_guessed(tags):
+            first = category = ", ".join(tags.corrected or tags.supplied)
+        elif decided:
+            category = decided.category or first
+        identity = describe(searcher.schema, stored, other)["id"]
+        return {"id": identity, "first": first, "category": category}
+
+    decision = report.decisions.get(number)
+    explanation = _explanation(searcher, number, decision)
+    explanation.update(reasons=[], neighbors=[])
+    if decision is not None:
+        explanation["reasons"] = [
+            {**reason, "documents": [described(other)["id"] for other in reason["documents"]]}
+            for reason in decision.reasons
+        ]
+        pairs = zip(decision.neighbors.tolist(), decision.similarities.tolist(), strict=True)
+        explanation["neighbors"] = [{**described(n), "similarity": s} for n, s in pairs if n >= 0]
+    return explanation
+
+
+def _explanation(
+    searcher: searching.Searcher,
+    number: int,
+    decision: Decision | None,
+    most_characters: int | None = None,
+) -> dict[str, Any]:
+    view = view_of(searcher)
+    stored, leaf = searcher.stored_fields(number), searcher.reader().leaf_readers()[0][0]
+    tags, tagger = tags_of(stored), Recipe.of(leaf.storage(), view.schema).tagger()
+    kept = view.numbers(FIRST_CONFIDENCE).item(number)
+    first_confidence = None if math.isnan(kept) else kept
+    if decision is not None:
+        moved = decision.category if decision.category != decision.first else None
+        judged = decision.category is not None and decision.confidence is not None
+        confidence = decision.confidence if judged or moved else first_confidence
+        tags = tags._replace(neighbors=moved, category_confidence=confidence)
+    text, category = _text(view, stored, number), tags.neighbors or tags.model
+    shortened = most_characters is not None and _stores_text(view) and len(text) > most_characters
+    text = text[:most_characters] if shortened else text
+
+    def words(name: str | None) -> list[dict[str, object]]:
+        if tagger.model is None or name is None or name not in tagger.model.categories:
+            return []
+        weights = tagger.model.weighty_words(text, tags.language, name)
+        return [{"word": word, "weight": float(weight)} for word, weight in weights]
+
+    # Only a stored text has its words in order, which a rule's tests need.
+    tests = {}
+    if tagger.rules is not None and _stores_text(view):
+        held = tags._replace(rules=[name for name in tags.rules if name in tagger.rules.names])
+        tests = tagger.explain(document_from(stored, text), held)
+    return {
+        **describe(searcher.schema, stored, number),
+        "categories": tags.categories,
+        CONFIDENCE: tags.category_confidence,
+        "origins": tags.origins,
+        "corrected": tags.corrected is not None,
+        "first": tags.model,
+        "first_confidence": first_confidence,
+        "category": category,
+        "words": words(category),
+        "first_words": words(tags.model) if tags.neighbors else [],
+        "rules": {name: [test._asdict() for test in tests.get(name, ())] for name in tags.rules},
+        **({"shortened": True} if shortened else {}),
+    }
+
+
+def number_of(searcher: searching.Searcher, identity: str) -> int:
+    for locate in document_number, number_at_path:
+        if (number := locate(searcher, identity)) is not None:
+            return number
+    raise TrigramError(f"the index has no document with the id {identity!r}")
+
+
+def _stores_text(view: View) -> bool:
+    return all(view.schema[name].stored for name in tagged_fields(view.schema))
+
+
+def _text(view: View, stored: Mapping[str, Any], number: int) -> str:
+    """The stored text or, where some isn't stored, the words that the postings have."""
+    names = tagged_fields(view.schema)
+    if _stores_text(view):
+        return "\n".join(str(stored.get(name) or "") for name in names)
+    (bags,) = read_bags(view, np.array([number]))
+    counts = zip(bags.counts.indices.tolist(), bags.counts.data.tolist(), strict=True)
+    return " ".join(f"{bags.words[column]} " * int(count) for column, count in counts)

@@ -1,0 +1,205 @@
+"""The offline job: correct the model's categories from each document's neighbours."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Executor
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+
+from trigram_index.base.document import Tags
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.language_codes import UNDETERMINED, language_codes
+from trigram_index.base.parallel import executor_for
+from trigram_index.classifiers.classifier import Classifier, by_language
+from trigram_index.engine.lexicon import Lexicon
+from trigram_index.reclassification.report import Report
+from trigram_index.reclassification.second_stage import (
+    Group,
+    reclassify_groups,
+    target_languages,
+)
+from trigram_index.tagging.second_stage import make_second_stage
+from whoosh_trigram.arguments import KEEP, Keep
+from whoosh_trigram.codec.numbers import part_of, to_codes
+from whoosh_trigram.index import TaggedIndex
+from whoosh_trigram.origins import is_guessed, tags_from
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.reclassification.bags import IndexedBags, read_tags
+from whoosh_trigram.reclassification.explanations import explain_decision, number_of
+from whoosh_trigram.schema import (
+    CONFIDENCE,
+    FIRST_CONFIDENCE,
+    ORIGIN,
+    keeps_confidence,
+    tag_fields,
+)
+from whoosh_trigram.settings import Recipe, settings_of
+from whoosh_trigram.writer.categories import set_categories
+
+# Finding a document's neighbours takes as long as indexing this many bytes.
+_WORK_PER_DOCUMENT = 400
+# Every language reads the same lexicons, so those of a small index are decoded once.
+_KEPT_LEXICONS = 4
+
+
+def reclassify(
+    ix: TaggedIndex,
+    method: str = "learn",
+    *,
+    k: int | None = None,
+    max_iterations: int = 10,
+    languages: Iterable[str] | None = None,
+    min_category_confidence: float | Keep | None = KEEP,
+    dry_run: bool = False,
+    undo: bool = False,
+    explain: Iterable[str] = (),
+    jobs: int | None = 1,
+    executor: Executor | None = None,
+    timeout: float = 0.0,
+    progress: Callable[[int, int], None] | None = None,
+) -> Report:
+    """Run the second stage in each language that the model was not trained in, or in `languages`.
+
+    It starts from the first stage's answers, so a second run changes nothing; `undo` restores
+    them. It holds the write lock throughout, and makes one commit, or none if nothing changes.
+    Corrections teach it and never move; it also runs in any language that has some.
+    `min_category_confidence` is the index's unless it is given. The report says why the documents
+    whose ids are in `explain` moved. `progress` is called with the documents done and their total.
+    """
+    if not isinstance(ix, TaggedIndex):
+        raise TrigramError("open the index with whoosh_trigram.open_dir")
+    stage = make_second_stage(method, k, max_iterations)
+    chosen = None if languages is None else language_codes(languages)
+    writer = None if dry_run else ix.writer(timeout=timeout)
+    try:
+        with (writer or ix).searcher() as searcher:
+            view = view_of(searcher)
+            tags = read_tags(view)
+            if undo:
+                report = Report("undo")
+                undone = [n for n, one in tags.items() if chosen is None or one.language in chosen]
+                moves, confidences = dict[int, str | None].fromkeys(undone), dict[int, float]()
+            else:
+                tagger = Recipe.of(ix.storage, view.schema).tagger()
+                if min_category_confidence is not KEEP:
+                    tagger = replace(tagger, min_category_confidence=min_category_confidence)
+                if tagger.model is None:
+                    raise TrigramError(
+                        f"{ix.storage.folder}: the index has no category model, "
+                        "so there is nothing to correct"
+                    )
+                names = [explain] if isinstance(explain, str) else explain
+                explained = {name: number_of(searcher, name) for name in names}
+                with executor_for(jobs, executor, len(tags) * _WORK_PER_DOCUMENT) as workers:
+                    report = reclassify_groups(
+                        _groups(view, tags),
+                        tagger.model,
+                        stage,
+                        Report(method),
+                        languages=_targets(tagger.model, tags) if chosen is None else chosen,
+                        min_category_confidence=tagger.min_category_confidence,
+                        executor=workers,
+                        progress=progress,
+                    )
+                if chosen is None:
+                    _keep_taught_moves(report, tagger.model)
+                for name, number in explained.items():
+                    report.explanations[name] = explain_decision(searcher, report, number)
+                moves, confidences = _outcomes(report)
+            confidences = _changed_confidences(view, moves, confidences)
+            moves = {n: category for n, category in moves.items() if tags[n].neighbors != category}
+            report.changed = len(moves)
+            if writer is not None and (moves or confidences):
+                set_categories(writer, view, moves, {}, confidences)
+                writer.commit(merge=False)
+    finally:
+        if writer is not None:
+            writer.cancel()
+    return report
+
+
+def bridges(ix: TaggedIndex) -> dict[str, str]:
+    """How each of the index's languages reaches its model; nothing if it has no model."""
+    with ix.reader() as reader:
+        if not settings_of(reader.schema)["model"]:
+            return {}
+        model = Recipe.of(ix.storage, reader.schema).tagger().model
+        languages = reader.field_terms(tag_fields(reader.schema).language)
+        return {code: model.bridge(code) for code in languages if model}
+
+
+def uncategorized(ix: TaggedIndex) -> dict[str, int]:
+    """How many documents of each language were left to the model, and got no category from it."""
+    with ix.searcher() as searcher:
+        if not settings_of(searcher.schema)["model"]:
+            return {}
+        view = view_of(searcher)
+        origins = view.snapshot.labels(ORIGIN)
+        tags = (tags_from("", terms) for terms in origins.lists())
+        bare = np.array([is_guessed(one) and not (one.model or one.neighbors) for one in tags])
+        numbers = np.flatnonzero(bare[origins.codes] & view.snapshot.live).astype(np.int32)
+        counts = view.snapshot.labels(view.tag_fields.language).counts(numbers)
+        return {code: count for code, count in counts.items() if code}
+
+
+def _groups(view: View, tags: Mapping[int, Tags]) -> list[Group]:
+    """Corrections count as supplied. A document that was corrected to no category is left out."""
+    numbers = np.array([n for n, one in tags.items() if one.corrected != []], np.int64)
+    groups, read = [], lru_cache(_KEPT_LEXICONS)(Lexicon.read)
+    for language, rows in by_language([tags[n].language for n in numbers.tolist()]).items():
+        documents = numbers[rows]
+        members = [tags[number] for number in documents.tolist()]
+        first = [one.model for one in members]
+        supplied = [list(one.corrected or one.supplied) for one in members]
+        bags = IndexedBags(view, documents, read)
+        groups.append(Group(language, documents, first, supplied, bags))
+    return groups
+
+
+def _targets(model: Classifier, tags: Mapping[int, Tags]) -> list[str]:
+    """The job's usual languages, and any other in which a user has corrected the model."""
+    corrected = {one.language for one in tags.values() if one.corrected} - {UNDETERMINED}
+    usual = target_languages(model, {one.language for one in tags.values()}, None)
+    return sorted({*usual, *corrected})
+
+
+def _keep_taught_moves(report: Report, model: Classifier) -> None:
+    """In its own languages the model beats self-training, so only corrections overrule it."""
+    for language in set(model.languages).intersection(report.languages):
+        decisions = [
+            one
+            if one.category != one.first and any(r["kind"] == "corrections" for r in one.reasons)
+            else one._replace(category=one.first, confidence=None, reasons=())
+            for one in report.decisions.values()
+            if one.language == language
+        ]
+        summary = report.languages[language]
+        report.add(language, summary.bridge, decisions, summary.iterations)
+
+
+def _outcomes(report: Report) -> tuple[dict[int, str | None], dict[int, float]]:
+    """Each document's move, and the job's confidence. Where it is unsure, the model's stands."""
+    moves, confidences = dict[int, str | None](), dict[int, float]()
+    for number, one in report.decisions.items():
+        moves[number] = one.category if one.category != one.first else None
+        if one.category is not None and one.confidence is not None:
+            confidences[number] = one.confidence
+        elif moves[number] is not None:
+            confidences[number] = math.nan
+    return moves, confidences
+
+
+def _changed_confidences(
+    view: View, numbers: Iterable[int], given: Mapping[int, float]
+) -> dict[int, float]:
+    """Those that differ from the index's. A document that is given none has the first stage's."""
+    if not keeps_confidence(view.schema):
+        return {}
+    documents = np.fromiter(numbers, np.int64)
+    first, old = (view.numbers(name)[documents] for name in (FIRST_CONFIDENCE, CONFIDENCE))
+    new = np.array(list(map(given.get, documents.tolist(), first.tolist())), float)
+    part = part_of(view.schema, CONFIDENCE)
+    differs = to_codes(part, new) != to_codes(part, old)
+    return dict(zip(documents[differs].tolist(), new[differs].tolist(), strict=True))

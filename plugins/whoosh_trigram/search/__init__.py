@@ -1,0 +1,1 @@
+"""The searcher, its results, facets, highlights and spelling, and `find`."""

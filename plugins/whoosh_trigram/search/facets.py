@@ -1,0 +1,176 @@
+"""`find`'s facets on metadata and kept columns, and the filters that choose their values.
+
+Both read the same column of keys, so a value's count is always the total after choosing it.
+"""
+
+import posixpath
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from itertools import groupby
+
+import numpy as np
+from whoosh import searching
+
+from trigram_index.base.errors import QueryError
+from trigram_index.base.language_codes import language_codes
+from trigram_index.base.types import Bools, Int32s
+from trigram_index.engine.labels import LabelColumn
+from trigram_index.engine.matches import Matches
+from trigram_index.fields import FIELDS, split_mailbox
+from whoosh_trigram.metadata import DATE, FILE_NAME, FOLDER, RECIPIENTS, SENDER, TYPE
+from whoosh_trigram.query.columns import is_facet, kept_columns
+from whoosh_trigram.query.conditions import Condition, condition, condition_fields, labels_of
+from whoosh_trigram.query.evaluator import narrowed
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.schema import CATEGORY, LANGUAGE
+
+Filters = Mapping[str, Sequence[str]]
+
+_MOST_VALUES = 20
+# Hits are counted by day, or by month, if their dates span at most so many.
+_MOST_DAYS, _MOST_MONTHS = 31, 24
+_DAY_SECONDS = 86_400
+_REMEMBERED_FOLDERS = 64
+
+
+def filtered(matches: Matches, filters: Filters, searcher: searching.Searcher) -> Matches:
+    """The matches for which every value holds. One that no facet shows is read as in a query."""
+    view = view_of(searcher)
+    for name in filters:
+        for value in _values(filters, name):
+            if name in (LANGUAGE, CATEGORY):
+                labels = language_codes(value) if name == LANGUAGE else [value]
+                column = view.tag_fields.by_tag()[name]
+                matches = matches.where(view.labelled(column, labels, matches.documents))
+                continue
+            if (field := condition_fields(view.schema).get(name)) is None:
+                raise QueryError(f"the index has no field {name!r} to filter by")
+            if (chosen := _having_key(view, field, value, matches.documents)) is not None:
+                matches = matches.where(chosen)
+            elif isinstance(q := condition(field, value), Condition):
+                matches = matches.where(q.holds(view, matches.documents))
+            else:
+                matches = narrowed(matches, q, searcher)
+    return matches
+
+
+def facet_counts(view: View, documents: Int32s, filters: Filters) -> dict[str, dict[str, int]]:
+    """The facets that an index of files has values for, besides language and category."""
+    if DATE not in view.schema:
+        return {}
+    columns = {
+        "type": view.cached(_keys, TYPE),
+        "folder": view.cached(_Folders, FOLDER).below(_chosen_folder(view, filters)),
+        "from": view.cached(_keys, SENDER),
+        "to": view.cached(_keys, RECIPIENTS),
+    }
+    counts = {name: _largest(one, documents) for name, one in columns.items() if one.names}
+    if view.snapshot.labels(FOLDER).names:
+        counts.setdefault("folder", {})
+    if (days := view.cached(_days, DATE)).names:
+        counts["date"] = _by_period(days, documents)
+    for name, field in kept_columns(view.schema).items():
+        if field.lower() not in FIELDS and view.cached(is_facet, field):  # Those feed the above.
+            counts[name] = _largest(view.cached(_keys, field), documents)
+    return counts
+
+
+def _values(filters: Filters, name: str) -> Sequence[str]:
+    given = filters.get(name, ())
+    return [given] if isinstance(given, str) else given
+
+
+def _having_key(view: View, field: str, value: str, documents: Int32s) -> Bools | None:
+    """Which documents a facet counts under a value; None if it is not one of the facet's."""
+    if field in (DATE, FILE_NAME):
+        return None
+    column = view.cached(_keys, field)
+    if field == FOLDER:
+        keys = view.cached(_Folders, FOLDER).within(value)
+    else:
+        keys = [value] if column.number_of(value) >= 0 else []
+    return column.having(keys).take(column.codes.take(documents)) if keys else None
+
+
+def _keys(view: View, field: str) -> LabelColumn:
+    """A field's labels as its facet shows them. A person goes by address, however it is named."""
+    column = labels_of(view, field)
+    if field not in (SENDER, RECIPIENTS):
+        return column
+    people = map(split_mailbox, column.names)
+    return column.renamed([address.casefold() or name for name, address in people])
+
+
+def _largest(column: LabelColumn, documents: Int32s) -> dict[str, int]:
+    counts = column.tally(documents)[:-1]
+    rank = min(_MOST_VALUES, len(counts))
+    least = max(np.partition(counts, -rank)[-rank], 1) if rank else 1
+    used = np.flatnonzero(counts >= least)
+    best = used[np.argsort(-counts[used], kind="stable")[:_MOST_VALUES]].tolist()
+    return {column.names[label]: int(counts[label]) for label in best}
+
+
+def _days(view: View, field: str) -> LabelColumn:
+    """Each document's day, as an ISO date."""
+    days, codes = np.unique(view.numbers(field) // _DAY_SECONDS, return_inverse=True)
+    known = days[~np.isnan(days)].astype(np.int64).astype("datetime64[D]")  # NaN sorts last.
+    column = LabelColumn.of([*((str(day),) for day in known), ()])
+    return column._replace(codes=codes.astype(np.int32))
+
+
+def _by_period(days: LabelColumn, documents: Int32s) -> dict[str, int]:
+    counts = days.tally(documents)[:-1]
+    if not len(used := np.flatnonzero(counts)):
+        return {}
+    ends = np.array([days.names[used[0]], days.names[used[-1]]], "datetime64[D]")
+    day_span, month_span = (np.ptp(ends.astype(f"datetime64[{unit}]").view(int)) for unit in "DM")
+    width = len(
+        "2024-03-05"
+        if day_span < _MOST_DAYS
+        else "2024-03"
+        if month_span < _MOST_MONTHS
+        else "2024"
+    )
+    periods = groupby(used.tolist(), lambda day: days.names[day][:width])
+    return {period: int(counts[list(members)].sum()) for period, members in periods}
+
+
+def _chosen_folder(view: View, filters: Filters) -> str:
+    folders = view.cached(_Folders, FOLDER)
+    return max(filter(folders.within, _values(filters, "folder")), key=len, default="")
+
+
+class _Folders:
+    """The tree of an index's folders, in which a run of folders with no fork is one step."""
+
+    def __init__(self, view: View, field: str) -> None:
+        self._column = view.snapshot.labels(field)
+        self.below = lru_cache(_REMEMBERED_FOLDERS)(self._below)
+
+    def within(self, folder: str) -> list[str]:
+        """A folder, given by its whole path, and all those under it."""
+        names, stem = self._column.names, folder.removesuffix("/")
+        under = names[
+            bisect_left(names, stem + "/") : bisect_left(names, stem + "0")
+        ]  # 0 follows /
+        return [stem] * (self._column.number_of(stem) >= 0) + under
+
+    def _below(self, chosen: str) -> LabelColumn:
+        """Each document's folder at the first fork below the chosen one."""
+        paths = self.within(chosen) if chosen else self._column.names
+        depth, branches = len(_common_path(paths).rstrip("/")) + 1, dict[str, list[str]]()
+        for path in paths:
+            if len(path) > depth:
+                branches.setdefault(path[depth:].partition("/")[0], []).append(path)
+        if not _common_path(paths):  # Several drives, whose names start at the first letter.
+            branches = {k: list(group) for k, group in groupby(paths, lambda p: p.split("/")[0])}
+        keys = {}
+        for group in branches.values():
+            keys.update(dict.fromkeys(group, _common_path(group)))
+        return self._column.renamed([keys.get(path) for path in self._column.names])
+
+
+def _common_path(paths: Sequence[str]) -> str:
+    shared = posixpath.commonprefix([path.split("/") for path in paths])
+    return "/".join(shared) or "/" * len(shared)

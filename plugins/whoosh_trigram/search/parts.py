@@ -1,0 +1,82 @@
+"""A long document in parts that are each small enough for a page, and their matches."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from trigram_index.base.errors import QueryError, TrigramError
+from whoosh_trigram.search.highlights import DocumentMarker, Spans
+from whoosh_trigram.search.snippets import chunks, spans_in
+
+Seek = Literal["next", "previous"]
+_PART_CHARACTERS = 100_000
+
+
+class Chunk(NamedTuple):
+    field: int  # which of the document's texts it is in
+    start: int
+    end: int
+
+
+class Excerpt(NamedTuple):
+    """What a part has of one text."""
+
+    text: str
+    marks: Spans
+    first_page: int  # Form feeds part a PDF's pages.
+
+
+class Part(NamedTuple):
+    number: int  # from 1
+    of: int
+    excerpts: list[Excerpt]
+    may_match: bool  # False if no part has a match
+
+
+def part_of(
+    texts: Sequence[str], markers: Sequence[DocumentMarker], number: int, seek: Seek | None
+) -> Part:
+    """One part or, with `seek`, the nearest with a match: from this one on, and round the end.
+
+    A seek that uses up the query's budget gives the part that it has reached, to go on from.
+    """
+    parts = _split(texts)
+    if not 1 <= number <= len(parts):
+        raise TrigramError(f"the document has no part {number:,}; its last is {len(parts):,}")
+    may_match = any(marker.targets for marker in markers)
+
+    def marked(index: int) -> list[Spans]:
+        return [spans_in(markers[one.field], texts[one.field], *one[1:]) for one in parts[index]]
+
+    index = number - 1
+    spans = marked(index)
+    if seek and may_match:
+        for _ in parts:
+            if any(spans):
+                break
+            following = (index + (1 if seek == "next" else -1)) % len(parts)
+            try:
+                index, spans = following, marked(following)
+            except QueryError:
+                break
+        else:
+            may_match = False
+    excerpts = []
+    for field, group in groupby(zip(parts[index], spans, strict=True), lambda pair: pair[0].field):
+        own, by_chunk = zip(*group, strict=True)
+        text, start = texts[field], own[0].start
+        marks = [(first - start, last - start) for found in by_chunk for first, last in found]
+        excerpts.append(Excerpt(text[start : own[-1].end], marks, 1 + text.count("\f", 0, start)))
+    return Part(index + 1, len(parts), excerpts, may_match)
+
+
+def _split(texts: Sequence[str]) -> list[list[Chunk]]:
+    parts, size = [list[Chunk]()], 0
+    for field, text in enumerate(texts):
+        for start, end in chunks(text) if text else [(0, 0)]:
+            if size >= _PART_CHARACTERS:
+                parts.append([])
+                size = 0
+            parts[-1].append(Chunk(field, start, end))
+            size += end - start
+    return parts

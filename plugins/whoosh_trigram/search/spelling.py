@@ -1,0 +1,122 @@
+"""Suggestions for a misspelt word, from the words that the index has, as they are spelt there."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from whoosh import searching, spelling
+
+from trigram_index.base.types import Int32s, Int64s
+from trigram_index.engine.budget import spend
+from trigram_index.engine.forms import split_keys, word_key
+from trigram_index.engine.lexicon import Terms
+from trigram_index.engine.snapshot import FULL, By
+from trigram_index.engine.strings import Strings
+from trigram_index.text.alphabet import is_unspaced
+from trigram_index.text.positions import word_spans
+from trigram_index.text.scan import scan
+from trigram_index.text.words import fold, text_words
+from whoosh_trigram.analysis.variants import is_word
+from whoosh_trigram.query.expansion import FieldLookups, Word
+from whoosh_trigram.query.patterns import Slot, matching_lines
+from whoosh_trigram.query.view import View, view_of, word_mask
+
+# A word is changed without asking only if it has this many letters for each edit.
+_LETTERS_PER_EDIT, _MOST_EDITS = 4, 2
+_MOST_CORRECTED = 8
+_MOST_COUNTED = 200
+
+
+class _Vocabulary(NamedTuple):
+    """A field's distinct words, by their number of letters."""
+
+    spelt: Strings
+    folded: Strings
+    letters: Int64s
+
+
+def _vocabulary(view: View, field: str) -> _Vocabulary:
+    terms = Terms.joined([terms for terms, _ in view.snapshot.terms(field).ranges(b"", None)])
+    words = np.array(list(map(is_word, terms.variant_names)), bool)[terms.variants]
+    spelt, folded = split_keys(terms.keys.take(words).ranked()[0])
+    leading_bytes = np.append(0, (folded.data & 0xC0 != 0x80).cumsum())
+    letters = leading_bytes[folded.ends] - leading_bytes[folded.starts]
+    order = letters.argsort(kind="stable")
+    return _Vocabulary(spelt.take(order), folded.take(order), letters[order])
+
+
+class Corrector(spelling.Corrector):
+    """Given some documents, it suggests only words that are `within` them."""
+
+    def __init__(self, view: View, fields: Sequence[str], within: Int32s | None = None) -> None:
+        self._view, self._fields, self._within = view, fields, within
+
+    def suggest(self, text: str, limit: int = 5, maxdist: int = 2, prefix: int = 0) -> list[str]:
+        """The nearest words first and, of those, the commonest."""
+        from rapidfuzz.distance import OSA
+
+        view, word, uses = self._view, fold([text])[0], Counter[tuple[int, str]]()
+        slot = Slot(word, edits=maxdist if word else 0, fixed=prefix)
+        for field in self._fields if slot.edits > 0 else ():
+            spend()
+            spelt, folded, letters = view.cached(_vocabulary, field)
+            rows = np.arange(
+                *letters.searchsorted([len(word) - slot.edits, len(word) + slot.edits + 1])
+            )
+            rows = rows[matching_lines(folded.take(rows).text(), slot)]
+            pairs = zip(spelt.take(rows).lines(), folded.take(rows).lines(), strict=True)
+            near = sorted((OSA.distance(word, pair[1]), *pair) for pair in pairs if pair[1] != word)
+            mask = FULL * view.cached(word_mask, field)
+            for distance, *spellings in near[: max(limit, _MOST_COUNTED)]:
+                terms = view.snapshot.terms(field).find(
+                    {word_key(*spellings).encode() + By.KEY: mask}
+                )
+                uses[distance, spellings[0]] += len(
+                    view.snapshot.counts(terms, self._within).documents
+                )
+        ranked = sorted(
+            (distance, -count, other) for (distance, other), count in uses.items() if count
+        )
+        return [other for _, _, other in ranked[:limit]]
+
+
+def likely_spellings(
+    searcher: searching.Searcher,
+    fields: Sequence[str],
+    words: Iterable[Word],
+    within: Int32s | None = None,
+    exact: bool = False,
+) -> dict[str, str]:
+    """By folded word, the best suggestion for each that finds nothing. `exact` counts no forms."""
+    view, spellings = view_of(searcher), dict[str, str]()
+    by_field = [view.cached(FieldLookups, field) for field in fields]
+
+    def is_found(lookups: FieldLookups, word: Word) -> bool:
+        terms = (
+            lookups.written(*word[:2]) if exact else lookups.forms(word, lookups.languages, True)
+        )
+        return bool(len(view.snapshot.counts(terms, within).documents))
+
+    unknown = (
+        word
+        for word in dict.fromkeys(words)
+        if len(word.folded) >= _LETTERS_PER_EDIT and not word.kind
+        and not is_unspaced(word.folded[0])
+        and not any(map(str.isdigit, word.folded))
+        and not any(is_found(lookups, word) for lookups in by_field)
+    )  # fmt: skip
+    for _, word in zip(range(_MOST_CORRECTED), unknown, strict=False):
+        edits = min(len(word.folded) // _LETTERS_PER_EDIT, _MOST_EDITS)
+        for other in Corrector(view, fields, within).suggest(word.folded, 1, edits):
+            spellings[word.folded] = other
+    return spellings
+
+
+def respelt(text: str, spellings: Mapping[str, str]) -> str:
+    """A query's text with some words replaced. Fields' names and patterns stay as they are."""
+    pairs = zip(text_words(text).folded, word_spans(scan([text])).tolist(), strict=True)
+    for folded, (start, end) in reversed(list(pairs)):
+        if folded in spellings and text[end : end + 1] not in (":", "*", "~"):
+            text = text[:start] + spellings[folded] + text[end:]
+    return text

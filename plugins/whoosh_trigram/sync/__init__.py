@@ -1,1 +1,0 @@
-"""The command's index: kept up to date with files and folders."""

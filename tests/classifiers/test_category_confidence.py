@@ -1,0 +1,101 @@
+"""Confidence, off-topic text, weighty words, and the limits on training."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import trigram_index as ti
+from trigram_index.classifiers import batch, calibration
+from trigram_index.classifiers.judgement import softmax
+from trigram_index.features.bags import bags_of
+from trigram_index.text.scan import scan
+from trigram_index.text.words import words_in
+
+SAMPLES = Path(__file__).parents[2] / "samples"
+CAKE = (
+    "Preheat the oven and grease a round tin. Cream the butter with sugar until pale, beat in "
+    "three eggs, then fold in flour, cocoa and baking powder. Pour the batter into the tin and "
+    "bake until a skewer comes out clean. Cool on a rack, then spread with whipped cream."
+)
+PIECES = ["visa", "Visas", "concert", "été", "ete", "the", "12", "東", "京", "한국", "ß", " ", ". "]
+
+
+@pytest.fixture(scope="module")
+def model():
+    documents = list(ti.read_documents(SAMPLES / "training"))
+    labels = [Path(one.id).parent.name for one in documents]
+    return ti.CategoryModel.train([one.text for one in documents], labels)
+
+
+def test_off_topic_text_gets_no_category_unless_a_guess_is_asked_for(model):
+    for one in model, ti.CategoryModel.from_bytes(model.to_bytes()):
+        assert one.classify(CAKE) is None
+        assert one.classify_many([CAKE]) == [None]
+        assert one.classify(CAKE, min_category_confidence=0) in one.categories
+        assert one.classify("I lost my passport") == "citizen"
+    assert ti.Tagger(model=model).tag(CAKE).category_confidence is None
+
+
+def test_a_least_confidence_drops_exactly_the_less_sure(model):
+    documents = list(ti.read_documents(SAMPLES / "mail"))
+    tags = ti.Tagger(model=model).tag_many(documents)
+    expected = [one.model if one.model and one.category_confidence >= 0.7 else None for one in tags]
+    strict = ti.Tagger(model=model, min_category_confidence=0.7).tag_many(documents)
+    assert [one.model for one in strict] == expected
+    assert 0 < expected.count(None) < len(expected)
+    with pytest.raises(ti.TrigramError, match="from 0 to 1"):
+        model.classify("visa", min_category_confidence=90)
+
+
+def test_the_fitted_factor_is_the_one_that_made_the_labels():
+    generator = np.random.default_rng(0)
+    scores = generator.normal(size=(4000, 4))
+    members = generator.multinomial(1, softmax(3 * scores))
+    assert calibration.fit_factor(scores, members) == pytest.approx(3, rel=0.15)
+
+
+def test_weighty_words_come_heaviest_first(model):
+    words = model.weighty_words("Our orchestra needs a visa for its concert", "en", "culture")
+    assert {"orchestra", "concert"} <= dict(words).keys()
+    assert words == sorted(words, key=lambda pair: -pair[1])
+    assert "visa" not in dict(words)
+
+
+MIXED = ti.CategoryModel.train(
+    ["visa été 東京 12 the", "concert 京 東 한국 ss the"], ["a", "b"], languages="en"
+)
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join), min_size=4, max_size=4))
+def test_a_scan_is_judged_as_its_word_counts_are(texts):
+    bounds, languages = np.array([0, 2, 3, 4]), ["en", "fr", "ja"]
+    scanned = MIXED.judge_scan(scan(texts), bounds, languages)
+    counted = MIXED.judge_words(bags_of(words_in(texts), bounds), languages)
+    for ours, theirs in zip(scanned, counted, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
+def test_documents_are_judged_in_runs(model, monkeypatch):
+    texts = [one.text for one in ti.read_documents(SAMPLES / "mail")]
+    whole = model.classify_many(texts)
+    monkeypatch.setattr(batch, "_SCORES_AT_ONCE", 28)
+    assert model.classify_many(texts) == whole == list(map(model.classify, texts))
+
+
+def test_too_many_categories_are_refused():
+    names = [f"topic{number}" for number in range(10_000)]
+    with pytest.raises(ti.TrigramError, match="at most 2,000 categories"):
+        ti.CategoryModel.train(names, names)
+
+
+def test_a_translated_language_may_first_appear_late_in_a_batch():
+    french = ti.WordList("en", "fr", [("holiday", "vacances")])
+    model = ti.CategoryModel.train(
+        ["visa holiday", "orchestra concert"], "vc", languages="en", translators=[french]
+    )
+    texts = ["concert " * 40_000, "visa " * 40_000, "vacances", "concert " * 40_000]
+    assert model.classify_many(texts, ["en", "de", "fr", "en"]) == ["c", "v", "v", "c"]

@@ -1,0 +1,218 @@
+"""Documents go when their files are gone, and only then."""
+
+import ast
+import os
+import shutil
+import sys
+from importlib import metadata
+from pathlib import Path
+from unittest import mock
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import whoosh_trigram as wt
+from folders import index, names, paths, texts, write
+from misleading import MODEL, RECORDS
+from support import stored, write_records
+from trigram_index.readers import fingerprint
+from trigram_index.readers.formats import text
+from trigram_index.readers.walk import folders
+from trigram_index.readers.walk.paths import printable_path, system_path
+
+
+def test_an_emptied_subfolder_keeps_its_documents_and_a_removed_one_does_not(files):
+    write({"docs/old/deep/d.txt": "d", "docs/sub/deep/e.txt": "e"})
+    index("docs")
+    shutil.rmtree("docs/old")
+    shutil.rmtree("docs/sub")
+    write({"docs/sub/.DS_Store": ""})
+    counts = index("docs", says=["docs/sub", "2 documents", "--prune"])
+    assert counts == {"unchanged": 2, "deleted": 1, "skipped": 1}
+    assert index("docs", "--prune") == {"unchanged": 2, "deleted": 2}
+
+
+@pytest.mark.parametrize("target", ["disk", "disk/d.txt"])
+def test_a_dangling_link_keeps_its_documents(files, target):
+    write({"disk/d.txt": "d"})
+    (files / "link").symlink_to(Path(target).resolve())
+    index("docs", "--follow-links")
+    shutil.rmtree("disk")
+    assert "deleted" not in index("docs", says=["docs/link", "--prune"])
+    assert index("docs", "--prune")["deleted"] == 1
+
+
+@pytest.mark.parametrize(
+    ("name", "full", "emptied"),
+    [
+        ("r.jsonl", '{"text": "one"}', ""),
+        ("r.json", '[{"id": 1, "text": "one"}]', "[]"),
+        ("r.csv", "id,text\n1,one\n", ""),
+        ("r.csv", "id,text\n1,one\n", "id,text\n"),
+        ("r.mbox", "From x\nSubject: s\n\none\n", "\n"),
+        ("r.txt", "one", ""),
+    ],
+)
+def test_an_emptied_file_keeps_its_documents(files, name, full, emptied):
+    write({files / name: full})
+    index("docs")
+    write({files / name: emptied})
+    for _ in range(2):
+        assert index("docs", says=[name, "is empty", "--prune"]) == {"unchanged": 3, "skipped": 1}
+    assert index("docs", "--prune") == {"unchanged": 3, "deleted": 1}
+
+
+@pytest.mark.parametrize("successor", ["folder", "b.txt", "../outside.txt", "nowhere"])
+def test_a_file_that_becomes_a_folder_or_a_link_loses_its_text(files, successor):
+    write({"outside.txt": "outside"})
+    (files / "a.txt").unlink()
+    if successor == "folder":
+        (files / "a.txt").mkdir()
+    else:
+        (files / "a.txt").symlink_to(successor)
+    assert index("docs")["deleted"] == 1
+    assert names() == ["b.txt", "c.html"]
+
+
+@pytest.mark.parametrize(
+    ("old", "source"), [("docs", "docs"), ("docs", "docs2"), ("docs/sub", "docs")]
+)
+def test_a_move_that_leaves_a_link_behind(files, old, source):
+    os.rename(old, f"{old}2")
+    os.symlink(f"{Path(old).name}2", old)
+    write({"docs/sub/c.html": "new"})
+    assert "skipped" not in index(source)
+    assert texts() == ["The houses of a.txt", "The houses of b.txt", "new"]
+
+
+def test_a_linked_source_that_is_pointed_elsewhere(files):
+    write({"v1/t.csv": "id,msg\n1,old\n", "v1/x.txt": "old", "v2/t.csv": "id,msg\n1,new\n"})
+    os.mkdir("empty")
+
+    def point_at(target, *arguments):
+        Path("current").unlink(missing_ok=True)
+        Path("current").symlink_to(target)
+        return index("current", *arguments)
+
+    assert point_at("v1", "--text-column", "msg") == {"added": 2}
+    assert point_at("empty") == {"skipped": 1}
+    assert point_at("v2") == {"added": 1, "deleted": 2}
+    assert point_at("docs") == {"unchanged": 3, "deleted": 1}
+    assert point_at("v2") == {"added": 1}  # `docs` is a source in its own right.
+
+
+@pytest.mark.parametrize("copied", [False, True])
+def test_a_moved_collection_keeps_its_options_and_corrections(files, copied):
+    MODEL.save("model")
+    write_records(files / "r.jsonl", *RECORDS)
+    write({"docs/t.csv": "msg\nhello\n"})
+    index("docs/t.csv", "--text-column", "msg")
+    index("docs", "--model", "model")
+    assert wt.reclassify(wt.open_dir("ix")).changed
+
+    def tags():
+        return {Path(id).name: one["tag_origin"] for id, one in stored(wt.open_dir("ix")).items()}
+
+    before = tags()
+    if copied:
+        shutil.copytree("docs", "e", copy_function=shutil.copy)
+        shutil.rmtree("docs")
+    else:
+        files.rename("e")
+    assert index("e") == {"moved": len(before)}
+    assert tags() == before and "e/t.csv#1" in paths()
+    assert index("e") == {"unchanged": len(before)}
+
+
+def test_a_move_is_no_evidence_about_other_files(files):
+    write_records(files / "r.jsonl", {"id": "r1", "text": "one"})
+    index("docs")
+    files.rename("e")
+    os.remove("e/b.txt")
+    write_records(Path("e/r.jsonl"), {"id": "r1", "text": "one"}, {"id": "r2", "text": "two"})
+    counts = index("e", "--prune", says=["docs: has moved"])
+    assert counts == {"moved": 3, "added": 1, "skipped": 1}
+    assert index("docs", "--prune") == {"deleted": 1}
+    assert paths() == ["e/a.txt", "e/sub/c.html", "r1", "r2"]
+
+
+@pytest.mark.parametrize("left", [None, "mnt", "mnt/disk", "mnt/disk/d"])
+def test_a_backup_of_an_unmounted_folder_is_no_move(files, left):
+    write({"mnt/disk/d/x.txt": "x", "mnt/disk/d/sub/y.txt": "y"})
+    index("mnt/disk/d")
+    shutil.copytree("mnt/disk/d", "backup")
+    shutil.rmtree("mnt")
+    if left:
+        os.makedirs(left)
+    assert index("backup") == {"added": 2}
+
+
+def test_a_copy_is_no_move(files):
+    shutil.copytree("docs", "copy")
+    assert index("copy") == {"added": 3}
+
+
+def test_moves_within_a_source_always_count(files):
+    write({"m/new/1": "Subject: s\nFrom: a@example.org\n\nText\n"})
+    os.mkdir("m/cur")
+    index("m")
+    shutil.copy("m/new/1", "m/cur/1:2,S")
+    os.remove("m/new/1")
+    assert index("m") == {"moved": 1}
+
+
+def test_reading_options_belong_to_their_source(files):
+    write({"d/a.csv": "msg,text\nfirst,no\n", "d/b.csv": "msg,text\nno,second\n"})
+    index("d/a.csv", "--text-column", "msg")
+    assert index("d/b.csv") == {"added": 1}
+    assert index("d") == {"unchanged": 2}
+    index("-", "--format=csv", "--text-column=msg", stdin=b"msg,text\nthird,no\n")
+    index("-", "--format=csv", stdin=b"msg,text\nno,fourth\n")
+    assert texts()[3:] == ["first", "fourth", "second", "third"]
+
+
+def test_names_that_differ_by_an_undecodable_byte(files):
+    for name in (b"caf\xe9", b"caf\xe8", rb"caf\xe9", rb"caf\x5cxe9"):
+        write({files / os.fsdecode(name): repr(name)})
+    assert index("docs") == {"added": 4, "unchanged": 3}
+    os.remove(rb"docs/caf\xe9")
+    assert index("docs") == {"deleted": 1, "unchanged": 6}
+
+
+@given(st.lists(st.sampled_from([b"\\", b"x", b"e9", b"5c", b"\xe9", "é".encode()])))
+def test_an_id_gives_its_path_back(parts):
+    path = os.fsdecode(b"".join(parts))
+    assert system_path(printable_path(path)) == path
+
+
+def test_files_are_read_again_when_a_reader_changes(files, monkeypatch):
+    read = text.read
+    monkeypatch.setattr(text, "read", lambda file: (d._replace(text="new") for d in read(file)))
+    assert index("docs") == {"unchanged": 3}
+    fingerprint.readers_fingerprint.cache_clear()
+    with mock.patch.object(metadata, "version", lambda name: "99"):
+        assert index("docs") == {"updated": 2, "unchanged": 1}
+    fingerprint.readers_fingerprint.cache_clear()
+
+
+def test_the_fingerprint_covers_each_library_that_a_reader_imports():
+    imported = {
+        name.partition(".")[0]
+        for path in Path(fingerprint.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_text()))
+        if isinstance(node, ast.Import | ast.ImportFrom)
+        for name in ([node.module] if hasattr(node, "module") else [a.name for a in node.names])
+    }
+    distributions = metadata.packages_distributions()
+    for name in imported - sys.stdlib_module_names - {"trigram_index"}:
+        needed = {one.replace("_", "-").lower() for one in distributions[name]}
+        assert needed <= set(map(str.lower, fingerprint.LIBRARIES))
+
+
+def test_a_change_is_seen_where_the_stamp_misses_it(files, monkeypatch):
+    monkeypatch.setattr(folders, "stamp_of", lambda status: f"{status.st_size} 1 1")
+    index("docs")
+    write({"docs/a.txt": "The horses of a.txt"})
+    with mock.patch("whoosh_trigram.collection.plan.sys", platform="win32"):
+        assert index("docs") == {"updated": 1, "unchanged": 2}

@@ -1,0 +1,1 @@
+"""The commands, which only read their options, call the library and print."""

@@ -1,0 +1,162 @@
+"""The commands that read an index."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
+from pathlib import Path
+
+import click
+
+import whoosh_trigram as wt
+from trigram_app import options, overwrite_guard
+from trigram_app.output import highlighted, print_csv, print_json, safe, say, to_json, warn
+
+_COLUMNS = "id", "language", "categories", "title"
+_NOT_CELLS = "marks", "title_marks", "origins"
+
+
+# A query may begin with a minus.
+@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.argument("query", required=False)
+@options.index
+@click.option(
+    "--language",
+    "languages",
+    multiple=True,
+    metavar="CODE",
+    help="Only in this language; repeat for several.",
+)
+@click.option(
+    "--category",
+    "categories",
+    multiple=True,
+    metavar="NAME",
+    help="Only in this category; repeat for several.",
+)
+@click.option(
+    "--filter",
+    "filters",
+    multiple=True,
+    metavar="FACET=VALUE",
+    help="Only with this value of a facet, as in type=pdf; repeat for several that must all hold.",
+)
+@click.option(
+    "--limit", type=click.IntRange(0), default=10, metavar="N", help="Hits to show. Default: 10."
+)
+@click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Hits to pass over.")
+@click.option(
+    "--sort",
+    type=click.Choice(["relevance", "newest", "oldest", "unsure"]),
+    default="relevance",
+    help="unsure lists first the documents whose category is least sure.",
+)
+@options.as_json
+@options.as_csv
+def search(
+    query: str | None,
+    folder: str,
+    languages: tuple[str, ...],
+    categories: tuple[str, ...],
+    filters: tuple[str, ...],
+    limit: int,
+    offset: int,
+    sort: str,
+    as_json: bool,
+    as_csv: bool,
+) -> None:
+    """Search each document in its own language, and count the matches by each facet.
+
+    A query may have date:2024-03, type:pdf, folder:NAME, from:WHO, to:WHO and file:NAME.
+    """
+    if query is None and sort == "relevance" and not filters:
+        raise click.UsageError("Missing argument 'QUERY'.")
+    chosen: dict[str, list[str]] = {}
+    for name, equals, value in (one.partition("=") for one in filters):
+        if not equals:
+            raise click.UsageError(f"--filter takes FACET=VALUE, not {name!r}.")
+        chosen.setdefault(name, []).append(value)
+    with wt.open_dir(folder, readonly=True).searcher() as searcher:
+        codes = options.codes(languages)
+        results = wt.find(
+            searcher, query or "", codes, categories, limit, offset, sort=sort, filters=chosen
+        )
+    if as_json or as_csv:
+        _protect_output(folder)
+    if as_json:
+        print_json([results])
+        return
+    if as_csv:
+        rows = [_row(hit, _NOT_CELLS) for hit in results["hits"]]
+        names = list(dict.fromkeys(chain(_COLUMNS, *rows)))
+        print_csv(names, (dict.fromkeys(names) | row for row in rows))
+        for note in _notes(results):
+            warn(note)
+        if len(rows) < results["total"]:
+            warn(f"These are {len(rows)} of {results['total']} hits; --limit gives more.")
+        return
+    for hit in results["hits"]:
+        tags = " | ".join(filter(None, [hit["language"], ", ".join(hit["categories"])]))
+        if sort == "unsure" and hit.get("category_confidence") is not None:
+            tags += f" | {hit['category_confidence']:.2f}"
+        click.secho(safe(hit["id"]), bold=True, nl=False)
+        click.echo(f"  [{safe(tags)}]  {highlighted(hit['title'], hit['title_marks'])}".rstrip())
+        page = hit.get("page") and f"page {hit['page']}"
+        if known := " | ".join(filter(None, [(hit.get("date") or "")[:10], hit.get("from"), page])):
+            click.secho(f"  {safe(known)}", dim=True)
+        click.echo(f"  {highlighted(hit['snippet'], hit['marks'])}")
+    say(f"{results['total']} found")
+    for field, counts in results["facets"].items():
+        if counts:
+            say(f"{field}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
+    for note in _notes(results):
+        say(note)
+
+
+def _protect_output(folder: str) -> None:
+    overwrite_guard.protect_standard_output(Path(folder).glob("*.toc"))
+
+
+def _notes(results: Mapping[str, object]) -> Iterator[str]:
+    if results.get("relaxed") == "some words":
+        yield "No document has every word. These have some of them."
+    if "suggestion" in results:
+        yield f"Did you mean: {results['suggestion']}"
+    if results.get("relaxed") == "spelling":
+        yield "No document has the words as they were typed, so these hits are for that spelling."
+
+
+def _row(record: Mapping[str, options.Value], left_out: Iterable[str] = ()) -> dict[str, object]:
+    """A record's cells, with one for each kept column."""
+    row = {name: value for name, value in record.items() if name not in {"fields", *left_out}}
+    for name, value in record.get("fields", {}).items():
+        while name in row or name == "page":
+            name = f"column_{name}"
+        row[name] = to_json(value) if isinstance(value, list | dict | bool) else value
+    return row
+
+
+@click.command()
+@options.index
+@click.option(
+    "--corrections", is_flag=True, help="Only the corrected documents, with their text, for train."
+)
+@options.as_json
+@options.as_csv
+def export(folder: str, corrections: bool, as_json: bool, as_csv: bool) -> None:
+    """Print every document's id, tags, title, metadata and kept columns, as JSON Lines or CSV."""
+    with wt.open_dir(folder, readonly=True).searcher() as searcher:
+        _protect_output(folder)
+        records = wt.export(searcher, corrections)
+        if as_json or not as_csv:
+            print_json(records)
+        elif corrections:
+            print_csv(["title", "text", "language", "category"], _training_rows(records))
+        else:
+            first = list(islice(rows := map(_row, records), 1))
+            print_csv(list(first[0]) if first else _COLUMNS, chain(first, rows))
+
+
+def _training_rows(records: Iterable[Mapping[str, options.Value]]) -> Iterator[dict[str, str]]:
+    """`train` reads a cell as one category, so each has a row, and the rows can have no ids."""
+    for record in records:
+        cells = {name: " ".join(record[name].split()) for name in ("title", "text", "language")}
+        yield from ({**cells, "category": name} for name in record["categories"])

@@ -1,0 +1,187 @@
+"""The commands that make models and tables."""
+
+import os
+from collections import Counter
+
+import click
+
+import trigram_index as ti
+from trigram_app import options, overwrite_guard
+from trigram_app.output import print_json, print_table, progress_bar, say
+
+
+@click.command()
+@click.argument("sources", nargs=-1, metavar="[SOURCE]...")
+@options.output
+@click.option("--vectors", is_flag=True, help="Reach other scripts, by a model downloaded once.")
+@click.option(
+    "--vectors-from", metavar="NAME|DIR", help="A model on the Hugging Face hub, or in a folder."
+)
+@click.option(
+    "--descriptions",
+    metavar="FILE",
+    help="TOML lines of name = 'a few words'. Implies --vectors; sources are optional.",
+)
+@click.option(
+    "--method",
+    type=click.Choice(["default", "bayes", "profiles"]),
+    default="default",
+    help="bayes is Escobar-Acevedo et al.'s, and profiles is Wright's.",
+)
+@click.option(
+    "--translate",
+    type=click.Choice(["training", "documents"]),
+    help="What bayes translates. Default: training.",
+)
+@options.profile_size
+@click.option(
+    "--dictionary",
+    "dictionaries",
+    multiple=True,
+    metavar="en-fr=FILE",
+    help="A word list or a FreeDict file; en-fr alone is the installed FreeDict.",
+)
+@click.option(
+    "--apertium", "pairs", multiple=True, metavar="en-es", help="An installed Apertium pair."
+)
+@options.reading
+@options.as_json
+def train(
+    sources: tuple[str, ...],
+    output: str,
+    vectors: bool,
+    vectors_from: str | None,
+    descriptions: str | None,
+    method: str,
+    translate: str | None,
+    profile_size: int | None,
+    dictionaries: tuple[str, ...],
+    pairs: tuple[str, ...],
+    as_json: bool,
+    **given: options.Value,
+) -> None:
+    """Train categories from labelled records, a folder for each category, or descriptions."""
+    if not sources and descriptions is None:
+        raise click.UsageError("give a SOURCE of labelled documents, or --descriptions FILE")
+    lists = [_dictionary_path(text) for text in dictionaries]
+    inputs = overwrite_guard.Inputs([*lists, descriptions], sources, given)
+    overwrite_guard.check(output, overwrite_guard.MODEL, inputs)
+    translators = [*map(_dictionary, dictionaries), *(ti.Apertium(*_pair(pair)) for pair in pairs)]
+    with options.Skips(given["strict"]) as skips:
+        documents = _labelled(sources, given, skips) if sources else []
+        model = ti.train_model(
+            [one.titled_text for one in documents],
+            [one.categories for one in documents],
+            method,
+            languages=[one.language for one in documents],
+            translators=translators,
+            translate=translate,
+            profile_size=profile_size,
+            vectors=vectors_from or vectors,
+            descriptions=descriptions,
+        )
+        model.save(output, sources=inputs.paths())
+        counts = Counter(dict.fromkeys(model.categories, 0))
+        counts.update(name for one in documents for name in one.categories)
+        codes = [
+            *model.languages,
+            *(code for one in translators for code in (one.source, one.target)),
+        ]
+        bridges = {code: model.bridge(code) for code in codes}
+        if as_json:
+            print_json([{"documents": len(documents), "categories": counts, "bridges": bridges}])
+        else:
+            print_table(["category", "documents"], sorted(counts.items()))
+            say()
+            print_table(
+                ["language", "bridge"], [*bridges.items(), ("any other", model.bridge("und"))]
+            )
+
+
+@click.command("train-languages")
+@options.sources
+@options.output
+@click.option(
+    "--method",
+    type=click.Choice(["table", "profiles", "stop-words"]),
+    default="table",
+    help="The last two are Wright's searches; stop-words reads each text as a list.",
+)
+@options.profile_size
+@click.option("--add", is_flag=True, help="Add to the shipped table, or to the one in --table.")
+@click.option("--table", metavar="FILE", help="The table to add to.")
+@click.option("--language", metavar="CODE", help="The language of all the sources.")
+@options.reading
+def train_languages(
+    sources: tuple[str, ...],
+    output: str,
+    method: str,
+    profile_size: int | None,
+    add: bool,
+    table: str | None,
+    language: str | None,
+    **given: options.Value,
+) -> None:
+    """Train a language table. A record, a subfolder or a file's name gives each text's language."""
+    inputs = overwrite_guard.Inputs([table], sources, given)
+    overwrite_guard.check(output, overwrite_guard.LANGUAGE_TABLE, inputs)
+    base = ti.LanguageTable.load(table) if table else ti.LanguageTable.shipped() if add else None
+    with options.Skips(given["strict"]) as skips:
+        reading = options.read_options(given)
+        texts = ti.read_by_language(sources, reading, on_error=skips, language=language)
+        trained = ti.train_table(texts, method, base=base, profile_size=profile_size)
+        trained.save(output, sources=inputs.paths())
+        print_table(
+            ["language", "characters"],
+            [(code, sum(map(len, samples))) for code, samples in texts.items()],
+        )
+        say(f"{len(ti.make_identifier(table=trained).languages)} languages in {output}")
+
+
+@click.command("stop-words")
+@options.sources
+@options.output
+@click.option("--share", type=float, default=0.5, metavar="P", help="Of documents. Default: 0.5.")
+@options.reading
+def stop_words(sources: tuple[str, ...], output: str, share: float, **given: options.Value) -> None:
+    """List the words that are in most of each language's documents, for index --stop-words."""
+    from trigram_index.base.files import write_atomically
+    from trigram_index.text.stop_words import stop_words_toml
+
+    inputs = overwrite_guard.Inputs([], sources, given)
+    overwrite_guard.check(output, overwrite_guard.STOP_WORDS, inputs)
+    with options.Skips(given["strict"]) as skips:
+        documents = ti.read_documents(sources, options.read_options(given), on_error=skips)
+        lists = ti.derive_stop_words(documents, share)
+        if not lists:
+            raise ti.TrigramError("no language has the ten documents that a list needs")
+        write_atomically(output, stop_words_toml(lists), inputs.paths())
+        print_table(["language", "words"], [(code, len(words)) for code, words in lists.items()])
+
+
+def _labelled(
+    sources: tuple[str, ...], given: options.Given, skips: options.Skips
+) -> "list[ti.Document]":
+    with progress_bar("Reading") as progress:
+        return ti.read_labelled(
+            sources,
+            options.read_options(given),
+            on_error=skips,
+            progress=progress,
+        )
+
+
+def _pair(text: str) -> list[str]:
+    codes = text.split("-")
+    if len(codes) != 2:
+        raise ti.TrigramError(f"{text!r} is not a pair of languages such as en-fr")
+    return codes
+
+
+def _dictionary_path(text: str) -> str:
+    return os.path.expanduser(text.partition("=")[2])
+
+
+def _dictionary(text: str) -> "ti.WordList":
+    pair, path = _pair(text.partition("=")[0]), _dictionary_path(text)
+    return ti.WordList.load(path, *pair) if path else ti.WordList.freedict(*pair)

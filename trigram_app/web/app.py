@@ -1,0 +1,198 @@
+"""The page's routes. Every state is a URL, so no script is needed. Jinja escapes what it shows."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
+
+from flask import Flask, Response, abort, current_app, redirect, render_template, request
+from werkzeug.exceptions import HTTPException
+from werkzeug.wrappers import Response as AnyResponse
+from whoosh.searching import Searcher
+
+import whoosh_trigram as wt
+from trigram_app.output import pieces, to_json
+from trigram_app.web import addresses, charts, editing, names, passages
+from trigram_index.base.errors import FormatError, TrigramError
+from trigram_index.base.types import StrPath
+from whoosh_trigram.search.parts import Seek
+from whoosh_trigram.settings import settings_of
+
+PAGE_SIZE, MOST_HITS = 10, 1000
+SECONDS_PER_QUERY = 3.0
+# Explaining takes over 30 bytes of memory for each character.
+_EXPLAINED_CHARACTERS = 500_000
+LOOPBACK_NAMES = "localhost", "127.0.0.1", "[::1]"
+_HEADERS = {
+    # Going back then shows a page as it is now, with its own query in the box.
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": (
+        "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; "
+        "img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    # Under no-referrer, browsers would hide the Origin of our own forms too.
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def create_app(
+    folder: StrPath, hosts: Collection[str] = LOOPBACK_NAMES, *, edit: bool = False
+) -> Flask:
+    """A WSGI application. It answers only to `hosts`, which prevents DNS rebinding.
+
+    With `edit`, a browser on the same machine may correct categories.
+    """
+    app, latest = Flask(__name__), wt.LatestSearcher(folder)
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    app.jinja_env.finalize = _encodable
+    app.jinja_env.filters["number"] = "{:,}".format
+    app.jinja_env.globals.update(
+        link=addresses.link,
+        chosen_filters=addresses.chosen_filters,
+        parameter=addresses.parameter,
+        narrowed=addresses.narrowed,
+        without=addresses.without,
+        unfiltered=addresses.unfiltered,
+        page_numbers=addresses.page_numbers,
+        date_bars=charts.date_bars,
+        direction=passages.direction,
+        pieces=pieces,
+        names=names,
+    )
+    if edit:
+        editing.add_editing(app, folder, latest)
+    allowed = {name.lower() for name in hosts}
+
+    @app.before_request
+    def check_host() -> None:
+        name, colon, port = request.host.lower().rpartition(":")
+        if (name if colon and port.isdecimal() else request.host.lower()) not in allowed:
+            abort(400, "this is not one of the server's names; add it with --allow-host")
+
+    @app.after_request
+    def protect(response: Response) -> Response:
+        for name, value in _HEADERS.items():
+            response.headers.setdefault(name, value)
+        return response
+
+    @app.get("/")
+    def search() -> str | AnyResponse:
+        codes = addresses.language_filter()
+        if codes != addresses.chosen_filters().get("language", []):
+            return redirect(addresses.link(language=codes))
+        searcher, page = latest.get(), _number("page", 1, 1, 10**8)
+        results = _find(searcher, PAGE_SIZE, (page - 1) * PAGE_SIZE, any_category=False)
+        filtered_out = 0
+        if not results["total"] and addresses.chosen_filters():
+            filtered_out = wt.find(searcher, _query(), (), (), 0, 0, SECONDS_PER_QUERY)["total"]
+        if edit and request.args.get("sort") == "unsure":
+            editing.add_identities(searcher, results["hits"])
+        return render_template(
+            "search.html",
+            results=results,
+            page=page,
+            pages=-(-results["total"] // PAGE_SIZE),
+            filtered_out=filtered_out,
+            sorts=_sorts(searcher, dated=bool(results["facets"].get("date"))),
+            corrected=editing.just_corrected(searcher) if edit else None,
+        )
+
+    @app.get("/document")
+    def document() -> str:
+        searcher = latest.get()
+        name, part = request.args.get("id", ""), _number("part", 1, 1, 10**8)
+        shown = wt.show(searcher, name, _query(), SECONDS_PER_QUERY, part=part, seek=_seek())
+        if shown is None:
+            abort(404, "the index has no such document; it may have been moved or deleted")
+        if edit:
+            editing.add_identities(searcher, [shown])
+        why = None
+        with suppress(TrigramError):  # The text can be read even if the model can't be loaded.
+            why = wt.explain(searcher, shown["id"], most_characters=_EXPLAINED_CHARACTERS)
+        texts = [(text, passages.joined(text, marks)) for text, marks in shown["texts"]]
+        return render_template(
+            "document.html",
+            document=shown,
+            why=why,
+            passages=passages.passages(
+                texts, shown["language"], shown.get("type"), shown["first_pages"]
+            ),
+            matches=sum(len(marks) for _, marks in texts),
+        )
+
+    @app.get("/api/search")
+    def search_as_json() -> Response:
+        limit, offset = _number("limit", PAGE_SIZE, 0, MOST_HITS), _number("offset", 0, 0, 10**9)
+        return _json(_find(latest.get(), limit, offset, any_category=True))
+
+    @app.get("/api/complete")
+    def complete() -> Response:
+        return _json(wt.complete(latest.get(), _query()))
+
+    app.register_error_handler(HTTPException, _refuse)
+    app.register_error_handler(OSError, _refuse)
+    app.register_error_handler(TrigramError, _refuse)
+    return app
+
+
+def _query() -> str:
+    return request.args.get("q", "")
+
+
+def _seek() -> Seek | None:
+    """A document opens at its first match, unless the address names a part."""
+    seek = request.args.get("seek", None if "part" in request.args else "next")
+    return "next" if seek == "next" else "previous" if seek == "previous" else None
+
+
+def _find(searcher: Searcher, limit: int, offset: int, any_category: bool) -> dict[str, Any]:
+    """The search in the request. The page wants every chosen category, and the API any of them."""
+    filters = addresses.chosen_filters()
+    languages = filters.pop("language", [])
+    categories = filters.pop("category", []) if any_category else []
+    sort = request.args.get("sort") or "relevance"
+    return wt.find(
+        searcher,
+        _query(),
+        languages,
+        categories,
+        limit,
+        offset,
+        SECONDS_PER_QUERY,
+        sort=sort,
+        filters=filters,
+    )
+
+
+def _sorts(searcher: Searcher, dated: bool) -> list[str]:
+    by_date = ["newest", "oldest"] if dated else []
+    return ["relevance", *by_date, *(["unsure"] if settings_of(searcher.schema)["model"] else [])]
+
+
+def _refuse(error: Exception) -> tuple[Response | str, int]:
+    status, message = 400, str(error)
+    if isinstance(error, HTTPException):
+        status, message = error.code or 500, error.description or ""
+    elif isinstance(error, FormatError | OSError | wt.NoIndexError):
+        current_app.logger.error("%r", error)
+        status, message = 503, "the index can't be read just now"
+    if request.path.startswith("/api/"):
+        return _json({"error": message}), status
+    return render_template("error.html", message=message, status=status), status
+
+
+def _json(value: object) -> Response:
+    return Response(to_json(value), mimetype="application/json")
+
+
+def _number(name: str, default: int, least: int, most: int) -> int:
+    number = request.args.get(name, type=int) if name in request.args else default
+    if number is None or not least <= number <= most:
+        abort(400, f"{name} must be a whole number from {least} to {most:,}")
+    return number
+
+
+def _encodable(value: object) -> object:
+    """A stored text may have half of a surrogate pair."""
+    return value.encode(errors="replace").decode() if type(value) is str else value

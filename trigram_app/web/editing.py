@@ -1,0 +1,111 @@
+"""Correcting categories from the page.
+
+Any site can make a browser post a form to loopback. So a correction needs a token that only our
+own pages hold, and is refused if the browser says that it comes from another origin.
+"""
+
+import ipaddress
+import secrets
+import threading
+from collections.abc import Iterable
+from typing import Any
+
+from flask import Flask, abort, redirect, request
+from werkzeug.wrappers import Response
+from whoosh.searching import Searcher
+
+import whoosh_trigram as wt
+from trigram_app import options
+from trigram_app.web.addresses import link
+from trigram_index.base.types import StrPath
+from whoosh_trigram.collection.corrections import category_choices
+from whoosh_trigram.collection.identity import GoneError, identity_of, locate
+from whoosh_trigram.search.find import describe, document_number
+
+MOST_FORM_BYTES = 16_384
+
+
+def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
+    token, writing = secrets.token_urlsafe(), threading.Lock()
+    app.config["MAX_CONTENT_LENGTH"] = MOST_FORM_BYTES
+    app.jinja_env.globals.update(token=token, choices=lambda: category_choices(latest.get()))
+
+    @app.post("/label")
+    def label() -> Response:
+        _check_sender(token)
+        name, identity = request.args.get("id", ""), request.args.get("identity", "")
+        change, seen = {name: _categories()}, {name: identity}
+        try:
+            with writing:
+                wt.label(wt.open_dir(folder), change, timeout=options.LOCK_WAIT, identities=seen)
+        except GoneError:
+            abort(
+                404,
+                "that document has changed or gone since you saw it, so nothing was corrected",
+            )
+        except wt.LockedError:
+            abort(409, "another program is writing to the index; try again when it has finished")
+        except OSError as error:
+            abort(503, f"the correction could not be saved: {error.strerror}")
+        if request.args.get("back") == "document" and (
+            now := _id_now(latest.get(), name, identity)
+        ):
+            return redirect(
+                link("document", id=now, part=request.args.get("part"), corrected=now), 303
+            )
+        return redirect(link(corrected=name, identity=identity), 303)
+
+
+def add_identities(searcher: Searcher, documents: Iterable[dict[str, Any]]) -> None:
+    """An id such as ``rows.csv#3`` shifts, so a form also says which document it was."""
+    for document in documents:
+        if (number := document_number(searcher, document["id"])) is not None:
+            document["identity"] = identity_of(searcher, number)
+
+
+def just_corrected(searcher: Searcher) -> dict[str, Any] | None:
+    """The document that the request says was corrected, wherever it now is."""
+    name, identity = request.args.get("corrected"), request.args.get("identity", "")
+    now = _id_now(searcher, name, identity) if name else None
+    if shown := wt.show(searcher, now) if now else None:
+        add_identities(searcher, [shown])
+    return shown
+
+
+def _id_now(searcher: Searcher, name: str, identity: str) -> str | None:
+    try:
+        number = locate(searcher, name, identity)
+    except GoneError:
+        return None
+    return str(describe(searcher.schema, searcher.stored_fields(number), number)["id"])
+
+
+def _check_sender(token: str) -> None:
+    if not is_loopback(request.remote_addr or ""):
+        abort(403, "categories can be corrected only from the server's own machine")
+    origin = f"{request.scheme}://{request.host}"
+    if (
+        request.headers.get("Origin", origin) != origin
+        or request.headers.get("Sec-Fetch-Site", "same-origin") != "same-origin"
+    ):
+        abort(403, "the request came from another site, so nothing was changed")
+    if not secrets.compare_digest(request.form.get("token", "").encode(), token.encode()):
+        abort(403, "the form is out of date, so nothing was changed; load the page again")
+
+
+def is_loopback(address: str) -> bool:
+    try:
+        return ipaddress.ip_address(address).is_loopback
+    except ValueError:
+        return False
+
+
+def _categories() -> list[str] | None:
+    """What the form asks for, as `wt.label` takes it."""
+    if "clear" in request.form:
+        return None
+    if "none" in request.form:
+        return []
+    if not (categories := request.form.getlist("category")):
+        abort(400, "the form names no category")
+    return categories

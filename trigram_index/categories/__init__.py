@@ -1,1 +1,0 @@
-"""Classifiers, translation, neighbours and re-classification."""

@@ -1,0 +1,1 @@
+"""The first stage: a category for each text."""

@@ -1,0 +1,1 @@
+"""The pretrained multilingual model: its pieces and its word vectors."""

@@ -1,0 +1,1 @@
+"""Documents as counts of features, which a scan and an index can both give."""

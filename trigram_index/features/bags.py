@@ -1,0 +1,124 @@
+"""Documents as counts of their folded words, which a scan and an index can both give."""
+
+from itertools import compress
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers
+from trigram_index.features.letter_pairs import number_pairs
+from trigram_index.features.prefix_keys import first_occurrences
+from trigram_index.jit.kernels import at, kernel
+from trigram_index.text.alphabet import unspaced_words
+from trigram_index.text.words import Words
+
+
+class Bags(NamedTuple):
+    """`counts[document, n]` is how often it has `words[n]`. No word is listed twice."""
+
+    words: list[str]
+    counts: sparse.csr_array
+
+    def rows(self, chosen: Integers) -> "Bags":
+        """Some documents, and only the words that they have."""
+        counts = self.counts[chosen]
+        used, indices = renumbered(counts.indices, len(self.words))
+        words = list(map(self.words.__getitem__, used.tolist()))
+        return Bags(words, csr(counts.data, indices, counts.indptr, len(words)))
+
+    def with_letter_pairs(
+        self, documents: Integers, positions: Integers, letters: Integers
+    ) -> "Bags":
+        """Add neighbouring letters of unspaced scripts, given each one's use in reading order."""
+        uses = (one.astype(np.int32, copy=False) for one in (documents, positions, letters))
+        pairs, columns = number_pairs(*uses)
+        if not len(pairs):
+            return self
+        firsts, seconds = (map(self.words.__getitem__, part) for part in pairs.T.tolist())
+        words = list(map(str.__add__, firsts, seconds))
+        bounds = documents.searchsorted(np.arange(self.counts.shape[0] + 1, dtype=documents.dtype))
+        counts = count_columns(columns, bounds, len(words))
+        return Bags(self.words + words, sparse.hstack([self.counts, counts], "csr"))
+
+
+def bags_of(words: Words, bounds: Integers | None = None) -> Bags:
+    """With `bounds`, the texts from each bound to the next are one document."""
+    firsts = first_occurrences(words.folded)
+    is_first = firsts == np.arange(len(firsts))
+    positions = (is_first.cumsum(dtype=np.int32) - 1)[firsts]
+    columns, folded = positions[words.numbers], picked(words.folded, is_first)
+    starts = words.text_words if bounds is None else words.text_words[bounds]
+    bags = Bags(folded, count_columns(columns, starts, len(folded)))
+    unspaced = unspaced_words(bags.words)
+    if not unspaced.any():
+        return bags
+    uses = unspaced[columns]
+    documents = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+    return bags.with_letter_pairs(documents[uses], words.positions[uses], columns[uses])
+
+
+def used_numbers(numbers: Integers, size: int) -> Integers:
+    """The distinct ones of some numbers below a size, in order."""
+    seen = np.zeros(size, bool)
+    seen[numbers] = True
+    return seen.nonzero()[0]
+
+
+def renumbered(numbers: Integers, size: int) -> tuple[Integers, Int32s]:
+    """`used_numbers`, and each number's place among them."""
+    used, positions = used_numbers(numbers, size), np.empty(size, np.int32)
+    positions[used] = np.arange(len(used))
+    return used, positions[numbers]
+
+
+def picked(words: list[str], chosen: Bools) -> list[str]:
+    return list(compress(words, chosen.tolist()))
+
+
+def number_keys(keys: list[str], numbers: dict[str, int]) -> Int32s:
+    """Each key's number, after adding the new ones to `numbers`."""
+    number = numbers.setdefault
+    return np.array([number(key, len(numbers)) for key in keys], np.int32)
+
+
+def csr(data: Float32s, indices: Integers, starts: Integers, width: int) -> sparse.csr_array:
+    return sparse.csr_array((data, indices, starts), shape=(len(starts) - 1, width))
+
+
+def count_columns(
+    columns: Integers, bounds: Integers, width: int, amounts: Float32s | None = None
+) -> sparse.csr_array:
+    """Sum the amounts, or count the uses, of each column in each row. Column -1 is left out."""
+    data, indices = np.empty(len(columns), np.float32), np.empty(len(columns), np.int32)
+    starts = np.zeros(len(bounds), np.int64)
+    amounts = np.empty(0, np.float32) if amounts is None else amounts.astype(np.float32, copy=False)
+    columns, bounds = columns.astype(np.int32, copy=False), bounds.astype(np.int64)
+    _count(columns, amounts, bounds, np.full(width, -1), data, indices, starts)
+    size = starts[-1]
+    narrow = starts.astype(np.int32) if size < 2**31 else starts
+    return csr(data[:size], indices[:size], narrow, width)
+
+
+@kernel
+def _count(
+    columns: Integers,
+    amounts: Float32s,
+    bounds: Integers,
+    latest: Int64s,
+    data: Float32s,
+    indices: Integers,
+    starts: Integers,
+) -> None:
+    size = 0
+    for row in range(len(bounds) - 1):
+        for use in range(bounds[row], bounds[row + 1]):
+            column = columns[at(use)]
+            if column >= 0:
+                new = latest[at(column)] < starts[row]
+                data[at(size)] = 0
+                slot = latest[at(column)] = size if new else latest[at(column)]
+                data[at(slot)] += amounts[at(use)] if len(amounts) else 1
+                indices[at(slot)] = column
+                size += new
+        starts[row + 1] = size

@@ -1,0 +1,32 @@
+"""Arithmetic on documents' sparse rows of word counts."""
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.base.types import Int64s, Integers
+from trigram_index.features.bags import Bags, count_columns, csr
+
+
+def regrouped(bags: Bags, columns: Integers, width: int) -> sparse.csr_array:
+    """The counts with each word moved to its column, or left out where that is -1."""
+    counts = bags.counts
+    return count_columns(columns[counts.indices], counts.indptr, width, counts.data)
+
+
+def dampened(counts: sparse.csr_array) -> sparse.csr_array:
+    return csr(1 + np.log(counts.data), counts.indices, counts.indptr, counts.shape[1])
+
+
+def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
+    """Scale each row to length 1, in place."""
+    squares = csr(np.square(matrix.data), matrix.indices, matrix.indptr, matrix.shape[1])
+    lengths = np.sqrt(squares @ np.ones(matrix.shape[1], matrix.dtype))
+    del squares
+    matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
+    return matrix
+
+
+def document_frequencies(matrix: sparse.csr_array) -> Int64s:
+    frequencies = np.zeros(matrix.shape[1], np.int64)
+    np.add.at(frequencies, matrix.indices, 1)
+    return frequencies

@@ -1,0 +1,96 @@
+"""OpenDocument, RTF, EPUB, slides, spreadsheets and Word's old format, through anydoc.
+
+Only `anydoc.to_document` converts here. It runs in this process, and unlike anydoc's Markdown
+functions it has no hosted OCR, so no file can leave the machine.
+"""
+
+import codecs
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from trigram_index.base.document import Document
+from trigram_index.base.errors import ReadError, TrigramError, missing_extra
+from trigram_index.readers.file import File, ReadResults, read_as
+from trigram_index.readers.formats.office_properties import properties_of
+from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget, open_zip
+
+if TYPE_CHECKING:
+    from anydoc import Block, Inline
+
+_OLE_SIGNATURE, _RTF_SIGNATURE = b"\xd0\xcf\x11\xe0", b"{\\rtf"
+# The stream in which Office wraps a DOCX, XLSX or PPTX that has a password.
+_ENCRYPTED_STREAM = "EncryptedPackage\0".encode("utf-16-le")
+
+
+def read(file: File) -> ReadResults:
+    data = file.data.removeprefix(codecs.BOM_UTF8).lstrip()
+    if not data:
+        return
+    if not data.startswith((ZIP_SIGNATURE, _OLE_SIGNATURE, _RTF_SIGNATURE)):
+        # Many programs export a web page or plain text under the name .doc or .xls.
+        yield from read_as(file, "")
+        return
+    if data.startswith(_OLE_SIGNATURE) and _ENCRYPTED_STREAM in data:
+        raise ReadError(f"{file.name}: encrypted")
+    try:
+        with missing_extra("office"):
+            import anydoc
+    except TrigramError as error:
+        raise ReadError(f"{file.name}: {error}") from None
+    if data.startswith(ZIP_SIGNATURE):
+        UnpackBudget(file.name, data).charge_members(open_zip(data))
+    kind = anydoc.format_from_bytes(data)
+    if kind == "docx":
+        yield from read_as(file, kind)
+        return
+    try:
+        parsed = anydoc.to_document(data, kind)
+    except anydoc.EncryptedError:
+        raise ReadError(f"{file.name}: encrypted") from None
+    except anydoc.ResourceLimitError as error:
+        raise ReadError(f"{file.name}: past a limit for office files ({error})") from None
+    except anydoc.UnsupportedError:
+        raise ReadError(f"{file.name}: damaged, or not a kind of file that can be read") from None
+    except anydoc.MalformedError as error:
+        if "has no slide list" not in str(error):  # A template has none, and is sound.
+            raise
+        return
+    blocks = [*parsed.blocks, *(block for note in parsed.notes for block in note.blocks)]
+    title, date = properties_of(data)
+    # anydoc has one name for all of Excel's formats.
+    extension = "xls" if kind == "xlsx" and data.startswith(_OLE_SIGNATURE) else kind
+    yield Document(file.name, "\n".join(_lines(blocks)), title, date=date, type=extension or "")
+
+
+def _lines(blocks: "Iterable[Block]") -> Iterator[str]:
+    """A line for each paragraph, and for each row of a table, with tabs between its cells."""
+    for block in blocks:
+        if (table := block.table) is not None:
+            for row in table.grid:
+                cells = (" ".join(_lines(cell.blocks)) for slot in row if (cell := slot.cell))
+                if line := "\t".join(filter(None, cells)):
+                    yield line
+        elif (listing := block.list) is not None:
+            for item in listing.items:
+                yield from _lines(item.blocks)
+        elif inner := block.blocks:
+            yield from _lines(inner)
+        elif line := (block.text or _text(block.content or ())).strip():
+            yield line
+
+
+def _text(inlines: "Iterable[Inline]") -> str:
+    """Runs are joined as they are, because a style may change in the middle of a word."""
+    return "".join(map(_run, inlines))
+
+
+def _run(inline: "Inline") -> str:
+    match inline.kind:
+        case "line_break":
+            return "\n"
+        case "link":
+            return _text(inline.content or ())
+        case "image" | "math":
+            return f" {inline.alt or inline.text or ''} "
+        case _:
+            return inline.text or ""

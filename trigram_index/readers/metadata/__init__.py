@@ -1,0 +1,1 @@
+"""Dates and people, as files write them."""

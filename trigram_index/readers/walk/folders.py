@@ -1,0 +1,198 @@
+"""Sources to the files in them."""
+
+import errno
+import os
+import stat
+from collections import deque
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from typing import NamedTuple
+
+from trigram_index.base.errors import LeftOut, ReadError
+from trigram_index.base.types import StrPath
+from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.walk.paths import (
+    STANDARD_INPUT,
+    as_given,
+    lies_in,
+    lineage,
+    printable_path,
+    resolved,
+)
+from trigram_index.readers.walk.selection import Selection
+
+# Hidden on Windows without a dot: its folder settings and thumbnails, and Office's lock files.
+_HIDDEN_STARTS, _HIDDEN_NAMES = (".", "~$"), {"desktop.ini", "thumbs.db", "__macosx"}
+
+
+class Entry(NamedTuple):
+    """A file to read."""
+
+    path: str
+    relative: str  # to its source, with slashes; empty if it is the source
+    size: int
+    stamp: str  # its size and times; empty for a pipe
+    options: ReadOptions
+    real: str = ""  # differs from `path` if the file was reached through a link
+    inode: str = ""  # with its device
+    modified: datetime | None = None
+
+    @property
+    def name(self) -> str:
+        return printable_path(self.path)
+
+    @property
+    def subfolder(self) -> str:
+        """The source's own subfolder that it lies in, if any."""
+        first, slash, _ = self.relative.partition("/")
+        return printable_path(first) if slash else ""
+
+
+def _local_time(seconds: float) -> datetime | None:
+    try:
+        return datetime.fromtimestamp(int(seconds)).astimezone()
+    except (OverflowError, OSError, ValueError):
+        return None
+
+
+class _Node(NamedTuple):
+    """A file or folder, by each of its names."""
+
+    path: str  # from its resolved source
+    real: str
+    given: str  # from its source as the user spelt it
+    relative: str
+
+    def child(self, name: str) -> "_Node":
+        path = os.path.join(self.path, name)
+        real, given = (path if one == self.path else os.path.join(one, name) for one in self[1:3])
+        return _Node(path, real, given, f"{self.relative}/{name}" if self.relative else name)
+
+
+def check_exists(source: StrPath) -> None:
+    if os.fspath(source) != STANDARD_INPUT and not os.path.exists(source):
+        raise ReadError(f"{source}: no such file or folder")
+
+
+def stamp_of(status: os.stat_result) -> str:
+    # A copy can keep a file's size and its time of writing, but not its time of change.
+    return f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+def entries(
+    sources: Sequence[StrPath], selection: Selection, skipped: Collection[str] = ()
+) -> Iterator[Entry | ReadError]:
+    """The sources' files, in order, each once. `skipped` are resolved folders to leave out."""
+    for source in sources:
+        check_exists(source)
+    return iter(_Walk(sources, selection, skipped))
+
+
+def has_hidden_name(name: str) -> bool:
+    return name.startswith(_HIDDEN_STARTS) or name.lower() in _HIDDEN_NAMES
+
+
+def is_hidden(path: str) -> bool:
+    """Whether a file or folder is hidden by its own name. A Maildir's folders only seem to be."""
+    folder, name = os.path.split(path)
+    if not name.startswith(_HIDDEN_STARTS):
+        return has_hidden_name(name)
+    marks = (folder, "cur"), (folder, "new"), (path, "maildirfolder")
+    return not (
+        os.path.isdir(os.path.join(path, "cur"))
+        and any(os.path.exists(os.path.join(*mark)) for mark in marks)
+    )
+
+
+class _Walk:
+    """Links come last, and only to what wasn't reached already, so a loop ends."""
+
+    def __init__(
+        self, sources: Sequence[StrPath], selection: Selection, skipped: Collection[str]
+    ) -> None:
+        self._selection, self._skipped, self._reached = selection, skipped, set(skipped)
+        self._sources = {resolved(source): as_given(source) for source in sources}
+        self._links = deque[_Node]()
+
+    def __iter__(self) -> Iterator[Entry | ReadError]:
+        for root, given in self._sources.items():
+            node = _Node(root, root, given, "")
+            if root == STANDARD_INPUT:
+                yield Entry(root, "", 0, "", self._selection.options_for(root), root)
+            elif pattern := self._exclusion_of(node):
+                yield LeftOut(
+                    f"{printable_path(root)}: excluded by {pattern!r}; --exclude '' lifts that"
+                )
+            else:
+                yield from self._below(node)
+        while self._links:
+            yield from self._follow(self._links.popleft())
+
+    def _follow(self, link: _Node) -> Iterator[Entry | ReadError]:
+        link = link._replace(real=os.path.realpath(link.path))
+        unwanted = link.real in self._reached or self._exclusion_of(link)
+        if unwanted or any(lies_in(link.real, folder) for folder in self._skipped):
+            return
+        if self._selection.options_for(link.path).follow_links:
+            if not lies_in(link.path, link.real):  # It leads up, to a folder that holds it.
+                yield from self._below(link)
+        elif (obstacle := self._obstacle(link.real)) is None or not os.path.exists(link.path):
+            yield from self._below(link)
+        elif self._wanted(link.path):
+            name = printable_path(link.path)
+            yield LeftOut(f"{name}: a link that leads {obstacle}; --follow-links reads it")
+
+    def _obstacle(self, real: str) -> str | None:
+        """Why a walk of the sources would never reach a path."""
+        hidden = False
+        for path in lineage(real):
+            if path in self._sources:
+                return "to a hidden place" if hidden else None
+            hidden = hidden or is_hidden(path)
+        return "out of the sources"
+
+    def _below(self, top: _Node) -> Iterator[Entry | ReadError]:
+        waiting = [top]
+        while waiting:
+            node = waiting.pop()
+            if node.real in self._reached:
+                continue
+            try:
+                status = os.stat(node.path)
+                regular = stat.S_ISREG(status.st_mode)
+                if stat.S_ISDIR(status.st_mode):
+                    self._reached.add(node.real)
+                    waiting += reversed(list(self._children(node)))
+                elif not node.relative or (regular and self._selection.includes(node.path)):
+                    self._reached.add(node.real)
+                    yield Entry(
+                        node.path,
+                        node.relative,
+                        status.st_size,
+                        stamp_of(status) if regular else "",
+                        self._selection.options_for(node.path),
+                        node.real,
+                        f"{status.st_dev}:{status.st_ino}",
+                        _local_time(status.st_mtime) if regular else None,
+                    )
+            except OSError as error:
+                if error.errno != errno.ELOOP and self._wanted(node.path):
+                    yield ReadError(f"{printable_path(node.path)}: {error.strerror}")
+
+    def _children(self, folder: _Node) -> Iterator[_Node]:
+        for child in sorted(os.scandir(folder.path), key=lambda child: child.name):
+            node = folder.child(child.name)
+            if is_hidden(node.path) or self._exclusion_of(node):
+                continue
+            if child.is_symlink():
+                self._links.append(node)
+            else:
+                yield node
+
+    def _wanted(self, path: str) -> bool:
+        return self._selection.includes(path) or os.path.isdir(path)
+
+    def _exclusion_of(self, node: _Node) -> str | None:
+        if not self._selection.exclusions:
+            return None
+        return next(filter(None, map(self._selection.exclusion_of, dict.fromkeys(node[:3]))), None)

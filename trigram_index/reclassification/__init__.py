@@ -1,0 +1,1 @@
+"""The second stage: categories corrected from the whole collection."""

@@ -1,0 +1,259 @@
+"""Nearest neighbours by the Dice coefficient: 2 |A ∩ B| / (|A| + |B|).
+
+For one row at a time, the overlap with every other row is counted in one array. A rare word adds
+to the rows in its postings. A common word is kept as a dense row of bytes, which the processor
+adds many at a time.
+"""
+
+from concurrent.futures import Executor
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.base.errors import TrigramError
+from trigram_index.base.parallel import ordered_map
+from trigram_index.base.types import Float32s, Float64s, Floats, Int64s, Integers, UInt8s
+from trigram_index.jit.kernels import at, clear, int64, kernel, step
+
+# A word in more than this share of the rows is cheaper as a dense row.
+_DENSE_SHARE = 1 / 12
+_DENSE_BYTES = 1 << 28
+_BLOCK = 128
+_ROWS_PER_TASK = 8192
+_MOST_TASKS = 8
+# The approximation reads this many postings of a row's rarest words, and checks the best rows.
+_POSTINGS_READ = 8_000
+_CANDIDATES = 64
+
+
+class _WordSets(NamedTuple):
+    starts: Integers
+    words: Integers
+    sizes: Float32s  # as floats, padded to whole blocks
+    posting_starts: Int64s
+    postings: Integers
+
+
+def dice_neighbors(
+    word_sets: sparse.csr_array | sparse.csr_matrix,
+    k: int = 3,
+    *,
+    exact: bool = True,
+    executor: Executor | None = None,
+) -> tuple[Int64s, Float64s]:
+    """The k rows most like each row of a SciPy CSR matrix, and their similarities, best first.
+
+    Any entry but zero means that the row has the word. Ties go to the earlier row. A row is never
+    its own neighbour, and missing ones are -1 with similarity 0. Unless `exact`, only the rows
+    that share the most rare words are compared, so that time grows in line with the rows.
+
+    >>> dice_neighbors(sparse.csr_array([[1, 1, 0], [1, 1, 1], [0, 0, 1]]), k=1)[0].tolist()
+    [[1], [0], [1]]
+    """
+    if not sparse.issparse(word_sets) or word_sets.ndim != 2:
+        raise TypeError("word_sets must be a SciPy sparse matrix with a row for each document")
+    if not isinstance(k, int | np.integer) or k < 1:
+        raise TrigramError(f"k must be a whole number of at least 1, not {k!r}")
+    matrix = word_sets.tocsr()
+    matrix.check_format()
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    matrix = sparse.csr_array((matrix.data != 0, matrix.indices, matrix.indptr), matrix.shape)
+    if not matrix.data.all():
+        matrix = matrix.copy()
+        matrix.eliminate_zeros()
+    if matrix.shape[1] > 4 * matrix.nnz:  # Hashed words: don't spend memory on empty columns.
+        used, columns = np.unique(matrix.indices, return_inverse=True)
+        matrix = sparse.csr_array(
+            (matrix.data, columns, matrix.indptr), (matrix.shape[0], len(used))
+        )
+    rows = matrix.shape[0]
+    tasks = 1 if executor is None else min(_MOST_TASKS, rows // _ROWS_PER_TASK + 1)
+    ranges = pairwise(np.linspace(0, rows, tasks + 1, dtype=int).tolist())
+    search = partial(_search, matrix, int(k), exact)
+    parts = [part for _, part in ordered_map(search, ranges, executor if tasks > 1 else None)]
+    return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+
+def _search(
+    matrix: sparse.csr_array, k: int, exact: bool, rows: tuple[int, int]
+) -> tuple[Int64s, Float64s]:
+    count, by_word = matrix.shape[0], matrix.tocsc()
+    sizes = np.zeros(-(-count // _BLOCK) * _BLOCK, np.float32)
+    sizes[:count] = np.diff(matrix.indptr)
+    starts, posting_starts = matrix.indptr.astype(np.int64), by_word.indptr.astype(np.int64)
+    words, postings = (part.indices.astype(np.int32, copy=False) for part in (matrix, by_word))
+    sets = _WordSets(starts, words, sizes, posting_starts, postings)
+    neighbors = np.full((rows[1] - rows[0], k), -1)
+    similarities = np.zeros(neighbors.shape)
+    narrow = sizes.max(initial=0) < 2**16
+    overlaps: Integers = np.zeros(len(sizes), "u2" if narrow else "u4")
+    frequencies = np.diff(posting_starts)
+    if exact:
+        common = np.argsort(-frequencies, kind="stable")[: _DENSE_BYTES // max(len(sizes), 1)]
+        common = common[frequencies[common] > _DENSE_SHARE * count]
+        dense_row = np.full(len(frequencies), -1, np.int32)
+        dense_row[common] = np.arange(len(common))
+        dense = np.zeros((len(common) + 1, len(sizes)), np.uint8)
+        for row, word in zip(dense[:-1], common.tolist(), strict=True):
+            row[postings[posting_starts[word] : posting_starts[word + 1]]] = 1
+        _exact(sets, dense_row, dense, overlaps, rows[0], neighbors, similarities)
+    else:
+        marks, touched = np.zeros(len(frequencies), np.uint8), np.empty(count + 1, np.int32)
+        shortlist = np.empty(max(_CANDIDATES, 4 * k), np.int64)
+        buffers = marks, touched, shortlist, np.empty(len(shortlist))
+        _approximate(sets, overlaps, *buffers, rows[0], neighbors, similarities)
+    return neighbors, similarities
+
+
+@step
+def _offer(neighbors: Integers, similarities: Floats, row: int, similarity: float) -> None:
+    slot = len(neighbors)
+    while slot > 0 and (
+        similarity > similarities[slot - 1]
+        or (similarity == similarities[slot - 1] and row < neighbors[slot - 1])
+    ):
+        if slot < len(neighbors):
+            neighbors[slot], similarities[slot] = neighbors[slot - 1], similarities[slot - 1]
+        slot -= 1
+    if slot < len(neighbors):
+        neighbors[slot], similarities[slot] = row, similarity
+
+
+@step
+def _dice(sets: _WordSets, row: int, other: int, overlap: int) -> float:
+    size = sets.starts[row + 1] - sets.starts[row] + sets.starts[other + 1] - sets.starts[other]
+    return float(2.0 * overlap / size)
+
+
+@step
+def _count_overlaps(
+    sets: _WordSets, dense_row: Integers, dense: UInt8s, row: int, overlaps: Integers
+) -> None:
+    """Dense rows are added six at a time, which saves most of the writes. The last is all 0."""
+    a = b = c = d = e = f = none = len(dense) - 1
+    for slot in range(sets.starts[row], sets.starts[row + 1]):
+        word = sets.words[slot]
+        if dense_row[word] >= 0:
+            a, b, c, d, e, f = int64(dense_row[word]), a, b, c, d, e
+        else:
+            for posting in range(sets.posting_starts[word], sets.posting_starts[word + 1]):
+                overlaps[at(sets.postings[at(posting)])] += 1
+        if f != none or slot + 1 == sets.starts[row + 1]:
+            one, two, three, four, five, six = (
+                dense[a],
+                dense[b],
+                dense[c],
+                dense[d],
+                dense[e],
+                dense[f],
+            )
+            for other in range(len(overlaps)):
+                n = at(other)
+                overlaps[n] += np.uint8(one[n] + two[n] + three[n] + four[n] + five[n] + six[n])
+            a = b = c = d = e = f = none
+
+
+@kernel
+def _exact(
+    sets: _WordSets,
+    dense_row: Integers,
+    dense: UInt8s,
+    overlaps: Integers,
+    first: int,
+    neighbors: Integers,
+    similarities: Floats,
+) -> None:
+    for row in range(first, first + len(neighbors)):
+        clear(overlaps)
+        _count_overlaps(sets, dense_row, dense, row, overlaps)
+        overlaps[row] = 0
+        best, row_size = similarities[row - first], sets.sizes[row]
+        for block in range(0, len(overlaps), _BLOCK):
+            # A little low, so that single precision never hides a row; `_offer` is exact.
+            threshold, promising = np.float32(best[-1] * 0.4999), 0
+            for slot in range(_BLOCK):
+                other = at(block + slot)
+                promising |= np.float32(overlaps[other]) > threshold * (
+                    row_size + sets.sizes[other]
+                )
+            for other in range(block, block + _BLOCK * promising):
+                if overlaps[other] > threshold * (row_size + sets.sizes[other]):
+                    _offer(
+                        neighbors[row - first],
+                        best,
+                        other,
+                        _dice(sets, row, other, overlaps[other]),
+                    )
+
+
+@step
+def _frequency_limit(sets: _WordSets, words: Integers) -> int:
+    """The greatest frequency, by steps of a quarter, whose words' postings fit the budget."""
+    limit = _POSTINGS_READ
+    while limit > 2:
+        total = 0
+        for word in words:
+            frequency = sets.posting_starts[word + 1] - sets.posting_starts[word]
+            total += frequency * (frequency <= limit)
+        if total <= _POSTINGS_READ:
+            break
+        limit = limit * 3 // 4
+    return limit
+
+
+@kernel
+def _approximate(
+    sets: _WordSets,
+    overlaps: Integers,
+    marks: UInt8s,
+    touched: Integers,
+    shortlist: Int64s,
+    estimates: Floats,
+    first: int,
+    neighbors: Integers,
+    similarities: Floats,
+) -> None:
+    for row in range(first, first + len(neighbors)):
+        words = sets.words[sets.starts[row] : sets.starts[row + 1]]
+        limit, count = _frequency_limit(sets, words), 0
+        for word in words:
+            marks[word] = 1
+            start, stop = sets.posting_starts[word], sets.posting_starts[word + 1]
+            # Of a common word only a few postings are read, for rows that have no rarer one.
+            for slot in range(start, stop if stop - start <= limit else min(stop, start + 8)):
+                other = int64(sets.postings[at(slot)])
+                touched[at(count)] = other
+                count += overlaps[at(other)] == 0
+                overlaps[at(other)] += 1
+        shortlist[:] = -1
+        estimates[:] = 0
+        for other in touched[:count]:
+            if (
+                overlaps[at(other)] > estimates[-1] * (sets.sizes[row] + sets.sizes[at(other)])
+                and other != row
+            ):
+                _offer(
+                    shortlist,
+                    estimates,
+                    other,
+                    overlaps[other] / (sets.sizes[row] + sets.sizes[other]),
+                )
+            overlaps[at(other)] = 0
+        for other in shortlist:
+            if other >= 0:
+                overlap = 0
+                for slot in range(sets.starts[other], sets.starts[other + 1]):
+                    overlap += marks[at(sets.words[at(slot)])]
+                _offer(
+                    neighbors[row - first],
+                    similarities[row - first],
+                    other,
+                    _dice(sets, row, other, overlap),
+                )
+        for word in words:
+            marks[word] = 0

@@ -1,0 +1,227 @@
+"""The second stage, whether the documents come from a list or an index."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.base.language_codes import UNDETERMINED, language_codes
+from trigram_index.base.types import Floats, Int32s, Int64s, Integers
+from trigram_index.classifiers.classifier import Classifier
+from trigram_index.classifiers.judgement import check_category_confidence
+from trigram_index.features.prefix_keys import Keys, numbered
+from trigram_index.reclassification import voting
+from trigram_index.reclassification.evidence import (
+    Evidence,
+    Group,
+    Opinions,
+    given_categories,
+    joined,
+    opinions_of,
+    read_group,
+)
+from trigram_index.reclassification.neighbors import dice_neighbors
+from trigram_index.reclassification.reasons import reasons_for
+from trigram_index.reclassification.report import Decision, Reason, Report
+from trigram_index.reclassification.residuals import Examples, teach, teach_by_vectors
+from trigram_index.reclassification.self_training import tf_idf
+from trigram_index.reclassification.shortlists import Shortlists, chosen
+
+__all__ = ["Group", "Outcome", "SecondStage", "SelfTraining", "reclassify_groups"]
+
+# Exact search takes time in the square of a language's documents.
+MOST_EXACT = 30_000
+# The model's calibrated probabilities have this share in a confidence, and the job's the rest.
+_MODEL_SHARE = 0.3
+
+
+class Outcome(NamedTuple):
+    labels: Integers  # each document's category number, or -1
+    iterations: int
+    confidences: Floats  # NaN where there is none
+    reasons: dict[int, list[Reason]]  # for the rows that moved
+
+
+class SecondStage(ABC):
+    """A way to correct the first stage's labels from each document's `k` nearest neighbours."""
+
+    k: int
+    uses_scores: ClassVar[bool] = False
+
+    @abstractmethod
+    def features(self, keys: Keys, language: str) -> tuple[Int64s, Int32s]:
+        """The distinct features' hashes, and each word's column among them or -1."""
+
+    @abstractmethod
+    def relabel(self, evidence: Evidence, examples: Examples | None) -> Outcome:
+        """`examples` are the vectors of all languages' documents with supplied categories."""
+
+
+@dataclass(frozen=True)
+class SelfTraining(SecondStage):
+    """The default, on the prefixes of content words: see `voting`."""
+
+    k: int = 5
+    uses_scores = True
+
+    def features(self, keys: Keys, language: str) -> tuple[Int64s, Int32s]:
+        return numbered(keys.prefixes, keys.is_content_word(language))
+
+    def relabel(self, evidence: Evidence, examples: Examples | None) -> Outcome:
+        numbers, labels, free, lists, opinions, counts, _, neighbors, similarities = evidence
+        words, lessons = tf_idf(counts), []
+        if (known := ~free & (labels >= 0)).any():
+            errors = _errors(opinions.rows(known), lists.width)
+            lessons.append(teach(Examples(numbers[known], words[known], errors), words, lists))
+        if examples is not None and opinions.vectors.size:
+            lessons.append(teach_by_vectors(examples, opinions.vectors, lists))
+        ballot = voting.Ballot(
+            lists,
+            np.where(labels >= 0, opinions.given.argmax(axis=1), opinions.scores.argmax(axis=1)),
+            opinions.scores,
+            opinions.given * ~free[:, None],
+            free,
+            sum((lesson.errors for lesson in lessons), np.zeros(opinions.scores.shape)),
+            words,
+            neighbors,
+            similarities,
+        )
+        result = voting.vote(ballot)
+        calibrated = np.where(free[:, None], opinions.probabilities, ballot.supplied)
+        calibrated = lists.averaged(calibrated, neighbors, result.weights)
+        blend = _MODEL_SHARE * calibrated + (1 - _MODEL_SHARE) * result.probabilities
+        reasons = reasons_for(evidence, ballot, result, lessons)
+        return Outcome(lists.named(result.slots), 1, chosen(blend, result.slots), reasons)
+
+
+def target_languages(
+    model: Classifier, present: Iterable[str], chosen: Iterable[str] | None
+) -> list[str]:
+    """The chosen languages, or else those that the model was not trained in."""
+    if chosen is not None:
+        return sorted(set(present).intersection(language_codes(chosen)))
+    return sorted(set(present) - {*model.languages, UNDETERMINED})
+
+
+def reclassify_groups(
+    groups: Sequence[Group],
+    model: Classifier,
+    method: SecondStage,
+    report: Report,
+    *,
+    languages: Iterable[str] | None = None,
+    min_category_confidence: float | None = None,
+    executor: Executor | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Report:
+    """Add to `report` the decisions for `languages`, or for those the model wasn't trained in.
+
+    Pass a group for every language, since supplied categories teach across languages. Corrections
+    count as supplied. Bags are read only if they are needed, so they may be lazy.
+    """
+    check_category_confidence(min_category_confidence)
+    by_code, examples = {group.language: group for group in groups}, None
+    targets = target_languages(model, by_code, languages)
+    if targets and method.uses_scores and type(model).embed_words is not Classifier.embed_words:
+        for code, group in by_code.items():
+            if code in targets and any(group.supplied):  # Its bags are read twice.
+                by_code[code] = group._replace(bags=list(group.bags))
+        examples = _embedded_examples([by_code[code] for code in sorted(by_code)], model)
+    done, total = 0, sum(len(by_code[code].numbers) for code in targets)
+    for code in targets:
+        if progress is not None:
+            progress(done, total)
+        group = by_code.pop(code)
+        decided = _decide(group, model, method, examples, min_category_confidence, executor)
+        report.add(code, model.bridge(code), *decided)
+        done += len(group.numbers)
+    return report
+
+
+def _decide(
+    group: Group,
+    model: Classifier,
+    method: SecondStage,
+    examples: Examples | None,
+    least: float | None,
+    executor: Executor | None,
+) -> tuple[list[Decision], int]:
+    """A decision for each document that has a category before or after, and the iterations."""
+    free = np.array([not supplied for supplied in group.supplied])
+    if not free.any():
+        return [], 0
+    opinions, counts, words = read_group(
+        group, model, method.features, scored=method.uses_scores, embedded=examples is not None
+    )
+    # Off-topic documents take no part, and those that the model was only unsure of do.
+    on_topic = opinions.scores.any(axis=1) & (opinions.familiar | (least == 0))
+    kept = opinions.given.any(axis=1) | (free & on_topic)
+    if not method.uses_scores:
+        kept |= ~free  # A category that the model doesn't have still breaks a unanimous vote.
+    if not (free & kept).any():
+        return [], 0
+    opinions, counts = opinions.rows(kept), counts if kept.all() else counts[kept]
+    numbers, free = group.numbers[kept], free[kept]
+    lists = Shortlists(opinions.categories, len(model.categories))
+    labels = np.where(opinions.given.any(axis=1), lists.named(opinions.given.argmax(axis=1)), -1)
+    exact = len(free) <= MOST_EXACT
+    neighbors, similarities = dice_neighbors(counts, method.k, exact=exact, executor=executor)
+    outcome = method.relabel(
+        Evidence(numbers, labels, free, lists, opinions, counts, words, neighbors, similarities),
+        examples,
+    )
+    withheld = np.zeros(len(free), bool)
+    if least:
+        withheld = (outcome.confidences < least) | ~opinions.familiar
+    names: list[str | None] = [*model.categories, None]
+    after = np.where(withheld, -1, outcome.labels)
+    others = np.where(neighbors >= 0, numbers[neighbors], -1)
+    confidences = outcome.confidences.astype(object)
+    confidences[np.isnan(outcome.confidences) | withheld] = None
+    return [
+        Decision(
+            int(numbers[row]),
+            group.language,
+            names[labels[row]],
+            names[after[row]],
+            others[row],
+            similarities[row],
+            confidences[row],
+            () if withheld[row] else outcome.reasons.get(row, ()),
+        )
+        for row in np.flatnonzero(free & ((labels >= 0) | (after >= 0))).tolist()
+    ], outcome.iterations
+
+
+def _embedded_examples(groups: list[Group], model: Classifier) -> Examples | None:
+    """All languages' documents that have supplied categories, if the model has vectors for any."""
+    numbers, parts = [], []
+    for group in groups:
+        if not any(group.supplied):
+            continue
+        given, done = given_categories([None] * len(group.first), group.supplied, model), 0
+        known = np.diff(given.indptr) > 0
+        for bags in group.bags:
+            rows = np.flatnonzero(known[done : done + bags.counts.shape[0]])
+            read = list(
+                opinions_of(bags.rows(rows), group.language, given[done + rows], model, True, True)
+            )
+            if read and read[0].vectors.size:
+                parts += read
+                numbers.append(group.numbers[done + rows])
+            done += bags.counts.shape[0]
+    if not parts:
+        return None
+    opinions = joined(parts)
+    errors = _errors(opinions, len(model.categories))
+    return Examples(np.concatenate(numbers), opinions.vectors, errors)
+
+
+def _errors(opinions: Opinions, count: int) -> sparse.csr_array:
+    """The supplied categories less the model's probabilities, which are even if it has none."""
+    expected = np.nan_to_num(opinions.probabilities, nan=1 / opinions.categories.shape[1])
+    return Shortlists(opinions.categories, count).by_category(opinions.given - expected)

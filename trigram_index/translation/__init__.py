@@ -1,0 +1,1 @@
+"""Word lists, FreeDict and Apertium."""
