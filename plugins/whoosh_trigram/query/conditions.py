@@ -11,7 +11,7 @@ import numpy as np
 from whoosh import fields, query, searching
 
 from trigram_index import fields as metadata
-from trigram_index.base.errors import LimitError, TrigramError
+from trigram_index.base.errors import LimitError, QueryError, TrigramError
 from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.budget import spend
 from trigram_index.engine.labels import LabelColumn
@@ -52,6 +52,16 @@ def condition(field: str, text: str, pattern: bool = False) -> query.Query:
     if field == FILE_NAME:
         return _in_file_name(text_words(text.replace("_", " ")).folded)
     return Labelled(field, text, pattern)
+
+
+def range_condition(field: str, term_range: query.TermRange) -> query.Query:
+    """The query for ``field:[start TO end]``."""
+    if field == DATE:
+        opening, closing = "[{"[term_range.startexcl], "]}"[term_range.endexcl]
+        return Dated(f"{opening}{term_range.start or ''} TO {term_range.end or ''}{closing}")
+    if field.startswith(PREFIX):
+        raise QueryError(f"{term_range.fieldname}: takes no range")
+    return Between(field, term_range)
 
 
 class Condition(ArrayQuery):
