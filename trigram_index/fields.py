@@ -1,15 +1,56 @@
-"""What ``from:``, ``to:``, ``type:``, ``folder:`` and ``date:`` mean, in rules and in search."""
+"""The table of a document's fields, such as ``from:`` and ``date:``, and how each kind matches.
+
+Rules, queries, filters, facets, hits, export and the page all read `FIELDS`, so a new field is one
+row. Its value comes from the row's getter, unless a reader put one in `Document.metadata`.
+"""
 
 import re
 import unicodedata
+from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import TrigramError
 
-FIELDS = "from", "to", "type", "folder", "date"
+# A label matches whole, in any letter case. Text is searched as the body is.
+Kind = Literal["label", "person", "type", "folder", "date", "file name", "text"]
+
+
+class Field(NamedTuple):
+    """A row of `FIELDS`. Indexes save its name, so that must never change."""
+
+    name: str
+    kind: Kind
+    getter: Callable[[Document], object] = lambda _: None
+    aliases: Mapping[str, str] = {}  # each with what it puts before the value, such as "<"
+    several: bool = False  # whether a document has a list of values
+    facet: bool = True
+    shown: bool = True  # in hits, in export and on a document's page
+    help: tuple[str, str] | None = None  # for the page: a value, and what it finds
+
+    def values(self, document: Document) -> list[Any]:
+        given = document.metadata or {}
+        value: Any = given[self.name] if self.name in given else self.getter(document)
+        if not value:
+            return []
+        return list(value) if self.several and not isinstance(value, str) else [value]
+
+
+FIELDS = [
+    Field("date", "date", lambda one: one.date,
+          help=("2024-03", "In a year, month or day, or a range such as 2022..2024")),
+    Field("type", "type", lambda one: one.type, help=("pdf", "Of one file type")),
+    Field("folder", "folder", lambda one: folder_of(one.path), shown=False,
+          help=("letters", "Anywhere under that folder")),
+    Field("from", "person", lambda one: one.sender, help=("ana", "By a name, address or domain")),
+    Field("to", "person", lambda one: one.recipients, several=True, help=("ana", "Sent to them")),
+    Field("file", "file name", lambda one: file_name(one.id, one.path), facet=False, shown=False,
+          help=("budget", "In the file's name")),
+    Field("title", "text", lambda one: one.title, facet=False, shown=False,
+          help=("visa", "In the title")),
+]  # fmt: skip
 
 _USUAL_TYPES = {
     "htm": "html", "xhtml": "html", "shtml": "html", "markdown": "md", "text": "txt",
@@ -22,8 +63,15 @@ _PLAIN_LETTERS = str.maketrans("łøđħ\u0131", "lodhi")
 _NAME_WORD = re.compile(r"""[^\s!-/:-@\[-`{-~\u2018-\u201f]+""")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
 _PERIOD = re.compile(r"([0-9]{4})(?:([-/.]?)([0-9]{1,2})(?:\2([0-9]{1,2}))?)?")
-_BRACKETS = re.compile(r"([\[{])\s*(\S*?)\s*TO\s*(\S*?)\s*([\]}])", re.IGNORECASE)
+BRACKETS = re.compile(r"([\[{])\s*(\S*?)\s*TO\s*(\S*?)\s*([\]}])", re.IGNORECASE)
 _COMPARISON = re.compile(r"([<>]=?)\s*(.*)")
+# The name of an attachment or of a file in an archive, which may have a number if it is repeated.
+_PART_NAME = re.compile(r"([^#/]+\.[^\W\d]\w*)(?: \(\d+\))?$")
+
+
+def fields_by_name() -> dict[str, Field]:
+    """Each field under its name and under its aliases."""
+    return {name: field for field in FIELDS for name in (field.name, *field.aliases)}
 
 
 class DateRange(NamedTuple):
@@ -52,7 +100,7 @@ def date_range(text: str) -> DateRange:
         if match[1][0] == ">":
             return DateRange(start if match[1] == ">=" else end, datetime.max)
         return DateRange(datetime.min, end if match[1] == "<=" else start)
-    if match := _BRACKETS.fullmatch(text):
+    if match := BRACKETS.fullmatch(text):
         opening, first, last, closing = match.groups()
     elif ".." in text:
         opening, (first, last), closing = "[", text.split("..", 1), "]"
@@ -100,6 +148,14 @@ def folder_of(path: str) -> str:
     return folder or slash
 
 
+def file_name(identity: str, path: str) -> str:
+    """Records and the messages of a mailbox have none, or its name would find them all."""
+    if identity == path:
+        return path.replace("\\", "/").rpartition("/")[2]
+    part = identity.startswith(f"{path}#") and _PART_NAME.search(identity, len(path))
+    return part[1] if part else ""
+
+
 def split_mailbox(mailbox: str) -> tuple[str, str]:
     """The name and the address in ``Name <address>``. Either may be missing."""
     if match := _MAILBOX.fullmatch(mailbox):
@@ -108,23 +164,25 @@ def split_mailbox(mailbox: str) -> tuple[str, str]:
     return ("", mailbox) if "@" in mailbox and " " not in mailbox else (mailbox, "")
 
 
-def matches(field: str, wanted: str, value: str) -> bool:
-    """Whether ``field:wanted`` holds for one sender, recipient, type or folder (not a file).
+def matches(kind: Kind, wanted: str, value: str) -> bool:
+    """Whether ``field:wanted`` holds for one label, person, type or folder (not a file).
 
     A person is found by words of the name in any order, the address, its part before the ``@``,
     or its domain or a parent of that. A folder is found by any run of names on its path, or from
     the root if `wanted` starts with a slash. Case is ignored, and so are accents in people's names.
 
-    >>> matches("from", "example.org", "Ana Ruiz <ana@mail.example.org>")
+    >>> matches("person", "example.org", "Ana Ruiz <ana@mail.example.org>")
     True
     >>> matches("folder", "mail/2024", "/home/ana/Mail/2024/March")
     True
     """
     if not value or not wanted.strip():
         return False
-    if field == "type":
+    if kind == "label":
+        return wanted.strip().casefold() == value.casefold()
+    if kind == "type":
         return usual_type(wanted) == usual_type(value)
-    if field == "folder":
+    if kind == "folder":
         names, path = _folder_key(wanted), _folder_key(value)
         return path.startswith(names) if wanted[0] in "/\\" else names in path
     sought, person = _person(wanted), _person(value)
@@ -141,27 +199,6 @@ def matches(field: str, wanted: str, value: str) -> bool:
         word in person.words or (_UNSPACED.match(word) and word in person.name.replace(" ", ""))
         for word in sought.words
     )
-
-
-def holds(field: str, wanted: str, document: Document) -> bool:
-    """Whether ``field:wanted`` holds for a document. `field` is one of `FIELDS`."""
-    if field == "date":
-        return date_range(wanted).holds(document.date)
-    return any(matches(field, wanted, value) for value in values_of(field, document))
-
-
-def values_of(field: str, document: Document) -> list[str]:
-    """What a document has in one of `FIELDS`, as text."""
-    if field == "to":
-        given = document.recipients
-        return [given] if isinstance(given, str) else list(given)
-    if field == "date":
-        return [document.date.isoformat()] if document.date else []
-    if field == "folder":
-        value = folder_of(document.path)
-    else:
-        value = document.sender if field == "from" else document.type
-    return [value] if value else []
 
 
 class _Person(NamedTuple):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from haystack.exceptions import SearchBackendError
@@ -11,41 +11,34 @@ from whoosh.support.relativedelta import relativedelta
 
 from haystack_trigram.documents import naive
 from trigram_index.base.types import Int32s, Int64s
+from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Matches
+from whoosh_trigram.query.columns import stored_column
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import Labels
 
 Counts = list[tuple[Any, int]]
 
 
-class Column(NamedTuple):
-    """The distinct lists of values, in ascending order, and each document's place among them."""
-
-    lists: list[tuple[Any, ...]]
-    codes: Int64s
-
-    def counts(self, documents: Int32s) -> Counter[Any]:
-        """A document counts once for each of its values, or under None."""
-        tally, counts = np.bincount(self.codes[documents]), Counter[Any]()
-        used = np.flatnonzero(tally)
-        for code, count in zip(used.tolist(), tally[used].tolist(), strict=True):
-            for value in set(self.lists[code]) or (None,):
-                counts[value] += count
-        return counts
-
-
-def _column(view: View, field: str) -> Column:
-    """It is read from the stored values, once for each commit."""
-    rows = [_as_list(view.stored(field, number)) for number in range(view.size)]
-    lists = sorted(set(rows))
-    codes = {row: code for code, row in enumerate(lists)}
-    return Column(lists, np.fromiter(map(codes.__getitem__, rows), np.int64, len(rows)))
+def _column(view: View, field: str) -> LabelColumn:
+    """Stored values are read once for each commit."""
+    if isinstance(view.schema[field], Labels):
+        return view.snapshot.labels(field)
+    return stored_column(view, field, _as_list)
 
 
 def _as_list(value: object) -> tuple[object, ...]:
     if isinstance(value, list):
-        return tuple(value)
+        return tuple(dict.fromkeys(value))
     return () if value in (None, "") else (naive(value) if isinstance(value, datetime) else value,)
+
+
+def _ranks(view: View, field: str) -> Int64s:
+    """Each document's place among the distinct lists of values, in ascending order."""
+    column = view.cached(_column, field)
+    lists = column.lists()
+    ranks = {values: rank for rank, values in enumerate(sorted(set(lists)))}
+    return np.array([ranks[values] for values in lists], np.int64)[column.codes]
 
 
 def _checked(view: View, field: str) -> str:
@@ -57,7 +50,7 @@ def _checked(view: View, field: str) -> str:
 def having(view: View, field: str, holds: Callable[[Any], bool]) -> Matches:
     """The documents with a value that passes a test."""
     column = view.cached(_column, field)
-    passing = np.array([any(map(holds, values)) for values in column.lists], bool)
+    passing = column.having_any(np.array(list(map(holds, column.names)), bool))
     return Matches.constant(np.flatnonzero(passing[column.codes] & view.snapshot.live))
 
 
@@ -72,7 +65,7 @@ def ordered(
             field = name.removeprefix("-")
             key: Any = matches.scores
             if field != "score" or field in view.schema:
-                key = view.cached(_column, _checked(view, field)).codes[matches.documents]
+                key = view.cached(_ranks, _checked(view, field))[matches.documents]
             keys.append(key if name == field else -key)
         order = np.lexsort(keys)[:limit]
         documents, scores = matches.documents[order], matches.scores[order]
@@ -83,10 +76,7 @@ def ordered(
 
 def field_facet(view: View, documents: Int32s, field: str, options: Mapping[str, Any]) -> Counts:
     """`options` may have a `limit` (or `size`) and a `mincount`, as on Solr and Elasticsearch."""
-    if isinstance(view.schema[_checked(view, field)], Labels):
-        counts = _largest_first(view.snapshot.labels(field).counts(documents))
-    else:
-        counts = _largest_first(view.cached(_column, field).counts(documents))
+    counts = _largest_first(view.cached(_column, _checked(view, field)).counts(documents))
     least, limit = options.get("mincount", 1), options.get("limit", options.get("size", -1))
     return [pair for pair in counts if pair[1] >= least][: None if limit < 0 else limit]
 
@@ -97,8 +87,8 @@ def date_facet(view: View, documents: Int32s, field: str, options: Mapping[str, 
     unit, amount = options["gap_by"] + "s", options.get("gap_amount", 1)
     if amount <= 0:
         raise SearchBackendError("a date facet's gap_amount must be above 0")
-    dates, counts = view.cached(_column, _checked(view, field)).counts(documents), Counter[Any]()
-    steps, gap = 0, (start, start)
+    dates: Mapping[Any, int] = view.cached(_column, _checked(view, field)).counts(documents)
+    counts, steps, gap = Counter[Any](), 0, (start, start)
     for moment in sorted(one for one in dates if one is not None and start <= one):
         while gap[1] <= moment and gap[1] < end:
             steps += 1

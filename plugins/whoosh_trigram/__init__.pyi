@@ -2,6 +2,7 @@ from .backups import backup as backup
 from .backups import restore as restore
 from .checksums import check as check
 from .collection.corrections import label as label
+from .collection.export import export as export
 from .collection.info import info as info
 from .collection.remove import remove as remove
 from .collection.sync import index_sources as index_sources
@@ -29,7 +30,6 @@ from .schema import TaggedText as TaggedText
 from .schema import TrigramAnalyzer as TrigramAnalyzer
 from .schema import TrigramTokenizer as TrigramTokenizer
 from .search.completion import complete as complete
-from .search.find import export as export
+from .search.document_view import show as show
 from .search.find import find as find
-from .search.find import show as show
 from .writer.buffered import BufferedWriter as BufferedWriter

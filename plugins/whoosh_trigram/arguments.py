@@ -1,7 +1,25 @@
-"""Arguments that keep the index's own value when they are left out."""
+"""Keyword arguments that several functions share. One left out keeps the index's own value."""
 
+from collections.abc import Iterable
 from enum import Enum
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
+
+if TYPE_CHECKING:
+    from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
+
+
+class TagOptions(TypedDict, total=False):
+    """What decides an index's tags: see `create_in`."""
+
+    rules: "Rules | None"
+    model: "Classifier | None"
+    identifier: "str | Identifier"
+    table: "LanguageTable | ScoredSearches | None"
+    profile_size: int | None
+    languages: Iterable[str] | None
+    min_confidence: float
+    fallback: str
+    min_category_confidence: float | None
 
 
 class Keep(Enum):

@@ -1,20 +1,20 @@
 """A stock Whoosh index to a tagged one."""
 
 import copy
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from typing import Unpack
 
 from whoosh import fields as whoosh_fields
 from whoosh import index, reading
 from whoosh.util.numeric import length_to_byte
 
-from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.language_codes import UNDETERMINED, supplied_language
+from trigram_index.base.language_codes import supplied_language
 from trigram_index.base.parallel import executor_for
 from trigram_index.base.types import Progress, StrPath
-from whoosh_trigram.arguments import given
+from whoosh_trigram.arguments import TagOptions
 from whoosh_trigram.codec.drafts import Draft
 from whoosh_trigram.codec.importing import drafts_of, items_of
 from whoosh_trigram.index import TaggedIndex, open_any
@@ -40,30 +40,16 @@ def convert(
     jobs: int | None = 1,
     executor: Executor | None = None,
     progress: Progress | None = None,
-    rules: "Rules | None" = None,
-    model: "Classifier | None" = None,
-    identifier: "str | Identifier" = "table",
-    table: "LanguageTable | ScoredSearches | None" = None,
-    profile_size: int | None = None,
-    languages: Iterable[str] | None = None,
-    min_confidence: float = 0.0,
-    fallback: str = UNDETERMINED,
-    min_category_confidence: float | None = None,
+    **options: Unpack[TagOptions],
 ) -> TaggedIndex:
     """Copy an index into a new folder, with its stored `TEXT` fields, or those named, tagged.
 
     All other fields are copied as they are, stored or not. Values in the `language_field` and the
     `category_field` count as supplied tags; give other names to keep such fields as they are.
-    The arguments from `rules` on are those of `create_in`.
+    The `options`, such as `rules`, are those of `create_in`.
     """
-    options = given(
-        rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
-        languages=languages, min_confidence=min_confidence, fallback=fallback,
-        min_category_confidence=min_category_confidence,
-    )  # fmt: skip
     old = open_any(source, indexname, readonly=True)
     tags = TagFields(language_field, category_field)
-    options |= given(language_field=language_field, category_field=category_field)
     try:
         schema = _tagged_schema(old.schema, [fields] if isinstance(fields, str) else fields, tags)
     except TrigramError as error:
@@ -71,7 +57,9 @@ def convert(
     size = sum(old.storage.file_length(name) for name in old.storage.list())
     with (
         index.FileIndex(old.storage, indexname=old.indexname).reader() as reader,
-        new_index(folder, schema, **options) as ix,
+        new_index(
+            folder, schema, language_field=language_field, category_field=category_field, **options
+        ) as ix,
         executor_for(jobs, executor, size) as workers,
         ix.writer(executor=workers) as writer,
     ):

@@ -1,4 +1,4 @@
-"""A document's date, type, people, folder and file name, as the fields of an index of files.
+"""How an index of files saves each kind of field in `trigram_index.fields.FIELDS`.
 
 The fields' names have a prefix, so that a kept column called ``date`` or ``from`` stays as it is.
 Queries use the short names. A date is two numbers: the seconds from 1970 on its writer's clock,
@@ -14,57 +14,68 @@ from typing import Any
 from whoosh import fields
 
 from trigram_index.base.document import Document
-from trigram_index.fields import FIELDS, folder_of
+from trigram_index.fields import FIELDS, Field
 from trigram_index.readers.metadata.dates import parse_date
 from trigram_index.readers.metadata.people import people_in
 from trigram_index.text.words import text_words
 from whoosh_trigram.schema import Labels, Numbers
 
 PREFIX = "document:"
-SENDER, RECIPIENTS, TYPE, FOLDER, DATE = (PREFIX + name for name in FIELDS)
-UTC_OFFSET, FILE_NAME = PREFIX + "utc_offset", PREFIX + "file"
-STORED_FIELDS = SENDER, RECIPIENTS, TYPE, FOLDER, DATE, UTC_OFFSET, FILE_NAME
-PLAIN_FIELDS = "title", "from", "to", "date", "type", "path"
+SENDER, TYPE, DATE, FILE_NAME = (PREFIX + name for name in ("from", "type", "date", "file"))
+UTC_OFFSET = PREFIX + "utc_offset"
+PLAIN_FIELDS = "path", *(field.name for field in FIELDS)
 _EPOCH, _SECOND = datetime(1970, 1, 1), timedelta(seconds=1)
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z\d])|(?<=\d)(?=[A-Za-z])")
 
 
+def saved_fields(schema: fields.Schema | None = None) -> dict[str, Field]:
+    """The table's rows by their saved names: all of them, or those that an index has."""
+    saved = {PREFIX + field.name: field for field in FIELDS if field.kind != "text"}
+    return {name: field for name, field in saved.items() if schema is None or name in schema}
+
+
 def metadata_fields() -> dict[str, fields.FieldType]:
-    return {
-        SENDER: Labels(single=True),
-        RECIPIENTS: Labels(),
-        TYPE: Labels(single=True),
-        FOLDER: Labels(single=True),
-        DATE: Numbers(),
-        UTC_OFFSET: Numbers(),
-        FILE_NAME: fields.KEYWORD(stored=True),
-    }
+    types: dict[str, fields.FieldType] = {}
+    for name, field in saved_fields().items():
+        if field.kind == "date":
+            types |= {name: Numbers(), _offset_field(name): Numbers()}
+        elif field.kind == "file name":
+            types[name] = fields.KEYWORD(stored=True)
+        else:
+            types[name] = Labels(single=not field.several)
+    return types
 
 
 def seconds_of(date: datetime) -> int:
     return (date.replace(tzinfo=None) - _EPOCH) // _SECOND
 
 
-def metadata_values(document: Document, file_name: str) -> dict[str, object]:
-    """The values of `STORED_FIELDS`, as the index gives them back. None stands for no value."""
-    date = document.date
-    offset = None if date is None else date.utcoffset()
-    return {
-        SENDER: _label(document.sender),
-        RECIPIENTS: list(dict.fromkeys(filter(None, map(_label, document.recipients)))) or None,
-        TYPE: _label(document.type),
-        FOLDER: _label(folder_of(document.path)),
-        DATE: None if date is None else seconds_of(date),
-        UTC_OFFSET: None if offset is None else offset // _SECOND,
-        FILE_NAME: " ".join(_name_terms(file_name)) if file_name else None,
-    }
+def metadata_values(document: Document) -> dict[str, object]:
+    """The values of `metadata_fields`, as the index gives them back. None stands for no value."""
+    saved: dict[str, object] = {}
+    for name, field in saved_fields().items():
+        values = field.values(document)
+        if field.kind == "date":
+            offset = values[0].utcoffset() if values else None
+            saved[name] = seconds_of(values[0]) if values else None
+            saved[_offset_field(name)] = None if offset is None else offset // _SECOND
+        elif field.kind == "file name":
+            saved[name] = " ".join(_name_terms(values[0])) if values else None
+        else:
+            labels = list(dict.fromkeys(filter(None, map(_label, values))))
+            saved[name] = (labels if field.several else labels[0]) if labels else None
+    return saved
 
 
-def stored_date(stored: Mapping[str, Any]) -> datetime | None:
-    if DATE not in stored:
+def stored_value(name: str, field: Field, stored: Mapping[str, Any]) -> object:
+    """The inverse of `metadata_values`, for one field."""
+    if field.kind != "date":
+        return stored.get(name, [] if field.several else "")
+    if name not in stored:
         return None
-    zone = timezone(stored[UTC_OFFSET] * _SECOND) if UTC_OFFSET in stored else None
-    return (_EPOCH + timedelta(seconds=stored[DATE])).replace(tzinfo=zone)
+    offset = stored.get(_offset_field(name))
+    zone = None if offset is None else timezone(offset * _SECOND)
+    return (_EPOCH + timedelta(seconds=stored[name])).replace(tzinfo=zone)
 
 
 def document_from(values: Mapping[str, Any], text: str = "") -> Document:
@@ -72,34 +83,26 @@ def document_from(values: Mapping[str, Any], text: str = "") -> Document:
 
     In a user's own schema, those are the fields named in `PLAIN_FIELDS`.
     """
-    document = Document("", text, str(values.get("title") or ""))
-    if values.get(TYPE):
-        return document._replace(
-            date=stored_date(values),
-            type=values[TYPE],
-            sender=values.get(SENDER) or "",
-            recipients=values.get(RECIPIENTS) or (),
-            path=f"{values[FOLDER]}/" if values.get(FOLDER) else "",
-        )
-    date = values.get("date")
-    return document._replace(
-        date=date if isinstance(date, datetime) else parse_date(str(date or "")),
-        type=str(values.get("type") or ""),
-        sender=next(iter(people_in(values.get("from"))), ""),
-        recipients=people_in(values.get("to")),
-        path=str(values.get("path") or ""),
-    )
+    metadata: dict[str, object] = {}
+    for name, field in saved_fields().items():
+        if values.get(TYPE):
+            metadata[field.name] = stored_value(name, field, values)
+        elif field.kind != "folder" and (value := values.get(field.name)):
+            metadata[field.name] = _plain_value(field, value)
+    title, path = (str(values.get(name) or "") for name in ("title", "path"))
+    return Document("", text, title, path=path, metadata=metadata)
 
 
-def described(stored: Mapping[str, Any]) -> dict[str, object]:
-    """As hits show it."""
-    date = stored_date(stored)
-    return {
-        "date": date and date.isoformat(),
-        "type": stored.get(TYPE, ""),
-        "from": stored.get(SENDER, ""),
-        "to": stored.get(RECIPIENTS, []),
-    }
+def _plain_value(field: Field, value: Any) -> object:
+    if field.kind == "date":
+        return value if isinstance(value, datetime) else parse_date(str(value))
+    if field.kind == "person":
+        return people_in(value) if field.several else next(iter(people_in(value)), "")
+    return list(map(str, value)) if field.several and isinstance(value, list) else str(value)
+
+
+def _offset_field(date_field: str) -> str:
+    return UTC_OFFSET if date_field == DATE else f"{date_field}:utc_offset"
 
 
 def word_pairs(words: Sequence[str]) -> list[str]:

@@ -9,13 +9,18 @@ import click
 import whoosh_trigram as wt
 from trigram_app import options, overwrite_guard
 from trigram_app.output import highlighted, print_csv, print_json, safe, say, to_json, warn
+from trigram_index.fields import FIELDS
 
 _COLUMNS = "id", "language", "categories", "title"
 _NOT_CELLS = "marks", "title_marks", "origins"
+_EXAMPLES = ", ".join(f"{field.name}:{field.help[0]}" for field in FIELDS if field.help)
 
 
 # A query may begin with a minus.
-@click.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@click.command(
+    context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
+    epilog=f"A query may have fields: {_EXAMPLES}.",
+)
 @click.argument("query", required=False)
 @options.index
 @click.option(
@@ -63,10 +68,7 @@ def search(
     as_json: bool,
     as_csv: bool,
 ) -> None:
-    """Search each document in its own language, and count the matches by each facet.
-
-    A query may have date:2024-03, type:pdf, folder:NAME, from:WHO, to:WHO and file:NAME.
-    """
+    """Search each document in its own language, and count the matches by each facet."""
     if query is None and sort == "relevance" and not filters:
         raise click.UsageError("Missing argument 'QUERY'.")
     chosen: dict[str, list[str]] = {}

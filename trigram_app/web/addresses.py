@@ -5,20 +5,24 @@ from urllib.parse import urlencode
 from flask import request, url_for
 
 from trigram_index.base.language_codes import UNDETERMINED, supplied_language
+from trigram_index.fields import FIELDS
 
-FILTERS = "language", "category", "type", "folder", "from", "to", "date"
 # Any other facet is a kept column, which may be called anything, even "q".
 _COLUMN = "column."
 _PAGES_EACH_SIDE = 2
 
 
+def _facets() -> list[str]:
+    return ["language", "category", *(field.name for field in FIELDS if field.facet)]
+
+
 def parameter(field: str) -> str:
     """A facet's name in a URL."""
-    return field if field in FILTERS else _COLUMN + field
+    return field if field in _facets() else _COLUMN + field
 
 
 def _filter_parameters() -> list[str]:
-    return [*FILTERS, *(name for name in request.args if name.startswith(_COLUMN))]
+    return [*_facets(), *(name for name in request.args if name.startswith(_COLUMN))]
 
 
 def chosen_filters() -> dict[str, list[str]]:

@@ -14,6 +14,7 @@ from trigram_app.output import pieces, to_json
 from trigram_app.web import addresses, charts, editing, names, passages
 from trigram_index.base.errors import FormatError, TrigramError
 from trigram_index.base.types import StrPath
+from trigram_index.fields import FIELDS
 from whoosh_trigram.search.parts import Seek
 from whoosh_trigram.settings import settings_of
 
@@ -59,6 +60,7 @@ def create_app(
         direction=passages.direction,
         pieces=pieces,
         names=names,
+        table_of_fields=FIELDS,
     )
     if edit:
         editing.add_editing(app, folder, latest)

@@ -20,7 +20,7 @@ from trigram_app.web.addresses import link
 from trigram_index.base.types import StrPath
 from whoosh_trigram.collection.corrections import category_choices
 from whoosh_trigram.collection.identity import GoneError, identity_of, locate
-from whoosh_trigram.search.find import describe, document_number
+from whoosh_trigram.search.hits import describe, document_number
 
 MOST_FORM_BYTES = 16_384
 

@@ -6,6 +6,7 @@ from functools import cache
 from pathlib import PurePath
 
 from trigram_index.base.language_codes import UNDETERMINED
+from trigram_index.fields import fields_by_name
 
 MONTHS = "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"
 SORTS = {"relevance": "Best match", "newest": "Newest", "oldest": "Oldest", "unsure": "Least sure"}
@@ -51,9 +52,10 @@ def date(iso: str) -> str:
 
 def value(field: str, name: str) -> str:
     """A facet's value."""
-    if field == "folder":
+    kind = row.kind if (row := fields_by_name().get(field)) else None
+    if kind == "folder":
         return PurePath(name).name or name
-    return language(name) if field == "language" else date(name) if field == "date" else name
+    return language(name) if field == "language" else date(name) if kind == "date" else name
 
 
 def heading(document: Mapping[str, str]) -> str:

@@ -30,6 +30,7 @@ class Document(NamedTuple):
     path: str = ""  # of the file that it was read from
     date_is_mtime: bool = False  # It states no date, so `date` is its file's modification time.
     message_id: str = ""  # of a mail message, without its angle brackets
+    metadata: Mapping[str, object] | None = None  # values for `fields.FIELDS`, by name
 
     @property
     def stated_date(self) -> datetime | None:

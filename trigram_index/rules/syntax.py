@@ -6,7 +6,7 @@ all      = negated (AND negated)*
 negated  = NOT* near
 near     = operand (NEAR/n operand)*
 operand  = word | "a phrase" | language:xx | ( rule )      a star may begin or end a term
-         | field:value | field:"a value" | field:( rule )    from, to, type, folder, date, title
+         | field:value | field:"a value" | field:( rule )    see `fields.FIELDS`
 """
 
 import re
@@ -16,14 +16,14 @@ from typing import NamedTuple, NoReturn
 
 from trigram_index.base.errors import RuleError, TrigramError
 from trigram_index.base.language_codes import language_codes
-from trigram_index.fields import FIELDS, date_range
+from trigram_index.fields import Field, date_range, fields_by_name
 
 DEEPEST_NESTING = 100
 FARTHEST_NEAR = 1_000_000
 
 QUOTES = '"“”„«»'
-_FIELDS = (*FIELDS, "title")
-_DATE_RANGE = r"(?i:date):[\[{][^\[\]{}]*[\]}]"
+_DATE_NAMES = "|".join(name for name, field in fields_by_name().items() if field.kind == "date")
+_DATE_RANGE = rf"(?i:{_DATE_NAMES})" + r":[\[{][^\[\]{}]*[\]}]"
 _TOKEN = re.compile(rf"[()]|{_DATE_RANGE}|[{QUOTES}][^{QUOTES}]*[{QUOTES}]?|[^\s(){QUOTES}]+")
 NEAR = re.compile(r"NEAR/([0-9]{1,7})")
 _OPERATORS = ("AND", "OR", "NOT")
@@ -192,11 +192,11 @@ class _Parser:
             return inner
         field, colon, value = token.text.partition(":")
         field = field.lower() if colon else ""
-        if self._field and field in ("language", *_FIELDS):
+        if self._field and field in ("language", *_fields()):
             self.fail(f"a field can't be inside {self._field}:", token)
-        if field in _FIELDS:
+        if field in _fields():
             return self._in_field(field, _Token(value, token.column + len(field) + 1), depth)
-        if self._field in FIELDS:
+        if self._field and _fields()[self._field].kind != "text":
             return self._condition(token)
         if field == "language":
             try:
@@ -217,22 +217,24 @@ class _Parser:
         self._field = field
         node = self._operand(depth)  # A title's terms join `terms`, to be checked like any other.
         self._field = ""
-        if field != "title":
+        if _fields()[field].kind != "text":
             return node
-        return Condition(field, self._rule[value.column - 1 : self.ahead.column - 1].strip())
+        return Condition("title", self._rule[value.column - 1 : self.ahead.column - 1].strip())
 
     def _condition(self, token: _Token) -> Condition:
         value = self._unquoted(token)
         if not value:
             self.fail(f"{self._field}: needs a value", token)
-        if self._field == "date":
+        field = _fields()[self._field]
+        value = field.aliases.get(self._field, "") + value
+        if field.kind == "date":
             try:
                 date_range(value)
             except TrigramError as error:
                 self.fail(str(error), token)
         elif "*" in value.removeprefix("*@").removeprefix("*."):
             self.fail(f"{self._field}: takes whole names, with no star", token)
-        return Condition(self._field, value.removeprefix("*"))
+        return Condition(field.name, value.removeprefix("*"))
 
     def _unquoted(self, token: _Token) -> str:
         if token.text[0] not in QUOTES:
@@ -248,10 +250,15 @@ class _Parser:
         elif text[0] in "-!" or "|" in text or "&&" in text:
             self.fail("the operators are AND, OR and NOT; put other signs in quotes", token)
         elif re.match(r"[A-Za-z]+:[^/]", text):
-            fields = ", ".join(f"{field}:" for field in _FIELDS)
+            fields = ", ".join(f"{field}:" for field in _fields())
             self.fail(
                 f"the fields are {fields} and language:; quote other text with a colon", token
             )
         if "*" in text.strip("*"):
             self.fail("a star may only begin or end a term", token)
         return Term(text.strip("*"), text.startswith("*"), text.endswith("*"), token.column)
+
+
+def _fields() -> dict[str, Field]:
+    """Those that a rule may test, by name or alias."""
+    return {name: field for name, field in fields_by_name().items() if field.kind != "file name"}

@@ -14,7 +14,7 @@ from whoosh_trigram.collection.documents import Catalogue, Indexed, kept_field
 from whoosh_trigram.collection.identity import part_of
 from whoosh_trigram.collection.metadata import inferred_metadata
 from whoosh_trigram.collection.tracker import Arrival, Matching, near_successors
-from whoosh_trigram.metadata import DATE, UTC_OFFSET
+from whoosh_trigram.metadata import DATE, UTC_OFFSET, metadata_fields
 from whoosh_trigram.origins import kept_tags, supplied_values
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import ORIGIN
@@ -52,6 +52,7 @@ class Changes:
         self.summary = Summary()
         self._searcher, self._retag = searcher, retag
         self._gains_metadata = DATE not in writer.schema
+        self.gains_fields = any(name not in writer.schema for name in metadata_fields())
         self._deleted: set[int] = set()
         self._kept: set[int] = set()  # those that were read again, and are the same
         self._redated: dict[int, list[object]] = {}  # the values of `_DATES`, by document number
@@ -121,7 +122,7 @@ class Changes:
         if not touched.isdisjoint(self.view.corrections):
             recorrected = self._carry_corrections(touched, matching)
         edits = self._deleted or self._redated or self.summary.added or recorrected
-        return bool(edits) or self._retag or self._gains_metadata or self.writer.renews
+        return bool(edits) or self._retag or self.gains_fields or self.writer.renews
 
     def _carry_corrections(self, touched: set[int], matching: Matching) -> bool:
         """Move the corrections of the `touched` documents. Say whether any has changed."""

@@ -20,7 +20,7 @@ from whoosh_trigram.index import TaggedIndex
 from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import ORIGIN
-from whoosh_trigram.search.find import document_number, number_at_path
+from whoosh_trigram.search.hits import document_number, number_at_path
 from whoosh_trigram.settings import Recipe
 from whoosh_trigram.writer.categories import set_categories
 from whoosh_trigram.writer.writer import Writer

@@ -17,7 +17,7 @@ from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.readers.walk.paths import printable_path, system_path
 from whoosh_trigram.codec.values import COLUMN
-from whoosh_trigram.metadata import PREFIX, STORED_FIELDS, metadata_fields
+from whoosh_trigram.metadata import PREFIX, metadata_fields
 from whoosh_trigram.query.columns import COLUMN_PREFIX
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import (
@@ -32,8 +32,8 @@ from whoosh_trigram.schema import (
 ID, TITLE, BODY, SOURCE, DIGEST, MARGINS = "id", "title", "body", "source_file", "digest", "margins"
 MAIL = PREFIX + "mail"  # the key of a message or an attachment: see `identity.MailKeys`
 OWN_FIELDS = {
-    MAIL, ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,
-    SPELLINGS_PREFIX + TITLE, SPELLINGS_PREFIX + BODY, *CONFIDENCES, *STORED_FIELDS,
+    ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,
+    SPELLINGS_PREFIX + TITLE, SPELLINGS_PREFIX + BODY, *CONFIDENCES,
 }  # fmt: skip
 _DIGEST_BYTES = 12
 _TITLE_BOOST = 2.0
@@ -65,7 +65,8 @@ def new_schema() -> fields.Schema:
 def kept_field(column: str) -> str:
     """The stored field for a column that is kept. Whoosh allows no space or leading underscore."""
     name = "_".join(column.split()).lstrip("_")
-    return COLUMN_PREFIX + name if not name or name in OWN_FIELDS else name
+    taken = not name or name in OWN_FIELDS or name.startswith(PREFIX)
+    return COLUMN_PREFIX + name if taken else name
 
 
 def digest_of(document: Document) -> bytes:

@@ -30,7 +30,7 @@ from whoosh_trigram.collection.similarity import NEARLY_THE_SAME, similarities, 
 from whoosh_trigram.metadata import DATE, SENDER
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import TaggedText
-from whoosh_trigram.search.find import document_number, id_field
+from whoosh_trigram.search.hits import document_number, id_field
 
 _POSITION = re.compile(r"#(\d+)(?=#|$)")
 # A mail key's first letter says whether the message has a Message-ID.

@@ -1,9 +1,9 @@
 """Bringing an index up to date with files and folders, in one commit."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from typing import Any, Unpack
 
 from trigram_index.base.errors import (
     TrigramError,
@@ -21,7 +21,7 @@ from trigram_index.readers.sources import (
 )
 from trigram_index.readers.walk.folders import check_exists
 from trigram_index.readers.walk.paths import resolved
-from whoosh_trigram.arguments import KEEP, Keep, given
+from whoosh_trigram.arguments import TagOptions
 from whoosh_trigram.collection import documents
 from whoosh_trigram.collection.changes import Changes, Summary
 from whoosh_trigram.collection.documents import Catalogue
@@ -34,10 +34,28 @@ from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import WordLists, tagged_fields
 from whoosh_trigram.settings import OPTIONS
 
-if TYPE_CHECKING:
-    from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
-
 _STOP_LISTS = "stop_words", "extra_stop_words"
+
+
+class IndexOptions(TagOptions, total=False):
+    """Adds the stop words of `TaggedText`, and the fields of `ReadOptions`."""
+
+    stop_words: WordLists | None
+    extra_stop_words: WordLists | None
+    encoding: str | None
+    format: str | None
+    text_column: str | None
+    id_column: str | None
+    title_column: str | None
+    category_column: str | None
+    language_column: str | None
+    ignore_columns: Sequence[str]
+    keep_columns: Sequence[str]
+    include: Sequence[str]
+    exclude: Sequence[str]
+    follow_links: bool
+    date_column: str | None
+    date_order: str | None
 
 
 def index_sources(
@@ -51,43 +69,21 @@ def index_sources(
     executor: Executor | None = None,
     timeout: float = 0.0,
     progress: Progress | None = None,
-    rules: "Rules | Keep | None" = KEEP,
-    model: "Classifier | Keep | None" = KEEP,
-    identifier: "str | Identifier | Keep" = KEEP,
-    table: "LanguageTable | ScoredSearches | Keep | None" = KEEP,
-    profile_size: int | Keep | None = KEEP,
-    languages: Iterable[str] | Keep | None = KEEP,
-    min_confidence: float | Keep = KEEP,
-    fallback: str | Keep = KEEP,
-    min_category_confidence: float | Keep | None = KEEP,
-    stop_words: WordLists | Keep | None = KEEP,
-    extra_stop_words: WordLists | Keep | None = KEEP,
-    encoding: str | Keep | None = KEEP,
-    format: str | Keep | None = KEEP,
-    text_column: str | Keep | None = KEEP,
-    id_column: str | Keep | None = KEEP,
-    title_column: str | Keep | None = KEEP,
-    category_column: str | Keep | None = KEEP,
-    language_column: str | Keep | None = KEEP,
-    ignore_columns: Sequence[str] | Keep = KEEP,
-    keep_columns: Sequence[str] | Keep = KEEP,
-    include: Sequence[str] | Keep = KEEP,
-    exclude: Sequence[str] | Keep = KEEP,
-    follow_links: bool | Keep = KEEP,
-    date_column: str | Keep | None = KEEP,
-    date_order: str | Keep | None = KEEP,
+    **options: Unpack[IndexOptions],
 ) -> Summary:
     """Add the sources' new files to the index in a folder, replace changed ones, drop deleted ones.
 
     `refresh` adds every source that the index has; what `remove` took out stays out.
     With `prune`, all else that the index has from these sources goes, for good. A bad file or
     record raises `ReadError` and changes nothing, unless it goes to `on_error`. `jobs=None` uses
-    every core if there is much to read. The arguments from `rules` on are those of `create_in`,
+    every core if there is much to read. The `options`, such as `rules`, are those of `create_in`,
     `TaggedText` and `ReadOptions`; one that is left out keeps the value that the index has.
     """
-    options = given(**locals())
+    if unknown := options.keys() - IndexOptions.__optional_keys__:
+        raise TypeError(f"index_sources() got an unexpected keyword argument {min(unknown)!r}")
+    given: dict[str, Any] = dict(options)
     lists, tagging, reading = (
-        {name: options[name] for name in names if name in options}
+        {name: given[name] for name in names if name in given}
         for names in (_STOP_LISTS, OPTIONS, vars(ReadOptions()))
     )
     paths = as_sources(sources)
@@ -112,10 +108,12 @@ def index_sources(
             retag |= writer.schema[name].change_stop_words(**lists)
         searcher = stack.enter_context(writer.searcher())
         ledger, catalogue = Ledger(writer), Catalogue(view_of(searcher))
+        changes = Changes(writer, searcher, catalogue, retag)
+        if changes.gains_fields:  # Each file is read again, by the next run that covers it.
+            ledger.files |= {path: one._replace(reading="") for path, one in ledger.files.items()}
         plan = Planner(ledger, catalogue, paths, resolved(folder), prune, refresh).plan(reading)
         workers = stack.enter_context(executor_for(jobs, executor, text_bytes(plan.read)))
         writer.use_executor(workers)
-        changes = Changes(writer, searcher, catalogue, retag)
         if apply_plan(plan, ledger, changes, on_error or raise_error, workers, progress):
             writer.commit(purge=prune)
         return changes.summary

@@ -1,25 +1,31 @@
-"""Kept columns: fields that are only stored. They are read when a query first needs them."""
+"""An index's fields besides its text and tags, and any field's values as a column of labels.
+
+A kept column is a field that is only stored. It is read when a query first needs it.
+"""
 
 import re
-from collections.abc import Iterator
-from itertools import chain, islice, repeat
+from collections.abc import Callable, Iterator
+from itertools import chain, islice
+from typing import Any
 
 from whoosh import fields
 
 from trigram_index.engine.labels import LabelColumn, LabelList
-from trigram_index.fields import FIELDS
+from trigram_index.fields import fields_by_name
 from whoosh_trigram.codec.values import STORED, decoded
-from whoosh_trigram.metadata import DATE
+from whoosh_trigram.metadata import DATE, PREFIX
 from whoosh_trigram.query.view import View
+from whoosh_trigram.schema import CONFIDENCES, tag_fields
 
 COLUMN_PREFIX = "column_"
 # A column is a facet unless a sample of its values are long, or nearly all different.
 _SAMPLE, _MOST_DISTINCT, _LONGEST_FACET_VALUE = 1000, 500, 200
+_OWN_KINDS = fields.ID, fields.KEYWORD, fields.NUMERIC, fields.BOOLEAN  # DATETIME is a NUMERIC.
 
 
 def kept_columns(schema: fields.Schema) -> dict[str, str]:
     """Each kept column's field, by a name of its own that a query can hold."""
-    taken = {*FIELDS, "file"} if DATE in schema else set()
+    taken = set(fields_by_name()) if DATE in schema else set()
     columns = {}
     for field, kind in schema.items():
         if type(kind) is fields.STORED and field != "margins":
@@ -31,25 +37,43 @@ def kept_columns(schema: fields.Schema) -> dict[str, str]:
     return columns
 
 
-def kept_labels(view: View, field: str) -> LabelColumn:
-    """Each value as text, and each item of a list."""
-    return LabelColumn.of(_label_lists(view, field))
+def is_own_field(schema: fields.Schema, name: str) -> bool:
+    """Whether a field is the program's, and holds ids, keywords, numbers or dates."""
+    internal = {*tag_fields(schema).by_tag().values(), *CONFIDENCES}
+    if "digest" in schema and isinstance(schema["digest"], fields.COLUMN):  # an index of files
+        internal.add("source_file")
+    hidden = name in internal or name.startswith(PREFIX)
+    return not hidden and name in schema and isinstance(schema[name], _OWN_KINDS)
+
+
+def labels_of(view: View, field: str) -> LabelColumn:
+    """A field of labels, or a kept column with each value, or each item of a list, as text."""
+    kept = type(view.schema[field]) is fields.STORED
+    return view.cached(stored_column, field) if kept else view.snapshot.labels(field)
+
+
+def stored_column(
+    view: View, field: str, labels: Callable[[object], tuple[Any, ...]] | None = None
+) -> LabelColumn:
+    """A field's stored values. `labels` gives each one's distinct labels, of any sortable type."""
+    return LabelColumn.of(map(labels or _texts, _stored_values(view, field)))
 
 
 def is_facet(view: View, field: str) -> bool:
-    lists = filter(None, _label_lists(view, field))
+    lists = filter(None, map(_texts, _stored_values(view, field)))
     sample = set(chain.from_iterable(islice(lists, _SAMPLE)))
     return len(sample) <= _MOST_DISTINCT and all(len(one) <= _LONGEST_FACET_VALUE for one in sample)
 
 
-def _label_lists(view: View, field: str) -> Iterator[LabelList]:
-    for segment in view.snapshot.segments:
-        values = segment.values(field + STORED)
-        yield from repeat((), segment.size) if values is None else map(_texts, values)
+def _stored_values(view: View, field: str) -> Iterator[object]:
+    for segment, base in zip(view.snapshot.segments, view.snapshot.bases, strict=False):
+        if (values := segment.values(field + STORED)) is not None:
+            yield from map(decoded, values)
+        else:
+            yield from (view.stored(field, base + number) for number in range(segment.size))
 
 
-def _texts(data: bytes) -> LabelList:
-    value = decoded(data)
+def _texts(value: object) -> LabelList:
     if isinstance(value, str):
         return (text,) if (text := value.strip()) else ()
     items = (item for item in (value if isinstance(value, list) else [value]) if item is not None)

@@ -1,25 +1,26 @@
-"""Queries on a document's date, type, people, folder, file name and kept columns."""
+"""Queries on the table's fields, on kept columns and on a program's own fields."""
 
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
+from datetime import datetime
 from fnmatch import translate
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
 from whoosh import fields, query, searching
+from whoosh.qparser.common import QueryParserError
 
-from trigram_index import fields as metadata
 from trigram_index.base.errors import LimitError, QueryError, TrigramError
 from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.budget import spend
-from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Matches
+from trigram_index.fields import BRACKETS, Kind, date_range, fields_by_name, matches
 from trigram_index.text.words import fold, text_words
-from whoosh_trigram.metadata import DATE, FILE_NAME, PREFIX, seconds_of, word_pairs
+from whoosh_trigram.metadata import FILE_NAME, PREFIX, saved_fields, seconds_of, word_pairs
 from whoosh_trigram.query.base import ArrayQuery
-from whoosh_trigram.query.columns import COLUMN_PREFIX, kept_columns, kept_labels
+from whoosh_trigram.query.columns import COLUMN_PREFIX, kept_columns, labels_of
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
@@ -33,8 +34,8 @@ def condition_fields(schema: fields.Schema) -> dict[str, str]:
     """The field that each name in a query stands for, where that is not an indexed field's own."""
     kept = kept_columns(schema)
     names = {COLUMN_PREFIX + name: field for name, field in kept.items()} | kept
-    if DATE in schema:
-        names |= {name: PREFIX + name for name in (*metadata.FIELDS, "file")}
+    for field in saved_fields(schema).values():
+        names |= {name: PREFIX + name for name in (field.name, *field.aliases)}
     for spell in str.lower, str.capitalize:  # A phone gives a query's first word a capital.
         names = {spell(name): field for name, field in names.items()} | names
     return {name: field for name, field in names.items() if not _is_indexed(schema, name)}
@@ -42,26 +43,61 @@ def condition_fields(schema: fields.Schema) -> dict[str, str]:
 
 def condition(field: str, text: str, pattern: bool = False) -> query.Query:
     """The query for ``field:text``. A `pattern` has wildcards."""
-    if field == DATE:
-        return Dated(".." if text == "*" else text)
-    if field == FILE_NAME and pattern:
+    field, kind, before = resolved_field(field)
+    text = before + text
+    if kind == "date":
+        return Dated(field, ".." if text == "*" else text)
+    if kind == "file name" and pattern:
         pieces = re.split(r"([*?])", re.sub(r"\.\w+$", "", text))
         folded = (one if one in "*?" else "/".join(text_words(one).folded) for one in pieces)
         extension = re.search(r"\.(\w+)$", text)
         return query.Wildcard(field, "".join(folded) + (f"/{extension[1]}" if extension else ""))
-    if field == FILE_NAME:
-        return _in_file_name(text_words(text.replace("_", " ")).folded)
+    if kind == "file name":
+        return _in_file_name(text_words(text.replace("_", " ")).folded, field)
     return Labelled(field, text, pattern)
 
 
 def range_condition(field: str, term_range: query.TermRange) -> query.Query:
     """The query for ``field:[start TO end]``."""
-    if field == DATE:
+    field, kind, before = resolved_field(field)
+    if kind == "date" and not before:
         opening, closing = "[{"[term_range.startexcl], "]}"[term_range.endexcl]
-        return Dated(f"{opening}{term_range.start or ''} TO {term_range.end or ''}{closing}")
-    if field.startswith(PREFIX):
+        return Dated(field, f"{opening}{term_range.start or ''} TO {term_range.end or ''}{closing}")
+    if kind:
         raise QueryError(f"{term_range.fieldname}: takes no range")
     return Between(field, term_range)
+
+
+def resolved_field(field: str) -> tuple[str, Kind | None, str]:
+    """For a value of `condition_fields`: the saved name, the kind, and what precedes the value.
+
+    A kept column has no kind.
+    """
+    name = field.removeprefix(PREFIX)
+    if name == field or (row := fields_by_name().get(name)) is None:
+        return field, None, ""
+    return PREFIX + row.name, row.kind, row.aliases.get(name, "")
+
+
+def own_condition(schema: fields.Schema, name: str, text: str) -> query.Query:
+    """The query for a value of a program's own field. Numbers and dates may be ranges."""
+    field = schema[name]
+    if isinstance(field, fields.ID | fields.KEYWORD):
+        return query.And([query.Term(name, one) for one in field.process_text(text, mode="query")])
+    try:
+        if isinstance(field, fields.DATETIME):
+            if ":" in text:  # One moment, as hits show it.
+                moment = datetime.fromisoformat(text).replace(tzinfo=None)
+                return query.DateRange(name, moment, moment)
+            return query.DateRange(name, *date_range(text), endexcl=True)
+        if isinstance(field, fields.NUMERIC) and (match := BRACKETS.fullmatch(text)):
+            start, end = (None if side in ("", "*") else side for side in match.group(2, 3))
+            return field.parse_range(name, start, end, match[1] == "{", match[4] == "}")
+        if not (q := field.parse_query(name, text)).error:
+            return q
+    except (ValueError, ArithmeticError, QueryParserError, TrigramError):
+        pass
+    raise QueryError(f"{text!r} is not a value or a range for the field {name!r}")
 
 
 class Condition(ArrayQuery):
@@ -76,23 +112,23 @@ class Condition(ArrayQuery):
 
 
 class Dated(Condition):
-    def __init__(self, text: str) -> None:
+    def __init__(self, field: str, text: str) -> None:
         try:
-            self.start, self.end = map(seconds_of, metadata.date_range(text))
+            self.start, self.end = map(seconds_of, date_range(text))
         except TrigramError as error:  # Reading it as plain words would only hide the mistake.
             raise LimitError(str(error)) from None
-        self.fields, self.text = (DATE,), text
+        self.fields, self.text = (field,), text
 
     def __str__(self) -> str:
-        return f"date:{self.text}"
+        return f"{self.fields[0].removeprefix(PREFIX)}:{self.text}"
 
     def holds(self, view: View, documents: Int32s) -> Bools:
-        seconds = view.numbers(DATE)
+        seconds = view.numbers(self.fields[0])
         return ((seconds >= self.start) & (seconds < self.end)).take(documents)
 
 
 class Labelled(Condition):
-    """A person, a type or a folder as rules match it, or some words in a row in a kept column."""
+    """A value of one of the table's fields as rules match it, or a kept column's phrase."""
 
     def __init__(self, field: str, text: str, pattern: bool = False) -> None:
         self.fields, self.text, self.pattern = (field,), text, pattern
@@ -128,17 +164,12 @@ class Between(Condition):
         return column.having_any(inside).take(column.codes.take(documents))
 
 
-def labels_of(view: View, field: str) -> LabelColumn:
-    kept = type(view.schema[field]) is fields.STORED
-    return view.cached(kept_labels, field) if kept else view.snapshot.labels(field)
-
-
 class _Matcher:
     """Tests each distinct label of a field once, and remembers the latest answers."""
 
     def __init__(self, view: View, field: str) -> None:
-        self._column, self._name = labels_of(view, field), field.removeprefix(PREFIX)
-        self._folded = [] if field.startswith(PREFIX) else _padded_words(self._column.names)
+        self._column, self._kind = labels_of(view, field), resolved_field(field)[1]
+        self._folded = [] if self._kind else _padded_words(self._column.names)
         self.by_code = lru_cache(_REMEMBERED_CONDITIONS)(self._by_code)
 
     def _by_code(self, text: str, pattern: bool) -> Bools:
@@ -147,12 +178,12 @@ class _Matcher:
         if pattern:
             fits = re.compile(translate(text.casefold().replace("[", "[[]"))).match
             chosen = [any(map(fits, _parts(name.casefold()))) for name in names]
-        elif self._folded and (words := _padded_words([text])[0]).strip():
+        elif self._kind:
+            chosen = [matches(self._kind, text, name) for name in names]
+        elif (words := _padded_words([text])[0]).strip():
             chosen = [words in folded for folded in self._folded]
-        elif self._folded:
-            chosen = [name == text for name in names]
         else:
-            chosen = [metadata.matches(self._name, text, name) for name in names]
+            chosen = [name == text for name in names]
         return self._column.having_any(np.array(chosen, bool))
 
 
@@ -178,8 +209,8 @@ def with_file_names(q: query.Query, default_fields: Sequence[str]) -> query.Quer
     return q
 
 
-def _in_file_name(words: Sequence[str]) -> query.Query:
-    terms = [query.Term(FILE_NAME, one, _NAME_BOOST) for one in word_pairs(words) or words]
+def _in_file_name(words: Sequence[str], field: str = FILE_NAME) -> query.Query:
+    terms = [query.Term(field, one, _NAME_BOOST) for one in word_pairs(words) or words]
     return terms[0] if len(terms) == 1 else query.And(terms)
 
 

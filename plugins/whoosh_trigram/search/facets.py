@@ -1,11 +1,11 @@
-"""`find`'s facets on metadata and kept columns, and the filters that choose their values.
+"""`find`'s facets on tags, metadata and kept columns, and the filters that choose their values.
 
 Both read the same column of keys, so a value's count is always the total after choosing it.
 """
 
 import posixpath
 from bisect import bisect_left
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import groupby
 
@@ -17,10 +17,16 @@ from trigram_index.base.language_codes import language_codes
 from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Matches
-from trigram_index.fields import FIELDS, split_mailbox
-from whoosh_trigram.metadata import DATE, FILE_NAME, FOLDER, RECIPIENTS, SENDER, TYPE
-from whoosh_trigram.query.columns import is_facet, kept_columns
-from whoosh_trigram.query.conditions import Condition, condition, condition_fields, labels_of
+from trigram_index.fields import split_mailbox
+from whoosh_trigram.metadata import saved_fields
+from whoosh_trigram.query.columns import is_facet, is_own_field, kept_columns, labels_of
+from whoosh_trigram.query.conditions import (
+    Condition,
+    condition,
+    condition_fields,
+    own_condition,
+    resolved_field,
+)
 from whoosh_trigram.query.evaluator import narrowed
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE
@@ -45,8 +51,10 @@ def filtered(matches: Matches, filters: Filters, searcher: searching.Searcher) -
                 matches = matches.where(view.labelled(column, labels, matches.documents))
                 continue
             if (field := condition_fields(view.schema).get(name)) is None:
-                raise QueryError(f"the index has no field {name!r} to filter by")
-            if (chosen := _having_key(view, field, value, matches.documents)) is not None:
+                if not is_own_field(view.schema, name):
+                    raise QueryError(f"the index has no field {name!r} to filter by")
+                matches = narrowed(matches, own_condition(view.schema, name, value), searcher)
+            elif (chosen := _having_key(view, field, value, matches.documents)) is not None:
                 matches = matches.where(chosen)
             elif isinstance(q := condition(field, value), Condition):
                 matches = matches.where(q.holds(view, matches.documents))
@@ -56,38 +64,43 @@ def filtered(matches: Matches, filters: Filters, searcher: searching.Searcher) -
 
 
 def facet_counts(view: View, documents: Int32s, filters: Filters) -> dict[str, dict[str, int]]:
-    """The facets that an index of files has values for, besides language and category."""
-    if DATE not in view.schema:
-        return {}
-    columns = {
-        "type": view.cached(_keys, TYPE),
-        "folder": view.cached(_Folders, FOLDER).below(_chosen_folder(view, filters)),
-        "from": view.cached(_keys, SENDER),
-        "to": view.cached(_keys, RECIPIENTS),
-    }
-    counts = {name: _largest(one, documents) for name, one in columns.items() if one.names}
-    if view.snapshot.labels(FOLDER).names:
-        counts.setdefault("folder", {})
-    if (days := view.cached(_days, DATE)).names:
-        counts["date"] = _by_period(days, documents)
-    for name, field in kept_columns(view.schema).items():
-        if field.lower() not in FIELDS and view.cached(is_facet, field):  # Those feed the above.
-            counts[name] = _largest(view.cached(_keys, field), documents)
+    """Language and category, then the other facets that the index has values for."""
+    counts: dict[str, dict[str, int]] = {}
+    for name, tag_field in zip((LANGUAGE, CATEGORY), view.tag_fields, strict=True):
+        counts[name] = _largest(view.snapshot.labels(tag_field), documents, None)
+    if "no" in (languages := counts[LANGUAGE]):  # It brings Bokmål and Nynorsk with it.
+        languages["no"] = sum(languages.get(code, 0) for code in language_codes("no"))
+    facets = {saved: field for saved, field in saved_fields(view.schema).items() if field.facet}
+    for saved, field in sorted(facets.items(), key=lambda pair: pair[1].kind == "date"):
+        if not (column := view.cached(_keys, saved)).names:
+            continue
+        if field.kind == "folder":
+            folders = view.cached(_Folders, saved)
+            chosen = filter(folders.within, _values(filters, field.name))
+            column = folders.below(max(chosen, key=len, default=""))
+        dated = field.kind == "date"
+        counts[field.name] = _by_period(column, documents) if dated else _largest(column, documents)
+    fed = {field.name for field in facets.values()}  # Columns of these names feed the above.
+    for name, kept in kept_columns(view.schema).items() if facets else ():
+        if kept.lower() not in fed and view.cached(is_facet, kept):
+            counts[name] = _largest(labels_of(view, kept), documents)
     return counts
 
 
-def _values(filters: Filters, name: str) -> Sequence[str]:
+def _values(filters: Filters, name: str) -> list[str]:
     given = filters.get(name, ())
-    return [given] if isinstance(given, str) else given
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return list(map(str, given)) if several else [str(given)]
 
 
 def _having_key(view: View, field: str, value: str, documents: Int32s) -> Bools | None:
     """Which documents a facet counts under a value; None if it is not one of the facet's."""
-    if field in (DATE, FILE_NAME):
+    field, kind, _ = resolved_field(field)
+    if kind in ("date", "file name"):
         return None
     column = view.cached(_keys, field)
-    if field == FOLDER:
-        keys = view.cached(_Folders, FOLDER).within(value)
+    if kind == "folder":
+        keys = view.cached(_Folders, field).within(value)
     else:
         keys = [value] if column.number_of(value) >= 0 else []
     return column.having(keys).take(column.codes.take(documents)) if keys else None
@@ -95,19 +108,23 @@ def _having_key(view: View, field: str, value: str, documents: Int32s) -> Bools 
 
 def _keys(view: View, field: str) -> LabelColumn:
     """A field's labels as its facet shows them. A person goes by address, however it is named."""
+    if (kind := resolved_field(field)[1]) == "date":
+        return _days(view, field)
     column = labels_of(view, field)
-    if field not in (SENDER, RECIPIENTS):
+    if kind != "person":
         return column
     people = map(split_mailbox, column.names)
     return column.renamed([address.casefold() or name for name, address in people])
 
 
-def _largest(column: LabelColumn, documents: Int32s) -> dict[str, int]:
+def _largest(
+    column: LabelColumn, documents: Int32s, most: int | None = _MOST_VALUES
+) -> dict[str, int]:
     counts = column.tally(documents)[:-1]
-    rank = min(_MOST_VALUES, len(counts))
+    rank = min(most or 0, len(counts))
     least = max(np.partition(counts, -rank)[-rank], 1) if rank else 1
     used = np.flatnonzero(counts >= least)
-    best = used[np.argsort(-counts[used], kind="stable")[:_MOST_VALUES]].tolist()
+    best = used[np.argsort(-counts[used], kind="stable")[:most]].tolist()
     return {column.names[label]: int(counts[label]) for label in best}
 
 
@@ -134,11 +151,6 @@ def _by_period(days: LabelColumn, documents: Int32s) -> dict[str, int]:
     )
     periods = groupby(used.tolist(), lambda day: days.names[day][:width])
     return {period: int(counts[list(members)].sum()) for period, members in periods}
-
-
-def _chosen_folder(view: View, filters: Filters) -> str:
-    folders = view.cached(_Folders, FOLDER)
-    return max(filter(folders.within, _values(filters, "folder")), key=len, default="")
 
 
 class _Folders:
