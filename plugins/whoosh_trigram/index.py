@@ -25,11 +25,7 @@ from whoosh_trigram.codec.storage import (
     remove_leftovers,
     storage_of,
 )
-from whoosh_trigram.schema import (
-    override_fields,
-    tagged_fields,
-    with_tag_fields,
-)
+from whoosh_trigram.schema import override_fields, with_tag_fields
 from whoosh_trigram.settings import (
     OPTIONS,
     Recipe,
@@ -201,8 +197,6 @@ def create_in(
     )  # fmt: skip
     schema = with_tag_fields(fields.ensure_schema(schema), language_field, category_field)
     name = indexname or DEFAULT_NAME
-    if not tagged_fields(schema):
-        raise TrigramError("the schema needs a whoosh_trigram.TaggedText field")
     recipe = Recipe(OPTIONS, {}).changed(name, options)
     for option, value in options_in_analyzers(schema):
         before, recipe = recipe.options[option], recipe.changed(name, {option: value})

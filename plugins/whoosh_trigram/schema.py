@@ -31,7 +31,7 @@ FORMAT = Format("index", 3)
 LANGUAGE, CATEGORY, ORIGIN = "language", "category", "tag_origin"
 # The confidence in the model's or the job's category, and in the model's own answer.
 CONFIDENCE, FIRST_CONFIDENCE = CONFIDENCES = "category_confidence", "tag_first_confidence"
-SPELLINGS_PREFIX, STEMS_PREFIX = "spellings_", "stems_"
+SPELLINGS_PREFIX = "spellings_"
 
 WordLists = Mapping[str, Iterable[str]]
 
@@ -221,6 +221,7 @@ class TaggedText(_WordField):
     """
 
     scorable = True
+    ignores_case = False  # even if the analyzer keeps it
 
     def __init__(
         self,
@@ -244,9 +245,12 @@ class TaggedText(_WordField):
             self.vector = vector if isinstance(vector, formats.Format) else self.format
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        # This can't wait for `migrations`: a commit by stock Whoosh would save today's version.
         super().__setstate__(state)
         if state["version"] == 1:  # It ran the stop and stem filters last, wherever they stood.
             self.parts.sort(key=shapes_forms)
+        if state["version"] < 3:
+            self.ignores_case = True
 
     def change_stop_words(self, **lists: WordLists | None) -> bool:
         """Set `stop_words` or `extra_stop_words`. If they differ, add every document again."""
@@ -263,7 +267,7 @@ class TaggedText(_WordField):
     def _chain(self) -> "Chain":
         from whoosh_trigram.analysis.chain import Chain
 
-        return Chain(self.parts)
+        return Chain(self.parts, self.ignores_case)
 
     @property
     def analyzer(self) -> "Chain":
@@ -287,10 +291,6 @@ class TaggedText(_WordField):
     def to_column_value(self, value: str) -> bytes:
         return bytes(super().to_bytes(value))
 
-    def subfields(self) -> Iterator[tuple[str, Any]]:
-        yield "", self
-        yield SPELLINGS_PREFIX, Spellings()
-
 
 class Spellings(_WordField):
     """A `TaggedText`'s companion, which carries its spellings through a merge by stock Whoosh."""
@@ -300,7 +300,7 @@ class Spellings(_WordField):
 
 
 class Stems(_WordField):
-    """The companion in format 1, with ``language:stem`` terms whose weights are frequencies."""
+    """The companion that format 1 pickled. See `migrations.segments`."""
 
     def __init__(self) -> None:
         self.format, self.analyzer = formats.Existence(), analysis.IDAnalyzer()
@@ -342,7 +342,10 @@ class Numbers(_Versioned, fields.FieldType):
 
 
 class TaggedSchema(fields.Schema):
-    """The schema of a tagged index. It carries the index's `settings`, so they commit with it."""
+    """The schema of a tagged index. It carries the index's `settings`, so they commit with it.
+
+    Each `TaggedText` has a companion here, which the program's own schema doesn't show.
+    """
 
     settings: dict[str, Any]
 
@@ -354,6 +357,16 @@ class TaggedSchema(fields.Schema):
 
     def copy(self) -> "TaggedSchema":
         return copy.deepcopy(self)
+
+    def add(self, name: str, fieldtype: Any, glob: bool = False) -> None:
+        super().add(name, fieldtype, glob)
+        self.add_companions()
+
+    def add_companions(self) -> None:
+        for name in tagged_fields(self):
+            if not isinstance(self._fields.get(companion := SPELLINGS_PREFIX + name), Spellings):
+                super().add(companion, Spellings())
+            self._subfields[name] = [name, companion]  # So `remove` takes both.
 
 
 class TagFields(NamedTuple):
@@ -411,7 +424,7 @@ def with_tag_fields(
     return tagged
 
 
-def override_fields(schema: fields.Schema, given: fields.Schema) -> None:
+def override_fields(schema: TaggedSchema, given: fields.Schema) -> None:
     """Put in the fields of another schema. The index's settings and other fields stay."""
     tags = {*tag_fields(schema), ORIGIN}
     for name, field in given.items():
@@ -425,27 +438,17 @@ def override_fields(schema: fields.Schema, given: fields.Schema) -> None:
                 f"the field {name!r} was indexed as a {type(schema[name]).__name__} of another "
                 "kind than the schema's: make the index again"
             )
+        if isinstance(field, TaggedText) and name in schema.names():
+            field.ignores_case = schema[name].ignores_case
     for table in "_fields", "_dyn_fields", "_subfields":
         getattr(schema, table).update(getattr(given, table))
+    schema.add_companions()
 
 
 def _layout(field: fields.FieldType) -> object:
     """What decides how a segment holds a field. Whoosh's own types are all held alike."""
     ours = [isinstance(field, kind) for kind in (TaggedText, Spellings, Labels)]
     return ours, field.decimals if isinstance(field, Numbers) else None
-
-
-def upgraded_schema(schema: fields.Schema) -> fields.Schema:
-    """Format 1 kept the settings in the field of origins, and had other companions."""
-    if ORIGIN not in schema or "settings" not in vars(schema[ORIGIN]):
-        return schema
-    schema = TaggedSchema.of(schema, vars(schema[ORIGIN]).pop("settings"))
-    schema[LANGUAGE].single = True
-    for name in tagged_fields(schema):
-        field = schema[name]
-        schema.remove(name)
-        schema.add(name, field)
-    return schema
 
 
 def tagged_fields(schema: Any) -> list[str]:

@@ -1,4 +1,5 @@
 import pickle
+from unittest import mock
 
 import pytest
 from whoosh import analysis, fields, index, qparser, query, sorting
@@ -6,6 +7,7 @@ from whoosh import analysis, fields, index, qparser, query, sorting
 import trigram_index as ti
 import whoosh_trigram as wt
 from support import build_index, found, simple_schema, stored
+from trigram_index.base.archive import Format
 from whoosh_trigram.query.view import view_of
 
 GERMAN = "Die Häuser am Fluss werden verkauft, weil der Pass verloren ist."
@@ -126,9 +128,58 @@ def test_supplied_tags_are_kept_and_origins_recorded(tmp_path, model):
     assert found(ix, 'category:"Mine, all"') == {"2"}
 
 
-def test_a_schema_needs_a_tagged_field_and_is_not_changed(tmp_path):
-    with pytest.raises(ti.TrigramError, match="TaggedText"):
-        wt.create_in(tmp_path, fields.Schema(body=fields.TEXT))
-    schema = simple_schema()
-    wt.create_in(tmp_path, schema)
-    assert "language" not in schema
+@pytest.mark.parametrize(
+    ("analyzer", "upper", "lower"),
+    [
+        (analysis.RegexTokenizer(), {"1"}, {"2"}),
+        (analysis.SpaceSeparatedTokenizer() | analysis.StopFilter(), {"1"}, {"2"}),
+        (analysis.RegexTokenizer() | analysis.StemFilter(), {"1", "3"}, {"2"}),
+        (analysis.RegexTokenizer() | analysis.LowercaseFilter(), {"1", "2"}, {"1", "2"}),
+    ],
+)
+def test_case_counts_unless_the_analyzer_drops_it(tmp_path, analyzer, upper, lower):
+    documents = {"1": "an Apple tree", "2": "an apple tree", "3": "these are the Apples"}
+    ix = build_index(tmp_path, documents, simple_schema(analyzer=analyzer))
+    assert (found(ix, "Apple"), found(ix, "apple")) == (upper, lower)
+
+
+def test_the_stems_of_other_languages_keep_their_case(tmp_path):
+    schema = simple_schema(analyzer=analysis.RegexTokenizer() | analysis.StemFilter())
+    ix = build_index(tmp_path, {"1": GERMAN}, schema)
+    assert (found(ix, "Haus"), found(ix, "haus")) == ({"1"}, set())
+
+
+def test_an_index_from_before_case_counted_finds_what_it_found(tmp_path):
+    schema = simple_schema(analyzer=analysis.RegexTokenizer())
+    with mock.patch("whoosh_trigram.schema.FORMAT", Format("index", 2)):
+        build_index(tmp_path, {"1": "an Apple"}, schema)
+    for given in None, schema, None:
+        ix = wt.open_dir(tmp_path, schema=given)
+        assert found(ix, "apple") == {"1"}
+        ix.writer().commit(optimize=True)
+
+
+def test_a_schema_may_have_no_text(tmp_path):
+    ix = wt.create_in(tmp_path, fields.Schema(id=fields.ID(stored=True), body=fields.TEXT))
+    for id in "12":
+        with ix.writer() as writer:
+            writer.add_document(id=id, body=f"plain word{id}", category="mine")
+    ix.writer().commit(optimize=True)
+    assert found(ix, "word2 category:mine") == {"2"}
+    with ix.writer() as writer:
+        writer.add_field("title", wt.TaggedText())
+        writer.add_document(id="3", title=GERMAN)
+    assert found(ix, "title:Haus") == {"3"}
+    assert [one["language"] for one in stored(ix).values()] == ["und", "und", "de"]
+
+
+def test_only_the_index_has_the_companions(tmp_path):
+    schema = fields.Schema(body=wt.TaggedText())
+    ix = wt.create_in(tmp_path, schema)
+    with ix.writer() as writer:
+        writer.add_field("title", wt.TaggedText())
+        writer.remove_field("body")
+    assert schema.names() == schema.copy().names() == ["body"]
+    given = wt.open_dir(tmp_path, schema=fields.Schema(note=wt.TaggedText())).schema
+    companions = [name for name in given.names() if name.startswith("spellings_")]
+    assert companions == ["spellings_note", "spellings_title"]

@@ -2,9 +2,10 @@
 
 import ast
 import os
+import pkgutil
 import shutil
 import sys
-from importlib import metadata
+from importlib import import_module, metadata
 from pathlib import Path
 from unittest import mock
 
@@ -16,10 +17,11 @@ import whoosh_trigram as wt
 from folders import index, names, paths, texts, write
 from misleading import MODEL, RECORDS
 from support import stored, write_records
-from trigram_index.readers import fingerprint
-from trigram_index.readers.formats import text
+from trigram_index import readers
+from trigram_index.readers import fingerprint, kinds, sources
 from trigram_index.readers.walk import folders
 from trigram_index.readers.walk.paths import printable_path, system_path
+from whoosh_trigram.collection import ledger
 
 
 def test_an_emptied_subfolder_keeps_its_documents_and_a_removed_one_does_not(files):
@@ -186,28 +188,63 @@ def test_an_id_gives_its_path_back(parts):
     assert system_path(printable_path(path)) == path
 
 
-def test_files_are_read_again_when_a_reader_changes(files, monkeypatch):
-    read = text.read
-    monkeypatch.setattr(text, "read", lambda file: (d._replace(text="new") for d in read(file)))
+@pytest.mark.parametrize(
+    ("raised", "updated"),
+    [
+        ("pdf", {"docs/bare"}),
+        ("text", {"docs/bare", "docs/a.txt"}),
+        ("html", {"docs/bare", "docs/b.md"}),
+        ("cmarkgfm", {"docs/bare", "docs/b.md"}),
+        ("shared", {"docs/bare", "docs/a.txt", "docs/b.md"}),
+        ("nothing", set()),
+    ],
+)
+def test_a_new_reader_reads_again_only_what_may_reach_it(files, monkeypatch, raised, updated):
+    shutil.rmtree("docs")
+    write({"docs/a.txt": "a", "docs/b.md": "b", "docs/bare": "c"})
+    index("docs", "--prune")
+    read, version = [], metadata.version
+    table = [one._replace(version=one.version + (one.module == raised)) for one in kinds.KINDS]
+    monkeypatch.setattr(kinds, "KINDS", table)
+    monkeypatch.setattr(kinds, "SHARED_VERSION", kinds.SHARED_VERSION + (raised == "shared"))
+    monkeypatch.setattr(metadata, "version", lambda name: "99" if name == raised else version(name))
+    monkeypatch.setattr(fingerprint, "_release", fingerprint._release.__wrapped__)
+    monkeypatch.setattr(ledger, "fingerprint", fingerprint.fingerprint.__wrapped__)
+    monkeypatch.setattr(
+        sources,
+        "read_file",
+        lambda file, kind: read.append(os.path.relpath(file.name)) or kinds.read_file(file, kind),
+    )
     assert index("docs") == {"unchanged": 3}
-    fingerprint.readers_fingerprint.cache_clear()
-    with mock.patch.object(metadata, "version", lambda name: "99"):
-        assert index("docs") == {"updated": 2, "unchanged": 1}
-    fingerprint.readers_fingerprint.cache_clear()
+    assert set(read) == updated
 
 
-def test_the_fingerprint_covers_each_library_that_a_reader_imports():
-    imported = {
-        name.partition(".")[0]
-        for path in Path(fingerprint.__file__).parent.rglob("*.py")
-        for node in ast.walk(ast.parse(path.read_text()))
-        if isinstance(node, ast.Import | ast.ImportFrom)
-        for name in ([node.module] if hasattr(node, "module") else [a.name for a in node.names])
-    }
-    distributions = metadata.packages_distributions()
-    for name in imported - sys.stdlib_module_names - {"trigram_index"}:
-        needed = {one.replace("_", "-").lower() for one in distributions[name]}
-        assert needed <= set(map(str.lower, fingerprint.LIBRARIES))
+def imports_of(module):
+    """All that a module of the readers imports, directly or through the other ones."""
+    found = set()
+    for node in ast.walk(ast.parse(Path(import_module(module).__file__).read_text())):
+        if isinstance(node, ast.Import):
+            found |= {one.name for one in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            found |= {node.module, *(f"{node.module}.{one.name}" for one in node.names)}
+    modules = {one.name for one in pkgutil.walk_packages(readers.__path__, f"{readers.__name__}.")}
+    return found.union(*map(imports_of, found & modules))
+
+
+def test_each_kind_names_the_readers_and_libraries_that_it_uses():
+    distributions, prefix = metadata.packages_distributions(), "trigram_index.readers.formats."
+    for kind in kinds.KINDS:
+        imported, named = (
+            imports_of(prefix + kind.module),
+            fingerprint.fingerprint(kind.extensions[0]),
+        )
+        if any(name.endswith(("read_as", "read_inside")) for name in imported):
+            assert kind.uses == kinds.ANY
+        for other in kinds.KINDS:
+            assert prefix + other.module not in imported or repr(other.module) in named
+        packages = {name.partition(".")[0] for name in imported}
+        for name in packages - sys.stdlib_module_names - {"trigram_index"}:
+            assert all(one.replace("_", "-").lower() in named for one in distributions[name])
 
 
 def test_a_change_is_seen_where_the_stamp_misses_it(files, monkeypatch):

@@ -5,7 +5,6 @@ internals, such as the buffered writer's index in memory, still get Whoosh's cla
 an analyzer of their own, and glob fields, stay `TEXT`.
 """
 
-import copy
 import functools
 import inspect
 import random
@@ -20,7 +19,6 @@ from whoosh.filedb.filestore import Storage
 import whoosh_trigram as wt
 
 TIMEOUT_SECONDS = 120  # The first test also waits for Numba to compile.
-UNUSED_FIELD = "zz_unused"
 TAGGED_OPTIONS = set(inspect.signature(wt.TaggedText).parameters)
 # Loaded now, so that they subclass Whoosh's classes before those are replaced.
 QueryParser, BufferedWriter = wt.QueryParser, wt.BufferedWriter
@@ -49,14 +47,6 @@ def redirect(owner, name, ours):
     setattr(owner, name, StandIn(name, (stock,), {}) if inspect.isclass(stock) else function)
 
 
-def create_in(folder, schema, indexname=None):
-    schema = fields.ensure_schema(schema)
-    if not any(isinstance(field, wt.TaggedText) for field in schema):
-        schema = copy.deepcopy(schema)
-        schema.add(UNUSED_FIELD, wt.TaggedText())
-    return wt.create_in(folder, schema, indexname)
-
-
 def folder_of(storage):
     """A storage's folder. One in memory is given a temporary folder."""
     if not storage.folder:
@@ -65,7 +55,7 @@ def folder_of(storage):
 
 
 def create_index(storage, schema, indexname=None):
-    return create_in(folder_of(storage), schema, indexname)
+    return wt.create_in(folder_of(storage), schema, indexname)
 
 
 def open_index(storage, indexname=None, **options):
@@ -103,7 +93,7 @@ def pytest_configure():
     swap_text_fields()
     redirect(Storage, "create_index", create_index)
     redirect(Storage, "open_index", open_index)
-    redirect(index, "create_in", create_in)
+    redirect(index, "create_in", wt.create_in)
     redirect(index, "open_dir", wt.open_dir)
     redirect(writing, "BufferedWriter", BufferedWriter)
     for module in (qparser, qparser.default):

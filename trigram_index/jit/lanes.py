@@ -8,10 +8,10 @@ import operator
 from collections.abc import Callable
 from typing import cast
 
-from llvmlite import ir
+from llvmlite import binding, ir
+from numba import config
 from numba.core import cgutils, types
 from numba.core.base import BaseContext
-from numba.core.registry import cpu_target
 from numba.core.typing import Signature
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic, models, overload, register_model
@@ -118,7 +118,14 @@ def look_up(
 
 
 def _has(feature: str) -> bool:
-    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    """Whether Numba compiles for an AVX feature, as its documented settings decide that."""
+    settings = vars(config)  # They are made when Numba is imported.
+    if (chosen := settings["CPU_FEATURES"]) is not None:
+        return f"+{feature}" in chosen.split(",")
+    try:
+        return bool(settings["ENABLE_AVX"] and binding.get_host_cpu_features().get(feature))
+    except RuntimeError:  # LLVM can't tell on this system.
+        return False
 
 
 def _orders(module: ir.Module) -> ir.GlobalVariable:

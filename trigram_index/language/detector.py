@@ -11,7 +11,7 @@ import numpy as np
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Float64s, Int32s, Int64s
 from trigram_index.language import judge, sentences
-from trigram_index.language.identifier import Detection, Identifier, text_of
+from trigram_index.language.identifier import Detection, Identifier
 from trigram_index.language.mixed import excerpt, main_part
 from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
 from trigram_index.language.scoring import MOST_NGRAMS
@@ -25,6 +25,7 @@ from trigram_index.text.scan import (
     lengths,
     scan,
     scan_batches,
+    text_of,
 )
 
 _KEPT_CHARACTERS = 1 << 18

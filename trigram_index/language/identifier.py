@@ -6,7 +6,7 @@ from typing import NamedTuple
 from trigram_index.base.archive import Extensible
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code, language_codes
-from trigram_index.text.scan import Scan, scan_batches
+from trigram_index.text.scan import Scan, scan_batches, texts_of
 
 
 class Detection(NamedTuple):
@@ -58,7 +58,8 @@ class Identifier(Extensible):
 
     def detect_scanned(self, scanned: Scan) -> list[Detection]:
         """The language of each text of a scan."""
-        answers = list(self.detect_texts(texts_of(scanned))) if scanned.size else []
+        texts = [text.strip() for text in texts_of(scanned)]
+        answers = list(self.detect_texts(texts)) if texts else []
         if len(answers) != scanned.size:
             raise TrigramError(
                 f"{type(self).__name__} gave {len(answers)} languages for {scanned.size} texts"
@@ -92,18 +93,6 @@ class Identifier(Extensible):
     def _answer(self, language: str, confidence: float) -> Detection:
         sure = language != UNDETERMINED and confidence >= self.min_confidence
         return Detection(language, confidence) if sure else self._unsure
-
-
-def texts_of(scanned: Scan) -> list[str]:
-    """A scan's texts as strings, without white space at either end."""
-    return [text_of(scanned, number).strip() for number in range(scanned.size)]
-
-
-def text_of(scanned: Scan, number: int) -> str:
-    """One text of a scan, as it was given."""
-    start, stop = scanned.text_characters[number : number + 2]
-    encoded = scanned.characters[start : stop - 1].astype("<u4").tobytes()
-    return encoded.decode("utf-32-le", "surrogatepass")
 
 
 def _chosen(known: Sequence[str], languages: Iterable[str]) -> list[str]:

@@ -1,30 +1,27 @@
-"""What reads files in this install, so that an index can tell when their text may have changed."""
+"""What reads a kind of file here, so that an index can tell when its text may have changed."""
 
-import hashlib
 import sys
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
-from pathlib import Path
 
-from trigram_index.base import decoding
-from trigram_index.base import language_codes as codes
-
-# The distributions whose release can change the text that a file gives.
-LIBRARIES = (
-    "babel", "chardet", "cmarkgfm", "feedparser", "firecrawl-anydoc", "langcodes", "lxml",
-    "pypdfium2",
-)  # fmt: skip
+from trigram_index.readers import kinds
 
 
 @cache
-def readers_fingerprint() -> str:
-    """A digest of the readers' code, their libraries' versions, and Python's, which parses mail."""
-    digest = hashlib.sha256(repr(sys.version_info[:2]).encode())
-    helpers = (Path(str(module.__file__)) for module in (codes, decoding))
-    for path in (*sorted(Path(__file__).parent.rglob("*.py")), *helpers):
-        digest.update(path.read_bytes())
-    for library in LIBRARIES:
-        with suppress(metadata.PackageNotFoundError):
-            digest.update(f"{library} {metadata.version(library)}".encode())
-    return digest.hexdigest()[:16]
+def fingerprint(extension: str) -> str:
+    """The versions of the readers that a file may reach, of their libraries, and of Python."""
+    own = [kind for kind in kinds.KINDS if extension in kind.extensions]
+    uses = own[0].uses if own else kinds.ANY  # Its first bytes will choose its reader.
+    used = [kind for kind in kinds.KINDS if kind in own or kind.module in uses or uses == kinds.ANY]
+    versions: list[object] = [sys.version_info[:2], kinds.SHARED_VERSION]
+    versions += [(kind.module, kind.extensions, kind.version) for kind in used]
+    libraries = {*kinds.SHARED_LIBRARIES, *(kind.library for kind in used if kind.library)}
+    return repr([*versions, *map(_release, sorted(libraries))])
+
+
+@cache
+def _release(library: str) -> str:
+    with suppress(metadata.PackageNotFoundError):
+        return f"{library} {metadata.version(library)}"
+    return ""

@@ -2,10 +2,10 @@
 
 A reader is a module with ``read(file: File) -> Iterator[Document | ReadError]``. It yields an error
 for a bad record and raises one for a bad file. To add a kind, write one and list it in `KINDS`.
-Name any library that it uses in `fingerprint.LIBRARIES`, so that an upgrade reads its files again.
 """
 
 import re
+from functools import partial
 from importlib import import_module
 from typing import NamedTuple
 
@@ -20,8 +20,12 @@ class FileKind(NamedTuple):
     module: str
     extensions: list[str]
     signature: bytes = b""  # a pattern for the start of a file whose extension is unknown
+    version: int = 1
+    library: str = ""  # a distribution that it reads with, besides `SHARED_LIBRARIES`
+    uses: tuple[str, ...] = ()  # the other readers that it calls, or `ANY`
 
 
+ANY = ("*",)
 _TRANSPORT = rb"(?:received|return-path|delivered-to|message-id|mime-version):"
 _HEADER = rb"(?:(?:from|to|cc|subject|date):|%s)" % _TRANSPORT
 _FIELDS = rb"(?:(?:[!-9;-~]+:|[ \t])[^\n]*\n)*?"
@@ -31,27 +35,33 @@ _MAIL = rb"(?:(?:x-[\w-]+:|%s)[^\n]*\n%s%s|(?=%s(?:%s|content-type:|dkim-signatu
     _HEADER, _FIELDS, _HEADER, _FIELDS, _TRANSPORT, _FIELDS, rb"(?:from|to|subject|received):",
 )  # fmt: skip
 _OPEN_DOCUMENT = rb"PK\x03\x04.{,26}mimetypeapplication/vnd\.oasis\.opendocument"
+_HTML = rb"(?:<!--.*?-->\s*)*+<(?:!doctype html|html)"
+_office = partial(FileKind, "office", library="firecrawl-anydoc", uses=ANY)
+
+# When a change may give a file other documents, raise its kind's `version`, and indexes will read
+# again the files that may reach that reader. For code outside any one reader, such as `records.py`,
+# dates or decoding, raise `SHARED_VERSION`. A new release of a library has the same effect.
+SHARED_VERSION = 1
+SHARED_LIBRARIES = "babel", "chardet", "langcodes", "lxml"
 KINDS = [
     FileKind("text", ["txt", "text", "log"]),
-    FileKind("markdown", ["md", "markdown"]),
-    FileKind(
-        "html", ["html", "htm", "xhtml", "shtml"], rb"(?:<!--.*?-->\s*)*+<(?:!doctype html|html)"
-    ),
-    FileKind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s"),
-    FileKind("feed", ["rss", "atom"]),
-    FileKind("pdf", ["pdf"], rb"%PDF-"),
-    FileKind("docx", ["docx", "docm"]),
-    FileKind("office", ["odt", "ods", "odp", "ott", "ots", "otp"], _OPEN_DOCUMENT),
-    FileKind("office", ["doc", "xls", "ppt", "pps"], rb"\xd0\xcf\x11\xe0"),
-    FileKind("office", ["rtf"], rb"\{\\rtf"),
-    FileKind("office", ["epub", "pptx", "pptm", "ppsx", "xlsx", "xlsm", "xlsb"]),
+    FileKind("markdown", ["md", "markdown"], library="cmarkgfm", uses=("html",)),
+    FileKind("html", ["html", "htm", "xhtml", "shtml"], _HTML),
+    FileKind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s", uses=("feed", "html")),
+    FileKind("feed", ["rss", "atom"], library="feedparser", uses=("html",)),
+    FileKind("pdf", ["pdf"], rb"%PDF-", library="pypdfium2"),
+    FileKind("docx", ["docx", "docm"], uses=ANY),
+    _office(["odt", "ods", "odp", "ott", "ots", "otp"], _OPEN_DOCUMENT),
+    _office(["doc", "xls", "ppt", "pps"], rb"\xd0\xcf\x11\xe0"),
+    _office(["rtf"], rb"\{\\rtf"),
+    _office(["epub", "pptx", "pptm", "ppsx", "xlsx", "xlsm", "xlsb"]),
     # It hands on the documents that are zip archives themselves, such as DOCX.
-    FileKind("zip", ["zip"], rb"PK\x03\x04"),
-    FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:"),
-    FileKind("mail", ["eml"], _MAIL),
-    FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL),
+    FileKind("zip", ["zip"], rb"PK\x03\x04", uses=ANY),
+    FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", uses=ANY),
+    FileKind("mail", ["eml"], _MAIL, uses=ANY),
+    FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
     FileKind("json_lines", ["jsonl", "ndjson"]),
-    FileKind("json_file", ["json"], rb'(?:\[\s*)?\{\s*"'),
+    FileKind("json_file", ["json"], rb'(?:\[\s*)?\{\s*"', uses=("json_lines",)),
     FileKind("table", ["csv", "tsv"]),
 ]
 READERS = {extension: kind.module for kind in KINDS for extension in kind.extensions}

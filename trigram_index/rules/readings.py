@@ -23,7 +23,7 @@ from trigram_index.text.alphabet import KIND_MASK, KIND_SHIFT, UNSPACED, alphabe
 from trigram_index.text.equivalents import equivalents
 from trigram_index.text.extras import JOINED, SIGN, extras_in
 from trigram_index.text.positions import HYPHENS
-from trigram_index.text.scan import Scan, scan
+from trigram_index.text.scan import Scan, scan, texts_of
 
 _NOTHING = "\N{SOFT HYPHEN}"  # The scan drops it.
 # Stand-ins that no prose has: click letters for the signs that end a word, and the rarest Han
@@ -110,12 +110,6 @@ def spellings(term: Term) -> list[Term]:
 def shown(pattern: str) -> str:
     """A respelt term with its signs and emoji back."""
     return pattern.translate(_SHOWN)
-
-
-def texts_of(scanned: Scan) -> list[str]:
-    bounds = scanned.text_characters.tolist()
-    whole = scanned.characters[: bounds[-1]].tobytes().decode("utf-32-le", "surrogatepass")
-    return list(map(whole.__getitem__, map(slice, bounds, bounds[1:])))
 
 
 def _hyphens_at_line_ends(characters: UInt32s) -> Int64s:

@@ -25,11 +25,11 @@ from trigram_index.base.errors import RuleError
 from trigram_index.base.types import Int32s, Int64s, StrPath, UInt8s
 from trigram_index.rules import evaluator
 from trigram_index.rules.evaluator import ACCEPT, REJECT, EvaluatorBuffers, Program, SearchMatches
-from trigram_index.rules.readings import Readings, shown, texts_of
+from trigram_index.rules.readings import Readings, shown
 from trigram_index.rules.syntax import Condition
 from trigram_index.text.alphabet import TRIGRAMS, alphabet, is_unspaced, trigram_name
 from trigram_index.text.positions import word_spans
-from trigram_index.text.scan import BATCH_CHARACTERS, Scan
+from trigram_index.text.scan import BATCH_CHARACTERS, Scan, texts_of
 
 _ROWS_AT_ONCE = 1 << 14
 _NO_TRACE = np.empty((0, 4), np.int64)

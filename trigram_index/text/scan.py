@@ -146,6 +146,19 @@ def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
         _spare_scans.append(spare)
 
 
+def texts_of(scanned: Scan) -> list[str]:
+    """A scan's texts as they were given, each with the blank that the scan put after it."""
+    first, last = scanned.text_characters[[0, -1]]
+    encoded = scanned.characters[first:last].astype("<u4", copy=False).tobytes()
+    whole, bounds = encoded.decode("utf-32-le", "surrogatepass"), scanned.text_characters - first
+    return [whole[start:stop] for start, stop in pairwise(bounds.tolist())]
+
+
+def text_of(scanned: Scan, number: int) -> str:
+    """One text of a scan, without that blank."""
+    return texts_of(scanned.grouped(np.array([number, number + 1])))[0][:-1]
+
+
 def several(texts: Iterable[str]) -> Iterable[str]:
     """Refuse a lone `str`, which would otherwise be read as one text per character."""
     if isinstance(texts, str):

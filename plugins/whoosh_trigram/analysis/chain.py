@@ -56,7 +56,8 @@ class Located(NamedTuple):
 
 
 class Chain(analysis.Analyzer):
-    def __init__(self, parts: Sequence[Any]) -> None:
+    def __init__(self, parts: Sequence[Any], ignores_case: bool = False) -> None:
+        self._ignores_case = ignores_case
         split = next((n for n, part in enumerate(parts) if shapes_forms(part)), len(parts))
         self._word_parts, self._later_parts = list(parts[:split]), list(parts[split:])
         self._form_parts = [part for part in parts[split:] if role_of(part) is not Role.TAG]
@@ -69,12 +70,21 @@ class Chain(analysis.Analyzer):
         self._has_own_forms = list(map(role_of, self._form_parts)) == [Role.STOP, Role.STEM]
         self._stock_stemmer = one_language_stemmer(self._form_parts)
 
+    @cached_property
+    def keeps_case(self) -> bool:
+        """Whether capitals get through the analyzer. Its forms then stay just as it wrote them."""
+        if self._ignores_case or self.reads_scan or self._has_own_forms:
+            return False
+        words = self.tokens(" ".join(_PROBE).title(), mode="index", language="en", categories=[])
+        stream = self._through(self._form_parts, words)
+        return any(token.text != token.text.lower() for token in stream)
+
     def check(self) -> None:
         """Stems are found once for each distinct word, so they can't depend on its neighbours."""
         alone = [self._filtered("en", [word], "index") for word in _PROBE]
         stream = self._through(self._form_parts, _word_tokens("en", _PROBE, "index"))
         together = _folded(form for token in stream for form in _forms_of(token))
-        if set(together) != {form for forms in alone for _, form in forms}:
+        if set(together) != set(_folded(form for forms in alone for _, form in forms)):
             raise TrigramError(
                 "a filter that joins neighbouring words must come before the stop and stem filters"
             )
@@ -175,6 +185,8 @@ class Chain(analysis.Analyzer):
                 yield sorted(part.replace.items()), sorted(part.extend.items())
             elif isinstance(part, analysis.StopFilter):
                 yield sorted(part.stops), part.min, part.max
+        if self.keeps_case:
+            yield "keeps case"
         if self._stock_stemmer:
             yield self._stock_stemmer[0], sorted(self._stock_stemmer[1])
 
@@ -260,7 +272,8 @@ class Chain(analysis.Analyzer):
             numbers = [n for n in dict(pairs) if spelt[n] not in ignored]
             content = [spelt[n] for n in numbers], [folded[n] for n in numbers]
             owners, forms = search_forms(language, *content, mode == "query")
-            pairs += zip(map(numbers.__getitem__, owners), _folded(forms), strict=True)
+            for owner, form in zip(map(numbers.__getitem__, owners), _folded(forms), strict=True):
+                pairs.append((owner, _cased_like(spelt[owner], form) if self.keeps_case else form))
         distinct = dict.fromkeys(pairs)
         return [owner for owner, _ in distinct], [form for _, form in distinct]
 
@@ -272,6 +285,8 @@ class Chain(analysis.Analyzer):
             for token in self._through(self._form_parts, [word])
             for form in _forms_of(token)
         ]
+        if self.keeps_case:
+            return [(owner, _CONTROL.sub(" ", form)) for owner, form in found]
         owners, forms = [owner for owner, _ in found], _folded(form for _, form in found)
         return list(zip(owners, forms, strict=True))
 
@@ -310,6 +325,10 @@ def _forms_of(token: analysis.Token) -> list[str]:
     """A stem filter's further forms only count while no later filter has changed the stem."""
     forms: list[str] = getattr(token, "forms", [])
     return forms if forms[:1] == [token.text] else [token.text]
+
+
+def _cased_like(word: str, form: str) -> str:
+    return form.upper() if word.isupper() else form.capitalize() if word.istitle() else form
 
 
 def _folded(words: Iterable[str]) -> list[str]:

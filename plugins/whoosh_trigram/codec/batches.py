@@ -106,7 +106,8 @@ class Batch(NamedTuple):
         self,
     ) -> tuple[IndexedBatch, list[Words | None], list[dict[str, LabelList]], Float64s]:
         """The scans, the words of fields that don't read them, the tags' labels and confidences."""
-        texts, extras = [one.texts for one in self.drafts], [one.extras for one in self.drafts]
+        texts = [one.texts or ("",) for one in self.drafts]  # A schema may have no text.
+        extras = [one.extras for one in self.drafts]
         languages = [
             one.kept_tags[LANGUAGE][0] if one.kept_tags else one.language for one in extras
         ]

@@ -1,6 +1,6 @@
 """Reading any Whoosh segment, through its public reader, as drafts for one of ours.
 
-That serves format 1, `convert`, and segments that stock Whoosh has merged. Tags are kept. Stored
+That serves old indexes, `convert`, and segments that stock Whoosh has merged. Tags are kept. Stored
 text is analysed afresh; where it is missing, or isn't what was indexed, the postings come over.
 """
 
@@ -8,7 +8,9 @@ import copy
 import math
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,7 +19,7 @@ from whoosh import fields, reading
 from trigram_index.base.document import category_names
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.parallel import batched
-from trigram_index.base.types import Float64s, Floats, Integers
+from trigram_index.base.types import Float64s, Integers
 from trigram_index.engine.container import Container, Write
 from trigram_index.engine.forms import split_keys, word_key
 from trigram_index.engine.lexicon import Terms
@@ -29,27 +31,28 @@ from trigram_index.engine.strings import Strings
 from trigram_index.text.equivalents import unified
 from trigram_index.text.words import Words, words_in
 from whoosh_trigram.analysis.chain import words_of_tokens
-from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, variant
+from whoosh_trigram.analysis.variants import UNSPELT
 from whoosh_trigram.codec.codec import TrigramCodec
 from whoosh_trigram.codec.drafts import Draft, Extras, Item
 from whoosh_trigram.codec.segment import FORMS, MAIN, SegmentRecord
 from whoosh_trigram.codec.terms import VARIANT_MARK
 from whoosh_trigram.codec.values import COLUMN, STORED, VECTOR, encoded, field_of
 from whoosh_trigram.codec.word_fields import Tokens, unified_words
+from whoosh_trigram.migrations.segments import stem_postings
 from whoosh_trigram.schema import (
     ORIGIN,
     SPELLINGS_PREFIX,
-    STEMS_PREFIX,
     Labels,
     Numbers,
     Spellings,
-    Stems,
     TaggedText,
     tag_fields,
     tagged_fields,
 )
 
 _BATCH_CHARACTERS = 32 << 20
+# A document, a term with its variant, the positions there, and the weight.
+Posting = tuple[int, tuple[bytes, str], Sequence[int], float]
 
 
 def merge_into(snapshot: Snapshot, schema: fields.Schema, write: Write) -> None:
@@ -93,7 +96,7 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
 
     A field that is tagged there, and not in the segment, is taken from its stored text.
     """
-    size, tagged, reader = reader.doc_count_all(), tagged_fields(schema), _showing_stems(reader)
+    size, tagged = reader.doc_count_all(), tagged_fields(schema)
     stored: list[dict[str, Any]] = [reader.stored_fields(number) for number in range(size)]
     extras, values = [Extras() for _ in stored], [dict[str, str | bytes]() for _ in stored]
     texts = {name: [_text(document.get(name)) for document in stored] for name in tagged}
@@ -101,7 +104,7 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
     tags = {*tag_fields(schema), ORIGIN, *(old_tags.values() if ORIGIN in reader.schema else ())}
     for name in schema.names(check_names=indexed.union(*stored)):
         field = schema[name]
-        if name not in reader.schema or name in tags or isinstance(field, Spellings | Stems):
+        if name not in reader.schema or name in tags or isinstance(field, Spellings):
             continue
         if isinstance(field, Labels):
             for document, extra in zip(stored, extras, strict=True):
@@ -146,17 +149,6 @@ def items_of(reader: reading.IndexReader, name: str) -> Iterator[tuple[int, Item
             postings.next()
 
 
-def _showing_stems(reader: reading.IndexReader) -> reading.IndexReader:
-    """Format 1's fields of stems have left the schema, and a reader shows only what is in it."""
-    shown, indexed = copy.copy(reader), set(reader.indexed_field_names())
-    shown.schema = copy.copy(reader.schema)
-    stems = {STEMS_PREFIX + name: Stems() for name in tagged_fields(reader.schema)}
-    shown.schema._fields = {name: stems[name] for name in indexed & stems.keys()} | dict(
-        reader.schema.items()
-    )
-    return shown
-
-
 def _text(value: object) -> str:
     return value if isinstance(value, str) else ""
 
@@ -197,7 +189,7 @@ def _take_words(
         return
     if (field.stored or not spelt) and _totals_agree(reader, name, fresh, boost):
         return
-    words, weights = _postings(reader, name, _unspelt)
+    words, weights = _tokens(_postings(reader, name, _unspelt), len(texts))
     documents = words.occurrences >> POSITION_BITS
     lengths = np.bincount(documents, minlength=len(texts))
     boosts = np.where(lengths, weights / np.maximum(lengths, 1), boost).astype(np.float32)
@@ -207,15 +199,13 @@ def _take_words(
     )
     if spelt:
         differs |= np.array([not text for text in texts], bool)
-    if differs.any() and spelt:
-        words = _postings(reader, SPELLINGS_PREFIX + name, _spelling)[0]
-    elif differs.any() and STEMS_PREFIX + name in indexed:
-        stems = _postings(reader, STEMS_PREFIX + name, _old_stem, boosts)[0]
-        words = Tokens(
-            Terms.joined([words.terms, stems.terms]),
-            np.append(words.numbers, stems.numbers + words.terms.keys.size),
-            np.append(words.occurrences, stems.occurrences),
-        )
+    if differs.any():
+        words = _tokens(
+            _postings(reader, SPELLINGS_PREFIX + name, _spelling)
+            if spelt
+            else chain(_postings(reader, name, _unspelt), stem_postings(reader, name, boosts)),
+            len(texts),
+        )[0]
     order = words.occurrences.argsort(kind="stable")
     numbers, occurrences = words.numbers[order], words.occurrences[order]
     bounds = occurrences.searchsorted(np.arange(len(texts) + 1) << POSITION_BITS).tolist()
@@ -266,38 +256,26 @@ def _spelling(term: bytes) -> tuple[bytes, str]:
     return key, name.decode()
 
 
-def _old_stem(term: bytes) -> tuple[bytes, str]:
-    language, _, stem = term.partition(b":")
-    return stem, variant(language.decode(), OLD_STEM)
-
-
 def _postings(
-    reader: reading.IndexReader,
-    name: str,
-    parse: Callable[[bytes], tuple[bytes, str]],
-    boosts: Floats | None = None,
-) -> tuple[Tokens, Float64s]:
-    """A field's tokens, and each document's summed weights.
-
-    Given the documents' boosts, a posting has no positions, and its weight gives its count.
-    """
-    keys, variants, names = list[bytes](), list[int](), dict[str, int]()
-    numbers, occurrences, weights = array("i"), array("q"), [0.0] * reader.doc_count_all()
-    decode, latest = getattr(reader.schema[name].format, "decode_positions", None), None
+    reader: reading.IndexReader, name: str, parse: Callable[[bytes], tuple[bytes, str]]
+) -> Iterator[Posting]:
+    decode, parse = reader.schema[name].format.decode_positions, lru_cache(1)(parse)
     for number, (term, _, weight, value) in items_of(reader, name):
-        if term != latest:
-            (key, kind), latest = parse(term), term
+        yield number, parse(term), decode(value), weight
+
+
+def _tokens(postings: Iterable[Posting], size: int) -> tuple[Tokens, Float64s]:
+    """The tokens of so many documents, and each document's summed weights."""
+    keys, variants, names, latest = list[bytes](), list[int](), dict[str, int](), None
+    numbers, occurrences, weights = array("i"), array("q"), [0.0] * size
+    for number, term, positions, weight in postings:
+        if term is not latest:
+            (key, kind) = latest = term
             keys.append(key)
             variants.append(names.setdefault(kind, len(names)))
-        if decode is not None:
-            positions = decode(value)
-        else:
-            unit = 0 if boosts is None else float(boosts[number])
-            positions = range(max(round(weight / unit), 1) if unit else 1)
         occurrences.extend(number << POSITION_BITS | position for position in positions)
         numbers.extend([len(keys) - 1] * len(positions))
         weights[number] += weight
     terms = Terms(Strings.of(keys), np.array(variants, np.int32), list(names))
-    return Tokens(terms, np.array(numbers, np.int32), np.array(occurrences, np.int64)), np.array(
-        weights
-    )
+    tokens = Tokens(terms, np.array(numbers, np.int32), np.array(occurrences, np.int64))
+    return tokens, np.array(weights)

@@ -19,7 +19,7 @@ from whoosh.index import TOC, EmptyIndexError, clean_files
 from trigram_index.base.errors import DamagedIndexError
 from trigram_index.base.files import flush_folder, flush_to_disk
 from trigram_index.base.types import StrPath
-from whoosh_trigram.schema import upgraded_schema
+from whoosh_trigram.migrations.schemas import upgraded_schema
 
 # It follows what Whoosh reads, with a CRC-32. Stock Whoosh writes a table without either.
 _TRAILER = b"TRGM-CRC"

@@ -20,23 +20,22 @@ resolved paths that it has stood for, the latest last. `removed` is a `Removals`
 
 import hashlib
 import json
-import os
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from trigram_index.base.errors import DamagedIndexError
-from trigram_index.readers.fingerprint import readers_fingerprint
+from trigram_index.readers.file import extension_of
+from trigram_index.readers.fingerprint import fingerprint
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.walk.folders import Entry
-from trigram_index.readers.walk.paths import STANDARD_INPUT, system_path
 from trigram_index.readers.walk.selection import Selection
-from whoosh_trigram.collection.identity import Identity
 from whoosh_trigram.collection.removals import Removals
 from whoosh_trigram.index import TaggedIndex
+from whoosh_trigram.migrations.ledgers import upgraded_ledger
 from whoosh_trigram.settings import copy_name, read_copy, settings_of, write_copy
 from whoosh_trigram.writer.writer import Writer
 
@@ -49,7 +48,7 @@ class FileRecord(NamedTuple):
     stamp: str
     reading: str  # `reading_of` it; empty if it has to be read again
     documents: int
-    content: str  # a digest of its bytes; empty in format 1
+    content: str  # a digest of its bytes; empty if that is not known
     inode: str
     linked: bool  # whether it was reached through a link
     # Only a removed file has these. They stand in for its documents, to know it if it moves.
@@ -75,15 +74,11 @@ class Ledger:
             content = json.loads(read_copy(writer.storage, self._saved["ledger"]))
         if "sources" in self._saved:
             content |= json.loads(zlib.decompress(self._saved["sources"]))
-        else:
-            content = _upgraded(content)
+        content = upgraded_ledger(content)
         self.selection = Selection(content["options"], content["exclusions"])
         self.targets: dict[str, list[str]] = content["targets"]
         self.files = {path: FileRecord(*values) for path, values in content["files"].items()}
-        removed = content.get("removed", {})
-        if "records" in removed:
-            removed = _upgraded_removals(removed, self.files)
-        self.removals = Removals(**removed)
+        self.removals = Removals(**content.get("removed", {}))
 
     @property
     def sources(self) -> set[str]:
@@ -129,46 +124,11 @@ def file_digest(path: str) -> str | None:
 
 def reading_of(entry: Entry) -> str:
     """A digest of all that decides a file's documents besides its bytes: readers and options."""
-    return _reading_digest(entry.options, readers_fingerprint())
+    readers = fingerprint(entry.options.format or extension_of(entry.path))
+    return _reading_digest(entry.options, readers)
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=256)
 def _reading_digest(options: ReadOptions, readers: str) -> str:
     reading = {**asdict(options), "include": (), "exclude": (), "follow_links": False}
     return content_digest(json.dumps([reading, readers], sort_keys=True).encode())[:8]
-
-
-def _upgraded(old: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had all of each source's options, and no record of what read a file."""
-    options, exclusions, files = {}, {}, {}
-    for name, given in old.get("options", {}).items():
-        if name not in ("", STANDARD_INPUT):
-            root = system_path(name)
-            if patterns := given.pop("exclude"):
-                exclusions[root] = {pattern: list[str]() for pattern in patterns}
-            options[root] = {option: value for option, value in given.items() if value}
-    for name, stamp in old.get("stamps", {}).items():
-        path, (*times, _, documents) = system_path(name), stamp.split()
-        linked = _was_linked(path, int(times[2]))
-        files[path] = FileRecord(" ".join(times), "", int(documents), "", "", linked)
-    targets = {root: [root] for root in options}
-    return {"options": options, "exclusions": exclusions, "targets": targets, "files": files}
-
-
-def _upgraded_removals(old: dict[str, Any], files: Mapping[str, FileRecord]) -> dict[str, Any]:
-    """Format 2 knew a removed document by its text, and by the version of its file that had it."""
-    ids, documents = {}, []
-    for path, part, own_id, text, version in old["records"]:
-        if own_id:
-            ids[own_id] = path
-        else:
-            missing = path in files and not files[path].looks_like(version)
-            documents.append(Identity(path, part, text, missing=missing))
-    return {"paths": old["paths"], "ids": ids, "documents": documents}
-
-
-def _was_linked(path: str, changed_ns: int) -> bool:
-    """A guess. A link that is newer than the file that was read has most likely replaced it."""
-    if os.path.islink(path):
-        return os.lstat(path).st_ctime_ns <= changed_ns or not os.path.exists(path)
-    return os.path.realpath(path) != path

@@ -19,6 +19,7 @@ from whoosh_trigram.collection.identity import identify_indexed, text_digest
 from whoosh_trigram.collection.ledger import FileRecord, Ledger, file_digest
 from whoosh_trigram.collection.presence import State, Survey
 from whoosh_trigram.collection.similarity import are_related, file_sketch
+from whoosh_trigram.migrations.ledgers import guessed_digests
 
 
 def sketch_of(entry: Entry) -> str:
@@ -53,20 +54,24 @@ class MoveFinder:
             for path, record in records.items()
             if record.size in by_size and self._lacks_its_bytes(path, files.get(path))
         }
-        candidates: dict[tuple[str, ...], list[Entry]] = {}
-        for size in {record.size for record in left.values()}:
-            for entry in reversed(by_size[size]):
-                if entry.path not in records or self._lacks_its_bytes(entry.path, entry):
-                    # Format 1 kept no digest of a file, so there its size and time stand in.
-                    for content in self._digest(entry.path) or "", entry.stamp.rpartition(" ")[0]:
-                        for hint in _hints(entry.path, entry.inode):
-                            candidates.setdefault((content, hint), []).append(entry)
+        arrived = [
+            entry
+            for size in {record.size for record in left.values()}
+            for entry in reversed(by_size[size])
+            if entry.path not in records or self._lacks_its_bytes(entry.path, entry)
+        ]
+        candidates: dict[tuple[str | None, str], list[Entry]] = {}
+        for entry in arrived:
+            for hint in _hints(entry.path, entry.inode):
+                candidates.setdefault((self._digest(entry.path), hint), []).append(entry)
+        undigested = {path: record.stamp for path, record in left.items() if not record.content}
+        guessed = guessed_digests(undigested, arrived, self._digest)
         copied = {records[path].content for path in counts if path in records and path not in left}
         moves: dict[str, str] = {}
         for rank in range(3):
             for path in sorted(left, key=lambda path: path not in counts):
                 record = left[path]
-                content = record.content or record.stamp.rpartition(" ")[0]
+                content = guessed.get(path, record.content)
                 alike = candidates.get((content, _hints(path, record.inode)[rank]), [])
                 while alike and (alike[-1].path in moves or self._is_edited(alike[-1])):
                     alike.pop()

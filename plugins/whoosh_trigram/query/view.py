@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TypeVar, cast
 
 import numpy as np
-from whoosh import fields, reading, scoring, searching
+from whoosh import reading, scoring, searching
 
 from trigram_index.base.types import Bools, Float64s, Int32s
 from trigram_index.engine.blobs import Blobs
@@ -23,15 +23,9 @@ from whoosh_trigram.codec.importing import renewed
 from whoosh_trigram.codec.numbers import MISSING, from_codes, number_value, part_of
 from whoosh_trigram.codec.terms import CLASS_LENGTHS, length_classes
 from whoosh_trigram.codec.values import BOOST, LENGTH, STORED, decoded, label_value, value_of
+from whoosh_trigram.migrations.schemas import upgraded_schema
 from whoosh_trigram.origins import CORRECTION, tags_from
-from whoosh_trigram.schema import (
-    ORIGIN,
-    Labels,
-    Numbers,
-    TaggedText,
-    tag_fields,
-    upgraded_schema,
-)
+from whoosh_trigram.schema import ORIGIN, Labels, Numbers, TaggedText, tag_fields
 
 Cached = TypeVar("Cached")
 _NO_BOOSTS = np.empty(0, np.float32)
@@ -42,9 +36,7 @@ class View:
     """It remembers what every query needs, for as long as its searcher is open."""
 
     def __init__(self, searcher: searching.Searcher) -> None:
-        self.schema: fields.Schema = searcher.schema
-        if not hasattr(self.schema, "settings"):  # Stock Whoosh has opened format 1.
-            self.schema = upgraded_schema(copy.deepcopy(self.schema))
+        self.schema = upgraded_schema(searcher.schema)  # Stock Whoosh may have opened it.
         self.tag_fields = tag_fields(self.schema)
         leaves = [leaf for leaf, _ in searcher.reader().leaf_readers() if leaf.doc_count_all()]
         opened = [self._opened(leaf) for leaf in leaves]
