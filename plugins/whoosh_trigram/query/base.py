@@ -123,11 +123,11 @@ class Answered(query.Query):
 
 
 def _by_word(view: View, field: str, terms: TermSet) -> Iterator[tuple[bytes, TermSet]]:
-    """Some terms, grouped by their folded word."""
+    """Some terms, grouped by their spelling."""
     rows = defaultdict[bytes, list[int]](list)
     if terms.frequency:
         for row, word in enumerate(
-            split_keys(view.snapshot.terms(field).keys_of(terms))[1].to_list()
+            split_keys(view.snapshot.terms(field).keys_of(terms))[0].to_list()
         ):
             rows[word].append(row)
     return ((word, terms.take(np.array(same))) for word, same in rows.items())

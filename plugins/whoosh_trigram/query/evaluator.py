@@ -5,7 +5,7 @@ its compound queries are worked out here on arrays, and only unknown leaves are 
 """
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from whoosh import query, searching
@@ -30,6 +30,7 @@ def evaluate(q: query.Query, searcher: searching.Searcher) -> Matches:
     if isinstance(q, ArrayQuery):
         return q.matches(searcher).boosted(q.boost)
     view, kind = view_of(searcher), type(q)
+    view.reader = searcher.reader()  # TEMP
 
     def children() -> Iterator[Matches]:
         return (evaluate(child, searcher) for child in q.subqueries)
@@ -56,7 +57,7 @@ def evaluate(q: query.Query, searcher: searching.Searcher) -> Matches:
     elif kind is query.Every:
         matches = _every(q.fieldname, view)
     elif isinstance(q, query.MultiTerm) and q.constantscore:
-        matches = _any_term(q.fieldname, _expansions(q, searcher), view)
+        matches = _any_term(q, view)
     elif kind is query.NumericRange or kind is query.DateRange:
         return evaluate(q._compile_query(searcher.reader()), searcher)
     else:
@@ -104,15 +105,23 @@ def _coordinated(parts: list[Matches], scale: float) -> Matches:
     return Matches(matches.documents, (matches.scores + bonus) * (count - 1) / count)
 
 
-def _expansions(q: query.MultiTerm, searcher: searching.Searcher) -> Iterator[bytes]:
-    """The terms that a pattern or a range stands for."""
-    schema = view_of(searcher).schema
+def leaf_terms(q: query.Term | query.MultiTerm, view: View) -> Iterator[TermSet]:
+    """The terms of one of Whoosh's own queries, in runs."""
+    for run in batched(_keys(q, view), len, _RUN_BYTES):
+        yield TermSet.joined([view.terms(q.fieldname, key) for key in dict.fromkeys(run)])
+
+
+def _keys(q: query.Term | query.MultiTerm, view: View) -> Iterator[bytes]:
+    schema = view.schema
     if q.fieldname not in schema:
+        return
+    if isinstance(q, query.Term):
+        yield schema[q.fieldname].to_bytes(q.text)
         return
     if isinstance(schema[q.fieldname], TaggedText) and type(q) in (query.Wildcard, query.FuzzyTerm):
         q = copy.copy(q)
         q.text = fold_pattern(q.text)
-    for term in q._btexts(searcher.reader()):
+    for term in q._btexts(view.reader):
         yield term if isinstance(term, bytes) else term.encode()  # FuzzyTerm gives text.
 
 
@@ -131,17 +140,12 @@ def _every(field: str | None, view: View) -> Matches:
     return Matches.constant(np.flatnonzero(chosen & view.snapshot.live))
 
 
-def _any_term(field: str, keys: Iterable[bytes], view: View) -> Matches:
-    def by_run() -> Iterator[Matches]:
-        for run in batched(keys, len, _RUN_BYTES):
-            if isinstance(view.schema[field], Labels):
-                chosen = view.labelled(field, [key.decode() for key in run])
-                yield Matches.constant(np.flatnonzero(chosen & view.snapshot.live))
-            else:
-                terms = TermSet.joined([view.terms(field, key) for key in dict.fromkeys(run)])
-                yield Matches(*view.snapshot.counts(terms)[:2])
-
-    return Matches.constant(Matches.union(by_run()).documents)
+def _any_term(q: query.MultiTerm, view: View) -> Matches:
+    if q.fieldname in view.schema and isinstance(view.schema[q.fieldname], Labels):
+        chosen = view.labelled(q.fieldname, [key.decode() for key in _keys(q, view)])
+        return Matches.constant(np.flatnonzero(chosen & view.snapshot.live))
+    runs = (Matches(*view.snapshot.counts(terms)[:2]) for terms in leaf_terms(q, view))
+    return Matches.constant(Matches.union(runs).documents)
 
 
 def _all_of(queries: list[query.Query], searcher: searching.Searcher) -> Matches:

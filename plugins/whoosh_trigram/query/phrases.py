@@ -1,7 +1,6 @@
 """Phrases and NEAR, on words as they are written."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from whoosh import searching
@@ -10,20 +9,10 @@ from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import Matches
 from trigram_index.engine.phrases import Runs, counted, near, phrase_runs
 from trigram_index.engine.term_sets import TermSet
-from trigram_index.text.equivalents import unified
 from whoosh_trigram.query.base import ArrayQuery, Scoped
-from whoosh_trigram.query.expansion import FieldLookups
-from whoosh_trigram.query.patterns import Slot, matching_terms
+from whoosh_trigram.query.expansion import Expander
+from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.view import View, view_of
-
-
-def slot_terms(view: View, field: str, slot: Slot) -> TermSet:
-    if slot.wild or slot.edits:
-        pattern = replace(slot, text=unified(slot.text))
-        lexicons = view.snapshot.terms(field)
-        return lexicons.select(*pattern.key_range, lambda terms: matching_terms(terms, pattern))
-    lookups = view.cached(FieldLookups, field)
-    return lookups.sign(slot.text) if slot.sign else lookups.written(slot.spelt, slot.text)
 
 
 class Phrase(ArrayQuery):
@@ -53,15 +42,19 @@ class Phrase(ArrayQuery):
 
     def scoped_terms(self, view: View, field: str) -> Iterator[Scoped]:
         scope = self._counts(view, field).documents if len(self.slots) > 1 else None
-        return ((slot_terms(view, field, slot), scope) for slot in self.slots)
+        return ((terms, scope) for terms in self.expanded(view, field))
+
+    def expanded(self, view: View, field: str) -> list[TermSet]:
+        """Each slot's terms."""
+        return list(map(view.cached(Expander, field).written, self.slots))
 
     def runs(self, view: View, field: str) -> Runs:
-        terms = [slot_terms(view, field, slot) for slot in self.slots]
+        terms = self.expanded(view, field)
         steps, slop = [slot.after for slot in self.slots], max(self.slop, 1)
         runs = [phrase_runs(terms, steps, slop)]
         # Where the document has one of the words in two parts, the next is a position further on.
         for index, slot_set in enumerate(terms[:-1]):
-            if (joined := view.cached(FieldLookups, field).joined(slot_set)).frequency:
+            if (joined := view.cached(Expander, field).joined(slot_set)).frequency:
                 longer = [step + (n == index + 1) for n, step in enumerate(steps)]
                 runs.append(
                     phrase_runs([*terms[:index], joined, *terms[index + 1 :]], longer, slop)
@@ -74,7 +67,7 @@ class Phrase(ArrayQuery):
 
     def _counts(self, view: View, field: str) -> Counts:
         if len(self.slots) == 1:
-            return view.snapshot.counts(slot_terms(view, field, self.slots[0]))
+            return view.snapshot.counts(self.expanded(view, field)[0])
         return counted(self.runs(view, field).lasts, view.snapshot.live)
 
 

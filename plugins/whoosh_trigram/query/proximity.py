@@ -15,9 +15,8 @@ from whoosh_trigram.query.view import View
 
 # Positions are only read in this many of the best documents. No filter or limit changes which.
 _CANDIDATES = 1000
-_WINDOW, _SENTENCE_WORDS = 8, 24
-# What a pair scores, beside a word, when it is in the query's order and when it is only near.
-_IN_ORDER, _NEAR = 0.2, 0.15
+_SENTENCE_WORDS = 24
+_PAIR_SHARE = 0.2  # what a pair scores, beside a word
 
 
 def with_proximity(
@@ -29,7 +28,7 @@ def with_proximity(
 ) -> Matches:
     """Each word has its position in the query, its terms, and its idf.
 
-    This is the sequential dependence model: each pair of neighbours is scored as one more term.
+    As in the sequential dependence model, each pair of neighbours, in order, is one more term.
     With a `passage_share`, so is the best sentence's worth of the words.
     """
     present = [word for word in words if word[1].frequency]
@@ -42,9 +41,8 @@ def with_proximity(
     located = [(position, terms.occurrences(candidates), idf) for position, terms, idf in present]
     bonuses = []
     for (start, left, left_idf), (stop, right, right_idf) in pairwise(located):
-        for least, most, share in (1, stop - start, _IN_ORDER), (-_WINDOW, _WINDOW, _NEAR):
-            counts = counted(followed(left, right, least, most), view.snapshot.live)
-            bonuses.append(view.saturated(field, counts, share * (left_idf + right_idf) / 2))
+        counts = counted(followed(left, right, 1, stop - start), view.snapshot.live)
+        bonuses.append(view.saturated(field, counts, _PAIR_SHARE * (left_idf + right_idf) / 2))
     if passage_share:
         passages = best_passages([word[1:] for word in located], _SENTENCE_WORDS)
         bonuses.append(passages.boosted(passage_share))

@@ -1,7 +1,7 @@
 """Plain words, searched in every language at once.
 
-A query's own language is never guessed: it is too short. A document needs the words that aren't
-stop words in its language, in any form and in any of its passages. Besides:
+A query is too short for its language to be detected, so each language reads it. A document needs
+the words that aren't stop words in its language, in any form and in any of its passages. Besides:
 
 - If every word is a stop word in some language, only the language with most of them does without
   its own; or *the car* would find French documents about tea.
@@ -29,7 +29,7 @@ from trigram_index.text.words import fold
 from whoosh_trigram.analysis.chain import Chain, Languages
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.evaluator import evaluate
-from whoosh_trigram.query.expansion import FieldLookups, Word
+from whoosh_trigram.query.expansion import Expander, Word
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import with_proximity
@@ -89,7 +89,7 @@ class AllWords(ArrayQuery):
 
     def matches(self, searcher: searching.Searcher) -> Matches:
         view = view_of(searcher)
-        by_field = [view.cached(FieldLookups, field) for field in self.fields]
+        by_field = [view.cached(Expander, field) for field in self.fields]
         needed, by_phrase = self._needs(by_field)
         matches = self._having(searcher, by_field, needed)
         if by_phrase:
@@ -100,10 +100,10 @@ class AllWords(ArrayQuery):
         return matches
 
     def marked(self, view: View, field: str) -> Iterator[TermSet | query.Query]:
-        lookups = view.cached(FieldLookups, field)
-        needed, by_phrase = self._needs([lookups])
+        expander = view.cached(Expander, field)
+        needed, by_phrase = self._needs([expander])
         for word, languages in zip(self.words, needed, strict=True):
-            yield lookups.forms(word, languages, self.lenient)
+            yield expander.expand(word, languages, self.lenient)
             yield from filter(None, [word.elsewhere])
         if by_phrase:
             yield self._as_phrase()
@@ -111,14 +111,14 @@ class AllWords(ArrayQuery):
     def _as_phrase(self) -> Phrase:
         return Phrase(self.fields, [Slot(word.folded) for word in self.words])
 
-    def _needs(self, by_field: list[FieldLookups]) -> tuple[list[Languages], Languages]:
+    def _needs(self, by_field: list[Expander]) -> tuple[list[Languages], Languages]:
         """The languages that need each word, and those in which only the phrase matches."""
         present = by_field[0].languages
         stopped = [by_field[0].stopping(word) for word in self.words]
-        for lookups in by_field[1:]:
-            present |= lookups.languages
+        for expander in by_field[1:]:
+            present |= expander.languages
             stopped = [
-                one | lookups.stopping(w) for one, w in zip(stopped, self.words, strict=True)
+                one | expander.stopping(w) for one, w in zip(stopped, self.words, strict=True)
             ]
         if not any(stopped):
             return [present] * len(stopped), Languages()
@@ -137,7 +137,7 @@ class AllWords(ArrayQuery):
         return needed, only_stopped if named and not self.operand else Languages()
 
     def _having(
-        self, searcher: searching.Searcher, by_field: list[FieldLookups], needed: list[Languages]
+        self, searcher: searching.Searcher, by_field: list[Expander], needed: list[Languages]
     ) -> Matches:
         """The documents that have each word that their language needs.
 
@@ -147,7 +147,7 @@ class AllWords(ArrayQuery):
         if not anywhere:
             return NOTHING
         in_order = [
-            (word, [one.forms(word, languages, self.lenient) for one in by_field], languages)
+            (word, [one.expand(word, languages, self.lenient) for one in by_field], languages)
             for word, languages in zip(self.words, needed, strict=True)
         ]
         steps = list(in_order)
@@ -165,12 +165,9 @@ class AllWords(ArrayQuery):
             having = matches.join(part, Join.AND)
             if languages != anywhere:
                 spared = in_languages(view, matches.join(part, Join.NOT), anywhere - languages)
-                # A French query's "du" must not lift every document but the French ones. So they
-                # get its usual score, as far as their share of the matches says that it is French.
-                share = len(spared.documents) / max(
-                    len(spared.documents) + len(having.documents), 1
-                )
-                usual = min(2 * share, 1) * part.scores.mean() if len(part.scores) else 0.0
+                # A French query's "du" must not lift every document but the French ones, so they
+                # get its usual score.
+                usual = part.scores.mean() if len(part.scores) else 0.0
                 having = having.join(spared._replace(scores=spared.scores + usual), Join.OR)
             matches = having
         if by_field[0].unspelt and len(anywhere) < len(by_field[0].languages):

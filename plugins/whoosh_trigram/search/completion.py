@@ -6,16 +6,16 @@ from collections import Counter
 import numpy as np
 from whoosh import searching
 
-from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import FREQUENCY
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.words import text_words
 from whoosh_trigram.parser.syntax import straightened
-from whoosh_trigram.query.patterns import Slot, matching_terms
+from whoosh_trigram.query.expansion import Expander
+from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import tagged_fields
 
-# Besides the `limit`, this many of each segment's commonest terms are counted exactly.
+# Besides the `limit`, this many of the commonest terms are counted exactly, for each segment.
 _SPARE_CANDIDATES = 16
 
 
@@ -33,14 +33,16 @@ def complete(searcher: searching.Searcher, text: str, limit: int = 8) -> list[st
         return []
     slot, counts = Slot(f"{folded[0]}*", wild=True), Counter[str]()
     for name in [field] if field else fields:
-        for terms, table in view.snapshot.terms(name).ranges(*slot.key_range):
-            rows = matching_terms(terms, slot)
-            rows = rows[np.argsort(-table.table[rows, FREQUENCY], kind="stable")]
-            spelt, wanted = split_keys(terms.keys.take(rows))[0], limit + _SPARE_CANDIDATES
-            for rank in range(len(rows)):
-                live = len(view.snapshot.counts(table.take(rows[rank : rank + 1])).documents)
-                counts[spelt.take(np.array([rank])).lines()[0]] += live
-                if not (wanted := wanted - bool(live)):
+        expander = view.cached(Expander, name)
+        terms, wanted = (
+            expander.written(slot),
+            (limit + _SPARE_CANDIDATES) * len(view.snapshot.segments),
+        )
+        for row in np.argsort(-terms.table[:, FREQUENCY], kind="stable"):
+            term = terms.take(row[None])
+            if live := len(view.snapshot.counts(term).documents):
+                counts[expander.spellings(term)[0]] += live
+                if not (wanted := wanted - 1):
                     break
     ranked = sorted((-count, word) for word, count in counts.items() if count)
     return [text.removesuffix(typed) + word for _, word in ranked[:limit]]

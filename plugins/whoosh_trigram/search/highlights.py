@@ -11,17 +11,18 @@ from whoosh import highlight, query, searching
 from whoosh.analysis import Token
 
 from trigram_index.base.types import Int64s
-from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import VARIANT
 from trigram_index.engine.phrases import chained
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.extras import extras_in
-from whoosh_trigram.analysis.chain import Chain, fold_pattern, fold_word
+from whoosh_trigram.analysis.chain import Chain, fold_word
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
 from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.evaluator import leaf_terms
+from whoosh_trigram.query.expansion import Expander
 from whoosh_trigram.query.patterns import Slot
-from whoosh_trigram.query.phrases import Phrase, slot_terms
+from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import TaggedText
 
@@ -35,14 +36,12 @@ class Marker:
 
     def __init__(self, view: View, q: query.Query, field: str) -> None:
         self._view, self._field = view, field
-        self._targets: list[tuple[list[TermSet], Phrase | None]] = []
-        for target in _targets(q, view, field):
-            if isinstance(target, Phrase):
-                self._targets.append(
-                    ([slot_terms(view, field, one) for one in target.slots], target)
-                )
-            else:
-                self._targets.append(([target], None))
+        self._targets = [
+            (target.expanded(view, field), target)
+            if isinstance(target, Phrase)
+            else ([target], None)
+            for target in _targets(q, view, field)
+        ]
 
     def for_document(self, number: int) -> "DocumentMarker":
         lexicons, near = self._view.snapshot.terms(self._field), np.array([number << POSITION_BITS])
@@ -53,7 +52,7 @@ class Marker:
                 inverted = terms.inverted(near)
                 used = terms.take(np.diff(inverted.starts) > 0)
                 variants = (names[variant] for variant in used.table[:, VARIANT].tolist())
-                spellings = split_keys(lexicons.keys_of(used))[0].lines()
+                spellings = self._view.cached(Expander, self._field).spellings(used)
                 by_slot.append(set(zip(variants, spellings, strict=True)))
                 occurrences.append(np.sort(inverted.occurrences))
             if all(by_slot):
@@ -178,11 +177,8 @@ def _targets(q: query.Query, view: View, field: str) -> Iterator[TermSet | Phras
     elif getattr(q, "fieldname", None) == field:
         if isinstance(q, query.Phrase):
             yield Phrase([field], [Slot(fold_word(word)) for word in q.words], q.slop)
-        elif isinstance(q, query.Prefix | query.Wildcard):
-            pattern = fold_pattern(q.text) + "*" * isinstance(q, query.Prefix)
-            yield Phrase([field], [Slot(pattern, wild=True)])
-        elif isinstance(q, query.Term | query.FuzzyTerm) and isinstance(q.text, str):
-            yield Phrase([field], [Slot(fold_word(q.text), edits=getattr(q, "maxdist", 0))])
+        elif isinstance(q, query.Term | query.MultiTerm):
+            yield from leaf_terms(q, view)
 
 
 def _tokens(text: str, words: Int64s, marked: Spans) -> Iterator[Token]:

@@ -16,7 +16,7 @@ from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.parser.typed import operators_in
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.evaluator import evaluate
-from whoosh_trigram.query.expansion import FieldLookups, Word
+from whoosh_trigram.query.expansion import Expander, Word
 from whoosh_trigram.query.proximity import with_proximity
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
@@ -26,10 +26,9 @@ from whoosh_trigram.search.spelling import likely_spellings
 
 SPELLING, SOME_WORDS = "spelling", "some words"
 # A word scores in any of its forms, and these are added as terms of their own, with their own idf.
-_TYPED_SHARE, _STOP_SHARE = 0.3, 0.5
+_TYPED_SHARE = 0.3
 # Words that begin alike are often related in ways that no stemmer knows.
-_PREFIX_LETTERS, _PREFIX_SHARE = (4, 6), 0.3
-_RESPELT_SHARE = 0.5
+_PREFIX_LETTERS, _PREFIX_SHARE = 4, 0.3
 # An answer lies in one sentence, which counts about as much as the whole document's forms.
 _PASSAGE_SHARE = 1.5
 
@@ -55,28 +54,25 @@ class SomeWords(ArrayQuery):
 
     def matches(self, searcher: searching.Searcher) -> Matches:
         view, words = view_of(searcher), self.words.words
-        by_field = [view.cached(FieldLookups, field) for field in self.fields]
+        by_field = [view.cached(Expander, field) for field in self.fields]
         selecting = [_partial(other, searcher) for other in self.others]
         adding, located = list[Matches](), list[list[tuple[int, TermSet, float]]]()
         for position, (word, minor) in enumerate(zip(words, self._minor(by_field[0]), strict=True)):
-            terms = [one.forms(word, one.languages, True, loose=True) for one in by_field]
+            terms = [one.expand(word, one.languages, True, loose=True) for one in by_field]
             matches, weight = self._scored(view, terms)
             if word.elsewhere is not None:
                 matches = matches.join(_partial(word.elsewhere, searcher), Join.MAX)
             located.append([(position, one, weight) for one in terms])
-            adding.append(matches.boosted(word.boost * (_STOP_SHARE if minor else 1)))
+            adding.append(matches.boosted(word.boost))
             if minor:
                 continue
             selecting.append(Matches.constant(self._selected(searcher, word, matches), 0))
-            typed = [one.typed(word) for one in by_field]
+            typed = [one.typed(word.spelt, word.folded) for one in by_field]
             adding.append(self._scored(view, typed)[0].boosted(_TYPED_SHARE * word.boost))
-            for letters in _PREFIX_LETTERS if word.folded.isalpha() else ():
-                alike = (
-                    [one.starting(word.folded[:letters]) for one in by_field]
-                    if len(word.folded) >= letters
-                    else terms
-                )
-                adding.append(self._scored(view, alike)[0].boosted(_PREFIX_SHARE * word.boost))
+            if word.folded.isalpha():
+                if len(word.folded) >= _PREFIX_LETTERS:
+                    terms = [one.starting(word.folded[:_PREFIX_LETTERS]) for one in by_field]
+                adding.append(self._scored(view, terms)[0].boosted(_PREFIX_SHARE * word.boost))
         matches = Matches.union(selecting).join(Matches.union(adding), Join.MAYBE)
         for column, field in enumerate(self.fields):
             matches = with_proximity(
@@ -87,24 +83,24 @@ class SomeWords(ArrayQuery):
     def _selected(self, searcher: searching.Searcher, word: Word, matches: Matches) -> Int32s:
         """A word finds no document in whose language it is a stop word, unless it is alone."""
         view = view_of(searcher)
-        lookups = view.cached(FieldLookups, self.fields[0])
-        stopping = lookups.stopping(word) if len(self.words.words) > 1 or self.others else None
-        kept = in_languages(view, matches, lookups.languages - stopping) if stopping else matches
+        expander = view.cached(Expander, self.fields[0])
+        stopping = expander.stopping(word) if len(self.words.words) > 1 or self.others else None
+        kept = in_languages(view, matches, expander.languages - stopping) if stopping else matches
         return kept.documents
 
     def marked(self, view: View, field: str) -> Iterator[TermSet | query.Query]:
-        lookups = view.cached(FieldLookups, field)
-        yield from (self._terms(lookups, word) for word in self.words.words)
+        expander = view.cached(Expander, field)
+        yield from (self._terms(expander, word) for word in self.words.words)
         yield from (word.elsewhere for word in self.words.words if word.elsewhere is not None)
         yield from self.others
 
-    def _terms(self, lookups: FieldLookups, word: Word) -> TermSet:
+    def _terms(self, expander: Expander, word: Word) -> TermSet:
         alone = word.kind or (len(self.words.words) == 1 and not self.others)
-        return lookups.forms(word, lookups.languages if alone else frozenset(), True, loose=True)
+        return expander.expand(word, expander.languages if alone else frozenset(), True, loose=True)
 
-    def _minor(self, lookups: FieldLookups) -> list[bool]:
+    def _minor(self, expander: Expander) -> list[bool]:
         """Which words are stop words in the query's evident language, and so find nothing alone."""
-        stopped = stop_languages(lookups.chain, self.words.words, self.words.languages)
+        stopped = stop_languages(expander.chain, self.words.words, self.words.languages)
         minor = [bool(one & likeliest(stopped)) for one in stopped]
         return minor if sum(minor) > 1 else [False] * len(minor)
 
@@ -144,13 +140,9 @@ def relax(q: query.Query, text: str, searcher: searching.Searcher) -> Relaxed | 
         corrected = query.And([respelt, *others, *fixed])
         if len((matches := evaluate(corrected, searcher)).documents):
             return Relaxed(SPELLING, corrected, matches, spellings)
-    words = [
-        old if old == new else new._replace(boost=_RESPELT_SHARE * new.boost)
-        for old, new in zip(plain.words, respelt.words, strict=True)
-    ]
-    if required := [word for word in words if word.required]:
+    if required := [word for word in respelt.words if word.required]:
         fixed.append(AllWords(fields, required, plain.languages, company=True, lenient=True))
-    some = query.And([SomeWords(plain.with_words(words), others), *fixed])
+    some = query.And([SomeWords(respelt, others), *fixed])
     matches = evaluate(some, searcher)
     return Relaxed(SOME_WORDS, some, matches, {}) if len(matches.documents) else None
 

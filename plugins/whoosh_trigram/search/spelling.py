@@ -9,18 +9,17 @@ from whoosh import searching, spelling
 
 from trigram_index.base.types import Int32s, Int64s
 from trigram_index.engine.budget import spend
-from trigram_index.engine.forms import split_keys, word_key
+from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Terms
-from trigram_index.engine.snapshot import FULL, By
 from trigram_index.engine.strings import Strings
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.words import fold, text_words
 from whoosh_trigram.analysis.variants import is_word
-from whoosh_trigram.query.expansion import FieldLookups, Word
+from whoosh_trigram.query.expansion import Expander, Word
 from whoosh_trigram.query.patterns import Slot, matching_lines
-from whoosh_trigram.query.view import View, view_of, word_mask
+from whoosh_trigram.query.view import View, view_of
 
 # A word is changed without asking only if it has this many letters for each edit.
 _LETTERS_PER_EDIT, _MOST_EDITS = 4, 2
@@ -67,11 +66,8 @@ class Corrector(spelling.Corrector):
             rows = rows[matching_lines(folded.take(rows).text(), slot)]
             pairs = zip(spelt.take(rows).lines(), folded.take(rows).lines(), strict=True)
             near = sorted((OSA.distance(word, pair[1]), *pair) for pair in pairs if pair[1] != word)
-            mask = FULL * view.cached(word_mask, field)
             for distance, *spellings in near[: max(limit, _MOST_COUNTED)]:
-                terms = view.snapshot.terms(field).find(
-                    {word_key(*spellings).encode() + By.KEY: mask}
-                )
+                terms = view.cached(Expander, field).typed(*spellings)
                 uses[distance, spellings[0]] += len(
                     view.snapshot.counts(terms, self._within).documents
                 )
@@ -90,11 +86,13 @@ def likely_spellings(
 ) -> dict[str, str]:
     """By folded word, the best suggestion for each that finds nothing. `exact` counts no forms."""
     view, spellings = view_of(searcher), dict[str, str]()
-    by_field = [view.cached(FieldLookups, field) for field in fields]
+    by_field = [view.cached(Expander, field) for field in fields]
 
-    def is_found(lookups: FieldLookups, word: Word) -> bool:
+    def is_found(expander: Expander, word: Word) -> bool:
         terms = (
-            lookups.written(*word[:2]) if exact else lookups.forms(word, lookups.languages, True)
+            expander.written(Slot(word.folded, spelt=word.spelt))
+            if exact
+            else expander.expand(word, expander.languages, True)
         )
         return bool(len(view.snapshot.counts(terms, within).documents))
 
@@ -104,7 +102,7 @@ def likely_spellings(
         if len(word.folded) >= _LETTERS_PER_EDIT and not word.kind
         and not is_unspaced(word.folded[0])
         and not any(map(str.isdigit, word.folded))
-        and not any(is_found(lookups, word) for lookups in by_field)
+        and not any(is_found(expander, word) for expander in by_field)
     )  # fmt: skip
     for _, word in zip(range(_MOST_CORRECTED), unknown, strict=False):
         edits = min(len(word.folded) // _LETTERS_PER_EDIT, _MOST_EDITS)

@@ -1,0 +1,69 @@
+"""Each signal in ranking decides one order here. docs/benchmarks.md has what each one gains."""
+
+import pytest
+
+import whoosh_trigram as wt
+from support import build_index
+
+FILLER = "lorem ipsum dolor amet consectetur adipiscing elit tempor " * 8
+OTHERS = {f"other{n}": {"body": f"Nothing of note, number {n}", "language": "en"} for n in range(6)}
+
+# The worse document comes first in the index, so it would win a tie. "qqq" is in no document.
+ORDERS = {
+    "the form as typed": ("en", "houses", "A house stands", "A houses stands"),
+    "the accents as typed": ("fr", "côte", "La coté est", "La côte est"),
+    "a whole word before a part": ("de", "Haus", "Das Krankenhaus dort", "Das Hauses dort"),
+    "a pair in order": ("en", "red wine", "wine cheap red", "cheap red wine"),
+    "partly: the form as typed": ("en", "houses qqq", "A house stands", "A houses stands"),
+    "partly: a related word": ("en", "river flooding qqq", "river meadow", "river floodgate"),
+    "partly: one sentence": (
+        "en",
+        "castle qqq river",
+        f"river {FILLER} castle",
+        f"river castle {FILLER}",
+    ),
+    "partly: one unspaced sentence": (
+        "zh",
+        "城堡旁边河流",
+        "城堡。" + "山" * 120 + "。河流",
+        "城堡。河流。" + "山" * 120,
+    ),
+    "partly: no question word": ("zh", "什么河流最长", "什么山水", "河流山水"),
+}
+
+
+@pytest.mark.parametrize("signal", ORDERS)
+def test_a_signal_puts_the_better_document_first(tmp_path, signal):
+    language, text, worse, better = ORDERS[signal]
+    pair = {"worse": worse, "better": better}
+    documents = {name: {"body": body, "language": language} for name, body in pair.items()}
+    with build_index(tmp_path, documents | OTHERS).searcher() as searcher:
+        hits = wt.find(searcher, text)["hits"]
+    assert hits[0]["id"] == "better"
+    assert len(hits) == 1 or hits[0]["score"] > hits[1]["score"]
+
+
+def test_a_stop_word_does_not_lift_other_languages_above_its_own(tmp_path):
+    documents = {
+        "en": {"body": "Cirque du Soleil played at the airport all night long", "language": "en"},
+        "fr": {"body": "Le cirque du soleil", "language": "fr"},
+    }
+    with build_index(tmp_path, documents | OTHERS).searcher() as searcher:
+        hits = searcher.search(wt.QueryParser("body", searcher.schema).parse("cirque du soleil"))
+        assert [hit["id"] for hit in hits] == ["fr", "en"]
+
+
+def test_the_stop_words_of_a_question_find_nothing_in_another_language(tmp_path):
+    documents = {
+        "en": {"body": "They die in the castle", "language": "en"},
+        "de": {"body": "Eine Burg am Fluss", "language": "de"},
+    }
+    with build_index(tmp_path, documents | OTHERS).searcher() as searcher:
+        assert [hit["id"] for hit in wt.find(searcher, "wo ist die Burg qqq")["hits"]] == ["de"]
+
+
+@pytest.mark.parametrize("text", ["body:[a TO d]", "body:[apple TO café]"])
+def test_a_range_is_marked(tmp_path, text):
+    with build_index(tmp_path, {"1": "Zero apples in my Café"}).searcher() as searcher:
+        [hit] = wt.find(searcher, text)["hits"]
+    assert [hit["snippet"][start:end] for start, end in hit["marks"]] == ["apples", "Café"]
