@@ -37,8 +37,8 @@ class View:
 
     def __init__(self, searcher: searching.Searcher) -> None:
         self.schema = upgraded_schema(searcher.schema)  # Stock Whoosh may have opened it.
-        self.tag_fields = tag_fields(self.schema)
-        leaves = [leaf for leaf, _ in searcher.reader().leaf_readers() if leaf.doc_count_all()]
+        self.tag_fields, self.reader = tag_fields(self.schema), searcher.reader()
+        leaves = [leaf for leaf, _ in self.reader.leaf_readers() if leaf.doc_count_all()]
         opened = [self._opened(leaf) for leaf in leaves]
         self.snapshot = Snapshot([segment for segment, _ in opened], [live for _, live in opened])
         self.size = self.snapshot.size
