@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 DEMO := build/demo
 LOWEST := build/lowest
 
-.PHONY: demo test test-lowest test-whoosh test-forks test-install test-haystack clean
+.PHONY: demo tutorial test test-lowest test-whoosh test-forks test-install test-haystack clean
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -23,6 +23,10 @@ demo: $(VENV)/installed
 		--rules samples/rules.toml --model $(DEMO)/mail.model
 	$(BIN)/trigram-index search 'passeport OR Pass OR pasaporte' --index $(DEMO)/index --limit 3
 	$(BIN)/trigram-index reclassify --index $(DEMO)/index
+
+# Writes today's outputs into docs/tutorial.md. It needs Debian's package debian-handbook.
+tutorial: $(VENV)/installed-test
+	REFRESH_TUTORIAL=1 $(BIN)/pytest -q -rs tests/project/test_tutorial.py
 
 test: $(VENV)/installed-test
 	$(BIN)/ruff check .

@@ -1,4 +1,7 @@
-"""The manual's examples run, in order on each page. A comment after an expression is its value."""
+"""The manual's examples run, in order on each page. A comment after an expression is its value.
+
+The tutorial has its own test.
+"""
 
 import ast
 import re
@@ -48,7 +51,7 @@ def run_line(line):
 
 @pytest.mark.parametrize(
     "page",
-    [one for one in PAGES if BLOCK.search(one.read_text("utf-8"))],
+    [one for one in PAGES if one.name != "tutorial.md" and BLOCK.search(one.read_text("utf-8"))],
     ids=lambda page: page.name,
 )
 def test_examples(page, tmp_path, monkeypatch):
