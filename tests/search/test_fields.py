@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 
 import pytest
-from whoosh import fields
+from whoosh import fields, index
 
 import trigram_index as ti
 import whoosh_trigram as wt
@@ -40,16 +40,16 @@ HOST = Field(
 
 def test_a_new_row_works_everywhere(tmp_path, mail, add_row):
     add_row(HOST)
-    index, rules = tmp_path / "index", ti.Rules({"southern": "server:South AND budget"})
-    wt.index_sources(index, [mail], rules=rules)
-    with wt.open_dir(index).searcher() as searcher:
+    folder, rules = tmp_path / "index", ti.Rules({"southern": "server:South AND budget"})
+    wt.index_sources(folder, [mail], rules=rules)
+    with wt.open_dir(folder).searcher() as searcher:
         facets = wt.find(searcher, "budget")["facets"]
         assert (facets["host"], facets["category"]) == ({"north": 2, "south": 1}, {"southern": 1})
         assert [wt.find(searcher, q)["total"] for q in ("host:north", "server:south")] == [2, 1]
         (hit,) = wt.find(searcher, "", filters={"host": ["south"]})["hits"]
         assert (hit["host"], hit["categories"]) == ("south", ["southern"])
         assert sorted(one["host"] for one in wt.export(searcher)) == ["north", "north", "south"]
-    client = create_app(index).test_client()
+    client = create_app(folder).test_client()
     assert "host=south" in client.get("/").text
     assert "host:north" in client.get("/").text
     assert "2 documents" in client.get("/?host=north").text
@@ -58,15 +58,15 @@ def test_a_new_row_works_everywhere(tmp_path, mail, add_row):
 
 
 def test_an_older_index_gains_a_new_row_as_each_file_is_next_indexed(tmp_path, mail, add_row):
-    index = tmp_path / "index"
-    wt.index_sources(index, [mail])
+    folder = tmp_path / "index"
+    wt.index_sources(folder, [mail])
     add_row(HOST)
     found = []
     for sources in [mail / "2.eml"], [mail]:
-        with wt.open_dir(index).searcher() as searcher:
+        with wt.open_dir(folder).searcher() as searcher:
             found.append(wt.find(searcher, "")["facets"].get("host"))
-        wt.index_sources(index, sources)
-    with wt.open_dir(index).searcher() as searcher:
+        wt.index_sources(folder, sources)
+    with wt.open_dir(folder).searcher() as searcher:
         found.append(wt.find(searcher, "")["facets"]["host"])
     assert found == [None, {"south": 1}, {"north": 2, "south": 1}]
 
@@ -141,3 +141,10 @@ def test_index_sources_takes_every_option_and_no_other(tmp_path, mail):
     with pytest.raises(TypeError, match="colour"):
         wt.index_sources(tmp_path / "index", [mail], colour="red")
     assert not (tmp_path / "index").exists()
+
+
+def test_convert_refuses_an_unknown_option(tmp_path):
+    index.create_in(tmp_path, fields.Schema(body=fields.TEXT(stored=True)))
+    with pytest.raises(TypeError, match="colour"):
+        wt.convert(tmp_path, tmp_path / "new", colour="red")
+    assert not (tmp_path / "new").exists()

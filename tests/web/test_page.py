@@ -228,7 +228,7 @@ def test_every_facet_link_gives_its_count(client):
     first = [link for start in starts for link in facet_links(parsed(client, f"/?{start}"))]
     of_mail = [address for _, address, _ in first if "q=letter" in address]
     second = [link for address in of_mail for link in facet_links(parsed(client, address))]
-    assert {field for field, _, _ in second} == set(addresses.FILTERS)
+    assert {field for field, _, _ in second} == set(addresses.facet_names())
     for _, address, count in first + second:
         assert total_of(parsed(client, address)) == count, address
 

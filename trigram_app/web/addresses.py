@@ -12,17 +12,17 @@ _COLUMN = "column."
 _PAGES_EACH_SIDE = 2
 
 
-def _facets() -> list[str]:
+def facet_names() -> list[str]:
     return ["language", "category", *(field.name for field in FIELDS if field.facet)]
 
 
 def parameter(field: str) -> str:
     """A facet's name in a URL."""
-    return field if field in _facets() else _COLUMN + field
+    return field if field in facet_names() else _COLUMN + field
 
 
 def _filter_parameters() -> list[str]:
-    return [*_facets(), *(name for name in request.args if name.startswith(_COLUMN))]
+    return [*facet_names(), *(name for name in request.args if name.startswith(_COLUMN))]
 
 
 def chosen_filters() -> dict[str, list[str]]:

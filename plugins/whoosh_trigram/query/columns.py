@@ -20,7 +20,7 @@ from whoosh_trigram.schema import CONFIDENCES, tag_fields
 COLUMN_PREFIX = "column_"
 # A column is a facet unless a sample of its values are long, or nearly all different.
 _SAMPLE, _MOST_DISTINCT, _LONGEST_FACET_VALUE = 1000, 500, 200
-_OWN_KINDS = fields.ID, fields.KEYWORD, fields.NUMERIC, fields.BOOLEAN  # DATETIME is a NUMERIC.
+_OWN_KINDS = fields.ID, fields.KEYWORD, fields.NUMERIC  # DATETIME is a NUMERIC.
 
 
 def kept_columns(schema: fields.Schema) -> dict[str, str]:

@@ -90,7 +90,7 @@ def own_condition(schema: fields.Schema, name: str, text: str) -> query.Query:
                 moment = datetime.fromisoformat(text).replace(tzinfo=None)
                 return query.DateRange(name, moment, moment)
             return query.DateRange(name, *date_range(text), endexcl=True)
-        if isinstance(field, fields.NUMERIC) and (match := BRACKETS.fullmatch(text)):
+        if match := BRACKETS.fullmatch(text):
             start, end = (None if side in ("", "*") else side for side in match.group(2, 3))
             return field.parse_range(name, start, end, match[1] == "{", match[4] == "}")
         if not (q := field.parse_query(name, text)).error:

@@ -142,13 +142,8 @@ def _by_period(days: LabelColumn, documents: Int32s) -> dict[str, int]:
         return {}
     ends = np.array([days.names[used[0]], days.names[used[-1]]], "datetime64[D]")
     day_span, month_span = (np.ptp(ends.astype(f"datetime64[{unit}]").view(int)) for unit in "DM")
-    width = len(
-        "2024-03-05"
-        if day_span < _MOST_DAYS
-        else "2024-03"
-        if month_span < _MOST_MONTHS
-        else "2024"
-    )
+    longer = "2024-03" if month_span < _MOST_MONTHS else "2024"
+    width = len("2024-03-05" if day_span < _MOST_DAYS else longer)
     periods = groupby(used.tolist(), lambda day: days.names[day][:width])
     return {period: int(counts[list(members)].sum()) for period, members in periods}
 

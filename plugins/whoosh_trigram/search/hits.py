@@ -121,7 +121,9 @@ def shown_values(view: View, stored: Mapping[str, Any]) -> tuple[dict[str, Any],
     """A document's values in the table's fields, and in kept columns and the program's fields."""
     rows, others = view.cached(_shown_fields, "")
     metadata = {row.name: _plain(stored_value(name, row, stored)) for name, row in rows.items()}
-    return metadata, {name: _plain(stored.get(name)) for name in others}
+    values = {name: stored.get(name) for name in others}
+    dates = (name for name in others if isinstance(view.schema[name], fields.DATETIME))
+    return metadata, values | {name: _plain(values[name]) for name in dates}
 
 
 def _shown_fields(view: View, _: str) -> tuple[dict[str, Field], list[str]]:
