@@ -1,6 +1,7 @@
 """Each signal in ranking decides one order here. docs/benchmarks.md has what each one gains."""
 
 import pytest
+from whoosh import highlight, query
 
 import whoosh_trigram as wt
 from support import build_index
@@ -67,3 +68,16 @@ def test_a_range_is_marked(tmp_path, text):
     with build_index(tmp_path, {"1": "Zero apples in my Café"}).searcher() as searcher:
         [hit] = wt.find(searcher, text)["hits"]
     assert [hit["snippet"][start:end] for start, end in hit["marks"]] == ["apples", "Café"]
+
+
+@pytest.mark.parametrize("typed", ["München", "munchen"])
+def test_matched_terms_keep_their_accents_and_can_be_highlighted(tmp_path, typed):
+    text = "Wir fahren nach München"
+    with build_index(tmp_path, {"1": text}).searcher() as searcher:
+        [hit] = searcher.search(wt.QueryParser("body", searcher.schema).parse(typed), terms=True)
+        assert hit.matched_terms() == [("body", "münchen".encode())]
+        assert len(searcher.search(query.Term(*hit.matched_terms()[0]))) == 1
+        analyzer, whole = searcher.schema["body"].analyzer, highlight.WholeFragmenter()
+    for term in "münchen", "munchen":
+        marked = highlight.highlight(text, [term], analyzer, whole, highlight.UppercaseFormatter())
+        assert marked == "Wir fahren nach MÜNCHEN"

@@ -96,7 +96,11 @@ class Chain(analysis.Analyzer):
             )
             return
         tokens = self.tokens(value, **options)
+        # Whoosh's `highlight` compares tokens with terms, and `matched_terms` has their accents.
+        highlighting = options.get("chars") and options.get("removestops") is False
         for token, text in zip(tokens, _folded(token.text for token in tokens), strict=True):
+            if highlighting and text != token.text:
+                yield token.copy()
             token.text = text
             yield token
 

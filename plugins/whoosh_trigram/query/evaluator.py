@@ -30,7 +30,6 @@ def evaluate(q: query.Query, searcher: searching.Searcher) -> Matches:
     if isinstance(q, ArrayQuery):
         return q.matches(searcher).boosted(q.boost)
     view, kind = view_of(searcher), type(q)
-    view.reader = searcher.reader()  # TEMP
 
     def children() -> Iterator[Matches]:
         return (evaluate(child, searcher) for child in q.subqueries)

@@ -9,7 +9,6 @@ and least a part of a longer word. A document scores in proportion to the best t
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -33,7 +32,7 @@ WORD = ""  # as a kind of term
 _WHOLE, _INFLECTED = (WORD, JOINED, PIECE), (WORD, JOINED, PIECE, OLD_STEM)
 _TONAL = Languages({"vi"})
 _SERBIAN = Languages({"sr", "bs", "hr"})
-_REMEMBERED_WORDS, _REMEMBERED_PATTERNS = 256, 2
+_REMEMBERED_WORDS, _REMEMBERED_TERMS = 256, 10_000
 
 
 class Word(NamedTuple):
@@ -138,8 +137,8 @@ class Expander:
         self.unspelt = lexicons.mask([UNSPELT])
         self._words, self._joined = self.mask((WORD,)) + self.unspelt, self.mask((JOINED,))
         self.whole = self.mask(_WHOLE) + self.unspelt
-        self._expanded = lru_cache(_REMEMBERED_WORDS)(self._expand)
-        self._pattern = lru_cache(_REMEMBERED_PATTERNS)(self._select)
+        # A query asks again for its highlights.
+        self._latest: dict[Request | Slot, TermSet] = {}
 
     def mask(self, kinds: Iterable[str], languages: Iterable[str] | None = None) -> int:
         """Some kinds of term in some languages, as `FieldTerms.mask` gives them."""
@@ -154,7 +153,14 @@ class Expander:
         """A plain word, by all the `EXPANSIONS`. The arguments are those of a `Request`."""
         if word.kind == SIGN:
             return self.written(Slot(word.folded, sign=True))
-        return self._expanded(Request(word.spelt, word.folded, word.kind, needed, lenient, loose))
+        request = Request(word.spelt, word.folded, word.kind, needed, lenient, loose)
+        return self._latest.get(request) or self._remember(request, self._expand(request))
+
+    def _remember(self, asked: Request | Slot, terms: TermSet) -> TermSet:
+        if len(self._latest) >= _REMEMBERED_WORDS or len(terms.table) >= _REMEMBERED_TERMS:
+            self._latest.clear()
+        self._latest[asked] = terms
+        return terms
 
     def _expand(self, word: Request) -> TermSet:
         # These add no terms, but set the weights of those that are spelt as typed, or nearly.
@@ -167,10 +173,12 @@ class Expander:
     def written(self, slot: Slot) -> TermSet:
         """A pattern's words, or one word in any of its spellings but in no other form."""
         if slot.wild or slot.edits:
-            return self._pattern(replace(slot, text=unified(slot.text)))
+            return self._latest.get(slot) or self._remember(slot, self._select(slot))
         if slot.sign:  # Format 1 kept only the letters of such as `c++`.
             letters = Alternative("".join(text_words(slot.text).folded), By.WORD, self.unspelt)
             return self.find([letters, Alternative(slot.text, By.WORD, self.mask((SIGN,)))])
+        if slot.spelt and self.chain.keeps_case:
+            return self.typed(slot.spelt, slot.text)
         words = self._words + self._joined
         found = [Alternative(unified(slot.text), By.WORD, words)]
         for other in other_spellings(slot.spelt):
@@ -183,6 +191,7 @@ class Expander:
         return self.find(found)
 
     def _select(self, slot: Slot) -> TermSet:
+        slot = replace(slot, text=unified(slot.text))
         return self._lexicons.select(*slot.key_range, lambda terms: matching_terms(terms, slot))
 
     def typed(self, spelt: str, folded: str) -> TermSet:
