@@ -5,7 +5,7 @@ a visitor types can change another filter, and an ``__in`` list may be of any le
 """
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from datetime import date
 from typing import Any
 
@@ -17,9 +17,8 @@ from whoosh import fields, query
 from haystack_trigram.columns import having
 from haystack_trigram.documents import naive
 from trigram_index.base.errors import TrigramError
-from whoosh_trigram.parser.escaping import escaped
 from whoosh_trigram.parser.parser import QueryParser
-from whoosh_trigram.parser.typed import as_plain_text
+from whoosh_trigram.parser.syntax import Node, straightened, without_wildcards
 from whoosh_trigram.query.base import Answered
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
@@ -28,7 +27,7 @@ from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import Labels, TaggedText
 
 # Haystack promises that a search box can't name a field or use wildcards.
-_NOT_FOR_VISITORS = re.compile(r"[:*?~^\[\]{}]")
+_FOR_VISITORS = frozenset(["operator", "minus", "phrase", "quoted", "open", "close", "address"])
 _SELECTED_FACET = re.compile(r'(\w+):"(.*)"', re.DOTALL)
 # Haystack's `clean` puts single quotes around a word that has punctuation.
 _CLEANED_WORD = re.compile(r"(?<!\S)'(\S*[^\w\s']\S*)'(?!\S)")
@@ -93,8 +92,7 @@ class Translator:
         return self._syntax(text, self._content)
 
     def search_box(self, text: str, field: str) -> query.Query:
-        text = _NOT_FOR_VISITORS.sub(lambda mark: escaped(mark[0]), text)
-        return self._parse(text, field, lenient=True)
+        return self._parse(text, field, True, _FOR_VISITORS)
 
     def _content_texts(self, node: SearchNode) -> Iterator[str]:
         for child in () if node.negated else node.children:
@@ -143,22 +141,23 @@ class Translator:
         if isinstance(value, list | tuple | set):
             return _all([self._filter(field, lookup, one) for one in value])
         if isinstance(self._schema[field], TaggedText | fields.TEXT):
-            return self._words(field, lookup, as_plain_text(str(value)))
+            return self._words(field, lookup, straightened(str(value)))
         return self._value(field, lookup, value)
 
     def _words(self, field: str, lookup: str, text: str) -> query.Query:
         if lookup == "exact":
-            text = f'"{text}"'
+            leaves = [Node("phrase", text, value=1)]
         elif lookup == "fuzzy":
-            text = " ".join(
-                f"{word}~{FUZZY_WHOOSH_MAX_EDITS}/{min(FUZZY_WHOOSH_MIN_PREFIX, len(word))}"
-                for word in text.split()
-            )
+            edits, fixed = FUZZY_WHOOSH_MAX_EDITS, FUZZY_WHOOSH_MIN_PREFIX
+            leaves = [Node("fuzzy", w, value=(edits, min(fixed, len(w)))) for w in text.split()]
         elif lookup in _PATTERNS:
-            text = " ".join(map(_PATTERNS[lookup].format, text.split()))
-        elif field == self._content:
-            return self._parse(text, field, lenient=True)
-        return self._syntax(text, field)
+            wild = _PATTERNS[lookup].format
+            leaves = [
+                Node("pattern", wild(w), value=wild(without_wildcards(w))) for w in text.split()
+            ]
+        else:
+            return self._parse(text, field, field == self._content, kinds=())
+        return self._parser(field, lenient=False).build(leaves)
 
     def _value(self, field: str, lookup: str, value: object) -> query.Query:
         """On a field that isn't text."""
@@ -205,8 +204,10 @@ class Translator:
         except TrigramError:
             return self._parse(text, field, lenient=True)
 
-    def _parse(self, text: str, field: str, lenient: bool) -> query.Query:
-        return self._with_stop_words(self._parser(field, lenient).parse(text))
+    def _parse(
+        self, text: str, field: str, lenient: bool, kinds: Container[str] | None = None
+    ) -> query.Query:
+        return self._with_stop_words(self._parser(field, lenient).read(text, kinds=kinds).query)
 
     def _with_stop_words(self, q: query.Query) -> query.Query:
         """Outside the content, one word is often a code: `country:es` must find Spanish text."""

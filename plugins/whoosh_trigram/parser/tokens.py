@@ -27,6 +27,7 @@ _ELIDED = frozenset(
     "c d j l m n s t qu jusqu lorsqu puisqu un all dall dell nell sull quest quell".split()  # noqa: SIM905
 )
 _LONGEST_ACRONYM = 5
+_PLAIN_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\s\u055e\u061f\u1367\u2000-\u303f\ud800-\uffff]+")
 
 
 class TokenReader(NamedTuple):
@@ -36,8 +37,14 @@ class TokenReader(NamedTuple):
     # Whether capitals mark an acronym. They don't in a query that has no small letters.
     heeds_capitals: bool = False
 
-    def read(self, text: str, boost: float) -> list[query.Query]:
+    def read(self, text: str, boost: float, span: tuple[int, int] | None) -> list[query.Query]:
         """Queries that must all match."""
+        # Most pieces are one plain word, which needs no search for signs and parts.
+        if _PLAIN_WORD.fullmatch(text) and not (self.lenient and _may_have_parts(text)):
+            spelt, folded, _ = self.chain.query_words(text)
+            if len(spelt) == 1 and (text.isascii() or not is_unspaced(folded[0][0])):
+                word = Word(spelt[0], folded[0], boost, span)
+                return [AllWords(self.fields, (word,), None, False, False, self.lenient)]
         if not self.chain.reads_scan:
             words = self.chain.query_words(text)
             pairs = zip(words.spelt, words.folded, strict=True)
@@ -70,6 +77,9 @@ class TokenReader(NamedTuple):
         ]
         if wild:
             slots = list(_with_wildcards(slots))
+            if text.strip("*? ") and not any(slot.text.strip("*?") for slot in slots):
+                # Without its marks, which are no part of a word, ``*-*`` would match any two words.
+                slots = [Slot(text, wild=True)] if slots else []
         elif self.chain.reads_scan and not text.replace(" ", "").isalnum():
             slots = _with_signs(slots, extras_in(text))
         return Phrase(self.fields, slots, slop, boost) if slots else None
@@ -126,6 +136,14 @@ class TokenReader(NamedTuple):
             ways = ways[:1] if text[:1].isupper() or main == 0 else []
             return self.words(Word(spelt[main], folded[main], boost, None, next(iter(ways), None)))
         return AnyOf(self.fields, [self.phrase(text, 1, 1.0, wild=False), *ways], boost)
+
+
+def _may_have_parts(word: str) -> bool:
+    """Whether it may be an acronym, or such as ``maxRetry`` and ``utf8``."""
+    if word.isalpha() and word.islower():
+        return False
+    mixed = not word.isdigit() and any(map(str.isdigit, word))
+    return mixed or word.isupper() or word[1:] != word[1:].lower()
 
 
 def _without_clitic(text: str, folded: Sequence[str]) -> int | None:
