@@ -273,10 +273,11 @@ class Builder:
 
     def _either(self, field: str, tagged: query.Query, others: list[query.Query]) -> query.Query:
         """A default field doesn't match what it can't hold, such as a word in a numeric one."""
-        errors = [q.error for q in others if q is not None and q.error]
+        given = [q for q in others if q is not None]
+        errors = [q.error for q in given if q.error]
         if errors and (field != self._parser.fieldname or not (self._lenient or " " in field)):
             raise refusal(errors[0])
-        return _any_of([tagged, *(_NO_MATCH if q is not None and q.error else q for q in others)])
+        return _any_of([tagged, *(_NO_MATCH if q.error else flattened(q) for q in given)])
 
     def _reader(self, field: str) -> TokenReader:
         key = field, self._lenient, self._heeds_capitals
