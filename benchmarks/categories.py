@@ -77,7 +77,7 @@ def accuracy(data: Path) -> None:
         rows.append([x for model in models for x in both_stages(model, test).mean(axis=1).tolist()])
     names = [*(f"{source} → {target}" for source, target in DIRECTIONS), "Mean"]
     rows.append(np.mean(rows, axis=0).tolist())
-    header = ["Direction", "Word lists", "After the job", "No translator", "After the job"]
+    header = ["Direction", "Word lists", "Reclassified", "No translator", "Reclassified"]
     table("Across languages, % right", header, [[n, *r] for n, r in zip(names, rows, strict=True)])
 
 
@@ -122,7 +122,7 @@ def safety(data: Path) -> None:
         [name, *np.mean(own[True], axis=0).tolist(), *np.mean(own[False], axis=0).tolist()]
         for name, own in results.items()
     ]
-    header = ["Collection", "Word lists", "After the job", "No translator", "After the job"]
+    header = ["Collection", "Word lists", "Reclassified", "No translator", "Reclassified"]
     table("Awkward collections, % right", header, rows)
 
 

@@ -1,4 +1,4 @@
-"""The job on skewed collections, its confidences, and what corrections teach."""
+"""Reclassification of skewed collections, its confidences, and what corrections bring."""
 
 import random
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def collections(test: Labelled) -> Iterator[tuple[str, str, Labelled]]:
         yield "80% in one", name, test.take(rows + random.Random(0).sample(others, len(rows) // 4))
 
 
-def job(model: ti.Classifier, texts: list[str], languages, supplied=None):
+def reclassified(model: ti.Classifier, texts: list[str], languages, supplied=None):
     """Each text's first category, its last, and the confidence in that."""
     last, report = ti.reclassify(
         texts, model, text_languages=languages, supplied=supplied, min_category_confidence=0
@@ -50,7 +50,7 @@ def safety(data: Path) -> None:
             for source, target in directions:
                 model = trained(data, corpus, source, kind)
                 for shape, name, test in collections(labelled(data, f"{corpus}/{target}.test")):
-                    first, last, confidences = job(model, test.texts, target)
+                    first, last, confidences = reclassified(model, test.texts, target)
                     before, after = test.right(first).mean(), test.right(last).mean()
                     case = f"{source} → {target}, {name}, {len(first)} documents"
                     cases.setdefault(shape, []).append((after - before, before, after, case))
@@ -65,7 +65,7 @@ def safety(data: Path) -> None:
                 if len(band):
                     calibration.append([corpus, kind, str(len(band)), *band.mean(axis=0).tolist()])
     header = ["Corpus", "Model", "Collection", "Before", "After", "Worst change", "Worst case"]
-    table("The job, % right", header, rows)
+    table("Reclassification, % right", header, rows)
     table("Confidence", ["Corpus", "Model", "Documents", "Mean, %", "Right, %"], calibration)
 
 
@@ -75,11 +75,11 @@ def corrections(data: Path) -> None:
     for kind in KINDS:
         model = trained(data, "manuals", "en", kind)
         for target, test in tests.items():
-            _, before, confidences = job(model, test.texts, target)
+            _, before, confidences = reclassified(model, test.texts, target)
             order = np.argsort(confidences, kind="stable")
             unsure, others = set(order[:CORRECTIONS].tolist()), order[CORRECTIONS:]
             supplied = [name if n in unsure else None for n, name in enumerate(test.categories)]
-            after = job(model, test.texts, target, supplied)[1]
+            after = reclassified(model, test.texts, target, supplied)[1]
             scores = (float(test.right(answers)[others].mean()) for answers in (before, after))
             rows.append([kind, target, *scores])
     table("The others after corrections, % right", ["Model", "Language", "Before", "After"], rows)

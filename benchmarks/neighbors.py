@@ -1,4 +1,4 @@
-"""Dice neighbours beside SciPy and sparse_dot_topn, and the job on large indexes."""
+"""Dice neighbours beside SciPy and sparse_dot_topn, and reclassification of large indexes."""
 
 import json
 import tempfile
@@ -95,8 +95,15 @@ def job(data: Path) -> None:
             writing = seconds(lambda ix=ix: wt.reclassify(wt.open_dir(ix), undo=True), 1)
             moved = json.loads(done.output)["moved"]
             rows.append([f"{size:,}", indexed.seconds, *done[:2], f"{moved:,}", writing])
-    header = ["Pages", "Indexing, s", "The job, s", "Its memory, MB", "Moved", "Writing back, s"]
-    table("The job on one language", header, rows)
+    header = [
+        "Pages",
+        "Indexing, s",
+        "Reclassification, s",
+        "Its memory, MB",
+        "Moved",
+        "Writing back, s",
+    ]
+    table("Reclassification of one language", header, rows)
 
 
 def run(data: Path) -> None:

@@ -68,7 +68,7 @@ def accuracy(data: Path) -> None:
         scores = np.array([_scores(model, test) for _, model, test in cases])
         worst = scores[:, 1].argmin()
         rows.append([name, *scores.mean(axis=0), f"{scores[worst, 1]:.1f} ({cases[worst][0]})"])
-    header = ["", "First stage", "After the job", "With the default least", "Worst case"]
+    header = ["", "First stage", "Reclassified", "With the default least", "Worst case"]
     table("% right with vectors", header, rows)
 
 

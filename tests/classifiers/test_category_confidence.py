@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 import trigram_index as ti
 from trigram_index.classifiers import batch, calibration
-from trigram_index.classifiers.judgement import softmax
+from trigram_index.classifiers.predictions import softmax
 from trigram_index.features.bags import bags_of
 from trigram_index.text.scan import scan
 from trigram_index.text.words import words_in
@@ -71,15 +71,18 @@ MIXED = ti.CategoryModel.train(
 
 @settings(max_examples=60, derandomize=True, deadline=None)
 @given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join), min_size=4, max_size=4))
-def test_a_scan_is_judged_as_its_word_counts_are(texts):
+@example(["東", "visa京", "", ""])
+def test_a_scan_is_scored_as_its_word_counts_are(texts):
     bounds, languages = np.array([0, 2, 3, 4]), ["en", "fr", "ja"]
-    scanned = MIXED.judge_scan(scan(texts), bounds, languages)
-    counted = MIXED.judge_words(bags_of(words_in(texts), bounds), languages)
+    scanned = MIXED.score_documents(batch.Documents(languages, scan(texts), bounds))
+    counted = MIXED.score_documents(
+        batch.Documents(languages, bags=bags_of(words_in(texts), bounds))
+    )
     for ours, theirs in zip(scanned, counted, strict=True):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
-def test_documents_are_judged_in_runs(model, monkeypatch):
+def test_documents_are_scored_in_runs(model, monkeypatch):
     texts = [one.text for one in ti.read_documents(SAMPLES / "mail")]
     whole = model.classify_many(texts)
     monkeypatch.setattr(batch, "_SCORES_AT_ONCE", 28)

@@ -82,6 +82,15 @@ def test_a_file_imports_nothing(tmp_path):
     assert "'Keywords' of the module 'test_extensions'; import" in done.stderr
 
 
+@pytest.mark.parametrize("kind", [ti.CategoryModel, ti.NaiveBayes, ti.ProfileModel])
+def test_every_model_scores_texts(kind):
+    model = kind.train(["tourist visa", "orchestra concert"], ["visa", "culture"], languages="en")
+    scores = model.score_texts(["the tourist visa", "un concert", ""], ["en", "fr", "en"])
+    assert scores[:2].argmax(axis=1).tolist() == [1, 0]
+    assert not scores[2].any()
+    assert model.score_texts([], []).shape == (0, 2)
+
+
 def test_scores_of_the_wrong_shape():
     model = Keywords(["a", "b"])
     model.score_texts = lambda texts, languages: [1.0]

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 import trigram_index as ti
 from support import SAMPLES, assert_refused, hub_failure, labelled_samples, run
+from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.vector_model import VectorModel, load_descriptions
 from trigram_index.embeddings import pretrained
 from trigram_index.embeddings.pieces import piece_keys
@@ -85,14 +86,15 @@ def test_a_described_category_needs_no_labels_beside_labelled_ones(vectors):
 
 def test_a_score_depends_on_nothing_but_the_document(labelled):
     texts = [text for _, _, text in TEXTS]
-    together = bags(*texts)
-    alone = np.vstack([labelled.score(bags(text), "ja") for text in texts])
+    together = Documents.in_language(bags(*texts), "ja")
+    alone = np.vstack([labelled.score_texts([text], ["ja"]) for text in texts])
     for _ in range(2):  # Scoring leaves the bags as they were.
-        np.testing.assert_allclose(labelled.score(together, "ja"), alone, atol=1e-5)
+        np.testing.assert_allclose(labelled.score_documents(together).scores, alone, atol=1e-5)
 
 
 def test_translations_are_near_each_other(described):
-    points = np.vstack([described.embed_words(bags(text), code) for _, code, text in TEXTS])
+    _, codes, texts = zip(*TEXTS, strict=True)
+    points = described.embed_documents(Documents(codes, bags=bags(*texts)))
     np.testing.assert_allclose(np.linalg.norm(points, axis=1), 1, atol=1e-5)
     nearest = (points @ points.T - np.eye(len(points))).argmax(axis=1)
     assert [TEXTS[row][0] for row in nearest] == [category for category, _, _ in TEXTS]
@@ -122,8 +124,13 @@ def test_the_command_saves_a_whole_model(vectors, tmp_path, monkeypatch):
 
 
 def test_a_pickled_model_scores_alike(labelled):
-    copy, texts = pickle.loads(pickle.dumps(labelled)), bags("A visa", "Un concert")
-    for ours, theirs in zip(labelled.judge(texts, "fr"), copy.judge(texts, "fr"), strict=True):
+    copy, texts = (
+        pickle.loads(pickle.dumps(labelled)),
+        Documents.in_language(bags("A visa", "Un concert"), "fr"),
+    )
+    for ours, theirs in zip(
+        labelled.score_documents(texts), copy.score_documents(texts), strict=True
+    ):
         np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 

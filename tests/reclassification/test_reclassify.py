@@ -60,7 +60,7 @@ def test_supplied_categories_stay_and_guide(method):
     assert found == ["music"] * 10 + ["travel"] * 5 + ["music"] * 5
 
 
-def test_the_job_changes_only_the_models_categories(ix):
+def test_reclassification_changes_only_the_models_categories(ix):
     before, rest, generation = categories(ix), all_else(ix), ix.latest_generation()
     assert wt.reclassify(ix, dry_run=True).changed == len(MISLED)
     assert ix.latest_generation() == generation

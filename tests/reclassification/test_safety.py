@@ -1,4 +1,4 @@
-"""The job on seeded, made-up collections: what it may lose, what it learns, and what it says."""
+"""Reclassification of seeded, made-up collections: what it may lose, learns and says."""
 
 import random
 from collections import Counter
@@ -9,7 +9,8 @@ from scipy import sparse
 
 import trigram_index as ti
 from trigram_index.classifiers.classifier import WordClassifier
-from trigram_index.reclassification import evidence, shortlists, voting
+from trigram_index.classifiers.predictions import Predictions
+from trigram_index.reclassification import evidence, self_training, shortlists, voting
 
 
 def word(*numbers):
@@ -27,21 +28,21 @@ class Cues(WordClassifier):
     def cue(number):
         return word(24, *divmod(number, 25))
 
-    def score(self, bags, language):
+    def score_documents(self, documents):
+        bags = documents.bags
         weights = np.zeros((len(bags.words), len(self.categories)))
         for row, known in enumerate(bags.words):
             if known in self.cues:
                 weights[row, self.cues[known]] = 1
-        return bags.counts @ weights
-
-    prior_scores = score
-
-    def familiar(self, bags, language):
-        return bags.counts @ np.array([one == "recipe" for one in bags.words], float) == 0
+        on_topic = bags.counts @ np.array([one == "recipe" for one in bags.words], float) == 0
+        return Predictions.of(bags.counts @ weights)._replace(on_topic=on_topic)
 
 
 class CuesAndVectors(Cues):
-    def embed_words(self, bags, language):
+    has_vectors = True
+
+    def embed_documents(self, documents):
+        bags = documents.bags
         markers = [[one == "marker", one == "other"] for one in bags.words]
         return (bags.counts @ np.array(markers, np.float32).reshape(-1, 2)).astype(np.float32)
 
@@ -115,7 +116,7 @@ def test_reasons_name_what_has_the_new_category(method):
             assert bool(reason["words"]) == (reason["kind"] == "collection")
 
 
-def test_the_least_confidence_holds_after_the_job():
+def test_the_least_confidence_holds_after_reclassification():
     texts, truth = collection((80, 80, 80, 80), 0, noise=2)
     guesses, report = ti.reclassify(texts, Cues(4), text_languages="sw")
     confidences = np.array([one.confidence for one in report.decisions.values()])
@@ -157,3 +158,92 @@ def test_corrections_cross_languages_by_vectors(model, expected):
     for move in report.moves:
         assert move.reasons[0]["kind"] == "corrections"
         assert set(move.reasons[0]["documents"]) & {0, 1, 2}
+
+
+@pytest.mark.parametrize(("count", "size", "moves"), [(2, 40, 1), (4, 400, 18), (20, 400, 10)])
+def test_the_limit_is_lower_for_many_categories(count, size, moves):
+    lists = shortlists.shortlist(np.zeros((size, count)), sparse.csr_array((size, count)))
+    second = np.eye(lists.categories.shape[1])[[1] * size]
+    assert voting.limited(lists, np.zeros(size, int), second).sum() == moves
+
+
+def test_in_a_small_collection_even_swaps_are_limited():
+    lists = two_categories(40)
+    first = np.arange(40) % 2
+    assert (voting.limited(lists, first, np.eye(2)[1 - first]) != first).sum() == 1
+
+
+def test_a_skewed_collection_is_not_self_trained():
+    _, report = ti.reclassify(collection((200, 0, 0, 0), 0)[0], Cues(4), text_languages="sw")
+    assert report.moves
+    assert all(one["kind"] != "collection" for move in report.moves for one in move.reasons)
+
+
+def test_the_scale_of_a_models_scores_does_not_matter():
+    class Faint(Cues):
+        def score_documents(self, documents):
+            predictions = super().score_documents(documents)
+            return predictions._replace(scores=predictions.scores / 64)
+
+    texts, _ = collection((80, 80, 80, 80), 0, noise=4)
+    usual, faint = (ti.reclassify(texts, one(4), text_languages="sw")[0] for one in (Cues, Faint))
+    assert usual == faint
+
+
+def test_in_a_trained_language_only_corrections_move_documents():
+    model, (texts, truth) = Cues(4), collection((80, 80, 80, 80), 1, noise=4)
+    model.languages = ["sw"]
+    assert not ti.reclassify(texts, model, text_languages="sw")[1].languages
+    options = {"text_languages": "sw", "supplied": [*truth[:10], *[None] * 310]}
+    moves = ti.reclassify(texts, model, **options)[1].moves
+    assert 0 < len(moves) < len(ti.reclassify(texts, model, languages=["sw"], **options)[1].moves)
+    assert all(any(one["kind"] == "corrections" for one in move.reasons) for move in moves)
+
+
+def confidences_in(sizes, noise):
+    texts, _ = collection(sizes, 0, noise)
+    report = ti.reclassify(texts, Cues(len(sizes)), text_languages="sw")[1]
+    return [one.confidence for one in report.decisions.values()]
+
+
+def test_confidence_follows_accuracy():
+    assert np.mean(confidences_in((200, 0, 0, 0), noise=1)) > 0.75  # 88% are right.
+    assert np.mean(confidences_in((80, 80, 80, 80), noise=4)) < 0.85  # 68% are right.
+
+
+def two_categories(size):
+    return shortlists.shortlist(np.zeros((size, 2)), sparse.csr_array((size, 2)))
+
+
+def test_self_training_follows_a_chain_of_shared_words():
+    chain = np.eye(4, 5, dtype="f") + np.eye(4, 5, 1, dtype="f")
+    words = self_training.tf_idf(sparse.csr_array(np.kron(np.eye(2, dtype="f"), chain)))
+    supplied = np.zeros((8, 2))
+    supplied[0, 0] = supplied[4, 1] = 1
+    free = ~supplied.any(axis=1)
+    posterior, *_ = self_training.learn(two_categories(8), 0 * supplied, supplied, free, words)
+    assert min(posterior[3, 0], posterior[7, 1]) > 0.99
+
+
+def test_self_training_shrinks_a_small_category():
+    scores = np.eye(2)[[0] * 80 + [1] * 20] / 10
+    no_words, free = sparse.csr_array((100, 1), dtype="f"), np.ones(100, bool)
+    posterior, *_ = self_training.learn(two_categories(100), scores, 0 * scores, free, no_words)
+    assert posterior[:, 1].mean() < 0.19
+
+
+def test_self_training_is_averaged_over_neighbors(monkeypatch):
+    posterior, zeros = np.eye(2)[[0, 1]], np.zeros((2, 2))
+    monkeypatch.setattr(self_training, "learn", lambda *_: (posterior, zeros, zeros))
+    first, scores, free = np.arange(2), posterior, np.ones(2, bool)
+    words, neighbors = sparse.csr_array((2, 1)), np.array([[1], [0]])
+    problem = voting.Problem(
+        two_categories(2), first, scores, zeros, free, zeros, words, neighbors, np.ones((2, 1))
+    )
+    monkeypatch.setattr(voting, "_skew", lambda *_: 0)
+    assert (voting.vote(problem).probabilities == 0.5).all()
+
+
+def test_a_mixed_collection_is_self_trained():
+    _, report = ti.reclassify(collection((80, 80, 80, 80), 0)[0], Cues(4), text_languages="sw")
+    assert any(one["kind"] == "collection" for move in report.moves for one in move.reasons)

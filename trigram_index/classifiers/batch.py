@@ -1,6 +1,6 @@
-"""A batch of scanned documents, whose words the category model and the indexer share."""
+"""A classifier's input, and the batch of scans whose words it shares with the indexer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar, Protocol
@@ -8,12 +8,62 @@ from typing import ClassVar, Protocol
 import numpy as np
 
 from trigram_index.base.types import Integers
-from trigram_index.classifiers.judgement import Choices, Judged
+from trigram_index.classifiers.predictions import Choices, Predictions
 from trigram_index.features.bags import Bags, bags_of
 from trigram_index.text.scan import Scan
 from trigram_index.text.words import Numbering, Words
 
 _SCORES_AT_ONCE = 1 << 22
+_ONE_TEXT = np.arange(2)
+
+
+class Documents:
+    """What a classifier scores: a scan of the texts, or only their word counts.
+
+    A scan's texts from each of `bounds` to the next are one document. Only a model that
+    `reads_words` is given no scan. Any further input of a model, such as a vector that an index
+    keeps for each text, belongs here.
+    """
+
+    def __init__(
+        self,
+        languages: Sequence[str],
+        scanned: Scan | None = None,
+        bounds: Integers = _ONE_TEXT,
+        *,
+        bags: Bags | None = None,
+    ) -> None:
+        self.languages, self.scanned, self.bounds, self._bags = languages, scanned, bounds, bags
+
+    @classmethod
+    def in_language(cls, bags: Bags, language: str) -> "Documents":
+        return cls([language] * bags.counts.shape[0], bags=bags)
+
+    @property
+    def texts(self) -> Scan:
+        """The scan, with one text for each document."""
+        assert self.scanned is not None
+        return self.scanned.grouped(self.bounds)
+
+    @property
+    def bags(self) -> Bags:
+        if self._bags is None:
+            assert self.scanned is not None
+            numbering = Numbering()
+            numbering.add(self.scanned)
+            self._bags = bags_of(numbering.words(), self.bounds)
+        return self._bags
+
+    def score_each_language(
+        self, score: Callable[[Bags, str], Predictions], categories: int
+    ) -> Predictions:
+        """Call `score` on each language's word counts, and keep the documents' order."""
+        if len(set(self.languages)) == 1:
+            return score(self.bags, self.languages[0])
+        predictions = Predictions.empty(len(self.languages), categories)
+        for language, rows in by_language(self.languages).items():
+            predictions.put(rows, score(self.bags.rows(rows), language))
+        return predictions
 
 
 class BatchModel(Protocol):
@@ -24,11 +74,7 @@ class BatchModel(Protocol):
 
     def needs_words(self, languages: Sequence[str]) -> bool: ...
 
-    def judge_scan(self, scanned: Scan, bounds: Integers, languages: Sequence[str]) -> Judged: ...
-
-    def judge_words(self, bags: Bags, languages: Sequence[str]) -> Judged: ...
-
-    def decide(self, judged: Judged, min_category_confidence: float | None = None) -> Choices: ...
+    def score_documents(self, documents: Documents) -> Predictions: ...
 
 
 class DocumentBatch:
@@ -41,7 +87,7 @@ class DocumentBatch:
         min_category_confidence: float | None = None,
     ) -> None:
         # Once words are numbered, looking up each distinct one beats reading the scan again.
-        self._judges_words = keep_words and model is not None and model.reads_words
+        self._scores_words = keep_words and model is not None and model.reads_words
         self._keeps_words = keep_words
         self.languages: list[str] = []
         self.min_category_confidence = min_category_confidence
@@ -53,15 +99,15 @@ class DocumentBatch:
     def add(self, scanned: Scan, bounds: Integers, languages: list[str]) -> None:
         """The texts from each bound to the next are one document."""
         if self._model is not None and self._model.needs_words(languages):
-            self._judges_words = True  # from this scan on
-        if self._keeps_words or self._judges_words:
+            self._scores_words = True  # from this scan on
+        if self._keeps_words or self._scores_words:
             self._numbering.add(scanned)
             self._texts_per_document.append(np.diff(bounds))
         self.languages += languages
-        if (model := self._model) is not None and not self._judges_words:
+        if (model := self._model) is not None and not self._scores_words:
             for start, stop in _runs(model, len(languages)):
                 run = bounds[start : stop + 1]
-                self._decide(model, model.judge_scan(scanned, run, languages[start:stop]))
+                self._decide(model, Documents(languages[start:stop], scanned, run))
 
     @cached_property
     def words(self) -> Words:
@@ -76,11 +122,14 @@ class DocumentBatch:
             runs = _runs(model, len(languages))
             for start, stop in runs:
                 run = bags.rows(np.arange(start, stop)) if len(runs) > 1 else bags
-                self._decide(model, model.judge_words(run, languages[start:stop]))
+                self._decide(model, Documents(languages[start:stop], bags=run))
         return self._choices
 
-    def _decide(self, model: BatchModel, judged: Judged) -> None:
-        categories, confidences = model.decide(judged, self.min_category_confidence)
+    def _decide(self, model: BatchModel, documents: Documents) -> None:
+        predictions = model.score_documents(documents)
+        categories, confidences = predictions.choices(
+            model.categories, self.min_category_confidence
+        )
         self._choices.categories.extend(categories)
         self._choices.confidences.extend(confidences)
 
@@ -89,3 +138,12 @@ def _runs(model: BatchModel, documents: int) -> list[tuple[int, int]]:
     """Runs of documents whose scores fit in memory, however many categories there are."""
     size = max(_SCORES_AT_ONCE // max(len(model.categories), 1), 1)
     return list(pairwise([*range(0, documents, size), documents]))
+
+
+def by_language(languages: Sequence[str]) -> dict[str, Integers]:
+    if len(languages) == 1:  # This saves a loop of `classify` a few percent.
+        return {languages[0]: _ONE_TEXT[:1]}
+    rows: dict[str, list[int]] = {}
+    for row, language in enumerate(languages):
+        rows.setdefault(language, []).append(row)
+    return {language: np.array(group) for language, group in rows.items()}

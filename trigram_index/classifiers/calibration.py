@@ -17,7 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.types import Float32s, Floats, Integers
-from trigram_index.classifiers.judgement import softmax
+from trigram_index.classifiers.predictions import softmax
 from trigram_index.features.bags import csr
 from trigram_index.features.prefix_keys import Keys, KeyTable
 

@@ -1,6 +1,6 @@
 """The category model with word vectors: trained on labels or on descriptions, for any script.
 
-A category is a direction among documents' vectors (see `vectors`). Labels give it by ridge
+A category is a direction among documents' vectors (see `word_vectors`). Labels give it by ridge
 regression. A description gives it as its own vector, less the mean of all descriptions. Where there
 are labels, a `CategoryModel` adds what exact words say, such as names that the vectors lack.
 
@@ -23,24 +23,22 @@ from trigram_index.base.archive import Format, require
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
-from trigram_index.base.types import Bools, Float32s, Floats, StrPath
+from trigram_index.base.types import Float32s, Floats, StrPath
 from trigram_index.classifiers import calibration
+from trigram_index.classifiers.batch import Documents, by_language
 from trigram_index.classifiers.classifier import (
     OWN_LANGUAGE,
     SHARED_WORDS,
     Examples,
     WordClassifier,
-    by_language,
-    check_training_size,
     languages_of,
 )
-from trigram_index.classifiers.judgement import Judged, softmax
+from trigram_index.classifiers.predictions import Predictions, softmax
 from trigram_index.classifiers.word_model import CategoryModel
 from trigram_index.embeddings.pretrained import DEFAULT_MODEL, pretrained_vectors
 from trigram_index.embeddings.word_vectors import WordVectors, unit
 from trigram_index.features import sparse_rows
 from trigram_index.features.bags import Bags, bags_of
-from trigram_index.text.scan import as_texts
 from trigram_index.text.words import words_in
 from trigram_index.translation.translators import Translator
 
@@ -72,6 +70,7 @@ class VectorModel(WordClassifier):
     """Categories in any script. `train_model` makes one, given `vectors` or `descriptions`."""
 
     FORMAT = Format("vector model", 2)
+    has_vectors = True
 
     def __init__(
         self,
@@ -99,18 +98,10 @@ class VectorModel(WordClassifier):
         translators: Sequence[Translator] = (),
     ) -> Self:
         """Learn from labelled texts, from a few words on each category, or from both."""
-        strings, labels = as_texts(texts), [category_names(one) for one in categories]
         described = _checked(descriptions or {})
-        if len(labels) != len(strings):
-            raise TrigramError(f"there are {len(strings)} texts but {len(labels)} categories")
-        if not all(labels):
-            raise TrigramError(f"training text {labels.index([]) + 1} has no category")
-        labelled = {name for text_labels in labels for name in text_labels}
-        names = sorted(labelled | set(described))
-        if len(names) < 2:
-            raise TrigramError(f"training needs at least two categories, and has {names or 'none'}")
-        check_training_size(len(strings), len(names))
-        if translators and len(labelled) < 2:
+        examples = Examples.of(texts, categories, languages, described)
+        strings, names = examples.texts, examples.categories
+        if translators and np.count_nonzero(examples.members.any(axis=0)) < 2:
             raise TrigramError("translators need labelled texts of two categories or more")
         if not isinstance(vectors, WordVectors):
             vectors = pretrained_vectors(vectors)
@@ -118,11 +109,6 @@ class VectorModel(WordClassifier):
         centres = _described(vectors, names, described)
         if not strings:
             return cls(names, vectors, _contrasted(centres), centres, None, _Fitted())
-        numbers = {name: number for number, name in enumerate(names)}
-        members = np.zeros((len(strings), len(names)), np.float32)
-        for row, text_labels in zip(members, labels, strict=True):
-            row[[numbers[name] for name in text_labels]] = 1 / len(text_labels)
-        examples = Examples(strings, languages_of(strings, languages), names, members)
         bags = bags_of(words_in(strings))
         model = cls._fit(vectors, centres, examples, bags, translators)
         if len(strings) >= _FEWEST_TO_CALIBRATE:
@@ -151,10 +137,11 @@ class VectorModel(WordClassifier):
         labels = [[names[number] for number in row.nonzero()[0]] for row in members]
         words = CategoryModel.train(texts, labels, languages=languages, translators=translators)
         spread = _WORDS_SHARE * trust.mean() * (points @ directions).std()
-        own, foreign = (
-            float(spread / max(_per_length(words.score(bags, code), bags).std(), 1e-9))
+        by_words = (
+            words.score_documents(Documents.in_language(bags, code)).scores
             for code in (UNDETERMINED, _FOREIGN)
         )
+        own, foreign = (float(spread / max(_per_length(one, bags).std(), 1e-9)) for one in by_words)
         fitted = _Fitted(own, foreign, _DEFAULT_FACTOR / (1 + _WORDS_SHARE * float(trust.mean())))
         return cls(names, vectors, directions, centres, words, fitted)
 
@@ -169,7 +156,7 @@ class VectorModel(WordClassifier):
             model = self._fit(self._vectors, described, part, bags.rows(training))
             held_bags, languages = bags.rows(held), [examples.languages[row] for row in held]
             points = _embedded(self._vectors, held_bags, languages)
-            scores.append(model.score_words(held_bags, languages))
+            scores.append(model.score_documents(Documents(languages, bags=held_bags)).scores)
             by_vectors.append(points @ model._directions)
             nearness.append(model._nearness(points, held_bags))
             answers.append(examples.members[held])
@@ -193,46 +180,37 @@ class VectorModel(WordClassifier):
             return VECTORS if by_words == SHARED_WORDS else f"{VECTORS} and {by_words}"
         return NO_VECTORS if by_words == SHARED_WORDS else by_words
 
-    def embed_words(self, bags: Bags, language: str) -> Float32s:
-        return self._vectors.embed(bags, language)
+    def embed_documents(self, documents: Documents) -> Float32s:
+        return _embedded(self._vectors, documents.bags, documents.languages)
 
-    def score(self, bags: Bags, language: str) -> Floats:
-        return self.judge(bags, language).scores
+    def score_documents(self, documents: Documents) -> Predictions:
+        return documents.score_each_language(self._score, len(self.categories))
 
-    def calibrate(self, scores: Floats, bags: Bags, language: str) -> Floats:
-        own = language in self.languages
-        return softmax(scores * (self._fitted.own_factor if own else self._fitted.foreign_factor))
-
-    def familiar(self, bags: Bags, language: str) -> Bools:
-        return self.judge(bags, language).familiar
-
-    def judge(self, bags: Bags, language: str) -> Judged:
-        points, fitted = self.embed_words(bags, language), self._fitted
+    def _score(self, bags: Bags, language: str) -> Predictions:
+        points, fitted = self._vectors.embed(bags, language), self._fitted
         scores = (points @ self._directions).astype(np.float64)
-        familiar = self._nearness(points, bags) >= fitted.least_nearness
+        on_topic = self._nearness(points, bags) >= fitted.least_nearness
         if self._words is not None:
-            by_words = self._words.judge(bags, language)
+            by_words = self._words.score_documents(Documents.in_language(bags, language))
             own = language in self.languages or language == UNDETERMINED
             covered = own or self._vectors.covers(language)
             if not covered:
                 scores *= _UNCOVERED_SHARE
-                familiar = by_words.familiar & by_words.scores.any(axis=1)
+                on_topic = by_words.on_topic & by_words.scores.any(axis=1)
             elif own and len(self._labelled) == len(self.categories):
-                familiar &= by_words.familiar
+                on_topic &= by_words.on_topic
             elif not own:  # Vectors are weak in some languages, where shared words can vouch.
-                familiar |= by_words.familiar & by_words.scores.any(axis=1)
+                on_topic |= by_words.on_topic & by_words.scores.any(axis=1)
             scale = fitted.own_scale if own else fitted.foreign_scale
             scores[:, self._labelled] += scale * _per_length(by_words.scores, bags)
-        return Judged(scores, self.calibrate(scores, bags, language), familiar)
+        factor = fitted.own_factor if language in self.languages else fitted.foreign_factor
+        return Predictions(scores, softmax(factor * scores), on_topic)
 
     def _nearness(self, points: Float32s, bags: Bags) -> Floats:
         """The cosine with the nearest category's centre, corrected for a short text's noise."""
         sizes = np.maximum(np.diff(bags.counts.indptr), 1)
         nearness: Floats = (points @ self._centres).max(axis=1) * np.sqrt(1 + _NOISY_WORDS / sizes)
         return nearness
-
-    def prior_scores(self, bags: Bags, language: str) -> Floats:
-        return self.score(bags, language)
 
     def to_bytes(self) -> bytes:
         arrays = {**self._vectors.arrays, "directions": self._directions, "centres": self._centres}

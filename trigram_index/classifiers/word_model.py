@@ -8,7 +8,7 @@ language's bias. Those weights lean less on rare words, so they survive translat
 The file (see `archive`) has the categories, the trained languages, the translators' names and a
 `Calibration` for each set of weights in its header, and these arrays:
 
-    beginnings     the word prefixes' hashes, in order: see `keys`
+    beginnings     the word prefixes' hashes, in order: see `prefix_keys`
     own, shared    ridge and Naive Bayes weights, by prefix and category
     support        by prefix: the root of the number of training documents that have it
     keyness        by prefix: see `calibration`. Version 1 has neither this nor the calibrations
@@ -29,24 +29,23 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.types import Bools, Float32s, Floats, Int64s, Integers, StrPath
 from trigram_index.classifiers import calibration
+from trigram_index.classifiers.batch import Documents, by_language
 from trigram_index.classifiers.calibration import Calibration
-from trigram_index.classifiers.classifier import Examples, WordClassifier, by_language
-from trigram_index.classifiers.judgement import Judged, check_category_confidence
+from trigram_index.classifiers.classifier import Examples, WordClassifier
+from trigram_index.classifiers.predictions import Predictions
 from trigram_index.classifiers.word_scores import (
     IGNORED,
-    BagsJudge,
-    ScanJudge,
+    BagsScorer,
+    ScanScorer,
     Vocabulary,
     Weights,
-    judge_bags,
+    score_rows,
 )
 from trigram_index.features import sparse_rows
 from trigram_index.features.bags import Bags, bags_of, count_columns, csr, picked
 from trigram_index.features.prefix_keys import Keys, KeyTable, numbered, stop_words
 from trigram_index.language.common_words import common_words
-from trigram_index.language.detector import detect
 from trigram_index.text.alphabet import is_unspaced
-from trigram_index.text.scan import Scan, scan_briefly
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold, words_in
 from trigram_index.translation.translators import Translator, routes_between
@@ -60,7 +59,6 @@ MOST_WEIGHTS = 100_000_000  # prefixes times categories
 # Held-out folds are in the trained language. In another, a word is weaker evidence, and the words
 # that the model knows are a less typical sample of a text.
 _FOREIGN_FACTOR, _FOREIGN_MARGIN = 0.9, 0.2
-_FIRST_TEXT, _ONE_TEXT = np.arange(1), np.arange(2)
 
 
 class _Dictionary(NamedTuple):
@@ -163,73 +161,28 @@ class CategoryModel(WordClassifier):
         dictionary = self._dictionaries.get(language_code(language))
         return super().bridge(language) if dictionary is None else dictionary.name
 
-    def score(self, bags: Bags, language: str) -> Floats:
-        return self._judge(bags, language).scores
-
-    def calibrate(self, scores: Floats, bags: Bags, language: str) -> Floats:
-        return self._judge(bags, language).probabilities
-
-    def familiar(self, bags: Bags, language: str) -> Bools:
-        return self._judge(bags, language).familiar
-
-    def judge(self, bags: Bags, language: str) -> Judged:
-        if type(self) is not CategoryModel:  # A subclass may have its own `score`.
-            scores, (_, probabilities, familiar) = (
-                self.score(bags, language),
-                self._judge(bags, language),
-            )
-            return Judged(scores, probabilities, familiar)
-        return self._judge(bags, language)
-
     def needs_words(self, languages: Sequence[str]) -> bool:
-        return type(self) is not CategoryModel or not self._dictionaries.keys().isdisjoint(
-            languages
-        )
+        return not self._dictionaries.keys().isdisjoint(languages)
 
-    def judge_words(self, bags: Bags, languages: Sequence[str]) -> Judged:
-        if type(self) is not CategoryModel:
-            return super().judge_words(bags, languages)
-        judge = BagsJudge(bags, self._prefixes, len(self.categories))
-        for language, documents in by_language(languages).items():
-            if language in self._dictionaries:
-                translated = self._judge(bags.rows(documents), language)
-                for whole, part in zip(judge.judged, translated, strict=True):
-                    whole[documents] = part
+    def score_documents(self, documents: Documents) -> Predictions:
+        scorer: ScanScorer | BagsScorer
+        if documents.scanned is None or self.needs_words(documents.languages):
+            scorer = BagsScorer(documents.bags, self._prefixes, len(self.categories))
+        else:
+            scorer = ScanScorer(documents.scanned, documents.bounds, len(self.categories))
+        for language, rows in by_language(documents.languages).items():
+            vocabulary, weights = self._tables(language)
+            if vocabulary.trained or language not in self._dictionaries:
+                scorer.add(rows, vocabulary, weights)
             else:
-                judge.add(documents, *self._tables(language))
-        return judge.judged
+                translated = self._score_translated(documents.bags.rows(rows), language, weights)
+                scorer.predictions.put(rows, translated)
+        return scorer.predictions
 
-    def judge_scan(self, scanned: Scan, bounds: Integers, languages: Sequence[str]) -> Judged:
-        judge = ScanJudge(scanned, bounds, len(self.categories))
-        for language, documents in by_language(languages).items():
-            judge.add(documents, *self._tables(language))
-        return judge.judged
-
-    def classify(
-        self,
-        text: str,
-        language: str | None = None,
-        *,
-        min_category_confidence: float | None = None,
-    ) -> str | None:
-        check_category_confidence(least := min_category_confidence)
-        language = language_code(language) if language else detect(text).language
-        if self.needs_words([language]):
-            return super().classify(text, language, min_category_confidence=least)
-        judge = ScanJudge(scan_briefly(text), _ONE_TEXT, len(self.categories))
-        judge.add(_FIRST_TEXT, *self._tables(language))
-        judged = judge.judged
-        return self.categories[judged.scores.argmax()] if judged.accepted(least)[0] else None
-
-    def _judge(self, bags: Bags, language: str) -> Judged:
-        vocabulary, weights = self._tables(language)
-        if vocabulary.trained or language not in self._dictionaries:
-            judge = BagsJudge(bags, self._prefixes, len(self.categories))
-            judge.add(np.arange(bags.counts.shape[0]), vocabulary, weights)
-            return judge.judged
+    def _score_translated(self, bags: Bags, language: str, weights: Weights) -> Predictions:
         links, known = self._links(Keys.of(bags.words), bags.words, language)
         weights = weights._replace(by_row=links @ weights.by_row, keyness=links @ weights.keyness)
-        return judge_bags(bags, np.where(known, known.cumsum() - 1, IGNORED), weights)
+        return score_rows(bags, np.where(known, known.cumsum() - 1, IGNORED), weights)
 
     def _tables(self, language: str) -> tuple[Vocabulary, Weights]:
         if language not in self._by_language:
@@ -245,9 +198,6 @@ class CategoryModel(WordClassifier):
                 ),
             )
         return self._by_language[language]
-
-    def prior_scores(self, bags: Bags, language: str) -> Floats:
-        return self.score(bags, language)
 
     def to_bytes(self) -> bytes:
         arrays = {"beginnings": self._prefixes.keys, **self._weights}

@@ -9,7 +9,7 @@ import numpy as np
 
 from trigram_index.base.types import Bools, Float32s, Floats, Int32s, Int64s, Integers, UInt32s
 from trigram_index.classifiers.calibration import UNSEEN_KEYNESS
-from trigram_index.classifiers.judgement import Judged
+from trigram_index.classifiers.predictions import Predictions
 from trigram_index.features.bags import Bags
 from trigram_index.features.prefix_keys import (
     PREFIX_ROOM,
@@ -62,27 +62,22 @@ class _Workspace(NamedTuple):
     prefix: UInt32s
 
 
-def empty_judged(documents: int, categories: int) -> Judged:
-    shape = documents, categories
-    return Judged(np.empty(shape), np.empty(shape), np.empty(documents, bool))
-
-
-def judge_bags(bags: Bags, rows: Integers, weights: Weights) -> Judged:
+def score_rows(bags: Bags, rows: Integers, weights: Weights) -> Predictions:
     """`rows` has each word's row of weights."""
     counts = bags.counts
-    judged = empty_judged(counts.shape[0], len(weights.bias))
+    predictions = Predictions.empty(counts.shape[0], len(weights.bias))
     entries = rows.astype(np.int32, copy=False)[counts.indices]
     amounts = np.require(counts.data, np.float32, ["C", "W"])
-    _judge_rows(weights, entries, amounts, counts.indptr.astype(np.int64), judged)
-    return judged
+    _score_rows(weights, entries, amounts, counts.indptr.astype(np.int64), predictions)
+    return predictions
 
 
-class BagsJudge:
-    """Judges word counts, a language at a time. Each distinct word is hashed once for them all."""
+class BagsScorer:
+    """Scores word counts, a language at a time. Each distinct word is hashed once for them all."""
 
     def __init__(self, bags: Bags, prefixes: KeyTable, categories: int) -> None:
         counts, keys = bags.counts, Keys.of(bags.words)
-        self.judged = empty_judged(counts.shape[0], categories)
+        self.predictions = Predictions.empty(counts.shape[0], categories)
         self._shared = (
             keys,
             prefixes.positions(keys.prefixes),
@@ -90,18 +85,18 @@ class BagsJudge:
             np.require(counts.data, np.float32, ["C", "W"]),
             counts.indptr.astype(np.int64),
             np.empty(counts.nnz, np.int32),
-            self.judged,
+            self.predictions,
         )
 
     def add(self, documents: Integers, vocabulary: Vocabulary, weights: Weights) -> None:
-        _judge_counts(documents, vocabulary, weights, *self._shared)
+        _score_counts(documents, vocabulary, weights, *self._shared)
 
 
-class ScanJudge:
-    """Judges a scan's documents, a language at a time. Each bound starts a document's texts."""
+class ScanScorer:
+    """Scores a scan's documents, a language at a time. Each bound starts a document's texts."""
 
     def __init__(self, scanned: Scan, bounds: Integers, categories: int) -> None:
-        self.judged = empty_judged(len(bounds) - 1, categories)
+        self.predictions = Predictions.empty(len(bounds) - 1, categories)
         starts = scanned.text_words[bounds]
         room = 2 * int(starts[-1]) + 1  # A word, and a pair of letters, at each place.
         workspace = _Workspace(
@@ -113,15 +108,24 @@ class ScanJudge:
             np.empty(PREFIX_ROOM, np.uint32),
         )
         tables = alphabet().entries, alphabet().folds
-        self._shared = scanned, word_positions(scanned), starts, *tables, workspace, self.judged
+        self._shared = (
+            scanned,
+            word_positions(scanned),
+            starts,
+            *tables,
+            workspace,
+            self.predictions,
+        )
 
     def add(self, documents: Integers, vocabulary: Vocabulary, weights: Weights) -> None:
-        _judge_scan(documents, vocabulary, weights, *self._shared)
+        _score_scan(documents, vocabulary, weights, *self._shared)
 
 
 @step
-def _judge(weights: Weights, rows: Int32s, counts: Float32s, judged: Judged, document: int) -> None:
-    scores, probabilities = judged.scores[document], judged.probabilities[document]
+def _score(
+    weights: Weights, rows: Int32s, counts: Float32s, predictions: Predictions, document: int
+) -> None:
+    scores, probabilities = predictions.scores[document], predictions.probabilities[document]
     clear(scores)
     known, unseen, keyness, squares = 0.0, 0.0, 0.0, 0.0
     for word in range(len(rows)):
@@ -141,7 +145,9 @@ def _judge(weights: Weights, rows: Int32s, counts: Float32s, judged: Judged, doc
             unseen += amount
     size = known + unseen
     mean = (keyness + unseen * UNSEEN_KEYNESS) / size
-    judged.familiar[document] = not mean + weights.allowance / np.sqrt(size) < weights.threshold
+    predictions.on_topic[document] = (
+        not mean + weights.allowance / np.sqrt(size) < weights.threshold
+    )
 
     scale = weights.factor / np.sqrt(squares / len(scores) + weights.variance + 1e-30)
     best, total = scores[0], 0.0
@@ -155,12 +161,12 @@ def _judge(weights: Weights, rows: Int32s, counts: Float32s, judged: Judged, doc
 
 
 @fixed_kernel
-def _judge_rows(
-    weights: Weights, rows: Int32s, counts: Float32s, starts: Int64s, judged: Judged
+def _score_rows(
+    weights: Weights, rows: Int32s, counts: Float32s, starts: Int64s, predictions: Predictions
 ) -> None:
     for document in range(len(starts) - 1):
         start, end = starts[document], starts[document + 1]
-        _judge(weights, rows[start:end], counts[start:end], judged, document)
+        _score(weights, rows[start:end], counts[start:end], predictions, document)
 
 
 @step
@@ -173,7 +179,7 @@ def _row(vocabulary: Vocabulary, position: int, key: int, lettered: bool, long: 
 
 
 @fixed_kernel
-def _judge_counts(
+def _score_counts(
     documents: Integers,
     vocabulary: Vocabulary,
     weights: Weights,
@@ -183,7 +189,7 @@ def _judge_counts(
     counts: Float32s,
     starts: Int64s,
     rows: Int32s,
-    judged: Judged,
+    predictions: Predictions,
 ) -> None:
     for document in documents:
         start, end = starts[document], starts[document + 1]
@@ -192,7 +198,7 @@ def _judge_counts(
             rows[at(entry)] = _row(
                 vocabulary, positions[word], keys.hashes[word], keys.lettered[word], keys.long[word]
             )
-        _judge(weights, rows[start:end], counts[start:end], judged, document)
+        _score(weights, rows[start:end], counts[start:end], predictions, document)
 
 
 @step
@@ -222,7 +228,7 @@ def _count_word(
 
 
 @fixed_kernel
-def _judge_scan(
+def _score_scan(
     documents: Integers,
     vocabulary: Vocabulary,
     weights: Weights,
@@ -232,7 +238,7 @@ def _judge_scan(
     entries: UInt32s,
     folds: UInt32s,
     work: _Workspace,
-    judged: Judged,
+    predictions: Predictions,
 ) -> None:
     for document in documents:
         first, stop, bits = starts[document], starts[document + 1], 1
@@ -254,4 +260,4 @@ def _judge_scan(
             for offset in range(size):
                 work.letters[at(offset)] = work.letters[at(kept + offset)]
             kept = size
-        _judge(weights, work.rows[:distinct], work.counts[:distinct], judged, document)
+        _score(weights, work.rows[:distinct], work.counts[:distinct], predictions, document)

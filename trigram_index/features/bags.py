@@ -54,8 +54,11 @@ def bags_of(words: Words, bounds: Integers | None = None) -> Bags:
     if not unspaced.any():
         return bags
     uses = unspaced[columns]
-    documents = np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
-    return bags.with_letter_pairs(documents[uses], words.positions[uses], columns[uses])
+    places = np.flatnonzero(uses)
+    documents, texts = (one.searchsorted(places, "right") - 1 for one in (starts, words.text_words))
+    # Each text's positions start again, so renumber them: no pair may span two texts.
+    adjacent = (np.diff(words.positions[uses], prepend=0) == 1) & (np.diff(texts, prepend=0) == 0)
+    return bags.with_letter_pairs(documents, np.cumsum(2 - adjacent), columns[uses])
 
 
 def used_numbers(numbers: Integers, size: int) -> Integers:

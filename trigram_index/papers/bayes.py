@@ -19,7 +19,9 @@ from trigram_index.base.archive import Format, pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_code
 from trigram_index.base.types import AnyArray, Float32s, Floats, StrPath
-from trigram_index.classifiers.classifier import Examples, WordClassifier, by_language
+from trigram_index.classifiers.batch import Documents, by_language
+from trigram_index.classifiers.classifier import Examples, WordClassifier
+from trigram_index.classifiers.predictions import Predictions
 from trigram_index.features import sparse_rows
 from trigram_index.features.bags import Bags, bags_of
 from trigram_index.text.words import words_in
@@ -44,6 +46,7 @@ class NaiveBayes(WordClassifier):
     """
 
     FORMAT = Format("naive Bayes model", 1)
+    gives_priors = False  # Reclassification did worse from its scores than from its categories.
 
     def __init__(self, categories: list[str], languages: list[str], priors: list[float]) -> None:
         self.categories, self.languages, self._priors = categories, languages, priors
@@ -91,7 +94,10 @@ class NaiveBayes(WordClassifier):
     def bridge(self, language: str) -> str:
         return self._bridges.get(language_code(language)) or super().bridge(language)
 
-    def score(self, bags: Bags, language: str) -> Floats:
+    def score_documents(self, documents: Documents) -> Predictions:
+        return documents.score_each_language(self._score, len(self.categories))
+
+    def _score(self, bags: Bags, language: str) -> Predictions:
         if language in self._lists and bags.words:
             translated = bags_of(words_in(self._lists[language].translate(bags.words)))
             bags = Bags(translated.words, bags.counts @ translated.counts)
@@ -100,7 +106,7 @@ class NaiveBayes(WordClassifier):
         present = sparse_rows.regrouped(bags, columns, len(table.columns)).sign()
         scores: Floats = present @ table.weights + self._priors
         scores[np.diff(present.indptr) == 0] = 0
-        return scores
+        return Predictions.of(scores)
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, AnyArray] = {}

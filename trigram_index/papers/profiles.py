@@ -11,9 +11,11 @@ import numpy as np
 
 from trigram_index.base.archive import Format
 from trigram_index.base.types import Floats, StrPath
+from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.classifier import Classifier, Examples
+from trigram_index.classifiers.predictions import Predictions
 from trigram_index.papers.generated_searches import ScoredSearches
-from trigram_index.text.scan import Scan
+from trigram_index.text.scan import as_texts, scan
 
 PROFILE_SIZE = 500
 
@@ -44,8 +46,11 @@ class ProfileModel(Classifier):
         grouped = {name: list(compress(examples.texts, membership)) for name, membership in members}
         return cls(ScoredSearches.from_texts(grouped, size), examples.trained_languages())
 
-    def score_scan(self, scanned: Scan, languages: Sequence[str]) -> Floats:
-        return self.searches.score_scanned(scanned)
+    def score_texts(self, texts: Sequence[str], languages: Sequence[str]) -> Floats:
+        return self.searches.score_scanned(scan(as_texts(texts)))
+
+    def score_documents(self, documents: Documents) -> Predictions:
+        return Predictions.of(self.searches.score_scanned(documents.texts))
 
     def to_bytes(self) -> bytes:
         arrays = {"searches": np.frombuffer(self.searches.to_bytes(), np.uint8)}

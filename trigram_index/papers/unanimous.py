@@ -32,7 +32,9 @@ class UnanimousRule(SecondStage):
             documents = agreeing_neighbors(evidence, labels, row)
             kind = "neighbors" if documents else "neighbor_scores"
             reasons[row] = [Reason(kind=kind, weight=1.0, documents=documents, words=[])]
-        return Outcome(labels, iterations, np.full(len(labels), np.nan), reasons)
+        return Outcome(
+            labels, iterations, np.full(len(labels), np.nan), reasons, np.zeros(len(labels), bool)
+        )
 
 
 def unanimous(

@@ -1,4 +1,4 @@
-"""What the job reads about one language's documents: their words, and the model's view of them."""
+"""Reclassification's input for one language: the documents' words and first-stage scores."""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.types import Bools, Float32s, Floats, Int32s, Int64s, Integers
+from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.classifier import Classifier
-from trigram_index.classifiers.judgement import Judged
+from trigram_index.classifiers.predictions import Predictions
 from trigram_index.features import sparse_rows
 from trigram_index.features.bags import Bags, csr
 from trigram_index.features.prefix_keys import Keys
@@ -26,20 +27,21 @@ class Group(NamedTuple):
     first: list[str | None]
     supplied: list[list[str]]
     bags: Iterable[Bags]  # in order, in as many parts as suits their source
+    corrected: bool  # whether a user has corrected the model in this language
 
 
-class Opinions(NamedTuple):
-    """The first stage's, with a row for each document. The second to fourth are by slot."""
+class FirstStage(NamedTuple):
+    """A row for each document. Scores, probabilities and `given` have a column for each slot."""
 
     categories: Int64s  # see `Shortlists`
     scores: Floats
     probabilities: Floats  # NaN if the model gives none from word counts
     given: Floats  # 1 for the first stage's category, or shared among the supplied ones
-    familiar: Bools
-    vectors: Float32s  # with no columns unless they were asked for, and the model has them
+    on_topic: Bools
+    vectors: Float32s  # with no columns unless they were asked for
 
-    def rows(self, chosen: Bools) -> "Opinions":
-        return Opinions._make(part[chosen] for part in self)
+    def rows(self, chosen: Bools) -> "FirstStage":
+        return FirstStage._make(part[chosen] for part in self)
 
 
 class Evidence(NamedTuple):
@@ -49,7 +51,7 @@ class Evidence(NamedTuple):
     labels: Integers  # the first stage's or a supplied category, or -1
     free: Bools  # it has no supplied category, so its label may change
     lists: Shortlists
-    opinions: Opinions
+    first_stage: FirstStage
     counts: sparse.csr_array  # by feature
     words: list[str]  # for each feature, its commonest word
     neighbors: Int64s
@@ -58,10 +60,10 @@ class Evidence(NamedTuple):
 
 def read_group(
     group: Group, model: Classifier, features_of: Features, *, scored: bool, embedded: bool
-) -> tuple[Opinions, sparse.csr_array, list[str]]:
-    """The model's opinions, the counts of features, and a word for each feature."""
+) -> tuple[FirstStage, sparse.csr_array, list[str]]:
+    """The first stage's scores, the counts of features, and a word for each feature."""
     given, done = given_categories(group.first, group.supplied, model), 0
-    opinions: list[Opinions] = []
+    first_stage: list[FirstStage] = []
     parts, vocabularies, words = [], [], []
     for bags in group.bags:
         distinct, columns = features_of(Keys.of(bags.words), group.language)
@@ -71,7 +73,7 @@ def read_group(
         order = order[columns[order] >= 0]
         words.append(np.array(bags.words, object)[order[np.unique(columns[order], True)[1]]])
         known = given[done : done + bags.counts.shape[0]]
-        opinions += opinions_of(bags, group.language, known, model, scored, embedded)
+        first_stage += score_bags(bags, group.language, known, model, scored, embedded)
         done += bags.counts.shape[0]
     shared, firsts = np.unique(np.concatenate(vocabularies), return_index=True)
     for number, (part, vocabulary) in enumerate(zip(parts, vocabularies, strict=True)):
@@ -79,7 +81,7 @@ def read_group(
         parts[number] = csr(part.data, columns, part.indptr, len(shared))
     counts = sparse.vstack(parts, "csr")
     counts.sort_indices()
-    return joined(opinions), counts, np.concatenate(words)[firsts].tolist()
+    return joined(first_stage), counts, np.concatenate(words)[firsts].tolist()
 
 
 def given_categories(
@@ -97,37 +99,34 @@ def given_categories(
     return csr(shares, columns, np.r_[0, sizes.cumsum()], len(numbers))
 
 
-def opinions_of(
+def score_bags(
     bags: Bags,
     language: str,
     given: sparse.csr_array,
     model: Classifier,
     scored: bool,
     embedded: bool,
-) -> Iterator[Opinions]:
+) -> Iterator[FirstStage]:
     """In parts, so that the scores for every category are never all in memory."""
     count, step = given.shape[0], max(_SCORES_AT_ONCE // given.shape[1], 1)
     for start in range(0, count, step):
         rows = np.arange(start, min(start + step, count))
         part, known = bags if count <= step else bags.rows(rows), given[rows].toarray()
-        scores = model.prior_scores(part, language) if scored else None
-        if scores is None:
-            judged = Judged(known, np.full(known.shape, np.nan), np.ones(len(rows), bool))
-        elif model.reads_words:
-            judged = model.judge_words(part, [language] * len(rows))._replace(scores=scores)
+        documents = Documents.in_language(part, language)
+        if scored and model.gives_priors:
+            predictions = model.score_documents(documents)
         else:
-            judged = Judged.of(scores)
-        lists = shortlist(judged.scores, given[rows])
-        vectors = model.embed_words(part, language) if embedded else None
-        yield Opinions(
+            predictions = Predictions(known, np.full(known.shape, np.nan), np.ones(len(rows), bool))
+        lists = shortlist(predictions.scores, given[rows])
+        yield FirstStage(
             lists.categories,
-            lists.pick(judged.scores).astype(np.float64),
-            lists.pick(judged.probabilities),
+            lists.pick(predictions.scores).astype(np.float64),
+            lists.pick(predictions.probabilities),
             lists.pick(known),
-            judged.familiar,
-            np.empty((len(rows), 0), np.float32) if vectors is None else vectors,
+            predictions.on_topic,
+            model.embed_documents(documents) if embedded else np.empty((len(rows), 0), np.float32),
         )
 
 
-def joined(parts: list[Opinions]) -> Opinions:
-    return Opinions._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+def joined(parts: list[FirstStage]) -> FirstStage:
+    return FirstStage._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))

@@ -1,4 +1,4 @@
-"""What a re-classification did."""
+"""What reclassification did."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ class Decision(NamedTuple):
     document: int
     language: str
     first: str | None  # None if the first stage was too unsure to give one
-    category: str | None  # None if the job is too unsure
+    category: str | None  # None if reclassification is too unsure
     neighbors: Integers  # nearest first, then -1s
     similarities: Floats
     confidence: float | None = None  # of the best guess; None if the method gives none

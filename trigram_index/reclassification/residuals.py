@@ -1,7 +1,7 @@
-"""Supplied categories teach: the model's error on them is predicted for documents like them.
+"""Kernel ridge regression on the first stage's residuals, with the cosine as its kernel.
 
-This is kernel ridge regression on the residuals, with the cosine as its kernel. Within a language
-it compares words, and with a model that has word vectors it also compares those, across languages.
+The model's error on documents with supplied categories is predicted for documents like them.
+Words are compared within a language, and the model's vectors, if any, across languages.
 """
 
 from typing import NamedTuple
@@ -25,43 +25,47 @@ class Examples(NamedTuple):
 
     numbers: Integers
     features: sparse.csr_array | Float32s  # rows of length 1
-    errors: sparse.csr_array  # by category: what was supplied, less the model's probability
+    residuals: sparse.csr_array  # by category: what was supplied, less the model's probability
 
     def thinned(self) -> "Examples":
         """At most `MOST_EXAMPLES`, evenly spaced."""
         count = len(self.numbers)
         rows = np.linspace(0, count - 1, min(count, MOST_EXAMPLES)).astype(np.int64)
-        return Examples(self.numbers[rows], self.features[rows], self.errors[rows])
+        return Examples(self.numbers[rows], self.features[rows], self.residuals[rows])
 
 
-class Lesson(NamedTuple):
+class Residuals(NamedTuple):
     """By document and slot."""
 
-    errors: Floats  # those predicted
+    values: Floats  # as predicted
     sources: Integers  # the number of the example with that category that added most, or -1
 
 
-def teach(examples: Examples, features: sparse.csr_array | Float32s, lists: Shortlists) -> Lesson:
-    numbers, known, errors = examples.thinned()
+def kernel_ridge(
+    examples: Examples, features: sparse.csr_array | Float32s, lists: Shortlists
+) -> Residuals:
+    numbers, known, residuals = examples.thinned()
     transposed = known.T.tocsr() if isinstance(known, sparse.csr_array) else known.T
     system = _dense(known @ transposed) + _RIDGE * np.eye(len(numbers))
-    duals = np.linalg.solve(system, errors.toarray()).T.astype(np.float32, order="C")
-    has_category = errors.T.toarray() > 0
-    lesson = Lesson(np.zeros(lists.categories.shape), np.full(lists.categories.shape, -1))
+    duals = np.linalg.solve(system, residuals.toarray()).T.astype(np.float32, order="C")
+    has_category = residuals.T.toarray() > 0
+    predicted = Residuals(np.zeros(lists.categories.shape), np.full(lists.categories.shape, -1))
     for start in range(0, features.shape[0], _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         terms = _dense(features[rows] @ transposed)[:, None, :] * duals[lists.categories[rows]]
-        lesson.errors[rows] = terms.sum(axis=2)
+        predicted.values[rows] = terms.sum(axis=2)
         terms *= has_category[lists.categories[rows]]
-        lesson.sources[rows] = np.where(terms.max(axis=2) > 0, numbers[terms.argmax(axis=2)], -1)
-    return lesson
+        predicted.sources[rows] = np.where(terms.max(axis=2) > 0, numbers[terms.argmax(axis=2)], -1)
+    return predicted
 
 
-def teach_by_vectors(examples: Examples, vectors: Float32s, lists: Shortlists) -> Lesson:
+def kernel_ridge_on_vectors(examples: Examples, vectors: Float32s, lists: Shortlists) -> Residuals:
     """Vectors are centred first: what a whole collection shares would carry every error to all."""
     centre = vectors.mean(axis=0)
-    lesson = teach(examples._replace(features=examples.features - centre), vectors - centre, lists)
-    return lesson._replace(errors=_VECTOR_WEIGHT * lesson.errors)
+    predicted = kernel_ridge(
+        examples._replace(features=examples.features - centre), vectors - centre, lists
+    )
+    return predicted._replace(values=_VECTOR_WEIGHT * predicted.values)
 
 
 def _dense(matrix: sparse.csr_array | Floats) -> Floats:

@@ -10,24 +10,24 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.language_codes import UNDETERMINED, language_codes
-from trigram_index.base.types import Floats, Int32s, Int64s, Integers
+from trigram_index.base.types import Bools, Floats, Int32s, Int64s, Integers
 from trigram_index.classifiers.classifier import Classifier
-from trigram_index.classifiers.judgement import check_category_confidence
+from trigram_index.classifiers.predictions import check_category_confidence
 from trigram_index.features.prefix_keys import Keys, numbered
 from trigram_index.reclassification import voting
 from trigram_index.reclassification.evidence import (
     Evidence,
+    FirstStage,
     Group,
-    Opinions,
     given_categories,
     joined,
-    opinions_of,
     read_group,
+    score_bags,
 )
 from trigram_index.reclassification.neighbors import dice_neighbors
 from trigram_index.reclassification.reasons import reasons_for
 from trigram_index.reclassification.report import Decision, Reason, Report
-from trigram_index.reclassification.residuals import Examples, teach, teach_by_vectors
+from trigram_index.reclassification.residuals import Examples, kernel_ridge, kernel_ridge_on_vectors
 from trigram_index.reclassification.self_training import tf_idf
 from trigram_index.reclassification.shortlists import Shortlists, chosen
 
@@ -35,7 +35,7 @@ __all__ = ["Group", "Outcome", "SecondStage", "SelfTraining", "reclassify_groups
 
 # Exact search takes time in the square of a language's documents.
 MOST_EXACT = 30_000
-# The model's calibrated probabilities have this share in a confidence, and the job's the rest.
+# The model's calibrated probabilities have this share in a confidence, and the posterior the rest.
 _MODEL_SHARE = 0.3
 
 
@@ -44,6 +44,7 @@ class Outcome(NamedTuple):
     iterations: int
     confidences: Floats  # NaN where there is none
     reasons: dict[int, list[Reason]]  # for the rows that moved
+    supported: Bools  # the rows whose move the residuals on supplied categories support
 
 
 class SecondStage(ABC):
@@ -72,39 +73,36 @@ class SelfTraining(SecondStage):
         return numbered(keys.prefixes, keys.is_content_word(language))
 
     def relabel(self, evidence: Evidence, examples: Examples | None) -> Outcome:
-        numbers, labels, free, lists, opinions, counts, _, neighbors, similarities = evidence
-        words, lessons = tf_idf(counts), []
+        numbers, labels, free, lists, first_stage, counts, _, neighbors, similarities = evidence
+        words, regressions = tf_idf(counts), []
         if (known := ~free & (labels >= 0)).any():
-            errors = _errors(opinions.rows(known), lists.width)
-            lessons.append(teach(Examples(numbers[known], words[known], errors), words, lists))
-        if examples is not None and opinions.vectors.size:
-            lessons.append(teach_by_vectors(examples, opinions.vectors, lists))
-        ballot = voting.Ballot(
+            residuals = _residuals(first_stage.rows(known), lists.width)
+            regressions.append(
+                kernel_ridge(Examples(numbers[known], words[known], residuals), words, lists)
+            )
+        if examples is not None:
+            regressions.append(kernel_ridge_on_vectors(examples, first_stage.vectors, lists))
+        problem = voting.Problem(
             lists,
-            np.where(labels >= 0, opinions.given.argmax(axis=1), opinions.scores.argmax(axis=1)),
-            opinions.scores,
-            opinions.given * ~free[:, None],
+            np.where(
+                labels >= 0, first_stage.given.argmax(axis=1), first_stage.scores.argmax(axis=1)
+            ),
+            first_stage.scores,
+            first_stage.given * ~free[:, None],
             free,
-            sum((lesson.errors for lesson in lessons), np.zeros(opinions.scores.shape)),
+            sum((one.values for one in regressions), np.zeros(first_stage.scores.shape)),
             words,
             neighbors,
             similarities,
         )
-        result = voting.vote(ballot)
-        calibrated = np.where(free[:, None], opinions.probabilities, ballot.supplied)
-        calibrated = lists.averaged(calibrated, neighbors, result.weights)
-        blend = _MODEL_SHARE * calibrated + (1 - _MODEL_SHARE) * result.probabilities
-        reasons = reasons_for(evidence, ballot, result, lessons)
-        return Outcome(lists.named(result.slots), 1, chosen(blend, result.slots), reasons)
-
-
-def target_languages(
-    model: Classifier, present: Iterable[str], chosen: Iterable[str] | None
-) -> list[str]:
-    """The chosen languages, or else those that the model was not trained in."""
-    if chosen is not None:
-        return sorted(set(present).intersection(language_codes(chosen)))
-    return sorted(set(present) - {*model.languages, UNDETERMINED})
+        posterior = voting.vote(problem)
+        calibrated = np.where(free[:, None], first_stage.probabilities, problem.supplied)
+        calibrated = lists.averaged(calibrated, neighbors, posterior.weights)
+        blend = _MODEL_SHARE * calibrated + (1 - _MODEL_SHARE) * posterior.probabilities
+        reasons, supported = reasons_for(evidence, problem, posterior, regressions)
+        return Outcome(
+            lists.named(posterior.slots), 1, chosen(blend, posterior.slots), reasons, supported
+        )
 
 
 def reclassify_groups(
@@ -118,15 +116,23 @@ def reclassify_groups(
     executor: Executor | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Report:
-    """Add to `report` the decisions for `languages`, or for those the model wasn't trained in.
+    """Add to `report` the decisions for `languages`.
 
-    Pass a group for every language, since supplied categories teach across languages. Corrections
-    count as supplied. Bags are read only if they are needed, so they may be lazy.
+    The default is those that the model was not trained in, and any that has corrections. In its
+    own languages the model beats self-training, so there only moves that corrections support count.
+
+    Pass a group for every language, since residuals carry across languages. Bags are read only
+    if they are needed, so they may be lazy.
     """
     check_category_confidence(min_category_confidence)
     by_code, examples = {group.language: group for group in groups}, None
-    targets = target_languages(model, by_code, languages)
-    if targets and method.uses_scores and type(model).embed_words is not Classifier.embed_words:
+    trusted = set(model.languages) if languages is None else set()
+    if languages is None:
+        wanted = {one.language for one in groups if one.corrected or one.language not in trusted}
+        targets = sorted(wanted - {UNDETERMINED})
+    else:
+        targets = sorted(by_code.keys() & language_codes(languages))
+    if targets and method.uses_scores and model.has_vectors:
         for code, group in by_code.items():
             if code in targets and any(group.supplied):  # Its bags are read twice.
                 by_code[code] = group._replace(bags=list(group.bags))
@@ -136,7 +142,9 @@ def reclassify_groups(
         if progress is not None:
             progress(done, total)
         group = by_code.pop(code)
-        decided = _decide(group, model, method, examples, min_category_confidence, executor)
+        decided = _decide(
+            group, model, method, examples, min_category_confidence, code in trusted, executor
+        )
         report.add(code, model.bridge(code), *decided)
         done += len(group.numbers)
     return report
@@ -148,37 +156,43 @@ def _decide(
     method: SecondStage,
     examples: Examples | None,
     least: float | None,
+    only_supported: bool,
     executor: Executor | None,
 ) -> tuple[list[Decision], int]:
     """A decision for each document that has a category before or after, and the iterations."""
     free = np.array([not supplied for supplied in group.supplied])
     if not free.any():
         return [], 0
-    opinions, counts, words = read_group(
+    first_stage, counts, words = read_group(
         group, model, method.features, scored=method.uses_scores, embedded=examples is not None
     )
     # Off-topic documents take no part, and those that the model was only unsure of do.
-    on_topic = opinions.scores.any(axis=1) & (opinions.familiar | (least == 0))
-    kept = opinions.given.any(axis=1) | (free & on_topic)
+    on_topic = first_stage.scores.any(axis=1) & (first_stage.on_topic | (least == 0))
+    kept = first_stage.given.any(axis=1) | (free & on_topic)
     if not method.uses_scores:
         kept |= ~free  # A category that the model doesn't have still breaks a unanimous vote.
     if not (free & kept).any():
         return [], 0
-    opinions, counts = opinions.rows(kept), counts if kept.all() else counts[kept]
+    first_stage, counts = first_stage.rows(kept), counts if kept.all() else counts[kept]
     numbers, free = group.numbers[kept], free[kept]
-    lists = Shortlists(opinions.categories, len(model.categories))
-    labels = np.where(opinions.given.any(axis=1), lists.named(opinions.given.argmax(axis=1)), -1)
+    lists = Shortlists(first_stage.categories, len(model.categories))
+    labels = np.where(
+        first_stage.given.any(axis=1), lists.named(first_stage.given.argmax(axis=1)), -1
+    )
     exact = len(free) <= MOST_EXACT
     neighbors, similarities = dice_neighbors(counts, method.k, exact=exact, executor=executor)
     outcome = method.relabel(
-        Evidence(numbers, labels, free, lists, opinions, counts, words, neighbors, similarities),
+        Evidence(numbers, labels, free, lists, first_stage, counts, words, neighbors, similarities),
         examples,
     )
     withheld = np.zeros(len(free), bool)
     if least:
-        withheld = (outcome.confidences < least) | ~opinions.familiar
+        withheld = (outcome.confidences < least) | ~first_stage.on_topic
     names: list[str | None] = [*model.categories, None]
     after = np.where(withheld, -1, outcome.labels)
+    if only_supported:  # The rest keep the first stage's category and confidence.
+        withheld |= ~outcome.supported
+        after = np.where(withheld, labels, after)
     others = np.where(neighbors >= 0, numbers[neighbors], -1)
     confidences = outcome.confidences.astype(object)
     confidences[np.isnan(outcome.confidences) | withheld] = None
@@ -198,8 +212,8 @@ def _decide(
 
 
 def _embedded_examples(groups: list[Group], model: Classifier) -> Examples | None:
-    """All languages' documents that have supplied categories, if the model has vectors for any."""
-    numbers, parts = [], []
+    """All languages' documents that have supplied categories, or None if there are none."""
+    numbers, parts = [], list[FirstStage]()
     for group in groups:
         if not any(group.supplied):
             continue
@@ -207,21 +221,19 @@ def _embedded_examples(groups: list[Group], model: Classifier) -> Examples | Non
         known = np.diff(given.indptr) > 0
         for bags in group.bags:
             rows = np.flatnonzero(known[done : done + bags.counts.shape[0]])
-            read = list(
-                opinions_of(bags.rows(rows), group.language, given[done + rows], model, True, True)
+            parts += score_bags(
+                bags.rows(rows), group.language, given[done + rows], model, True, True
             )
-            if read and read[0].vectors.size:
-                parts += read
-                numbers.append(group.numbers[done + rows])
+            numbers.append(group.numbers[done + rows])
             done += bags.counts.shape[0]
     if not parts:
         return None
-    opinions = joined(parts)
-    errors = _errors(opinions, len(model.categories))
-    return Examples(np.concatenate(numbers), opinions.vectors, errors)
+    first_stage = joined(parts)
+    residuals = _residuals(first_stage, len(model.categories))
+    return Examples(np.concatenate(numbers), first_stage.vectors, residuals)
 
 
-def _errors(opinions: Opinions, count: int) -> sparse.csr_array:
+def _residuals(first_stage: FirstStage, count: int) -> sparse.csr_array:
     """The supplied categories less the model's probabilities, which are even if it has none."""
-    expected = np.nan_to_num(opinions.probabilities, nan=1 / opinions.categories.shape[1])
-    return Shortlists(opinions.categories, count).by_category(opinions.given - expected)
+    expected = np.nan_to_num(first_stage.probabilities, nan=1 / first_stage.categories.shape[1])
+    return Shortlists(first_stage.categories, count).by_category(first_stage.given - expected)

@@ -1,7 +1,5 @@
 """Self-training: learn each word's categories from the collection, and score it again."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse
 
@@ -13,22 +11,11 @@ from trigram_index.reclassification.shortlists import Shortlists
 # Chosen on news4's training files, with each language's model classifying the other two.
 _SHARE_POWER = 1.15
 _ROUNDS = 4
-_COLLECTION_WEIGHT = 5.5
+_COLLECTION_WEIGHT = 4.0
 _SMOOTHING = 0.3
-_FINAL_SHARPNESS = 3
-_FITTING_STEPS = 15
-# Shrinkage: the collection's evidence has half weight for a document of this many words.
-# Otherwise one shared word would decide a short text.
-_HALF_TRUSTED_WORDS = 25
-_TELLING_WORDS = 5
-
-
-class Learnt(NamedTuple):
-    """By document and slot. The last two are what was added to the log odds."""
-
-    probabilities: Floats
-    from_words: Floats
-    from_shares: Floats
+_INVERSE_TEMPERATURE = 3
+_SINKHORN_STEPS = 15
+_INDICATIVE_WORDS = 5
 
 
 def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
@@ -42,33 +29,31 @@ def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
 
 def learn(
     lists: Shortlists, scores: Floats, supplied: Floats, free: Bools, words: sparse.csr_array
-) -> Learnt:
-    """Four rounds of self-training, in which documents that aren't `free` keep `supplied`.
+) -> tuple[Floats, Floats, Floats]:
+    """Expectation maximisation, in which documents that aren't `free` keep `supplied`.
 
-    Categories are held near the shares of the documents that they lead in: left free, they
-    drift, and taken as equal, they ruin skewed collections.
+    Each category is held near the share of the documents in which it scores best. Returns the
+    posterior, then what the words and those shares added to its log odds, by document and slot.
     """
-    sizes = np.diff(words.indptr)[:, None]
-    trust = _COLLECTION_WEIGHT * sizes / (sizes + _HALF_TRUSTED_WORDS)
     by_word, lengths = words.tocsc(), words.sum(axis=1)[:, None]
     postings = by_word.indptr.astype(np.int64), by_word.indices.astype(np.int32, copy=False)
     free_lists = Shortlists(lists.categories[free], lists.width)
     probabilities, evidence = supplied.astype(np.float64), np.zeros(scores.shape)
     for _ in range(_ROUNDS):
-        probabilities[free] = _fitted(free_lists, (scores + evidence)[free])[0]
+        probabilities[free] = _sinkhorn(free_lists, (scores + evidence)[free])[0]
         overall = lists.totals(lengths * probabilities)
         overall /= max(overall.sum(), 1e-12)
         evidence, mass = np.zeros(scores.shape), np.zeros(lists.width)
         _weigh_words(
             *postings, by_word.data, lists.categories, probabilities, overall, mass, evidence
         )
-        evidence *= trust
-    sharpened = _FINAL_SHARPNESS * (scores + evidence)[free]
-    probabilities[free], multipliers = _fitted(free_lists, sharpened)
-    return Learnt(probabilities, _FINAL_SHARPNESS * evidence, np.log(multipliers)[lists.categories])
+        evidence *= _COLLECTION_WEIGHT
+    sharpened = _INVERSE_TEMPERATURE * (scores + evidence)[free]
+    probabilities[free], multipliers = _sinkhorn(free_lists, sharpened)
+    return probabilities, _INVERSE_TEMPERATURE * evidence, np.log(multipliers)[lists.categories]
 
 
-def telling_words(
+def indicative_words(
     words: sparse.csr_array, shares: sparse.csr_array, rows: Integers, old: Integers, new: Integers
 ) -> list[Integers]:
     """For each of some rows, the words that other documents tie most to `new` and not to `old`."""
@@ -89,12 +74,12 @@ def telling_words(
 
     weights = np.split(own.data * (log_ratios(new) - log_ratios(old)), own.indptr[1:-1])
     return [
-        columns[np.argsort(-weight, kind="stable")[: min(_TELLING_WORDS, (weight > 0).sum())]]
+        columns[np.argsort(-weight, kind="stable")[: min(_INDICATIVE_WORDS, (weight > 0).sum())]]
         for columns, weight in zip(np.split(own.indices, own.indptr[1:-1]), weights, strict=True)
     ]
 
 
-def _fitted(lists: Shortlists, scores: Floats) -> tuple[Floats, Floats]:
+def _sinkhorn(lists: Shortlists, scores: Floats) -> tuple[Floats, Floats]:
     """The softmax, scaled to each category's share by Sinkhorn iterations, and the multipliers."""
     leaders = lists.named(scores.argmax(axis=1))
     # Noise inflates small classes, so shares are raised to a power above 1.
@@ -102,7 +87,7 @@ def _fitted(lists: Shortlists, scores: Floats) -> tuple[Floats, Floats]:
     shares /= shares.sum()
     odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -300))
     matrix, multipliers = lists.by_category(odds), np.ones(lists.width)
-    for _ in range(_FITTING_STEPS):
+    for _ in range(_SINKHORN_STEPS):
         multipliers = shares / np.maximum((1 / (matrix @ multipliers)) @ matrix / len(odds), 1e-12)
         multipliers /= multipliers.max()
     odds *= multipliers[lists.categories]

@@ -1,4 +1,4 @@
-"""Each document's few likeliest categories, so that the job's work doesn't grow with the rest."""
+"""Each document's few likeliest categories, so that the work doesn't grow with their number."""
 
 from typing import NamedTuple
 

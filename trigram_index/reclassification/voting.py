@@ -2,7 +2,7 @@
 
 Averaging scores over neighbours helps a little on any collection. Self-training helps more on a
 mixed one, but on a single topic it finds subtopics and names them after the first stage's errors.
-So it counts only as far as the collection falls into large clusters that agree with the categories.
+So its weight falls as one category comes to dominate. docs/benchmarks.md has each part's gain.
 
 Invariant: without supplied categories, no category's count falls by more than `MOST_LOSS` of the
 documents. A collection of one category therefore can't lose more accuracy than that.
@@ -14,30 +14,25 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.types import Bools, Floats, Integers
-from trigram_index.classifiers.judgement import softmax
+from trigram_index.classifiers.predictions import softmax
 from trigram_index.reclassification import self_training
 from trigram_index.reclassification.shortlists import Shortlists, chosen
 
-MOST_LOSS = 0.045
-# Many categories share a total, so that their losses don't add up; each may lose the second.
-_TOTAL_LOSS, _LEAST_LOSS = 0.18, 0.025
-# Chosen on the training files of news4 and manuals.
-_SCORE_LENGTH = 3
-_SHARPNESS = 2
-_LESSON_WEIGHT = 4.0
-# Shrinkage: a neighbour has half weight if it shares this many words.
-_HALF_TRUSTED_OVERLAP = 5
-# Self-training fades in over this range of agreement between documents four steps apart.
-_STEPS, _AGREEMENT = 4, (0.2, 0.35)
-# It fades out over this range of skew, which is a largest share of 40% to 55% among four or more.
-_SKEW, _EVEN_CATEGORIES = (0.2, 0.4), 4
-# The largest category's loss fades to none over this range of its share of the two largest.
-_LEAD = (0.55, 0.7)
-# With fewer, a handful of wrong moves is many points, so the limit is on all moves together.
+# The share of the documents that a category may lose is `_TOTAL_LOSS` divided by the number of
+# categories, but between these two bounds. Otherwise many small losses would add up.
+_LEAST_LOSS, MOST_LOSS = 0.025, 0.045
+_TOTAL_LOSS = 0.18
+# In a smaller collection a few wrong moves cost many points, so `MOST_LOSS` limits all moves.
 _FEW_DOCUMENTS = 50
+_SCORE_LENGTH = 3  # Every model's scores are scaled to this mean Euclidean length.
+_INVERSE_TEMPERATURE = 2
+_RESIDUAL_WEIGHT = 4.0
+# Self-training's weight falls from 1 to 0 over this range of `_skew`. With four categories or
+# more, that is where the largest has 40% to 55% of the documents.
+_SKEW, _EVEN_CATEGORIES = (0.2, 0.4), 4
 
 
-class Ballot(NamedTuple):
+class Problem(NamedTuple):
     """One language's documents. Scores and shares are by document and slot."""
 
     lists: Shortlists
@@ -45,50 +40,55 @@ class Ballot(NamedTuple):
     scores: Floats
     supplied: Floats  # shared among the supplied categories
     free: Bools
-    lesson: Floats  # see `teaching`
+    residuals: Floats  # as predicted by kernel ridge regression
     words: sparse.csr_array  # TF-IDF
     neighbors: Integers
     similarities: Floats
 
 
-class Result(NamedTuple):
+class Posterior(NamedTuple):
     slots: Integers
     probabilities: Floats
     weights: Floats  # of each neighbour
-    pulls: dict[str, Floats]  # by a `Reason`'s kind: what it added to each slot's log odds
+    contributions: dict[str, Floats]  # by a `Reason`'s kind: what it added to each slot's log odds
 
 
-def vote(ballot: Ballot) -> Result:
-    lists, first, scores, supplied, free, lesson, words, neighbors, similarities = ballot
-    weights = _neighbor_weights(neighbors, similarities, np.diff(words.indptr))
+def vote(problem: Problem) -> Posterior:
+    lists, first, scores, supplied, free, residuals, words, neighbors, similarities = problem
+    weights = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
     scores = scores - scores.mean(axis=1, keepdims=True)
     scores *= _SCORE_LENGTH / max(np.linalg.norm(scores[free], axis=1).mean(), 1e-12)
-    taught = scores + _LESSON_WEIGHT * lesson
-    taught[~free] = _SCORE_LENGTH * supplied[~free]
-    smoothed = lists.averaged(taught - taught.min(axis=1, keepdims=True), neighbors, weights)
-    probabilities = softmax(_SHARPNESS * smoothed)
-    pulls = {
-        "model": _SHARPNESS * scores,
-        "corrections": _SHARPNESS * _LESSON_WEIGHT * lesson,
-        "neighbors": _SHARPNESS * (smoothed * (1 + weights.sum(axis=1, keepdims=True)) - taught),
+    corrected = scores + _RESIDUAL_WEIGHT * residuals
+    corrected[~free] = _SCORE_LENGTH * supplied[~free]
+    smoothed = lists.averaged(corrected - corrected.min(axis=1, keepdims=True), neighbors, weights)
+    probabilities = softmax(_INVERSE_TEMPERATURE * smoothed)
+    contributions = {
+        "model": _INVERSE_TEMPERATURE * scores,
+        "corrections": _INVERSE_TEMPERATURE * _RESIDUAL_WEIGHT * residuals,
+        "neighbors": _INVERSE_TEMPERATURE
+        * (smoothed * (1 + weights.sum(axis=1, keepdims=True)) - corrected),
     }
-    if trust := 1 - _ramp(_skew(lists.named(smoothed.argmax(axis=1)), lists.width), _SKEW):
-        learnt = self_training.learn(lists, taught, supplied, free, words)
-        voted = lists.averaged(learnt.probabilities, neighbors, weights)
-        trust *= _ramp(_agreement(lists.named(voted.argmax(axis=1)), neighbors), _AGREEMENT)
+    skew = _skew(lists.named(smoothed.argmax(axis=1)), lists.width)
+    if trust := float(np.interp(skew, _SKEW, (1, 0))):
+        trained, by_words, by_shares = self_training.learn(lists, corrected, supplied, free, words)
+        voted = lists.averaged(trained, neighbors, weights)
         probabilities += trust * (voted - probabilities)
-        from_vote = np.log((voted + 1e-6) / (learnt.probabilities + 1e-6))
-        pulls["neighbors"] += trust * (from_vote - pulls["neighbors"])
-        pulls["collection"], pulls["shares"] = trust * learnt.from_words, trust * learnt.from_shares
-    # What the supplied categories change is known, not guessed, so the limit starts from there.
-    start = np.where(taught.argmax(axis=1) == scores.argmax(axis=1), first, taught.argmax(axis=1))
-    best, total = probabilities.argmax(axis=1), weights.sum(axis=1)
-    backing = chosen(lists.averaged(supplied, neighbors, weights), best) * (1 + total)
-    start = np.where(backing > total / 2, best, start)
+        from_vote = np.log((voted + 1e-6) / (trained + 1e-6))
+        contributions["neighbors"] += trust * (from_vote - contributions["neighbors"])
+        contributions.update(collection=trust * by_words, shares=trust * by_shares)
+    # Two kinds of move are exempt from the limit: one that the residuals alone would make, and one
+    # to the supplied category of most of the neighbours, who have half the weight in an average.
+    start = np.where(
+        corrected.argmax(axis=1) == scores.argmax(axis=1), first, corrected.argmax(axis=1)
+    )
+    best = probabilities.argmax(axis=1)
+    start = np.where(
+        chosen(lists.averaged(supplied, neighbors, weights), best) > 1 / 4, best, start
+    )
     slots = start.copy()
     free_lists = Shortlists(lists.categories[free], lists.width)
     slots[free] = limited(free_lists, start[free], probabilities[free])
-    return Result(slots, probabilities, weights, pulls)
+    return Posterior(slots, probabilities, weights, contributions)
 
 
 def limited(lists: Shortlists, first: Integers, probabilities: Floats) -> Integers:
@@ -101,9 +101,6 @@ def limited(lists: Shortlists, first: Integers, probabilities: Floats) -> Intege
     counts = np.bincount(origins, minlength=lists.width)
     allowance = np.clip(_TOTAL_LOSS / lists.width, _LEAST_LOSS, MOST_LOSS) * len(first)
     floors = counts - int(allowance)
-    # The further the largest category leads, the likelier that it is most of the collection.
-    lead = counts.max() / max(np.sort(counts)[-2:].sum(), 1)
-    floors[counts.argmax()] = counts.max() - int((1 - _ramp(lead, _LEAD)) * allowance)
     order = np.lexsort((margins, origins))
     while (lacking := floors - np.bincount(lists.named(slots), minlength=lists.width)).max() > 0:
         order = order[slots[order] != first[order]]
@@ -113,30 +110,7 @@ def limited(lists: Shortlists, first: Integers, probabilities: Floats) -> Intege
     return slots
 
 
-def _neighbor_weights(neighbors: Integers, similarities: Floats, sizes: Integers) -> Floats:
-    weights: Floats = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
-    overlaps = similarities * (sizes[:, None] + sizes[neighbors]) / 2
-    # The second part only matters for near copies, and lets them overrule a sure document.
-    weights *= overlaps / (overlaps + _HALF_TRUSTED_OVERLAP) + 2 * similarities**3
-    return weights
-
-
 def _skew(labels: Integers, count: int) -> float:
     """From 0 if the largest category has an even share or less, to 1 if it has every document."""
     even = 1 / min(max(count, 2), _EVEN_CATEGORIES)
     return float((np.bincount(labels).max() / len(labels) - even) / (1 - even))
-
-
-def _agreement(labels: Integers, neighbors: Integers) -> float:
-    """Cohen's kappa between the ends of short walks. Next neighbours share errors as well."""
-    ends, ranks = neighbors, np.arange(neighbors.shape[1])
-    for step in range(2, _STEPS + 1):
-        ends = np.where(ends >= 0, neighbors[ends, (ranks + step) % len(ranks)], -1)
-    arrived = (ends >= 0) & (ends != np.arange(len(labels))[:, None])
-    chance = np.square(np.bincount(labels) / len(labels)).sum()
-    observed = (labels[ends] == labels[:, None])[arrived].sum() / max(arrived.sum(), 1)
-    return float((observed - chance) / max(1 - chance, 1e-12))
-
-
-def _ramp(value: float, bounds: tuple[float, float]) -> float:
-    return float(np.interp(value, bounds, (0, 1)))

@@ -5,7 +5,8 @@ from concurrent.futures import Executor
 
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
-from trigram_index.classifiers.classifier import Classifier, by_language, languages_of
+from trigram_index.classifiers.batch import by_language
+from trigram_index.classifiers.classifier import Classifier, languages_of
 from trigram_index.features.bags import Bags, bags_of
 from trigram_index.papers.unanimous import UnanimousRule
 from trigram_index.reclassification.report import Report
@@ -49,7 +50,7 @@ def reclassify(
     """Both stages on a list of texts: each one's category, and what the second stage did.
 
     `languages` chooses the languages to correct. `text_languages` and `supplied` give what is
-    known about each text; a supplied category is kept, and teaches the others. A text whose
+    known about each text; a supplied category is kept, and counts as a correction. A text whose
     confidence ends below `min_category_confidence` gets no category.
     """
     stage, strings = make_second_stage(method, k, max_iterations), as_texts(texts)
@@ -62,10 +63,7 @@ def reclassify(
         for labels in ([None] * len(strings) if supplied is None else supplied)
     ]
     codes = languages_of(strings, text_languages)
-    if min_category_confidence is None:  # A subclass's `classify_many` need not take the option.
-        first = model.classify_many(strings, codes)
-    else:
-        first = model.classify_many(strings, codes, min_category_confidence=min_category_confidence)
+    first = model.classify_many(strings, codes, min_category_confidence=min_category_confidence)
     categories = [
         labels[0] if labels else choice for labels, choice in zip(given, first, strict=True)
     ]
@@ -76,8 +74,9 @@ def reclassify(
     groups = []
     for code, numbers in by_language(codes).items():
         rows = numbers.tolist()
+        labels = [given[row] for row in rows]
         groups.append(
-            Group(code, numbers, [first[r] for r in rows], [given[r] for r in rows], bags(rows))
+            Group(code, numbers, [first[r] for r in rows], labels, bags(rows), any(labels))
         )
     report = reclassify_groups(
         groups,

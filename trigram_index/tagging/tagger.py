@@ -13,7 +13,7 @@ from trigram_index.base.parallel import batched, executor_for, ordered_map
 from trigram_index.base.types import Progress
 from trigram_index.classifiers.batch import DocumentBatch
 from trigram_index.classifiers.classifier import BATCH_CHARACTERS, Classifier
-from trigram_index.classifiers.judgement import check_category_confidence
+from trigram_index.classifiers.predictions import check_category_confidence
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Detection, Identifier
 from trigram_index.readers.options import ReadOptions

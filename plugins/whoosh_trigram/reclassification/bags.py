@@ -1,4 +1,4 @@
-"""The job's input: documents' tags and word counts, from the columns and postings alone."""
+"""Reclassification's input: tags and word counts, from the columns and postings alone."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -24,8 +24,8 @@ def explain(
     """Why a document has its categories, as plain data. A file's id may be a relative path.
 
     Beside what `export` gives, it has the `origins`; the model's `first` answer, with its
-    `first_confidence`; the `category` that the model or the job gives it now, and the `words` that
-    weigh most for that in the model; `first_words`, if the job moved it; and the `rules` that held,
+    `first_confidence`; the `category` that it has now, and the `words` that weigh most for that
+    in the model; `first_words`, if reclassification moved it; and the `rules` that held,
     each with its tests if the text is stored. With `most_characters`, the words and tests come
     from only that much of a stored text's start, which bounds the cost; `shortened` says if so.
     """
@@ -33,7 +33,7 @@ def explain(
 
 
 def explain_decision(searcher: searching.Searcher, report: Report, number: int) -> dict[str, Any]:
-    """`explain` for what the job has just decided, with its `reasons` and the `neighbors`."""
+    """`explain` for a decision just made, with its `reasons` and the `neighbors`."""
 
     def described(other: int) -> dict[str, object]:
         stored, decided = searcher.stored_fields(other), report.decisions.get(other)

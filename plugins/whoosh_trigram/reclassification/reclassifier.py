@@ -1,4 +1,4 @@
-"""The offline job: correct the model's categories from each document's neighbours."""
+"""Reclassify an index: correct the model's categories from each document's neighbours."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -10,16 +10,12 @@ import numpy as np
 
 from trigram_index.base.document import Tags
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.language_codes import UNDETERMINED, language_codes
+from trigram_index.base.language_codes import language_codes
 from trigram_index.base.parallel import executor_for
-from trigram_index.classifiers.classifier import Classifier, by_language
+from trigram_index.classifiers.batch import by_language
 from trigram_index.engine.lexicon import Lexicon
 from trigram_index.reclassification.report import Report
-from trigram_index.reclassification.second_stage import (
-    Group,
-    reclassify_groups,
-    target_languages,
-)
+from trigram_index.reclassification.second_stage import Group, reclassify_groups
 from trigram_index.tagging.second_stage import make_second_stage
 from whoosh_trigram.arguments import KEEP, Keep
 from whoosh_trigram.codec.numbers import part_of, to_codes
@@ -64,7 +60,7 @@ def reclassify(
 
     It starts from the first stage's answers, so a second run changes nothing; `undo` restores
     them. It holds the write lock throughout, and makes one commit, or none if nothing changes.
-    Corrections teach it and never move; it also runs in any language that has some.
+    Corrections guide it and never move; it also runs in any language that has some.
     `min_category_confidence` is the index's unless it is given. The report says why the documents
     whose ids are in `explain` moved. `progress` is called with the documents done and their total.
     """
@@ -98,13 +94,11 @@ def reclassify(
                         tagger.model,
                         stage,
                         Report(method),
-                        languages=_targets(tagger.model, tags) if chosen is None else chosen,
+                        languages=chosen,
                         min_category_confidence=tagger.min_category_confidence,
                         executor=workers,
                         progress=progress,
                     )
-                if chosen is None:
-                    _keep_taught_moves(report, tagger.model)
                 for name, number in explained.items():
                     report.explanations[name] = explain_decision(searcher, report, number)
                 moves, confidences = _outcomes(report)
@@ -154,33 +148,13 @@ def _groups(view: View, tags: Mapping[int, Tags]) -> list[Group]:
         first = [one.model for one in members]
         supplied = [list(one.corrected or one.supplied) for one in members]
         bags = IndexedBags(view, documents, read)
-        groups.append(Group(language, documents, first, supplied, bags))
+        corrected = any(one.corrected for one in members)
+        groups.append(Group(language, documents, first, supplied, bags, corrected))
     return groups
 
 
-def _targets(model: Classifier, tags: Mapping[int, Tags]) -> list[str]:
-    """The job's usual languages, and any other in which a user has corrected the model."""
-    corrected = {one.language for one in tags.values() if one.corrected} - {UNDETERMINED}
-    usual = target_languages(model, {one.language for one in tags.values()}, None)
-    return sorted({*usual, *corrected})
-
-
-def _keep_taught_moves(report: Report, model: Classifier) -> None:
-    """In its own languages the model beats self-training, so only corrections overrule it."""
-    for language in set(model.languages).intersection(report.languages):
-        decisions = [
-            one
-            if one.category != one.first and any(r["kind"] == "corrections" for r in one.reasons)
-            else one._replace(category=one.first, confidence=None, reasons=())
-            for one in report.decisions.values()
-            if one.language == language
-        ]
-        summary = report.languages[language]
-        report.add(language, summary.bridge, decisions, summary.iterations)
-
-
 def _outcomes(report: Report) -> tuple[dict[int, str | None], dict[int, float]]:
-    """Each document's move, and the job's confidence. Where it is unsure, the model's stands."""
+    """Each document's move and new confidence. Where there is none, the model's stands."""
     moves, confidences = dict[int, str | None](), dict[int, float]()
     for number, one in report.decisions.items():
         moves[number] = one.category if one.category != one.first else None
