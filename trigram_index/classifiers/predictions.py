@@ -33,15 +33,15 @@ class Predictions(NamedTuple):
 
     def choices(self, categories: list[str], min_category_confidence: float | None) -> "Choices":
         accepted = self.accepted(min_category_confidence)
-        names = np.array([*categories, None], object)
+        names = [*categories, None]
         confidences = self.probabilities.max(axis=1).astype(object)
         confidences[~accepted] = None
         best = np.where(accepted, self.scores.argmax(axis=1), -1)
-        return Choices(names[best].tolist(), confidences.tolist())
+        return Choices([names[number] for number in best.tolist()], confidences.tolist())
 
     def accepted(self, min_category_confidence: float | None = None) -> Bools:
         """Which documents get a category: see `Classifier.classify`."""
-        accepted: Bools = np.logical_or.reduce(self.scores, axis=1)
+        accepted: Bools = np.logical_or.reduce(self.scores, 1)
         if min_category_confidence != 0:
             accepted &= self.on_topic
         if min_category_confidence:

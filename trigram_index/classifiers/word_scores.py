@@ -98,16 +98,17 @@ class ScanScorer:
     def __init__(self, scanned: Scan, bounds: Integers, categories: int) -> None:
         self.predictions = Predictions.empty(len(bounds) - 1, categories)
         starts = scanned.text_words[bounds]
-        room = 2 * int(starts[-1]) + 1  # A word, and a pair of letters, at each place.
+        room = 2 * starts.item(-1) + 1  # A word, and a pair of letters, at each place.
         workspace = _Workspace(
             np.empty(4 * room, np.int32),
             np.empty(room, np.int64),
             np.empty(room, np.int32),
             np.empty(room, np.float32),
-            np.empty(scanned.text_letters[-1], np.uint32),
+            np.empty(scanned.text_letters.item(-1), np.uint32),
             np.empty(PREFIX_ROOM, np.uint32),
         )
-        tables = alphabet().entries, alphabet().folds
+        letters = alphabet()
+        tables = letters.entries, letters.folds
         self._shared = (
             scanned,
             word_positions(scanned),
