@@ -132,9 +132,15 @@ def _times(data: Path, name: str, texts: list[str], root: Path) -> Iterator[tupl
     yield "Query: command", _median(lambda q: command("search", q, "--index", folder), asked[:3])
     yield "Query: *tantivy*", _median(lambda q: reader.search(rust.parse_query(q, ["text"])), asked)
     languages = list(wt.bridges(ix))
-    yield "The job: list", seconds(lambda: ti.reclassify(texts, model, languages=languages), 1)
+    yield (
+        "Reclassification: list",
+        seconds(lambda: ti.reclassify(texts, model, languages=languages), 1),
+    )
     chosen = f"--language={','.join(languages)}"
-    yield "The job: command", command("reclassify", "--index", folder, chosen, "-j", 1).seconds
+    yield (
+        "Reclassification: command",
+        command("reclassify", "--index", folder, chosen, "-j", 1).seconds,
+    )
 
 
 def features(data: Path) -> None:

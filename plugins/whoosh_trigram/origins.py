@@ -81,7 +81,7 @@ def with_rules(
 
 
 def is_guessed(tags: Tags) -> bool:
-    """Whether a document's category is left to the model and the job."""
+    """Whether a document's category is left to the model and to reclassification."""
     return tags.corrected is None and not tags.supplied
 
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 FORMAT = Format("index", 3)
 LANGUAGE, CATEGORY, ORIGIN = "language", "category", "tag_origin"
-# The confidence in the model's or the job's category, and in the model's own answer.
+# The confidence in the model's or reclassification's category, and in the model's own answer.
 CONFIDENCE, FIRST_CONFIDENCE = CONFIDENCES = "category_confidence", "tag_first_confidence"
 SPELLINGS_PREFIX = "spellings_"
 

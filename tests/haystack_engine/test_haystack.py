@@ -172,6 +172,10 @@ def test_spelling(everything):
     assert everything.filter(rating=5).auto_query("parliment").spelling_suggestion() is None
 
 
+def test_narrowing_by_ranges_with_open_ends(everything):
+    assert keys(everything.narrow("rating:([* TO 0] OR [10 TO *])").order_by("rating")) == [2, 4]
+
+
 def test_more_like_this(everything, site):
     article = site.objects.get(pk=2)
     assert keys(everything.more_like_this(article)) == [4]

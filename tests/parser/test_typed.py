@@ -5,6 +5,7 @@ import pytest
 import trigram_index as ti
 import whoosh_trigram as wt
 from support import build_index, cases, found, run
+from trigram_app.web.app import create_app
 
 TEXTS = {
     "cat": "The jaguar hunts at night near the rivers, and it is a strong swimmer.",
@@ -79,6 +80,14 @@ def test_reading(ix, text, expected):
     result = find(ix, text)
     assert sorted(hit["id"] for hit in result["hits"]) == expected.split()
     assert "relaxed" not in result
+
+
+def test_what_was_mended_reaches_find_the_command_and_the_page(ix):
+    text, folder = "jaguar -(seats OR wheels", ix.storage.folder
+    [note] = find(ix, text)["notes"]
+    assert ids(ix, text) == ["cat"] and "notes" not in find(ix, text + ")")
+    assert note in run("search", text, "--index", folder).out
+    assert note in create_app(folder).test_client().get("/", query_string={"q": text}).text
 
 
 def test_the_default_parser_keeps_whooshs_syntax(ix):

@@ -117,7 +117,8 @@ def _protect_output(folder: str) -> None:
     overwrite_guard.protect_standard_output(Path(folder).glob("*.toc"))
 
 
-def _notes(results: Mapping[str, object]) -> Iterator[str]:
+def _notes(results: Mapping[str, options.Value]) -> Iterator[str]:
+    yield from results.get("notes", ())
     if results.get("relaxed") == "some words":
         yield "No document has every word. These have some of them."
     if "suggestion" in results:

@@ -9,7 +9,7 @@ words.
 UNSPELT = ""
 OLD_STEM = "stem"
 # Marks a line break between unspaced letters. Phrases run through it, but a category model pairs no
-# letters across it, and the job has only the postings to tell that from.
+# letters across it, and reclassification has only the postings to tell that from.
 WRAP = "wrap"
 
 

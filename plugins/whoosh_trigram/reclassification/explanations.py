@@ -14,7 +14,7 @@ from whoosh_trigram.origins import is_guessed, tags_of
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.bags import read_bags
 from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, tagged_fields
-from whoosh_trigram.search.find import describe, document_number, number_at_path
+from whoosh_trigram.search.hits import describe, document_number, number_at_path
 from whoosh_trigram.settings import Recipe
 
 

@@ -34,7 +34,7 @@ def show(
     names = text_fields(schema, stored)
     whole = [stored[name] for name in names]
     with query_budget(timelimit):
-        markers = markers_of(view_of(searcher), answer(searcher, parsed(schema, text), text).query)
+        markers = markers_of(view_of(searcher), answer(searcher, parsed(schema, text)).query)
         shown = {"fields": {}, **summary_of(view_of(searcher), stored, number, markers)}
         own = [markers[name].for_document(number) for name in names]
         if part is None:

@@ -12,7 +12,7 @@ from trigram_index.base.types import Int32s
 from trigram_index.engine.budget import query_budget
 from trigram_index.engine.matches import Matches
 from whoosh_trigram.metadata import FILE_NAME
-from whoosh_trigram.parser.parser import QueryParser
+from whoosh_trigram.parser.parser import Parsed, QueryParser
 from whoosh_trigram.query.conditions import with_file_names
 from whoosh_trigram.query.evaluator import evaluate, narrowed
 from whoosh_trigram.query.expansion import Word
@@ -21,10 +21,7 @@ from whoosh_trigram.query.view import view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, tag_fields, tagged_fields
 from whoosh_trigram.search.facets import Filters, facet_counts, filtered
-from whoosh_trigram.search.hits import describe as describe
-from whoosh_trigram.search.hits import document_number as document_number
 from whoosh_trigram.search.hits import hit_of, markers_of
-from whoosh_trigram.search.hits import number_at_path as number_at_path
 from whoosh_trigram.search.orders import RELEVANCE, first_matches
 from whoosh_trigram.search.partial_matches import Relaxed, relax
 from whoosh_trigram.search.spelling import likely_spellings, respelt
@@ -45,6 +42,7 @@ def find(
     """Search every tagged field, in any of the languages and any of the categories.
 
     The text is read as `QueryParser(lenient=True)` reads it, and an empty one matches everything.
+    If something in it was mended, such as an open bracket, `notes` has a sentence for each.
     If no document has every word, `relaxed` says what was tried with success: "spelling" or "some
     words". The languages and categories only narrow the hits, and never change that choice.
     `suggestion` may be the query with its misspelt words corrected. A hit's `marks` are the matches
@@ -76,7 +74,7 @@ def find(
 
     with query_budget(timelimit):
         typed = parsed(searcher.schema, text)
-        how, q, matches, spellings = answer(searcher, typed, text)
+        how, q, matches, spellings = answer(searcher, typed)
         matches = narrow(matches)
         first = first_matches(view, matches, sort or RELEVANCE, offset + limit)
         numbers, scores = (one[offset:].tolist() for one in first)
@@ -88,29 +86,31 @@ def find(
             ],
             "facets": facet_counts(view, matches.documents, filters or {}),
         }
+        if typed.notes:
+            result["notes"] = typed.notes
         if how:
             result["relaxed"] = how
         if not len(matches.documents):
             spellings = {}
             with suppress(QueryError):  # The answer stands, even with no time left to correct it.
                 within = narrow(view.everything()).documents if terms or filters else None
-                spellings = _spellings(searcher, typed, within)
+                spellings = _spellings(searcher, typed.query, within)
         if spellings and (suggestion := respelt(text, spellings)) != text:
             result["suggestion"] = suggestion
     return result
 
 
-def parsed(schema: fields.Schema, text: str) -> query.Query:
+def parsed(schema: fields.Schema, text: str) -> Parsed:
     if text.strip() in ("", "*"):  # As a wildcard, a star would read every posting.
-        return query.Every()
-    return QueryParser(tagged_fields(schema), schema, lenient=True).parse(text)
+        return Parsed(query.Every(), [], set())
+    return QueryParser(tagged_fields(schema), schema, lenient=True).read(text)
 
 
-def answer(searcher: searching.Searcher, q: query.Query, text: str) -> Relaxed:
-    schema = searcher.schema
+def answer(searcher: searching.Searcher, typed: Parsed) -> Relaxed:
+    schema, q = searcher.schema, typed.query
     asked = with_file_names(q, tagged_fields(schema)) if FILE_NAME in schema else q
     exact = Relaxed("", q, evaluate(asked, searcher), {})
-    return exact if len(exact.matches.documents) else relax(q, text, searcher) or exact
+    return exact if len(exact.matches.documents) else relax(q, typed.operators, searcher) or exact
 
 
 def _spellings(

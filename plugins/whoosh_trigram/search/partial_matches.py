@@ -13,7 +13,6 @@ from trigram_index.base.types import Int32s
 from trigram_index.engine.bm25 import idf
 from trigram_index.engine.matches import Join, Matches
 from trigram_index.engine.term_sets import TermSet
-from whoosh_trigram.parser.typed import operators_in
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.evaluator import evaluate
 from whoosh_trigram.query.expansion import Expander, Word
@@ -113,9 +112,9 @@ class SomeWords(ArrayQuery):
         return matches.boosted(weight), weight
 
 
-def relax(q: query.Query, text: str, searcher: searching.Searcher) -> Relaxed | None:
-    """The first way of loosening a query that finds anything. `text` is what it was parsed from."""
-    operators, fields = operators_in(text), tuple(tagged_fields(searcher.schema))
+def relax(q: query.Query, operators: set[str], searcher: searching.Searcher) -> Relaxed | None:
+    """The first way of loosening a query that finds anything. `operators` were typed in it."""
+    fields = tuple(tagged_fields(searcher.schema))
     if operators - {"OR"}:
         return None
 

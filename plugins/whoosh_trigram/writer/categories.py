@@ -24,7 +24,7 @@ def set_categories(
     corrections: Mapping[int, LabelList | None],
     confidences: Mapping[int, float],
 ) -> None:
-    """Set the job's category, the correction or the confidence, by document. None removes one."""
+    """Set the reclassified category, correction or confidence, by document. None removes one."""
     names = tag_fields(view.schema)
     languages, origins = (view.snapshot.labels(name) for name in (names.language, ORIGIN))
 
