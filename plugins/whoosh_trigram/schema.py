@@ -286,8 +286,7 @@ class TaggedText(_WordField):
         """A word as the field holds it, so that ``Term("body", "Café")`` finds it."""
         from whoosh_trigram.analysis.chain import fold_word
 
-        text = value.decode(errors="surrogateescape") if isinstance(value, bytes) else value
-        return fold_word(text).encode(errors="surrogateescape")
+        return value if isinstance(value, bytes) else fold_word(value).encode()
 
     def to_column_value(self, value: str) -> bytes:
         return bytes(super().to_bytes(value))

@@ -86,11 +86,11 @@ def test_a_maildirs_folders_are_not_hidden(files):
 
 
 def test_the_release_s_exclusions_and_options_still_hold(tmp_path):
-    from whoosh_trigram.collection.ledger import _upgraded
+    from whoosh_trigram.migrations.ledgers import upgraded_ledger
 
     given = {"exclude": ["*.key"], "encoding": "cp1251", "include": [], "text_column": None}
     old = {"options": {"/d": given, "": {"text_column": "msg"}}, "stamps": {"/d/a": "3 4 5 ab 1"}}
-    new = _upgraded(old)
+    new = upgraded_ledger(old)
     assert new["options"] == {"/d": {"encoding": "cp1251"}}
     assert new["exclusions"] == {"/d": {"*.key": []}}
-    assert new["files"]["/d/a"][:3] == ("3 4 5", "", 1)
+    assert list(new["files"]["/d/a"][:3]) == ["3 4 5", "", 1]

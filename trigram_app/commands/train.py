@@ -24,9 +24,9 @@ from trigram_app.output import print_json, print_table, progress_bar, say
 )
 @click.option(
     "--method",
-    type=click.Choice(["default", "bayes", "profiles"]),
+    metavar="NAME",
     default="default",
-    help="bayes is Escobar-Acevedo et al.'s, and profiles is Wright's.",
+    help="default; bayes, which is Escobar-Acevedo et al.'s; or profiles, which is Wright's.",
 )
 @click.option(
     "--translate",

@@ -85,7 +85,7 @@ def _term(q: query.Term, view: View) -> Matches:
         return NOTHING
     field = view.schema[q.fieldname]
     try:
-        key = field.to_bytes(q.text)
+        [key] = _keys(q, view)
     except ValueError:  # Such as a word in a numeric field.
         return NOTHING
     if not field.scorable:
@@ -115,7 +115,9 @@ def _keys(q: query.Term | query.MultiTerm, view: View) -> Iterator[bytes]:
     if q.fieldname not in schema:
         return
     if isinstance(q, query.Term):
-        yield schema[q.fieldname].to_bytes(q.text)
+        # A word from `matched_terms` is bytes, and has its accents.
+        spelt = isinstance(q.text, bytes) and isinstance(schema[q.fieldname], TaggedText)
+        yield schema[q.fieldname].to_bytes(q.text.decode(errors="replace") if spelt else q.text)
         return
     if isinstance(schema[q.fieldname], TaggedText) and type(q) in (query.Wildcard, query.FuzzyTerm):
         q = copy.copy(q)
