@@ -18,7 +18,7 @@ from trigram_index.base.types import StrPath
 from whoosh_trigram.checksums import check
 from whoosh_trigram.codec.storage import commit_contents, remove_leftovers, storage_of
 from whoosh_trigram.index import DEFAULT_NAME, OWN_FILES, LockedError, open_dir
-from whoosh_trigram.settings import copy_names, remove_unused_copies
+from whoosh_trigram.settings import container_names, copy_names, remove_unused_copies
 
 _LOCK = f"{DEFAULT_NAME}_WRITELOCK"
 
@@ -64,7 +64,7 @@ def _latest_commit(folder: StrPath) -> Iterator[tuple[TOC, dict[str, StructFile]
     ix = open_dir(folder, readonly=True)
     while True:
         contents = ix._read_toc()
-        names = copy_names(contents.schema)
+        names = copy_names(contents.schema) + container_names(contents.schema)
         for segment in contents.segments:
             ours = getattr(segment, "files", None)
             names += ours.values() if ours else segment.list_files(ix.storage)

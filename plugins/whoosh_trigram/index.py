@@ -29,6 +29,7 @@ from whoosh_trigram.schema import override_fields, with_tag_fields
 from whoosh_trigram.settings import (
     OPTIONS,
     Recipe,
+    is_cross_language,
     options_in_analyzers,
     remove_unused_copies,
     settings_of,
@@ -111,7 +112,12 @@ class TaggedIndex(index.FileIndex):
                     leaves = self._renewals.leaves(
                         self.storage, schema, contents.segments, generation
                     )
-                    return joined_reader(leaves, schema, generation)
+                    reader = joined_reader(leaves, schema, generation)
+                    if is_cross_language(schema):
+                        from whoosh_trigram.cross_language.vocabulary import Vocabulary
+
+                        reader.trigram_vocabulary = Vocabulary.of(self.storage, schema)
+                    return reader
                 except FileNotFoundError:  # A commit may have just merged it away.
                     if self.latest_generation() == generation:
                         raise

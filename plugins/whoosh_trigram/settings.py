@@ -3,6 +3,9 @@
 The options are a plain dict in the schema, so they change in the same commit as the documents. A
 copy is a file named by its content, such as ``trigram-MAIN-rules-9f2c61d0b7a4e385``, which the
 options name. It is written before that commit and removed after the last one that names it.
+
+An index that searches across languages also has, under `CROSS_LANGUAGE`, the name of its "encoder"
+file and those of its vocabulary's "parts". These are containers, which check their own pages.
 """
 
 import hashlib
@@ -41,6 +44,7 @@ OPTIONS: dict[str, Any] = {
     "min_confidence": 0.0,
     "fallback": UNDETERMINED,
 }
+CROSS_LANGUAGE = "cross_language"
 _COPIED = ("rules", "model", "table", "identifier")
 _CATEGORY_OPTIONS = "rules", "model", "min_category_confidence"
 _IDENTIFIER_OPTIONS = {name: OPTIONS[name] for name in OPTIONS if name not in _CATEGORY_OPTIONS}
@@ -207,8 +211,16 @@ def options_in_analyzers(schema: fields.Schema) -> list[tuple[str, Any]]:
     return options
 
 
+def is_cross_language(schema: fields.Schema) -> bool:
+    return CROSS_LANGUAGE in getattr(schema, "settings", ())
+
+
+def file_name(indexname: str, kind: str, digest: str) -> str:
+    return f"{_COPY_PREFIX}{indexname}-{kind}-{digest}"
+
+
 def copy_name(indexname: str, kind: str, data: bytes) -> str:
-    return f"{_COPY_PREFIX}{indexname}-{kind}-{_digest(data)}"
+    return file_name(indexname, kind, _digest(data))
 
 
 def write_copy(storage: Storage, name: str, data: bytes) -> None:
@@ -235,8 +247,13 @@ def copy_names(schema: fields.Schema) -> list[str]:
     return [name for name in names if name.startswith(_COPY_PREFIX)]
 
 
+def container_names(schema: fields.Schema) -> list[str]:
+    setting = settings_of(schema).get(CROSS_LANGUAGE)
+    return [setting["encoder"], *setting["parts"]] if setting else []
+
+
 def remove_unused_copies(storage: Storage, indexname: str, schema: fields.Schema) -> None:
-    used = copy_names(schema)
+    used = copy_names(schema) + container_names(schema)
     for name in list(storage.list()):
         if name.rsplit("-", 2)[0] == f"{_COPY_PREFIX}{indexname}" and name not in used:
             with suppress(OSError):
