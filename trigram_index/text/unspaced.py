@@ -58,6 +58,12 @@ _CONJUGATIONS = (
 )
 _AFTER_BARE_STEM = "るたてまなよられ"  # as in 見る, 見た and 見ます
 
+_FUNCTION_WORD = re.compile(
+    f"{_QUESTION_WORDS.pattern}|{_PARTICLE}|{_ENDING}|[ぁ-ゟ]{{1,2}}"
+    "|[的了是在和与與及或被把将將也都而之其这這那个個些有为為于於从從对對由所]"
+    "|ของ|และ|หรือ|ที่|ซึ่ง|ใน|เป็น|ได้|มี|จะ|ว่า|กับ|จาก|โดย|ให้|คือ|นี้|นั้น|ก็"
+)
+
 _KOREAN_ENDING = re.compile(
     "(.+?)(들?(?:(?:에서|에게|한테|께서|으로|부터|까지|처럼|보다|[에로와과])[는도의만서]?"
     "|[은는이가을를의도만])|들|입니다|이다|[하되](?:다|는|고|기|면|여|세요|었다|었습니다)"
@@ -162,3 +168,8 @@ def _korean_needs(text: str, attached: bool) -> Iterator[Need]:
     elif len(stem) == 1 and ending not in ("을", "를", "은", "는", "에", "에서", "에게", "으로"):
         stem = text  # The last letter of 회의 or 지도 only looks like a particle.
     yield from _covering(stem, _SCRIPTS["hangul"].piece)
+
+
+def is_function_word(word: str) -> bool:
+    """Whether a word is a particle, an ending or a question word, and so has no translation."""
+    return bool(_FUNCTION_WORD.fullmatch(word))

@@ -1,0 +1,52 @@
+"""Words in scripts whose spaces don't mark them, so that words are translated and not syllables.
+
+ICU's dictionaries cut Chinese, Japanese, Thai and their like. They leave many compounds in pieces,
+and Vietnamese puts a space after each syllable. So neighbours are also offered in pairs, and a
+query's nearest word decides which of those are real.
+"""
+
+from itertools import pairwise
+
+from trigram_index.base.errors import missing_extra
+from trigram_index.text.alphabet import is_unspaced
+from trigram_index.text.stop_words import stop_words
+from trigram_index.text.unspaced import is_function_word
+
+# By language, the most letters in a pair that may be one word.
+_LONGEST_PAIR = {"zh": 3, "ja": 3, "ko": 0, "th": 10, "lo": 10, "km": 10, "my": 10, "vi": 16}
+_LONGEST_WORD = 32
+
+
+def is_segmented(language: str) -> bool:
+    return language in _LONGEST_PAIR
+
+
+def cut(run: str) -> list[str]:
+    """A run of unspaced letters, or of syllables with spaces, in its shortest words."""
+    if not is_unspaced(run[0]):
+        return run.split()
+    with missing_extra("vectors"):
+        from icu4py.breakers import WordBreaker
+
+    return [word for word in WordBreaker(run, "und") if word.strip()]
+
+
+def words_in(language: str, run: str) -> list[str]:
+    """All that may be a content word in a run."""
+    stopped, gap = stop_words(language), "" if not run or is_unspaced(run[0]) else " "
+    words = ["" if is_function_word(word) else word for word in (cut(run) if run else ())]
+    pairs = (
+        first + gap + second
+        for first, second in pairwise(words)
+        if first and second and not (first in stopped and second in stopped)
+    )
+    longest = _LONGEST_PAIR.get(language, 0)
+    found = [*words, *(pair for pair in pairs if len(pair) <= longest)]
+    return [word for word in found if word not in stopped and is_worth_a_vector(word)]
+
+
+def is_worth_a_vector(word: str) -> bool:
+    """A number, a code or a lone letter of an alphabet has no translation."""
+    if not word or len(word) > _LONGEST_WORD or any(map(str.isdigit, word)):
+        return False
+    return len(word) > 1 or (is_unspaced(word) and word >= "\u3400")
