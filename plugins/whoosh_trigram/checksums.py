@@ -18,6 +18,6 @@ def check(folder: StrPath) -> int:
                 container.check()
         for name in copy_names(searcher.schema):
             read_copy(ix.storage, name)
-        if vocabulary := getattr(searcher.reader(), "trigram_vocabulary", None):
+        if vocabulary := view_of(searcher).vocabulary:
             vocabulary.check()
         return int(searcher.doc_count())

@@ -183,6 +183,7 @@ def create_in(
     min_confidence: float = 0.0,
     fallback: str = UNDETERMINED,
     min_category_confidence: float | None = None,
+    cross_language: bool | StrPath = False,
 ) -> TaggedIndex:
     """Make an empty index. As Whoosh's does, it will `replace` one that is there.
 
@@ -195,6 +196,9 @@ def create_in(
     identified, as for `trigram_index.make_identifier`. The index keeps its own copy of them all.
     With a model it also has the field `category_confidence`; `min_category_confidence` is as for
     `Tagger`.
+
+    With `cross_language`, a query in one language finds documents in all. It is True, or a model's
+    folder or name, and needs the `vectors` extra. The index keeps a copy of the model.
     """
     options = given(
         rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
@@ -208,6 +212,11 @@ def create_in(
         before, recipe = recipe.options[option], recipe.changed(name, {option: value})
         if before not in (OPTIONS[option], recipe.options[option]):
             raise TrigramError(f"an index has one setting for {option}, and was given two")
+    encoder = None
+    if cross_language:
+        from whoosh_trigram.cross_language.updater import load_encoder, use_encoder
+
+        encoder = load_encoder(cross_language)
     storage = storage_of(folder).create()
     lock = storage.lock(f"{name}_WRITELOCK")
     if not lock.acquire(blocking=False):
@@ -216,6 +225,8 @@ def create_in(
         if not replace and index.TOC._latest_generation(storage, name) >= 0:
             raise LockedError(f"{storage.folder}: another writer has just made an index here")
         recipe.save(storage, schema)
+        if encoder is not None:
+            use_encoder(storage, name, schema, encoder)
         generation = index.TOC._latest_generation(storage, name) + 1
         commit_contents(storage, name, index.TOC(schema, [], generation))
         remove_unused_copies(storage, name, remove_leftovers(storage, name).schema)
@@ -229,11 +240,14 @@ def open_dir(
     indexname: str | None = None,
     readonly: bool = False,
     schema: fields.Schema | None = None,
+    *,
+    cross_language: bool | StrPath | None = None,
 ) -> TaggedIndex:
     """Open the tagged index in a folder, or in a `RamStorage`.
 
     The fields of a `schema` are used in place of the index's, or beside them, and the next commit
-    saves them. The index's tags, settings and other fields stay.
+    saves them. The index's tags, settings and other fields stay. A `cross_language` that differs
+    from the index's, as for `create_in`, is committed at once.
 
     It raises `NoIndexError` if there is none, and `FormatError` if it is damaged or has no tags.
     """
@@ -246,6 +260,13 @@ def open_dir(
         ix._overrides = copy.deepcopy(fields.ensure_schema(schema))
         merged = ix.schema  # It raises if they don't fit.
         _check_options(ix, merged, options_in_analyzers(ix._overrides))
+    if cross_language is not None and cross_language is not is_cross_language(ix.schema):
+        if readonly:
+            raise TrigramError(f"{ix.storage.folder}: cross_language can't be set with readonly")
+        with ix.writer() as writer:
+            if writer.set_cross_language(cross_language):
+                writer.commit(merge=False)
+            writer.cancel()
     return ix
 
 

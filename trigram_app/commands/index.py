@@ -26,6 +26,11 @@ from trigram_app.output import bridge_lines, print_json, print_table, progress_b
     help="Also drop what the index has from these sources but this run doesn't read.",
 )
 @click.option("--refresh", is_flag=True, help="Also update every source that the index has.")
+@click.option(
+    "--cross-language/--no-cross-language",
+    default=None,
+    help="Let a search in one language find documents in all. It needs the vectors extra.",
+)
 @options.workers
 @options.wait
 @options.as_json
@@ -46,6 +51,8 @@ def index(
     for name in ("stop_words", "extra_stop_words"):
         if given[name] is not None:
             chosen[name] = ti.load_stop_words(given[name]) if given[name] else None
+    if given["cross_language"] is not None:
+        chosen["cross_language"] = given["cross_language"]
     if not (sources or chosen or refresh):
         raise click.UsageError("Give a SOURCE to index, or --refresh.")
     with options.Skips(given["strict"]) as skips:
@@ -72,6 +79,8 @@ def index(
             )
             return
         say(", ".join(f"{n} {name}" for name, n in counts.items() if n or name == "added"))
+        if given["cross_language"] is not None:
+            say(f"Search across languages is {'on' if given['cross_language'] else 'off'}")
         for line in [*bridge_lines(bridges), *uncategorised_lines(bridges, bare)]:
             say(line)
 

@@ -40,6 +40,8 @@ def info(folder: str, as_json: bool) -> None:
     }
     for name, value in lines.items():
         say(f"{name:<12} {value or 'none'}")
+    if facts["cross_language"]:
+        _print_bridges(**facts["cross_language"])
     say()
     rows = [
         [
@@ -93,6 +95,14 @@ def backup(destination: str, folder: str) -> None:
 def restore(source: str, folder: str, timeout: float) -> None:
     """Replace an index with the backup in DIR, even while it is served."""
     say(f"{wt.restore(folder, source, timeout=timeout):,} documents in {folder}")
+
+
+def _print_bridges(model: str, revision: str, words: int, languages: Mapping[str, str]) -> None:
+    say()
+    at = f" at {revision}" if revision else ""
+    say(f"It searches across languages, with {words:,} words and {model}{at}")
+    for bridge in sorted(set(languages.values())):
+        say(f"  by {bridge}: {_listed([code for code in languages if languages[code] == bridge])}")
 
 
 def _listed(names: Sequence[str]) -> str:

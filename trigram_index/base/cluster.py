@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from typing import Any
 
 from trigram_index.base.errors import TrigramError, missing_extra
 
@@ -33,3 +34,12 @@ def dask_executor(address: str) -> Iterator[Executor]:
         executor = client.get_executor(pure=False)
         executor._max_workers = sum(client.nthreads().values())  # As the standard ones have.
         yield executor
+
+
+def is_cluster(executor: Executor) -> bool:
+    return hasattr(getattr(executor, "_client", None), "scatter")
+
+
+def scattered(cluster: Any, data: bytes) -> object:
+    """Send data to each worker once. They keep it while the handle that this returns lives."""
+    return cluster._client.scatter([data], broadcast=True, hash=False)[0]

@@ -90,19 +90,24 @@ def _follow_parent() -> None:
 
 
 class Pipeline(Generic[Task, Result]):
-    """Runs tasks, here if there is no executor, and hands back their results in order."""
+    """Runs tasks, here if there is no executor, and hands back their results in order.
 
-    def __init__(self, function: Callable[[Task], Result], executor: Executor | None) -> None:
-        self._function, self._executor = function, executor
+    The `shared` arguments follow each task. Dask puts what was `scattered` in its handle's place.
+    """
+
+    def __init__(
+        self, function: Callable[..., Result], executor: Executor | None, *shared: object
+    ) -> None:
+        self._function, self._executor, self._shared = function, executor, shared
         self._running: deque[tuple[Task, Future[Result]]] = deque()
         self._depth = getattr(executor, "_max_workers", 4 * cores()) + 1
 
     def put(self, task: Task) -> list[tuple[Task, Result]]:
         """Start a task, and return the earlier ones that are done or have to be waited for."""
         if self._executor is None:
-            return [(task, self._function(task))]
+            return [(task, self._function(task, *self._shared))]
         call = partial(self._function, task)  # Dask would walk through an argument's every item.
-        self._running.append((task, self._guarded(self._executor.submit, call)))
+        self._running.append((task, self._guarded(self._executor.submit, call, *self._shared)))
         return list(self._take(self._depth))
 
     def finish(self) -> Iterator[tuple[Task, Result]]:
@@ -130,9 +135,12 @@ class Pipeline(Generic[Task, Result]):
 
 
 def ordered_map(
-    function: Callable[[Task], Result], tasks: Iterable[Task], executor: Executor | None
+    function: Callable[..., Result],
+    tasks: Iterable[Task],
+    executor: Executor | None,
+    *shared: object,
 ) -> Iterator[tuple[Task, Result]]:
-    pipeline = Pipeline(function, executor)
+    pipeline = Pipeline[Task, Result](function, executor, *shared)
     try:
         for task in tasks:
             yield from pipeline.put(task)

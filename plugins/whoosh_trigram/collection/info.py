@@ -22,7 +22,9 @@ def info(folder: StrPath) -> dict[str, Any]:
 
     The keys are `documents`, `corrections`, `bytes`, `segments`, `fields`, `languages` and
     `categories` (counts, largest first), `model`, `rules`, `options` (those that aren't at their
-    default), `sources` and `removed`. A document counts for the innermost source that it lies in.
+    default), `sources`, `removed` and `cross_language`. A document counts for the innermost source
+    that it lies in. `cross_language` is None, or has the `model`, its `revision`, the number of
+    `words` with vectors, and how each of the `languages` is bridged.
     """
     ix = open_dir(folder, readonly=True)
     with ix.searcher() as searcher:
@@ -48,6 +50,7 @@ def info(folder: StrPath) -> dict[str, Any]:
             else None,
             "rules": list(tagger.rules.names) if tagger and tagger.rules else [],
             "options": _options(recipe, view),
+            "cross_language": _cross_language(view),
             **(_sources(ix, view) if DIGEST in view.schema else {"sources": [], "removed": []}),
         }
 
@@ -67,6 +70,20 @@ def _counts(view: View, field: str) -> dict[str, int]:
     counts = view.snapshot.labels(field).counts(live)
     named = [(name, count) for name, count in counts.items() if name is not None]
     return dict(sorted(named, key=lambda pair: (-pair[1], pair[0])))
+
+
+def _cross_language(view: View) -> dict[str, object] | None:
+    if (vocabulary := view.vocabulary) is None:
+        return None
+    from trigram_index.embeddings.word_space import bridge
+
+    encoder, languages = vocabulary.encoder, _counts(view, view.tag_fields.language)
+    return {
+        "model": encoder.name,
+        "revision": encoder.revision,
+        "words": sum(block.words.size for block in vocabulary.blocks),
+        "languages": {code: bridge(encoder, code) for code in languages},
+    }
 
 
 def _options(recipe: Recipe, view: View) -> dict[str, object]:

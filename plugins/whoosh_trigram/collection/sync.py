@@ -69,6 +69,7 @@ def index_sources(
     executor: Executor | None = None,
     timeout: float = 0.0,
     progress: Progress | None = None,
+    cross_language: bool | StrPath | None = None,
     **options: Unpack[IndexOptions],
 ) -> Summary:
     """Add the sources' new files to the index in a folder, replace changed ones, drop deleted ones.
@@ -78,6 +79,7 @@ def index_sources(
     record raises `ReadError` and changes nothing, unless it goes to `on_error`. `jobs=None` uses
     every core if there is much to read. The `options`, such as `rules`, are those of `create_in`,
     `TaggedText` and `ReadOptions`; one that is left out keeps the value that the index has.
+    So does `cross_language`, which needs no sources. `progress` starts again for word vectors.
     """
     if unknown := options.keys() - IndexOptions.__optional_keys__:
         raise TypeError(f"index_sources() got an unexpected keyword argument {min(unknown)!r}")
@@ -97,12 +99,19 @@ def index_sources(
             for source in paths:
                 check_exists(source)
             ix = stack.enter_context(new_index(folder, documents.new_schema(), **tagging))
-        if documents.DIGEST not in ix.schema:
+        is_from_files = documents.DIGEST in ix.schema
+        if not is_from_files and (cross_language is None or paths or given or refresh or prune):
             raise TrigramError(
                 f"{folder}: this index has a schema of its own, and wasn't made from files"
             )
         writer = ix.writer(timeout=timeout)
         stack.callback(writer.cancel)
+        switched = cross_language is not None and writer.set_cross_language(cross_language)
+        if not is_from_files:
+            writer.use_executor(executor, jobs, progress)
+            if switched or writer.vocabulary_is_behind(purge=False):
+                writer.commit(merge=False)
+            return Summary()
         retag = writer.configure(**tagging)
         for name in tagged_fields(writer.schema):
             retag |= writer.schema[name].change_stop_words(**lists)
@@ -113,7 +122,8 @@ def index_sources(
             ledger.files |= {path: one._replace(reading="") for path, one in ledger.files.items()}
         plan = Planner(ledger, catalogue, paths, resolved(folder), prune, refresh).plan(reading)
         workers = stack.enter_context(executor_for(jobs, executor, text_bytes(plan.read)))
-        writer.use_executor(workers)
-        if apply_plan(plan, ledger, changes, on_error or raise_error, workers, progress):
+        writer.use_executor(workers, jobs, progress)
+        changed = apply_plan(plan, ledger, changes, on_error or raise_error, workers, progress)
+        if changed or switched or writer.vocabulary_is_behind(prune):
             writer.commit(purge=prune)
         return changes.summary

@@ -4,9 +4,9 @@ import os
 import secrets
 from collections.abc import Hashable
 
-from trigram_index.embeddings.encoder import Encoder
 from whoosh.filedb.filestore import FileStorage, Storage
 
+from trigram_index.embeddings.encoder import Encoder
 from trigram_index.engine.container import Buffer
 from whoosh_trigram.codec.storage import map_file
 from whoosh_trigram.settings import file_name

@@ -14,11 +14,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from trigram_index.embeddings.encoder import Encoder
 from whoosh import fields
 from whoosh.filedb.filestore import Storage
 
 from trigram_index.base.types import Int8s
+from trigram_index.embeddings.encoder import Encoder
 from trigram_index.engine.container import Container, ContainerWriter
 from trigram_index.engine.strings import NEWLINE, Strings
 from whoosh_trigram.codec.storage import map_file

@@ -119,13 +119,15 @@ class View:
     @cached_property
     def vocabulary(self) -> "Vocabulary | None":
         """The words' vectors at this commit, if the index searches across languages."""
-        if not is_cross_language(self.schema) or not self.size:
+        if not is_cross_language(self.schema):
             return None
         from whoosh_trigram.cross_language.vocabulary import Vocabulary
 
         # Only `TaggedIndex.reader` maps the files as it opens, and stock Whoosh's has not.
         mapped: Vocabulary | None = getattr(self.reader, "trigram_vocabulary", None)
-        return mapped or Vocabulary.of(self.reader.leaf_readers()[0][0].storage(), self.schema)
+        if mapped or not self.size:
+            return mapped
+        return Vocabulary.of(self.reader.leaf_readers()[0][0].storage(), self.schema)
 
     def terms(self, field: str, key: bytes) -> TermSet:
         """A term as Whoosh has it. In a tagged field, that is a folded word."""
