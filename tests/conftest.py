@@ -1,11 +1,14 @@
+import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 import trigram_index as ti
+import whoosh_trigram as wt
 from folders import index, write
-from support import SAMPLES, labelled_samples
+from support import SAMPLES, hub_failure, labelled_samples
 
 settings.register_profile(
     "seeded",
@@ -39,3 +42,21 @@ def files(tmp_path, monkeypatch):
     write({f"docs/{name}": f"The houses of {name}" for name in ("a.txt", "b.txt", "sub/c.html")})
     assert index("docs") == {"added": 3}
     return Path("docs")
+
+
+@pytest.fixture(scope="session")
+def cross_index(tmp_path_factory):
+    """The folder of the sample mail's index, with search across languages. Only read it."""
+    if hub_failure():
+        pytest.skip(hub_failure())
+    folder = tmp_path_factory.mktemp("cross") / "ix"
+    wt.index_sources(folder, SAMPLES / "mail", cross_language=True)
+    return folder
+
+
+@pytest.fixture
+def cross_copy(cross_index, tmp_path, monkeypatch):
+    """A copy to write to, as ``ix`` in the working directory. No file is changed in place."""
+    monkeypatch.chdir(tmp_path)
+    ignore = shutil.ignore_patterns("*WRITELOCK")
+    return shutil.copytree(cross_index, tmp_path / "ix", copy_function=os.link, ignore=ignore)

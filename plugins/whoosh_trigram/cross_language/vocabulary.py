@@ -59,7 +59,8 @@ class Part:
         return cls(storage, name)
 
     def words(self, language: str) -> Strings:
-        data = self.container.array(self.languages[language]["words"])
+        # Kernels are compiled for writable strings. Unlike the rows, the words are small to copy.
+        data = self.container.array(self.languages[language]["words"]).copy()
         ends = np.flatnonzero(data == NEWLINE)
         return Strings(data, np.append(0, ends[:-1] + 1), ends)
 
