@@ -21,6 +21,7 @@ NAMES = [
     "page",
     "haystack",
     "questions",
+    "cross_language",
     "cross_language_cost",
     "readers",
     "identity",

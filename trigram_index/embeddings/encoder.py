@@ -1,7 +1,7 @@
 """The pretrained multilingual encoder, as one file that needs neither the hub nor PyTorch.
 
-The file is an engine `Container`, so opening it reads next to nothing. Its directory has the model's
-`name`, `revision` and `languages`, a `digest` of the rest, and these `parts`:
+The file is an engine `Container`, so opening it reads next to nothing. Its directory has the
+model's `name`, `revision` and `languages`, a `digest` of the rest, and these `parts`:
 
     model.bin, config.json, vocabulary.json    the transformer, for CTranslate2
     keys, ids, log_probabilities               the `Tokenizer`
@@ -48,7 +48,8 @@ class Encoder:
 
     @classmethod
     def pretrained(cls, source: StrPath = DEFAULT_MODEL) -> "Encoder":
-        """A model from a folder or the hub. It is converted once, and kept beside the hub's cache."""
+        """A model from a folder or the hub. It is converted once, and kept beside the hub's
+        cache."""
         with missing_extra("vectors"):
             import anyascii  # noqa: F401
             import ctranslate2  # noqa: F401

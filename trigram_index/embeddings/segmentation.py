@@ -31,18 +31,22 @@ def cut(run: str) -> list[str]:
     return [word for word in WordBreaker(run, "und") if word.strip()]
 
 
+def joined(first: str, second: str) -> str:
+    return first + ("" if is_unspaced(first[0]) else " ") + second
+
+
+def pair_of(language: str, first: str, second: str) -> str:
+    """Two neighbours as one word, or nothing if they can't be one."""
+    pair = joined(first, second) if first and second else ""
+    return pair if len(pair) <= _LONGEST_PAIR.get(language, 0) else ""
+
+
 def words_in(language: str, run: str) -> list[str]:
     """All that may be a content word in a run."""
-    stopped, gap = stop_words(language), "" if not run or is_unspaced(run[0]) else " "
+    stopped = stop_words(language)
     words = ["" if is_function_word(word) else word for word in (cut(run) if run else ())]
-    pairs = (
-        first + gap + second
-        for first, second in pairwise(words)
-        if first and second and not (first in stopped and second in stopped)
-    )
-    longest = _LONGEST_PAIR.get(language, 0)
-    found = [*words, *(pair for pair in pairs if len(pair) <= longest)]
-    return [word for word in found if word not in stopped and is_worth_a_vector(word)]
+    pairs = (pair_of(language, *two) for two in pairwise(words) if not stopped.issuperset(two))
+    return [word for word in (*words, *pairs) if word not in stopped and is_worth_a_vector(word)]
 
 
 def is_worth_a_vector(word: str) -> bool:

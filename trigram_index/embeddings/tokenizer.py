@@ -7,6 +7,7 @@ search can't wait for. A piece is known here by the hash of its code points.
 import re
 import unicodedata
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -31,8 +32,8 @@ class Pieces(NamedTuple):
     starts: Int64s  # of each text, then where the last ends
 
     def lists(self) -> list[list[int]]:
-        ids, starts = self.ids.tolist(), self.starts.tolist()
-        return [ids[start:end] for start, end in zip(starts, starts[1:], strict=False)]
+        ids = self.ids.tolist()
+        return [ids[start:end] for start, end in pairwise(self.starts.tolist())]
 
 
 class Tokenizer(NamedTuple):

@@ -10,8 +10,8 @@ A word is saved as a row of bytes:
       1   its hubness: its cosine with the nearest of a reference language's common words
       3   a hash of its `sound`, by which a name is found in another script
 
-Nearest words are ranked by cosine less half the hubness, as in CSLS (Conneau et al., 2018), so that a
-word which is near everything, or nearer to another word, loses.
+Nearest words are ranked by cosine less half the hubness, as in CSLS (Conneau et al., 2018), so that
+a word which is near everything, or nearer to another word, loses.
 """
 
 import re
@@ -42,7 +42,7 @@ _SAMPLED_WORDS, _REFERENCE_WORDS = 300, 6000
 _REFERENCES = "en", "es"  # The second is for the first one's own words.
 _WORDS_AT_ONCE = 2048
 # The static vectors cover a language whose common words take at most so many pieces.
-_MOST_MEAN_PIECES = 2.6
+_MOST_MEAN_PIECES = 2.0
 _SOUNDS = str.maketrans("cqwzjgbd", "kkvsskpt", "aeiouyh'`")
 # A word that sounds like the one asked for joins the nearest as if it were so much nearer.
 _SOUND_LEAD = 0.5

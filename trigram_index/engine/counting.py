@@ -4,6 +4,7 @@ Each posting sets its document's bit in a bitmap. Counting the bits before a doc
 its place in the sorted result, so the terms' postings are never merged.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +37,19 @@ class Counts(NamedTuple):
     frequencies: Float64s  # weighted by the terms' weights
     qualities: Float32s  # the highest weight among each one's terms; empty if all are 1
     total: int  # how many live documents have the terms, whether they are listed or not
+
+
+def pooled(parts: Sequence[tuple[Counts, float]]) -> Counts:
+    """Several whole `Counts`, each with a weight, as those of one term."""
+    documents, places = np.unique(np.concatenate([one.documents for one, _ in parts]), False, True)
+    frequencies = np.concatenate([weight * one.frequencies for one, weight in parts])
+    weights = (
+        w * (one.qualities if len(one.qualities) else np.ones(one.total)) for one, w in parts
+    )
+    qualities = np.zeros(len(documents), np.float32)
+    np.maximum.at(qualities, places, np.concatenate(list(weights), dtype=np.float32))
+    sums = np.bincount(places, frequencies, len(documents)).astype(np.float64)
+    return Counts(documents, sums, qualities, len(documents))
 
 
 class TermCounter:

@@ -1,13 +1,12 @@
 """From a query's tree to query objects."""
 
-import copy
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, reduce
 from typing import Any
 
 from whoosh import fields, qparser, query
-from whoosh.query.compound import BinaryQuery
 
 from trigram_index.base.errors import LimitError, QueryError, TrigramError
 from trigram_index.base.language_codes import language_codes
@@ -17,11 +16,12 @@ from trigram_index.text.stop_words import stop_word_languages
 from trigram_index.text.unspaced import needs
 from whoosh_trigram.parser.syntax import LEAVES, Node
 from whoosh_trigram.parser.tokens import TokenReader
-from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.base import ArrayQuery, mapped
 from whoosh_trigram.query.conditions import condition, condition_fields, range_condition
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Near, Phrase
+from whoosh_trigram.query.translation import Translating
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.schema import Labels, TaggedText, tag_fields
@@ -31,6 +31,7 @@ MOST_EDITS = 3
 _NO_MATCH = query.ConstantScoreQuery(query.NullQuery)
 _BINARY = {"ANDNOT": query.AndNot, "ANDMAYBE": query.AndMaybe, "REQUIRE": query.Require}
 _EXPANDING = query.FuzzyTerm, query.PatternQuery
+_HYPHENATED = re.compile(r"\W*([^\W\d_]+(?:-[^\W\d_]+)+)\W*")
 _QUESTION_MARKS = str.maketrans("՞؟፧", "???")
 
 
@@ -100,7 +101,7 @@ class Builder:
             defaults = tuple(self._names.split(self._parser.fieldname)[0])
             if isinstance(leaf, ArrayQuery) and leaf.fields == defaults:
                 leaf.weights = tuple(boosts.get(name, 1.0) for name in defaults)
-        return q
+        return Translating(q) if self._parser.cross_language and q is not query.NullQuery else q
 
     def _leaf_or_text(self, node: Node) -> query.Query:
         try:
@@ -119,7 +120,8 @@ class Builder:
         field, text, boost = node.field or self._parser.fieldname, node.text, node.boost
         match node.kind:
             case "word":
-                return self.term(field, text, self._parser.termclass, boost, (node.start, node.end))
+                span, kind = (node.start, node.end), self._parser.termclass
+                return self.term(field, text, kind, boost, span, named=bool(node.field))
             case "pattern":
                 prefix = text != "*" and text.find("*") == len(text) - 1 and "?" not in text
                 termclass = query.Prefix if prefix else query.Wildcard
@@ -145,7 +147,9 @@ class Builder:
         boost: float = 1.0,
         span: tuple[int, int] | None = None,
         removestops: bool = True,
+        named: bool = False,
     ) -> query.Query:
+        """It is `named` if its field was typed, even if that is the default one."""
         tagged, others = self._names.split(field)
         if termclass is not query.Term and tagged and issubclass(termclass, _EXPANDING):
             return self.pattern(field, text, termclass, boost)
@@ -154,6 +158,8 @@ class Builder:
             stray = not any(map(str.isalnum, text)) and self._text.strip() not in ("", text)
             if stray:  # A mark beside words is no keyword that documents must have.
                 return None
+        if self._parser.cross_language and field == self._parser.fieldname and not named:
+            _allow_translation(units, text)
         if self._lenient and text.startswith("+"):
             for unit in units:
                 if isinstance(unit, AllWords):
@@ -299,7 +305,7 @@ class Builder:
             normal = q.normalize()
             return _NO_MATCH if normal is query.NullQuery else normal
         if type(q) is not query.And:
-            return _mapped(q, lambda child: self._gathered(child, languages, True))
+            return mapped(q, lambda child: self._gathered(child, languages, True))
         groups: dict[tuple[str, ...], list[Word]] = {}
         company, children = False, []
         for child in q.subqueries:
@@ -348,7 +354,7 @@ def refusal(cause: object) -> TrigramError:
 
 def flattened(q: query.Query) -> query.Query:
     """Whoosh's `normalize` also does this, but it drops the words beside a ``field:*``."""
-    q = _mapped(q, flattened)
+    q = mapped(q, flattened)
     return _flat(q) if type(q) in (query.And, query.Or) else q
 
 
@@ -365,18 +371,19 @@ def _flat(q: query.Query) -> query.Query:
     return children[0] if children else query.NullQuery
 
 
-def _mapped(q: query.Query, function: Callable[[query.Query], query.Query]) -> query.Query:
-    """Whoosh's `apply` forgets an Or's scale and a DisjunctionMax's tiebreak."""
-    if not isinstance(q, query.CompoundQuery) or isinstance(q, BinaryQuery):
-        return q.apply(function)
-    mapped = copy.copy(q)
-    mapped.subqueries = list(map(function, q))
-    return mapped
-
-
 def _any_of(queries: Iterable[Any]) -> query.Query:
     given = [q for q in queries if q is not None]
     return query.Or(given) if len(given) > 1 else next(iter(given), None)
+
+
+def _allow_translation(units: Sequence[query.Query], text: str) -> None:
+    for unit in units:
+        if isinstance(unit, AllWords):
+            unit.words = tuple(word._replace(translatable=True) for word in unit.words)
+        elif isinstance(unit, Unspaced):
+            unit.translatable = True
+        elif isinstance(unit, AnyOf) and (word := _HYPHENATED.fullmatch(text)):
+            unit.translatable, unit.translatable_text = True, word[1].lower()
 
 
 def _with_its_words(q: query.Query) -> Iterator[query.Query]:

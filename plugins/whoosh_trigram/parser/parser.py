@@ -33,6 +33,9 @@ class QueryParser(qparser.QueryParser):
     A query that can't be parsed raises `QueryError`, unless the parser is `lenient`. That one reads
     a search box's text: a minus excludes, stray syntax is text, and only limits refuse. It also
     finds the parts of compounds, so programs that delete by query should not use it.
+
+    With `cross_language`, an index that has that setting also searches for the translations of
+    plain words that name no field.
     """
 
     fieldname: str
@@ -46,6 +49,7 @@ class QueryParser(qparser.QueryParser):
         *,
         schema: fields.Schema | None = _NOT_GIVEN,
         lenient: bool = False,
+        cross_language: bool = False,
         plugins: Sequence[qparser.Plugin] | None = None,
         termclass: type = query.Term,
         phraseclass: type = query.Phrase,
@@ -55,6 +59,7 @@ class QueryParser(qparser.QueryParser):
             raise TypeError("give the parser either an index or a schema")
         schema = getattr(ix, "schema", ix) if schema is _NOT_GIVEN else schema
         self.lenient, self.fieldboosts = lenient, dict(fieldboosts or {})
+        self.cross_language = cross_language
         self.languages = None if languages is None else language_codes(languages)
         self.field_names = FieldNames(schema)
         self.builder: Builder | None = None  # Only in the copy that runs Whoosh's pipeline.

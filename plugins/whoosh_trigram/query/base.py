@@ -4,9 +4,11 @@ import copy
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from whoosh import matching, query, reading, searching
+from whoosh.query.compound import BinaryQuery
 
 from trigram_index.base.types import Int32s
 from trigram_index.engine.forms import split_keys
@@ -21,6 +23,16 @@ Term = tuple[str, bytes]
 Scoped = tuple[TermSet, Int32s | None]
 
 
+class StandIn(NamedTuple):
+    """What a query marks for a translation, with the typed word that it stands for."""
+
+    typed: str
+    marked: TermSet | query.Query
+
+
+Marked = TermSet | query.Query | StandIn
+
+
 class ArrayQuery(query.Query):
     fields: tuple[str, ...]
     boost: float = 1.0
@@ -32,14 +44,16 @@ class ArrayQuery(query.Query):
     def matches(self, searcher: searching.Searcher) -> Matches:
         """In the whole index, before the query's own boost."""
 
-    def marked(self, view: View, field: str) -> Iterable[TermSet | query.Query]:
+    def marked(self, view: View, field: str) -> Iterable[Marked]:
         """What highlights show of it in one of its fields."""
         return ()
 
     def scoped_terms(self, view: View, field: str) -> Iterator[Scoped]:
         """The terms through which it matches in one of its fields."""
-        for part in self.marked(view, field):
-            if isinstance(part, TermSet):
+        for marked in self.marked(view, field):
+            if isinstance(
+                part := marked.marked if isinstance(marked, StandIn) else marked, TermSet
+            ):
                 yield part, None
                 continue
             for leaf in part.leaves():
@@ -66,7 +80,7 @@ class ArrayQuery(query.Query):
         """Whoosh's own queries, for its words in the default fields that aren't tagged."""
         for field in self.fields[:1]:
             for part in self.marked(view, field):
-                leaves = () if isinstance(part, TermSet) else part.leaves()
+                leaves = () if isinstance(part, TermSet | StandIn) else part.leaves()
                 yield from (leaf for leaf in leaves if not isinstance(leaf, ArrayQuery))
 
     def expanded_terms(self, ixreader: reading.IndexReader, phrases: bool = True) -> Iterator[Term]:
@@ -120,6 +134,15 @@ class Answered(query.Query):
 
     def matcher(self, searcher: searching.Searcher, context: object = None) -> matching.Matcher:
         return matcher_for(self._matches, searcher, dict)
+
+
+def mapped(q: query.Query, function: Callable[[query.Query], query.Query]) -> query.Query:
+    """Whoosh's `apply` forgets an Or's scale and a DisjunctionMax's tiebreak."""
+    if not isinstance(q, query.CompoundQuery) or isinstance(q, BinaryQuery):
+        return q.apply(function)
+    changed = copy.copy(q)
+    changed.subqueries = list(map(function, q))
+    return changed
 
 
 def _by_word(view: View, field: str, terms: TermSet) -> Iterator[tuple[bytes, TermSet]]:

@@ -1,5 +1,6 @@
 """Queries on the table's fields, on kept columns and on a program's own fields."""
 
+import copy
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -199,7 +200,9 @@ def with_file_names(q: query.Query, default_fields: Sequence[str]) -> query.Quer
         pairs = zip(q.words, either, strict=True)
         return q.with_words([word._replace(elsewhere=way) for word, way in pairs])
     if isinstance(q, AnyOf):
-        return AnyOf(q.fields, [with_file_names(way, q.fields) for way in q.ways], q.boost)
+        either = copy.copy(q)
+        either.ways = tuple(with_file_names(way, q.fields) for way in q.ways)
+        return either
     if isinstance(q, Unspaced):
         return query.Or([q, _in_file_name(list(q.text))])
     if isinstance(q, Phrase) and not any(slot.wild or slot.edits for slot in q.slots):

@@ -14,10 +14,14 @@ from typing import NamedTuple
 import numpy as np
 from whoosh import query
 
+from trigram_index.base.types import Int32s, Int64s
+from trigram_index.engine.counting import Counts, pooled
 from trigram_index.engine.forms import split_keys, word_key
 from trigram_index.engine.lexicon import VARIANT
-from trigram_index.engine.snapshot import FULL, By
+from trigram_index.engine.phrases import counted, phrase_runs
+from trigram_index.engine.snapshot import FULL, By, Snapshot
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
+from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import CAPS, JOINED, PART, PIECE, SIGN
 from trigram_index.text.spellings import other_spellings, same_tones, serbian_latin
@@ -28,11 +32,23 @@ from whoosh_trigram.query.patterns import Slot, matching_terms
 from whoosh_trigram.query.view import View
 
 OTHER_FORM, OTHER_ACCENTS, PART_OF_WORD = (round(FULL * share) for share in (0.7, 0.4, 0.3))
+# A translation weighs a little less than the typed word's other forms.
+_TRANSLATED = 0.95
 WORD = ""  # as a kind of term
+UNTYPED = "untyped"  # as a kind of word: one cut from a longer run, for its translations alone
 _WHOLE, _INFLECTED = (WORD, JOINED, PIECE), (WORD, JOINED, PIECE, OLD_STEM)
 _TONAL = Languages({"vi"})
 _SERBIAN = Languages({"sr", "bs", "hr"})
 _REMEMBERED_WORDS, _REMEMBERED_TERMS = 256, 10_000
+
+
+class Translation(NamedTuple):
+    """A word of one language, which may be several syllables or unspaced letters."""
+
+    typed: str
+    language: str
+    spelt: str
+    weight: float  # 1 for the best in its language
 
 
 class Word(NamedTuple):
@@ -43,6 +59,35 @@ class Word(NamedTuple):
     elsewhere: query.Query | None = None  # other ways to match, as in fields that aren't tagged
     kind: str = WORD  # or SIGN, for such as `c++`; or CAPS, if it was typed as an acronym
     required: bool = False
+    translatable: bool = False
+    translations: tuple[Translation, ...] = ()
+    idle: Languages = Languages()  # for a stop word of a translated query, the other languages
+
+
+class Expansion(NamedTuple):
+    """All that stands for one word, which counts as one term."""
+
+    terms: TermSet
+    phrases: tuple[tuple[Int64s, float], ...] = ()  # each one's occurrences, and its weight
+
+    @property
+    def frequency(self) -> int:
+        """At least the number of its documents."""
+        return self.terms.frequency + sum(len(places) for places, _ in self.phrases)
+
+    def counts(self, snapshot: Snapshot, within: Int32s | None = None) -> Counts:
+        """It may list only the documents that are `within`."""
+        if not self.phrases:
+            return snapshot.counts(self.terms, within)
+        parts = [(counted(places, snapshot.live), weight) for places, weight in self.phrases]
+        return pooled([(snapshot.counts(self.terms), 1.0), *parts])
+
+    def occurrences(self, near: Int64s) -> Int64s:
+        """Ascending, and at least those in the documents of some others."""
+        places = self.terms.occurrences(near)
+        if not self.phrases:
+            return places
+        return np.sort(np.concatenate([places, *(others for others, _ in self.phrases)]))
 
 
 class Alternative(NamedTuple):
@@ -63,6 +108,7 @@ class Request(NamedTuple):
     needed: Languages  # where it counts even as a stop word
     lenient: bool  # It is from a search box, and not from a program.
     loose: bool  # Documents are ranked by their share of the words, so all forms weigh alike.
+    translations: tuple[Translation, ...] = ()
 
     @property
     def other_form(self) -> int:
@@ -79,11 +125,15 @@ def _forms(index: "Expander", word: Request) -> Iterator[Alternative]:
     return _forms_in(index, word, index.languages - word.other_tones)
 
 
-def _forms_in(index: "Expander", word: Request, languages: Languages) -> Iterator[Alternative]:
+def _forms_in(
+    index: "Expander", word: Request, languages: Languages, share: float = 1.0
+) -> Iterator[Alternative]:
     for form, codes in index.chain.query_forms(word.spelt, word.folded, languages).items():
-        yield Alternative(form, By.FORM, index.mask(_INFLECTED, codes), word.other_form)
+        yield Alternative(
+            form, By.FORM, index.mask(_INFLECTED, codes), round(share * word.other_form)
+        )
         if word.lenient:
-            weight = FULL if word.loose else PART_OF_WORD
+            weight = round(share * (FULL if word.loose else PART_OF_WORD))
             yield Alternative(form, By.FORM, index.mask((PART,), codes), weight)
 
 
@@ -115,11 +165,25 @@ def _spellings(index: "Expander", word: Request) -> Iterator[Alternative]:
         yield from _forms_in(index, word._replace(spelt=other, folded=folded), languages)
 
 
+def _translations(index: "Expander", word: Request) -> Iterator[Alternative]:
+    """Each in its own language alone. Those of several syllables are phrases."""
+    for one in word.translations:
+        spelt, folded, _ = text_words(one.spelt)
+        share, language = _TRANSLATED * one.weight, Languages([one.language])
+        if len(spelt) == 1 and not (language & _TONAL or is_unspaced(folded[0][0])):
+            yield from _forms_in(
+                index, word._replace(spelt=spelt[0], folded=folded[0]), language, share
+            )
+        elif len(spelt) == 1:
+            yield index.syllable(spelt[0], folded[0], language, round(share * word.other_form))
+
+
 EXPANSIONS: list[Callable[["Expander", Request], Iterable[Alternative]]] = [
     _forms,
     _stop_word,
     _tones,
     _spellings,
+    _translations,
 ]
 
 
@@ -138,7 +202,7 @@ class Expander:
         self._words, self._joined = self.mask((WORD,)) + self.unspelt, self.mask((JOINED,))
         self.whole = self.mask(_WHOLE) + self.unspelt
         # A query asks again for its highlights.
-        self._latest: dict[Request | Slot, TermSet] = {}
+        self._latest: dict[Request | Slot, Expansion] = {}
 
     def mask(self, kinds: Iterable[str], languages: Iterable[str] | None = None) -> int:
         """Some kinds of term in some languages, as `FieldTerms.mask` gives them."""
@@ -147,33 +211,64 @@ class Expander:
 
     def stopping(self, word: Word) -> Languages:
         """The languages in which a word doesn't count."""
-        return Languages() if word.kind else self.chain.stopping(word.spelt, self.languages)
+        stopped = Languages() if word.kind else self.chain.stopping(word.spelt, self.languages)
+        if word.translations:
+            return stopped.difference(one.language for one in word.translations)
+        return stopped | word.idle if word.idle else stopped
 
-    def expand(self, word: Word, needed: Languages, lenient: bool, loose: bool = False) -> TermSet:
+    def expand(
+        self, word: Word, needed: Languages, lenient: bool, loose: bool = False
+    ) -> Expansion:
         """A plain word, by all the `EXPANSIONS`. The arguments are those of a `Request`."""
         if word.kind == SIGN:
-            return self.written(Slot(word.folded, sign=True))
-        request = Request(word.spelt, word.folded, word.kind, needed, lenient, loose)
+            return Expansion(self.written(Slot(word.folded, sign=True)))
+        request = Request(*word[:2], word.kind, needed, lenient, loose, word.translations)
         return self._latest.get(request) or self._remember(request, self._expand(request))
 
-    def _remember(self, asked: Request | Slot, terms: TermSet) -> TermSet:
-        if len(self._latest) >= _REMEMBERED_WORDS or len(terms.table) >= _REMEMBERED_TERMS:
-            self._latest.clear()
-        self._latest[asked] = terms
-        return terms
+    def translation(self, one: Translation) -> Expansion:
+        return self._expand(Request("", "", UNTYPED, Languages(), False, True, (one,)))
 
-    def _expand(self, word: Request) -> TermSet:
+    def syllable(self, spelt: str, folded: str, language: Languages, weight: int) -> Alternative:
+        """An unspaced letter with its equivalents, or a Vietnamese syllable with its own marks."""
+        if is_unspaced(folded[0]):
+            return Alternative(unified(folded), By.WORD, self.mask((WORD,), language), weight)
+        return Alternative(word_key(spelt, folded), By.KEY, self.mask((WORD,), language), weight)
+
+    def _remember(self, asked: Request | Slot, expansion: Expansion) -> Expansion:
+        if (
+            len(self._latest) >= _REMEMBERED_WORDS
+            or len(expansion.terms.table) >= _REMEMBERED_TERMS
+        ):
+            self._latest.clear()
+        self._latest[asked] = expansion
+        return expansion
+
+    def _phrases(self, word: Request) -> Iterator[tuple[Int64s, float]]:
+        for one in word.translations:
+            spelt, folded, _ = text_words(one.spelt)
+            if len(spelt) > 1:
+                language = Languages([one.language])
+                pairs = zip(spelt, folded, strict=True)
+                slots = [self.find([self.syllable(*pair, language, FULL)]) for pair in pairs]
+                weight = _TRANSLATED * one.weight * word.other_form / FULL
+                yield phrase_runs(slots, [1] * len(slots)).firsts, weight
+
+    def _expand(self, word: Request) -> Expansion:
+        phrases = tuple(self._phrases(word)) if word.translations else ()
+        if word.kind == UNTYPED:
+            return Expansion(self.find(_translations(self, word)), phrases)
         # These add no terms, but set the weights of those that are spelt as typed, or nearly.
         typed = {word_key(word.spelt, word.folded).encode() + By.KEY: FULL * self.whole}
         if word.spelt != word.folded:
             other_accents = OTHER_ACCENTS * (self.whole - self.unspelt)
             typed = {word.folded.encode() + By.WORD: other_accents} | typed
-        return self.find((one for expand in EXPANSIONS for one in expand(self, word)), typed)
+        alternatives = (one for expand in EXPANSIONS for one in expand(self, word))
+        return Expansion(self.find(alternatives, typed), phrases)
 
     def written(self, slot: Slot) -> TermSet:
         """A pattern's words, or one word in any of its spellings but in no other form."""
         if slot.wild or slot.edits:
-            return self._latest.get(slot) or self._remember(slot, self._select(slot))
+            return (self._latest.get(slot) or self._remember(slot, self._select(slot))).terms
         if slot.sign:  # Format 1 kept only the letters of such as `c++`.
             letters = Alternative("".join(text_words(slot.text).folded), By.WORD, self.unspelt)
             return self.find([letters, Alternative(slot.text, By.WORD, self.mask((SIGN,)))])
@@ -190,9 +285,11 @@ class Expander:
             found.append(Alternative(latin, By.FORM, self._lexicons.mask([SERBIAN_LATIN])))
         return self.find(found)
 
-    def _select(self, slot: Slot) -> TermSet:
+    def _select(self, slot: Slot) -> Expansion:
         slot = replace(slot, text=unified(slot.text))
-        return self._lexicons.select(*slot.key_range, lambda terms: matching_terms(terms, slot))
+        return Expansion(
+            self._lexicons.select(*slot.key_range, lambda terms: matching_terms(terms, slot))
+        )
 
     def typed(self, spelt: str, folded: str) -> TermSet:
         """A word only as it was spelt."""

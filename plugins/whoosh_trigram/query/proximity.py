@@ -10,7 +10,8 @@ from trigram_index.engine.budget import spend
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from trigram_index.engine.phrases import counted, followed
 from trigram_index.engine.postings import POSITION_BITS
-from trigram_index.engine.term_sets import EVERYWHERE, TermSet
+from trigram_index.engine.term_sets import EVERYWHERE
+from whoosh_trigram.query.expansion import Expansion
 from whoosh_trigram.query.view import View
 
 # Positions are only read in this many of the best documents. No filter or limit changes which.
@@ -23,7 +24,7 @@ def with_proximity(
     view: View,
     matches: Matches,
     field: str,
-    words: Sequence[tuple[int, TermSet, float]],
+    words: Sequence[tuple[int, Expansion, float]],
     passage_share: float = 0.0,
 ) -> Matches:
     """Each word has its position in the query, its terms, and its idf.

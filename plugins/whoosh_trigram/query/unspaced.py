@@ -18,6 +18,7 @@ from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import best_passages
 from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.words import AllWords
 
 _MARGIN = 1.25  # how much higher the worst of a better kind of match scores than the best other
 
@@ -28,6 +29,9 @@ class Unspaced(ArrayQuery):
     Documents with the run as it was typed rank first, then those with it in equivalent letters.
     If `lenient`, those that have its words apart or in other forms follow.
     """
+
+    translatable = False
+    translated: AllWords | None = None  # its words, in other languages
 
     def __init__(
         self, fields: Sequence[str], text: str, boost: float = 1.0, lenient: bool = True
@@ -40,8 +44,15 @@ class Unspaced(ArrayQuery):
     def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
         return ((field, letter) for field in self.fields for letter in unified(self.text))
 
+    @property
+    def translatable_text(self) -> str:
+        return self.text
+
     def matches(self, searcher: searching.Searcher) -> Matches:
-        view = view_of(searcher)
+        found = self._as_written(view_of(searcher))
+        return _above(found, self.translated.matches(searcher)) if self.translated else found
+
+    def _as_written(self, view: View) -> Matches:
         run = without_long_vowel(self.text)
         found = whole = self._scored(view, run)
         if len(whole.documents) > 1:
@@ -78,12 +89,12 @@ class Unspaced(ArrayQuery):
         )
         return Matches.union(parts).join(Matches.union(passages, Join.MAX), Join.MAYBE).boosted(0.5)
 
-    def marked(self, view: View, field: str) -> list[Phrase]:
+    def marked(self, view: View, field: str) -> list[ArrayQuery]:
         """What to highlight, in unified letters."""
         pieces = [self.text, without_long_vowel(self.text)]
         if self.lenient:
             pieces += [piece for need in needs(self.text) for piece in need]
-        return list(map(self._phrase, dict.fromkeys(pieces)))
+        return [*map(self._phrase, dict.fromkeys(pieces)), *filter(None, [self.translated])]
 
     def _phrase(self, piece: str) -> Phrase:
         phrase = Phrase(self.fields, [Slot(letter) for letter in unified(piece)])

@@ -24,12 +24,13 @@ from trigram_index.engine.bm25 import idf
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from trigram_index.engine.term_sets import TermSet
+from trigram_index.text.equivalents import unified
 from trigram_index.text.stop_words import stop_word_languages
-from trigram_index.text.words import fold
+from trigram_index.text.words import fold, text_words
 from whoosh_trigram.analysis.chain import Chain, Languages
-from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.base import ArrayQuery, Marked, StandIn
 from whoosh_trigram.query.evaluator import evaluate
-from whoosh_trigram.query.expansion import Expander, Word
+from whoosh_trigram.query.expansion import UNTYPED, Expander, Expansion, Word
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import with_proximity
@@ -44,6 +45,8 @@ class AllWords(ArrayQuery):
     `operand` of OR or NOT, a stop word matches nothing. A `lenient` one also finds parts of
     compounds, and prefers words that stand close together.
     """
+
+    source: str | None = None  # the language that it was translated from
 
     def __init__(
         self,
@@ -99,11 +102,11 @@ class AllWords(ArrayQuery):
             matches = in_languages(view, matches, Languages(self.languages))
         return matches
 
-    def marked(self, view: View, field: str) -> Iterator[TermSet | query.Query]:
+    def marked(self, view: View, field: str) -> Iterator[Marked]:
         expander = view.cached(Expander, field)
         needed, by_phrase = self._needs([expander])
         for word, languages in zip(self.words, needed, strict=True):
-            yield expander.expand(word, languages, self.lenient)
+            yield from marks_of(expander, field, word, languages, self.lenient)
             yield from filter(None, [word.elsewhere])
         if by_phrase:
             yield self._as_phrase()
@@ -126,7 +129,7 @@ class AllWords(ArrayQuery):
         optional = [one - only_stopped for one in stopped]
         if any(optional):
             anywhere = stop_languages(by_field[0].chain, self.words, self.languages)
-            if all(anywhere):
+            if all(anywhere) and self.source is None:
                 optional = [one & likeliest(anywhere) for one in optional]
         if self.company:
             return [present - one for one in optional], Languages()
@@ -177,23 +180,27 @@ class AllWords(ArrayQuery):
                 by_word = (terms[column] for _, terms, _ in in_order)
                 live = view.snapshot.live_count
                 words = [
-                    (n, one, idf(view.snapshot.counts(one, NOTHING.documents).total, live))
+                    (n, one, idf(one.counts(view.snapshot, NOTHING.documents).total, live))
                     for n, one in enumerate(by_word)
                 ]
                 matches = with_proximity(view, matches, field, words)
         return matches
 
     def _scored(
-        self, searcher: searching.Searcher, word: Word, terms: list[TermSet], within: Int32s | None
+        self,
+        searcher: searching.Searcher,
+        word: Word,
+        terms: list[Expansion],
+        within: Int32s | None,
     ) -> Matches:
         """One word's matches. It may leave out all but those `within`."""
         view = view_of(searcher)
         if len(terms) > 1 and sum(1 for one in terms if one.frequency) > 1:
             within = None  # Its idf is from the documents that have it in any field.
-        counts = [view.snapshot.counts(one, within) for one in terms]
+        counts = [one.counts(view.snapshot, within) for one in terms]
         matches = view.bm25(self.fields, self.weights, counts)
         if not view.scores_bm25:
-            pairs = zip(self.fields, terms, strict=True)
+            pairs = zip(self.fields, (one.terms for one in terms), strict=True)
             scores = Matches.union(_scores_by_whoosh(searcher, *pair) for pair in pairs)
             matches = Matches.constant(matches.documents, 0).join(scores, Join.MAYBE)
         if word.elsewhere is not None:
@@ -203,6 +210,9 @@ class AllWords(ArrayQuery):
 
 class AnyOf(ArrayQuery):
     """The ways of writing one thing, such as ``Wi-Fi`` and ``wifi``. The best one scores."""
+
+    translatable, translatable_text = False, ""
+    translated: AllWords | None = None
 
     def __init__(self, fields: Sequence[str], ways: Sequence[query.Query], boost: float) -> None:
         self.fields, self.ways, self.boost = tuple(fields), tuple(ways), boost
@@ -214,13 +224,33 @@ class AnyOf(ArrayQuery):
         return (term for way in self.ways for term in way.iter_all_terms())
 
     def matches(self, searcher: searching.Searcher) -> Matches:
-        ways = [copy.copy(way) for way in self.ways]
+        ways = [copy.copy(way) for way in (*self.ways, self.translated) if way is not None]
         for way in ways:
             way.weights = self.weights
         return Matches.union((evaluate(way, searcher) for way in ways), Join.MAX)
 
     def marked(self, view: View, field: str) -> Iterator[query.Query]:
-        return iter(self.ways)
+        return (way for way in (*self.ways, self.translated) if way is not None)
+
+
+def marks_of(
+    expander: Expander,
+    field: str,
+    word: Word,
+    needed: Languages,
+    lenient: bool,
+    loose: bool = False,
+) -> Iterator[Marked]:
+    """What `Expander.expand` gives, with the translations apart from the word as it was typed."""
+    yield expander.expand(word._replace(translations=()), needed, lenient, loose).terms
+    if word.translations:
+        typed = word.translations[0].typed
+        yield StandIn(
+            typed, expander.expand(word._replace(kind=UNTYPED), needed, lenient, loose).terms
+        )
+        for one in word.translations:
+            if len(folded := text_words(one.spelt).folded) > 1:
+                yield StandIn(typed, Phrase([field], [Slot(unified(part)) for part in folded]))
 
 
 def stop_languages(

@@ -1,12 +1,15 @@
 """One document in full, with where a query matches it."""
 
+from itertools import product
 from typing import Any
 
 from whoosh import searching
 
 from trigram_index.engine.budget import query_budget
+from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.search.find import answer, parsed
+from whoosh_trigram.search.highlights import DocumentMarker, Spans
 from whoosh_trigram.search.hits import document_number, markers_of, page_of, summary_of, text_fields
 from whoosh_trigram.search.parts import Seek, part_of
 from whoosh_trigram.search.snippets import all_spans
@@ -20,13 +23,16 @@ def show(
     *,
     part: int | None = None,
     seek: Seek | None = None,
+    cross_language: bool = True,
+    without: Refused = (),
 ) -> dict[str, Any] | None:
     """One document, if it is there. Its `texts` each come with where a query matches.
 
     With `part`, from 1, they are only that part of a long document: about 100,000 characters. A
     `seek` of "next" or "previous" moves on from there to the nearest part with a match. The result
     then has the `part` shown, the number of `parts`, the `first_pages` on which its texts start in
-    a PDF, and `may_match`, which is false if no part has a match. `timelimit` is as for `find`.
+    a PDF, and `may_match`, which is false if no part has a match. The other arguments, and
+    `translated`, are as for `find`.
     """
     if (number := document_number(searcher, identity)) is None:
         return None
@@ -34,18 +40,27 @@ def show(
     names = text_fields(schema, stored)
     whole = [stored[name] for name in names]
     with query_budget(timelimit):
-        markers = markers_of(view_of(searcher), answer(searcher, parsed(schema, text)).query)
+        typed = parsed(view_of(searcher), text, cross_language, without)
+        markers = markers_of(view_of(searcher), answer(searcher, typed).query)
         shown = {"fields": {}, **summary_of(view_of(searcher), stored, number, markers)}
         own = [markers[name].for_document(number) for name in names]
         if part is None:
             texts = list(zip(whole, map(all_spans, own, whole), strict=True))
             first, spans = next(iter(texts), ("", []))
-            return {**shown, **page_of(stored, first, spans[:1]), "texts": texts}
+            return _with_texts(shown | page_of(stored, first, spans[:1]), own, texts)
         chosen = part_of(whole, own, part, seek)
-    return shown | {
-        "texts": [(one.text, one.marks) for one in chosen.excerpts],
+    return _with_texts(shown, own, [(one.text, one.marks) for one in chosen.excerpts]) | {
         "first_pages": [one.first_page for one in chosen.excerpts],
         "part": chosen.number,
         "parts": chosen.of,
         "may_match": chosen.may_match,
     }
+
+
+def _with_texts(
+    shown: dict[str, Any], markers: list[DocumentMarker], texts: list[tuple[str, Spans]]
+) -> dict[str, Any]:
+    translated = dict(shown.get("translated", {}))
+    for marker, (text, marks) in product(markers, texts):
+        translated |= marker.translated(text, marks)
+    return shown | {"texts": texts} | ({"translated": translated} if translated else {})

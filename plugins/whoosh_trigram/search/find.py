@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from whoosh import fields, query, searching
+from whoosh import query, searching
 
 from trigram_index.base.errors import QueryError, TrigramError
 from trigram_index.base.language_codes import language_codes
@@ -17,7 +17,8 @@ from whoosh_trigram.query.conditions import with_file_names
 from whoosh_trigram.query.evaluator import evaluate, narrowed
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.phrases import Phrase
-from whoosh_trigram.query.view import view_of
+from whoosh_trigram.query.translation import Refused, Translating, translated, translations_in
+from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, tag_fields, tagged_fields
 from whoosh_trigram.search.facets import Filters, facet_counts, filtered
@@ -38,6 +39,8 @@ def find(
     *,
     sort: str | None = None,
     filters: Filters | None = None,
+    cross_language: bool = True,
+    without: Refused = (),
 ) -> dict[str, Any]:
     """Search every tagged field, in any of the languages and any of the categories.
 
@@ -53,6 +56,11 @@ def find(
     `filters` maps the names of facets to values that must all hold. Choosing a value of `facets`
     in that way gives as many hits as its count. It also takes the schema's own `ID`, `KEYWORD`,
     `NUMERIC` and `DATETIME` fields, whose stored values are in each hit's `fields`.
+
+    An index with the `cross_language` setting also searches for each plain word's `translations`,
+    which the result lists by typed word and language, unless `cross_language` is false. `without`
+    are pairs of a typed word and a translation to leave out. A hit's `translated` has the typed
+    word that each marked translation stands for.
     """
     if limit < 0 or offset < 0:
         raise TrigramError("the limit and the offset can't be negative")
@@ -73,7 +81,7 @@ def find(
         return filtered(matches, filters or {}, searcher)
 
     with query_budget(timelimit):
-        typed = parsed(searcher.schema, text)
+        typed = parsed(view, text, cross_language, without)
         how, q, matches, spellings = answer(searcher, typed)
         matches = narrow(matches)
         first = first_matches(view, matches, sort or RELEVANCE, offset + limit)
@@ -86,6 +94,8 @@ def find(
             ],
             "facets": facet_counts(view, matches.documents, filters or {}),
         }
+        if cross_language and view.vocabulary is not None:
+            result["translations"] = translations_in(typed.query)
         if typed.notes:
             result["notes"] = typed.notes
         if how:
@@ -100,10 +110,15 @@ def find(
     return result
 
 
-def parsed(schema: fields.Schema, text: str) -> Parsed:
+def parsed(view: View, text: str, cross_language: bool, without: Refused) -> Parsed:
     if text.strip() in ("", "*"):  # As a wildcard, a star would read every posting.
         return Parsed(query.Every(), [], set())
-    return QueryParser(tagged_fields(schema), schema, lenient=True).read(text)
+    translating, schema = cross_language and view.vocabulary is not None, view.schema
+    parser = QueryParser(tagged_fields(schema), schema, lenient=True, cross_language=translating)
+    typed = parser.read(text)
+    if isinstance(typed.query, Translating):
+        return typed._replace(query=translated(typed.query.child, view, without))
+    return typed
 
 
 def answer(searcher: searching.Searcher, typed: Parsed) -> Relaxed:

@@ -3,6 +3,7 @@
 The index says which of the query's terms the document has. Those are then looked for in its text.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -18,7 +19,7 @@ from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.extras import extras_in
 from whoosh_trigram.analysis.chain import Chain, fold_word
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
-from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.base import ArrayQuery, Marked, StandIn
 from whoosh_trigram.query.evaluator import leaf_terms
 from whoosh_trigram.query.expansion import Expander
 from whoosh_trigram.query.patterns import Slot
@@ -37,16 +38,16 @@ class Marker:
     def __init__(self, view: View, q: query.Query, field: str) -> None:
         self._view, self._field = view, field
         self._targets = [
-            (target.expanded(view, field), target)
+            (typed, target.expanded(view, field), target)
             if isinstance(target, Phrase)
-            else ([target], None)
-            for target in _targets(q, view, field)
+            else (typed, [target], None)
+            for typed, target in _targets(q, view, field)
         ]
 
     def for_document(self, number: int) -> "DocumentMarker":
         lexicons, near = self._view.snapshot.terms(self._field), np.array([number << POSITION_BITS])
         names, targets, first = list(lexicons.variants), [], POSITION_MASK
-        for slots, phrase in self._targets:
+        for typed, slots, phrase in self._targets:
             by_slot, occurrences = [], []
             for terms in slots:
                 inverted = terms.inverted(near)
@@ -56,7 +57,7 @@ class Marker:
                 by_slot.append(set(zip(variants, spellings, strict=True)))
                 occurrences.append(np.sort(inverted.occurrences))
             if all(by_slot):
-                targets.append((by_slot, phrase))
+                targets.append((typed, by_slot, phrase))
                 starts = _runs(occurrences, phrase)[0] & POSITION_MASK
                 first = min([first, *starts[:1].tolist()])
         chain = self._view.schema[self._field].analyzer
@@ -65,15 +66,34 @@ class Marker:
 
 class DocumentMarker(NamedTuple):
     chain: Chain
-    targets: list[tuple[list[set[Spelling]], Phrase | None]]
+    # Each has the typed word, if it is for a translation; the terms of each slot; and its phrase.
+    targets: list[tuple[str, list[set[Spelling]], Phrase | None]]
     first_position: int  # of the first match
 
     def spans(self, text: str) -> Spans:
         """Where the matches are in all or part of the text. Those that touch are made one."""
+        joined: Spans = []
+        for start, end, _ in sorted(self._matches(text)):
+            if joined and joined[-1][1] >= start:
+                start, end = joined[-1][0], max(joined.pop()[1], end)
+            joined.append((start, end))
+        return joined
+
+    def translated(self, text: str, marks: Spans) -> dict[str, str]:
+        """The typed words that the marks in a text stand for, where they are translations."""
+        if not (marks and any(typed for typed, *_ in self.targets)):
+            return {}
+        starts, words = [start for start, _ in marks], dict[int, dict[str, None]]()
+        for start, _, typed in sorted(self._matches(text)):
+            if (mark := bisect_right(starts, start) - 1) >= 0 and start < marks[mark][1]:
+                words.setdefault(mark, {})[typed] = None
+        return {text[slice(*marks[n])]: " ".join(one) for n, one in words.items() if "" not in one}
+
+    def _matches(self, text: str) -> Iterator[tuple[int, int, str]]:
         if not self.targets:
-            return []
-        tokens, found = _Tokens(self.chain, text), list[list[int]]()
-        for by_slot, phrase in self.targets:
+            return
+        tokens = _Tokens(self.chain, text)
+        for typed, by_slot, phrase in self.targets:
             rows = list(map(tokens.rows_of, by_slot))
             if phrase is not None and len(rows) > 1:
                 firsts, lasts = _runs([np.sort(tokens.positions[one]) for one in rows], phrase)
@@ -81,13 +101,7 @@ class DocumentMarker(NamedTuple):
                 positions = tokens.positions[rows[0]]
                 begun = np.sort(firsts).searchsorted(positions, "right")
                 rows = [rows[0][begun > lasts.searchsorted(positions)]]
-            found += tokens.spans[rows[0]].tolist()
-        joined: Spans = []
-        for start, end in sorted(found):
-            if joined and joined[-1][1] >= start:
-                start, end = joined[-1][0], max(joined.pop()[1], end)
-            joined.append((start, end))
-        return joined
+            yield from ((start, end, typed) for start, end in tokens.spans[rows[0]].tolist())
 
 
 class _Tokens:
@@ -160,15 +174,19 @@ def _runs(by_slot: list[Int64s], phrase: Phrase | None) -> tuple[Int64s, Int64s]
     return chained(by_slot, [slot.after for slot in phrase.slots], max(phrase.slop, 1))
 
 
-def _targets(q: query.Query, view: View, field: str) -> Iterator[TermSet | Phrase]:
+def _targets(
+    q: Marked, view: View, field: str, typed: str = ""
+) -> Iterator[tuple[str, TermSet | Phrase]]:
     """The terms and phrases that a hit's field may match, without those under a NOT."""
-    if isinstance(q, ArrayQuery) and field not in q.fields:
+    if isinstance(q, StandIn):
+        yield from _targets(q.marked, view, field, q.typed)
+    elif isinstance(q, ArrayQuery) and field not in q.fields:
         return
-    if isinstance(q, Phrase):
-        yield q
+    elif isinstance(q, TermSet | Phrase):
+        yield typed, q
     elif isinstance(q, ArrayQuery):
         for part in q.marked(view, field):
-            yield from [part] if isinstance(part, TermSet) else _targets(part, view, field)
+            yield from _targets(part, view, field)
     elif isinstance(q, query.AndNot):
         yield from _targets(q.a, view, field)
     elif not q.is_leaf():
@@ -176,9 +194,9 @@ def _targets(q: query.Query, view: View, field: str) -> Iterator[TermSet | Phras
             yield from _targets(child, view, field)
     elif getattr(q, "fieldname", None) == field:
         if isinstance(q, query.Phrase):
-            yield Phrase([field], [Slot(fold_word(word)) for word in q.words], q.slop)
+            yield "", Phrase([field], [Slot(fold_word(word)) for word in q.words], q.slop)
         elif isinstance(q, query.Term | query.MultiTerm):
-            yield from leaf_terms(q, view)
+            yield from (("", terms) for terms in leaf_terms(q, view))
 
 
 def _tokens(text: str, words: Int64s, marked: Spans) -> Iterator[Token]:

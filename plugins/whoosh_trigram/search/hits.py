@@ -79,16 +79,20 @@ def hit_of(
     searcher: searching.Searcher, number: int, score: float, markers: Mapping[str, Marker]
 ) -> dict[str, Any]:
     schema, stored = searcher.schema, searcher.stored_fields(number)
-    snippet, marks, page = "", Spans(), dict[str, int]()
+    snippet, marks, page, translated = "", Spans(), dict[str, int](), dict[str, str]()
     for field in text_fields(schema, stored):
         words = searcher.doc_field_length(number, field)
-        spans = first_spans(markers[field].for_document(number), stored[field], words)
+        marker = markers[field].for_document(number)
+        spans = first_spans(marker, stored[field], words)
         if spans or not snippet:
             snippet, marks = snippet_of(stored[field], spans)
             page = page_of(stored, stored[field], spans)
         if spans:
+            translated = marker.translated(snippet, marks)
             break
     summary = summary_of(view_of(searcher), stored, number, markers)
+    if translated:
+        summary["translated"] = summary.get("translated", {}) | translated
     return {**summary, **page, "score": score, "snippet": snippet, "marks": marks}
 
 
@@ -106,14 +110,18 @@ def summary_of(
     described = describe(view.schema, stored, number)
     metadata, others = shown_values(view, stored)
     kept = {name: value for name, value in others.items() if name in stored}
+    own = marker.for_document(number) if marker and title else None
+    marks = all_spans(own, title) if own else []
+    translated = own.translated(title, marks) if own else {}
     return {
         "id": described.pop("id"),
         "title": title,
-        "title_marks": all_spans(marker.for_document(number), title) if marker and title else [],
+        "title_marks": marks,
         **described,
         **metadata,
         "origins": tags_of(stored).origins,
         **({"fields": kept} if kept else {}),
+        **({"translated": translated} if translated else {}),
     }
 
 

@@ -12,14 +12,20 @@ from whoosh import query, searching
 from trigram_index.base.types import Int32s
 from trigram_index.engine.bm25 import idf
 from trigram_index.engine.matches import Join, Matches
-from trigram_index.engine.term_sets import TermSet
-from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.base import ArrayQuery, Marked
 from whoosh_trigram.query.evaluator import evaluate
-from whoosh_trigram.query.expansion import Expander, Word
+from whoosh_trigram.query.expansion import UNTYPED, Expander, Expansion, Word
 from whoosh_trigram.query.proximity import with_proximity
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.query.words import AllWords, AnyOf, in_languages, likeliest, stop_languages
+from whoosh_trigram.query.words import (
+    AllWords,
+    AnyOf,
+    in_languages,
+    likeliest,
+    marks_of,
+    stop_languages,
+)
 from whoosh_trigram.schema import tagged_fields
 from whoosh_trigram.search.spelling import likely_spellings
 
@@ -30,6 +36,9 @@ _TYPED_SHARE = 0.3
 _PREFIX_LETTERS, _PREFIX_SHARE = 4, 0.3
 # An answer lies in one sentence, which counts about as much as the whole document's forms.
 _PASSAGE_SHARE = 1.5
+# A translation gets this in place of the first two, or the query's own language would crowd it out.
+_TRANSLATED_SHARE = 0.5
+_RELATED_SHARE = 1.0
 
 
 class Relaxed(NamedTuple):
@@ -55,7 +64,7 @@ class SomeWords(ArrayQuery):
         view, words = view_of(searcher), self.words.words
         by_field = [view.cached(Expander, field) for field in self.fields]
         selecting = [_partial(other, searcher) for other in self.others]
-        adding, located = list[Matches](), list[list[tuple[int, TermSet, float]]]()
+        adding, located = list[Matches](), list[list[tuple[int, Expansion, float]]]()
         for position, (word, minor) in enumerate(zip(words, self._minor(by_field[0]), strict=True)):
             terms = [one.expand(word, one.languages, True, loose=True) for one in by_field]
             matches, weight = self._scored(view, terms)
@@ -66,18 +75,45 @@ class SomeWords(ArrayQuery):
             if minor:
                 continue
             selecting.append(Matches.constant(self._selected(searcher, word, matches), 0))
-            typed = [one.typed(word.spelt, word.folded) for one in by_field]
-            adding.append(self._scored(view, typed)[0].boosted(_TYPED_SHARE * word.boost))
-            if word.folded.isalpha():
-                if len(word.folded) >= _PREFIX_LETTERS:
-                    terms = [one.starting(word.folded[:_PREFIX_LETTERS]) for one in by_field]
-                adding.append(self._scored(view, terms)[0].boosted(_PREFIX_SHARE * word.boost))
+            adding.append(self._bonus(view, by_field, word, terms).boosted(word.boost))
+        adding += self._related(view, by_field)
         matches = Matches.union(selecting).join(Matches.union(adding), Join.MAYBE)
         for column, field in enumerate(self.fields):
             matches = with_proximity(
                 view, matches, field, [one[column] for one in located], _PASSAGE_SHARE
             )
         return matches
+
+    def _bonus(
+        self, view: View, by_field: Sequence[Expander], word: Word, terms: Sequence[Expansion]
+    ) -> Matches:
+        """For the word as it was typed and for words that begin alike, or else for a
+        translation."""
+        parts = []
+        if word.kind != UNTYPED:
+            typed = [Expansion(one.typed(word.spelt, word.folded)) for one in by_field]
+            parts.append(self._scored(view, typed)[0].boosted(_TYPED_SHARE))
+        if word.kind != UNTYPED and word.folded.isalpha():
+            if len(word.folded) >= _PREFIX_LETTERS:
+                terms = [Expansion(one.starting(word.folded[:_PREFIX_LETTERS])) for one in by_field]
+            parts.append(self._scored(view, terms)[0].boosted(_PREFIX_SHARE))
+        if not word.translations:
+            return Matches.union(parts)
+        whole = [one.expand(word, one.languages, True, loose=True) for one in by_field]
+        instead = self._scored(view, whole)[0].boosted(_TRANSLATED_SHARE)
+        return Matches.union(parts).join(instead, Join.MAX)
+
+    def _related(self, view: View, by_field: Sequence[Expander]) -> Iterator[Matches]:
+        """In a translated question, words that are near all of it add to a score, but find
+        nothing."""
+        content = [word.spelt for word in self.words.words if not word.idle]
+        if self.words.source is not None and len(content) > 1:
+            from whoosh_trigram.query.nearest_words import NearestWords
+
+            nearest = view.cached(NearestWords, self.fields[0])
+            for one in nearest.related(" ".join(content), self.words.source):
+                terms = [each.translation(one._replace(weight=1.0)) for each in by_field]
+                yield self._scored(view, terms)[0].boosted(_RELATED_SHARE * one.weight)
 
     def _selected(self, searcher: searching.Searcher, word: Word, matches: Matches) -> Int32s:
         """A word finds no document in whose language it is a stop word, unless it is alone."""
@@ -87,25 +123,29 @@ class SomeWords(ArrayQuery):
         kept = in_languages(view, matches, expander.languages - stopping) if stopping else matches
         return kept.documents
 
-    def marked(self, view: View, field: str) -> Iterator[TermSet | query.Query]:
-        expander = view.cached(Expander, field)
-        yield from (self._terms(expander, word) for word in self.words.words)
-        yield from (word.elsewhere for word in self.words.words if word.elsewhere is not None)
+    def marked(self, view: View, field: str) -> Iterator[Marked]:
+        expander, alone = (
+            view.cached(Expander, field),
+            len(self.words.words) + len(self.others) == 1,
+        )
+        for word in self.words.words:
+            needed = expander.languages if alone or word.kind else frozenset()
+            if not word.idle:
+                yield from marks_of(expander, field, word, needed, True, loose=True)
+            yield from filter(None, [word.elsewhere])
         yield from self.others
-
-    def _terms(self, expander: Expander, word: Word) -> TermSet:
-        alone = word.kind or (len(self.words.words) == 1 and not self.others)
-        return expander.expand(word, expander.languages if alone else frozenset(), True, loose=True)
 
     def _minor(self, expander: Expander) -> list[bool]:
         """Which words are stop words in the query's evident language, and so find nothing alone."""
+        if self.words.source is not None:
+            return [bool(word.idle) for word in self.words.words]
         stopped = stop_languages(expander.chain, self.words.words, self.words.languages)
         minor = [bool(one & likeliest(stopped)) for one in stopped]
         return minor if sum(minor) > 1 else [False] * len(minor)
 
-    def _scored(self, view: View, terms: Sequence[TermSet]) -> tuple[Matches, float]:
+    def _scored(self, view: View, terms: Sequence[Expansion]) -> tuple[Matches, float]:
         """One word's matches, and its idf."""
-        counts = map(view.snapshot.counts, terms)
+        counts = (one.counts(view.snapshot) for one in terms)
         pairs = zip(self.fields, counts, strict=True)
         matches = Matches.union(view.saturated(field, one, 1.0) for field, one in pairs)
         weight = _lucene_idf(view, len(matches.documents))
@@ -151,6 +191,8 @@ def _lucene_idf(view: View, frequency: int) -> float:
 
 
 def _partial(q: query.Query, searcher: searching.Searcher) -> Matches:
+    if isinstance(q, Unspaced) and q.translated:
+        return q.partial(searcher).join(SomeWords(q.translated, ()).matches(searcher), Join.MAX)
     if isinstance(q, Unspaced):
         return q.partial(searcher)
     view, matches = view_of(searcher), evaluate(q, searcher)

@@ -92,14 +92,15 @@ def likely_spellings(
         terms = (
             expander.written(Slot(word.folded, spelt=word.spelt))
             if exact
-            else expander.expand(word, expander.languages, True)
+            else expander.expand(word, expander.languages, True).terms
         )
         return bool(len(view.snapshot.counts(terms, within).documents))
 
     unknown = (
         word
         for word in dict.fromkeys(words)
-        if len(word.folded) >= _LETTERS_PER_EDIT and not word.kind
+        if len(word.folded) >= _LETTERS_PER_EDIT
+        and not (word.kind or word.translations or word.idle)
         and not is_unspaced(word.folded[0])
         and not any(map(str.isdigit, word.folded))
         and not any(is_found(expander, word) for expander in by_field)

@@ -1,0 +1,173 @@
+"""Choosing a word's translations among its nearest words in the index's vocabulary."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+from rapidfuzz.distance import Indel
+
+from trigram_index.embeddings import word_space
+from trigram_index.language.common_words import common_words
+from trigram_index.language.detector import default_identifier
+from trigram_index.text.alphabet import is_unspaced
+from trigram_index.text.words import text_words
+from whoosh_trigram.query.expansion import Expander, Translation
+from whoosh_trigram.query.view import View
+
+# Scores are those of `word_space.nearest`. The constants were chosen on a development set.
+_CANDIDATES, _MOST_STEMS = 32, 5
+_LEAST_SCORE, _MARGIN = 0.47, 0.15
+_LEAST_WEIGHT = 0.25  # at the margin
+# Spellings that are more alike than this, once romanised, raise the score by up to the bonus.
+_LIKE_SPELLING, _SPELLING_BONUS = 0.7, 0.15
+# A name in another script needs no vector if it is spelt so nearly alike.
+_SAME_NAME, _SHORTEST_NAME, _COMMON_WORDS = 0.8, 5, 5000
+# A word is a loan, and no translation, if it is so many times rarer here than in the query's
+# language.
+_LOAN_RANK = 8
+# A word is often spelt alike in several languages. These make some the likelier.
+_ENGLISH_ODDS, _INDEXED_ODDS = 6, 3
+_RELATED_WORDS = 64
+_REMEMBERED_WORDS = 1024
+
+
+class _Candidate(NamedTuple):
+    score: float
+    spelt: str
+
+
+class NearestWords:
+    """For one commit. It remembers the latest words' translations."""
+
+    def __init__(self, view: View, field: str) -> None:
+        assert view.vocabulary is not None
+        self._vocabulary, self._languages = view.vocabulary, view.languages
+        self._chain = view.schema[field].analyzer
+        self._known: dict[tuple[object, ...], tuple[float, tuple[Translation, ...]]] = {}
+
+    def language_of(self, text: str) -> str:
+        """The language that a query is taken to be in. It is not translated into that one."""
+        odds = {
+            code: probability
+            * (_ENGLISH_ODDS if code == "en" else _INDEXED_ODDS if code in self._languages else 1)
+            for code, probability in default_identifier().rank(text, 20)
+        }
+        return max(odds, key=odds.__getitem__, default="en")
+
+    def translations(
+        self, view: View, fields: Sequence[str], source: str, *groups: Sequence[str]
+    ) -> dict[str, tuple[float, tuple[Translation, ...]]]:
+        """Each word's best score, and its translations that are in live documents."""
+        words = list(dict.fromkeys(word for group in groups for word in group))
+        found = {word: one for word in words if (one := self._known.get((fields, source, word)))}
+        new = [word for word in words if word not in found]
+        expanders = [view.cached(Expander, field) for field in fields]
+        for word, by_language in zip(new, self._nearest(new, source, _CANDIDATES), strict=True):
+            best, chosen = 0.0, list[Translation]()
+            for language, candidates in sorted(by_language.items()):
+                if language != source:
+                    ranked = sorted(_rescored(word, source, language, candidates), reverse=True)
+                    score, some = self._choose(view, expanders, word, language, ranked)
+                    best, chosen = max(best, score), chosen + some
+            if len(self._known) >= _REMEMBERED_WORDS:
+                self._known.clear()
+            found[word] = self._known[fields, source, word] = best, tuple(chosen)
+        return found
+
+    def related(self, text: str, source: str) -> Iterator[Translation]:
+        """The words of each language that are nearest to a whole question, weighted by their lead
+        over the first that is left out."""
+        for language, candidates in self._nearest([text], source, _RELATED_WORDS)[0].items():
+            ranked = sorted(candidates, reverse=True)[:_RELATED_WORDS]
+            for score, spelt in ranked[:-1]:
+                yield Translation("", language, spelt, score - max(ranked[-1].score, 0.0))
+
+    def _nearest(
+        self, texts: Sequence[str], source: str, count: int
+    ) -> list[dict[str, list[_Candidate]]]:
+        found: list[dict[str, list[_Candidate]]] = [{} for _ in texts]
+        if not texts:
+            return found
+        encoder = self._vocabulary.encoder
+        vectors = word_space.vectors_of(encoder, texts, source, source in encoder.languages)
+        for language, words, rows in self._vocabulary.blocks:
+            nearest = word_space.nearest(rows, vectors, texts, min(count, words.size))
+            spelt = iter(words.take(nearest.rows.ravel()).lines())
+            for by_language, scores in zip(found, nearest.scores.tolist(), strict=True):
+                by_language.setdefault(language, []).extend(map(_Candidate, scores, spelt))
+        return found
+
+    def _choose(
+        self,
+        view: View,
+        expanders: Sequence[Expander],
+        typed: str,
+        language: str,
+        ranked: Sequence[_Candidate],
+    ) -> tuple[float, list[Translation]]:
+        """The best score, and a word for each of the few stems that come close to it."""
+        best, chosen, stems = 0.0, list[Translation](), set[str]()
+        typed_stems = self._stems(typed, language)
+        for score, spelt in ranked:
+            if score < max(_LEAST_SCORE, best - _MARGIN) or len(chosen) == _MOST_STEMS:
+                break
+            own = self._stems(spelt, language)
+            # A phrase that holds a better translation finds nothing more.
+            if own & stems or any(_holds(spelt, one.spelt) for one in chosen):
+                continue
+            weight = 1 - (1 - _LEAST_WEIGHT) * (max(best, score) - score) / _MARGIN
+            one = Translation(typed, language, spelt, weight)
+            if any(each.translation(one).counts(view.snapshot).total for each in expanders):
+                best, stems = max(best, score), stems | own
+                if not own & typed_stems:  # The typed word finds its own forms.
+                    chosen.append(one)
+        return best, chosen
+
+    def _stems(self, spelt: str, language: str) -> set[str]:
+        folded = text_words(spelt).folded
+        if len(folded) != 1 or language == "vi":
+            return {spelt}
+        return {spelt, *self._chain.query_forms(spelt, folded[0], frozenset([language]))}
+
+
+def _rescored(
+    typed: str, source: str, language: str, candidates: Sequence[_Candidate]
+) -> Iterator[_Candidate]:
+    roman = word_space.romanised(typed)
+    may_be_name = len(roman) >= _SHORTEST_NAME and _rank(source, typed) > _COMMON_WORDS
+    for score, spelt in candidates:
+        if score < _LEAST_SCORE - _SPELLING_BONUS and not may_be_name:
+            continue
+        other = word_space.romanised(spelt)
+        likeness = Indel.normalized_similarity(roman, other)
+        score += _SPELLING_BONUS * max(likeness - _LIKE_SPELLING, 0) / (1 - _LIKE_SPELLING)
+        if may_be_name and likeness >= _SAME_NAME and _script(typed) != _script(spelt):
+            score = max(score, _LEAST_SCORE + _MARGIN * likeness)
+        if score >= _LEAST_SCORE and not _is_loan(spelt, source, language):
+            yield _Candidate(score, spelt)
+
+
+def _is_loan(word: str, source: str, language: str) -> bool:
+    """English words inside German documents must not crowd out the German ones."""
+    rank = _rank(source, word)
+    return rank <= _COMMON_WORDS and _rank(language, word) > _LOAN_RANK * rank
+
+
+def _holds(phrase: str, word: str) -> bool:
+    return word in phrase if is_unspaced(phrase[0]) else f" {word} " in f" {phrase} "
+
+
+def _script(word: str) -> str:
+    return unicodedata.name(word[0], "").partition(" ")[0]
+
+
+def _rank(language: str, word: str) -> float:
+    return _ranks(language).get(word, np.inf)
+
+
+@cache
+def _ranks(language: str) -> dict[str, int]:
+    lists = common_words(language)
+    return {word: n for words in lists for word, n in zip(words, range(1, 1 << 30), strict=False)}
