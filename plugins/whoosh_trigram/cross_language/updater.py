@@ -139,7 +139,8 @@ class Updater:
             text_pieces += size // 3 if is_segmented(code) else size  # A word is in two pairs too.
             uses += map(text.__getitem__, new[code])
             costs += map(pieces.__getitem__, new[code])
-        order, cost = np.lexsort((costs, np.negative(uses))), np.array(costs, np.int64)
+        cost = np.array(costs, np.int64)
+        order = np.lexsort((cost, -np.array(uses, np.int64)))
         deep = np.empty(len(order), bool)
         deep[order] = cost[order].cumsum() <= FREE_PIECES + SHARE_OF_TEXT * text_pieces - spent
         requests, start = [Request(new[code], code, False) for code in new.keys() - known], 0
