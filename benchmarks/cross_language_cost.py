@@ -12,7 +12,7 @@ ARTICLES, SAMPLED_ARTICLES = 20_000, 60
 
 
 def articles(data: Path) -> list[str]:
-    """Every real page in eight languages, and as many new mixes of their sentences as it takes."""
+    """Every real page in nine languages, and as many new mixes of their sentences as it takes."""
     found = [
         record
         for pattern in ("masakhanews/en", "masakhanews/fr", "news4/es.*", "manuals/*")
