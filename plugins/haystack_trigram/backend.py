@@ -51,6 +51,7 @@ class TrigramSearchBackend(WhooshSearchBackend):
     def __init__(self, connection_alias: str, **connection_options: Any) -> None:
         super().__init__(connection_alias, **connection_options)
         self._settings = connection_options
+        self._cross_language = bool(connection_options.get("CROSS_LANGUAGE"))
 
     def setup(self) -> None:
         search_fields = self._site.all_searchfields()
@@ -134,7 +135,8 @@ class TrigramSearchBackend(WhooshSearchBackend):
         with self._refusals():
             q, scope = translator.translate(query_string), self._scope(translator, **options)
             matches = _within(evaluate(q, searcher), scope, searcher)
-            if self.include_spelling:
+            # A word that only its translations found is not misspelt.
+            if self.include_spelling and not (self._cross_language and len(matches.documents)):
                 scope.append(translator.conditions(query_string))
                 typed = spelling_query or translator.typed(query_string)
                 suggestion = self._suggestion(searcher, typed, scope)
@@ -216,8 +218,8 @@ class TrigramSearchBackend(WhooshSearchBackend):
         def clean(text: str) -> str:
             return str(WhooshSearchQuery(self.connection_alias).clean(text))
 
-        index_name = self._site.get_index_fieldname
-        return Translator(view_of(searcher), self.content_field_name, index_name, clean)
+        content, index_name = self.content_field_name, self._site.get_index_fieldname
+        return Translator(view_of(searcher), content, index_name, clean, self._cross_language)
 
     def _scope(
         self,

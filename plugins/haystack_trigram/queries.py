@@ -7,6 +7,7 @@ a visitor types can change another filter, and an ``__in`` list may be of any le
 import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from datetime import date
+from itertools import product
 from typing import Any
 
 from haystack.backends import SearchNode
@@ -46,7 +47,10 @@ class QueryString(str):
 
 
 class Translator:
-    """For one commit's schema. `index_name` gives the index's name for a field of the site's."""
+    """For one commit's schema. `index_name` gives the index's name for a field of the site's.
+
+    With `cross_language`, the plain words that the content must have are sought in every language.
+    """
 
     def __init__(
         self,
@@ -54,14 +58,16 @@ class Translator:
         content: str,
         index_name: Callable[[str], str],
         clean: Callable[[str], str],
+        cross_language: bool = False,
     ) -> None:
         self._view, self._schema, self._content = view, view.schema, content
         self._index_name, self._clean = index_name, clean
+        self._cross_language = cross_language
 
     def translate(self, text: str) -> query.Query:
         if not isinstance(text, QueryString):
             return self._syntax(text, self._content)
-        q = self._node(text.filters, with_content=True)
+        q = self._node(text.filters, with_content=True, across=self._cross_language)
         q = query.Every() if q is None else q
         for word, boost in text.boosts.items():
             q = query.AndMaybe(q, self._filter(self._content, "content", word).with_boost(boost))
@@ -91,8 +97,8 @@ class Translator:
                 return self._filter(field, "exact", _CLEANED_WORD.sub(r"\1", value))
         return self._syntax(text, self._content)
 
-    def search_box(self, text: str, field: str) -> query.Query:
-        return self._parse(text, field, True, _FOR_VISITORS)
+    def search_box(self, text: str, field: str, across: bool = False) -> query.Query:
+        return self._parse(text, field, True, _FOR_VISITORS, across)
 
     def _content_texts(self, node: SearchNode) -> Iterator[str]:
         for child in () if node.negated else node.children:
@@ -104,18 +110,20 @@ class Translator:
     def _field(self, name: str) -> str:
         return self._content if name == "content" else self._index_name(name)
 
-    def _node(self, node: SearchNode, with_content: bool) -> query.Query | None:
-        """None if it sets no condition."""
-        parts = []
+    def _node(
+        self, node: SearchNode, with_content: bool, across: bool = False
+    ) -> query.Query | None:
+        """None if it sets no condition. `across` is whether to search across languages."""
+        parts, across = [], across and not node.negated
         for child in node.children:
             if isinstance(child, SearchNode):
-                parts.append(self._node(child, with_content))
+                parts.append(self._node(child, with_content, across))
                 continue
             (name, lookup), value = node.split_expression(child[0]), child[1]
             field = self._field(name)
             is_blank = not str(value).strip() if isinstance(value, AutoQuery) else value == ""
             if field != self._content or (with_content and not is_blank):
-                parts.append(self._filter(field, lookup, value))
+                parts.append(self._filter(field, lookup, value, across and field == self._content))
         if not (given := [part for part in parts if part is not None]):
             return None
         given = [part for part in given if part is not _TOO_SHORT] or given
@@ -123,11 +131,11 @@ class Translator:
         q = given[0] if len(given) == 1 else group(given)
         return query.Not(q) if node.negated else q
 
-    def _filter(self, field: str, lookup: str, value: Any) -> query.Query:
+    def _filter(self, field: str, lookup: str, value: Any, across: bool = False) -> query.Query:
         if field not in self._schema:
             return query.NullQuery
         if isinstance(value, AutoQuery):
-            return self.search_box(str(value), field)
+            return self.search_box(str(value), field, across)
         if isinstance(value, Not):
             return query.Not(self._filter(field, lookup, value.query_string))
         if isinstance(value, BaseInput):
@@ -139,12 +147,12 @@ class Translator:
         if lookup in _BOUNDS:
             return self._range(field, lookup, value)
         if isinstance(value, list | tuple | set):
-            return _all([self._filter(field, lookup, one) for one in value])
+            return _all([self._filter(field, lookup, one, across) for one in value])
         if isinstance(self._schema[field], TaggedText | fields.TEXT):
-            return self._words(field, lookup, straightened(str(value)))
+            return self._words(field, lookup, straightened(str(value)), across)
         return self._value(field, lookup, value)
 
-    def _words(self, field: str, lookup: str, text: str) -> query.Query:
+    def _words(self, field: str, lookup: str, text: str, across: bool) -> query.Query:
         if lookup == "exact":
             leaves = [Node("phrase", text, value=1)]
         elif lookup == "fuzzy":
@@ -156,7 +164,7 @@ class Translator:
                 Node("pattern", wild(w), value=wild(without_wildcards(w))) for w in text.split()
             ]
         else:
-            return self._parse(text, field, field == self._content, kinds=())
+            return self._parse(text, field, field == self._content, kinds=(), across=across)
         return self._parser(field, lenient=False).build(leaves)
 
     def _value(self, field: str, lookup: str, value: object) -> query.Query:
@@ -205,9 +213,15 @@ class Translator:
             return self._parse(text, field, lenient=True)
 
     def _parse(
-        self, text: str, field: str, lenient: bool, kinds: Container[str] | None = None
+        self,
+        text: str,
+        field: str,
+        lenient: bool,
+        kinds: Container[str] | None = None,
+        across: bool = False,
     ) -> query.Query:
-        return self._with_stop_words(self._parser(field, lenient).read(text, kinds=kinds).query)
+        parser = self._parser(field, lenient, across)
+        return self._with_stop_words(parser.read(text, kinds=kinds).query)
 
     def _with_stop_words(self, q: query.Query) -> query.Query:
         """Outside the content, one word is often a code: `country:es` must find Spanish text."""
@@ -217,16 +231,16 @@ class Translator:
             return q
         return query.DisjunctionMax([q, Phrase(q.fields, [Slot(q.words[0].folded)])])
 
-    def _parser(self, field: str, lenient: bool) -> QueryParser:
-        return self._view.cached(_lenient_parser if lenient else _strict_parser, field)
+    def _parser(self, field: str, lenient: bool, across: bool = False) -> QueryParser:
+        return self._view.cached(_parsers, field)[lenient, across]
 
 
-def _lenient_parser(view: View, field: str) -> QueryParser:
-    return QueryParser(field, view.schema, lenient=True)
-
-
-def _strict_parser(view: View, field: str) -> QueryParser:
-    return QueryParser(field, view.schema)
+def _parsers(view: View, field: str) -> dict[tuple[bool, bool], QueryParser]:
+    """By whether they are lenient, and whether they search across languages."""
+    return {
+        (lenient, across): QueryParser(field, view.schema, lenient=lenient, cross_language=across)
+        for lenient, across in product((False, True), repeat=2)
+    }
 
 
 def _term_text(value: object) -> str:

@@ -42,6 +42,7 @@ class Store:
         self._alias, self._settings, self._schema = alias, settings, schema
         self._path, self._tag_fields = path and os.path.abspath(path), tag_names
         self._timeout, self._configured = settings.get("TIMEOUT", _LOCK_SECONDS), False
+        self._cross_language = settings.get("CROSS_LANGUAGE") or False
 
     @cached_property
     def index(self) -> wt.TaggedIndex:
@@ -85,6 +86,7 @@ class Store:
                     raise SearchBackendError(f"{_REBUILD}, since the field {name!r} has changed")
             if not self._configured:
                 writer.configure(**self._options)
+                writer.set_cross_language(self._cross_language)
             yield writer
         self._configured = True
 
@@ -124,7 +126,7 @@ class Store:
             raise SearchBackendError(f"{self._path}: the index is locked by another writer")
 
     def _create(self, replace: bool) -> wt.TaggedIndex:
-        options = {**self._options, **self._tag_fields}
+        options = {**self._options, **self._tag_fields, "cross_language": self._cross_language}
         if self._path is None:
             self.index = _in_memory[self._alias] = wt.create_in(
                 RamStorage(), self._schema, **options

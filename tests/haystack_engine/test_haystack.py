@@ -12,6 +12,8 @@ import pytest
 
 import trigram_index as ti
 import whoosh_trigram as wt
+from support import hub_failure
+from whoosh_trigram.settings import is_cross_language
 
 ARTICLES = [
     ("Am Fluss", "Die Häuser am Fluss werden im Sommer verkauft.", "J. Müller", 5),
@@ -333,3 +335,41 @@ def test_a_prepared_value_is_converted_for_its_field(everything, site, field, gi
     assert sorted(keys(everything.filter(value=wanted))) == [1, 2]
     if field == "FloatField":
         assert everything.filter(value__gte=Decimal("12.25")).count() == 2
+
+
+def test_cross_language_translates_only_what_the_content_must_have(everything, configure):
+    from haystack.inputs import AutoQuery, Exact, Not, Raw
+    from haystack.query import SearchQuerySet
+
+    if failure := hub_failure():
+        pytest.skip(failure)
+    configure(CROSS_LANGUAGE=True)
+    manage("update_index", using=["default"])
+    every = SearchQuerySet()
+    for found in every.auto_query("river"), every.filter(content="river"):
+        assert sorted(keys(found)) == [1, 2, 4]
+        assert "<em>Fluss</em>" in found.filter(language="de").highlight()[0].highlighted["text"][0]
+    assert keys(every.auto_query("schools")) == [3]
+    assert every.auto_query("schools").spelling_suggestion() is None
+    assert every.auto_query("parliment zzzqq").spelling_suggestion() == "parliament zzzqq"
+    for found in (
+        every.auto_query('"river"'),
+        every.filter(content__exact="river"),
+        every.filter(content=Exact("river")),
+        every.filter(content=Raw("river")),
+        every.narrow("river"),
+    ):
+        assert sorted(keys(found)) == [2, 4]
+    assert keys(every.filter(title="river")) == keys(every.filter(title=AutoQuery("river"))) == [2]
+    for found in (
+        every.exclude(content="river"),
+        every.exclude(content=AutoQuery("river")),
+        every.filter(content=Not("river")),
+        every.auto_query("-river"),
+    ):
+        assert sorted(keys(found)) == [1, 3, 5]
+
+    backend = configure(CROSS_LANGUAGE=False)
+    assert sorted(keys(SearchQuerySet().auto_query("river"))) == [2, 4]
+    manage("update_index", using=["default"])
+    assert not is_cross_language(backend.index.schema)

@@ -8,6 +8,7 @@ import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
+from urllib.parse import urlencode
 
 import lxml.html
 import pytest
@@ -70,12 +71,21 @@ def folder(tmp_path_factory, rules):
     return root / "ix"
 
 
-@pytest.fixture(scope="module")
-def address(folder):
+def serve(folder, *options):
     command = [sys.executable, "-m", "trigram_app", "serve", "--index", folder, "--port", "0"]
-    with subprocess.Popen([*command, "--edit"], stdout=subprocess.PIPE, text=True) as server:
+    with subprocess.Popen([*command, *options], stdout=subprocess.PIPE, text=True) as server:
         yield server.stdout.readline().split()[-1]
         server.terminate()
+
+
+@pytest.fixture(scope="module")
+def address(folder):
+    yield from serve(folder, "--edit")
+
+
+@pytest.fixture(scope="module")
+def cross_address(cross_index):
+    yield from serve(cross_index)
 
 
 @pytest.fixture
@@ -512,3 +522,83 @@ def test_eight_clients_while_commits_land(address, folder, tmp_path):
             done.set()
     for totals in (one.result() for one in asking):
         assert totals == sorted(totals) and totals[-1] == 8
+
+
+def test_translations_come_off_and_go_back_on_a_phone_with_no_script(browser, cross_address):
+    phone = {"width": 360, "height": 640}
+    with browser.new_context(java_script_enabled=False, viewport=phone) as context:
+        page = context.new_page()
+        page.goto(cross_address)
+        search(page, "passport")
+        total, french = page.locator(".total").inner_text(), page.locator("article p[lang=fr]")
+        expect(page.locator(".translations summary [lang=fr]")).to_have_text("passeport")
+        expect(french.locator("ruby:has(mark) rt").first).to_have_text("passport")
+        expect(french.locator("rt").first).to_be_visible()
+
+        page.locator(".translations summary").click()
+        page.get_by_label("Take off passeport", exact=True).click()
+        expect(page.locator("mark").get_by_text("passeport", exact=True)).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        page.locator("article:has(p[lang=es]) a").first.click()
+        expect(page.locator(".text rt").first).to_have_text("passport")
+        page.get_by_text("Back to the results").click()
+        search(page, "passport")
+        page.get_by_label("Put back passeport").click()
+        expect(page.locator(".total")).to_have_text(total)
+
+        page.get_by_text("Search only the words as typed").click()
+        expect(page.locator("rt")).to_have_count(0)
+        expect(page.locator(".total")).not_to_have_text(total)
+        page.get_by_text("Search every language").click()
+        expect(page.locator(".total")).to_have_text(total)
+
+
+@pytest.mark.parametrize(
+    ("choice", "options"),
+    [
+        ("without=passport%3Apasseport", {"without": [("passport", "passeport")]}),
+        ("cross_language=no", {"cross_language": False}),
+    ],
+)
+def test_the_address_keeps_what_was_taken_off(cross_index, monkeypatch, choice, options):
+    monkeypatch.setattr(app, "PAGE_SIZE", 1)
+    client = app.create_app(cross_index).test_client()
+    shown = lxml.html.fromstring(client.get(f"/?q=passport&{choice}").text)
+    links = shown.xpath("(//aside | //nav | //article)//a/@href")
+    assert links
+    assert [link for link in links if choice not in link] == []
+    with wt.open_dir(cross_index).searcher() as searcher:
+        everything = wt.find(searcher, "passport")
+        fewer = wt.find(searcher, "passport", **options)
+    assert client.get(f"/api/search?q=passport&{choice}").json["total"] == fewer["total"]
+    assert fewer["total"] < everything["total"]
+    assert client.get("/api/search?q=passport").json["translations"] == everything["translations"]
+    (french, *_) = (hit["id"] for hit in everything["hits"] if "passeport" in hit["snippet"])
+    for chosen, marked in ("", True), (choice, False):
+        document = client.get(f"/document?q=passport&{urlencode({'id': french})}&{chosen}")
+        assert ("passeport</mark>" in document.text) == marked
+
+
+def test_a_translation_in_the_address_stays_text(cross_index):
+    client = app.create_app(cross_index).test_client()
+    given = {"q": "passport", "without": [f"passport:{MARKUP}", "no colon", ":", "other:word"]}
+    shown = lxml.html.fromstring(client.get("/", query_string=given).text)
+    assert shown.xpath("//s//text()") == [MARKUP]
+    assert not shown.xpath("//img | //body//script")
+
+
+def test_the_page_promises_only_what_its_index_can_do(client, cross_index):
+    promise, option = "find in all", "--cross-language"
+    assert promise not in client.get("/").text
+    assert option in client.get("/?q=okapi").text
+    for address in "/", '/?q="entry visa"', "/?q=type:pdf", "/?q=okapi&language=en":
+        assert option not in client.get(address).text
+    translating = app.create_app(cross_index).test_client()
+    assert promise in translating.get("/").text
+    assert promise not in translating.get("/?cross_language=no").text
+    assert option not in translating.get("/?q=zzzzqq").text
+
+
+def test_a_translated_word_is_joined_to_no_other_mark():
+    text, marks = "votre passeport no 5", [(0, 5), (6, 15), (16, 18), (19, 20)]
+    assert passages.joined(text, marks, {"passeport"}) == [(0, 5), (6, 15), (16, 20)]

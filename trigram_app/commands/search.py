@@ -12,7 +12,11 @@ from trigram_app.output import highlighted, print_csv, print_json, safe, say, to
 from trigram_index.fields import FIELDS
 
 _COLUMNS = "id", "language", "categories", "title"
-_NOT_CELLS = "marks", "title_marks", "origins"
+_NOT_CELLS = "marks", "title_marks", "origins", "translated"
+_COULD_FIND_MORE = (
+    "This index has several languages, and words are not translated. "
+    "To search them all from one, run `trigram-index index --cross-language` on it."
+)
 _EXAMPLES = ", ".join(f"{field.name}:{field.help[0]}" for field in FIELDS if field.help)
 
 
@@ -54,6 +58,12 @@ _EXAMPLES = ", ".join(f"{field.name}:{field.help[0]}" for field in FIELDS if fie
     default="relevance",
     help="unsure lists first the documents whose category is least sure.",
 )
+@click.option(
+    "--no-cross-language",
+    "as_typed",
+    is_flag=True,
+    help="Only the words as typed, on an index that translates them.",
+)
 @options.as_json
 @options.as_csv
 def search(
@@ -65,10 +75,13 @@ def search(
     limit: int,
     offset: int,
     sort: str,
+    as_typed: bool,
     as_json: bool,
     as_csv: bool,
 ) -> None:
     """Search each document in its own language, and count the matches by each facet."""
+    from trigram_app import translations  # It loads Numba, which --help must not wait for.
+
     if query is None and sort == "relevance" and not filters:
         raise click.UsageError("Missing argument 'QUERY'.")
     chosen: dict[str, list[str]] = {}
@@ -77,10 +90,20 @@ def search(
             raise click.UsageError(f"--filter takes FACET=VALUE, not {name!r}.")
         chosen.setdefault(name, []).append(value)
     with wt.open_dir(folder, readonly=True).searcher() as searcher:
-        codes = options.codes(languages)
+        text, codes = query or "", options.codes(languages)
         results = wt.find(
-            searcher, query or "", codes, categories, limit, offset, sort=sort, filters=chosen
+            searcher,
+            text,
+            codes,
+            categories,
+            limit,
+            offset,
+            sort=sort,
+            filters=chosen,
+            cross_language=not as_typed,
         )
+        plain = not (as_json or as_csv or as_typed or codes or categories or chosen)
+        could_find_more = plain and translations.could_find_more(searcher, text, results)
     if as_json or as_csv:
         _protect_output(folder)
     if as_json:
@@ -105,12 +128,17 @@ def search(
         if known := " | ".join(filter(None, [(hit.get("date") or "")[:10], hit.get("from"), page])):
             click.secho(f"  {safe(known)}", dim=True)
         click.echo(f"  {highlighted(hit['snippet'], hit['marks'])}")
+        if glosses := translations.glosses(hit):
+            pairs = ", ".join(f"{marked} = {word}" for marked, word in glosses.items())
+            click.secho(f"  {safe(pairs)}", dim=True)
     say(f"{results['total']} found")
     for field, counts in results["facets"].items():
         if counts:
             say(f"{field}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
     for note in _notes(results):
         say(note)
+    if could_find_more:
+        warn(_COULD_FIND_MORE)
 
 
 def _protect_output(folder: str) -> None:
@@ -118,6 +146,9 @@ def _protect_output(folder: str) -> None:
 
 
 def _notes(results: Mapping[str, options.Value]) -> Iterator[str]:
+    for word, by_language in results.get("translations", {}).items():
+        if lists := [f"{', '.join(used)} ({code})" for code, used in by_language.items() if used]:
+            yield f"{word}: {'; '.join(lists)}"
     yield from results.get("notes", ())
     if results.get("relaxed") == "some words":
         yield "No document has every word. These have some of them."

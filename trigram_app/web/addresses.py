@@ -1,5 +1,6 @@
 """The search that a request's URL holds, and links to the searches next to it."""
 
+from collections.abc import Container
 from urllib.parse import urlencode
 
 from flask import request, url_for
@@ -42,9 +43,8 @@ def language_filter() -> list[str]:
 
 def link(route: str = "search", **changes: object) -> str:
     """This search's address, with some of its parts changed. None removes a part."""
-    state = {
-        name: request.args.getlist(name) for name in ("q", *_filter_parameters(), "sort", "page")
-    }
+    names = "q", *_filter_parameters(), "cross_language", "without", "sort", "page"
+    state = {name: request.args.getlist(name) for name in names}
     kept = {name: value for name, value in {**state, **changes}.items() if value}
     return f"{url_for(route)}?{urlencode(kept, doseq=True, errors='replace')}"
 
@@ -62,6 +62,34 @@ def without(field: str, value: str) -> str:
 
 def unfiltered() -> str:
     return link("search", page=None, sort=None, **dict.fromkeys(_filter_parameters()))
+
+
+def translating() -> bool:
+    return request.args.get("cross_language", "").lower() not in ("no", "false", "0")
+
+
+def left_out() -> list[tuple[str, str]]:
+    """The translations that were taken off, each given as ``without=passport:Reisepass``."""
+    parts = (one.partition(":") for one in dict.fromkeys(request.args.getlist("without")))
+    return [(word, translation) for word, _, translation in parts if word and translation]
+
+
+def left_out_by_word(translated: Container[str]) -> dict[str, list[str]]:
+    """Those of this query's words. The address may also hold some of an earlier query's."""
+    typed, by_word = request.args.get("q", "").casefold(), dict[str, list[str]]()
+    for word, translation in left_out():
+        if word in translated or word.casefold() in typed:
+            by_word.setdefault(word, []).append(translation)
+    return by_word
+
+
+def leaving_out(word: str, translation: str) -> str:
+    return link(page=None, without=[":".join(pair) for pair in (*left_out(), (word, translation))])
+
+
+def putting_back(word: str, translation: str) -> str:
+    kept = [":".join(pair) for pair in left_out() if pair != (word, translation)]
+    return link(page=None, without=kept)
 
 
 def page_numbers(page: int, pages: int) -> list[int | None]:

@@ -10,13 +10,14 @@ from werkzeug.wrappers import Response as AnyResponse
 from whoosh.searching import Searcher
 
 import whoosh_trigram as wt
+from trigram_app import translations
 from trigram_app.output import pieces, to_json
 from trigram_app.web import addresses, charts, editing, names, passages
 from trigram_index.base.errors import FormatError, TrigramError
 from trigram_index.base.types import StrPath
 from trigram_index.fields import FIELDS
 from whoosh_trigram.search.parts import Seek
-from whoosh_trigram.settings import settings_of
+from whoosh_trigram.settings import is_cross_language, settings_of
 
 PAGE_SIZE, MOST_HITS = 10, 1000
 SECONDS_PER_QUERY = 3.0
@@ -55,6 +56,12 @@ def create_app(
         narrowed=addresses.narrowed,
         without=addresses.without,
         unfiltered=addresses.unfiltered,
+        translating=addresses.translating,
+        left_out_by_word=addresses.left_out_by_word,
+        leaving_out=addresses.leaving_out,
+        putting_back=addresses.putting_back,
+        best_of_each=translations.best_of_each,
+        glosses=translations.glosses,
         page_numbers=addresses.page_numbers,
         date_bars=charts.date_bars,
         direction=passages.direction,
@@ -72,6 +79,12 @@ def create_app(
         if (name if colon and port.isdecimal() else request.host.lower()) not in allowed:
             abort(400, "this is not one of the server's names; add it with --allow-host")
 
+    @app.context_processor
+    def what_the_index_can_do() -> dict[str, bool]:
+        with suppress(OSError, TrigramError):  # The page that reports this is rendered too.
+            return {"cross_language": is_cross_language(latest.get().schema)}
+        return {}
+
     @app.after_request
     def protect(response: Response) -> Response:
         for name, value in _HEADERS.items():
@@ -85,9 +98,9 @@ def create_app(
             return redirect(addresses.link(language=codes))
         searcher, page = latest.get(), _number("page", 1, 1, 10**8)
         results = _find(searcher, PAGE_SIZE, (page - 1) * PAGE_SIZE, any_category=False)
-        filtered_out = 0
-        if not results["total"] and addresses.chosen_filters():
-            filtered_out = wt.find(searcher, _query(), (), (), 0, 0, SECONDS_PER_QUERY)["total"]
+        filters, filtered_out = addresses.chosen_filters(), 0
+        if not results["total"] and filters:
+            filtered_out = wt.find(searcher, _query(), limit=0, **_query_options())["total"]
         if edit and request.args.get("sort") == "unsure":
             editing.add_identities(searcher, results["hits"])
         return render_template(
@@ -96,6 +109,8 @@ def create_app(
             page=page,
             pages=-(-results["total"] // PAGE_SIZE),
             filtered_out=filtered_out,
+            could_find_more=not filters
+            and translations.could_find_more(searcher, _query(), results),
             sorts=_sorts(searcher, dated=bool(results["facets"].get("date"))),
             corrected=editing.just_corrected(searcher) if edit else None,
         )
@@ -104,7 +119,7 @@ def create_app(
     def document() -> str:
         searcher = latest.get()
         name, part = request.args.get("id", ""), _number("part", 1, 1, 10**8)
-        shown = wt.show(searcher, name, _query(), SECONDS_PER_QUERY, part=part, seek=_seek())
+        shown = wt.show(searcher, name, _query(), part=part, seek=_seek(), **_query_options())
         if shown is None:
             abort(404, "the index has no such document; it may have been moved or deleted")
         if edit:
@@ -112,7 +127,8 @@ def create_app(
         why = None
         with suppress(TrigramError):  # The text can be read even if the model can't be loaded.
             why = wt.explain(searcher, shown["id"], most_characters=_EXPLAINED_CHARACTERS)
-        texts = [(text, passages.joined(text, marks)) for text, marks in shown["texts"]]
+        glosses = translations.glosses(shown)
+        texts = [(text, passages.joined(text, marks, glosses)) for text, marks in shown["texts"]]
         return render_template(
             "document.html",
             document=shown,
@@ -142,6 +158,15 @@ def _query() -> str:
     return request.args.get("q", "")
 
 
+def _query_options() -> dict[str, Any]:
+    """How the query is run, both for its hits and for the marks in a document."""
+    return {
+        "timelimit": SECONDS_PER_QUERY,
+        "cross_language": addresses.translating(),
+        "without": addresses.left_out(),
+    }
+
+
 def _seek() -> Seek | None:
     """A document opens at its first match, unless the address names a part."""
     seek = request.args.get("seek", None if "part" in request.args else "next")
@@ -161,9 +186,9 @@ def _find(searcher: Searcher, limit: int, offset: int, any_category: bool) -> di
         categories,
         limit,
         offset,
-        SECONDS_PER_QUERY,
         sort=sort,
         filters=filters,
+        **_query_options(),
     )
 
 

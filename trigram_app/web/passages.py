@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
@@ -36,8 +36,10 @@ def direction(text: str, language: str) -> str:
     return "rtl" if len(_RTL_LETTER.findall(text)) > len(_LTR_LETTER.findall(text)) else "ltr"
 
 
-def joined(text: str, marks: Marks) -> Marks:
+def joined(text: str, marks: Marks, apart: Container[str] = ()) -> Marks:
     """Marks with only a space or a sign between them become one, so that a phrase is one step.
+
+    The marked texts in `apart` are joined to no other.
 
     >>> joined("see sources.list, or a list", [(4, 11), (12, 16), (23, 27)])
     [(4, 16), (23, 27)]
@@ -45,6 +47,8 @@ def joined(text: str, marks: Marks) -> Marks:
     spans: list[tuple[int, int]] = []
     for start, end in marks:
         follows = spans and _WORD_GAP.fullmatch(text, spans[-1][1], start)
+        if follows and (text[start:end] in apart or text[slice(*spans[-1])] in apart):
+            follows = None
         spans.append((spans.pop()[0] if follows else start, end))
     return spans
 

@@ -1,0 +1,61 @@
+"""What the command and the page say about searching across languages."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from whoosh.searching import Searcher
+
+from trigram_index.base.language_codes import UNDETERMINED
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.words import AllWords
+from whoosh_trigram.schema import LANGUAGE
+from whoosh_trigram.search.facets import facet_counts
+from whoosh_trigram.search.find import parsed
+from whoosh_trigram.settings import is_cross_language
+
+_FEW_HITS = 10
+# A few documents in another language, perhaps wrongly detected, don't make an index mixed.
+_LEAST_SHARE_MISSED = 0.1
+
+
+def could_find_more(searcher: Searcher, text: str, results: Mapping[str, Any]) -> bool:
+    """Whether plain words found little in a mixed index that has no translations."""
+    found = {} if results.get("relaxed") else results["facets"].get(LANGUAGE, {})
+    if sum(found.values()) >= _FEW_HITS or is_cross_language(searcher.schema):
+        return False
+    view = view_of(searcher)
+    if not any(isinstance(q, AllWords) for q in parsed(view, text, False, ()).query.leaves()):
+        return False
+    sizes = view.cached(_documents_by, LANGUAGE)
+    missed = sum(size for code, size in sizes.items() if code not in found)
+    foreign = sum(sizes.values()) - max(sizes.values(), default=0)
+    return min(missed, foreign) > _LEAST_SHARE_MISSED * sum(sizes.values())
+
+
+def _documents_by(view: View, facet: str) -> dict[str, int]:
+    counts = facet_counts(view, view.everything().documents, {})[facet]
+    return {code: count for code, count in counts.items() if code != UNDETERMINED}
+
+
+def glosses(document: Mapping[str, Any]) -> dict[str, str]:
+    """The typed word for each marked text that doesn't already read the same.
+
+    >>> glosses({"translated": {"Reisepass": "passport", "Visa": "visa"}})
+    {'Reisepass': 'passport'}
+    """
+    translated = document.get("translated", {})
+    return {text: word for text, word in translated.items() if text.casefold() != word.casefold()}
+
+
+def best_of_each(word: str, by_language: Mapping[str, list[str]]) -> list[tuple[str, str]]:
+    """For a short list: each language's first translation that is neither listed yet nor the word.
+
+    >>> best_of_each("visa", {"de": ["Visa", "Visum"], "nl": ["visum"], "fr": ["visa"]})
+    [('de', 'Visum')]
+    """
+    seen, best = {word.casefold()}, []
+    for code, words in by_language.items():
+        if new := next((one for one in words if one.casefold() not in seen), None):
+            seen.add(new.casefold())
+            best.append((code, new))
+    return best
