@@ -6,11 +6,11 @@ from typing import Any
 from whoosh.searching import Searcher
 
 from trigram_index.base.language_codes import UNDETERMINED
+from whoosh_trigram.parser.parser import QueryParser
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords
-from whoosh_trigram.schema import LANGUAGE
+from whoosh_trigram.schema import LANGUAGE, tagged_fields
 from whoosh_trigram.search.facets import facet_counts
-from whoosh_trigram.search.find import parsed
 from whoosh_trigram.settings import is_cross_language
 
 _FEW_HITS = 10
@@ -23,10 +23,10 @@ def could_find_more(searcher: Searcher, text: str, results: Mapping[str, Any]) -
     found = {} if results.get("relaxed") else results["facets"].get(LANGUAGE, {})
     if sum(found.values()) >= _FEW_HITS or is_cross_language(searcher.schema):
         return False
-    view = view_of(searcher)
-    if not any(isinstance(q, AllWords) for q in parsed(view, text, False, ()).query.leaves()):
+    parser = QueryParser(tagged_fields(searcher.schema), searcher.schema, lenient=True)
+    if not any(isinstance(q, AllWords) for q in parser.parse(text).leaves()):
         return False
-    sizes = view.cached(_documents_by, LANGUAGE)
+    sizes = view_of(searcher).cached(_documents_by, LANGUAGE)
     missed = sum(size for code, size in sizes.items() if code not in found)
     foreign = sum(sizes.values()) - max(sizes.values(), default=0)
     return min(missed, foreign) > _LEAST_SHARE_MISSED * sum(sizes.values())

@@ -150,7 +150,9 @@ def _notes(results: Mapping[str, options.Value]) -> Iterator[str]:
         if lists := [f"{', '.join(used)} ({code})" for code, used in by_language.items() if used]:
             yield f"{word}: {'; '.join(lists)}"
     yield from results.get("notes", ())
-    if results.get("relaxed") == "some words":
+    if whole := results.get("whole"):
+        yield f"Every word is in {whole} of these. The others have some of them."
+    elif results.get("relaxed") == "some words":
         yield "No document has every word. These have some of them."
     if "suggestion" in results:
         yield f"Did you mean: {results['suggestion']}"
