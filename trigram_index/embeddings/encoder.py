@@ -90,8 +90,10 @@ class Encoder:
         first, last, unknown = map(pieces.index, ("<s>", "</s>", "<unk>"))
         tokenizer = Tokenizer.of(pieces, log_probabilities, unknown)
         files = converted(weights, config)
-        parts = {file: np.frombuffer(data, np.uint8) for file, data in files.items()}
-        parts |= dict(zip(Tokenizer._fields[:3], tokenizer, strict=False))
+        parts: dict[str, AnyArray] = {
+            file: np.frombuffer(data, np.uint8) for file, data in files.items()
+        }
+        parts |= {name: getattr(tokenizer, name) for name in Tokenizer._fields[:3]}
         about = {
             "name": name, "revision": revision, "languages": sorted(languages),
             "dimensions": config["hidden_size"], "ends": [first, last], "unknown": tokenizer[3:],

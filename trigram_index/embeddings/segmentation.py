@@ -28,7 +28,9 @@ def cut(run: str) -> list[str]:
     with missing_extra("vectors"):
         from icu4py.breakers import WordBreaker
 
-    return [word for word in WordBreaker(run, "und") if word.strip()]
+    # The scan takes the Thai and Lao vowel "am" apart, and ICU's dictionaries have it whole.
+    composed = run.replace("\u0e4d\u0e32", "\u0e33").replace("\u0ecd\u0eb2", "\u0eb3")
+    return [word for word in WordBreaker(composed, "und") if word.strip()]
 
 
 def joined(first: str, second: str) -> str:

@@ -14,6 +14,7 @@ from trigram_index.jit.kernels import at, fixed_kernel
 _LEFT, _RIGHT, _BOTH = 2, 4, 8
 _GREATER, _LEFT_SCORE = 16, 32  # Scores add up, unless one of these says which to take.
 _LEAP = 16
+_MARGIN = 1.25  # how much higher the worst of a better kind of match scores than the best other
 _MOST_BY_INSERTION = 200
 
 
@@ -60,6 +61,14 @@ class Matches(NamedTuple):
         documents, scores = np.empty(room + 1, np.int32), np.empty(room + 1)
         size = _join(*self, *other, int(how), documents, scores)
         return Matches(documents[:size], scores[:size])
+
+    def above(self, others: "Matches") -> "Matches":
+        """Both, with these scores raised just enough to put them all first."""
+        rest = others.join(self, Join.NOT)
+        if not len(rest.documents) or not len(self.documents):
+            return self.join(rest, Join.OR)
+        lift = max(0.0, float(np.max(rest.scores)) * _MARGIN - float(np.min(self.scores)))
+        return Matches(self.documents, self.scores + lift).join(rest, Join.OR)
 
     def where(self, chosen: Bools) -> "Matches":
         return Matches(self.documents[chosen], self.scores[chosen])

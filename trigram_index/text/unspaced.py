@@ -121,6 +121,11 @@ def sentence_letters(run: str) -> int:
     return 50 if re.search(_NAMED, run) else 150
 
 
+def word_letters(run: str) -> int:
+    """About how many letters a run has for each content word, with the particles between them."""
+    return 3 if re.search(_NAMED, run) else 7
+
+
 def _covering(word: str, size: int) -> Iterator[Need]:
     """For each letter, the n-grams that have it, unless an end's n-gram already does."""
     grams = [word[start : start + size] for start in range(max(len(word) - size, 0) + 1)]

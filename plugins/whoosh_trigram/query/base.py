@@ -4,7 +4,7 @@ import copy
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from whoosh import matching, query, reading, searching
@@ -30,7 +30,7 @@ class StandIn(NamedTuple):
     marked: TermSet | query.Query
 
 
-Marked = TermSet | query.Query | StandIn
+Marked: TypeAlias = TermSet | query.Query | StandIn
 
 
 class ArrayQuery(query.Query):

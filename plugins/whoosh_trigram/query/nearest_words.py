@@ -3,10 +3,12 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from rapidfuzz.distance import Indel
+from rapidfuzz import process
+from rapidfuzz.distance import OSA, Indel
 
 from trigram_index.embeddings import word_space
 from trigram_index.language.common_words import common_words
@@ -18,18 +20,24 @@ from whoosh_trigram.query.view import View
 
 # Scores are those of `word_space.nearest`. The constants were chosen on a development set.
 _CANDIDATES, _MOST_STEMS = 32, 5
-_LEAST_SCORE, _MARGIN = 0.47, 0.15
+_MARGIN = 0.15
+# A weak translation beside other words only adds to a ranking, but alone it is the whole answer.
+_LEAST_ALONE, _LEAST_IN_COMPANY, _COMPANY = 0.46, 0.38, 3
+_SURE_SCORE = 0.7  # Below it, a language's best translation weighs less.
+_NEARLY_AS_GOOD = 0.85
 _LEAST_WEIGHT = 0.25  # at the margin
 # Spellings that are more alike than this, once romanised, raise the score by up to the bonus.
 _LIKE_SPELLING, _SPELLING_BONUS = 0.7, 0.15
 # A name in another script needs no vector if it is spelt so nearly alike.
-_SAME_NAME, _SHORTEST_NAME, _COMMON_WORDS = 0.8, 5, 5000
+_SAME_NAME, _SHORTEST_NAME, _COMMON_WORDS, _WORDS_NOT_NAMES = 0.8, 5, 5000, 12_000
 # A word is a loan, and no translation, if it is so many times rarer here than in the query's
 # language.
 _LOAN_RANK = 8
 # A word is often spelt alike in several languages. These make some the likelier.
 _ENGLISH_ODDS, _INDEXED_ODDS = 6, 3
-_RELATED_WORDS = 64
+# Rare words of one script are near each other for their shared pieces, whatever they mean.
+_RARITY_PENALTY = 0.08
+_RELATED_WORDS = 48
 _REMEMBERED_WORDS = 1024
 
 
@@ -61,19 +69,23 @@ class NearestWords:
     ) -> dict[str, tuple[float, tuple[Translation, ...]]]:
         """Each word's best score, and its translations that are in live documents."""
         words = list(dict.fromkeys(word for group in groups for word in group))
-        found = {word: one for word in words if (one := self._known.get((fields, source, word)))}
-        new = [word for word in words if word not in found]
+        least = _LEAST_IN_COMPANY if len(groups[0]) >= _COMPANY else _LEAST_ALONE
+        asked = fields, source, least
+        found = {word: one for word in words if (one := self._known.get((*asked, word)))}
+        new = [word for word in words if word not in found and not _is_typo(word, source)]
         expanders = [view.cached(Expander, field) for field in fields]
         for word, by_language in zip(new, self._nearest(new, source, _CANDIDATES), strict=True):
             best, chosen = 0.0, list[Translation]()
             for language, candidates in sorted(by_language.items()):
                 if language != source:
-                    ranked = sorted(_rescored(word, source, language, candidates), reverse=True)
-                    score, some = self._choose(view, expanders, word, language, ranked)
+                    ranked = sorted(
+                        _rescored(word, source, language, candidates, least), reverse=True
+                    )
+                    score, some = self._choose(view, expanders, word, source, language, ranked)
                     best, chosen = max(best, score), chosen + some
             if len(self._known) >= _REMEMBERED_WORDS:
                 self._known.clear()
-            found[word] = self._known[fields, source, word] = best, tuple(chosen)
+            found[word] = self._known[(*asked, word)] = best, tuple(chosen)
         return found
 
     def related(self, text: str, source: str) -> Iterator[Translation]:
@@ -104,6 +116,7 @@ class NearestWords:
         view: View,
         expanders: Sequence[Expander],
         typed: str,
+        source: str,
         language: str,
         ranked: Sequence[_Candidate],
     ) -> tuple[float, list[Translation]]:
@@ -111,19 +124,24 @@ class NearestWords:
         best, chosen, stems = 0.0, list[Translation](), set[str]()
         typed_stems = self._stems(typed, language)
         for score, spelt in ranked:
-            if score < max(_LEAST_SCORE, best - _MARGIN) or len(chosen) == _MOST_STEMS:
+            if score < best - _MARGIN or len(chosen) == _MOST_STEMS:
                 break
             own = self._stems(spelt, language)
+            # The typed word itself is no measure for its translations, unless it is a name.
+            if own & stems or (own & typed_stems and _rank(source, typed) <= _WORDS_NOT_NAMES):
+                continue
             # A phrase that holds a better translation finds nothing more.
-            if own & stems or any(_holds(spelt, one.spelt) for one in chosen):
+            if any(_holds(spelt, one.spelt) for one in chosen):
                 continue
             weight = 1 - (1 - _LEAST_WEIGHT) * (max(best, score) - score) / _MARGIN
-            one = Translation(typed, language, spelt, weight)
+            one = Translation(
+                typed, language, spelt, weight * min(max(best, score) / _SURE_SCORE, 1)
+            )
             if any(each.translation(one).counts(view.snapshot).total for each in expanders):
                 best, stems = max(best, score), stems | own
                 if not own & typed_stems:  # The typed word finds its own forms.
                     chosen.append(one)
-        return best, chosen
+        return best, _without_longer_phrases(chosen)
 
     def _stems(self, spelt: str, language: str) -> set[str]:
         folded = text_words(spelt).folded
@@ -133,20 +151,43 @@ class NearestWords:
 
 
 def _rescored(
-    typed: str, source: str, language: str, candidates: Sequence[_Candidate]
+    typed: str, source: str, language: str, candidates: Sequence[_Candidate], least: float
 ) -> Iterator[_Candidate]:
-    roman = word_space.romanised(typed)
-    may_be_name = len(roman) >= _SHORTEST_NAME and _rank(source, typed) > _COMMON_WORDS
+    roman, rank = word_space.romanised(typed), _rank(source, typed)
+    may_be_name = len(roman) >= _SHORTEST_NAME and rank > _COMMON_WORDS
     for score, spelt in candidates:
-        if score < _LEAST_SCORE - _SPELLING_BONUS and not may_be_name:
+        if score < least - _SPELLING_BONUS and not may_be_name:
             continue
-        other = word_space.romanised(spelt)
-        likeness = Indel.normalized_similarity(roman, other)
+        likeness = Indel.normalized_similarity(roman, word_space.romanised(spelt))
         score += _SPELLING_BONUS * max(likeness - _LIKE_SPELLING, 0) / (1 - _LIKE_SPELLING)
-        if may_be_name and likeness >= _SAME_NAME and _script(typed) != _script(spelt):
-            score = max(score, _LEAST_SCORE + _MARGIN * likeness)
-        if score >= _LEAST_SCORE and not _is_loan(spelt, source, language):
+        if _script(typed) != _script(spelt):
+            if may_be_name and likeness >= _SAME_NAME:
+                score = max(score, _LEAST_ALONE + _MARGIN * likeness)
+        elif " " not in spelt and _rank(language, spelt) == np.inf:
+            if typed in spelt and rank <= _WORDS_NOT_NAMES and len(spelt) > len(typed):
+                continue  # an identifier, such as "networkd"
+            score -= _RARITY_PENALTY * (likeness < _SAME_NAME)
+        if score >= least and not _is_loan(spelt, source, language):
             yield _Candidate(score, spelt)
+
+
+def _without_longer_phrases(chosen: Sequence[Translation]) -> list[Translation]:
+    """A word with a stray neighbour often scores a little higher than the word alone."""
+    kept = []
+    for one in chosen:
+        parts = (other for other in chosen if other is not one and _holds(one.spelt, other.spelt))
+        if not any(part.weight >= _NEARLY_AS_GOOD * one.weight for part in parts):
+            kept.append(one)
+    return kept
+
+
+def _is_typo(word: str, language: str) -> bool:
+    """Whether a word is one edit from a common one, and not just by its ending."""
+    if len(word) < _SHORTEST_NAME or not word.isascii() or _rank(language, word) < np.inf:
+        return False
+    common = list(islice(_ranks(language), _WORDS_NOT_NAMES))
+    close = process.extract(word, common, scorer=OSA.distance, score_cutoff=1)
+    return bool(close) and not any(other.startswith(word[:-2]) for other, *_ in close)
 
 
 def _is_loan(word: str, source: str, language: str) -> bool:

@@ -40,10 +40,10 @@ class Translating(ArrayQuery):
         return f"TRANSLATED({self.child})"
 
     def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
-        return iter(self.child.iter_all_terms(phrases))
+        yield from self.child.iter_all_terms(phrases)
 
     def tokens(self, boost: float = 1.0, exreader: object = None) -> Iterator[Token]:
-        return iter(self.child.all_tokens(boost))
+        yield from self.child.all_tokens(boost)
 
     def replace(self, fieldname: str, oldtext: str, newtext: str) -> "Translating":
         return Translating(self.child.replace(fieldname, oldtext, newtext))

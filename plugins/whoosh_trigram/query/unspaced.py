@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from math import log
 
-import numpy as np
 from whoosh import searching
 
 from trigram_index.base.types import Int64s
@@ -19,8 +18,6 @@ from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import best_passages
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords
-
-_MARGIN = 1.25  # how much higher the worst of a better kind of match scores than the best other
 
 
 class Unspaced(ArrayQuery):
@@ -50,13 +47,13 @@ class Unspaced(ArrayQuery):
 
     def matches(self, searcher: searching.Searcher) -> Matches:
         found = self._as_written(view_of(searcher))
-        return _above(found, self.translated.matches(searcher)) if self.translated else found
+        return found.above(self.translated.matches(searcher)) if self.translated else found
 
     def _as_written(self, view: View) -> Matches:
         run = without_long_vowel(self.text)
         found = whole = self._scored(view, run)
         if len(whole.documents) > 1:
-            found = _above(whole.join(self._as_typed(view), Join.REQUIRE), whole)
+            found = whole.join(self._as_typed(view), Join.REQUIRE).above(whole)
         if not self.lenient or (wanted := needs(self.text)) == [(run,)]:
             return found
         substrings, apart = _Substrings(view, self), None
@@ -65,7 +62,7 @@ class Unspaced(ArrayQuery):
             apart = having if apart is None else apart.join(having, Join.AND)
             if not len(apart.documents):
                 break
-        return _above(found, (apart or NOTHING).boosted(1 / len(wanted)))
+        return found.above((apart or NOTHING).boosted(1 / len(wanted)))
 
     def partial(self, searcher: searching.Searcher) -> Matches:
         """The documents with any of the run's n-grams, scored like a sum of words' BM25 scores.
@@ -141,12 +138,3 @@ class _Substrings:
                 starts = followed(starts, self._starts(field, piece[half:]), half, half)
             self._found[field, piece] = starts
         return starts
-
-
-def _above(better: Matches, others: Matches) -> Matches:
-    """Both, with the scores of the better ones raised just enough to put them all first."""
-    rest = others.join(better, Join.NOT)
-    if not len(rest.documents) or not len(better.documents):
-        return better.join(rest, Join.OR)
-    lift = max(0.0, float(np.max(rest.scores)) * _MARGIN - float(np.min(better.scores)))
-    return Matches(better.documents, better.scores + lift).join(rest, Join.OR)

@@ -40,7 +40,7 @@ def show(
     names = text_fields(schema, stored)
     whole = [stored[name] for name in names]
     with query_budget(timelimit):
-        typed = parsed(view_of(searcher), text, cross_language, without)
+        typed = parsed(searcher, text, cross_language, without)
         markers = markers_of(view_of(searcher), answer(searcher, typed).query)
         shown = {"fields": {}, **summary_of(view_of(searcher), stored, number, markers)}
         own = [markers[name].for_document(number) for name in names]

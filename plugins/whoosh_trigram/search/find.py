@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
 from whoosh import query, searching
 
 from trigram_index.base.errors import QueryError, TrigramError
@@ -11,6 +12,7 @@ from trigram_index.base.language_codes import language_codes
 from trigram_index.base.types import Int32s
 from trigram_index.engine.budget import query_budget
 from trigram_index.engine.matches import Matches
+from trigram_index.rules.syntax import QUOTES
 from whoosh_trigram.metadata import FILE_NAME
 from whoosh_trigram.parser.parser import Parsed, QueryParser
 from whoosh_trigram.query.conditions import with_file_names
@@ -18,14 +20,16 @@ from whoosh_trigram.query.evaluator import evaluate, narrowed
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.translation import Refused, Translating, translated, translations_in
-from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.view import view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, tag_fields, tagged_fields
 from whoosh_trigram.search.facets import Filters, facet_counts, filtered
 from whoosh_trigram.search.hits import hit_of, markers_of
 from whoosh_trigram.search.orders import RELEVANCE, first_matches
-from whoosh_trigram.search.partial_matches import Relaxed, relax
+from whoosh_trigram.search.partial_matches import Relaxed, is_question, relax
 from whoosh_trigram.search.spelling import likely_spellings, respelt
+
+_NO_QUOTES = str.maketrans(dict.fromkeys(QUOTES, " "))
 
 
 def find(
@@ -47,11 +51,13 @@ def find(
     The text is read as `QueryParser(lenient=True)` reads it, and an empty one matches everything.
     If something in it was mended, such as an open bracket, `notes` has a sentence for each.
     If no document has every word, `relaxed` says what was tried with success: "spelling" or "some
-    words". The languages and categories only narrow the hits, and never change that choice.
-    `suggestion` may be the query with its misspelt words corrected. A hit's `marks` are the matches
-    in its snippet, and `title_marks` those in its title. A query that needs more than `timelimit`
-    seconds raises `QueryError`. `sort` is "relevance", "newest", "oldest" or "unsure", which lists
-    first those whose category is least sure.
+    words". A question of four content words or more also goes on to some words if fewer than ten
+    documents have them all; `whole` then counts those, which come first. The languages and
+    categories only narrow the hits, and never change that choice. `suggestion` may be the query
+    with its misspelt words corrected. A hit's `marks` are the matches in its snippet, and
+    `title_marks` those in its title. A query that needs more than `timelimit` seconds raises
+    `QueryError`. `sort` is "relevance", "newest", "oldest" or "unsure", which lists first those
+    whose category is least sure.
 
     `filters` maps the names of facets to values that must all hold. Choosing a value of `facets`
     in that way gives as many hits as its count. It also takes the schema's own `ID`, `KEYWORD`,
@@ -81,9 +87,9 @@ def find(
         return filtered(matches, filters or {}, searcher)
 
     with query_budget(timelimit):
-        typed = parsed(view, text, cross_language, without)
-        how, q, matches, spellings = answer(searcher, typed)
-        matches = narrow(matches)
+        typed = parsed(searcher, text, cross_language, without)
+        how, q, unfiltered, spellings, whole = answer(searcher, typed)
+        matches = narrow(unfiltered)
         first = first_matches(view, matches, sort or RELEVANCE, offset + limit)
         numbers, scores = (one[offset:].tolist() for one in first)
         markers = markers_of(view, q) if numbers else {}
@@ -100,6 +106,8 @@ def find(
             result["notes"] = typed.notes
         if how:
             result["relaxed"] = how
+        if whole:
+            result["whole"] = int(np.isin(unfiltered.best(whole)[0], matches.documents).sum())
         if not len(matches.documents):
             spellings = {}
             with suppress(QueryError):  # The answer stands, even with no time left to correct it.
@@ -110,22 +118,44 @@ def find(
     return result
 
 
-def parsed(view: View, text: str, cross_language: bool, without: Refused) -> Parsed:
+def parsed(
+    searcher: searching.Searcher, text: str, cross_language: bool, without: Refused
+) -> Parsed:
     if text.strip() in ("", "*"):  # As a wildcard, a star would read every posting.
         return Parsed(query.Every(), [], set())
+    view = view_of(searcher)
     translating, schema = cross_language and view.vocabulary is not None, view.schema
     parser = QueryParser(tagged_fields(schema), schema, lenient=True, cross_language=translating)
     typed = parser.read(text)
-    if isinstance(typed.query, Translating):
-        return typed._replace(query=translated(typed.query.child, view, without))
-    return typed
+    q = typed.query.child if isinstance(typed.query, Translating) else typed.query
+    if not typed.operators and (quote := _unmatched_quote(q, searcher)):
+        start, end = quote
+        words = text[:start] + text[start:end].translate(_NO_QUOTES) + text[end:]
+        if words != text:
+            again = parsed(searcher, words, cross_language, without)
+            note = f"No document has {text[start:end]}, so it is read as words."
+            return again._replace(notes=[note, *again.notes])
+    return typed._replace(query=translated(q, view, without) if translating else q)
+
+
+def _unmatched_quote(q: query.Query, searcher: searching.Searcher) -> tuple[int, int] | None:
+    """Where a question has a quote that nothing matches. People quote from memory."""
+    clauses = list(q) if type(q) is query.And else []
+    quotes = [
+        one for one in clauses if isinstance(one, Phrase | AnyOf) and one.startchar is not None
+    ]
+    if quotes and is_question(q, view_of(searcher)):
+        for one in quotes:
+            if not len(evaluate(one, searcher).documents):
+                return one.startchar, one.endchar
+    return None
 
 
 def answer(searcher: searching.Searcher, typed: Parsed) -> Relaxed:
     schema, q = searcher.schema, typed.query
     asked = with_file_names(q, tagged_fields(schema)) if FILE_NAME in schema else q
-    exact = Relaxed("", q, evaluate(asked, searcher), {})
-    return exact if len(exact.matches.documents) else relax(q, typed.operators, searcher) or exact
+    whole = evaluate(asked, searcher)
+    return relax(q, typed.operators, searcher, whole) or Relaxed("", q, whole, {})
 
 
 def _spellings(

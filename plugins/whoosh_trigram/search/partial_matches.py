@@ -1,4 +1,4 @@
-"""What to show when no document has every word: the likely spelling, or those that have some.
+"""What to show when too few documents have every word: the likely spelling, or those with some.
 
 Only the plain words at a query's top level give way. Quotes, operators, exclusions and fields stay.
 """
@@ -12,9 +12,11 @@ from whoosh import query, searching
 from trigram_index.base.types import Int32s
 from trigram_index.engine.bm25 import idf
 from trigram_index.engine.matches import Join, Matches
+from trigram_index.text.unspaced import word_letters
 from whoosh_trigram.query.base import ArrayQuery, Marked
 from whoosh_trigram.query.evaluator import evaluate
 from whoosh_trigram.query.expansion import UNTYPED, Expander, Expansion, Word
+from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import with_proximity
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
@@ -30,6 +32,8 @@ from whoosh_trigram.schema import tagged_fields
 from whoosh_trigram.search.spelling import likely_spellings
 
 SPELLING, SOME_WORDS = "spelling", "some words"
+# So many content words make a question, which goes on to partial matches short of a full page.
+_QUESTION_WORDS, _ENOUGH_MATCHES = 4, 10
 # A word scores in any of its forms, and these are added as terms of their own, with their own idf.
 _TYPED_SHARE = 0.3
 # Words that begin alike are often related in ways that no stemmer knows.
@@ -38,7 +42,7 @@ _PREFIX_LETTERS, _PREFIX_SHARE = 4, 0.3
 _PASSAGE_SHARE = 1.5
 # A translation gets this in place of the first two, or the query's own language would crowd it out.
 _TRANSLATED_SHARE = 0.5
-_RELATED_SHARE = 1.0
+_RELATED_SHARE = 2.0
 
 
 class Relaxed(NamedTuple):
@@ -46,6 +50,7 @@ class Relaxed(NamedTuple):
     query: query.Query
     matches: Matches
     spellings: dict[str, str]  # those that it used, by folded word
+    whole: int = 0  # how many of the best matches have every word
 
 
 class SomeWords(ArrayQuery):
@@ -66,6 +71,8 @@ class SomeWords(ArrayQuery):
         selecting = [_partial(other, searcher) for other in self.others]
         adding, located = list[Matches](), list[list[tuple[int, Expansion, float]]]()
         for position, (word, minor) in enumerate(zip(words, self._minor(by_field[0]), strict=True)):
+            if word.idle:  # It would be rare, and so weighty, in the other languages.
+                continue
             terms = [one.expand(word, one.languages, True, loose=True) for one in by_field]
             matches, weight = self._scored(view, terms)
             if word.elsewhere is not None:
@@ -138,7 +145,7 @@ class SomeWords(ArrayQuery):
     def _minor(self, expander: Expander) -> list[bool]:
         """Which words are stop words in the query's evident language, and so find nothing alone."""
         if self.words.source is not None:
-            return [bool(word.idle) for word in self.words.words]
+            return [False] * len(self.words.words)
         stopped = stop_languages(expander.chain, self.words.words, self.words.languages)
         minor = [bool(one & likeliest(stopped)) for one in stopped]
         return minor if sum(minor) > 1 else [False] * len(minor)
@@ -152,8 +159,27 @@ class SomeWords(ArrayQuery):
         return matches.boosted(weight), weight
 
 
-def relax(q: query.Query, operators: set[str], searcher: searching.Searcher) -> Relaxed | None:
-    """The first way of loosening a query that finds anything. `operators` were typed in it."""
+def is_question(q: query.Query, view: View) -> bool:
+    count = 0.0
+    for clause in q if type(q) is query.And else [q]:
+        if isinstance(clause, AllWords):
+            stopped = stop_languages(view.schema[clause.fields[0]].analyzer, clause.words, None)
+            count += sum(not one & likeliest(stopped) for one in stopped)
+        elif isinstance(clause, Unspaced):
+            count += len(clause.text) / word_letters(clause.text)
+        else:
+            count += isinstance(clause, AnyOf | Phrase)
+    return count >= _QUESTION_WORDS
+
+
+def relax(
+    q: query.Query, operators: set[str], searcher: searching.Searcher, whole: Matches
+) -> Relaxed | None:
+    """The first way of loosening a query that finds more than its `whole` matches, if those are
+    too few. `operators` were typed in it."""
+    count = len(whole.documents)
+    if count and (count >= _ENOUGH_MATCHES or not is_question(q, view_of(searcher))):
+        return None
     fields = tuple(tagged_fields(searcher.schema))
     if operators - {"OR"}:
         return None
@@ -171,7 +197,8 @@ def relax(q: query.Query, operators: set[str], searcher: searching.Searcher) -> 
     others = [clause for clause in loose if clause is not plain]
     if not loose:
         return None
-    spellings = likely_spellings(searcher, fields, [w for w in plain.words if not w.required])
+    unsure = [word for word in plain.words if not (word.required or count)]
+    spellings = likely_spellings(searcher, fields, unsure)
     respelt = plain
     for old, new in spellings.items():
         respelt = respelt.replace(fields[0], old, new)
@@ -183,7 +210,10 @@ def relax(q: query.Query, operators: set[str], searcher: searching.Searcher) -> 
         fixed.append(AllWords(fields, required, plain.languages, company=True, lenient=True))
     some = query.And([SomeWords(respelt, others), *fixed])
     matches = evaluate(some, searcher)
-    return Relaxed(SOME_WORDS, some, matches, {}) if len(matches.documents) else None
+    if not len(matches.join(whole, Join.NOT).documents):
+        return None
+    first = Matches.constant(whole.documents, 0).join(matches, Join.MAYBE)
+    return Relaxed(SOME_WORDS, some, first.above(matches), {}, count)
 
 
 def _lucene_idf(view: View, frequency: int) -> float:
