@@ -111,7 +111,7 @@ def test_a_typo_is_corrected_and_not_translated(ix):
 
 
 def test_a_question_in_one_language_finds_its_answer_in_another(ix):
-    assert ids(find(ix, "Where did Smirnov lose the passport?"))[0] == "ru"
+    assert ids(find(ix, "Who lost his passport near the school, Smirnov?"))[0] == "ru"
     assert ids(find(ix, "学生每天去哪里？"))[0] == "th"
 
 

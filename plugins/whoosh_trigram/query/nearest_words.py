@@ -38,6 +38,7 @@ _ENGLISH_ODDS, _INDEXED_ODDS = 6, 3
 # Rare words of one script are near each other for their shared pieces, whatever they mean.
 _RARITY_PENALTY = 0.08
 _RELATED_WORDS = 48
+_MOST_LEAD = 0.15  # In a small index, the first that is left out may be far away.
 _REMEMBERED_WORDS = 1024
 
 
@@ -94,7 +95,7 @@ class NearestWords:
         for language, candidates in self._nearest([text], source, _RELATED_WORDS)[0].items():
             ranked = sorted(candidates, reverse=True)[:_RELATED_WORDS]
             for score, spelt in ranked[:-1]:
-                yield Translation("", language, spelt, score - max(ranked[-1].score, 0.0))
+                yield Translation("", language, spelt, min(score - ranked[-1].score, _MOST_LEAD))
 
     def _nearest(
         self, texts: Sequence[str], source: str, count: int
