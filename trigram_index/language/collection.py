@@ -1,0 +1,85 @@
+"""Correct the unsure languages of a collection from the languages' shares of it.
+
+The shares are estimated by expectation-maximisation (Saerens, Latinne and Decaestecker, 2002).
+"""
+
+from array import array
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import islice
+
+import numpy as np
+
+from trigram_index.base.language_codes import UNDETERMINED
+from trigram_index.base.types import Float64s, Int64s
+from trigram_index.language.identifier import Identifier
+
+# A language with this confidence is never changed.
+SURE = 0.99
+# Each language is credited with this many texts, so that one text can still be alone in its own.
+_PSEUDO_COUNT = 0.1
+_CANDIDATES = 8
+_BATCH = 1024
+_MOST_ITERATIONS, _SETTLED_TEXTS = 50, 0.01
+
+
+def corrected_languages(
+    texts: Iterable[str], identifier: Identifier, languages: Sequence[str], fixed: Sequence[bool]
+) -> list[str]:
+    """Each text's language, given the `languages` that it and the others got one by one.
+
+    A text that is `fixed`, or that the identifier is sure of, counts towards the shares and keeps
+    its language. The texts are read once and not kept. Nothing changes if the identifier has no
+    `rank` method.
+    """
+    corrected = list(languages)
+    rank = getattr(identifier, "rank", None)
+    if rank is None:
+        return corrected
+    numbers: dict[str, int] = {}
+    unsure, candidates, likelihoods = array("q"), array("h"), array("f")
+    rows = (
+        (row, text)
+        for row, (text, is_fixed) in enumerate(zip(texts, fixed, strict=True))
+        if not is_fixed
+    )
+    while batch := list(islice(rows, _BATCH)):
+        detections = identifier.detect_many([text for _, text in batch])
+        for (row, text), detection in zip(batch, detections, strict=True):
+            if detection.confidence < SURE and (ranked := rank(text, _CANDIDATES)):
+                padding = [0] * (_CANDIDATES - len(ranked))
+                unsure.append(row)
+                candidates.extend([numbers.setdefault(code, len(numbers)) for code, _ in ranked])
+                likelihoods.extend([probability for _, probability in ranked])
+                candidates.extend(padding)
+                likelihoods.extend(padding)
+    if not unsure:
+        return corrected
+    settled = Counter(languages) - Counter(languages[row] for row in unsure)
+    codes, choices = list(numbers), np.array(candidates, np.int64).reshape(-1, _CANDIDATES)
+    posteriors = _posteriors(
+        choices,
+        np.array(likelihoods, np.float64).reshape(choices.shape),
+        np.array([settled[code] for code in codes], np.float64),
+    )
+    best = choices[np.arange(len(choices)), posteriors.argmax(axis=1)]
+    for row, number, confidence in zip(unsure, best, posteriors.max(axis=1), strict=True):
+        if confidence >= identifier.min_confidence and codes[number] != UNDETERMINED:
+            corrected[row] = codes[number]
+    return corrected
+
+
+def _posteriors(candidates: Int64s, likelihoods: Float64s, settled: Float64s) -> Float64s:
+    """The probability of each unsure text's candidates. `settled` counts the other texts.
+
+    A text is left out of the shares that it is judged by, so a mistake can't vouch for itself.
+    """
+    posteriors, counts = likelihoods, np.zeros_like(settled)
+    for _ in range(_MOST_ITERATIONS):
+        before = counts
+        counts = settled + np.bincount(candidates.ravel(), posteriors.ravel(), len(settled))
+        posteriors = likelihoods * (counts[candidates] - posteriors + _PSEUDO_COUNT)
+        posteriors /= np.maximum(posteriors.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+        if np.abs(counts - before).max() < _SETTLED_TEXTS:
+            break
+    return posteriors
