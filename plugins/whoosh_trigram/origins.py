@@ -1,10 +1,11 @@
 """Tags as field values. The `tag_origin` field says where each came from, in terms such as::
 
     supplied:visa    model:visa    neighbors:culture    rule:urgent    language:supplied
-    corrected:visa   corrected:
+    corrected:visa   corrected:    first_language:af
 
 ``model:`` is the first stage's choice, and stays when ``neighbors:`` overrules it. All terms stay
 under a user's correction, so that it can be taken back. A bare ``corrected:`` means no category.
+``first_language:`` is what a document had before reclassification corrected its language.
 
 Where the language's field has another name, such as ``lang``, each document also has the term
 ``language_field:lang``, so that its stored values can be read without the schema.
@@ -17,6 +18,7 @@ from trigram_index.base.document import Tags
 from whoosh_trigram.schema import CATEGORY, CONFIDENCE, CONFIDENCES, LANGUAGE, ORIGIN, TagFields
 
 SUPPLIED_LANGUAGE = "language:supplied"
+FIRST_LANGUAGE = "first_language:"
 CORRECTION = "corrected:"
 _LANGUAGE_FIELD = "language_field:"
 _KINDS = "supplied", "model", "rule", "neighbors", "corrected"
@@ -34,6 +36,13 @@ def tag_labels(tags: Tags, language_supplied: bool) -> dict[str, tuple[str, ...]
         terms += [CORRECTION + name for name in tags.corrected or [""]]
     terms += [SUPPLIED_LANGUAGE] * language_supplied
     return {LANGUAGE: (tags.language,), CATEGORY: tuple(tags.categories), ORIGIN: tuple(terms)}
+
+
+def changed_labels(tags: Tags, old_terms: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """`tag_labels`, keeping what a document's terms say of where its language came from."""
+    labels = tag_labels(tags, SUPPLIED_LANGUAGE in old_terms)
+    labels[ORIGIN] += tuple(term for term in old_terms if term.startswith(FIRST_LANGUAGE))
+    return labels
 
 
 def in_fields(
@@ -69,7 +78,7 @@ def with_correction(
 ) -> dict[str, tuple[str, ...]]:
     """`tag_labels` with another correction, or with none."""
     tags = tags_from(labels[LANGUAGE][0], labels[ORIGIN])._replace(corrected=corrected)
-    return tag_labels(tags, SUPPLIED_LANGUAGE in labels[ORIGIN])
+    return changed_labels(tags, labels[ORIGIN])
 
 
 def with_rules(
@@ -77,7 +86,7 @@ def with_rules(
 ) -> dict[str, tuple[str, ...]]:
     """`tag_labels` with other rules holding."""
     tags = tags_from(labels[LANGUAGE][0], labels[ORIGIN])._replace(rules=rules)
-    return tag_labels(tags, SUPPLIED_LANGUAGE in labels[ORIGIN])
+    return changed_labels(tags, labels[ORIGIN])
 
 
 def is_guessed(tags: Tags) -> bool:

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from trigram_index.engine.labels import LabelList
-from whoosh_trigram.origins import SUPPLIED_LANGUAGE, in_fields, tag_labels, tags_from
+from whoosh_trigram.origins import changed_labels, in_fields, tags_from
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import (
     CONFIDENCE,
@@ -42,7 +42,7 @@ def set_categories(
             tags = tags._replace(neighbors=move[0])
         if correction:
             tags = tags._replace(corrected=correction[0])
-        return in_fields(tag_labels(tags, SUPPLIED_LANGUAGE in terms), names)
+        return in_fields(changed_labels(tags, terms), names)
 
     documents = np.array(sorted({*moves, *corrections, *confidences}))
     numbers = documents.tolist()
