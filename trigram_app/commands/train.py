@@ -15,6 +15,9 @@ from trigram_app.output import print_json, print_table, progress_bar, say
 @options.output
 @click.option("--vectors", is_flag=True, help="Reach other scripts, by a model downloaded once.")
 @click.option(
+    "--encoder", is_flag=True, help="Best for short texts, and slower. Implies --vectors."
+)
+@click.option(
     "--vectors-from", metavar="NAME|DIR", help="A model on the Hugging Face hub, or in a folder."
 )
 @click.option(
@@ -50,6 +53,7 @@ def train(
     sources: tuple[str, ...],
     output: str,
     vectors: bool,
+    encoder: bool,
     vectors_from: str | None,
     descriptions: str | None,
     method: str,
@@ -79,6 +83,7 @@ def train(
             profile_size=profile_size,
             vectors=vectors_from or vectors,
             descriptions=descriptions,
+            encoder=encoder,
         )
         model.save(output, sources=inputs.paths())
         counts = Counter(dict.fromkeys(model.categories, 0))

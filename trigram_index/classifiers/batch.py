@@ -7,10 +7,10 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from trigram_index.base.types import Integers
+from trigram_index.base.types import AnyArray, Integers
 from trigram_index.classifiers.predictions import Choices, Predictions
 from trigram_index.features.bags import Bags, bags_of
-from trigram_index.text.scan import Scan
+from trigram_index.text.scan import Scan, texts_of
 from trigram_index.text.words import Numbering, Words
 
 _SCORES_AT_ONCE = 1 << 22
@@ -21,8 +21,7 @@ class Documents:
     """What a classifier scores: a scan of the texts, or only their word counts.
 
     A scan's texts from each of `bounds` to the next are one document. Only a model that
-    `reads_words` is given no scan. Any further input of a model, such as a vector that an index
-    keeps for each text, belongs here.
+    `reads_words` is given no scan. `encodings` are what the model's `encode` gave, if it has run.
     """
 
     def __init__(
@@ -32,8 +31,10 @@ class Documents:
         bounds: Integers = _ONE_TEXT,
         *,
         bags: Bags | None = None,
+        encodings: AnyArray | None = None,
     ) -> None:
         self.languages, self.scanned, self.bounds, self._bags = languages, scanned, bounds, bags
+        self.encodings = encodings
 
     @classmethod
     def in_language(cls, bags: Bags, language: str) -> "Documents":
@@ -44,6 +45,15 @@ class Documents:
         """The scan, with one text for each document."""
         assert self.scanned is not None
         return self.scanned.grouped(self.bounds)
+
+    def titled_texts(self) -> list[str]:
+        """Each document as one text. Its title, which a scan has after its body, comes first."""
+        assert self.scanned is not None
+        texts = texts_of(self.scanned)
+        return [
+            "\n".join(text.strip() for text in reversed(texts[start:stop]))
+            for start, stop in pairwise(self.bounds.tolist())
+        ]
 
     @property
     def bags(self) -> Bags:
@@ -71,6 +81,9 @@ class BatchModel(Protocol):
 
     categories: list[str]
     reads_words: ClassVar[bool]
+    encoded_dimensions: int
+
+    def encode(self, texts: Sequence[str], languages: Sequence[str]) -> AnyArray: ...
 
     def needs_words(self, languages: Sequence[str]) -> bool: ...
 
@@ -95,6 +108,7 @@ class DocumentBatch:
         self._numbering = Numbering()
         self._texts_per_document: list[Integers] = []
         self._choices = Choices([], [])
+        self._encodings: list[AnyArray] = []
 
     def add(self, scanned: Scan, bounds: Integers, languages: list[str]) -> None:
         """The texts from each bound to the next are one document."""
@@ -104,6 +118,9 @@ class DocumentBatch:
             self._numbering.add(scanned)
             self._texts_per_document.append(np.diff(bounds))
         self.languages += languages
+        if self._model is not None and self._model.encoded_dimensions:
+            texts = Documents(languages, scanned, bounds).titled_texts()
+            self._encodings.append(self._model.encode(texts, languages))
         if (model := self._model) is not None and not self._scores_words:
             for start, stop in _runs(model, len(languages)):
                 run = bounds[start : stop + 1]
@@ -112,6 +129,11 @@ class DocumentBatch:
     @cached_property
     def words(self) -> Words:
         return self._numbering.words()
+
+    @property
+    def encodings(self) -> AnyArray | None:
+        """Each document's row from `Classifier.encode`, if the model has an encoder."""
+        return np.concatenate(self._encodings) if self._encodings else None
 
     def classify(self) -> Choices:
         """The model's category for each document."""
@@ -126,6 +148,9 @@ class DocumentBatch:
         return self._choices
 
     def _decide(self, model: BatchModel, documents: Documents) -> None:
+        if (encodings := self.encodings) is not None:
+            done = len(self._choices.categories)
+            documents.encodings = encodings[done : done + len(documents.languages)]
         predictions = model.score_documents(documents)
         categories, confidences = predictions.choices(
             model.categories, self.min_category_confidence

@@ -4,7 +4,7 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,13 +14,16 @@ from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.parallel import batched
-from trigram_index.base.types import Float32s, Floats
+from trigram_index.base.types import AnyArray, Float32s, Floats
 from trigram_index.classifiers.batch import DocumentBatch, Documents
 from trigram_index.classifiers.predictions import Predictions, check_category_confidence
 from trigram_index.features.bags import Bags, bags_of, csr
 from trigram_index.language.detector import default_identifier, detect, detect_many
 from trigram_index.text.scan import as_texts, lengths, scan_batches, scan_briefly, texts_of
 from trigram_index.text.words import words_in
+
+if TYPE_CHECKING:
+    from trigram_index.embeddings.encoder import Encoder
 
 OWN_LANGUAGE, SHARED_WORDS = "own language", "shared words"
 # A few training documents with a wrongly detected language must not make it a trained one.
@@ -48,6 +51,16 @@ class Classifier(Extensible):
     # Whether reclassification starts from its scores of word counts, or only from its categories.
     gives_priors: ClassVar[bool] = False
     has_vectors: ClassVar[bool] = False  # whether it has `embed_documents`
+    encoded_dimensions: int = 0  # the bytes in a row from `encode`; 0 without an encoder
+
+    @property
+    def encoder(self) -> "Encoder | None":
+        """The pretrained encoder that it runs on texts, if any. It is loaded at first use."""
+        return None
+
+    def encode(self, texts: Sequence[str], languages: Sequence[str]) -> AnyArray:
+        """The encoder's vector for each text, as int8. It is zeros in a language that it lacks."""
+        return np.zeros((len(texts), 0), np.int8)
 
     @abstractmethod
     def score_texts(self, texts: Sequence[str], languages: Sequence[str]) -> ArrayLike:

@@ -47,24 +47,23 @@ class Encoder:
         self.dimensions: int = about["dimensions"]
 
     @classmethod
-    def pretrained(cls, source: StrPath = DEFAULT_MODEL) -> "Encoder":
+    def pretrained(cls, source: StrPath = DEFAULT_MODEL, revision: str | None = None) -> "Encoder":
         """A model from a folder or the hub. It is converted once, and kept beside the hub's
-        cache."""
+        cache, where a given `revision` is sought first."""
         with missing_extra("vectors"):
             import anyascii  # noqa: F401
             import ctranslate2  # noqa: F401
             import icu4py  # noqa: F401
             from huggingface_hub import cached_assets_path
 
-        model = pretrained.encoder_files(source)
         folder = cached_assets_path("trigram-index", "encoders")
-        path = folder / f"{model.revision}-{_VERSION}.encoder"
-        try:
-            cached = cls(_mapped(path))
-            cached.check()
+        if revision and revision.isalnum() and (cached := _cached(folder, revision)):
             return cached
-        except (OSError, ValueError, DamagedIndexError):
-            encoder = cls.of(model.name, model.revision, *pretrained.read_encoder(model))
+        model = pretrained.encoder_files(source)
+        if cached := _cached(folder, model.revision):
+            return cached
+        encoder = cls.of(model.name, model.revision, *pretrained.read_encoder(model))
+        path = _cache_path(folder, model.revision)
         try:
             write_atomically(path, bytes(encoder.data))
         except OSError:  # A full or read-only cache only costs the next run its time.
@@ -161,6 +160,19 @@ def _packed(about: Mapping[str, object], parts: Mapping[str, AnyArray]) -> bytes
         extents[name] = [*out.add(flat), array.shape]
     out.close({**about, "digest": digest.hexdigest()[:16], "parts": extents})
     return file.getvalue()
+
+
+def _cache_path(folder: Path, revision: str) -> Path:
+    return folder / f"{revision}-{_VERSION}.encoder"
+
+
+def _cached(folder: Path, revision: str) -> Encoder | None:
+    try:
+        encoder = Encoder(_mapped(_cache_path(folder, revision)))
+        encoder.check()
+    except (OSError, ValueError, DamagedIndexError):
+        return None
+    return encoder
 
 
 def _mapped(path: Path) -> mmap.mmap:

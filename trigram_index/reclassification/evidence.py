@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.types import Bools, Float32s, Floats, Int32s, Int64s, Integers
+from trigram_index.base.types import AnyArray, Bools, Float32s, Floats, Int32s, Int64s, Integers
 from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.classifier import Classifier
 from trigram_index.classifiers.predictions import Predictions
@@ -28,6 +28,8 @@ class Group(NamedTuple):
     supplied: list[list[str]]
     bags: Iterable[Bags]  # in order, in as many parts as suits their source
     corrected: bool  # whether a user has corrected the model in this language
+    encodings: AnyArray | None = None  # see `Classifier.encode`
+    corrections: Bools | None = None  # the rows that a user corrected; by default, all supplied
 
 
 class FirstStage(NamedTuple):

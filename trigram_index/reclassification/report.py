@@ -49,6 +49,19 @@ class LanguageReport(NamedTuple):
     ]  # from the first stage's category, to the new one
 
 
+class HeldOut(NamedTuple):
+    """How often reclassification gave a corrected document its category, without being told it."""
+
+    corrections: int
+    accuracy: float  # from 0 to 1
+    note: str = "Corrections are not drawn at random, so accuracy on other documents may differ."
+
+    def __str__(self) -> str:
+        return (
+            f"Right on {self.accuracy:.0%} of {self.corrections} held-out corrections. {self.note}"
+        )
+
+
 @dataclass
 class Report:
     """Moves count from the first stage. `changed` counts from what the index held before."""
@@ -58,6 +71,7 @@ class Report:
     decisions: dict[int, Decision] = field(default_factory=dict, repr=False)
     changed: int = 0
     explanations: dict[str, dict[str, Any]] = field(default_factory=dict)  # by id, on request
+    held_out: HeldOut | None = None  # from 20 corrections on
 
     @property
     def moves(self) -> list[Decision]:
@@ -89,5 +103,6 @@ class Report:
             "moved": len(self.moves),
             "changed": self.changed,
             "languages": languages,
+            **({"held_out": self.held_out._asdict()} if self.held_out else {}),
             **explained,
         }

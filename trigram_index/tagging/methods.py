@@ -1,6 +1,7 @@
 """Every kind of category model and language identifier, by name."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -9,6 +10,7 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
 from trigram_index.classifiers.classifier import Classifier
+from trigram_index.classifiers.encoder_model import EncoderModel, EncoderSource
 from trigram_index.classifiers.vector_model import VectorModel, load_descriptions
 from trigram_index.classifiers.word_model import CategoryModel
 from trigram_index.embeddings.pretrained import DEFAULT_MODEL
@@ -36,6 +38,7 @@ def train_model(
     profile_size: int | None = None,
     vectors: bool | StrPath = False,
     descriptions: Mapping[str, str] | StrPath | None = None,
+    encoder: bool = False,
 ) -> Classifier:
     """Train a category model on labelled texts.
 
@@ -45,21 +48,28 @@ def train_model(
     `vectors` adds pretrained word vectors, which reach other scripts: True for the default model,
     or a name on the Hugging Face hub, or a folder. `descriptions`, a mapping or a TOML file, gives
     categories a few words each. It implies `vectors`, and then the texts are optional.
+
+    `encoder` also runs the whole pretrained model on the start of each text, which is slower, and
+    much better on short texts. It implies `vectors`.
     """
     if (translate and method != "bayes") or (profile_size and method != "profiles"):
         raise TrigramError(
             "translate is only for the method bayes, and a profile size for profiles"
         )
-    if vectors or descriptions is not None:
+    if vectors or encoder or descriptions is not None:
         if method != "default":
-            raise TrigramError("vectors and descriptions are only for the default method")
+            raise TrigramError(
+                "the encoder, vectors and descriptions are only for the default method"
+            )
         if descriptions is not None and not isinstance(descriptions, Mapping):
             descriptions = load_descriptions(descriptions)
-        return VectorModel.train(
+        source = DEFAULT_MODEL if isinstance(vectors, bool) else vectors
+        train = partial(EncoderModel.train, encoder=source) if encoder else VectorModel.train
+        return train(
             texts,
             categories,
             descriptions=descriptions,
-            vectors=DEFAULT_MODEL if isinstance(vectors, bool) else vectors,
+            vectors=source,
             languages=languages,
             translators=translators,
         )
@@ -105,8 +115,14 @@ def train_table(
     )
 
 
-def model_from_bytes(data: bytes, name: StrPath = "category model") -> Classifier:
-    return Classifier.unpacked(data, name, CategoryModel)
+def model_from_bytes(
+    data: bytes, name: StrPath = "category model", encoder: EncoderSource | None = None
+) -> Classifier:
+    """A model that needs an encoder takes `encoder`, if it is given, and fetches none."""
+    model = Classifier.unpacked(data, name, CategoryModel)
+    if encoder is not None and isinstance(model, EncoderModel):
+        model.use_encoder(encoder)
+    return model
 
 
 def load_model(path: StrPath) -> Classifier:
