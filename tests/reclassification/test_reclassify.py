@@ -107,5 +107,5 @@ def test_no_other_writer_can_commit_meanwhile(ix):
 
 
 def test_an_index_without_a_model(tmp_path):
-    with pytest.raises(ti.TrigramError, match="no category model"):
-        wt.reclassify(build_index(tmp_path, {"1": "text"}))
+    report = wt.reclassify(build_index(tmp_path, {"1": "text"}))
+    assert (report.changed, report.languages) == (0, {})

@@ -127,7 +127,7 @@ def convert(old: str, folder: str, fields: tuple[str, ...], **given: options.Val
 )
 @options.min_category_confidence
 @click.option("--dry-run", is_flag=True, help="Only report.")
-@click.option("--undo", is_flag=True, help="Restore the first stage's categories.")
+@click.option("--undo", is_flag=True, help="Restore the first stage's languages and categories.")
 @click.option(
     "--explain",
     multiple=True,
@@ -145,11 +145,11 @@ def reclassify(
     as_json: bool,
     **given: options.Value,
 ) -> None:
-    """Correct the model's categories from each document's nearest neighbours."""
-    dry_run = dry_run or bool(explain)
+    """Correct unsure languages and the model's categories, from the whole collection."""
+    dry_run, ix = dry_run or bool(explain), wt.open_dir(folder)
     with progress_bar("Re-classifying") as progress:
         report = wt.reclassify(
-            wt.open_dir(folder),
+            ix,
             languages=options.codes(languages) or None,
             dry_run=dry_run,
             explain=explain,
@@ -163,6 +163,10 @@ def reclassify(
         return
     for name, explanation in report.explanations.items():
         print_explanation(name, explanation)
+    if report.language_moves:
+        corrected = [[*move, count] for move, count in report.language_moves.items()]
+        print_table(["from language", "to language", "documents"], corrected)
+        say()
     if report.languages:
         rows = [
             [code, summary.bridge, summary.documents, sum(summary.moves.values())]
@@ -170,7 +174,12 @@ def reclassify(
         ]
         print_table(["language", "bridge", "documents", "moved"], rows)
     elif not given["undo"]:
-        say("Nothing to correct; --language also chooses a language that the model knows.")
+        say(
+            "Nothing to correct in the categories; --language also chooses a language that the "
+            "model knows."
+            if wt.bridges(ix)
+            else "Only languages were checked: the index has no category model, or no documents."
+        )
     if report.moves:
         say()
         moves = [

@@ -28,9 +28,9 @@ def corrected_languages(
 ) -> list[str]:
     """Each text's language, given the `languages` that it and the others got one by one.
 
-    A text that is `fixed`, or that the identifier is sure of, counts towards the shares and keeps
-    its language. The texts are read once and not kept. Nothing changes if the identifier has no
-    `rank` method.
+    A text counts towards the shares and keeps its language if it is `fixed`, if the identifier is
+    sure of it, or if its language is not the identifier's answer. The texts are read once and not
+    kept. Nothing changes if the identifier has no `rank` method.
     """
     corrected = list(languages)
     rank = getattr(identifier, "rank", None)
@@ -46,7 +46,8 @@ def corrected_languages(
     while batch := list(islice(rows, _BATCH)):
         detections = identifier.detect_many([text for _, text in batch])
         for (row, text), detection in zip(batch, detections, strict=True):
-            if detection.confidence < SURE and (ranked := rank(text, _CANDIDATES)):
+            doubted = detection.confidence < SURE and detection.language == languages[row]
+            if doubted and (ranked := rank(text, _CANDIDATES)):
                 padding = [0] * (_CANDIDATES - len(ranked))
                 unsure.append(row)
                 candidates.extend([numbers.setdefault(code, len(numbers)) for code, _ in ranked])

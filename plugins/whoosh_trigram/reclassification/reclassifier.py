@@ -1,4 +1,4 @@
-"""Reclassify an index: correct the model's categories from each document's neighbours."""
+"""Reclassify an index: correct its unsure languages, and then the model's categories."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping
@@ -24,6 +24,7 @@ from whoosh_trigram.origins import is_guessed, tags_from
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.bags import IndexedBags, read_tags
 from whoosh_trigram.reclassification.explanations import explain_decision, number_of
+from whoosh_trigram.reclassification.languages import IndexReport, change_languages
 from whoosh_trigram.schema import (
     CONFIDENCE,
     FIRST_CONFIDENCE,
@@ -55,9 +56,10 @@ def reclassify(
     executor: Executor | None = None,
     timeout: float = 0.0,
     progress: Callable[[int, int], None] | None = None,
-) -> Report:
-    """Run the second stage in each language that the model was not trained in, or in `languages`.
+) -> IndexReport:
+    """Correct the unsure languages from the collection and then, with a model, the categories.
 
+    The second stage runs in each language that the model was not trained in, or in `languages`.
     It starts from the first stage's answers, so a second run changes nothing; `undo` restores
     them. It holds the write lock throughout, and makes one commit, or none if nothing changes.
     Corrections guide it and never move; it also runs in any language that has some.
@@ -70,43 +72,41 @@ def reclassify(
     chosen = None if languages is None else language_codes(languages)
     writer = None if dry_run else ix.writer(timeout=timeout)
     try:
-        with (writer or ix).searcher() as searcher:
+        corrected = change_languages(ix, writer, chosen, undo)
+        report = IndexReport("undo" if undo else method, language_moves=corrected.moves)
+        with corrected.searcher as searcher:
             view = view_of(searcher)
             tags = read_tags(view)
             if undo:
-                report = Report("undo")
                 undone = [n for n, one in tags.items() if chosen is None or one.language in chosen]
                 moves, confidences = dict[int, str | None].fromkeys(undone), dict[int, float]()
             else:
                 tagger = Recipe.of(ix.storage, view.schema).tagger()
                 if min_category_confidence is not KEEP:
                     tagger = replace(tagger, min_category_confidence=min_category_confidence)
-                if tagger.model is None:
-                    raise TrigramError(
-                        f"{ix.storage.folder}: the index has no category model, "
-                        "so there is nothing to correct"
-                    )
                 names = [explain] if isinstance(explain, str) else explain
                 explained = {name: number_of(searcher, name) for name in names}
-                with executor_for(jobs, executor, len(tags) * _WORK_PER_DOCUMENT) as workers:
-                    report = reclassify_groups(
-                        _groups(view, tags),
-                        tagger.model,
-                        stage,
-                        Report(method),
-                        languages=chosen,
-                        min_category_confidence=tagger.min_category_confidence,
-                        executor=workers,
-                        progress=progress,
-                    )
+                if tagger.model is not None:
+                    with executor_for(jobs, executor, len(tags) * _WORK_PER_DOCUMENT) as workers:
+                        reclassify_groups(
+                            _groups(view, tags),
+                            tagger.model,
+                            stage,
+                            report,
+                            languages=chosen,
+                            min_category_confidence=tagger.min_category_confidence,
+                            executor=workers,
+                            progress=progress,
+                        )
                 for name, number in explained.items():
                     report.explanations[name] = explain_decision(searcher, report, number)
                 moves, confidences = _outcomes(report)
             confidences = _changed_confidences(view, moves, confidences)
             moves = {n: category for n, category in moves.items() if tags[n].neighbors != category}
-            report.changed = len(moves)
+            report.changed = len(corrected.documents.union(moves))
             if writer is not None and (moves or confidences):
                 set_categories(writer, view, moves, {}, confidences)
+            if writer is not None and (report.changed or confidences):
                 writer.commit(merge=False)
     finally:
         if writer is not None:
