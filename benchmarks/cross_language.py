@@ -50,7 +50,7 @@ def ours(texts: list[str], others: list[tuple[str, str]] = ()) -> Iterator[Searc
 
 def dense(texts: list[str]) -> Search:
     encoder = Encoder.pretrained()
-    vectors = encoder.encode(texts, 512)
+    vectors = encoder.encode(texts, 256)  # It beat 128 and 512 on the development set.
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return lambda text: list(map(str, np.argsort(-vectors @ encoder.encode([text])[0])[:10]))
 
