@@ -7,6 +7,7 @@ from pathlib import Path
 
 NAMES = [
     "language",
+    "collection_languages",
     "rules",
     "wright",
     "categories",
