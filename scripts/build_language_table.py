@@ -17,10 +17,10 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import wordfreq
+from informal_spellings import chat_english, romanised_hindi
 
 from trigram_index.language import common_words, table
-from trigram_index.language.training import Lexicon, build_table
+from trigram_index.language.training import Lexicon, build_table, merged_tables
 from trigram_index.rules import frequencies
 
 # Besides every language of `flores`, these have word lists that are good enough.
@@ -36,21 +36,31 @@ UNUSABLE = {("tesseract", "mi"), ("subtitles", "uk"), ("unilex", "rw")}
 # In nats, against the languages that most text is in. A twin is nearly the same as another.
 RARE_PRIOR, TWIN_PRIOR = -2.0, -3.0
 TWINS = ["bs", "sr-Latn"]
+INFORMAL_PRIORS = {"en-Chat": -2.0, "hi-Latn": -3.0}
+# An informal column lists only common words, so that it takes no rare word from another language.
+INFORMAL_WORDS = 10_000
+ENGLISH_IN_HINDI = 0.1
 
 
 def read_lines(path: Path) -> list[str]:
     return gzip.decompress(path.read_bytes()).decode().splitlines()
 
 
+def read_counts(path: Path) -> dict[str, float]:
+    pairs = (line.rpartition("\t") for line in read_lines(path))
+    return {word: float(count) for word, _, count in pairs}
+
+
 def sources(folder: Path, name: str, held_out: int) -> Iterator[tuple[Lexicon, float]]:
+    import wordfreq  # `with_informal_columns` does without it.
+
     lists = {}
     code = WORDFREQ_NAMES.get(name, name)
     if code in wordfreq.available_languages():
         lists["wordfreq"] = wordfreq.get_frequency_dict(code)
     for path in sorted(folder.glob(f"*/{name}.tsv.gz")):
         if (path.parent.name, name) not in UNUSABLE:
-            pairs = (line.rpartition("\t") for line in read_lines(path))
-            lists[path.parent.name] = {word: float(count) for word, _, count in pairs}
+            lists[path.parent.name] = read_counts(path)
     for source, counts in lists.items():
         weight = (
             SHARED_LIST_WEIGHT if (source, code) == ("wordfreq", "sh") else SOURCE_WEIGHTS[source]
@@ -98,6 +108,23 @@ def write_common_words(lexicons: dict[str, Lexicon]) -> None:
             archive.writestr(zipfile.ZipInfo(name), words, zipfile.ZIP_DEFLATED, compresslevel=9)
 
 
+def with_informal_columns(base: table.LanguageTable, folder: Path) -> table.LanguageTable:
+    """Add chat English and romanised Hindi, which are respelt from the subtitles' words."""
+
+    def commonest(counts: dict[str, float]) -> Lexicon:
+        words, shares = Lexicon.of(counts, np.array(list(counts.values())))
+        return Lexicon(words[:INFORMAL_WORDS], shares[:INFORMAL_WORDS])
+
+    english, hindi = (read_counts(folder / f"subtitles/{code}.tsv.gz") for code in ("en", "hi"))
+    spoken = commonest(english)
+    romanised = commonest(romanised_hindi(hindi))
+    lexicons = {
+        "en-Chat": commonest(chat_english(dict(zip(*spoken, strict=True)))),
+        "hi-Latn": Lexicon.blend([(romanised, 1 - ENGLISH_IN_HINDI), (spoken, ENGLISH_IN_HINDI)]),
+    }
+    return merged_tables(base, build_table(lexicons, INFORMAL_PRIORS))
+
+
 def main(folder: Path) -> None:
     lexicons = {name: lexicon_of(folder, name) for name in column_names(folder)}
     priors = {name: prior(folder, name) for name in lexicons}
@@ -106,7 +133,7 @@ def main(folder: Path) -> None:
     words = [word for lexicon in lexicons.values() for word in lexicon.words[top]]
     shares = [lexicon.shares[top] * np.exp(priors[name]) for name, lexicon in lexicons.items()]
     frequencies.Frequencies.count(words, np.concatenate(shares)).save(frequencies.SHIPPED)
-    build_table(lexicons, priors).save(table.SHIPPED)
+    with_informal_columns(build_table(lexicons, priors), folder).save(table.SHIPPED)
 
 
 if __name__ == "__main__":

@@ -3,23 +3,28 @@
 The shares are estimated by expectation-maximisation (Saerens, Latinne and Decaestecker, 2002).
 """
 
+import re
 from array import array
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 
 import numpy as np
 
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Float64s, Int64s
-from trigram_index.language.identifier import Identifier
+from trigram_index.language.identifier import Detection, Identifier
 
 # A language with this confidence is never changed.
-SURE = 0.99
+SURE = 0.95
 # Each language is credited with this many texts, so that one text can still be alone in its own.
-_PSEUDO_COUNT = 0.1
+_PSEUDO_COUNT = 0.5
 _CANDIDATES = 8
 _BATCH = 1024
+# Capitalised words (C) with at most two others (o) between them, as in "The Sound of Music".
+_TITLE = re.compile("C(?:o{0,2}C)+")
+# The chance that such a run is a name or a title, and so says nothing of the text's language.
+_TITLE_CHANCE = 0.5
 _MOST_ITERATIONS, _SETTLED_TEXTS = 50, 0.01
 
 
@@ -47,7 +52,7 @@ def corrected_languages(
         detections = identifier.detect_many([text for _, text in batch])
         for (row, text), detection in zip(batch, detections, strict=True):
             doubted = detection.confidence < SURE and detection.language == languages[row]
-            if doubted and (ranked := rank(text, _CANDIDATES)):
+            if doubted and (ranked := _candidates(rank, text)):
                 padding = [0] * (_CANDIDATES - len(ranked))
                 unsure.append(row)
                 candidates.extend([numbers.setdefault(code, len(numbers)) for code, _ in ranked])
@@ -68,6 +73,21 @@ def corrected_languages(
         if confidence >= identifier.min_confidence and codes[number] != UNDETERMINED:
             corrected[row] = codes[number]
     return corrected
+
+
+def _candidates(rank: Callable[[str, int], list[Detection]], text: str) -> list[tuple[str, float]]:
+    """A text's likeliest languages, allowing that its titles may be in another."""
+    ranked, words = rank(text, _CANDIDATES), text.split()
+    # The first word has a capital in any case.
+    cases = "".join("C" if word[0].isupper() else "o" for word in words[1:])
+    marks = "o" + _TITLE.sub(lambda title: "T" * len(title[0]), cases)
+    if not ranked or "T" not in marks:
+        return list(ranked)
+    rest = " ".join(word for word, mark in zip(words, marks, strict=True) if mark != "T")
+    mixture = {code: (1 - _TITLE_CHANCE) * probability for code, probability in ranked}
+    for code, probability in rank(rest, _CANDIDATES):
+        mixture[code] = mixture.get(code, 0) + _TITLE_CHANCE * probability
+    return sorted(mixture.items(), key=lambda one: -one[1])[:_CANDIDATES]
 
 
 def _posteriors(candidates: Int64s, likelihoods: Float64s, settled: Float64s) -> Float64s:

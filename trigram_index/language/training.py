@@ -7,7 +7,7 @@ back-off cost that it charges the next letter. Languages are independent of each
 be added to a finished table.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -100,7 +100,10 @@ def train_language_table(
         if not lexicon.words:
             raise TrigramError(f"the training text for {code!r} has no words")
     table = build_table(lexicons)
-    return table if base is None else _merged(base, table)
+    if base is None:
+        return table
+    replaced = [one.name for one in base.columns if one.name.partition("-")[0] in table.languages]
+    return merged_tables(base, table, replaced)
 
 
 def build_table(
@@ -127,8 +130,11 @@ def build_table(
     return LanguageTable.from_cells(columns, Cells.joined([*ngrams, kept]))
 
 
-def _merged(base: LanguageTable, added: LanguageTable) -> LanguageTable:
-    stays = np.array([c.name.partition("-")[0] not in added.languages for c in base.columns])
+def merged_tables(
+    base: LanguageTable, added: LanguageTable, replaced: Collection[str] = ()
+) -> LanguageTable:
+    """The columns of both tables, without those of `base` that are named in `replaced`."""
+    stays = np.array([column.name not in replaced for column in base.columns])
     old, new = base.cells(), added.cells()
     old = old.where(stays[old.columns])
     old = old._replace(columns=(np.cumsum(stays) - 1)[old.columns])

@@ -207,8 +207,8 @@ def _digests(segment: Segment, name: str, documents: Int64s) -> Float64s:
     if segment.terms(name) is None:
         return np.zeros(len(documents))
     terms, numbers, occurrences = _tokens(segment, name, documents)
-    used, numbers = np.unique(numbers, return_inverse=True)
+    used, places = np.unique(numbers, return_inverse=True)
     hashes = np.array([hash(key) & 0xFFFFFFF for key in terms.keys.take(used).to_list()], float)
     hashes *= np.array(list(map(is_word, terms.variant_names)), bool)[terms.variants[used]]
     rows = documents.searchsorted(occurrences >> POSITION_BITS)
-    return np.asarray(np.bincount(rows, hashes[numbers], len(documents)), np.float64)
+    return np.asarray(np.bincount(rows, hashes[places], len(documents)), np.float64)
