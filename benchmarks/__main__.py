@@ -14,6 +14,7 @@ NAMES = [
     "confidence",
     "vectors",
     "job_safety",
+    "short_texts",
     "escobar",
     "neighbors",
     "engine",

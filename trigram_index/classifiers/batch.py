@@ -37,8 +37,10 @@ class Documents:
         self.encodings = encodings
 
     @classmethod
-    def in_language(cls, bags: Bags, language: str) -> "Documents":
-        return cls([language] * bags.counts.shape[0], bags=bags)
+    def in_language(
+        cls, bags: Bags, language: str, encodings: AnyArray | None = None
+    ) -> "Documents":
+        return cls([language] * bags.counts.shape[0], bags=bags, encodings=encodings)
 
     @property
     def texts(self) -> Scan:

@@ -123,10 +123,20 @@ class Classifier(Extensible):
         min_category_confidence: float | None = None,
     ) -> list[str | None]:
         """`classify` for each text. Languages that are not given are detected."""
+        return self.classify_and_encode(texts, languages, min_category_confidence)[0]
+
+    def classify_and_encode(
+        self,
+        texts: Iterable[str],
+        languages: Sequence[str | None] | None,
+        min_category_confidence: float | None,
+    ) -> tuple[list[str | None], AnyArray | None]:
+        """`classify_many`, and the rows that `encode` gave on the way if it has an encoder."""
         check_category_confidence(min_category_confidence)
         strings = as_texts(texts)
         given = per_text(languages, strings)
         answers: list[str | None] = []
+        encodings = []
         for run in batched(strings, lambda text: lengths([text])[0], BATCH_CHARACTERS):
             batch = DocumentBatch(self, min_category_confidence=min_category_confidence)
             for scanned in scan_batches(run):
@@ -135,7 +145,9 @@ class Classifier(Extensible):
                 codes = [given[done + n] or one.language for n, one in enumerate(detections)]
                 batch.add(scanned, np.arange(scanned.size + 1), codes)
             answers += batch.classify().categories
-        return answers
+            if (encoded := batch.encodings) is not None:
+                encodings.append(encoded)
+        return answers, np.concatenate(encodings) if encodings else None
 
 
 class WordClassifier(Classifier):

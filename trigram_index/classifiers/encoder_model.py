@@ -36,7 +36,8 @@ from trigram_index.translation.translators import Translator
 
 ENCODER = "encoder"
 _RIDGE = 1.0
-_ENCODER_WEIGHT = 1.2  # beside the `VectorModel`'s scores at the same length
+_ENCODER_WEIGHT = 0.8  # beside the `VectorModel`'s scores at the same length
+_ENCODED_WEIGHT = 0.7  # beside the words' vector, when documents are compared
 _LABELS_IN_A_DESCRIPTION = 10  # It weighs as much as this many labelled texts.
 _FEWEST_TO_CALIBRATE = 20
 _USUAL_FACTOR = 7.0  # of scores, before the softmax
@@ -176,7 +177,12 @@ class EncoderModel(WordClassifier):
         return predictions
 
     def embed_documents(self, documents: Documents) -> Float32s:
-        return self._base.embed_documents(documents)
+        """The words' vector and the encoder's, side by side."""
+        encodings = documents.encodings
+        if encodings is None:
+            encodings = np.zeros((len(documents.languages), self.encoded_dimensions), np.int8)
+        encoded = unit(encodings.astype(np.float32))
+        return unit(np.hstack([self._base.embed_documents(documents), _ENCODED_WEIGHT * encoded]))
 
     def bridge(self, language: str) -> str:
         bridge = self._base.bridge(language)
@@ -228,8 +234,7 @@ def _fit(points: Float32s, members: Float32s, described: Float32s) -> tuple[Floa
     if has_description.any():
         others = described[has_description].mean(axis=0) if has_description.sum() > 1 else centre
         directions += (1 - trust) * unit((described - others) * has_description[:, None]).T
-        centre = (trust.mean() * centre + (1 - trust.mean()) * others).astype(np.float32)
-    return directions, centre
+    return directions, (trust.mean() * centre).astype(np.float32)
 
 
 def _fit_factor(points: Float32s, members: Float32s, described: Float32s) -> float:
@@ -245,4 +250,5 @@ def _fit_factor(points: Float32s, members: Float32s, described: Float32s) -> flo
 
 def _standardised(scores: Floats) -> Floats:
     """Each row with mean 0 and length 1."""
-    return unit((scores - scores.mean(axis=1, keepdims=True)).astype(np.float32))
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    return unit(centred.astype(np.float32)).astype(np.float64)

@@ -31,6 +31,13 @@ class Group(NamedTuple):
     encodings: AnyArray | None = None  # see `Classifier.encode`
     corrections: Bools | None = None  # the rows that a user corrected; by default, all supplied
 
+    def parts(self) -> Iterator[tuple[Bags, AnyArray | None]]:
+        """Each part's bags, with its documents' encodings."""
+        done = 0
+        for bags in self.bags:
+            start, done = done, done + bags.counts.shape[0]
+            yield bags, None if self.encodings is None else self.encodings[start:done]
+
 
 class FirstStage(NamedTuple):
     """A row for each document. Scores, probabilities and `given` have a column for each slot."""
@@ -58,6 +65,7 @@ class Evidence(NamedTuple):
     words: list[str]  # for each feature, its commonest word
     neighbors: Int64s
     similarities: Floats
+    encoded: bool = False  # whether the neighbours were found with the encoder's vectors
 
 
 def read_group(
@@ -67,7 +75,7 @@ def read_group(
     given, done = given_categories(group.first, group.supplied, model), 0
     first_stage: list[FirstStage] = []
     parts, vocabularies, words = [], [], []
-    for bags in group.bags:
+    for bags, encodings in group.parts():
         distinct, columns = features_of(Keys.of(bags.words), group.language)
         parts.append(sparse_rows.regrouped(bags, columns, len(distinct)).copy())
         vocabularies.append(distinct)
@@ -75,7 +83,7 @@ def read_group(
         order = order[columns[order] >= 0]
         words.append(np.array(bags.words, object)[order[np.unique(columns[order], True)[1]]])
         known = given[done : done + bags.counts.shape[0]]
-        first_stage += score_bags(bags, group.language, known, model, scored, embedded)
+        first_stage += score_bags(bags, encodings, group.language, known, model, scored, embedded)
         done += bags.counts.shape[0]
     shared, firsts = np.unique(np.concatenate(vocabularies), return_index=True)
     for number, (part, vocabulary) in enumerate(zip(parts, vocabularies, strict=True)):
@@ -103,6 +111,7 @@ def given_categories(
 
 def score_bags(
     bags: Bags,
+    encodings: AnyArray | None,
     language: str,
     given: sparse.csr_array,
     model: Classifier,
@@ -114,7 +123,9 @@ def score_bags(
     for start in range(0, count, step):
         rows = np.arange(start, min(start + step, count))
         part, known = bags if count <= step else bags.rows(rows), given[rows].toarray()
-        documents = Documents.in_language(part, language)
+        documents = Documents.in_language(
+            part, language, None if encodings is None else encodings[rows]
+        )
         if scored and model.gives_priors:
             predictions = model.score_documents(documents)
         else:

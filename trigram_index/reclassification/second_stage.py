@@ -14,7 +14,7 @@ from trigram_index.base.types import Bools, Floats, Int32s, Int64s, Integers
 from trigram_index.classifiers.classifier import Classifier
 from trigram_index.classifiers.predictions import check_category_confidence
 from trigram_index.features.prefix_keys import Keys, numbered
-from trigram_index.reclassification import voting
+from trigram_index.reclassification import held_out, propagation, voting
 from trigram_index.reclassification.evidence import (
     Evidence,
     FirstStage,
@@ -35,6 +35,7 @@ __all__ = ["Group", "Outcome", "SecondStage", "SelfTraining", "reclassify_groups
 
 # Exact search takes time in the square of a language's documents.
 MOST_EXACT = 30_000
+_MOST_COMPARED = 10_000  # with vectors, which cost more to compare
 # The model's calibrated probabilities have this share in a confidence, and the posterior the rest.
 _MODEL_SHARE = 0.3
 
@@ -51,6 +52,7 @@ class SecondStage(ABC):
     """A way to correct the first stage's labels from each document's `k` nearest neighbours."""
 
     k: int
+    k_with_encoder: int = propagation.NEIGHBORS
     uses_scores: ClassVar[bool] = False
 
     @abstractmethod
@@ -67,13 +69,14 @@ class SelfTraining(SecondStage):
     """The default, on the prefixes of content words: see `voting`."""
 
     k: int = 5
+    k_with_encoder: int = propagation.NEIGHBORS
     uses_scores = True
 
     def features(self, keys: Keys, language: str) -> tuple[Int64s, Int32s]:
         return numbered(keys.prefixes, keys.is_content_word(language))
 
     def relabel(self, evidence: Evidence, examples: Examples | None) -> Outcome:
-        numbers, labels, free, lists, first_stage, counts, _, neighbors, similarities = evidence
+        numbers, labels, free, lists, first_stage, counts, _, neighbors, similarities, _ = evidence
         words, regressions = tf_idf(counts), []
         if (known := ~free & (labels >= 0)).any():
             residuals = _residuals(first_stage.rows(known), lists.width)
@@ -94,6 +97,7 @@ class SelfTraining(SecondStage):
             words,
             neighbors,
             similarities,
+            evidence.encoded,
         )
         posterior = voting.vote(problem)
         calibrated = np.where(free[:, None], first_stage.probabilities, problem.supplied)
@@ -125,29 +129,45 @@ def reclassify_groups(
     if they are needed, so they may be lazy.
     """
     check_category_confidence(min_category_confidence)
-    by_code, examples = {group.language: group for group in groups}, None
+    by_code = {group.language: group for group in groups}
     trusted = set(model.languages) if languages is None else set()
     if languages is None:
         wanted = {one.language for one in groups if one.corrected or one.language not in trusted}
         targets = sorted(wanted - {UNDETERMINED})
     else:
         targets = sorted(by_code.keys() & language_codes(languages))
-    if targets and method.uses_scores and model.has_vectors:
-        for code, group in by_code.items():
-            if code in targets and any(group.supplied):  # Its bags are read twice.
-                by_code[code] = group._replace(bags=list(group.bags))
-        examples = _embedded_examples([by_code[code] for code in sorted(by_code)], model)
-    done, total = 0, sum(len(by_code[code].numbers) for code in targets)
+    embeds = method.uses_scores and model.has_vectors
+    counts = {code: len(held_out.corrected_rows(by_code[code])) for code in targets}
+    validates = sum(counts.values()) >= held_out.FEWEST_CORRECTIONS
     for code in targets:
-        if progress is not None:
-            progress(done, total)
-        group = by_code.pop(code)
-        decided = _decide(
-            group, model, method, examples, min_category_confidence, code in trusted, executor
+        if (embeds or validates) and any(by_code[code].supplied):  # Its bags are read again.
+            by_code[code] = by_code[code]._replace(bags=list(by_code[code].bags))
+
+    def decide(
+        by_code: dict[str, Group], report: Report, progress: Callable[[int, int], None] | None
+    ) -> Report:
+        codes, examples = [code for code in targets if code in by_code], None
+        if codes and embeds:
+            examples = _embedded_examples([by_code[code] for code in sorted(by_code)], model)
+        done, total = 0, sum(len(by_code[code].numbers) for code in codes)
+        for code in codes:
+            if progress is not None:
+                progress(done, total)
+            group = by_code.pop(code)
+            decided = _decide(
+                group, model, method, examples, min_category_confidence, code in trusted, executor
+            )
+            report.add(code, model.bridge(code), *decided)
+            done += len(group.numbers)
+        return report
+
+    if validates:
+        report.held_out = held_out.cross_validate(
+            [by_code[code] for code in targets if counts[code]],
+            model,
+            lambda hidden: decide({one.language: one for one in hidden}, Report(""), None),
         )
-        report.add(code, model.bridge(code), *decided)
-        done += len(group.numbers)
-    return report
+    return decide(by_code, report, progress)
 
 
 def _decide(
@@ -163,8 +183,13 @@ def _decide(
     free = np.array([not supplied for supplied in group.supplied])
     if not free.any():
         return [], 0
+    encoded = method.uses_scores and group.encodings is not None and bool(group.encodings.any())
     first_stage, counts, words = read_group(
-        group, model, method.features, scored=method.uses_scores, embedded=examples is not None
+        group,
+        model,
+        method.features,
+        scored=method.uses_scores,
+        embedded=encoded or examples is not None,
     )
     # Off-topic documents take no part, and those that the model was only unsure of do.
     on_topic = first_stage.scores.any(axis=1) & (first_stage.on_topic | (least == 0))
@@ -179,10 +204,26 @@ def _decide(
     labels = np.where(
         first_stage.given.any(axis=1), lists.named(first_stage.given.argmax(axis=1)), -1
     )
-    exact = len(free) <= MOST_EXACT
-    neighbors, similarities = dice_neighbors(counts, method.k, exact=exact, executor=executor)
+    if encoded:
+        neighbors, similarities = propagation.cosine_neighbors(
+            first_stage.vectors, tf_idf(counts.copy()), method.k_with_encoder, _MOST_COMPARED
+        )
+    else:
+        exact = len(free) <= MOST_EXACT
+        neighbors, similarities = dice_neighbors(counts, method.k, exact=exact, executor=executor)
     outcome = method.relabel(
-        Evidence(numbers, labels, free, lists, first_stage, counts, words, neighbors, similarities),
+        Evidence(
+            numbers,
+            labels,
+            free,
+            lists,
+            first_stage,
+            counts,
+            words,
+            neighbors,
+            similarities,
+            encoded,
+        ),
         examples,
     )
     withheld = np.zeros(len(free), bool)
@@ -219,10 +260,16 @@ def _embedded_examples(groups: list[Group], model: Classifier) -> Examples | Non
             continue
         given, done = given_categories([None] * len(group.first), group.supplied, model), 0
         known = np.diff(given.indptr) > 0
-        for bags in group.bags:
+        for bags, encodings in group.parts():
             rows = np.flatnonzero(known[done : done + bags.counts.shape[0]])
             parts += score_bags(
-                bags.rows(rows), group.language, given[done + rows], model, True, True
+                bags.rows(rows),
+                None if encodings is None else encodings[rows],
+                group.language,
+                given[done + rows],
+                model,
+                True,
+                True,
             )
             numbers.append(group.numbers[done + rows])
             done += bags.counts.shape[0]

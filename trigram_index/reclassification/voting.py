@@ -15,7 +15,7 @@ from scipy import sparse
 
 from trigram_index.base.types import Bools, Floats, Integers
 from trigram_index.classifiers.predictions import softmax
-from trigram_index.reclassification import self_training
+from trigram_index.reclassification import propagation, self_training
 from trigram_index.reclassification.shortlists import Shortlists, chosen
 
 # The share of the documents that a category may lose is `_TOTAL_LOSS` divided by the number of
@@ -27,6 +27,10 @@ _FEW_DOCUMENTS = 50
 _SCORE_LENGTH = 3  # Every model's scores are scaled to this mean Euclidean length.
 _INVERSE_TEMPERATURE = 2
 _RESIDUAL_WEIGHT = 4.0
+# With the encoder's neighbours: the share of self-training's evidence that propagation starts from,
+# and the neighbours' weight, which falls with `_skew` lest a large category swallow the small ones.
+_COLLECTION_SHARE = 0.15
+_PULL_SKEW, _PULL = (0.1, 0.3), (6.0, 2.0)
 # Self-training's weight falls from 1 to 0 over this range of `_skew`. With four categories or
 # more, that is where the largest has 40% to 55% of the documents.
 _SKEW, _EVEN_CATEGORIES = (0.2, 0.4), 4
@@ -44,6 +48,7 @@ class Problem(NamedTuple):
     words: sparse.csr_array  # TF-IDF
     neighbors: Integers
     similarities: Floats
+    encoded: bool = False  # whether the neighbours were found with the encoder's vectors
 
 
 class Posterior(NamedTuple):
@@ -54,7 +59,7 @@ class Posterior(NamedTuple):
 
 
 def vote(problem: Problem) -> Posterior:
-    lists, first, scores, supplied, free, residuals, words, neighbors, similarities = problem
+    lists, first, scores, supplied, free, residuals, words, neighbors, similarities, _ = problem
     weights = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
     scores = scores - scores.mean(axis=1, keepdims=True)
     scores *= _SCORE_LENGTH / max(np.linalg.norm(scores[free], axis=1).mean(), 1e-12)
@@ -76,6 +81,15 @@ def vote(problem: Problem) -> Posterior:
         from_vote = np.log((voted + 1e-6) / (trained + 1e-6))
         contributions["neighbors"] += trust * (from_vote - contributions["neighbors"])
         contributions.update(collection=trust * by_words, shares=trust * by_shares)
+    if problem.encoded:
+        by_words = _COLLECTION_SHARE * contributions.get("collection", np.zeros(scores.shape))
+        pull = float(np.interp(skew, _PULL_SKEW, _PULL))
+        probabilities, votes = propagation.propagate(
+            lists, corrected + by_words, supplied, free, neighbors, weights, pull
+        )
+        contributions.pop("shares", None)
+        contributions["neighbors"] = _INVERSE_TEMPERATURE * votes
+        contributions["collection"] = _INVERSE_TEMPERATURE * by_words
     # Two kinds of move are exempt from the limit: one that the residuals alone would make, and one
     # to the supplied category of most of the neighbours, who have half the weight in an average.
     start = np.where(

@@ -28,7 +28,7 @@ def make_second_stage(method: str, k: int | None, max_iterations: int) -> Second
     if max_iterations < 1:
         raise TrigramError(f"max_iterations must be at least 1, not {max_iterations}")
     if method == "learn":
-        return SelfTraining(k or SelfTraining.k)
+        return SelfTraining(k, k) if k else SelfTraining()
     if method == "unanimous":
         return UnanimousRule(k or UnanimousRule.k, max_iterations)
     raise TrigramError(f"the method is learn or unanimous, not {method!r}")
@@ -63,7 +63,7 @@ def reclassify(
         for labels in ([None] * len(strings) if supplied is None else supplied)
     ]
     codes = languages_of(strings, text_languages)
-    first = model.classify_many(strings, codes, min_category_confidence=min_category_confidence)
+    first, encodings = model.classify_and_encode(strings, codes, min_category_confidence)
     categories = [
         labels[0] if labels else choice for labels, choice in zip(given, first, strict=True)
     ]
@@ -75,8 +75,9 @@ def reclassify(
     for code, numbers in by_language(codes).items():
         rows = numbers.tolist()
         labels = [given[row] for row in rows]
+        encoded = None if encodings is None else encodings[numbers]
         groups.append(
-            Group(code, numbers, [first[r] for r in rows], labels, bags(rows), any(labels))
+            Group(code, numbers, [first[r] for r in rows], labels, bags(rows), any(labels), encoded)
         )
     report = reclassify_groups(
         groups,

@@ -1,0 +1,124 @@
+"""The category model that runs the encoder, and its second stage."""
+
+import pickle
+from unittest import mock
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import trigram_index as ti
+from trigram_index.classifiers.batch import DocumentBatch, Documents
+from trigram_index.embeddings.encoder import Encoder
+from trigram_index.features.bags import bags_of
+from trigram_index.reclassification.propagation import cosine_neighbors, propagate
+from trigram_index.reclassification.shortlists import Shortlists
+from trigram_index.tagging.methods import model_from_bytes
+from trigram_index.text.words import words_in
+
+TOPICS = {"weather": "weather forecast", "music": "play a song", "food": "book a restaurant"}
+TEXTS = [
+    "Brauche ich morgen einen Regenschirm?",
+    "Включи что-нибудь из Битлз",
+    "我想订一张晚餐的桌子",
+]
+LANGUAGES = ["de", "ru", "zh"]
+
+
+@pytest.fixture(scope="module")
+def described():
+    return ti.train_model(descriptions=TOPICS, encoder=True)
+
+
+def test_descriptions_reach_other_languages(described):
+    assert described.classify_many(TEXTS, LANGUAGES) == [*TOPICS]
+    assert [tags.model for tags in ti.Tagger(model=described).tag_many(TEXTS)] == [*TOPICS]
+    assert described.classify(TEXTS[0]) == "weather"
+    assert described.classify_many(["", "?!"]) == [None, None]
+    assert described.score_texts(TEXTS, LANGUAGES).argmax(axis=1).tolist() == [2, 1, 0]
+
+
+def test_labels_reach_other_languages():
+    texts = ["Will it rain today?", "Put on some rock music", "Reserve a table for dinner"]
+    model = ti.train_model(texts, [*TOPICS], languages="en", encoder=True)
+    assert model.classify_many(TEXTS, LANGUAGES) == [*TOPICS]
+
+
+def test_a_language_that_the_encoder_lacks_does_without_it(described):
+    text = ["የአየር ሁኔታ ትንበያ ዝናብ"]
+    assert not described.encode(text, ["am"]).any()
+    assert "encoder" in described.bridge("de") and "encoder" not in described.bridge("am")
+    by_vectors = ti.train_model(descriptions=TOPICS).score_texts(text, ["am"])
+    assert described.score_texts(text, ["am"]) == pytest.approx(by_vectors)
+
+
+def test_words_and_encodings_score_as_the_text_does_with_no_encoder(described):
+    batch = DocumentBatch(described, keep_words=True)
+    texts = [(text, "Hallo") for text in TEXTS]
+    ti.Tagger(model=described).read(texts, LANGUAGES, [()] * 3, [()] * 3, batch)
+    assert batch.encodings.shape == (3, 384) and batch.encodings.dtype == np.int8
+    titled = [f"Hallo\n{text}" for text in TEXTS]
+    stored = Documents(LANGUAGES, bags=bags_of(words_in(titled)), encodings=batch.encodings)
+    loaded = model_from_bytes(described.packed, encoder=mock.Mock(side_effect=AssertionError))
+    scores = loaded.score_documents(stored).scores
+    assert scores == pytest.approx(described.score_texts(titled, LANGUAGES), abs=1e-5)
+
+
+def test_a_file_finds_its_encoder_and_a_given_one_travels_to_workers(described, tmp_path):
+    described.save(tmp_path / "model")
+    assert (tmp_path / "model").stat().st_size < len(described.encoder.data) / 3
+    assert ti.load_model(tmp_path / "model").classify_many(TEXTS) == [*TOPICS]
+    given = model_from_bytes(described.packed, encoder=described.encoder)
+    with mock.patch.object(Encoder, "pretrained", side_effect=AssertionError):
+        assert pickle.loads(pickle.dumps(given)).classify_many(TEXTS) == [*TOPICS]
+
+
+def test_another_revision_is_refused(described):
+    other = Encoder(described.encoder.data)
+    other.revision = "other"
+    with pytest.raises(ti.TrigramError, match="train the model again"):
+        model_from_bytes(described.packed, encoder=other).classify(TEXTS[0])
+
+
+def test_corrections_teach_another_language_and_are_held_out(described):
+    things = ["Pizza", "Suppe", "Reis", "Brot", "Fisch", "Nudeln", "Kuchen", "Salat", "Käse", "Eier"]
+    texts = [f"Wie wird das Wetter in {days} Tagen?" for days in range(10)]
+    texts += [f"Wecke mich um {hour} Uhr auf" for hour in range(10)]
+    supplied = ["weather"] * 10 + ["music"] * 10
+    others = ["Разбуди меня в семь утра", "Какая завтра погода?", "Забронируй столик в ресторане"]
+    codes = ["de"] * 30 + ["ru"] * 3
+    texts += [f"Ich möchte im Restaurant {thing} essen" for thing in things] + others
+    assert ti.reclassify(texts, described, text_languages=codes)[0][30] != "music"
+    last, report = ti.reclassify(
+        texts, described, text_languages=codes, supplied=supplied + [None] * 13
+    )
+    assert last[30:] == ["music", "weather", "food"]
+    assert report.held_out[:2] == (20, 1.0)
+    assert "not drawn at random" in report.as_dict()["held_out"]["note"]
+    fewer = ti.reclassify(texts, described, supplied=supplied[1:] + [None] * 14)[1]
+    assert fewer.held_out is None
+
+
+def test_held_out_corrections_are_really_hidden():
+    model = ti.train_model(["rain and wind", "song and guitar"], ["a", "b"], languages="en")
+    texts = [f"rain and wind {'x' * n}" for n in range(1, 201)]
+    supplied = [None] * 180 + ["b"] * 20
+    report = ti.reclassify(texts, model, text_languages="en", supplied=supplied)[1]
+    assert report.held_out[:2] == (20, 0.0)
+
+
+@pytest.mark.parametrize("most_compared", [100, 4])
+def test_neighbors_are_the_nearest_others(most_compared):
+    vectors = np.repeat(np.eye(2, dtype="f"), 4, axis=0)
+    neighbors, _ = cosine_neighbors(vectors, sparse.csr_array((8, 1), dtype="f"), 7, most_compared)
+    for row, found in enumerate(neighbors):
+        others = found[found >= 0]
+        assert len(others) and row not in others and (others // 4 == row // 4).all()
+
+
+def test_a_category_is_passed_along_a_chain():
+    lists, free = Shortlists(np.tile([0, 1], (4, 1)), 2), np.arange(4) > 0
+    scores, chain = np.tile([0.5, 0.0], (4, 1)), np.arange(-1, 3)[:, None]
+    supplied = np.outer(~free, [0.0, 1.0])
+    posterior, _ = propagate(lists, scores, supplied, free, chain, 1.0 * (chain >= 0), 3.0)
+    assert posterior.argmax(axis=1).tolist() == [1, 1, 1, 1]
