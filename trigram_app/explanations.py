@@ -25,6 +25,8 @@ def print_explanation(name: str, why: Mapping[str, Value]) -> None:
         say(f"{name}: came with {', '.join(given)}")
     else:
         say(f"{name}: {first} → {_with_confidence(why['category'], why['category_confidence'])}")
+    if why["first"] is None and not (why["bridged"] or given):
+        say("The model was not trained in this language, and has no dictionary or vectors for it")
     for category, words in (why["first"], why["first_words"]), (why["category"], why["words"]):
         if words:
             say(f"The model's words for {category}: {', '.join(one['word'] for one in words)}")

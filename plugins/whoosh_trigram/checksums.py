@@ -1,9 +1,11 @@
 """Reading all of an index, to find damage before a search does."""
 
 from trigram_index.base.types import StrPath
+from trigram_index.engine.container import Container
+from whoosh_trigram.files import map_file
 from whoosh_trigram.index import open_dir
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.settings import copy_names, read_copy
+from whoosh_trigram.settings import MODEL_ENCODER, copy_names, read_copy
 
 
 def check(folder: StrPath) -> int:
@@ -18,6 +20,8 @@ def check(folder: StrPath) -> int:
                 container.check()
         for name in copy_names(searcher.schema):
             read_copy(ix.storage, name)
+        if encoder := searcher.schema.settings.get(MODEL_ENCODER):
+            Container(map_file(ix.storage, encoder)).check()
         if vocabulary := view_of(searcher).vocabulary:
             vocabulary.check()
         return int(searcher.doc_count())

@@ -19,12 +19,12 @@ from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
 from whoosh_trigram.arguments import given
 from whoosh_trigram.codec.storage import (
-    MemoryStorage,
     commit_contents,
     read_contents,
     remove_leftovers,
     storage_of,
 )
+from whoosh_trigram.files import MemoryStorage
 from whoosh_trigram.schema import override_fields, with_tag_fields
 from whoosh_trigram.settings import (
     OPTIONS,
@@ -224,7 +224,7 @@ def create_in(
     try:
         if not replace and index.TOC._latest_generation(storage, name) >= 0:
             raise LockedError(f"{storage.folder}: another writer has just made an index here")
-        recipe.save(storage, schema)
+        recipe.save(storage, name, schema)
         if encoder is not None:
             use_encoder(storage, name, schema, encoder)
         generation = index.TOC._latest_generation(storage, name) + 1

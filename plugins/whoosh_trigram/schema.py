@@ -31,6 +31,7 @@ FORMAT = Format("index", 3)
 LANGUAGE, CATEGORY, ORIGIN = "language", "category", "tag_origin"
 # The confidence in the model's or reclassification's category, and in the model's own answer.
 CONFIDENCE, FIRST_CONFIDENCE = CONFIDENCES = "category_confidence", "tag_first_confidence"
+ENCODING = "tag_encoding"  # each text's vector, from a model with an encoder
 SPELLINGS_PREFIX = "spellings_"
 
 WordLists = Mapping[str, Iterable[str]]
@@ -464,6 +465,14 @@ def add_confidences(schema: fields.Schema) -> None:
     if not any(name in schema.names() for name in CONFIDENCES):
         for name in CONFIDENCES:
             schema.add(name, Numbers(decimals=2))
+
+
+def add_encodings(schema: fields.Schema) -> None:
+    """A plain column, which hits don't show and every kind of merge carries."""
+    if ENCODING not in schema.names():
+        schema.add(ENCODING, fields.COLUMN(columns.VarBytesColumn()))
+    elif not isinstance(schema[ENCODING], fields.COLUMN):
+        raise TrigramError(f"the index needs the name {ENCODING!r} for itself: rename your field")
 
 
 def keeps_confidence(schema: fields.Schema) -> bool:

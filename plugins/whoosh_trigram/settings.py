@@ -6,6 +6,7 @@ options name. It is written before that commit and removed after the last one th
 
 An index that searches across languages also has, under `CROSS_LANGUAGE`, the name of its "encoder"
 file and those of its vocabulary's "parts". These are containers, which check their own pages.
+A model's encoder is named under `MODEL_ENCODER`; if both use the same one, it is the same file.
 """
 
 import hashlib
@@ -13,6 +14,7 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from whoosh import fields
@@ -21,15 +23,18 @@ from whoosh.filedb.filestore import Storage
 from trigram_index.base.archive import Extensible, Saved
 from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
+from whoosh_trigram.files import COPY_PREFIX, file_name
 from whoosh_trigram.schema import (
     CategoryFilter,
     LanguageFilter,
     TaggedSchema,
     add_confidences,
+    add_encodings,
     tagged_fields,
 )
 
 if TYPE_CHECKING:
+    from trigram_index.embeddings.encoder import Encoder
     from trigram_index.tagging.tagger import Tagger
 
 # What decides tags, and each one's default.
@@ -44,11 +49,10 @@ OPTIONS: dict[str, Any] = {
     "min_confidence": 0.0,
     "fallback": UNDETERMINED,
 }
-CROSS_LANGUAGE = "cross_language"
+CROSS_LANGUAGE, MODEL_ENCODER = "cross_language", "model_encoder"
 _COPIED = ("rules", "model", "table", "identifier")
 _CATEGORY_OPTIONS = "rules", "model", "min_category_confidence"
 _IDENTIFIER_OPTIONS = {name: OPTIONS[name] for name in OPTIONS if name not in _CATEGORY_OPTIONS}
-_COPY_PREFIX = "trigram-"
 _KEPT_TAGGERS = 4
 _taggers: dict[str, "Tagger"] = {}
 _loading = threading.RLock()  # Threads that want a tagger at once share one.
@@ -59,17 +63,24 @@ class Recipe(NamedTuple):
 
     options: dict[str, Any]
     copies: dict[str, bytes]  # by option
+    encoder: "Callable[[], Encoder] | None" = None  # Without it, a model fetches its own.
 
     @classmethod
     def of(cls, storage: Storage, schema: fields.Schema) -> "Recipe":
         options = {name: settings_of(schema).get(name, OPTIONS[name]) for name in OPTIONS}
+        encoder = None
+        if stored := settings_of(schema).get(MODEL_ENCODER):
+            from whoosh_trigram.encoders import StoredEncoder
+
+            encoder = StoredEncoder(stored, storage)
         return cls(
             options,
             {
                 name: read_copy(storage, options[name])
                 for name in _COPIED
-                if str(options[name]).startswith(_COPY_PREFIX)
+                if str(options[name]).startswith(COPY_PREFIX)
             },
+            encoder,
         )
 
     def changed(self, indexname: str, changes: Mapping[str, Any]) -> "Recipe":
@@ -100,7 +111,11 @@ class Recipe(NamedTuple):
             for name in _IDENTIFIER_OPTIONS.keys() - {"identifier"}:
                 if options[name] != OPTIONS[name]:
                     raise TrigramError(f"give {name} to your identifier itself, not to the index")
-        recipe = Recipe(options, copies)
+        encoder = self.encoder
+        if options["model"] != self.options["model"]:
+            model = changes["model"]
+            encoder = (lambda: model.encoder) if getattr(model, "encoded_dimensions", 0) else None
+        recipe = Recipe(options, copies, encoder)
         recipe.tagger()
         return recipe
 
@@ -114,10 +129,19 @@ class Recipe(NamedTuple):
             for name, value in self.options.items()
         )
 
-    def save(self, storage: Storage, schema: fields.Schema) -> None:
+    def save(self, storage: Storage, indexname: str, schema: fields.Schema) -> None:
         for name, data in self.copies.items():
             write_copy(storage, self.options[name], data)
-        settings_of(schema).update(self.options)
+        settings = settings_of(schema)
+        model = self.tagger().model if self.options["model"] else None
+        if model is not None and (encoder := model.encoder) is not None:
+            from whoosh_trigram.encoders import put_encoder
+
+            add_encodings(schema)
+            settings[MODEL_ENCODER] = put_encoder(storage, indexname, encoder)
+        else:
+            settings.pop(MODEL_ENCODER, None)
+        settings.update(self.options)
         self.add_fields(schema)
 
     def add_fields(self, schema: fields.Schema) -> None:
@@ -129,13 +153,15 @@ class Recipe(NamedTuple):
         # Unpickling a class imports it, which is how a new worker comes to know a user's own.
         tagger = self.tagger()
         parts = [part for part in (tagger.model, tagger.identifier) if part is not None]
-        return _unpickled_recipe, (self.options, self.copies, list(map(type, parts)))
+        return _unpickled_recipe, (*self, list(map(type, parts)))
 
     def tagger(self) -> "Tagger":
         from trigram_index import Tagger
         from trigram_index.tagging.methods import make_identifier
 
-        key = json.dumps(self.options, sort_keys=True)
+        # A tagger opens its encoder late, so it can't serve an index whose copy is elsewhere.
+        place = getattr(self.encoder, "place", self.encoder is None)
+        key = json.dumps([self.options, place], sort_keys=True)
         with _loading:
             if (tagger := _taggers.get(key)) is None:
                 loaded = {**self.options, **{name: self._loaded(name) for name in self.copies}}
@@ -155,7 +181,7 @@ class Recipe(NamedTuple):
 
         readers: dict[str, Callable[[bytes, str], object]] = {
             "rules": Rules.from_bytes,
-            "model": model_from_bytes,
+            "model": partial(model_from_bytes, encoder=self.encoder),
             "table": table_from_bytes,
             "identifier": Identifier.unpacked,
         }
@@ -175,8 +201,8 @@ class Recipe(NamedTuple):
         return type(after) is type(before) and after.to_bytes() == before.to_bytes()
 
 
-def _unpickled_recipe(options: dict[str, object], copies: dict[str, bytes], _: object) -> Recipe:
-    return Recipe(options, copies)
+def _unpickled_recipe(*parts: Any) -> Recipe:
+    return Recipe(*parts[:-1])
 
 
 def _with_identifier_options(changes: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -215,10 +241,6 @@ def is_cross_language(schema: fields.Schema) -> bool:
     return CROSS_LANGUAGE in getattr(schema, "settings", ())
 
 
-def file_name(indexname: str, kind: str, digest: str) -> str:
-    return f"{_COPY_PREFIX}{indexname}-{kind}-{digest}"
-
-
 def copy_name(indexname: str, kind: str, data: bytes) -> str:
     return file_name(indexname, kind, _digest(data))
 
@@ -243,19 +265,22 @@ def read_copy(storage: Storage, name: str) -> bytes:
 
 
 def copy_names(schema: fields.Schema) -> list[str]:
-    names = (value for value in settings_of(schema).values() if isinstance(value, str))
-    return [name for name in names if name.startswith(_COPY_PREFIX)]
+    settings = settings_of(schema)
+    names = (value for key, value in settings.items() if key != MODEL_ENCODER)
+    return [name for name in names if isinstance(name, str) and name.startswith(COPY_PREFIX)]
 
 
 def container_names(schema: fields.Schema) -> list[str]:
     setting = settings_of(schema).get(CROSS_LANGUAGE)
-    return [setting["encoder"], *setting["parts"]] if setting else []
+    names = [setting["encoder"], *setting["parts"]] if setting else []
+    encoder = settings_of(schema).get(MODEL_ENCODER)
+    return [*names, encoder] if encoder and encoder not in names else names
 
 
 def remove_unused_copies(storage: Storage, indexname: str, schema: fields.Schema) -> None:
     used = copy_names(schema) + container_names(schema)
     for name in list(storage.list()):
-        if name.rsplit("-", 2)[0] == f"{_COPY_PREFIX}{indexname}" and name not in used:
+        if name.rsplit("-", 2)[0] == f"{COPY_PREFIX}{indexname}" and name not in used:
             with suppress(OSError):
                 storage.delete_file(name)
 

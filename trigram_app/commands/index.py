@@ -9,7 +9,9 @@ import whoosh_trigram as wt
 from trigram_app import options
 from trigram_app.commands.tag import uncategorised_lines
 from trigram_app.explanations import print_explanation
+from trigram_app.hints import encoder_hint
 from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say, warn
+from whoosh_trigram.collection.info import mean_characters
 
 
 @click.command()
@@ -83,6 +85,11 @@ def index(
             say(f"Search across languages is {'on' if given['cross_language'] else 'off'}")
         for line in [*bridge_lines(bridges), *uncategorised_lines(bridges, bare)]:
             say(line)
+        if chosen.get("model") and (summary.added or summary.retagged):
+            with ix.searcher() as searcher:
+                hint = encoder_hint(chosen["model"], mean_characters(searcher))
+            if hint:
+                say(hint)
 
 
 @click.command()
@@ -188,6 +195,8 @@ def reclassify(
             for move, count in summary.moves.items()
         ]
         print_table(["language", "from", "to", "moved"], moves)
+    if report.held_out:
+        say(str(report.held_out))
     say(f"{report.changed} {'would change' if dry_run else 'changed'} in the index")
 
 

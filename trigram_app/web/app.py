@@ -16,6 +16,7 @@ from trigram_app.web import addresses, charts, editing, names, passages
 from trigram_index.base.errors import FormatError, TrigramError
 from trigram_index.base.types import StrPath
 from trigram_index.fields import FIELDS
+from whoosh_trigram.reclassification.explanations import explain_move
 from whoosh_trigram.search.parts import Seek
 from whoosh_trigram.settings import is_cross_language, settings_of
 
@@ -124,15 +125,18 @@ def create_app(
             abort(404, "the index has no such document; it may have been moved or deleted")
         if edit:
             editing.add_identities(searcher, [shown])
-        why = None
+        why = move = None
         with suppress(TrigramError):  # The text can be read even if the model can't be loaded.
             why = wt.explain(searcher, shown["id"], most_characters=_EXPLAINED_CHARACTERS)
+            if why["category"] != why["first"] and not why["corrected"]:
+                move = explain_move(searcher, shown["id"])
         glosses = translations.glosses(shown)
         texts = [(text, passages.joined(text, marks, glosses)) for text, marks in shown["texts"]]
         return render_template(
             "document.html",
             document=shown,
             why=why,
+            move=move,
             passages=passages.passages(
                 texts, shown["language"], shown.get("type"), shown["first_pages"]
             ),

@@ -18,7 +18,7 @@ import whoosh_trigram as wt
 from trigram_app import options
 from trigram_app.web.addresses import link
 from trigram_index.base.types import StrPath
-from whoosh_trigram.collection.corrections import category_choices
+from whoosh_trigram.collection.corrections import category_choices, names_in
 from whoosh_trigram.collection.identity import GoneError, identity_of, locate
 from whoosh_trigram.search.hits import describe, document_number
 
@@ -34,7 +34,7 @@ def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
     def label() -> Response:
         _check_sender(token)
         name, identity = request.args.get("id", ""), request.args.get("identity", "")
-        change, seen = {name: _categories()}, {name: identity}
+        change, seen = {name: _categories(latest.get())}, {name: identity}
         try:
             with writing:
                 wt.label(wt.open_dir(folder), change, timeout=options.LOCK_WAIT, identities=seen)
@@ -100,12 +100,15 @@ def is_loopback(address: str) -> bool:
         return False
 
 
-def _categories() -> list[str] | None:
+def _categories(searcher: Searcher) -> list[str] | None:
     """What the form asks for, as `wt.label` takes it."""
     if "clear" in request.form:
         return None
     if "none" in request.form:
         return []
-    if not (categories := request.form.getlist("category")):
+    categories = request.form.getlist("category")
+    if typed := request.form.get("typed", "").strip():
+        categories += names_in(typed, category_choices(searcher))
+    if not categories:
         abort(400, "the form names no category")
     return categories

@@ -27,6 +27,7 @@ from whoosh_trigram.codec.numbers import MISSING, part_of, to_codes
 from whoosh_trigram.codec.scanning import IndexedBatch
 from whoosh_trigram.codec.values import (
     BOOST,
+    COLUMN,
     LENGTH,
     SIZE_UNIT,
     SIZES,
@@ -47,6 +48,7 @@ from whoosh_trigram.origins import (
 )
 from whoosh_trigram.schema import (
     CONFIDENCES,
+    ENCODING,
     LANGUAGE,
     ORIGIN,
     number_fields,
@@ -80,6 +82,7 @@ class Batch(NamedTuple):
                 lengths = np.diff(own.text_words)
                 names, variants = in_languages(lengths, languages)
                 self._add_words(out, name, tokens_of([Run(own, variants)], names), lengths)
+        encodings = scanned.encodings
         del scanned
         _add_tags(out, schema, labels)
         for name in sorted({*number_fields(schema)}.union(*(x.numbers for x in extras.values()))):
@@ -96,6 +99,11 @@ class Batch(NamedTuple):
         for name in sorted(analysed):
             _add_items(out, name, [_items_of(draft, name) for draft in drafts], schema[name])
         vectors = self._vectors(languages)
+        if encodings is not None:  # A document from another segment brings its own.
+            vectors[ENCODING + COLUMN] = [
+                draft.values.get(ENCODING + COLUMN) or encoded(row.tobytes())
+                for draft, row in zip(drafts, encodings, strict=True)
+            ]
         for part in sorted({*vectors, *chain.from_iterable(draft.values for draft in drafts)}):
             values = vectors.get(part) or [draft.values.get(part, ABSENT) for draft in drafts]
             _add_values(out, part, values)

@@ -1,11 +1,9 @@
 """An index's files: writes that reach the disk, and a table of contents with a checksum."""
 
-import mmap
 import os
 import pickle
 import re
 import shutil
-import threading
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -13,12 +11,13 @@ from functools import partial
 
 from whoosh.codec.base import Segment
 from whoosh.filedb.filestore import FileStorage, RamStorage, Storage
-from whoosh.filedb.structfile import BufferFile, StructFile
+from whoosh.filedb.structfile import StructFile
 from whoosh.index import TOC, EmptyIndexError, clean_files
 
 from trigram_index.base.errors import DamagedIndexError
 from trigram_index.base.files import flush_folder, flush_to_disk
 from trigram_index.base.types import StrPath
+from whoosh_trigram.files import MemoryStorage, read_file
 from whoosh_trigram.migrations.schemas import upgraded_schema
 
 # It follows what Whoosh reads, with a CRC-32. Stock Whoosh writes a table without either.
@@ -50,30 +49,6 @@ class DurableStorage(FileStorage):
         flush_folder(self.folder)
 
 
-class MemoryStorage(RamStorage):
-    """The files of a `RamStorage`. A missing one raises what it does on disk, and no NameError."""
-
-    def __init__(self, storage: RamStorage) -> None:
-        self.__dict__ = storage.__dict__
-
-    @property
-    def folder(self) -> str:
-        """What messages call it."""
-        return "memory"
-
-    def content(self, name: str) -> bytes:
-        if (data := self.files.get(name)) is None:
-            raise FileNotFoundError(name)
-        return bytes(data)
-
-    def open_file(self, name: str, **options: object) -> StructFile:
-        return BufferFile(memoryview(self.content(name)), name=name, **options)
-
-    def lock(self, name: str) -> "threading.Lock":
-        lock: threading.Lock = self.locks.setdefault(name, threading.Lock())
-        return lock
-
-
 def storage_of(place: StrPath | Storage, readonly: bool = False) -> Storage:
     """For a folder, or for one of Whoosh's storages."""
     if isinstance(place, RamStorage):
@@ -86,21 +61,6 @@ def storage_of(place: StrPath | Storage, readonly: bool = False) -> Storage:
 def _flush(file: StructFile) -> None:
     file.flush()
     flush_to_disk(file.fileno())
-
-
-def read_file(storage: Storage, name: str) -> bytes:
-    with storage.open_file(name) as file:
-        return bytes(file.read())
-
-
-def map_file(storage: Storage, name: str) -> mmap.mmap | bytes:
-    """A map is closed when the last thing that reads it is gone."""
-    if isinstance(storage, MemoryStorage):
-        return storage.content(name)
-    if not isinstance(storage, FileStorage) or not storage.file_length(name):
-        return read_file(storage, name)
-    with open(os.path.join(storage.folder, name), "rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def read_contents(storage: Storage, indexname: str) -> TOC:

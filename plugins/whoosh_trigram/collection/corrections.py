@@ -51,7 +51,8 @@ def label(
     `corrections` maps each id to a category or several; an empty list means no category, and None
     takes a correction back, as `clear` does for all that are named. Or it is a CSV or JSON Lines
     file with the columns `id` and `category`, whose rows with no category are passed over. A
-    file's id may be a relative path. `identities` has, by id, the `identity_of` a document as it
+    file's id may be a relative path. A name that differs from a known category only in case means
+    that one. `identities` has, by id, the `identity_of` a document as it
     was seen: that one is corrected, whichever id it now has, or `GoneError` is raised.
     """
     if not isinstance(ix, TaggedIndex):
@@ -71,7 +72,7 @@ def label(
         wanted: dict[int, LabelList | None] = {}
         for name, categories in given:
             try:
-                names = None if categories is None else _checked(categories)
+                names = None if categories is None else _as_known(_checked(categories), known)
                 if identities is not None and name in identities:
                     number = locate(searcher, name, identities[name])
                 else:
@@ -154,18 +155,25 @@ def _read_table(
         raise ReadError(f"{cause}; nothing was changed") from None
     if not clear and not any(record.fields for record in records):
         raise ReadError(f"{path}: needs rows under the columns id and category")
-    by_case = {name.casefold(): name for name in sorted(known)}
     for record in records:
-        names = [name for cell in record.categories for name in _names_in(cell, known)]
+        cells = (one if one in known else one.removeprefix("'") for one in record.categories)
+        names = [name for cell in cells for name in names_in(cell, known)]
         if (names or clear) and not record.text.strip():
             raise ReadError(f"{record.id}: the row has no id; nothing was changed")
         if clear:
             yield record.id, None
-        elif names:  # Spreadsheets capitalise what is typed.
-            yield record.id, [n if n in known else by_case.get(n.casefold(), n) for n in names]
+        elif names:
+            yield record.id, names
 
 
-def _names_in(cell: str, known: set[str]) -> list[str]:
-    """Commas or semicolons part a cell's categories, unless the whole of it is a known one."""
-    cell = cell if cell in known else cell.removeprefix("'")
-    return [cell] if cell in known else category_names(cell.replace(";", ",").split(","))
+def names_in(text: str, known: Iterable[str]) -> list[str]:
+    """Commas or semicolons part typed categories, unless the whole text is a known one."""
+    if text.casefold() in map(str.casefold, known):
+        return [text]
+    return category_names(text.replace(";", ",").split(","))
+
+
+def _as_known(names: LabelList, known: set[str]) -> LabelList:
+    """Spreadsheets and phones capitalise what is typed, so a known category keeps its spelling."""
+    by_case = {name.casefold(): name for name in sorted(known)}
+    return tuple(dict.fromkeys(n if n in known else by_case.get(n.casefold(), n) for n in names))

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from whoosh import searching
 
 from trigram_index.base.types import StrPath
 from trigram_index.readers.walk.paths import STANDARD_INPUT, lineage, printable_path
@@ -124,3 +125,12 @@ def _sources(ix: TaggedIndex, view: View) -> dict[str, object]:
     paths = sorted(path for path in ledger.removals.paths if not roots.isdisjoint(lineage(path)))
     ids = ledger.removals.document_ids
     return {"sources": sources, "removed": [*map(printable_path, paths), *ids]}
+
+
+def mean_characters(searcher: searching.Searcher) -> float:
+    """Of the stored texts, estimated from some that are spread over the index."""
+    view = view_of(searcher)
+    live = view.everything().documents
+    numbers, names = live[:: len(live) // 200 + 1].tolist(), tagged_fields(view.schema)
+    total = sum(len(str(view.stored(name, n) or "")) for n in numbers for name in names)
+    return total / max(len(numbers), 1)

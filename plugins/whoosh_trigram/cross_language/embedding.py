@@ -16,9 +16,9 @@ from trigram_index.base.parallel import ordered_map
 from trigram_index.base.types import Int8s, Progress
 from trigram_index.embeddings.word_space import embed_words
 from trigram_index.engine.strings import Strings
-from whoosh_trigram.codec.storage import read_file
-from whoosh_trigram.cross_language.encoders import encoder_at, get_encoder, kept_encoder
 from whoosh_trigram.cross_language.vocabulary import Block
+from whoosh_trigram.encoders import encoder_at, get_encoder, kept_encoder
+from whoosh_trigram.files import read_file
 
 # About how many words get static vectors in the time that one takes the encoder.
 _DEEP_COST = 16

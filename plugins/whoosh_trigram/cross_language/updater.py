@@ -29,9 +29,9 @@ from trigram_index.engine.merging import choose_merges
 from trigram_index.engine.strings import Strings
 from whoosh_trigram.codec.segment import SegmentRecord
 from whoosh_trigram.cross_language.embedding import Request, embedded
-from whoosh_trigram.cross_language.encoders import get_encoder, put_encoder
 from whoosh_trigram.cross_language.vocabulary import Block, Part
 from whoosh_trigram.cross_language.words import WordCounts, count_words
+from whoosh_trigram.encoders import get_encoder, put_encoder
 from whoosh_trigram.settings import CROSS_LANGUAGE, settings_of
 
 # Over its life, an index may pass this many pieces through the encoder, and a share of its text's.

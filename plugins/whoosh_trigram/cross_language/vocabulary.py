@@ -21,9 +21,9 @@ from trigram_index.base.types import Int8s
 from trigram_index.embeddings.encoder import Encoder
 from trigram_index.engine.container import Container, ContainerWriter
 from trigram_index.engine.strings import NEWLINE, Strings
-from whoosh_trigram.codec.storage import map_file
-from whoosh_trigram.cross_language.encoders import get_encoder
-from whoosh_trigram.settings import CROSS_LANGUAGE, file_name, is_cross_language
+from whoosh_trigram.encoders import get_encoder
+from whoosh_trigram.files import file_name, map_file
+from whoosh_trigram.settings import CROSS_LANGUAGE, is_cross_language
 
 
 class Block(NamedTuple):

@@ -1,14 +1,15 @@
 """Reclassification's input: tags and word counts, from the columns and postings alone."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy import sparse
 
 from trigram_index.base.document import Tags
-from trigram_index.base.types import Int64s, Integers
+from trigram_index.base.types import Int8s, Int64s, Integers
+from trigram_index.classifiers.batch import by_language
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Lexicon, Terms
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
@@ -16,23 +17,59 @@ from trigram_index.engine.segment import Segment
 from trigram_index.engine.strings import Strings
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.features.bags import Bags, number_keys
+from trigram_index.reclassification.evidence import Group
 from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.equivalents import unified
 from trigram_index.text.words import fold
 from whoosh_trigram.analysis.variants import WRAP, is_word, kind_of
-from whoosh_trigram.codec.values import LENGTH
+from whoosh_trigram.codec.values import COLUMN, LENGTH, decoded
 from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import ORIGIN, tagged_fields
+from whoosh_trigram.schema import ENCODING, ORIGIN, tagged_fields
 
 ReadLexicon = Callable[[Lexicon], tuple[Terms, Int64s]]
 
+# Every language reads the same lexicons, so those of a small index are decoded once.
+_KEPT_LEXICONS = 4
 
-def read_tags(view: View) -> dict[int, Tags]:
-    """Those of the live documents, by number."""
+
+def read_groups(view: View, tags: Mapping[int, Tags], dimensions: int) -> list[Group]:
+    """Corrections count as supplied. A document that was corrected to no category is left out."""
+    numbers = np.array([n for n, one in tags.items() if one.corrected != []], np.int64)
+    groups, read = [], lru_cache(_KEPT_LEXICONS)(Lexicon.read)
+    encodings = read_encodings(view, numbers, dimensions) if dimensions else None
+    for language, rows in by_language([tags[n].language for n in numbers.tolist()]).items():
+        documents = numbers[rows]
+        members = [tags[number] for number in documents.tolist()]
+        first = [one.model for one in members]
+        supplied = [list(one.corrected or one.supplied) for one in members]
+        bags = IndexedBags(view, documents, read)
+        corrections = np.array([bool(one.corrected) for one in members])
+        own = None if encodings is None else encodings[rows]
+        corrected = bool(corrections.any())
+        groups.append(
+            Group(language, documents, first, supplied, bags, corrected, own, corrections)
+        )
+    return groups
+
+
+def read_encodings(view: View, numbers: Integers, dimensions: int) -> Int8s:
+    """Some documents' vectors, with zeros for those that have none of this size."""
+    encodings = np.zeros((len(numbers), dimensions), np.int8)
+    for segment, base in zip(view.snapshot.segments, view.snapshot.bases, strict=False):
+        if (values := segment.values(ENCODING + COLUMN)) is not None:
+            for row in np.flatnonzero((numbers >= base) & (numbers < base + segment.size)):
+                data = decoded(values[int(numbers[row] - base)])
+                if isinstance(data, bytes) and len(data) == dimensions:
+                    encodings[row] = np.frombuffer(data, np.int8)
+    return encodings
+
+
+def read_tags(view: View, numbers: Integers | None = None) -> dict[int, Tags]:
+    """Those of some documents, or of all the live ones, by number."""
     languages, origins = map(view.snapshot.labels, (view.tag_fields.language, ORIGIN))
     parsed = cache(lambda one, other: tags_from(languages.list_at(one)[0], origins.list_at(other)))
-    live = np.flatnonzero(view.snapshot.live)
+    live = np.flatnonzero(view.snapshot.live) if numbers is None else numbers
     tags = map(parsed, languages.codes[live].tolist(), origins.codes[live].tolist())
     return dict(zip(live.tolist(), tags, strict=True))
 

@@ -8,11 +8,13 @@ import numpy as np
 from whoosh import searching
 
 from trigram_index.base.errors import TrigramError
+from trigram_index.classifiers.classifier import SHARED_WORDS
 from trigram_index.reclassification.report import Decision, Report
 from whoosh_trigram.metadata import document_from
 from whoosh_trigram.origins import is_guessed, tags_of
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.bags import read_bags
+from whoosh_trigram.reclassification.replay import replay
 from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, tagged_fields
 from whoosh_trigram.search.hits import describe, document_number, number_at_path
 from whoosh_trigram.settings import Recipe
@@ -28,8 +30,33 @@ def explain(
     in the model; `first_words`, if reclassification moved it; and the `rules` that held,
     each with its tests if the text is stored. With `most_characters`, the words and tests come
     from only that much of a stored text's start, which bounds the cost; `shortened` says if so.
+    `bridged` is false if the model knows only the words that this language shares with its own.
     """
     return _explanation(searcher, number_of(searcher, identity), None, most_characters)
+
+
+def explain_move(searcher: searching.Searcher, identity: str) -> dict[str, Any]:
+    """For a document that reclassification moved: the job's `words` for its category, and its
+    `neighbors`. They are worked out again; `sampled` says if that was from part of the index.
+    """
+    view, number = view_of(searcher), number_of(searcher, identity)
+    leaf = searcher.reader().leaf_readers()[0][0]
+    model = Recipe.of(leaf.storage(), view.schema).tagger().model
+    category = tags_of(searcher.stored_fields(number)).neighbors
+    move: dict[str, Any] = {"words": [], "neighbors": [], "sampled": False}
+    if model is None or category is None:
+        return move
+    report, move["sampled"] = replay(view, model, number)
+    if (decision := report.decisions.get(number)) is None:
+        return move
+    if decision.category == category:
+        move["words"] = [word for reason in decision.reasons for word in reason["words"]]
+    for other in decision.neighbors[decision.neighbors >= 0].tolist():
+        stored = searcher.stored_fields(other)
+        categories = tags_of(stored)._replace(rules=()).categories
+        described = describe(searcher.schema, stored, other)
+        move["neighbors"].append({**described, "categories": categories})
+    return move
 
 
 def explain_decision(searcher: searching.Searcher, report: Report, number: int) -> dict[str, Any]:
@@ -96,8 +123,10 @@ def _explanation(
         CONFIDENCE: tags.category_confidence,
         "origins": tags.origins,
         "corrected": tags.corrected is not None,
+        "corrections": list(tags.corrected or ()),
         "first": tags.model,
         "first_confidence": first_confidence,
+        "bridged": tagger.model is None or tagger.model.bridge(tags.language) != SHARED_WORDS,
         "category": category,
         "words": words(category),
         "first_words": words(tags.model) if tags.neighbors else [],

@@ -4,25 +4,21 @@ import math
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
-from trigram_index.base.document import Tags
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.base.parallel import executor_for
-from trigram_index.classifiers.batch import by_language
-from trigram_index.engine.lexicon import Lexicon
 from trigram_index.reclassification.report import Report
-from trigram_index.reclassification.second_stage import Group, reclassify_groups
+from trigram_index.reclassification.second_stage import reclassify_groups
 from trigram_index.tagging.second_stage import make_second_stage
 from whoosh_trigram.arguments import KEEP, Keep
 from whoosh_trigram.codec.numbers import part_of, to_codes
 from whoosh_trigram.index import TaggedIndex
 from whoosh_trigram.origins import is_guessed, tags_from
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.reclassification.bags import IndexedBags, read_tags
+from whoosh_trigram.reclassification.bags import read_groups, read_tags
 from whoosh_trigram.reclassification.explanations import explain_decision, number_of
 from whoosh_trigram.reclassification.languages import IndexReport, change_languages
 from whoosh_trigram.schema import (
@@ -37,8 +33,6 @@ from whoosh_trigram.writer.categories import set_categories
 
 # Finding a document's neighbours takes as long as indexing this many bytes.
 _WORK_PER_DOCUMENT = 400
-# Every language reads the same lexicons, so those of a small index are decoded once.
-_KEPT_LEXICONS = 4
 
 
 def reclassify(
@@ -81,7 +75,8 @@ def reclassify(
                 undone = [n for n, one in tags.items() if chosen is None or one.language in chosen]
                 moves, confidences = dict[int, str | None].fromkeys(undone), dict[int, float]()
             else:
-                tagger = Recipe.of(ix.storage, view.schema).tagger()
+                # The index has the texts' vectors, so no worker is to be sent the encoder.
+                tagger = Recipe.of(ix.storage, view.schema)._replace(encoder=None).tagger()
                 if min_category_confidence is not KEEP:
                     tagger = replace(tagger, min_category_confidence=min_category_confidence)
                 names = [explain] if isinstance(explain, str) else explain
@@ -89,7 +84,7 @@ def reclassify(
                 if tagger.model is not None:
                     with executor_for(jobs, executor, len(tags) * _WORK_PER_DOCUMENT) as workers:
                         reclassify_groups(
-                            _groups(view, tags),
+                            read_groups(view, tags, tagger.model.encoded_dimensions),
                             tagger.model,
                             stage,
                             report,
@@ -136,21 +131,6 @@ def uncategorized(ix: TaggedIndex) -> dict[str, int]:
         numbers = np.flatnonzero(bare[origins.codes] & view.snapshot.live).astype(np.int32)
         counts = view.snapshot.labels(view.tag_fields.language).counts(numbers)
         return {code: count for code, count in counts.items() if code}
-
-
-def _groups(view: View, tags: Mapping[int, Tags]) -> list[Group]:
-    """Corrections count as supplied. A document that was corrected to no category is left out."""
-    numbers = np.array([n for n, one in tags.items() if one.corrected != []], np.int64)
-    groups, read = [], lru_cache(_KEPT_LEXICONS)(Lexicon.read)
-    for language, rows in by_language([tags[n].language for n in numbers.tolist()]).items():
-        documents = numbers[rows]
-        members = [tags[number] for number in documents.tolist()]
-        first = [one.model for one in members]
-        supplied = [list(one.corrected or one.supplied) for one in members]
-        bags = IndexedBags(view, documents, read)
-        corrected = any(one.corrected for one in members)
-        groups.append(Group(language, documents, first, supplied, bags, corrected))
-    return groups
 
 
 def _outcomes(report: Report) -> tuple[dict[int, str | None], dict[int, float]]:

@@ -3,21 +3,24 @@
 import copy
 import gc
 import os
+import tempfile
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from itertools import accumulate
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from whoosh import fields, index, query, reading, searching, writing
-from whoosh.filedb.filestore import Storage
+from whoosh.filedb.filestore import FileStorage, Storage
 from whoosh.util.filelock import try_for
 
+from trigram_index.base.cluster import is_cluster, scattered
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.parallel import Pipeline, local_processes
 from trigram_index.base.types import Float64s, Integers, Progress, StrPath
@@ -31,10 +34,17 @@ from whoosh_trigram.codec.numbers import MISSING, number_parts, part_of, to_code
 from whoosh_trigram.codec.opening import Renewals, joined_reader
 from whoosh_trigram.codec.segment import COLUMNS, MAIN, SegmentRecord
 from whoosh_trigram.codec.storage import DurableStorage, commit_contents, remove_leftovers
+from whoosh_trigram.files import read_file
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import ORIGIN, add_confidences, keeps_confidence, tag_fields
 from whoosh_trigram.search.searcher import Searcher
-from whoosh_trigram.settings import CROSS_LANGUAGE, Recipe, is_cross_language, remove_unused_copies
+from whoosh_trigram.settings import (
+    CROSS_LANGUAGE,
+    MODEL_ENCODER,
+    Recipe,
+    is_cross_language,
+    remove_unused_copies,
+)
 from whoosh_trigram.writer.merger import Merger
 
 if TYPE_CHECKING:
@@ -48,7 +58,15 @@ _FIRST_SHARED_BATCH = 1 << 22
 MergeType = Callable[["Writer", list[SegmentRecord]], list[SegmentRecord]]
 
 
-def _build(storage: Storage | None, indexname: str, batch: Batch) -> SegmentRecord:
+def _build(
+    storage: Storage | None, indexname: str, batch: Batch, encoder: str | bytes | None = None
+) -> SegmentRecord:
+    """`encoder` is the path or content of the model's, for a worker that can't read the index."""
+    if encoder is not None and batch.recipe is not None:
+        from whoosh_trigram.encoders import StoredEncoder
+
+        stored = StoredEncoder(batch.schema.settings[MODEL_ENCODER], encoder)
+        batch = batch._replace(recipe=batch.recipe._replace(encoder=stored))
     # A batch makes many objects and no cycles, and each collection would walk the caller's heap.
     collecting = gc.isenabled()
     gc.disable()
@@ -102,6 +120,7 @@ class Writer(writing.IndexWriter):
         self._building: deque[Batch] = deque()
         self._pending = self._flushed = self._count = self._open_groups = 0
         self._most_pending = max(int(limitmb * 2**20) // _BYTES_PER_CHARACTER, 1)
+        self._scratch = ExitStack()
         self._own_executor = local_processes(procs) if executor is None and procs > 1 else None
         self.use_executor(executor or self._own_executor)
 
@@ -118,9 +137,11 @@ class Writer(writing.IndexWriter):
             storage = DurableStorage(os.path.abspath(self.storage.folder))  # Nothing is sent back.
         self._shared = executor is not None
         self._limit = min(self._most_pending, _FIRST_SHARED_BATCH if self._shared else 1 << 62)
-        self._pipeline = Pipeline[Batch, SegmentRecord](
-            partial(_build, storage, self.indexname), executor
+        self._new_pipeline = partial(
+            Pipeline[Batch, SegmentRecord], partial(_build, storage, self.indexname), executor
         )
+        self._pipeline = self._new_pipeline()
+        self._shared_encoder: str | None = None
 
     def configure(self, **options: object) -> bool:
         """Change `create_in`'s options with this commit, and say whether the tags may differ.
@@ -129,7 +150,8 @@ class Writer(writing.IndexWriter):
         """
         self._check_nothing_added()
         old, self.recipe = self.recipe, self.recipe.changed(self.indexname, options)
-        self.recipe.save(self.storage, self.schema)
+        self.recipe.save(self.storage, self.indexname, self.schema)
+        self.recipe = Recipe.of(self.storage, self.schema)
         self._drafter = Drafter(self.schema)
         return not self.recipe.tags_like(old, options)
 
@@ -403,8 +425,24 @@ class Writer(writing.IndexWriter):
             out.add_numbers(part, codes, MISSING)
         out.close()
 
+    def _share_encoder(self) -> None:
+        """Give the model's encoder, once, to workers that can't map the index's copy."""
+        name, executor = self.schema.settings.get(MODEL_ENCODER), self._embedding[1]
+        if executor is None or name == self._shared_encoder:
+            return
+        shared: list[object] = []
+        if name and is_cluster(executor):
+            shared.append(scattered(executor, read_file(self.storage, name)))
+        elif name and not isinstance(self.storage, FileStorage):
+            folder = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+            path = Path(self._scratch.enter_context(folder), name)
+            path.write_bytes(read_file(self.storage, name))
+            shared.append(str(path))
+        self._pipeline, self._shared_encoder = self._new_pipeline(*shared), name
+
     def _flush(self) -> None:
         if self._drafts:
+            self._share_encoder()
             drafts, self._drafts = self._drafts, []
             self._flushed, self._pending = self._flushed + self._pending, 0
             if self._shared:
@@ -449,6 +487,7 @@ class Writer(writing.IndexWriter):
             self._pipeline.cancel()
             if self._own_executor is not None:
                 self._own_executor.shutdown(cancel_futures=True)
+            self._scratch.close()
             self._forget_committed()
             with suppress(Exception):
                 contents = remove_leftovers(self.storage, self.indexname)

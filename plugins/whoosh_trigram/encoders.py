@@ -3,17 +3,46 @@
 import os
 import secrets
 from collections.abc import Hashable
+from dataclasses import dataclass
 
 from whoosh.filedb.filestore import FileStorage, Storage
 
 from trigram_index.embeddings.encoder import Encoder
 from trigram_index.engine.container import Buffer
-from whoosh_trigram.codec.storage import map_file
-from whoosh_trigram.settings import file_name
+from whoosh_trigram.files import file_name, map_file
 
 # Loading a model takes far longer than opening a searcher, so searchers share their encoders.
 _KEPT_ENCODERS = 2
 _opened: dict[Hashable, Encoder] = {}
+
+
+@dataclass(frozen=True)
+class StoredEncoder:
+    """An index's encoder, which is opened when this is called. It pickles as its path alone."""
+
+    name: str
+    source: Storage | str | bytes | None  # where it is: a storage, a path or the file's content
+
+    def __call__(self) -> Encoder:
+        if isinstance(self.source, bytes):
+            return kept_encoder(self.name, self.source)
+        if isinstance(self.source, str):
+            return encoder_at(self.source)
+        return get_encoder(self.source, self.name)
+
+    @property
+    def path(self) -> str | None:
+        if isinstance(self.source, FileStorage):
+            return os.path.abspath(os.path.join(self.source.folder, self.name))
+        return self.source if isinstance(self.source, str) else None
+
+    @property
+    def place(self) -> str:
+        """What tells this copy from others of the same encoder."""
+        return "sent" if isinstance(self.source, bytes) else self.path or str(id(self.source))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return StoredEncoder, (self.name, self.path)
 
 
 def put_encoder(storage: Storage, indexname: str, encoder: Encoder) -> str:
