@@ -56,7 +56,7 @@ def test_after_reclassification(folder, monkeypatch):
     moved = next(one for one in decisions if any(reason["words"] for reason in one.reasons))
     text, links = reasons(folder, ids[moved.document])
     words = [word for reason in moved.reasons for word in reason["words"]]
-    assert f"in them: {', '.join(words)}." in text
+    assert f"in them: {', '.join(words)}. The most similar" in text
     assert list(map(unquote, links)) == [
         f"/document?id={ids[n]}" for n in moved.neighbors if n >= 0
     ]
