@@ -122,8 +122,7 @@ def _skewed(test: Labelled, draw: random.Random) -> Iterator[tuple[str, Labelled
             yield "80% in one", test.take(rows + draw.sample(others, len(rows) // 4))
 
 
-def safety(data: Path) -> None:
-    rows = []
+def _changes(data: Path) -> Iterator[list]:
     for name, _, cases in _tasks(data):
         changes: dict[str, list[tuple[float, str]]] = {}
         for code, model, _, whole in cases:
@@ -133,9 +132,12 @@ def safety(data: Path) -> None:
                 case = f"{code}, {test.categories[0]}, {len(first)} documents"
                 changes.setdefault(shape, []).append((change, case))
         for shape, own in changes.items():
-            rows.append([name, shape, float(np.mean([one[0] for one in own])), *min(own)])
+            yield [name, shape, float(np.mean([one[0] for one in own])), *min(own)]
+
+
+def safety(data: Path) -> None:
     header = ["", "Collection", "Mean change", "Worst change", "Worst case"]
-    table("Reclassification of skewed collections, points", header, rows)
+    table("Reclassification of skewed collections, points", header, list(_changes(data)))
 
 
 def speed(data: Path) -> None:

@@ -1,6 +1,7 @@
 """The category model that runs the encoder, and its second stage."""
 
 import pickle
+from itertools import permutations
 from unittest import mock
 
 import numpy as np
@@ -81,27 +82,27 @@ def test_another_revision_is_refused(described):
 
 
 def test_corrections_teach_another_language_and_are_held_out(described):
-    things = ["Pizza", "Suppe", "Reis", "Brot", "Fisch", "Nudeln", "Kuchen", "Salat", "Käse", "Eier"]
-    texts = [f"Wie wird das Wetter in {days} Tagen?" for days in range(10)]
-    texts += [f"Wecke mich um {hour} Uhr auf" for hour in range(10)]
-    supplied = ["weather"] * 10 + ["music"] * 10
-    others = ["Разбуди меня в семь утра", "Какая завтра погода?", "Забронируй столик в ресторане"]
-    codes = ["de"] * 30 + ["ru"] * 3
-    texts += [f"Ich möchte im Restaurant {thing} essen" for thing in things] + others
-    assert ti.reclassify(texts, described, text_languages=codes)[0][30] != "music"
-    last, report = ti.reclassify(
-        texts, described, text_languages=codes, supplied=supplied + [None] * 13
-    )
-    assert last[30:] == ["music", "weather", "food"]
+    forms = [
+        "Wie wird das Wetter in {} Tagen?", "Wecke mich um {} Uhr auf",
+        "Какая будет погода через {} дней?",
+        "Разбуди меня в {} часов", "Закажи столик на {} человек",
+    ]  # fmt: skip
+    texts = [form.format(number) for form in forms for number in range(5, 15)]
+    supplied = ["weather"] * 10 + ["music"] * 10 + [None] * 30
+    codes = ["de"] * 20 + ["ru"] * 30
+    before = ti.reclassify(texts, described, text_languages=codes)[0]
+    last, report = ti.reclassify(texts, described, text_languages=codes, supplied=supplied)
+    assert before[30:40].count("music") < 5 < last[30:40].count("music")
+    assert last[20:30] == ["weather"] * 10
     assert report.held_out[:2] == (20, 1.0)
     assert "not drawn at random" in report.as_dict()["held_out"]["note"]
-    fewer = ti.reclassify(texts, described, supplied=supplied[1:] + [None] * 14)[1]
+    fewer = ti.reclassify(texts, described, supplied=[None, *supplied[1:]])[1]
     assert fewer.held_out is None
 
 
 def test_held_out_corrections_are_really_hidden():
     model = ti.train_model(["rain and wind", "song and guitar"], ["a", "b"], languages="en")
-    texts = [f"rain and wind {'x' * n}" for n in range(1, 201)]
+    texts = [f"rain and wind {''.join(word)}" for word in permutations("bcdfgh")][::3][:200]
     supplied = [None] * 180 + ["b"] * 20
     report = ti.reclassify(texts, model, text_languages="en", supplied=supplied)[1]
     assert report.held_out[:2] == (20, 0.0)

@@ -36,7 +36,8 @@ from trigram_index.translation.translators import Translator
 
 ENCODER = "encoder"
 _RIDGE = 1.0
-_ENCODER_WEIGHT = 0.8  # beside the `VectorModel`'s scores at the same length
+# Of the encoder's scores, beside the `VectorModel`'s at the same length.
+_LABELLED_WEIGHT, _DESCRIBED_WEIGHT = 1.6, 0.8
 _ENCODED_WEIGHT = 0.7  # beside the words' vector, when documents are compared
 _LABELS_IN_A_DESCRIPTION = 10  # It weighs as much as this many labelled texts.
 _FEWEST_TO_CALIBRATE = 20
@@ -170,8 +171,9 @@ class EncoderModel(WordClassifier):
             # A text with no word, such as "?!", stays without evidence.
             rows = np.flatnonzero(encodings.any(axis=1) & predictions.scores.any(axis=1))
             points = unit(encodings[rows].astype(np.float32))
-            scores = _ENCODER_WEIGHT * _standardised((points - self._centre) @ self._directions)
-            scores = (scores + _standardised(predictions.scores[rows])) / (1 + _ENCODER_WEIGHT)
+            weight = _LABELLED_WEIGHT if self.languages else _DESCRIBED_WEIGHT
+            scores = weight * _standardised((points - self._centre) @ self._directions)
+            scores = (scores + _standardised(predictions.scores[rows])) / (1 + weight)
             predictions.scores[rows] = scores
             predictions.probabilities[rows] = softmax(self._factor * scores)
         return predictions

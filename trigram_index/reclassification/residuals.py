@@ -16,7 +16,7 @@ from trigram_index.reclassification.shortlists import Shortlists
 # and self-training.
 MOST_EXAMPLES = 500
 _RIDGE = 0.5
-_VECTOR_WEIGHT = 0.3
+_VECTOR_WEIGHT, _ENCODED_WEIGHT = 0.3, 1.0  # of words' vectors alone, and with the encoder's
 _ROWS_AT_ONCE = 512
 
 
@@ -59,13 +59,16 @@ def kernel_ridge(
     return predicted
 
 
-def kernel_ridge_on_vectors(examples: Examples, vectors: Float32s, lists: Shortlists) -> Residuals:
+def kernel_ridge_on_vectors(
+    examples: Examples, vectors: Float32s, lists: Shortlists, encoded: bool
+) -> Residuals:
     """Vectors are centred first: what a whole collection shares would carry every error to all."""
     centre = vectors.mean(axis=0)
     predicted = kernel_ridge(
         examples._replace(features=examples.features - centre), vectors - centre, lists
     )
-    return predicted._replace(values=_VECTOR_WEIGHT * predicted.values)
+    weight = _ENCODED_WEIGHT if encoded else _VECTOR_WEIGHT
+    return predicted._replace(values=weight * predicted.values)
 
 
 def _dense(matrix: sparse.csr_array | Floats) -> Floats:

@@ -84,7 +84,9 @@ class SelfTraining(SecondStage):
                 kernel_ridge(Examples(numbers[known], words[known], residuals), words, lists)
             )
         if examples is not None:
-            regressions.append(kernel_ridge_on_vectors(examples, first_stage.vectors, lists))
+            regressions.append(
+                kernel_ridge_on_vectors(examples, first_stage.vectors, lists, evidence.encoded)
+            )
         problem = voting.Problem(
             lists,
             np.where(
