@@ -14,6 +14,7 @@ from trigram_index.embeddings.encoder import Encoder
 from trigram_index.features.bags import bags_of
 from trigram_index.reclassification.propagation import cosine_neighbors, propagate
 from trigram_index.reclassification.shortlists import Shortlists
+from trigram_index.reclassification.voting import limited
 from trigram_index.tagging.methods import model_from_bytes
 from trigram_index.text.words import words_in
 
@@ -88,12 +89,11 @@ def test_corrections_teach_another_language_and_are_held_out(described):
         "Разбуди меня в {} часов", "Закажи столик на {} человек",
     ]  # fmt: skip
     texts = [form.format(number) for form in forms for number in range(5, 15)]
-    supplied = ["weather"] * 10 + ["music"] * 10 + [None] * 30
+    supplied = ["food"] * 10 + ["music"] * 10 + [None] * 30
     codes = ["de"] * 20 + ["ru"] * 30
     before = ti.reclassify(texts, described, text_languages=codes)[0]
     last, report = ti.reclassify(texts, described, text_languages=codes, supplied=supplied)
-    assert before[30:40].count("music") < 5 < last[30:40].count("music")
-    assert last[20:30] == ["weather"] * 10
+    assert (before[20:30], last[20:30]) == (["weather"] * 10, ["food"] * 10)
     assert report.held_out[:2] == (20, 1.0)
     assert "not drawn at random" in report.as_dict()["held_out"]["note"]
     fewer = ti.reclassify(texts, described, supplied=[None, *supplied[1:]])[1]
@@ -123,3 +123,10 @@ def test_a_category_is_passed_along_a_chain():
     supplied = np.outer(~free, [0.0, 1.0])
     posterior, _ = propagate(lists, scores, supplied, free, chain, 1.0 * (chain >= 0), 3.0)
     assert posterior.argmax(axis=1).tolist() == [1, 1, 1, 1]
+
+
+def test_few_moves_are_made_where_one_category_dominates():
+    lists, first = Shortlists(np.tile([0, 1], (100, 1)), 2), np.arange(100) % 2
+    swapped = np.eye(2)[1 - first]
+    assert (limited(lists, first, swapped) != first).sum() == 100
+    assert (limited(lists, first, swapped, few_moves=True) != first).sum() == 4

@@ -221,7 +221,7 @@ class EncoderModel(WordClassifier):
 
 def _fit(points: Float32s, members: Float32s, described: Float32s) -> tuple[Float32s, Float32s]:
     """The directions and the centre. `described` has zeros for a category with no description."""
-    sizes, has_description = members.sum(axis=0), described.any(axis=1)
+    sizes, has_description = members.sum(axis=0), np.asarray(described.any(axis=1))
     directions = np.zeros(described.T.shape, np.float32)
     centre = np.zeros(described.shape[1], np.float32)
     trust = sizes / np.maximum(sizes + _LABELS_IN_A_DESCRIPTION * has_description, 1e-9)
@@ -235,7 +235,7 @@ def _fit(points: Float32s, members: Float32s, described: Float32s) -> tuple[Floa
         directions += trust * learnt / max(np.linalg.norm(learnt, axis=0)[sizes > 0].mean(), 1e-9)
     if has_description.any():
         others = described[has_description].mean(axis=0) if has_description.sum() > 1 else centre
-        directions += (1 - trust) * unit((described - others) * has_description[:, None]).T
+        directions += (1 - trust) * unit(described - others).T * has_description
     return directions, (trust.mean() * centre).astype(np.float32)
 
 

@@ -101,15 +101,19 @@ def vote(problem: Problem) -> Posterior:
     )
     slots = start.copy()
     free_lists = Shortlists(lists.categories[free], lists.width)
-    slots[free] = limited(free_lists, start[free], probabilities[free])
+    # Where one category dominates, propagation's wrong moves into it and out of it add up.
+    dominated = problem.encoded and skew >= _PULL_SKEW[1]
+    slots[free] = limited(free_lists, start[free], probabilities[free], dominated)
     return Posterior(slots, probabilities, weights, contributions)
 
 
-def limited(lists: Shortlists, first: Integers, probabilities: Floats) -> Integers:
+def limited(
+    lists: Shortlists, first: Integers, probabilities: Floats, few_moves: bool = False
+) -> Integers:
     """The best slots, less the weakest moves out of each category that would shrink too far."""
     margins = probabilities.max(axis=1) - chosen(probabilities, first)
     slots, origins = np.where(margins > 0, probabilities.argmax(axis=1), first), lists.named(first)
-    if len(first) < _FEW_DOCUMENTS:
+    if few_moves or len(first) < _FEW_DOCUMENTS:
         weaker = np.argsort(-margins, kind="stable")[int(MOST_LOSS * len(first)) :]
         slots[weaker] = first[weaker]
     counts = np.bincount(origins, minlength=lists.width)
