@@ -23,7 +23,7 @@ from trigram_index.reclassification.shortlists import Shortlists, chosen
 _LEAST_LOSS, MOST_LOSS = 0.025, 0.045
 _TOTAL_LOSS = 0.18
 # In a smaller collection a few wrong moves cost many points, so `MOST_LOSS` limits all moves.
-_FEW_DOCUMENTS = 50
+_FEW_DOCUMENTS, _FEW_TO_PROPAGATE = 50, 200
 _SCORE_LENGTH = 3  # Every model's scores are scaled to this mean Euclidean length.
 _INVERSE_TEMPERATURE = 2
 _RESIDUAL_WEIGHT = 4.0
@@ -101,9 +101,9 @@ def vote(problem: Problem) -> Posterior:
     )
     slots = start.copy()
     free_lists = Shortlists(lists.categories[free], lists.width)
-    # Where one category dominates, propagation's wrong moves into it and out of it add up.
-    dominated = problem.encoded and skew >= _PULL_SKEW[1]
-    slots[free] = limited(free_lists, start[free], probabilities[free], dominated)
+    # Propagation moves whole clusters, which costs many points in a small or skewed collection.
+    few_moves = problem.encoded and (skew >= _PULL_SKEW[1] or len(free) < _FEW_TO_PROPAGATE)
+    slots[free] = limited(free_lists, start[free], probabilities[free], few_moves)
     return Posterior(slots, probabilities, weights, contributions)
 
 
