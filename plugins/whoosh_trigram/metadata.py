@@ -20,6 +20,7 @@ from trigram_index.readers.metadata.people import people_in
 from trigram_index.text.words import text_words
 from whoosh_trigram.schema import Labels, Numbers
 
+SOURCE, DIGEST, MARGINS = "source_file", "digest", "margins"  # of an index of files
 PREFIX = "document:"
 SENDER, TYPE, DATE, FILE_NAME = (PREFIX + name for name in ("from", "type", "date", "file"))
 UTC_OFFSET = PREFIX + "utc_offset"

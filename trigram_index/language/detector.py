@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from trigram_index.base.columns import texts_of_column
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Float64s, Int32s, Int64s
 from trigram_index.language import judge, sentences
@@ -97,7 +98,7 @@ class TableIdentifier(Identifier):
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
         """Identify each text's language, in one call to the kernel."""
-        strings = as_texts(texts)
+        strings = as_texts(texts_of_column(texts))
         return self._read(self._settle(self._judge(strings, ranking=False), strings.__getitem__))
 
     def detect_scanned(self, scanned: Scan) -> list[Detection]:

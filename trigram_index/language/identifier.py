@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from trigram_index.base.archive import Extensible
+from trigram_index.base.columns import texts_of_column
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code, language_codes
 from trigram_index.text.scan import Scan, scan_batches, texts_of
@@ -84,7 +85,7 @@ class Identifier(Extensible):
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
         """The language of each text, in order."""
-        return [one for batch in scan_batches(texts) for one in self.detect_scanned(batch)]
+        return [one for batch in scan_batches(texts_of_column(texts)) for one in self.detect_scanned(batch)]
 
     def detect(self, text: str) -> Detection:
         """The language of one text."""

@@ -17,7 +17,10 @@ from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.readers.walk.paths import printable_path, system_path
 from whoosh_trigram.codec.values import COLUMN
+from whoosh_trigram.metadata import DIGEST as DIGEST
+from whoosh_trigram.metadata import MARGINS as MARGINS
 from whoosh_trigram.metadata import PREFIX, metadata_fields
+from whoosh_trigram.metadata import SOURCE as SOURCE
 from whoosh_trigram.query.columns import COLUMN_PREFIX
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import (
@@ -29,7 +32,7 @@ from whoosh_trigram.schema import (
     TaggedText,
 )
 
-ID, TITLE, BODY, SOURCE, DIGEST, MARGINS = "id", "title", "body", "source_file", "digest", "margins"
+ID, TITLE, BODY = "id", "title", "body"
 MAIL = PREFIX + "mail"  # the key of a message or an attachment: see `identity.MailKeys`
 OWN_FIELDS = {
     ID, TITLE, BODY, SOURCE, DIGEST, MARGINS, LANGUAGE, CATEGORY, ORIGIN,

@@ -38,7 +38,7 @@ _ENGLISH_ODDS, _INDEXED_ODDS = 6, 3
 # Rare words of one script are near each other for their shared pieces, whatever they mean.
 _RARITY_PENALTY = 0.08
 _RELATED_WORDS = 48
-_MOST_LEAD = 0.15  # In a small index, the first that is left out may be far away.
+_LEAST_RELATED = 0.15  # In a small index, the first that is left out may be far away.
 _REMEMBERED_WORDS = 1024
 
 
@@ -94,8 +94,9 @@ class NearestWords:
         over the first that is left out."""
         for language, candidates in self._nearest([text], source, _RELATED_WORDS)[0].items():
             ranked = sorted(candidates, reverse=True)[:_RELATED_WORDS]
-            for score, spelt in ranked[:-1]:
-                yield Translation("", language, spelt, min(score - ranked[-1].score, _MOST_LEAD))
+            least = max(ranked[-1].score, _LEAST_RELATED)
+            for score, spelt in (one for one in ranked if one.score > least):
+                yield Translation("", language, spelt, score - least)
 
     def _nearest(
         self, texts: Sequence[str], source: str, count: int

@@ -33,8 +33,7 @@ from whoosh_trigram.codec.numbers import MISSING, part_of
 from whoosh_trigram.codec.segment import MAIN, SegmentRecord
 from whoosh_trigram.codec.values import LENGTH
 from whoosh_trigram.codec.word_fields import Tokens, add_word_field
-from whoosh_trigram.collection.documents import DIGEST, MARGINS
-from whoosh_trigram.metadata import document_from
+from whoosh_trigram.metadata import DIGEST, MARGINS, document_from
 from whoosh_trigram.origins import FIRST_LANGUAGE, tag_labels, tags_from
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import CONFIDENCES, ORIGIN, keeps_confidence, tagged_fields
