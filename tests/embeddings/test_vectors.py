@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import random
 import sys
 from collections import Counter
 
@@ -18,6 +19,7 @@ from trigram_index.embeddings import pretrained
 from trigram_index.embeddings.pieces import piece_keys
 from trigram_index.embeddings.word_vectors import WordVectors
 from trigram_index.features.bags import bags_of
+from trigram_index.language.common_words import common_words
 from trigram_index.text.words import words_in
 
 DESCRIPTIONS = {
@@ -152,7 +154,7 @@ def test_a_missing_model_says_what_to_do(tmp_path, monkeypatch):
     def train(*options):
         return run("train", SAMPLES / "training", *options, "-o", tmp_path / "m")
 
-    def offline(*_):
+    def offline(*_, **__):
         raise OSError("no network")
 
     assert_refused(train("--vectors-from", tmp_path), "tokenizer.json and model.safetensors")
@@ -203,3 +205,18 @@ def test_unspaced_text_is_covered_longest_piece_first():
         {"東京都": 1, "の": 1, "京都": 1},
         {"東京": 1, "都": 1},
     ]
+
+
+def test_a_word_that_no_piece_starts_keeps_its_letters():
+    pieces, rows = ["\u2581", "ዮ", "ሐን", "ስ"], np.eye(4, 8, dtype=np.float32)
+    vectors = WordVectors.of(pieces, np.full(4, -9, np.float32), rows)
+    assert vectors._table.split(["ዮሐንስ"]).sum() == 3
+
+
+def test_texts_with_no_topic_share_no_direction():
+    """Amharic's did, by over a half, and that outweighed what each text said."""
+    vectors, draw = pretrained.pretrained_vectors(), random.Random(0)
+    words = common_words("am")[0]
+    weights = [rank**-0.8 for rank in range(4, len(words) + 4)]
+    texts = [" ".join(draw.choices(words, weights, k=300)) for _ in range(30)]
+    assert np.linalg.norm(vectors.embed(bags_of(words_in(texts)), "am").mean(axis=0)) < 0.4

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trigram_index.base.archive import Extensible
+from trigram_index.base.columns import texts_of_column
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
@@ -133,7 +134,7 @@ class Classifier(Extensible):
     ) -> tuple[list[str | None], AnyArray | None]:
         """`classify_many`, and the rows that `encode` gave on the way if it has an encoder."""
         check_category_confidence(min_category_confidence)
-        strings = as_texts(texts)
+        strings = as_texts(texts_of_column(texts))
         given = per_text(languages, strings)
         answers: list[str | None] = []
         encodings = []

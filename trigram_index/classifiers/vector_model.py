@@ -69,7 +69,7 @@ class _Fitted(NamedTuple):
 class VectorModel(WordClassifier):
     """Categories in any script. `train_model` makes one, given `vectors` or `descriptions`."""
 
-    FORMAT = Format("vector model", 2)
+    FORMAT = Format("vector model", 3)
     has_vectors = True
 
     def __init__(

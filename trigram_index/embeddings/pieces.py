@@ -160,11 +160,15 @@ def _viterbi(table: PieceTable, letters: UInt32s, start: int, size: int, lattice
     for position in range(size + 1):
         scores[position] = position * _UNKNOWN_LETTER
         last_pieces[position], last_starts[position] = -1, 0
-    for first in range(size):
+    # A word that no piece starts begins with the bare word-start piece, which has no letter.
+    bare = _find(table, mix(HASH_SEED, BLANK))
+    for place in range(-1 if bare >= 0 else 0, size):
+        after_bare, first = place < 0, max(place, 0)
+        before = table.log_probabilities[at(bare)] if after_bare else scores[at(first)]
         if scores[first] + _UNKNOWN_LETTER > scores[first + 1]:
             scores[first + 1] = scores[first] + _UNKNOWN_LETTER
             last_pieces[first + 1], last_starts[first + 1] = -1, first
-        state = HASH_SEED if first else mix(HASH_SEED, BLANK)
+        state = HASH_SEED if first or after_bare else mix(HASH_SEED, BLANK)
         for end in range(first + 1, min(first + _LONGEST_PIECE, size) + 1):
             state = mix(state, letters[at(start + end - 1)])
             bit = state >> 64 - _FILTER_BITS & (1 << _FILTER_BITS) - 1
@@ -172,7 +176,7 @@ def _viterbi(table: PieceTable, letters: UInt32s, start: int, size: int, lattice
                 break
             piece = _find(table, state)
             if piece >= 0:
-                score = scores[at(first)] + table.log_probabilities[at(piece)]
+                score = before + table.log_probabilities[at(piece)]
                 if score > scores[at(end)]:
                     scores[at(end)] = score
                     last_pieces[at(end)], last_starts[at(end)] = piece, first

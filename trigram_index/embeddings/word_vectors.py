@@ -2,8 +2,9 @@
 
 A document is the mean of its pieces' vectors, each weighted by (1 + ln count) a / (a + p), where p
 is the piece's probability in the language: smooth inverse frequency. The language's mean vector is
-taken off, and the rest is scaled to length 1. Both come from the shipped common words, so that a
-document's vector never depends on the collection that it is in.
+taken off, and so are the two directions that all its texts share whatever their topic ("all but the
+top", Mu and Viswanath, 2018). The rest is scaled to length 1. All three come from the shipped
+common words, so that a document's vector never depends on the collection that it is in.
 
 The arrays in a model's file:
 
@@ -12,6 +13,7 @@ The arrays in a model's file:
     rows               by piece: its vector, as small integers
     prefixes           a Bloom filter of the pieces' prefixes
     unspaced           "政府 サッカー ..."    the pieces of unspaced scripts
+    shared             how many of those directions go; a model of format 2 lacks it, and loses none
 """
 
 from collections.abc import Mapping
@@ -32,11 +34,11 @@ from trigram_index.embeddings.pieces import (
     piece_keys,
     prefix_filter,
 )
-from trigram_index.features.bags import Bags, csr
+from trigram_index.features.bags import Bags, bags_of, csr
 from trigram_index.jit.kernels import at, clear, kernel, prefetch
 from trigram_index.language.common_words import common_texts
 from trigram_index.text.alphabet import CHARACTERS, unspaced_words
-from trigram_index.text.words import fold
+from trigram_index.text.words import fold, words_in
 
 _ARRAYS = "pieces", "log_probabilities", "rows", "prefixes", "unspaced"
 _WORD_START = "▁"
@@ -48,12 +50,17 @@ _WEIGHT_STEPS = 255
 # The vocabulary covers a language if enough of these common words are single pieces.
 _PROBED_RANKS, _LEAST_COVERAGE = slice(100, 1100), 0.45
 _LEAST_UNSPACED_PIECES = 500
+_SHARED_DIRECTIONS = 2
+# Texts with no topic are drawn from the common words, with these lengths and Zipf exponents.
+_TOPICLESS_LENGTHS, _TOPICLESS_EXPONENTS = (100, 300, 1000) * 6, (0.6, 1.0)
+_GOLDEN_RATIO = 0.6180339887498949  # Its multiples spread evenly, with no random generator.
 
 
 class _Language(NamedTuple):
     weights: NDArray[np.uint8]  # by piece
     mean: Float32s
     coverage: float
+    shared: Float32s  # orthonormal rows
 
 
 class WordVectors:
@@ -62,6 +69,8 @@ class WordVectors:
     def __init__(self, arrays: Mapping[str, AnyArray]) -> None:
         self.arrays = {name: arrays[name] for name in _ARRAYS}
         keys, log_probabilities, rows, prefixes, _ = self.arrays.values()
+        self._shared_directions = int(arrays["shared"][0]) if "shared" in arrays else 0
+        self.arrays["shared"] = np.array([self._shared_directions])
         require(keys.dtype == np.int64 and keys.ndim == 1 and len(keys), "pieces")
         require(log_probabilities.dtype == np.float32, "probabilities")
         require(log_probabilities.shape == keys.shape, "probabilities")
@@ -94,6 +103,7 @@ class WordVectors:
         return cls(
             {
                 "pieces": keys,
+                "shared": np.array([_SHARED_DIRECTIONS]),
                 "log_probabilities": np.log(totals).astype(np.float32),
                 "rows": np.rint(merged, out=merged).astype(np.int8),
                 "prefixes": prefix_filter(spellings, starts_word),
@@ -103,12 +113,19 @@ class WordVectors:
 
     def embed(self, bags: Bags, language: str) -> Float32s:
         """A unit vector for each document, or zeros for one that has no known piece."""
+        known = self._language(language)
+        points = self._centred(bags, known)
+        return unit(
+            points - points @ known.shared.T @ known.shared if len(known.shared) else points
+        )
+
+    def _centred(self, bags: Bags, language: _Language) -> Float32s:
         pieces = bags.counts @ self._table.split(bags.words)
         if unspaced_words(bags.words).any():
             pieces = pieces + self._unspaced_pieces.counts(bags)
-        weights, mean, _ = self._language(language)
+        weights, mean, *_ = language
         amounts = (1 + np.log(pieces.data, dtype=np.float32)) * weights[pieces.indices]
-        return unit(self._means(csr(amounts, pieces.indices, pieces.indptr, len(weights)), mean))
+        return self._means(csr(amounts, pieces.indices, pieces.indptr, len(weights)), mean)
 
     def covers(self, language: str) -> bool:
         """Whether the vocabulary has a language's words, and not only scraps of them."""
@@ -140,7 +157,12 @@ class WordVectors:
             amounts = (probabilities[used] * weights[used]).astype(np.float32)
             text = csr(amounts, used, np.array([0, len(used)]), len(counts))
             mean = self._means(text, np.zeros(self.dimensions, np.float32))[0]
-            self._languages[language] = _Language(np.ceil(weights).astype("B"), mean, coverage)
+            known = _Language(np.ceil(weights).astype("B"), mean, coverage, mean[None][:0])
+            if self._shared_directions and (texts := _topicless_texts(language)):
+                points = unit(self._centred(bags_of(words_in(texts)), known))
+                strengths, directions = np.linalg.svd(points, full_matrices=False)[1:]
+                known = known._replace(shared=directions[strengths > 0][: self._shared_directions])
+            self._languages[language] = known
         return self._languages[language]
 
     def _general_text(self, language: str) -> tuple[Float32s, float]:
@@ -182,6 +204,18 @@ class WordVectors:
         return uses
 
 
+def _topicless_texts(language: str) -> list[str]:
+    """None for an unspaced script, whose list has only letters."""
+    texts, drawn = [], 0
+    for words in map(str.split, common_texts(language)):
+        for exponent in _TOPICLESS_EXPONENTS if unspaced_words(words[:100]).mean() <= 0.5 else ():
+            shares = np.cumsum((np.arange(1, len(words) + 1) + _ZIPF_OFFSET) ** -exponent)
+            for length in _TOPICLESS_LENGTHS:
+                places = np.arange(drawn, drawn := drawn + length) * _GOLDEN_RATIO % 1 * shares[-1]
+                texts.append(" ".join(map(words.__getitem__, shares.searchsorted(places).tolist())))
+    return texts
+
+
 def unit(rows: Float32s) -> Float32s:
     """Each row scaled to length 1. Zeros stay zeros."""
     scaled: Float32s = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-9)
@@ -190,6 +224,8 @@ def unit(rows: Float32s) -> Float32s:
 
 def _is_usable(piece: str, folded: str) -> bool:
     """Whether a piece can be part of a word, or of a run of unspaced letters."""
+    if piece == _WORD_START:
+        return True
     return bool(folded) and not (" " in folded or folded[0].isdigit() or piece.startswith("<"))
 
 

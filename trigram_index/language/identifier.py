@@ -85,7 +85,11 @@ class Identifier(Extensible):
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
         """The language of each text, in order."""
-        return [one for batch in scan_batches(texts_of_column(texts)) for one in self.detect_scanned(batch)]
+        return [
+            one
+            for batch in scan_batches(texts_of_column(texts))
+            for one in self.detect_scanned(batch)
+        ]
 
     def detect(self, text: str) -> Detection:
         """The language of one text."""

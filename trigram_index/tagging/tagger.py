@@ -7,6 +7,7 @@ from itertools import chain, pairwise
 
 import numpy as np
 
+from trigram_index.base.columns import texts_of_column
 from trigram_index.base.document import Document, Margins, Tags, category_names
 from trigram_index.base.language_codes import supplied_language
 from trigram_index.base.parallel import batched, executor_for, ordered_map
@@ -63,7 +64,7 @@ class Tagger:
 
     def tag_many(self, documents: Iterable[str | Document]) -> list[Tags]:
         """The tags of each text or document, in order."""
-        return [tags for _, tags in self.tag_stream(documents)]
+        return [tags for _, tags in self.tag_stream(texts_of_column(documents))]
 
     def tag_stream(
         self, documents: Iterable[str | Document], executor: Executor | None = None
