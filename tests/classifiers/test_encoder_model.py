@@ -89,11 +89,11 @@ def test_corrections_teach_another_language_and_are_held_out(described):
         "Разбуди меня в {} часов", "Закажи столик на {} человек",
     ]  # fmt: skip
     texts = [form.format(number) for form in forms for number in range(5, 15)]
-    supplied = ["weather"] * 10 + ["music"] * 10 + [None] * 30
+    supplied = ["weather"] * 10 + ["food"] * 10 + [None] * 30
     codes = ["de"] * 20 + ["ru"] * 30
     before = ti.reclassify(texts, described, text_languages=codes)[0]
     last, report = ti.reclassify(texts, described, text_languages=codes, supplied=supplied)
-    assert before[30:40].count("music") < 5 < last[30:40].count("music")
+    assert before[30:40].count("food") < 5 < last[30:40].count("food")
     assert last[40:] == ["food"] * 10
     assert report.held_out[:2] == (20, 1.0)
     assert "not drawn at random" in report.as_dict()["held_out"]["note"]
