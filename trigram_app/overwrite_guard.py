@@ -45,9 +45,23 @@ def _is_derived_list(path: Path) -> bool:
     return is_derived_list(path)
 
 
+def _is_tagged_table(path: Path) -> bool:
+    from trigram_index.readers.options import ReadOptions
+    from trigram_index.readers.whole_tables import Table
+
+    try:
+        sheets = Table.read(path, ReadOptions(text_column="runner_up")).sheets
+    except TrigramError:
+        return False
+    return any(str(row[-1]).endswith("runner_up") for one in sheets for row in one.rows if row)
+
+
+TAGGED_TABLE = OutputKind("a table from tag --output", _is_tagged_table)
 MODEL = OutputKind(
     "a category model",
-    _saved_as("category model", "vector model", "naive Bayes model", "profile model"),
+    _saved_as(
+        "category model", "vector model", "encoder model", "naive Bayes model", "profile model"
+    ),
 )
 LANGUAGE_TABLE = OutputKind("a language table", _saved_as("language table", "scored search file"))
 FREQUENCIES = OutputKind("a frequency table", _saved_as("frequency table"))

@@ -40,6 +40,7 @@ from .tagging.methods import make_identifier as make_identifier
 from .tagging.methods import train_model as train_model
 from .tagging.methods import train_table as train_table
 from .tagging.second_stage import reclassify as reclassify
+from .tagging.tables import tag_table as tag_table
 from .tagging.tagger import Tagger as Tagger
 from .text.stop_words import load_stop_words as load_stop_words
 from .text.stop_words import save_stop_words as save_stop_words

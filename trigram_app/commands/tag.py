@@ -2,14 +2,15 @@
 
 import sys
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import starmap
 from typing import Any
 
 import click
 
 import trigram_index as ti
-from trigram_app import options
+from trigram_app import options, overwrite_guard
+from trigram_app.hints import encoder_hint
 from trigram_app.output import (
     bridge_lines,
     print_csv,
@@ -19,6 +20,7 @@ from trigram_app.output import (
     say,
     warn,
 )
+from trigram_app.overwrite_guard import Inputs
 
 _LANGUAGES_NAMED = 8
 
@@ -32,19 +34,34 @@ _LANGUAGES_NAMED = 8
     is_flag=True,
     help="Show where each category came from, the weightiest words, and why each rule held.",
 )
+@click.option(
+    "--output", "-o", metavar="FILE", help="Write the table with its tags: .csv, .tsv or .xlsx."
+)
 @options.workers
 @options.as_json
 @options.as_csv
 def tag(
-    sources: tuple[str, ...], explain: bool, as_json: bool, as_csv: bool, **given: options.Value
+    sources: tuple[str, ...],
+    explain: bool,
+    output: str | None,
+    as_json: bool,
+    as_csv: bool,
+    **given: options.Value,
 ) -> None:
-    """Print each document's language and categories."""
+    """Print each document's language and categories, or add them to a table."""
+    if output is not None:
+        if len(sources) != 1 or sources == ("-",) or explain or as_json or as_csv:
+            raise click.UsageError("--output takes one table, and no --explain, --json or --csv.")
+        overwrite_guard.check(output, overwrite_guard.TAGGED_TABLE, Inputs([], sources, given))
+    from trigram_index.base.parallel import executor_for
+
     tagger, names = options.tagger(given), ["id", "language", "confidence", "categories"]
     columns = [*names, "category_confidence"] if tagger.model else names
     bridges: dict[str, str] = {}
-    without = Counter[str]()
+    without, sizes = Counter[str](), Counter[str]()
 
     def described(document: "ti.Document", tags: "ti.Tags") -> dict[str, Any]:
+        sizes.update(documents=1, characters=len(document.text))
         if tagger.model and tags.language not in bridges:
             bridges[tags.language] = tagger.model.bridge(tags.language)
         row: dict[str, Any] = dict(
@@ -71,15 +88,21 @@ def tag(
         options.Skips(given["strict"]) as skips,
         progress_bar("Tagging", not sys.stdout.isatty()) as progress,
     ):
-        tagged = tagger.tag_sources(
-            sources,
-            options.read_options(given),
-            on_error=skips,
-            progress=progress,
-            **options.worker_options(given),
-        )
+        reading, workers = options.read_options(given), options.worker_options(given)
+        tagged: Iterable[tuple[ti.Document, ti.Tags]]
+        if output is None:
+            tagged = tagger.tag_sources(
+                sources, reading, on_error=skips, progress=progress, **workers
+            )
+        else:
+            with executor_for(workers.get("jobs"), workers.get("executor"), 0) as executor:
+                tagged = ti.tag_table(
+                    sources[0], output, tagger, reading, on_error=skips, executor=executor
+                )
         rows = starmap(described, tagged)
-        if as_json:
+        if output is not None:
+            say(f"{sum(1 for _ in rows):,} rows tagged in {output}")
+        elif as_json:
             print_json(rows)
         elif explain:
             for row in rows:
@@ -104,6 +127,8 @@ def tag(
             warn(line)
         for line in uncategorised_lines(bridges, without):
             warn(line)
+        if hint := encoder_hint(tagger.model, sizes["characters"] / max(sizes["documents"], 1)):
+            warn(hint)
 
 
 def uncategorised_lines(bridges: Mapping[str, str], without: Mapping[str, int]) -> list[str]:

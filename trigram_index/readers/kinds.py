@@ -36,13 +36,13 @@ _MAIL = rb"(?:(?:x-[\w-]+:|%s)[^\n]*\n%s%s|(?=%s(?:%s|content-type:|dkim-signatu
 )  # fmt: skip
 _OPEN_DOCUMENT = rb"PK\x03\x04.{,26}mimetypeapplication/vnd\.oasis\.opendocument"
 _HTML = rb"(?:<!--.*?-->\s*)*+<(?:!doctype html|html)"
-_office = partial(FileKind, "office", library="firecrawl-anydoc", uses=ANY)
+_office = partial(FileKind, "office", version=2, library="firecrawl-anydoc", uses=ANY)
 
 # When a change may give a file other documents, raise its kind's `version`, and indexes will read
 # again the files that may reach that reader. For code outside any one reader, such as `records.py`,
 # dates or decoding, raise `SHARED_VERSION`. A new release of a library has the same effect.
 SHARED_VERSION = 1
-SHARED_LIBRARIES = "babel", "chardet", "langcodes", "lxml"
+SHARED_LIBRARIES = "babel", "chardet", "langcodes", "lxml", "python-calamine"
 KINDS = [
     FileKind("text", ["txt", "text", "log"]),
     FileKind("markdown", ["md", "markdown"], library="cmarkgfm", uses=("html",)),

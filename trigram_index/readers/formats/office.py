@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError, TrigramError, missing_extra
 from trigram_index.readers.file import File, ReadResults, read_as
+from trigram_index.readers.formats import workbook
 from trigram_index.readers.formats.office_properties import properties_of
 from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget, open_zip
 
@@ -43,6 +44,12 @@ def read(file: File) -> ReadResults:
     if kind == "docx":
         yield from read_as(file, kind)
         return
+    # An attachment is one document, whatever columns it has.
+    if kind in ("xlsx", "ods") and file.options.text_column and file.depth <= file.archives:
+        sheets = workbook.sheets_of(data)
+        if any(sheet.header(file.options) is not None for sheet in sheets):
+            yield from workbook.read_records(file, sheets)
+            return
     try:
         parsed = anydoc.to_document(data, kind)
     except anydoc.EncryptedError:

@@ -36,6 +36,7 @@ _OPTIONAL_NAMES = {
 }  # fmt: skip
 _FORMAT_NOTE = re.compile(r" ?\([^()]*\)$")  # as in "Date (UTC)"
 _REMEMBERED_LAYOUTS = 256
+MOST_ROWS_ABOVE = 30  # a table's header
 
 
 def column_key(name: str) -> str:

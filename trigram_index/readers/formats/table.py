@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 from trigram_index.base.decoding import has_stray_bytes, open_text
 from trigram_index.base.errors import ReadError, TrigramError
 from trigram_index.readers.file import File, ReadResults
-from trigram_index.readers.formats.records import Records, column_key, text_names
+from trigram_index.readers.formats.records import MOST_ROWS_ABOVE, Records, column_key, text_names
 
 # A file with one column goes by the first, so the others in its cells are text.
 _SEPARATORS = "\t,;|"
-_MOST_ROWS_ABOVE = 30
 _LONGEST_CELL = 2**31 - 1
 
 
@@ -74,9 +73,31 @@ def read(file: File) -> ReadResults:
     yield from records.finish()
 
 
+def all_rows(file: File) -> tuple[list[list[str]], str]:
+    """With those above the header and the blank ones, and the separator."""
+    text = open_text(file.data, file.options.encoding)
+    header = _header(file, text)
+    quoted = header.separator != "\t" or _has_proper_quotes(text, header)
+    text.seek(0)
+    lines = [line.lstrip("\ufeff") for line in text]
+    # Spaces after a separator are part of a cell, unless quotes come after them.
+    spaced = any(f'{header.separator} "' in line for line in lines[: header.line + 2])
+    style = {"delimiter": header.separator, "skipinitialspace": spaced}
+    above: list[list[str]] = [
+        next(_CSV.reader([line], **style), []) for line in lines[: header.line]
+    ]
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    rows = _CSV.reader(lines[header.line :], quoting=quoting, strict=True, **style)
+    try:
+        return [*above, *rows], header.separator
+    except _CSV.Error:
+        cause = "a quote is not closed, or is not doubled inside a cell"
+        raise ReadError(f"{file.name}: line {header.line + rows.line_num}: {cause}") from None
+
+
 def _header(file: File, text: io.TextIOWrapper) -> _Header:
     """The first row that names the text's column, under the separator that gives most names."""
-    lines = [line.lstrip("\ufeff") for line in islice(text, _MOST_ROWS_ABOVE)]
+    lines = [line.lstrip("\ufeff") for line in islice(text, MOST_ROWS_ABOVE)]
     wanted, candidates = set(text_names(file.options)), []
     for number, line in enumerate(lines, 1):
         for separator in _SEPARATORS:

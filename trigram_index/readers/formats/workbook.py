@@ -1,0 +1,65 @@
+"""A workbook's cells, through python-calamine, and its rows as records."""
+
+import io
+from collections.abc import Sequence
+from datetime import date, time
+from typing import Any, NamedTuple
+
+from trigram_index.base.errors import LeftOut, ReadError, TrigramError, missing_extra
+from trigram_index.readers.file import File, ReadResults
+from trigram_index.readers.formats.records import MOST_ROWS_ABOVE, Records, column_key, text_names
+from trigram_index.readers.options import ReadOptions
+
+
+class Sheet(NamedTuple):
+    name: str
+    rows: list[list[Any]]  # A cell is a text, a number, a truth value, a date or a time.
+
+    def header(self, options: ReadOptions) -> int | None:
+        """The first row that names the text's column, preferring one that names others too."""
+        wanted = set(text_names(options))
+        keys = [
+            {column_key(cell) for cell in row if isinstance(cell, str)} - {""}
+            for row in self.rows[:MOST_ROWS_ABOVE]
+        ]
+        named = (number for number, names in enumerate(keys) if names & wanted)
+        return min(named, key=lambda number: (len(keys[number]) == 1, number), default=None)
+
+
+def sheets_of(data: bytes) -> list[Sheet]:
+    """Hidden rows and sheets too. A formula gives its last saved value."""
+    with missing_extra("office"):
+        from python_calamine import CalamineWorkbook
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
+    return [
+        Sheet(name, book.get_sheet_by_name(name).to_python(skip_empty_area=False))
+        for name in book.sheet_names
+    ]
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    if isinstance(cell, bool):
+        return str(cell).upper()
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def read_records(file: File, sheets: Sequence[Sheet]) -> ReadResults:
+    """Of the sheets that have the text's column. Any other with content is named."""
+    records = Records(file)
+    for sheet in sheets:
+        if (header := sheet.header(file.options)) is None:
+            if any(any(row) for row in sheet.rows):
+                cause = f"has no column {file.options.text_column!r}, and was not read"
+                yield LeftOut(f"{file.name}: the sheet {sheet.name!r} {cause}", file.name)
+            continue
+        try:
+            columns = records.columns(list(map(cell_text, sheet.rows[header])))
+        except TrigramError as error:
+            raise ReadError(f"{file.name}: {sheet.name}: {error}") from None
+        for number, row in enumerate(sheet.rows[header + 1 :], header + 2):
+            if any(map(str.strip, cells := list(map(cell_text, row)))):
+                yield from records.from_row(cells, columns, f"{sheet.name}, row {number}")
+    yield from records.finish()

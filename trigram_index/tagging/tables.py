@@ -1,0 +1,145 @@
+"""A user's own table, given back with its tags as further columns."""
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from trigram_index.base.document import Document, Tags
+from trigram_index.base.errors import ReadError, TrigramError, UnclearDates
+from trigram_index.base.files import write_atomically
+from trigram_index.base.types import StrPath
+from trigram_index.language.collection import corrected_languages
+from trigram_index.readers.file import File, extension_of
+from trigram_index.readers.formats.records import Records, column_key, text_names
+from trigram_index.readers.formats.workbook import Sheet, cell_text
+from trigram_index.readers.options import ReadOptions
+from trigram_index.readers.sources import OnError, raise_error
+from trigram_index.readers.whole_tables import OUTPUTS, Table
+from trigram_index.tagging.second_stage import reclassify
+from trigram_index.tagging.tagger import Tagger
+
+COLUMNS = "language", "category", "category_confidence", "runner_up"
+
+
+def tag_table(
+    source: StrPath,
+    output: StrPath,
+    tagger: Tagger | None = None,
+    options: ReadOptions | None = None,
+    *,
+    on_error: OnError | None = None,
+    executor: Executor | None = None,
+) -> list[tuple[Document, Tags]]:
+    """Write a table again as CSV, TSV or XLSX, with `COLUMNS` added, and return what was tagged.
+
+    Languages and categories are corrected from the whole table, as `reclassify` does in an index.
+    A row that can't be tagged keeps empty tags, and raises `ReadError` or goes to `on_error`.
+    """
+    tagger, options, kind = tagger or Tagger(), options or ReadOptions(), extension_of(str(output))
+    if kind not in OUTPUTS or str(output).endswith(".gz"):
+        raise TrigramError(f"{output}: the output must end in .csv, .tsv or .xlsx")
+    table = Table.read(source, options)
+    headers = [(one, n) for one in table.sheets if (n := one.header(options)) is not None]
+    if not headers:
+        raise ReadError(
+            f"{source}: there is no {text_names(options)[0]!r} column; name one with --text-column"
+        )
+    if kind != "xlsx" and sum(any(map(any, sheet.rows)) for sheet in table.sheets) > 1:
+        raise TrigramError(f"{source}: has several sheets, so the output must be .xlsx")
+    file, rows, documents = File(str(source), b"", options), list[list[Any]](), list[Document]()
+    for sheet, header in headers:
+        for row, document in _records(file, sheet, header):
+            if isinstance(document, ReadError):
+                (on_error or raise_error)(document)
+            else:
+                rows.append(row)
+                documents.append(document)
+        _add_columns(sheet, header)
+    tags, runners_up = _tagged(documents, tagger, executor)
+    for row, one, runner_up in zip(rows, tags, runners_up, strict=True):
+        confidence = "" if one.category_confidence is None else round(one.category_confidence, 2)
+        row[-len(COLUMNS) :] = one.language, ", ".join(one.categories), confidence, runner_up
+    write_atomically(output, table.to_bytes(kind), [source])
+    return list(zip(documents, tags, strict=True))
+
+
+def _records(
+    file: File, sheet: Sheet, header: int
+) -> Iterator[tuple[list[Any], Document | ReadError]]:
+    """Each row that has a text."""
+    names, records = list(map(cell_text, sheet.rows[header])), Records(file)
+    try:
+        columns = records.columns(names)
+    except TrigramError as error:
+        raise ReadError(f"{file.name}: {error}") from None
+    read, rows = list[Document | ReadError](), dict[str, list[Any]]()
+    for number, row in enumerate(sheet.rows[header + 1 :], header + 2):
+        cells = list(map(cell_text, row))
+        if any(map(str.strip, cells[len(names) :])):
+            yield (
+                row,
+                records.bad(f"row {number}", f"{len(cells)} cells under {len(names)} columns"),
+            )
+        elif cells != names and "".join(cells[columns["text"] :][:1]).strip():
+            # The row's number stands in for its id, which may be missing or repeated.
+            rows[str(number)] = row
+            read += records.from_row([str(number), *cells], _after_id(columns), f"row {number}")
+    for result in (*read, *records.finish()):
+        if isinstance(result, Document):
+            yield rows[result.id], result
+        elif not isinstance(result, UnclearDates):
+            yield [], result
+
+
+def _after_id(columns: dict[str, int]) -> dict[str, int]:
+    return {role: place + 1 for role, place in columns.items()} | {"id": 0}
+
+
+def _add_columns(sheet: Sheet, header: int) -> None:
+    """To the right of the widest row, under names that the table doesn't have."""
+    rows, taken = sheet.rows[header:], {column_key(cell_text(one)) for one in sheet.rows[header]}
+    width, names = max(map(len, rows)), list(COLUMNS)
+    while not taken.isdisjoint(map(column_key, names)):
+        names = [f"tagged_{name}" for name in names]
+    for row in filter(None, rows):
+        row += [""] * (width + len(names) - len(row))
+    rows[0][width:] = names
+
+
+def _tagged(
+    documents: Sequence[Document], tagger: Tagger, executor: Executor | None
+) -> tuple[list[Tags], list[str]]:
+    """Each document's tags after both stages, and the model's best other category."""
+    plain = replace(tagger, model=None)
+    tags = [one for _, one in plain.tag_stream(documents, executor)]
+    languages = corrected_languages(
+        map(tagger.language_text, documents),
+        tagger.identifier,
+        [one.language for one in tags],
+        [one.language is not None for one in documents],
+    )
+    known = [one._replace(language=code) for one, code in zip(documents, languages, strict=True)]
+    tags = [one for _, one in tagger.tag_stream(known, executor)]
+    if tagger.model is None or not documents:
+        return tags, [""] * len(tags)
+    texts = [one.titled_text.strip() for one in documents]
+    _, report = reclassify(
+        texts,
+        tagger.model,
+        text_languages=languages,
+        supplied=[one.categories for one in documents],
+        min_category_confidence=tagger.min_category_confidence,
+        executor=executor,
+    )
+    for row, decision in report.decisions.items():
+        confidence = decision.confidence if decision.category else None
+        tags[row] = tags[row]._replace(model=decision.category, category_confidence=confidence)
+    scores, runners_up = np.asarray(tagger.model.score_texts(texts, languages)), []
+    for one, row_scores in zip(tags, scores, strict=True):
+        ranked = (tagger.model.categories[n] for n in np.argsort(-row_scores, kind="stable"))
+        others = (name for name in ranked if name != one.model)
+        runners_up.append(next(others, "") if row_scores.any() and not one.supplied else "")
+    return tags, runners_up
