@@ -31,11 +31,9 @@ def sheets_of(data: bytes) -> list[Sheet]:
     with missing_extra("office"):
         from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data), load_merged_cells=False)
-    return [
-        Sheet(name, book.get_sheet_by_name(name).to_python(skip_empty_area=False))
-        for name in book.sheet_names
-    ]
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
+    return [Sheet(one.name, one.to_python(skip_empty_area=False)) for one in sheets]
 
 
 def cell_text(cell: object) -> str:
