@@ -28,6 +28,7 @@ _READING = (
     "format",
     *(f"{role}_column" for role in _COLUMNS),
     "date_order",
+    "ocr",
     "ignore_columns",
     "keep_columns",
     "include",
@@ -91,6 +92,11 @@ reading = _together(
         default=None,
         help="Also read what links lead to outside the sources. Default: no.",
     ),
+    click.option(
+        "--ocr/--no-ocr",
+        default=None,
+        help="Read scanned pages and pictures of text, with Tesseract. Default: no.",
+    ),
     click.option("--encoding", metavar="NAME", help="The text's encoding. Default: detected."),
     click.option("--format", metavar="EXT", help="Read every file as this kind, such as csv."),
     *(
@@ -99,7 +105,7 @@ reading = _together(
     ),
     click.option(
         "--date-order",
-        type=click.Choice(["dmy", "mdy"]),
+        type=click.Choice(["dmy", "mdy", "ymd"]),
         help="How to read a date such as 05/03/2024. Default: as the column's other dates show.",
     ),
     click.option(

@@ -189,7 +189,7 @@ def test_limits():
         assert "limit of 10 characters" in refusal("txt", TEXT)
     assert "nested too deeply" in refusal("json", "[" * 100_000)
     assert "limits" in refusal("xml", "<a>" * 5000 + "</a>" * 5000)
-    assert "not text" in refusal("jpg", b"\xff\xd8\xff\xe0\0\x10JFIF\0" + bytes(range(256)))
+    assert "--ocr" in refusal("jpg", b"\xff\xd8\xff\xe0\0\x10JFIF\0" + bytes(range(256)))
 
 
 @pytest.mark.parametrize(

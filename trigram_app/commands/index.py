@@ -11,7 +11,6 @@ from trigram_app.commands.tag import uncategorised_lines
 from trigram_app.explanations import print_explanation
 from trigram_app.hints import encoder_hint
 from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say, warn
-from whoosh_trigram.collection.info import mean_characters
 
 
 @click.command()
@@ -87,6 +86,8 @@ def index(
             say(line)
         if chosen.get("model") and (summary.added or summary.retagged):
             with ix.searcher() as searcher:
+                from whoosh_trigram.collection.info import mean_characters
+
                 hint = encoder_hint(chosen["model"], mean_characters(searcher))
             if hint:
                 say(hint)

@@ -175,13 +175,14 @@ def _row(record: Mapping[str, options.Value], left_out: Iterable[str] = ()) -> d
 @click.option(
     "--corrections", is_flag=True, help="Only the corrected documents, with their text, for train."
 )
+@click.option("--text", is_flag=True, help="Also give each document's text, as it was read.")
 @options.as_json
 @options.as_csv
-def export(folder: str, corrections: bool, as_json: bool, as_csv: bool) -> None:
+def export(folder: str, corrections: bool, text: bool, as_json: bool, as_csv: bool) -> None:
     """Print every document's id, tags, title, metadata and kept columns, as JSON Lines or CSV."""
     with wt.open_dir(folder, readonly=True).searcher() as searcher:
         _protect_output(folder)
-        records = wt.export(searcher, corrections)
+        records = wt.export(searcher, corrections, text=text)
         if as_json or not as_csv:
             print_json(records)
         elif corrections:

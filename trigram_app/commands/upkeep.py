@@ -13,14 +13,19 @@ _MOST_LISTED = 12
 
 @click.command()
 @options.index
+@click.option("--skipped", is_flag=True, help="List the files that were not read whole, and why.")
 @options.as_json
-def info(folder: str, as_json: bool) -> None:
+def info(folder: str, skipped: bool, as_json: bool) -> None:
     """Show an index's sources, counts, options, model and size."""
     from rich.filesize import decimal
 
     facts = wt.info(folder)
     if as_json:
-        print_json([facts])
+        print_json(facts["skipped"] if skipped else [facts])
+        return
+    if skipped:
+        for cause in [one["cause"] for one in facts["skipped"]] or ["Every file was read whole."]:
+            say(cause)
         return
     described = ""
     if model := facts["model"]:

@@ -31,6 +31,7 @@ class Document(NamedTuple):
     date_is_mtime: bool = False  # It states no date, so `date` is its file's modification time.
     message_id: str = ""  # of a mail message, without its angle brackets
     metadata: Mapping[str, object] | None = None  # values for `fields.FIELDS`, by name
+    scan: str = ""  # if OCR read it, a digest of the scan's bytes
 
     @property
     def stated_date(self) -> datetime | None:

@@ -54,7 +54,11 @@ class PassedOver(LeftOut):
         self.type, self.stays = type, False
 
 
-class UnclearDates(LeftOut):
+class PartlyRead(LeftOut):
+    """A file gave its documents, but a part of it, such as a page or a column, was left out."""
+
+
+class UnclearDates(PartlyRead):
     """Some of a file's records are read without a date, since theirs is ambiguous or malformed."""
 
 

@@ -8,7 +8,7 @@ common words, so that a document's vector never depends on the collection that i
 
 The arrays in a model's file:
 
-    pieces             the folded pieces' hashes, ascending: see `vector_pieces`
+    pieces             the folded pieces' hashes, ascending: see `pieces`
     log_probabilities  by piece
     rows               by piece: its vector, as small integers
     prefixes           a Bloom filter of the pieces' prefixes

@@ -1,7 +1,7 @@
 """What every reader takes and returns, and the limits that hold for all of them."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import PurePath
 from typing import NamedTuple
@@ -36,6 +36,7 @@ class File(NamedTuple):
     modified: datetime | None = None
     archives: int = 0  # how many of the files around it are zip archives
     budget: UnpackBudget | None = None  # the outermost archive's
+    scans: Sequence[tuple[str, str]] = ()  # the `Document.scan` and text of those read before
 
     def text(self) -> str:
         return decode(self.data, self.name, self.options.encoding)
@@ -51,6 +52,19 @@ class File(NamedTuple):
 
 def extension_of(name: str) -> str:
     return PurePath(name.lower().removesuffix(".gz")).suffix[1:]
+
+
+def page_numbers(numbers: Sequence[int]) -> str:
+    """For a message.
+
+    >>> page_numbers([2]), page_numbers([2, 3, 4, 7])
+    ('page 2', 'pages 2-4, 7')
+    """
+    given = set(numbers)
+    firsts = [number for number in numbers if number - 1 not in given]
+    lasts = [number for number in numbers if number + 1 not in given]
+    runs = (f"{a}-{b}" if a < b else str(a) for a, b in zip(firsts, lasts, strict=True))
+    return f"page{'s' * (len(numbers) > 1)} {', '.join(runs)}"
 
 
 def read_as(file: File, extension: str) -> ReadResults:

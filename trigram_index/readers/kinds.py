@@ -13,7 +13,7 @@ from trigram_index.base.decoding import not_text, unzipped
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, described
-from trigram_index.readers.passed_over import passed_over
+from trigram_index.readers.passed_over import SCANS, passed_over
 
 
 class FileKind(NamedTuple):
@@ -41,7 +41,7 @@ _office = partial(FileKind, "office", version=2, library="firecrawl-anydoc", use
 # When a change may give a file other documents, raise its kind's `version`, and indexes will read
 # again the files that may reach that reader. For code outside any one reader, such as `records.py`,
 # dates or decoding, raise `SHARED_VERSION`. A new release of a library has the same effect.
-SHARED_VERSION = 1
+SHARED_VERSION = 2
 SHARED_LIBRARIES = "babel", "chardet", "langcodes", "lxml", "python-calamine"
 KINDS = [
     FileKind("text", ["txt", "text", "log"]),
@@ -49,7 +49,8 @@ KINDS = [
     FileKind("html", ["html", "htm", "xhtml", "shtml"], _HTML),
     FileKind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s", uses=("feed", "html")),
     FileKind("feed", ["rss", "atom"], library="feedparser", uses=("html",)),
-    FileKind("pdf", ["pdf"], rb"%PDF-", library="pypdfium2"),
+    FileKind("pdf", ["pdf"], rb"%PDF-", version=2, library="pypdfium2"),
+    FileKind("picture", SCANS),
     FileKind("docx", ["docx", "docm"], uses=ANY),
     _office(["odt", "ods", "odp", "ott", "ots", "otp"], _OPEN_DOCUMENT),
     _office(["doc", "xls", "ppt", "pps"], rb"\xd0\xcf\x11\xe0"),
@@ -75,7 +76,7 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 def read_file(file: File, extension: str) -> ReadResults:
     """A file's documents and errors. It raises nothing for any content."""
     try:
-        if file.depth and (passed := passed_over(file.name, extension)):
+        if file.depth and (passed := passed_over(file.name, extension, file.options.ocr)):
             yield passed
             return
         packed = file.data

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 from trigram_index.base.document import Document, category_names
 from trigram_index.base.errors import ReadError, TrigramError
@@ -53,7 +54,7 @@ def read_answers(
 ) -> Iterator[Document]:
     """The documents to evaluate on. A subfolder's name gives their category or their language."""
     report = on_error or raise_error
-    for entry, document in documents_in(list_sources(sources, options, report), report):
+    for entry, document in documents_in(list_sources(sources, _believing(options), report), report):
         if folders == "language":
             yield document._replace(language=document.language or entry.subfolder)
         else:
@@ -74,7 +75,7 @@ def read_by_language(
     A document's language is `language`, or its own, or the name of its subfolder or its file.
     """
     report, texts = on_error or raise_error, dict[str, list[str]]()
-    for entry, document in documents_in(list_sources(sources, options, report), report):
+    for entry, document in documents_in(list_sources(sources, _believing(options), report), report):
         name = entry.subfolder or os.path.basename(entry.name).partition(".")[0]
         try:
             code = language_code(language or document.language or name)
@@ -83,3 +84,9 @@ def read_by_language(
         else:
             texts.setdefault(code, []).append(document.titled_text)
     return texts
+
+
+def _believing(options: ReadOptions | None) -> ReadOptions:
+    """A language column is the answer here, so detection must not overrule it."""
+    options = options or ReadOptions()
+    return replace(options, language_column=options.language_column or "language")

@@ -29,11 +29,12 @@ class ReadOptions:
     exclude: Sequence[str] = ()
     follow_links: bool = False  # also those that lead out of the sources, or to hidden files
     date_column: str | None = None
-    date_order: str | None = None  # "dmy" or "mdy", for a column that leaves it in doubt
+    date_order: str | None = None  # "dmy", "mdy" or "ymd", for a column that leaves it in doubt
+    ocr: bool = False  # whether Tesseract reads pictures, and a PDF's pages that give no text
 
     def __post_init__(self) -> None:
-        if self.date_order not in (None, "dmy", "mdy"):
-            raise TrigramError(f"the date order is 'dmy' or 'mdy', not {self.date_order!r}")
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise TrigramError(f"the date order is 'dmy', 'mdy' or 'ymd', not {self.date_order!r}")
         for name in ("ignore_columns", "keep_columns", "include", "exclude"):
             given = getattr(self, name)
             object.__setattr__(self, name, (given,) if isinstance(given, str) else tuple(given))

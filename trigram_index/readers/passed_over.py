@@ -2,6 +2,7 @@
 
 from trigram_index.base.errors import PassedOver
 
+SCANS = ["png", "jpg", "jpe", "jpeg", "tif", "tiff"]
 _EXTENSIONS = {
     "a picture": "avif bmp cr2 dng emf eps gif heic heif icns ico jp2 jpe jpeg jpg jxl nef pbm pgm"
     " png ppm psd tga tif tiff webp wmf xbm xcf xpm",
@@ -15,12 +16,12 @@ _EXTENSIONS = {
 _KINDS = {extension: kind for kind, listed in _EXTENSIONS.items() for extension in listed.split()}
 
 
-def passed_over(name: str, extension: str) -> PassedOver | None:
+def passed_over(name: str, extension: str, ocr: bool = False) -> PassedOver | None:
     """What to report in place of a file that is no document.
 
     >>> print(passed_over("logo.png", "png"))
     logo.png: a picture
     """
-    if extension not in _KINDS:
+    if extension not in _KINDS or (ocr and extension in SCANS):
         return None
     return PassedOver(f"{name}: {_KINDS[extension]}", name, extension)

@@ -19,7 +19,7 @@ from trigram_index.base.types import Progress, StrPath
 from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of
 from trigram_index.readers.kinds import READERS, read_file
 from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.passed_over import passed_over
+from trigram_index.readers.passed_over import SCANS, passed_over
 from trigram_index.readers.walk.folders import Entry, entries
 from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
 from trigram_index.readers.walk.selection import Selection
@@ -78,11 +78,14 @@ def as_sources(sources: Sources) -> list[StrPath]:
 
 def text_bytes(files: Iterable[Entry]) -> int:
     """About how much there is to read."""
-    return sum(
-        entry.size * (_USUAL_PACKING if entry.path.lower().endswith(".gz") else 1)
-        for entry in files
-        if not _passed_over(entry)
-    )
+    return sum(_work(entry) for entry in files if not _passed_over(entry))
+
+
+def _work(entry: Entry) -> int:
+    """In bytes of text. A scan takes as long as the most that a worker is given."""
+    if entry.options.ocr and extension_of(entry.path) in ("pdf", *SCANS):
+        return max(entry.size, _MOST_TASK_BYTES)
+    return entry.size * (_USUAL_PACKING if entry.path.lower().endswith(".gz") else 1)
 
 
 def raise_error(error: ReadError) -> None:
@@ -154,7 +157,7 @@ def _contents(
         if not on_workers:
             yield from ((entry, _read(entry, load(entry))) for entry in run)
             continue
-        groups = batched(run, lambda entry: entry.size, _TASK_BYTES)
+        groups = batched(run, _work, _TASK_BYTES)
         tasks = ([(entry, load(entry)) for entry in group] for group in groups)
         for task, results in ordered_map(_read_all, tasks, executor):
             yield from zip((entry for entry, _ in task), results, strict=True)
@@ -175,7 +178,7 @@ def _passed_over(entry: Entry) -> PassedOver | None:
     if not entry.relative or entry.options.format:
         return None
     extension = extension_of(entry.path)
-    passed = passed_over(entry.name, extension)
+    passed = passed_over(entry.name, extension, entry.options.ocr)
     if passed and any(extension_of(pattern) == extension for pattern in entry.options.include):
         return None
     return passed
@@ -211,7 +214,9 @@ def _read(entry: Entry, data: bytes | ReadError) -> Iterable[Document | ReadErro
     if isinstance(data, ReadError):
         return [data]
     path = entry.name if entry.stamp else ""
-    file = File(entry.name, data, entry.options, path=path, modified=entry.modified)
+    file = File(
+        entry.name, data, entry.options, path=path, modified=entry.modified, scans=entry.scans
+    )
     return read_file(file, entry.options.format or extension_of(entry.path))
 
 

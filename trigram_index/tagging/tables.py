@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from trigram_index.base.document import Document, Tags
-from trigram_index.base.errors import ReadError, TrigramError, UnclearDates
+from trigram_index.base.errors import PartlyRead, ReadError, TrigramError
 from trigram_index.base.files import write_atomically
 from trigram_index.base.types import StrPath
 from trigram_index.language.collection import corrected_languages
@@ -90,7 +90,7 @@ def _records(
     for result in (*read, *records.finish()):
         if isinstance(result, Document):
             yield rows[result.id], result
-        elif not isinstance(result, UnclearDates):
+        elif not isinstance(result, PartlyRead):
             yield [], result
 
 

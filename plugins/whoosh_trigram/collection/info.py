@@ -23,9 +23,10 @@ def info(folder: StrPath) -> dict[str, Any]:
 
     The keys are `documents`, `corrections`, `bytes`, `segments`, `fields`, `languages` and
     `categories` (counts, largest first), `model`, `rules`, `options` (those that aren't at their
-    default), `sources`, `removed` and `cross_language`. A document counts for the innermost source
-    that it lies in. `cross_language` is None, or has the `model`, its `revision`, the number of
-    `words` with vectors, and how each of the `languages` is bridged.
+    default), `sources`, `removed`, `skipped` (the `path` and `cause` of what was not read whole)
+    and `cross_language`. A document counts for the innermost source that it lies in.
+    `cross_language` is None, or has the `model`, its `revision`, the number of `words` with
+    vectors, and how each of the `languages` is bridged.
     """
     ix = open_dir(folder, readonly=True)
     with ix.searcher() as searcher:
@@ -52,7 +53,11 @@ def info(folder: StrPath) -> dict[str, Any]:
             "rules": list(tagger.rules.names) if tagger and tagger.rules else [],
             "options": _options(recipe, view),
             "cross_language": _cross_language(view),
-            **(_sources(ix, view) if DIGEST in view.schema else {"sources": [], "removed": []}),
+            **(
+                _sources(ix, view)
+                if DIGEST in view.schema
+                else {"sources": [], "removed": [], "skipped": []}
+            ),
         }
 
 
@@ -124,7 +129,13 @@ def _sources(ix: TaggedIndex, view: View) -> dict[str, object]:
         )
     paths = sorted(path for path in ledger.removals.paths if not roots.isdisjoint(lineage(path)))
     ids = ledger.removals.document_ids
-    return {"sources": sources, "removed": [*map(printable_path, paths), *ids]}
+    skipped = [
+        {"path": printable_path(path), "cause": cause}
+        for path, causes in sorted(ledger.skipped.items())
+        for cause in causes
+        if not path or os.path.lexists(path)
+    ]
+    return {"sources": sources, "removed": [*map(printable_path, paths), *ids], "skipped": skipped}
 
 
 def mean_characters(searcher: searching.Searcher) -> float:

@@ -7,14 +7,14 @@ from collections.abc import Iterable
 from concurrent.futures import Executor
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import EmptyFileError, PassedOver, ReadError, UnclearDates
+from trigram_index.base.errors import EmptyFileError, PartlyRead, PassedOver, ReadError
 from trigram_index.base.types import Progress
 from trigram_index.readers.sources import OnError, read_entries, repeated_id
 from trigram_index.readers.walk.folders import Entry
 from trigram_index.readers.walk.paths import lineage, printable_path
 from whoosh_trigram.collection import fates
 from whoosh_trigram.collection.changes import Changes
-from whoosh_trigram.collection.documents import MAIL, Indexed, digest_of
+from whoosh_trigram.collection.documents import BODY, MAIL, Indexed, digest_of
 from whoosh_trigram.collection.identity import MailKeys
 from whoosh_trigram.collection.ledger import FileRecord, Ledger, content_digest, reading_of
 from whoosh_trigram.collection.metadata import metadata_of
@@ -23,6 +23,7 @@ from whoosh_trigram.collection.tracker import Arrival, Tracker
 
 # Nothing but a byte order mark and white space, in any Unicode encoding.
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+")
+_MOST_CAUSES = 100  # that are kept for one file
 
 
 def apply_plan(
@@ -46,8 +47,17 @@ def apply_plan(
     def on_load(entry: Entry, data: bytes) -> None:
         loaded[entry.path] = content_digest(data), bool(_BLANK.fullmatch(data))
 
+    def with_scans(entry: Entry) -> Entry:
+        """What OCR read in a file before, which the index's documents still hold."""
+        ids = ledger.scans.get(plan.origins.get(entry.path, ""), {})
+        held = [(scan, one) for scan, id in ids.items() if (one := changes.live(id))]
+        texts = tuple((scan, str(changes.view.stored(BODY, one.number))) for scan, one in held)
+        return entry._replace(scans=texts) if texts else entry
+
     read: dict[str, Entry] = {}
-    for entry, contents in read_entries(plan.read, workers, progress, on_load):
+    for entry, contents in read_entries(
+        list(map(with_scans, plan.read)), workers, progress, on_load
+    ):
         record = ledger.files.get(plan.origins.get(entry.path, ""))
         blank = entry.stamp and loaded.get(entry.path, ("", False))[1]
         if blank and intake.held(entry) and (record is None or record.size != entry.size):
@@ -75,6 +85,11 @@ def apply_plan(
             entry.stamp, reading, intake.counts[path], loaded[path][0], entry.inode,
             entry.real != path,
         )  # fmt: skip
+    ledger.scans |= {path: intake.scans.get(path, {}) for path in read}
+    for path in ("", *places, *plan.removed, *(entry.path for entry in plan.read)):
+        if path not in plan.unchanged:
+            ledger.skipped.pop(path, None)
+    ledger.skipped |= intake.causes
     _forget_spent_sources(plan, ledger)
     purges = plan.prune and changes.writer.has_deletions()
     return ledger.save() or changed or purges
@@ -98,6 +113,8 @@ class _Intake:
         self.leaving = dict.fromkeys(one for path in plan.dropped for one in from_file(path))
         self.candidates = [*self.leaving, *(one for entry in plan.read for one in self.held(entry))]
         self.counts, self.faulty = Counter[str](), set[str]()  # by file
+        self.causes: dict[str, list[str]] = {}  # by file; those about no one file are under ""
+        self.scans: dict[str, dict[str, str]] = {}
         self._twins = {one.digest: one for one in self.candidates}
         self._ids: set[str] = set()
         self._waiting: list[Arrival] | None = []  # for an id that its file may yet give up
@@ -122,13 +139,13 @@ class _Intake:
                     result = result._replace(id=f"{entry.name}#{digest.hex()}")
                 if tracker.admit(arrival := Arrival(entry, result, digest, metadata)):
                     self._offer(arrival)
-            elif isinstance(result, UnclearDates):
-                self._on_error(result)
+            elif isinstance(result, PartlyRead):
+                self._report(result, entry)
             elif isinstance(result, PassedOver):
                 result.stays = not prune and self._changes.live(result.id or "") is not None
                 if result.stays:
                     spared.add(result.id)
-                self._on_error(result)
+                self._report(result, entry)
             elif held and isinstance(result, EmptyFileError) and result.id == entry.name:
                 emptied = True
             else:
@@ -155,6 +172,12 @@ class _Intake:
         self._changes.summary.skipped += 1
         if entry is not None:
             self.faulty.add(entry.path)
+        self._report(error, entry)
+
+    def _report(self, error: ReadError, entry: Entry | None) -> None:
+        causes = self.causes.setdefault(entry.path if entry else "", [])
+        if len(causes) < _MOST_CAUSES or not entry:
+            causes.append(str(error))
         self._on_error(error)
 
     def _offer(self, arrival: Arrival) -> None:
@@ -169,6 +192,8 @@ class _Intake:
         elif owner is None or owner.path == origin or self._gives_way(owner, arrival):
             self._ids.add(document.id)
             self.counts[entry.path] += 1
+            if document.scan:
+                self.scans.setdefault(entry.path, {})[document.scan] = document.id
             if old is not None and old.path != origin and old.digest != digest:
                 old = None  # Its own file drops it.
             self._changes.put(arrival, old, self._twins.get(digest))

@@ -78,6 +78,9 @@ class Ledger:
         self.selection = Selection(content["options"], content["exclusions"])
         self.targets: dict[str, list[str]] = content["targets"]
         self.files = {path: FileRecord(*values) for path, values in content["files"].items()}
+        # By file: why it was not read whole, and the id of the document that each scan gave.
+        self.skipped: dict[str, list[str]] = content.get("skipped", {})
+        self.scans: dict[str, dict[str, str]] = content.get("scans", {})
         self.removals = Removals(**content.get("removed", {}))
 
     @property
@@ -101,7 +104,9 @@ class Ledger:
             "targets": self.targets,
             "removed": self.removals.as_data(),
         }
-        files = json.dumps({"files": self.files}, sort_keys=True).encode()
+        scans = {path: ids for path, ids in self.scans.items() if ids and path in self.files}
+        copy = {"files": self.files, "skipped": self.skipped, "scans": scans}
+        files = json.dumps(copy, sort_keys=True).encode()
         settings = settings_of(self._writer.schema)
         settings["sources"] = zlib.compress(json.dumps(sources, sort_keys=True).encode())
         settings["ledger"] = copy_name(self._writer.indexname, "ledger", files)

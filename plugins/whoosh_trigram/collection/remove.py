@@ -132,6 +132,8 @@ class _Removal:
         for root in inside(ledger.selection.options):
             ledger.forget(root)
         remaining = ledger.sources
+        for path in inside(ledger.skipped):
+            del ledger.skipped[path]
         for path in inside(ledger.files):
             if remaining.isdisjoint(lineage(path)):
                 del ledger.files[path]

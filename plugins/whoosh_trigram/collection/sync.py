@@ -56,6 +56,7 @@ class IndexOptions(TagOptions, total=False):
     follow_links: bool
     date_column: str | None
     date_order: str | None
+    ocr: bool
 
 
 def index_sources(

@@ -36,10 +36,10 @@ _LEAST_MAIN_TEXT = 20
 _DATE_NAMES = (
     "article:published_time", "datepublished", "citation_publication_date", "citation_date",
     "dcterms.issued", "dc.date.issued", "pubdate", "date", "dc.date", "dcterms.date",
-    "dcterms.created", "dc.date.created", "created", "article:modified_time", "datemodified",
-    "dcterms.modified", "last-modified",
+    "dcterms.created", "dc.date.created", "dc.created", "datecreated", "created",
+    "article:modified_time", "datemodified", "dcterms.modified", "last-modified",
 )  # fmt: skip
-_JSON_LD_DATE = re.compile(r'"datePublished"\s*:\s*"([^"]{4,40})"')
+_JSON_LD_DATE = re.compile(r'"(datePublished|dateCreated)"\s*:\s*"([^"]{4,40})"')
 _TITLE_DEPTH = 4  # A deeper one names a drawing.
 
 
@@ -57,8 +57,8 @@ def page(name: str, markup: str) -> Document:
     title, lines = parser.close()
     for entry in parser.feed_error_log.filter_from_fatals():
         raise ReadError(f"{name}: line {entry.line}: {entry.message}")
-    if linked := _JSON_LD_DATE.search(markup):
-        reader.dates.setdefault("datepublished", linked[1])
+    for key, value in _JSON_LD_DATE.findall(markup):
+        reader.dates.setdefault(key.lower(), value)
     dates = (parse_date(reader.dates[key]) for key in _DATE_NAMES if key in reader.dates)
     return with_margins(name, title, lines)._replace(date=next(filter(None, dates), None))
 
@@ -92,10 +92,12 @@ class _Reader:
         self._pieces: list[str] = []
         self._open = [(False, False)]  # for each open element: unseen, in a margin
         self._preformatted = 0  # how many <pre> elements are open
+        self._articles = 0  # The same for <article>, whose own header may date the page.
 
     def start(self, tag: str, attributes: Mapping[str, str]) -> None:
         unseen, margin = self._open[-1]
-        if tag in ("meta", "time") and not margin:
+        self._articles += tag == "article" and not margin
+        if tag in ("meta", "time") and (not margin or self._articles == 1):
             self._note_date(attributes)
         if tag not in _INLINE and not unseen:
             self._end_line()
@@ -117,6 +119,7 @@ class _Reader:
         elif tag not in _INLINE and not self._open[-1][0]:
             self._end_line()
         self._preformatted -= tag == "pre"
+        self._articles -= tag == "article" and not self._open[-1][1]
         if len(self._open) > 1:
             self._open.pop()
 
@@ -131,7 +134,9 @@ class _Reader:
     def _note_date(self, attributes: Mapping[str, str]) -> None:
         value = attributes.get("content") or attributes.get("datetime")
         names = [attributes.get(key, "") for key in ("name", "property", "itemprop", "http-equiv")]
-        for name in map(str.lower, [*names, *attributes]):  # <time pubdate> names it by a key.
+        # <time pubdate> names it by a key.
+        for name in " ".join([*names, *attributes]).lower().split():
+            name = re.sub("^(dc|dcterms):", r"\1.", name)
             if value and name in _DATE_NAMES:
                 self.dates.setdefault(name, value)
 

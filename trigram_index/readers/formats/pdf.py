@@ -6,51 +6,119 @@ broken at a line's end keeps its hyphen and the line break.
 
 import re
 import threading
+from collections.abc import Iterator
 from contextlib import closing
+from typing import TYPE_CHECKING
 
 import pypdfium2
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import ReadError
-from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults
+from trigram_index.base.errors import PartlyRead, ReadError
+from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, page_numbers
 from trigram_index.readers.formats import pdf_forms
 from trigram_index.readers.formats.pdf_bidi import logical_text
 from trigram_index.readers.metadata.dates import packed_date
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 _one_at_a_time = threading.Lock()  # PDFium is not safe in threads.
 # PDFium puts one of these in place of a hyphen and the line break after it.
 _LINE_END_HYPHEN = re.compile("[\x02\ufffe]\n?")
 _LINE_BREAK = re.compile("\r\n?|\f")
+# What glyphs come out as when their font has no map to Unicode: controls and private codes.
+_UNMAPPED = re.compile("[\\x00\\x01\\x03-\\x08\\x0b\\x0e-\\x1f\\x7f-\\x9f\\ue000-\\uf8ff\\ufffd]")
+_UNMAPPED_SHARE = 0.2
+_RTL = "[\\u05d0-\\u05ea\\u0621-\\u063f\\u0641-\\u0652]"
+_INSIDE_WORD = re.compile(f"(?<={_RTL})\\u200b(?={_RTL})")
+_SCRIPT_EDGE = re.compile(f"(?<=[A-Za-z])(?={_RTL})|(?<={_RTL})(?=[A-Za-z])")
+_NO_TITLE = re.compile(
+    r"(?:untitled|no title|unknown|unbenannt|sans titre|sin título|senza titolo|без названия|無題"
+    r"|无标题|document|dokument|title)(?: document)?[-\s\d]*",
+    re.IGNORECASE,
+)
+_DPI, _LONGEST_SIDE, _THUMBNAIL = 200, 8000, 200
 _LOCKED = pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY
 
 
 def read(file: File) -> ReadResults:
     try:
         with _one_at_a_time, closing(pypdfium2.PdfDocument(file.data)) as pdf:
-            title, pages = pdf.get_metadata_value("Title"), _pages(pdf)
+            title, (pages, unread) = pdf.get_metadata_value("Title").strip(), _pages(pdf)
             dates = [pdf.get_metadata_value(key) for key in ("CreationDate", "ModDate")]
+            scan, faults = "", list[ReadError]()
+            if unread and file.options.ocr:
+                scan, faults = _recognize(file, pdf, pages, unread)
+            elif unread:
+                cause = f"no text in {page_numbers(unread)}; if it is a scan, --ocr reads it"
+                faults = [PartlyRead(f"{file.name}: {cause}", file.name)]
     except pypdfium2.PdfiumError as error:
         if error.err_code in _LOCKED:
             raise ReadError(f"{file.name}: encrypted; it needs a password") from None
         raise
-    text = _LINE_END_HYPHEN.sub(_hyphen, "\f".join(pages))
+    text = "\f".join(pages)
     if not text.strip():
-        raise ReadError(f"{file.name}: has no text layer; a scan needs OCR first")
+        cause = "has no text" if file.options.ocr else "has no text layer; --ocr reads a scan"
+        raise faults[0] if faults and file.options.ocr else ReadError(f"{file.name}: {cause}")
     date = next(filter(None, map(packed_date, dates)), None)
-    yield Document(file.name, text, title.strip(), date=date)
+    title = "" if _NO_TITLE.fullmatch(title) else title
+    yield Document(file.name, text, title, date=date, scan=scan)
+    yield from faults
 
 
-def _pages(pdf: pypdfium2.PdfDocument) -> list[str]:
-    pages, size = list[str](), 0
+def _pages(pdf: pypdfium2.PdfDocument) -> tuple[list[str], list[int]]:
+    """The text of each, and the numbers of those that show something but give no text."""
+    pages, unread, size = list[str](), list[int](), 0
     with pdf_forms.environment(pdf) as form:
         while len(pages) < len(pdf) and size <= MOST_DOCUMENT_CHARACTERS:
             with closing(pdf[len(pages)]) as page:
-                parts = [logical_text(page.get_textpage()), *pdf_forms.annotations(page, form)]
+                layer = logical_text(page.get_textpage())
+                if _UNMAPPED_SHARE * len(layer) < len(_UNMAPPED.findall(layer)):
+                    layer = ""
+                if not layer.strip() and pypdfium2.raw.FPDFPage_CountObjects(page.raw):
+                    unread += [len(pages) + 1] * _has_ink(page)
+                parts = [_respaced(layer), *pdf_forms.annotations(page, form)]
             if not pages:
                 parts += pdf_forms.xfa_values(pdf)
-            pages.append(_LINE_BREAK.sub("\n", "\n".join(filter(None, parts))))
+            text = _LINE_BREAK.sub("\n", "\n".join(filter(None, parts)))
+            pages.append(_LINE_END_HYPHEN.sub(_hyphen, text))
             size += len(pages[-1])
-    return pages
+    return pages, unread
+
+
+def _has_ink(page: pypdfium2.PdfPage) -> bool:
+    pixels = page.render(_THUMBNAIL / max(page.get_size()), grayscale=True).to_numpy()
+    return bool(pixels.min() < pixels.max())
+
+
+def _recognize(
+    file: File, pdf: pypdfium2.PdfDocument, pages: list[str], unread: list[int]
+) -> tuple[str, list[ReadError]]:
+    """Add what OCR reads to `pages`. It gives the scan's digest if all went well, and the
+    faults."""
+    from trigram_index.readers import ocr
+
+    def pictures() -> Iterator["Image"]:
+        for number in unread:
+            with closing(pdf[number - 1]) as page:
+                scale = min(_DPI / 72, _LONGEST_SIDE / max(page.get_size()))
+                yield page.render(scale, grayscale=True).to_pil().convert("L")
+
+    digest = ocr.scan_digest(file)
+    if len(known := dict(file.scans).get(digest, "").split("\f")) == len(pages) and any(known):
+        for number in unread:
+            pages[number - 1] = known[number - 1]
+        return digest, []
+    read = ocr.read_pages(file.name, pictures())
+    for number, page in zip(unread, read, strict=True):
+        pages[number - 1] = "\n".join(filter(None, [page.text, pages[number - 1]]))
+    faults = list(ocr.faults(file.name, unread, read))
+    return "" if faults else digest, faults
+
+
+def _respaced(text: str) -> str:
+    """A PDF has no spaces of its own, so those that are guessed can be wrong at a script's edge."""
+    return text if text.isascii() else _SCRIPT_EDGE.sub(" ", _INSIDE_WORD.sub("", text))
 
 
 def _hyphen(mark: re.Match[str]) -> str:

@@ -8,10 +8,10 @@ from typing import Any
 from trigram_index.base.decoding import STRAY_BYTE, describe_stray
 from trigram_index.base.document import Document, category_names
 from trigram_index.base.errors import ReadError, TrigramError
-from trigram_index.base.language_codes import supplied_language
 from trigram_index.fields import usual_type
 from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.metadata.date_column import DateColumn
+from trigram_index.readers.metadata.language_column import LanguageColumn
 from trigram_index.readers.metadata.people import people_in
 from trigram_index.readers.options import ReadOptions
 
@@ -90,6 +90,8 @@ class Records:
         self._layouts: dict[tuple[str, ...], dict[str, int]] = {}
         self._seen: set[str] = set()
         self._dates = DateColumn(file.name, file.options.date_order)
+        self._languages = LanguageColumn(file.name, bool(file.options.language_column))
+        self._date_cells: dict[str, object] = {}  # of the records that wait for their language
 
     def columns(self, names: Sequence[str]) -> dict[str, int]:
         chosen = choose_columns(names, self._file.options)
@@ -134,7 +136,7 @@ class Records:
                 name,
                 text,
                 title.strip(),
-                supplied_language(cells.get("language")),
+                cells.get("language"),
                 categories,
                 (),
                 kept or None,
@@ -148,7 +150,18 @@ class Records:
             )
         except (TrigramError, UnicodeError) as error:
             return [ReadError(f"{self._file.name}: {location}: {error}", name)]
-        return self._dates.add(document, cells.get("date"), location)
+        if document.language is None and not self._date_cells:
+            return self._dates.add(document, cells.get("date"), location)
+        self._date_cells[location] = cells.get("date")
+        return list(self._dated(self._languages.add(document, location)))
+
+    def _dated(self, ready: list[tuple[Document | ReadError, str]]) -> ReadResults:
+        for result, location in ready:
+            cell = self._date_cells.pop(location, None)
+            if isinstance(result, Document):
+                yield from self._dates.add(result, cell, location)
+            else:
+                yield result
 
     def bad(self, location: str, cause: str) -> ReadError:
         self._count += 1
@@ -156,6 +169,7 @@ class Records:
 
     def finish(self) -> ReadResults:
         """The records that waited, and the messages about whole columns."""
+        yield from self._dated(self._languages.finish())
         yield from self._dates.finish()
         # A column that was named and that no record had is most likely misspelt.
         for name, role in named_columns(self._file.options).items() if self._seen else ():
@@ -164,9 +178,9 @@ class Records:
 
 
 def named_columns(options: ReadOptions) -> dict[str, str]:
-    """The role of each column that an option names."""
+    """The role of each column that an option names. Naming "language" only vouches for it."""
     given = {getattr(options, f"{role}_column"): role for role in (*_NAMES, "date")}
-    return {name: role for name, role in given.items() if name}
+    return {name: role for name, role in given.items() if name and name != "language"}
 
 
 def _stray_byte(cells: Mapping[str, object]) -> str | None:

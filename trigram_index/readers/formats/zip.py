@@ -55,7 +55,7 @@ def _is_visible_file(member: zipfile.ZipInfo, path: str) -> bool:
 
 def _read_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo, file: File) -> ReadResults:
     extension = extension_of(member.filename)
-    if passed := passed_over(file.name, extension):
+    if passed := passed_over(file.name, extension, file.options.ocr):
         yield passed
         return
     try:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from datetime import datetime
 from functools import lru_cache
 
 from trigram_index.base.document import Document
@@ -10,6 +11,7 @@ from trigram_index.readers.metadata.dates import Interpretations, interpret
 
 _NO_DATE = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "unknown", "0", "0000-00-00"}
 _STATED_ORDER = re.compile(r"\b(?:(dd\W?mm)|mm\W?dd)\W?yy", re.IGNORECASE)
+_THIS_YEAR = datetime.now().year
 _interpret = lru_cache(maxsize=4096)(interpret)
 
 
@@ -38,34 +40,41 @@ class DateColumn:
         if isinstance(cell, dict) and "$date" in cell:  # MongoDB's exports
             cell = cell["$date"]
         text = "" if cell is None else str(cell).strip()
-        dmy, mdy = dates = _interpret(text)
-        example = f"{text[:40]!r} ({location})"
-        if not (dmy and mdy):
-            if dmy or mdy:
-                self._evidence.setdefault("dmy" if dmy else "mdy", example)
-            elif text.lower() not in _NO_DATE:
-                self._unread += 1
-                self._first_unread = self._first_unread or example
-        if self._waiting or (dmy and mdy and dmy != mdy and not self._order):
+        dates, example = _interpret(text), f"{text[:40]!r} ({location})"
+        dmy, mdy, ymd, _ = dates
+        if bool(dmy) != bool(mdy):
+            self._evidence.setdefault("dmy" if dmy else "mdy", example)
+        if not (dmy or mdy or ymd) and text.lower() not in _NO_DATE:
+            self._unread += 1
+            self._first_unread = self._first_unread or example
+        if self._waiting or (not self._order and (ymd or (dmy and mdy and dmy != mdy))):
             self._waiting.append((document, dates, example))
             return []
-        date = (mdy or dmy) if self._order == "mdy" else (dmy or mdy)
-        return [document._replace(date=date) if date else document]
+        return [_dated(document, dates, self._order)]
 
     def finish(self) -> Iterator[Document | UnclearDates]:
         order = next(iter(self._evidence)) if len(self._evidence) == 1 else None
+        cells = [dates for _, dates, _ in self._waiting if any(dates[:3])]
+        # A short year is seldom first. That needs a cell that fits nothing else, and it is in
+        # doubt if it alone keeps the column out of the future.
+        year_may_lead = all(dates.ymd or dates.dmy == dates.mdy for dates in cells)
+        if year_may_lead and any(not (dates.dmy or dates.mdy) for dates in cells):
+            order = "ymd"
+        in_doubt = year_may_lead and order != "ymd" and _only_ymd_is_past(cells)
         doubtful = []
-        for document, (dmy, mdy), example in self._waiting:
-            if dmy and mdy and dmy != mdy and not order:
+        for document, dates, example in self._waiting:
+            dmy, mdy, ymd, dotted = dates
+            if (ymd and in_doubt) or (dmy and mdy and dmy != mdy and not order and not dotted):
                 doubtful.append(example)
                 yield document
             else:
-                yield document._replace(date=(mdy or dmy) if order == "mdy" else (dmy or mdy))
+                yield _dated(document, dates, order)
         if doubtful:
-            cause = f"{doubtful[0]} could have the day or the month first"
-            if self._evidence:
+            rivals = "the day or the year" if in_doubt else "the day or the month"
+            cause = f"{doubtful[0]} could have {rivals} first"
+            if len(self._evidence) > 1:
                 cause += ", since the column has both {dmy} and {mdy}".format_map(self._evidence)
-            advice = "give --date-order dmy or mdy"
+            advice = f"give --date-order dmy or {'ymd' if in_doubt else 'mdy'}"
             yield self._message(f"is ambiguous: {cause}", len(doubtful), advice)
         if self._unread:
             advice = "write dates as 2024-03-05, or name another column with --date-column"
@@ -78,3 +87,15 @@ class DateColumn:
             f"{records} read without a date; {advice}",
             self._file_name,
         )
+
+
+def _dated(document: Document, dates: Interpretations, order: str | None) -> Document:
+    date = getattr(dates, order or "dmy") or dates.dmy or dates.mdy or dates.ymd
+    return document._replace(date=date) if date else document
+
+
+def _only_ymd_is_past(cells: list[Interpretations]) -> bool:
+
+    usual = (date for dates in cells if dates.ymd and (date := dates.dmy or dates.mdy))
+    is_past = all(dates.ymd.year <= _THIS_YEAR for dates in cells if dates.ymd)
+    return is_past and any(date.year > _THIS_YEAR + 1 for date in usual)

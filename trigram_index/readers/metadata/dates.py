@@ -11,13 +11,15 @@ from typing import NamedTuple
 
 _LONGEST = 100
 _FIRST_YEAR = 1000  # Programs write the year 1, or 101, for no date.
+_LAST_YEAR = 2200  # And 9999 for never.
+_BUDDHIST_YEARS, _BUDDHIST_OFFSET = range(2400, 2701), 543
 _LAST_SHORT_YEAR = 68  # As in POSIX, 68 is 2068 and 69 is 1969.
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 _SPREADSHEET_DAYS = range(20_000, 60_000)  # 1954 to 2064
 _UNIX_SECONDS = range(10**8, 5 * 10**9)  # 1973 to 2128
 _MONTH_LANGUAGES = (
     "af ar az be bg bn bs ca cs cy da de de_AT el es et eu fa fi fr ga gl he hi hr hu hy id is it "
-    "ka kk lt lv mk ms nb nl pl pt ro ru sk sl sq sr sr_Latn sv sw ta tr uk ur"
+    "ka kk lt lv mk ms nb nl pl pt ro ru sk sl sq sr sr_Latn sv sw ta th tr uk ur"
 )
 _ZONES = {
     "z": 0, "ut": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "est": -5, "edt": -4, "cdt": -5,
@@ -34,6 +36,9 @@ _TIME = re.compile(
     rf"(?: ?({'|'.join(_ZONES)})\b)?(?: ?([-+]\d\d?):?(\d\d)?(?![\d/.-]))?"
 )
 _DOTTED_TIME = re.compile(r"(?<=\d{4} )(\d\d?)\.(\d\d)(?:\.(\d\d))?$")  # as in Finland and Denmark
+_HALF_DAY_FIRST = re.compile(
+    r"(?:(上午|凌晨|早上|午前|오전)|(下午|晚上|午後|오후)) ?(\d\d?:[\d:]+)"
+)
 _PIECE = re.compile(r"\d+|[^\d\s!-/:-@\[-`{-~]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u200e\u200f]")
 _RELATIVE_OR_PARTIAL = {"q", "h", "w", "week", "quarter"}  # "2024 Q1" is not January.
@@ -44,6 +49,8 @@ class Interpretations(NamedTuple):
 
     dmy: datetime | None
     mdy: datetime | None
+    ymd: datetime | None = None  # only for a short year first, as in 24/12/31
+    dotted: bool = False  # Most of those who write dots put the day first.
 
 
 _NOTHING = Interpretations(None, None)
@@ -55,7 +62,8 @@ def parse_date(text: str | None) -> datetime | None:
     >>> parse_date("5 mars 2024"), parse_date("03/05/2024")
     (datetime.datetime(2024, 3, 5, 0, 0), None)
     """
-    dates = set(interpret(text or "")) - {None}
+    dmy, mdy, _, dotted = interpret(text or "")
+    dates = {dmy if dotted and dmy else mdy, dmy} - {None}
     return dates.pop() if len(dates) == 1 else None
 
 
@@ -99,7 +107,7 @@ def interpret(text: str) -> Interpretations:
 
 def _from_number(text: str) -> datetime | None:
     """A year, packed digits, a spreadsheet's count of days, or Unix time down to nanoseconds."""
-    if text.isdigit() and len(text) in (4, 14):
+    if text.isdigit() and len(text) in (4, 12, 14):
         return packed_date(text)
     number = float(text.replace(",", "."))
     if int(number) in _SPREADSHEET_DAYS:
@@ -112,6 +120,7 @@ def _from_number(text: str) -> datetime | None:
 
 def _from_pieces(text: str) -> Interpretations:
     clock, zone = timedelta(), None
+    text = _HALF_DAY_FIRST.sub(lambda match: f" {match[3]} {'am' if match[1] else 'pm'}", text)
     text = _DOTTED_TIME.sub(lambda match: ":".join(filter(None, match.groups())), text)
     if time := _TIME.search(text):
         text = f"{text[: time.start()]} {text[time.end() :]}"
@@ -128,6 +137,7 @@ def _from_pieces(text: str) -> Interpretations:
 
     def dated(year: str, month: str | int, day: str | int) -> datetime | None:
         century = 0 if len(year) != 2 else 2000 if int(year) <= _LAST_SHORT_YEAR else 1900
+        century -= _BUDDHIST_OFFSET * (int(year) in _BUDDHIST_YEARS)
         try:
             return _plausible(
                 datetime(century + int(year), int(month), int(day), tzinfo=zone) + clock
@@ -141,9 +151,9 @@ def _from_pieces(text: str) -> Interpretations:
         *rest, year = numbers
     if len(rest) == 2 and len(numbers[0]) != 4:
         day_first, month_first = dated(year, rest[1], rest[0]), dated(year, rest[0], rest[1])
-        if day_first and re.search(r"\d\. ?\d+\.", text):  # Those who write dots put days first.
-            return Interpretations(day_first, day_first)
-        return Interpretations(day_first, month_first)
+        short = all(len(number) == 2 for number in numbers)
+        dotted = bool(re.search(r"\d\. ?\d+\.", text))
+        return Interpretations(day_first, month_first, dated(*numbers) if short else None, dotted)
     if len(rest) == 2:
         date = dated(year, *rest)
     elif not rest and len(year) != 4:  # "March 24" may be a day or a year.
@@ -151,7 +161,7 @@ def _from_pieces(text: str) -> Interpretations:
     elif month := _month(words):
         date = dated(year, month, rest[0] if rest else 1)
     else:
-        numeric = rest and len(year) == 4 and set(words) <= set("年月년월")
+        numeric = rest and len(year) == 4 and set(words) <= {*"年月년월", "thang", "nam"}
         date = dated(year, rest[0], 1) if numeric else None
     return Interpretations(date, date)
 
@@ -200,4 +210,6 @@ def _zone(hours: str | None, minutes: str | None) -> timezone | None:
 
 
 def _plausible(date: datetime) -> datetime | None:
-    return date if date.year >= _FIRST_YEAR else None
+    if date.year in _BUDDHIST_YEARS:
+        return date.replace(year=date.year - _BUDDHIST_OFFSET)
+    return date if _FIRST_YEAR <= date.year <= _LAST_YEAR else None

@@ -36,6 +36,7 @@ class Entry(NamedTuple):
     real: str = ""  # differs from `path` if the file was reached through a link
     inode: str = ""  # with its device
     modified: datetime | None = None
+    scans: tuple[tuple[str, str], ...] = ()  # as in `File`
 
     @property
     def name(self) -> str:
