@@ -26,6 +26,7 @@ NAMES = [
     "cross_language",
     "cross_language_cost",
     "readers",
+    "scans",
     "identity",
     "everywhere",
 ]

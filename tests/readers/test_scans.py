@@ -109,3 +109,9 @@ def test_a_list_of_files_named_as_a_picture_is_not_followed(tmp_path):
     (tmp_path / "list.png").write_text(f"{tmp_path / 'private.png'}\n")
     documents, [message] = read(tmp_path / "list.png", ocr=True)
     assert not documents and "not a .png file" in message
+
+
+def test_spaced_out_letters_are_words(tmp_path):
+    letters = b" -400 ".join(b"(%c)" % c if c != 32 else b"-500" for c in b"Annual report of ours")
+    (tmp_path / "a.pdf").write_bytes(TYPED.replace(b"(Cover sheet)Tj", b"[%s]TJ" % letters))
+    assert read(tmp_path / "a.pdf")[0][0].text == "Annual report of ours"

@@ -14,6 +14,7 @@ from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, described
 from trigram_index.readers.passed_over import SCANS, passed_over
+from trigram_index.readers.zip_limits import UnpackBudget
 
 
 class FileKind(NamedTuple):
@@ -36,7 +37,7 @@ _MAIL = rb"(?:(?:x-[\w-]+:|%s)[^\n]*\n%s%s|(?=%s(?:%s|content-type:|dkim-signatu
 )  # fmt: skip
 _OPEN_DOCUMENT = rb"PK\x03\x04.{,26}mimetypeapplication/vnd\.oasis\.opendocument"
 _HTML = rb"(?:<!--.*?-->\s*)*+<(?:!doctype html|html)"
-_office = partial(FileKind, "office", version=2, library="firecrawl-anydoc", uses=ANY)
+_office = partial(FileKind, "office", version=3, library="firecrawl-anydoc", uses=ANY)
 
 # When a change may give a file other documents, raise its kind's `version`, and indexes will read
 # again the files that may reach that reader. For code outside any one reader, such as `records.py`,
@@ -44,7 +45,7 @@ _office = partial(FileKind, "office", version=2, library="firecrawl-anydoc", use
 SHARED_VERSION = 2
 SHARED_LIBRARIES = "babel", "chardet", "langcodes", "lxml", "python-calamine"
 KINDS = [
-    FileKind("text", ["txt", "text", "log"]),
+    FileKind("text", ["txt", "text", "log"], uses=ANY),  # A list's archive is a mailbox.
     FileKind("markdown", ["md", "markdown"], library="cmarkgfm", uses=("html",)),
     FileKind("html", ["html", "htm", "xhtml", "shtml"], _HTML),
     FileKind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s", uses=("feed", "html")),
@@ -58,6 +59,8 @@ KINDS = [
     _office(["epub", "pptx", "pptm", "ppsx", "xlsx", "xlsm", "xlsb"]),
     # It hands on the documents that are zip archives themselves, such as DOCX.
     FileKind("zip", ["zip"], rb"PK\x03\x04", uses=ANY),
+    FileKind("tar", ["tar", "tgz"], uses=ANY),
+    FileKind("outlook", ["msg", "pst", "ost"], library="olefile", uses=ANY),
     FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", uses=ANY),
     FileKind("mail", ["eml"], _MAIL, uses=ANY),
     FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
@@ -83,6 +86,9 @@ def read_file(file: File, extension: str) -> ReadResults:
         file = file._replace(data=unzipped(packed, file.name), dispatch=read_file)
         if file.budget is not None:
             file.budget.charge_inner(packed, file.data)
+        elif READERS.get(extension) == "tar":  # Its limits go by its size before gunzipping.
+            file = file._replace(budget=(budget := UnpackBudget(file.name, packed)))
+            budget.charge(0, len(file.data))
         if extension not in READERS and (sniffed := _sniff_extension(file)):
             yield from read_file(file, sniffed)
             return

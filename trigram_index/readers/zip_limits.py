@@ -4,19 +4,24 @@ import io
 import zipfile
 from contextlib import suppress
 
-from trigram_index.base.decoding import check_unpacked
+from trigram_index.base.decoding import check_unpacked, open_text
 from trigram_index.base.errors import ReadError
 
 MOST_MEMBERS = 100_000
+_UTF8_NAME = 0x800
 ZIP_SIGNATURE = b"PK\x03\x04"
 
 
 def open_zip(data: bytes) -> zipfile.ZipFile:
-    """Many programs write names in UTF-8 without setting the flag that says so."""
-    try:
-        return zipfile.ZipFile(io.BytesIO(data), metadata_encoding="utf-8")
-    except UnicodeDecodeError:
-        return zipfile.ZipFile(io.BytesIO(data))
+    """Names that lack the flag for UTF-8 are in whatever encoding their writer's system had."""
+    archive = zipfile.ZipFile(io.BytesIO(data))
+    unflagged = (one.orig_filename for one in archive.infolist() if not one.flag_bits & _UTF8_NAME)
+    names = "\n".join(name for name in unflagged if not name.isascii()).encode("cp437")
+    if names:
+        with suppress(UnicodeError, ReadError):
+            encoding = open_text(names, None).encoding
+            return zipfile.ZipFile(io.BytesIO(data), metadata_encoding=encoding)
+    return archive
 
 
 def member_bytes(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
@@ -39,8 +44,11 @@ class UnpackBudget:
         self._charged = b""
 
     def charge_members(self, archive: zipfile.ZipFile) -> None:
-        self._members += len(archive.infolist())
-        self._bytes += sum(member.file_size for member in archive.infolist())
+        self.charge(len(archive.infolist()), sum(one.file_size for one in archive.infolist()))
+
+    def charge(self, members: int, size: int) -> None:
+        self._members += members
+        self._bytes += size
         self.check()
 
     def charge_inner(self, packed: bytes, data: bytes) -> None:

@@ -5,6 +5,7 @@ import codecs
 import email
 import email.policy
 import mimetypes
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,7 +17,13 @@ from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults, extension_of, read_inside
 from trigram_index.readers.formats.html import page
-from trigram_index.readers.formats.mime import decode_text, recode_headers, unflow
+from trigram_index.readers.formats.mime import (
+    codec_of,
+    decode_text,
+    fitting_codec,
+    recode_headers,
+    unflow,
+)
 from trigram_index.readers.metadata.dates import mail_date
 from trigram_index.readers.metadata.people import mailboxes
 
@@ -24,6 +31,7 @@ from trigram_index.readers.metadata.people import mailboxes
 Part = Any
 
 _ENCRYPTED = {"multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"}
+_WORD_CHARSET = re.compile(r"=\?([^?\s]+)\?[bqBQ]\?")
 _USUAL_HEADERS = "from", "to", "subject", "date", "content-type"
 
 
@@ -52,6 +60,10 @@ def read(file: File) -> ReadResults:
     texts, attachments = [], []
     leaves = list(_leaves(message))
     charset = next(filter(None, (part.get_content_charset() for part in leaves)), None)
+    if not charset and (
+        word := _WORD_CHARSET.search(" ".join(_raw_headers(message, "subject", "from")))
+    ):
+        charset = word[1]
     recode_headers(message, charset, file.options.encoding)
     for part in leaves:
         if part is not message:
@@ -60,9 +72,9 @@ def read(file: File) -> ReadResults:
         if kind in ("text/plain", "text/html") and not (
             part.is_attachment() or part.get_filename()
         ):
-            text = _text(part, file)
+            text = _text(part, file, charset)
             texts.append(page(file.name, text).text if kind == "text/html" else text)
-        elif not _is_decoration(part):
+        elif not _is_decoration(part, file.options.ocr):
             attachments.append(part)
     kept = {name: str(message[name]) for name in file.options.keep_columns if name in message}
     title = " ".join(str(message.get("subject", "")).split())
@@ -147,15 +159,22 @@ def _is_body(part: Part) -> bool:
     )
 
 
-def _is_decoration(part: Part) -> bool:
+def _is_decoration(part: Part, ocr: bool) -> bool:
     """A picture inside the text, or a signature."""
     shown = part.get_content_maintype() == "image" and not part.is_attachment()
-    return bool(shown or part.get_content_subtype().endswith("-signature"))
+    return bool((shown and not ocr) or part.get_content_subtype().endswith("-signature"))
 
 
-def _text(part: Part, file: File) -> str:
-    data = part.get_payload(decode=True)
-    text = decode_text(data, part.get_content_charset(), file.options.encoding)
+def _text(part: Part, file: File, usual: str | None = None) -> str:
+    """A part with no charset is in the `usual` one of its message, if it fits that."""
+    data, label, given = (
+        part.get_payload(decode=True),
+        part.get_content_charset(),
+        file.options.encoding,
+    )
+    if not (codec_of(label) or given):
+        label = fitting_codec(data, "utf-8" if not data.isascii() else None, codec_of(usual))
+    text = decode_text(data, label, given)
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     flowed, delete_space = (str(part.get_param(name)).lower() for name in ("format", "delsp"))
     if flowed == "flowed" and part.get_content_type() == "text/plain":

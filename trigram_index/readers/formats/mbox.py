@@ -3,13 +3,16 @@
 import re
 from itertools import pairwise
 
+from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults, read_inside
+from trigram_index.readers.metadata.dates import mail_date
 
 # Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.
 _SEPARATOR = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?From [^\n]*\n(?=[!-9;-~]+:)")
 # Thunderbird keeps a deleted message, with bit 8 set, until the folder is compacted.
 _DELETED = re.compile(rb"(?:[^\r\n]+\r?\n)*?X-Mozilla-Status: \w{3}[89a-fA-F]")
+_ARRIVAL = re.compile(rb"\w{3} \w{3} +\d+ \d\d:[ -~]*\d{4}")
 _ESCAPED = re.compile(rb"\n>(?=>*From )")
 
 
@@ -17,8 +20,14 @@ def read(file: File) -> ReadResults:
     spans = [match.span() for match in _SEPARATOR.finditer(file.data)]
     if file.data[: spans[0][0] if spans else None].strip():
         yield ReadError(f"{file.name}: not an mbox, or its start is damaged: no From line is first")
-    for number, ((_, start), (end, _)) in enumerate(pairwise([*spans, (len(file.data), 0)]), 1):
+    for number, ((line, start), (end, _)) in enumerate(pairwise([*spans, (len(file.data), 0)]), 1):
         data = _ESCAPED.sub(b"\n", file.data[start:end])
         if _DELETED.match(data):
             continue
-        yield from read_inside(file._replace(name=f"{file.name}#{number}", data=data), "eml")
+        message = file._replace(name=f"{file.name}#{number}", data=data)
+        arrived = _ARRIVAL.search(file.data, line, start)
+        for result in read_inside(message, "eml"):
+            if arrived and isinstance(result, Document) and not result.stated_date:
+                date = mail_date(arrived[0].decode())
+                result = result._replace(date=date, date_is_mtime=False) if date else result
+            yield result

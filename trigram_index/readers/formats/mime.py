@@ -4,6 +4,7 @@ import base64
 import binascii
 import codecs
 import re
+from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
@@ -85,12 +86,16 @@ def _raw_text(value: str, label: str | None, encoding: str | None) -> str:
     if not STRAY_BYTE.search(value) and _JIS_ESCAPE not in value:
         return value
     data = value.encode(errors="surrogateescape")
-    for codec in "iso2022_jp_ext" if _JIS_ESCAPE in value else "utf-8", codec_of(label) or "ascii":
-        try:
-            return data.decode(codec)
-        except UnicodeError:
-            continue
-    return decode_text(data, None, encoding)
+    first = "iso2022_jp_ext" if _JIS_ESCAPE in value else "utf-8"
+    return decode_text(data, fitting_codec(data, first, codec_of(label)), encoding)
+
+
+def fitting_codec(data: bytes, *candidates: str | None) -> str | None:
+    for codec in filter(None, candidates):
+        with suppress(UnicodeError):
+            data.decode(codec)
+            return codec
+    return None
 
 
 def unflow(text: str, delete_space: bool) -> str:

@@ -6,12 +6,15 @@ functions it has no hosted OCR, so no file can leave the machine.
 
 import codecs
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import olefile
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import ReadError, TrigramError, missing_extra
+from trigram_index.base.errors import EmptyFileError, ReadError, TrigramError, missing_extra
 from trigram_index.readers.file import File, ReadResults, read_as
 from trigram_index.readers.formats import workbook
+from trigram_index.readers.formats.office_margins import rtf_unhidden, word_lines, workbook_notes
 from trigram_index.readers.formats.office_properties import properties_of
 from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget, open_zip
 
@@ -50,23 +53,46 @@ def read(file: File) -> ReadResults:
         if any(sheet.header(file.options) is not None for sheet in sheets):
             yield from workbook.read_records(file, sheets)
             return
+    # anydoc has one name for all of Excel's formats.
+    extension = "xls" if kind == "xlsx" and data.startswith(_OLE_SIGNATURE) else kind
+    if kind in ("xlsx", "ods"):
+        lines = [*workbook.lines_of(workbook.sheets_of(data)), *workbook_notes(data)]
+    elif not data.startswith(_OLE_SIGNATURE):
+        lines = _converted(file.name, rtf_unhidden(data) if kind == "rtf" else data, kind)
+    else:
+        with olefile.OleFileIO(data) as ole:
+            if ole.exists("__properties_version1.0"):
+                yield from read_as(file, "msg")
+                return
+            is_word = ole.exists("WordDocument")
+            margins = word_lines(ole, file.name, kind is None) if is_word else []
+        lines = [] if is_word and kind is None else _converted(file.name, data, kind)
+        shown = set(lines)
+        lines += (line for line in margins if line not in shown)
+        extension = "doc" if is_word else extension
+    title, date = properties_of(data)
+    if not (text := "\n".join(filter(None, lines))).strip():
+        raise EmptyFileError(f"{file.name}: has no text that can be read", file.name)
+    yield Document(file.name, text, title, date=date, type=extension or "")
+
+
+def _converted(name: str, data: bytes, kind: Any) -> list[str]:
+    import anydoc
+
     try:
         parsed = anydoc.to_document(data, kind)
     except anydoc.EncryptedError:
-        raise ReadError(f"{file.name}: encrypted") from None
+        raise ReadError(f"{name}: encrypted") from None
     except anydoc.ResourceLimitError as error:
-        raise ReadError(f"{file.name}: past a limit for office files ({error})") from None
+        raise ReadError(f"{name}: past a limit for office files ({error})") from None
     except anydoc.UnsupportedError:
-        raise ReadError(f"{file.name}: damaged, or not a kind of file that can be read") from None
+        advice = "save it as .docx, .xlsx, .pptx or PDF"
+        raise ReadError(f"{name}: not a kind of office file that is read; {advice}") from None
     except anydoc.MalformedError as error:
         if "has no slide list" not in str(error):  # A template has none, and is sound.
             raise
-        return
-    blocks = [*parsed.blocks, *(block for note in parsed.notes for block in note.blocks)]
-    title, date = properties_of(data)
-    # anydoc has one name for all of Excel's formats.
-    extension = "xls" if kind == "xlsx" and data.startswith(_OLE_SIGNATURE) else kind
-    yield Document(file.name, "\n".join(_lines(blocks)), title, date=date, type=extension or "")
+        return []
+    return list(_lines([*parsed.blocks, *(one for note in parsed.notes for one in note.blocks)]))
 
 
 def _lines(blocks: "Iterable[Block]") -> Iterator[str]:

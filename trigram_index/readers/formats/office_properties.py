@@ -13,8 +13,8 @@ from trigram_index.readers.zip_limits import ZIP_SIGNATURE, member_bytes, open_z
 
 # Office Open XML, OpenDocument and EPUB all keep Dublin Core elements in one part.
 _PART = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")
-# The last save comes first, as for DOCX: a copy of a template keeps its time of creation.
-_DATES = "modified", "date", "created", "creation-date"
+# Creation comes first, as for DOCX and PDF.
+_DATES = "created", "creation-date", "date", "modified"
 _RTF_DATE = re.compile(rb"\{\\(?:creatim|revtim)\s*\\yr(\d{4})\s*\\mo(\d\d?)\s*\\dy(\d\d?)")
 
 
@@ -24,7 +24,7 @@ def properties_of(data: bytes) -> tuple[str, datetime | None]:
         if data.startswith(ZIP_SIGNATURE):
             return _package_properties(open_zip(data))
         if days := [tuple(map(int, day)) for day in _RTF_DATE.findall(data)]:
-            return "", parse_date("{:04}-{:02}-{:02}".format(*max(days)))
+            return "", parse_date("{:04}-{:02}-{:02}".format(*min(days)))
     except (ReadError, etree.XMLSyntaxError, zipfile.BadZipFile, zlib.error):
         pass
     return "", None

@@ -17,6 +17,7 @@ from trigram_index.base.errors import PartlyRead, ReadError
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, page_numbers
 from trigram_index.readers.formats import pdf_forms
 from trigram_index.readers.formats.pdf_bidi import logical_text
+from trigram_index.readers.formats.pdf_spacing import respaced
 from trigram_index.readers.metadata.dates import packed_date
 
 if TYPE_CHECKING:
@@ -29,9 +30,6 @@ _LINE_BREAK = re.compile("\r\n?|\f")
 # What glyphs come out as when their font has no map to Unicode: controls and private codes.
 _UNMAPPED = re.compile("[\\x00\\x01\\x03-\\x08\\x0b\\x0e-\\x1f\\x7f-\\x9f\\ue000-\\uf8ff\\ufffd]")
 _UNMAPPED_SHARE = 0.2
-_RTL = "[\\u05d0-\\u05ea\\u0621-\\u063f\\u0641-\\u0652]"
-_INSIDE_WORD = re.compile(f"(?<={_RTL})\\u200b(?={_RTL})")
-_SCRIPT_EDGE = re.compile(f"(?<=[A-Za-z])(?={_RTL})|(?<={_RTL})(?=[A-Za-z])")
 _NO_TITLE = re.compile(
     r"(?:untitled|no title|unknown|unbenannt|sans titre|sin título|senza titolo|без названия|無題"
     r"|无标题|document|dokument|title)(?: document)?[-\s\d]*",
@@ -72,12 +70,13 @@ def _pages(pdf: pypdfium2.PdfDocument) -> tuple[list[str], list[int]]:
     with pdf_forms.environment(pdf) as form:
         while len(pages) < len(pdf) and size <= MOST_DOCUMENT_CHARACTERS:
             with closing(pdf[len(pages)]) as page:
-                layer = logical_text(page.get_textpage())
+                glyphs = page.get_textpage()
+                layer = respaced(logical_text(glyphs), glyphs)
                 if _UNMAPPED_SHARE * len(layer) < len(_UNMAPPED.findall(layer)):
                     layer = ""
                 if not layer.strip() and pypdfium2.raw.FPDFPage_CountObjects(page.raw):
                     unread += [len(pages) + 1] * _has_ink(page)
-                parts = [_respaced(layer), *pdf_forms.annotations(page, form)]
+                parts = [layer, *pdf_forms.annotations(page, form)]
             if not pages:
                 parts += pdf_forms.xfa_values(pdf)
             text = _LINE_BREAK.sub("\n", "\n".join(filter(None, parts)))
@@ -114,11 +113,6 @@ def _recognize(
         pages[number - 1] = "\n".join(filter(None, [page.text, pages[number - 1]]))
     faults = list(ocr.faults(file.name, unread, read))
     return "" if faults else digest, faults
-
-
-def _respaced(text: str) -> str:
-    """A PDF has no spaces of its own, so those that are guessed can be wrong at a script's edge."""
-    return text if text.isascii() else _SCRIPT_EDGE.sub(" ", _INSIDE_WORD.sub("", text))
 
 
 def _hyphen(mark: re.Match[str]) -> str:

@@ -124,7 +124,9 @@ def _spaced(glyphs: list[_Glyph], spaces: list[_Space], size: float) -> list[str
             # Stepping back to draw a vowel mark looks like a gap to PDFium.
             beside_mark = _is_mark(before.text[-1]) or _is_mark(after.text[-1])
             doubtful = space.guessed and has_real_spaces and beside_mark
-            if not doubtful or after.left - before.right > _WORD_GAP * size:
+            gap = after.left - before.right
+            # Letters that touch beside a mark are one word, whatever space was drawn there.
+            if gap > _WORD_GAP * size or not (doubtful or (beside_mark and gap < _NEAR * size)):
                 breaks.add(index)
     texts: list[str] = []
     for index, glyph in enumerate(glyphs):

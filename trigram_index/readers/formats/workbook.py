@@ -1,7 +1,7 @@
 """A workbook's cells, through python-calamine, and its rows as records."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, time
 from typing import Any, NamedTuple
 
@@ -42,6 +42,14 @@ def cell_text(cell: object) -> str:
     if isinstance(cell, bool):
         return str(cell).upper()
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+
+
+def lines_of(sheets: Sequence[Sheet]) -> Iterator[str]:
+    """A line for each row, with tabs between its cells. Several sheets go under their names."""
+    for sheet in sheets:
+        rows = ("\t".join(filter(None, map(cell_text, row))) for row in sheet.rows)
+        if lines := list(filter(None, rows)):
+            yield from [sheet.name] * (len(sheets) > 1) + lines
 
 
 def read_records(file: File, sheets: Sequence[Sheet]) -> ReadResults:

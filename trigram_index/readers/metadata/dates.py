@@ -35,6 +35,10 @@ _TIME = re.compile(
     r"(?: ?([ap])\.? ?m\b\.?)?"
     rf"(?: ?({'|'.join(_ZONES)})\b)?(?: ?([-+]\d\d?):?(\d\d)?(?![\d/.-]))?"
 )
+# The zones that Python's reader of mail drops: CET, +01:00 and GMT+0100.
+_ODD_ZONE = re.compile(
+    r"(?<=:\d\d) ?(?:(ces?t)|(?:gmt|utc?|(?=...:))([-+]\d\d?):?(\d\d)?)\s*(?:\(.*)?$", re.IGNORECASE
+)
 _DOTTED_TIME = re.compile(r"(?<=\d{4} )(\d\d?)\.(\d\d)(?:\.(\d\d))?$")  # as in Finland and Denmark
 _HALF_DAY_FIRST = re.compile(
     r"(?:(上午|凌晨|早上|午前|오전)|(下午|晚上|午後|오후)) ?(\d\d?:[\d:]+)"
@@ -69,6 +73,9 @@ def parse_date(text: str | None) -> datetime | None:
 
 def mail_date(text: str) -> datetime | None:
     """A header's date: by RFC 5322, or else however its program wrote it."""
+    if zone := _ODD_ZONE.search(text):
+        hours = int(zone[2]) if zone[2] else _ZONES[zone[1].lower()]
+        text = f"{text[: zone.start()]} {hours:+03}{zone[3] or '00'}"
     with suppress(ValueError, OverflowError):
         date = parsedate_to_datetime(text)
         if not re.search(r"(?i)\b[ap]m\b", text):  # Python takes that for a zone.

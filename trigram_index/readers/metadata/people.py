@@ -8,7 +8,15 @@ _ENTRY = re.compile(r"""(?:"(?:[^"\\]|\\.)*+"|\([^()]*+\)|<[^<>]*+>|\\.|[^,;])++
 _GROUP = re.compile(r"""^[^"<(@:]*+:""")
 _BRACKETED = re.compile(r"<([^<>]*+)>|\[mailto:([^\[\]]*+)\]")
 _ADDRESS = re.compile(r"""(?<![^\s<>()"',:])[^\s<>()",:@]++@[^\s<>()",]++""")
-_ARCHIVED = re.compile(r"^(\S+) at (\S+\.\S+)(?= \(|$)")  # Mailman hides addresses so.
+# Mailman hides an address with "at" in the list's language.
+_ARCHIVED = re.compile(
+    r"^([!-?A-~]+) (?:at(?= \S+$)|[^\s@]+(?= \S+ \()) ([\w-]+(?:\.[\w-]+)+)(?= \(|$)"
+)
+_COMMENT = re.compile(r"\((?:[^()\\]|\\.)*+\)")
+_ROUTE = re.compile(r"^@[^:]*:")
+_PARTICLE = re.compile(
+    r"^(?:(?:van|von|de|der|den|del|della|di|da|du|la|le|ter|ten|al|el|bin) )+", re.I
+)
 
 
 def mailbox(name: str, address: str) -> str:
@@ -34,6 +42,8 @@ def mailboxes(text: str, decode: Callable[[str], str] = str) -> list[str]:
                 entry[: place.start()] + entry[place.end() :],
                 place[place.lastindex or 0],
             )
+        if "@" in address:  # RFC 5322 allows comments, a route and spaces around dots in one.
+            address = re.sub(r" ?([.@]) ?", r"\1", _ROUTE.sub("", _COMMENT.sub("", address)))
         name = name.strip()
         name = name[1:-1] if name[:1] + name[-1:] == "()" else name
         name = decode(re.sub(r'\\(.)|"', r"\1", name))
@@ -42,7 +52,8 @@ def mailboxes(text: str, decode: Callable[[str], str] = str) -> list[str]:
         elif surname:
             people.append(mailbox(surname, ""))
         surname = ""
-        if not address and len(name.split()) == 1 and text[match.end() : match.end() + 1] == ",":
+        is_surname = len(_PARTICLE.sub("", name).split()) == 1
+        if not address and is_surname and text[match.end() : match.end() + 1] == ",":
             surname = name
         else:
             people.append(mailbox(name, address))
