@@ -41,6 +41,7 @@ def open_document(kind, body, meta="<meta/>"):
             "mimetype": f"application/vnd.oasis.opendocument.{kind}",
             "content.xml": f"<office:document-content {SPACES}>{content}</office:document-content>",
             "meta.xml": meta,
+            "META-INF/manifest.xml": "<manifest/>",
         }
     )
 
@@ -64,8 +65,11 @@ def test_open_document_text_under_any_name(extension):
 
 
 def test_a_sheet_keeps_its_cells_apart_and_survives_damaged_properties():
-    cells = "".join(f"<table:table-cell><text:p>{x}</text:p></table:table-cell>" for x in "ab")
-    body = f"<table:table><table:table-row>{cells}</table:table-row></table:table>"
+    cells = "".join(
+        f'<table:table-cell office:value-type="string"><text:p>{x}</text:p></table:table-cell>'
+        for x in "ab"
+    )
+    body = f'<table:table table:name="A"><table:table-row>{cells}</table:table-row></table:table>'
     (document,) = read(open_document("spreadsheet", body, "<meta"), "")
     assert (document.text, document.type) == ("a\tb", "ods")
 

@@ -115,3 +115,8 @@ def test_spaced_out_letters_are_words(tmp_path):
     letters = b" -400 ".join(b"(%c)" % c if c != 32 else b"-500" for c in b"Annual report of ours")
     (tmp_path / "a.pdf").write_bytes(TYPED.replace(b"(Cover sheet)Tj", b"[%s]TJ" % letters))
     assert read(tmp_path / "a.pdf")[0][0].text == "Annual report of ours"
+
+
+def test_a_script_that_is_taken_for_another_is_still_read(monkeypatch):
+    monkeypatch.setitem(ocr._SCRIPT_PACKS, "Cyrillic", "eng")
+    assert "повреждениях" in ocr._Reading(["eng", "rus"]).page(page(RUSSIAN)).text

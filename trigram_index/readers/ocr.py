@@ -13,6 +13,7 @@ import subprocess
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from statistics import fmean
 from typing import NamedTuple
 
 import langcodes
@@ -35,6 +36,7 @@ _SCRIPT_PACKS = {
 }  # fmt: skip
 # A pack is named by its language's three-letter code, but for these.
 _LANGUAGE_PACKS = {"zh": "chi_sim chi_tra", "nb": "nor", "nn": "nor", "tl": "fil"}
+_ALIKE, _LEGIBLE = ("ell", "rus", "eng"), 70.0
 _LEAST_CONFIDENCE = 0.9
 _ORIENTATION = re.compile(r"Rotate: (\d+).*Script: (\w+)", re.DOTALL)
 
@@ -87,10 +89,26 @@ class _Reading:
         if not (pack := self._first_installed(_SCRIPT_PACKS.get(script, "eng"))):
             return ""
         band = picture.crop((0, picture.height // 5, picture.width, picture.height * 2 // 5))
-        pack = self._pack_for(self._tesseract(band, "-l", pack)) or pack
+        # Scripts with look-alike letters, such as Greek, are often taken for one another.
+        trials = []
+        for rival in dict.fromkeys([pack, *(one for one in _ALIKE if one in self._installed)]):
+            trials.append((*self._trial(band, rival), rival))
+            if trials[-1][0] >= _LEGIBLE:
+                break
+        _, words, pack = max(trials)
+        pack = self._pack_for(words) or pack
         text = self._tesseract(picture, "-l", pack)
         better = self._pack_for(text) or pack
         return text if better == pack else self._tesseract(picture, "-l", better)
+
+    def _trial(self, band: Image.Image, pack: str) -> tuple[float, str]:
+        """Tesseract's mean confidence in a band's words, and the words. A blank one is legible."""
+        rows = (
+            line.split("\t") for line in self._tesseract(band, "-l", pack, "tsv").split("\n")[1:]
+        )
+        words = [(float(row[10]), row[11]) for row in rows if len(row) > 11 and row[11].strip()]
+        confidence = fmean(one for one, _ in words) if words else _LEGIBLE
+        return confidence, " ".join(word for _, word in words)
 
     def _pack_for(self, text: str) -> str:
         language, confidence = detect(text)[:2]
