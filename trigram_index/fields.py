@@ -8,11 +8,12 @@ import re
 import unicodedata
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, Literal, NamedTuple
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import TrigramError
+from trigram_index.text.dates import parse_date
 
 # A label matches whole, in any letter case. Text is searched as the body is.
 Kind = Literal["label", "person", "type", "folder", "date", "file name", "text"]
@@ -29,6 +30,7 @@ class Field(NamedTuple):
     facet: bool = True
     shown: bool = True  # in hits, in export and on a document's page
     help: tuple[str, str] | None = None  # for the page: a value, and what it finds
+    strict: bool = True  # whether the strict parser knows its name; it knows no alias
 
     def values(self, document: Document) -> list[Any]:
         given = document.metadata or {}
@@ -40,15 +42,21 @@ class Field(NamedTuple):
 
 FIELDS = [
     Field("date", "date", lambda one: one.date,
+          {"before": "<", "after": ">=", "older_than": "<", "newer_than": ">="},
           help=("2024-03", "In a year, month or day, or a range such as 2022..2024")),
-    Field("type", "type", lambda one: one.type, help=("pdf", "Of one file type")),
+    Field("type", "type", lambda one: one.type, {"filetype": "", "ext": ""},
+          help=("pdf", "Of one file type")),
     Field("folder", "folder", lambda one: folder_of(one.path), shown=False,
           help=("letters", "Anywhere under that folder")),
     Field("from", "person", lambda one: one.sender, help=("ana", "By a name, address or domain")),
     Field("to", "person", lambda one: one.recipients, several=True, help=("ana", "Sent to them")),
-    Field("file", "file name", lambda one: file_name(one.id, one.path), facet=False, shown=False,
-          help=("budget", "In the file's name")),
-    Field("title", "text", lambda one: one.title, facet=False, shown=False,
+    Field("cc", "person", several=True, facet=False, shown=False, strict=False),
+    Field("has", "label", several=True, facet=False, shown=False, strict=False,
+          help=("attachment", "Mail with an attachment")),
+    Field("thread", "label", facet=False, shown=False, strict=False),
+    Field("file", "file name", lambda one: file_name(one.id, one.path), {"filename": ""},
+          facet=False, shown=False, help=("budget", "In the file's name")),
+    Field("title", "text", lambda one: one.title, {"subject": ""}, facet=False, shown=False,
           help=("visa", "In the title")),
 ]  # fmt: skip
 
@@ -63,6 +71,8 @@ _PLAIN_LETTERS = str.maketrans("łøđħ\u0131", "lodhi")
 _NAME_WORD = re.compile(r"""[^\s!-/:-@\[-`{-~\u2018-\u201f]+""")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
 _PERIOD = re.compile(r"([0-9]{4})(?:([-/.]?)([0-9]{1,2})(?:\2([0-9]{1,2}))?)?")
+_AGO = re.compile(r"([0-9]{1,5})([dwmy])", re.IGNORECASE)
+_DAYS_IN = {"d": 1, "w": 7, "m": 30, "y": 365}
 BRACKETS = re.compile(r"([\[{])\s*(\S*?)\s*TO\s*(\S*?)\s*([\]}])", re.IGNORECASE)
 _COMPARISON = re.compile(r"([<>]=?)\s*(.*)")
 # The name of an attachment or of a file in an archive, which may have a number if it is repeated.
@@ -72,6 +82,11 @@ _PART_NAME = re.compile(r"([^#/]+\.[^\W\d]\w*)(?: \(\d+\))?$")
 def fields_by_name() -> dict[str, Field]:
     """Each field under its name and under its aliases."""
     return {name: field for field in FIELDS for name in (field.name, *field.aliases)}
+
+
+def strict_names() -> set[str]:
+    """Any other name gives way to a kept column that has it."""
+    return {field.name for field in FIELDS if field.strict}
 
 
 class DateRange(NamedTuple):
@@ -87,16 +102,22 @@ class DateRange(NamedTuple):
         return date is not None and self.start <= date.replace(tzinfo=None) < self.end
 
 
-@lru_cache(maxsize=1024)
 def date_range(text: str) -> DateRange:
     """Parse a year, a month, a day, or a range of them, whose ends are included.
 
     >>> [str(side.date()) for side in date_range("[2023 TO 2024-06]")]
     ['2023-01-01', '2024-07-01']
     """
-    text = text.strip()
+    return _date_range(
+        text.strip(), datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _date_range(text: str, today: datetime) -> DateRange:
+    period = partial(_period, today=today)
     if match := _COMPARISON.fullmatch(text):
-        start, end = _period(match[2])
+        start, end = period(match[2])
         if match[1][0] == ">":
             return DateRange(start if match[1] == ">=" else end, datetime.max)
         return DateRange(datetime.min, end if match[1] == "<=" else start)
@@ -105,19 +126,33 @@ def date_range(text: str) -> DateRange:
     elif ".." in text:
         opening, (first, last), closing = "[", text.split("..", 1), "]"
     else:
-        return _period(text)
+        return period(text)
     start, end = datetime.min, datetime.max
     if first not in ("", "*"):
-        start = _period(first).start if opening == "[" else _period(first).end
+        start = period(first).start if opening == "[" else period(first).end
     if last not in ("", "*"):
-        end = _period(last).end if closing == "]" else _period(last).start
+        end = period(last).end if closing == "]" else period(last).start
     if start >= end:
         raise TrigramError(f"the dates {text!r} end before they start")
     return DateRange(start, end)
 
 
-def _period(text: str) -> DateRange:
-    match = _PERIOD.fullmatch(text.strip())
+def _as_iso(text: str, today: datetime) -> str:
+    """Of ``today``, ``7d`` (so long ago), ``June 2022`` or ``15.06.2022``."""
+    text = {"today": "0d", "yesterday": "1d"}.get(text.lower(), text)
+    if ago := _AGO.fullmatch(text):
+        days = int(ago[1]) * _DAYS_IN[ago[2].lower()]
+        return f"{today - timedelta(min(days, today.toordinal() - 400_000)):%Y-%m-%d}"
+    if _PERIOD.fullmatch(text) or not re.search(r"\d{4}", text) or ":" in text:
+        return text
+    if (day := parse_date(text)) is None or text.isdigit():
+        return text
+    numbers = len(re.findall(r"\d+", text)) + bool(re.search(r"[^\W\d]{3}", text))
+    return f"{day:%Y-%m-%d}" if numbers > 2 else f"{day:%Y-%m}"
+
+
+def _period(text: str, today: datetime) -> DateRange:
+    match = _PERIOD.fullmatch(_as_iso(text.strip(), today))
     if match and (match[2] or len(match[0]) in (4, 6, 8)):
         year, month, day = int(match[1]), int(match[3] or 1), int(match[4] or 1)
         try:
@@ -199,6 +234,15 @@ def matches(kind: Kind, wanted: str, value: str) -> bool:
         word in person.words or (_UNSPACED.match(word) and word in person.name.replace(" ", ""))
         for word in sought.words
     )
+
+
+def person_words(mailbox: str) -> list[str]:
+    """Those of the name and the address, less the domain's ending, which is no one's name."""
+    person = _person(mailbox)
+    return [
+        *person.words,
+        *_NAME_WORD.findall(f"{person.local} {person.domain.rpartition('.')[0]}"),
+    ]
 
 
 class _Person(NamedTuple):

@@ -10,8 +10,8 @@ import pytest
 import xlsxwriter
 
 import trigram_index as ti
-from trigram_index.readers.metadata.dates import mail_date
 from trigram_index.readers.metadata.people import mailboxes
+from trigram_index.text.dates import mail_date
 
 
 @pytest.fixture

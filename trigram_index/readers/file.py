@@ -37,6 +37,7 @@ class File(NamedTuple):
     archives: int = 0  # how many of the files around it are zip archives
     budget: UnpackBudget | None = None  # the outermost archive's
     scans: Sequence[tuple[str, str]] = ()  # the `Document.scan` and text of those read before
+    watch: "Callable[[File], None] | None" = None  # is shown each file before it is read
 
     def text(self) -> str:
         return decode(self.data, self.name, self.options.encoding)

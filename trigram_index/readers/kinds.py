@@ -78,6 +78,8 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 def read_file(file: File, extension: str) -> ReadResults:
     """A file's documents and errors. It raises nothing for any content."""
+    if file.watch:
+        file.watch(file)
     try:
         if file.depth and (passed := passed_over(file.name, extension, file.options.ocr)):
             yield passed

@@ -8,7 +8,7 @@ from whoosh import fields
 
 from trigram_index.base.document import Document
 from trigram_index.fields import FIELDS, file_name, folder_of, usual_type
-from trigram_index.readers.metadata.dates import parse_date
+from trigram_index.text.dates import parse_date
 from whoosh_trigram.collection.documents import ID, SOURCE
 from whoosh_trigram.metadata import metadata_values
 from whoosh_trigram.query.columns import kept_columns

@@ -10,6 +10,7 @@ from whoosh import fields, qparser, query
 
 from trigram_index.base.errors import LimitError, QueryError, TrigramError
 from trigram_index.base.language_codes import language_codes
+from trigram_index.fields import fields_by_name
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.extras import SIGN
 from trigram_index.text.stop_words import stop_word_languages
@@ -17,7 +18,12 @@ from trigram_index.text.unspaced import needs
 from whoosh_trigram.parser.syntax import LEAVES, Node
 from whoosh_trigram.parser.tokens import TokenReader
 from whoosh_trigram.query.base import ArrayQuery, mapped
-from whoosh_trigram.query.conditions import condition, condition_fields, range_condition
+from whoosh_trigram.query.conditions import (
+    condition,
+    condition_fields,
+    range_condition,
+    resolved_field,
+)
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Near, Phrase
@@ -38,13 +44,16 @@ _QUESTION_MARKS = str.maketrans("՞؟፧", "???")
 class FieldNames:
     """The names that may stand before a colon, and what a parser remembers about them."""
 
-    def __init__(self, schema: fields.Schema) -> None:
+    def __init__(self, schema: fields.Schema, lenient: bool) -> None:
+        self._lenient = lenient
+        # Given a field and some words, whether the index has such a person.
+        self.is_person: Callable[[str, str], bool] | None = None
         self._schema, self._splits = schema, dict[str | None, tuple[list[str], list[str]]]()
         self.readers: dict[tuple[str, bool, bool], TokenReader] = {}
 
     @cached_property
     def conditions(self) -> dict[str, str]:
-        return condition_fields(self._schema)
+        return condition_fields(self._schema, self._lenient)
 
     @cached_property
     def language(self) -> str:
@@ -52,6 +61,15 @@ class FieldNames:
 
     def __contains__(self, name: object) -> bool:
         return name in self._schema or name in self.conditions
+
+    def meant(self, typed: str) -> str | None:
+        """The field that a name stands for. A search box's may be an alias, in any letter case."""
+        row = fields_by_name().get(typed.lower())
+        others = [typed.lower(), *([row.name] if row and row.kind == "text" else [])]
+        return next((one for one in [typed, *others * self._lenient] if one in self), None)
+
+    def holds_people(self, name: str) -> bool:
+        return resolved_field(self.conditions.get(name, ""))[1] == "person"
 
     def split(self, fieldname: str | None) -> tuple[list[str], list[str]]:
         """The tagged fields among some names, which spaces part, and the others."""
@@ -265,7 +283,9 @@ class Builder:
         if name in self._names.conditions:
             text += "*" * issubclass(termclass, query.Prefix)
             wild = issubclass(termclass, query.PatternQuery)
-            return condition(self._names.conditions[name], text, wild).with_boost(boost)
+            return condition(self._names.conditions[name], text, wild, self._lenient).with_boost(
+                boost
+            )
         if not self._schema[name].indexed:
             raise QueryError(f"the field {name!r} can't be searched")
         if name == self._names.language and termclass is query.Term:

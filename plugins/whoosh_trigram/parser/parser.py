@@ -61,7 +61,7 @@ class QueryParser(qparser.QueryParser):
         self.lenient, self.fieldboosts = lenient, dict(fieldboosts or {})
         self.cross_language = cross_language
         self.languages = None if languages is None else language_codes(languages)
-        self.field_names = FieldNames(schema)
+        self.field_names = FieldNames(schema, lenient)
         self.builder: Builder | None = None  # Only in the copy that runs Whoosh's pipeline.
         names = [fieldname] if isinstance(fieldname, str) else list(fieldname or ())
         default = " ".join(names) or None  # No name has a space.

@@ -6,9 +6,9 @@ syntax is text, and each thing that is mended gets a note.
 """
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from whoosh.qparser import RangePlugin
 
@@ -39,9 +39,10 @@ _TOKENS = {
         rf"(?<![^ (]){_OPERATOR}(?![^ )])|(?<=\))NOT(?= )|(?<![^ ()])NEAR/[^ ()]*",
         rf"(?<![^ ()])(?:{_OPERATOR}|NEAR/[^ ()]*)(?![^ ()])",
     ),
+    "pipe": (None, r'(?<=[^ |] )\|\|?(?= +[^ |])|(?<=[\w")])\|(?=[\w"(])'),
     "address": (None, r'(?:\w+://|www\.)[^ "]*[^ ")]'),
     "every": (r"\*:\*", r"(?<![^ (])\*:\*(?![^ )])"),
-    "field": (r"\w+:(?![ )]|$)", r"(?<![^ (+\-−–])\w+:(?![ :)]|$)"),
+    "field": (r"\w+:(?![ )]|$)", r"(?<![^ (+\-−–])\w+:(?![:)]|$)"),
     "phrase": ('"', '"'),
     "quoted": (r"(?<!\w)'.*?'(?![^ \])}])",) * 2,
     "range": (r"[\[{]", r"(?<![^ :(])[\[{]"),
@@ -64,6 +65,11 @@ _STRICT, _LENIENT = (
     )
     for mode in (0, 1)
 )
+_OPERATOR_LIKE = re.compile(r'[A-Za-z_]{2,}:["\w]')
+_PASTED = re.compile(r' *(?:"[^"]*"|[^"<>:()]*?) *<([^<> ]+@[^<> ]+)>')
+_NAME_WORD = re.compile(r" *(\w[\w.@'’+-]*)(?![^ )])")
+_AREA_CODE = re.compile(r"\(\d+\) ?\d")
+_HEBREW_QUOTE = re.compile(r"(?<!\w)״|״(?!\w)")  # Inside a word, it marks an acronym.
 _SLOP = re.compile(r"(?:~([1-9][0-9]{0,8})[0-9]*)?")
 _EMPTY_BRACKET = re.compile(r"\((?: *\)|[ (]*$)")
 _GROUPED_DIGITS = re.compile(r"\d\S* \S* ?\S*\d")
@@ -101,6 +107,14 @@ def without_wildcards(text: str) -> str:
     return text.translate(_NOT_WILD)
 
 
+class FieldNames(Protocol):
+    is_person: Callable[[str, str], bool] | None
+
+    def meant(self, typed: str) -> str | None: ...
+
+    def holds_people(self, name: str) -> bool: ...
+
+
 class Syntax:
     """One text's `tokens` and `tree`, with the `notes` on what was mended.
 
@@ -109,9 +123,11 @@ class Syntax:
     """
 
     def __init__(
-        self, text: str, fields: Container[str], lenient: bool, kinds: Container[str] | None = None
+        self, text: str, fields: FieldNames, lenient: bool, kinds: Container[str] | None = None
     ) -> None:
         self.text, self._fields, self._lenient = straightened(text), fields, lenient
+        if lenient and "״" in text:
+            self.text = _HEBREW_QUOTE.sub('"', self.text)
         self.tokens: list[Node] = []
         self.notes: list[str] = []
         self.operators: set[str] = set()
@@ -170,8 +186,10 @@ class Syntax:
                 return self._add("NOT", piece, start, end)
             case "every":
                 return self._add(kind, piece, start, end)
-            case "field" if piece[:-1] in self._fields and not (last and self._field()):
-                return self._add(kind, piece[:-1], start, end)
+            case "pipe":
+                return self._add("OR", piece, start, end)
+            case "field" if not (last and self._field()):
+                return self._named(piece[:-1], start, end)
             case "quoted":
                 return self._add("word", piece[1:-1], start, end)
             case "phrase":
@@ -194,6 +212,34 @@ class Syntax:
                 last.end, self._word = end, None
                 return end
         return 0
+
+    def _named(self, typed: str, start: int, end: int) -> int:
+        name, spaced = self._fields.meant(typed), self.text[end] == " "
+        if name and self._lenient and self._fields.holds_people(name):
+            if person := self._person(name, end):
+                self._add("field", name, start, end)
+                return self._add("word", *person)
+        elif not name and self._lenient and _OPERATOR_LIKE.match(self.text, start):
+            self.notes.append(f"{typed}: is not an operator, so it is read as words.")
+        return self._add("field", name, start, end) if name and not spaced else 0
+
+    def _person(self, field: str, start: int) -> tuple[str, int, int] | None:
+        """A pasted ``Name <address>``, or as many words as one indexed person has, with its
+        span."""
+        if pasted := _PASTED.match(self.text, start):
+            return pasted[1], pasted.start(1), pasted.end()
+        if not (word := _NAME_WORD.match(self.text, start)):
+            return None
+        first, end, known = word.start(1), word.end(), self._fields.is_person
+        if first > start and known and not known(field, word[1]):
+            return None  # It may be prose, as in "how to: install".
+        while known and (word := _NAME_WORD.match(self.text, end)) and word[1] not in _OPERATORS:
+            if "@" in self.text[first : word.end()] or not known(
+                field, self.text[first : word.end()]
+            ):
+                break
+            end = word.end()
+        return self.text[first:end], first, end
 
     def _add(self, kind: str, text: str, start: int, end: int, value: object = None) -> int:
         self.tokens.append(Node(kind, text, start, end, value))
@@ -232,7 +278,9 @@ class Syntax:
 
     def _opens(self, start: int, last: Node | None) -> bool:
         """Whether a bracket opens a group, unlike those of ``f(x)``, ``()`` and ``:(``."""
-        if self._lenient and _EMPTY_BRACKET.match(self.text, start):
+        if self._lenient and any(
+            one.match(self.text, start) for one in (_EMPTY_BRACKET, _AREA_CODE)
+        ):
             return False
         if not self._lenient or last is None or last is not self._word or last.text == "+":
             return True

@@ -10,6 +10,7 @@ from whoosh import query
 
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.extras import CAPS, JOINED, PIECE, SIGN, Extra, extras_in
+from trigram_index.text.writings import number_writings
 from whoosh_trigram.analysis.chain import Chain
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.patterns import Slot
@@ -132,6 +133,11 @@ class TokenReader(NamedTuple):
             if pieces := [Slot(one.folded) for one in extras if one.kind == PIECE]:
                 word = word._replace(elsewhere=Phrase(self.fields, pieces))
             return self.words(word)
+        for writing in number_writings(text) if self.lenient else ():
+            if len(writing) == 1:
+                ways.append(self.words(Word(writing[0], writing[0])))
+            elif list(writing) != list(folded):
+                ways.append(Phrase(self.fields, list(map(Slot, writing))))
         if (main := _without_clitic(text, folded)) is not None:
             ways = ways[:1] if text[:1].isupper() or main == 0 else []
             return self.words(Word(spelt[main], folded[main], boost, None, next(iter(ways), None)))

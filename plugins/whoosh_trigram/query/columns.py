@@ -11,7 +11,7 @@ from typing import Any
 from whoosh import fields
 
 from trigram_index.engine.labels import LabelColumn, LabelList
-from trigram_index.fields import fields_by_name
+from trigram_index.fields import strict_names
 from whoosh_trigram.codec.values import STORED, decoded
 from whoosh_trigram.metadata import DATE, PREFIX
 from whoosh_trigram.query.view import View
@@ -25,7 +25,7 @@ _OWN_KINDS = fields.ID, fields.KEYWORD, fields.NUMERIC  # DATETIME is a NUMERIC.
 
 def kept_columns(schema: fields.Schema) -> dict[str, str]:
     """Each kept column's field, by a name of its own that a query can hold."""
-    taken = set(fields_by_name()) if DATE in schema else set()
+    taken = strict_names() if DATE in schema else set()
     columns = {}
     for field, kind in schema.items():
         if type(kind) is fields.STORED and field != "margins":

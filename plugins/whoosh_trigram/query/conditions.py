@@ -17,11 +17,12 @@ from trigram_index.base.errors import LimitError, QueryError, TrigramError
 from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.budget import spend
 from trigram_index.engine.matches import Matches
-from trigram_index.fields import BRACKETS, Kind, date_range, fields_by_name, matches
+from trigram_index.fields import BRACKETS, Kind, date_range, fields_by_name, matches, person_words
 from trigram_index.text.words import fold, text_words
-from whoosh_trigram.metadata import FILE_NAME, PREFIX, saved_fields, seconds_of, word_pairs
+from whoosh_trigram.metadata import FILE_NAME, PREFIX, SENDER, saved_fields, seconds_of, word_pairs
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.columns import COLUMN_PREFIX, kept_columns, labels_of
+from whoosh_trigram.query.people import People
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
@@ -31,19 +32,23 @@ _NAME_BOOST = 2.0
 _REMEMBERED_CONDITIONS = 64
 
 
-def condition_fields(schema: fields.Schema) -> dict[str, str]:
+def condition_fields(schema: fields.Schema, lenient: bool = True) -> dict[str, str]:
     """The field that each name in a query stands for, where that is not an indexed field's own."""
     kept = kept_columns(schema)
     names = {COLUMN_PREFIX + name: field for name, field in kept.items()} | kept
     for field in saved_fields(schema).values():
-        names |= {name: PREFIX + name for name in (field.name, *field.aliases)}
+        if lenient:
+            names = {name: PREFIX + name for name in (field.name, *field.aliases)} | names
+        if field.strict:
+            names[field.name] = PREFIX + field.name
     for spell in str.lower, str.capitalize:  # A phone gives a query's first word a capital.
         names = {spell(name): field for name, field in names.items()} | names
     return {name: field for name, field in names.items() if not _is_indexed(schema, name)}
 
 
-def condition(field: str, text: str, pattern: bool = False) -> query.Query:
-    """The query for ``field:text``. A `pattern` has wildcards."""
+def condition(field: str, text: str, pattern: bool = False, lenient: bool = False) -> query.Query:
+    """The query for ``field:text``. A `pattern` has wildcards. A `lenient` one also finds a person
+    by words of the address."""
     field, kind, before = resolved_field(field)
     text = before + text
     if kind == "date":
@@ -55,7 +60,10 @@ def condition(field: str, text: str, pattern: bool = False) -> query.Query:
         return query.Wildcard(field, "".join(folded) + (f"/{extension[1]}" if extension else ""))
     if kind == "file name":
         return _in_file_name(text_words(text.replace("_", " ")).folded, field)
-    return Labelled(field, text, pattern)
+    whole = Labelled(field, text, pattern)
+    if lenient and kind == "person" and not pattern and not re.search(r"@|\.\w\w", text):
+        return query.DisjunctionMax([whole, Named(field, person_words(text))])
+    return whole
 
 
 def range_condition(field: str, term_range: query.TermRange) -> query.Query:
@@ -142,6 +150,20 @@ class Labelled(Condition):
         return by_code.take(labels_of(view, self.fields[0]).codes.take(documents))
 
 
+class Named(Condition):
+    """A person who has some folded words."""
+
+    def __init__(self, field: str, words: Sequence[str]) -> None:
+        self.fields, self.words = (field,), tuple(words)
+
+    def __str__(self) -> str:
+        return f"{self.fields[0].removeprefix(PREFIX)}:({' '.join(self.words)})"
+
+    def holds(self, view: View, documents: Int32s) -> Bools:
+        by_code = view.cached(People, self.fields[0]).by_code(self.words)
+        return by_code.take(view.snapshot.labels(self.fields[0]).codes.take(documents))
+
+
 class Between(Condition):
     """A range in a kept column: of numbers if its ends are numbers, and otherwise of text."""
 
@@ -188,28 +210,45 @@ class _Matcher:
         return self._column.having_any(np.array(chosen, bool))
 
 
-def with_file_names(q: query.Query, default_fields: Sequence[str]) -> query.Query:
-    """A query whose words, where it names no field, may also be in a file's name."""
+def with_names(q: query.Query, view: View, default_fields: Sequence[str]) -> query.Query:
+    """A query whose words, where it names no field, may also be in a file's or a person's name."""
+
+    def in_names(words: Sequence[str]) -> list[query.Query]:
+        # The ending of a domain is no word of a person.
+        ways = [words, *([words[:-1]] if len(words) > 2 else [])]
+        people = (
+            Named(field, way)
+            for field in (SENDER, PREFIX + "to")
+            for way in ways
+            if view.cached(People, field).having(way)
+        )
+        return [_in_file_name(words), *people]
+
     if not isinstance(q, ArrayQuery):
-        return q.apply(lambda child: with_file_names(child, default_fields))
+        return q.apply(lambda child: with_names(child, view, default_fields))
     if q.fields != tuple(default_fields):
         return q
     if isinstance(q, AllWords):
-        ways = ([word.elsewhere, _in_file_name([word.folded])] for word in q.words)
+        ways = ([word.elsewhere, *in_names([word.folded])] for word in q.words)
         either = (query.Or([way for way in pair if way is not None]) for pair in ways)
         pairs = zip(q.words, either, strict=True)
         return q.with_words([word._replace(elsewhere=way) for word, way in pairs])
     if isinstance(q, AnyOf):
         either = copy.copy(q)
-        either.ways = tuple(with_file_names(way, q.fields) for way in q.ways)
+        either.ways = tuple(with_names(way, view, q.fields) for way in q.ways)
         return either
     if isinstance(q, Unspaced):
-        return query.Or([q, _in_file_name(list(q.text))])
+        return query.Or([q, _in_file_name(list(q.text)), *in_names([q.text])[1:]])
     if isinstance(q, Phrase) and not any(slot.wild or slot.edits for slot in q.slots):
-        return query.Or([q, _in_file_name([slot.text for slot in q.slots])])
+        return query.Or([q, *in_names([slot.text for slot in q.slots])])
     if isinstance(q, Phrase) and len(q.slots) == 1 and q.slots[0].wild:
         return query.Or([q, query.Wildcard(FILE_NAME, q.slots[0].text)])
     return q
+
+
+def is_person(view: View, field: str, text: str) -> bool:
+    """Whether someone in a field of people has all of a text's words."""
+    return bool(view.cached(People, PREFIX + field).having(person_words(text)))
 
 
 def _in_file_name(words: Sequence[str], field: str = FILE_NAME) -> query.Query:

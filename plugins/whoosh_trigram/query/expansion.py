@@ -7,8 +7,10 @@ The form that was typed weighs most, then its other forms, then the same letters
 and least a part of a longer word. A document scores in proportion to the best that it has.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +28,7 @@ from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import CAPS, JOINED, PART, PIECE, SIGN
 from trigram_index.text.spellings import other_spellings, same_tones, serbian_latin
 from trigram_index.text.words import text_words
+from trigram_index.text.writings import Writing, english_spellings, same_numbers, thousands
 from whoosh_trigram.analysis.chain import SERBIAN_LATIN, Chain, Languages
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
 from whoosh_trigram.query.patterns import Slot, matching_terms
@@ -39,6 +42,13 @@ UNTYPED = "untyped"  # as a kind of word: one cut from a longer run, for its tra
 _WHOLE, _INFLECTED = (WORD, JOINED, PIECE), (WORD, JOINED, PIECE, OLD_STEM)
 _TONAL = Languages({"vi"})
 _SERBIAN = Languages({"sr", "bs", "hr"})
+_ENGLISH, _SUFFIXING = (
+    Languages({"en"}),
+    Languages({"ta", "te", "kn", "ml", "mr", "bn", "gu", "ne"}),
+)
+_INDIC_STEM = re.compile(r"(?=[\u0900-\u0d7f])(.{3,}?)\W?")  # A vowel sign is no \w.
+_LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
+_LEAST_UNFINISHED, _LEAST_PART, _LONGEST_SPLIT, _LONGEST_INITIALS = 4, 3, 24, 3
 _REMEMBERED_WORDS, _REMEMBERED_TERMS = 256, 10_000
 
 
@@ -62,6 +72,7 @@ class Word(NamedTuple):
     translatable: bool = False
     translations: tuple[Translation, ...] = ()
     idle: Languages = Languages()  # for a stop word of a translated query, the other languages
+    joined: tuple[str, ...] = ()  # It and a word beside it, written as one.
 
 
 class Expansion(NamedTuple):
@@ -69,6 +80,7 @@ class Expansion(NamedTuple):
 
     terms: TermSet
     phrases: tuple[tuple[Int64s, float], ...] = ()  # each one's occurrences, and its weight
+    apart: tuple[Writing, ...] = ()  # the words of those phrases that write it in parts
 
     @property
     def frequency(self) -> int:
@@ -109,6 +121,7 @@ class Request(NamedTuple):
     lenient: bool  # It is from a search box, and not from a program.
     loose: bool  # Documents are ranked by their share of the words, so all forms weigh alike.
     translations: tuple[Translation, ...] = ()
+    joined: tuple[str, ...] = ()
 
     @property
     def other_form(self) -> int:
@@ -178,12 +191,41 @@ def _translations(index: "Expander", word: Request) -> Iterator[Alternative]:
             yield index.syllable(spelt[0], folded[0], language, round(share * word.other_form))
 
 
+def _english(index: "Expander", word: Request) -> Iterator[Alternative]:
+    """British for American, and the other way round."""
+    if word.lenient and "en" in index.languages:
+        for other in english_spellings(word.folded):
+            yield from _forms_in(index, word._replace(spelt=other, folded=other), _ENGLISH)
+
+
+def _numbers(index: "Expander", word: Request) -> Iterator[Alternative]:
+    if word.lenient and word.folded.isascii() and word.folded.isdigit():
+        for other in same_numbers(word.folded):
+            yield Alternative(other, By.WORD, index.whole, word.other_form)
+
+
+def _joined(index: "Expander", word: Request) -> Iterator[Alternative]:
+    """``timesheet`` for both words of ``time sheet``."""
+    for other in word.joined:
+        yield from _forms_in(index, word._replace(spelt=other, folded=other), index.languages)
+
+
+def _endings(index: "Expander", word: Request) -> Iterator[Alternative]:
+    """Where cases are endings that replace a noun's last vowel, and stemmers miss many."""
+    if word.lenient and (stem := _INDIC_STEM.fullmatch(word.folded)):
+        yield Alternative(stem[1], By.PREFIX, index.mask((WORD,), _SUFFIXING), PART_OF_WORD)
+
+
 EXPANSIONS: list[Callable[["Expander", Request], Iterable[Alternative]]] = [
     _forms,
     _stop_word,
     _tones,
     _spellings,
     _translations,
+    _english,
+    _numbers,
+    _joined,
+    _endings,
 ]
 
 
@@ -222,7 +264,9 @@ class Expander:
         """A plain word, by all the `EXPANSIONS`. The arguments are those of a `Request`."""
         if word.kind == SIGN:
             return Expansion(self.written(Slot(word.folded, sign=True)))
-        request = Request(*word[:2], word.kind, needed, lenient, loose, word.translations)
+        request = Request(
+            *word[:2], word.kind, needed, lenient, loose, word.translations, word.joined
+        )
         return self._latest.get(request) or self._remember(request, self._expand(request))
 
     def translation(self, one: Translation) -> Expansion:
@@ -263,7 +307,61 @@ class Expander:
             other_accents = OTHER_ACCENTS * (self.whole - self.unspelt)
             typed = {word.folded.encode() + By.WORD: other_accents} | typed
         alternatives = (one for expand in EXPANSIONS for one in expand(self, word))
-        return Expansion(self.find(alternatives, typed), phrases)
+        terms = self.find(alternatives, typed)
+        if not word.lenient or (word.loose and word.folded.isalpha()):
+            return Expansion(terms, phrases)
+        apart = {one: at for one in self._apart(word, terms) if len(at := self._places(one))}
+        phrases += tuple((places, PART_OF_WORD / FULL) for places in apart.values())
+        if not (terms.frequency or phrases or word.translations):
+            terms = self._inside_longer(word)
+        return Expansion(terms, phrases, tuple(apart))
+
+    def _apart(self, word: Request, terms: TermSet) -> Iterator[Writing]:
+        """How it may be written in parts: ``2,750``, ``16 GB``, ``R. K.`` or ``health care``."""
+        text = word.folded
+        if not text.isalpha():
+            parts = thousands(text) if text.isdigit() else tuple(_LETTERS_OR_DIGITS.findall(text))
+            yield from [parts] * (len(parts) > 1)
+        elif word.kind == CAPS and 1 < len(text) <= _LONGEST_INITIALS:
+            yield tuple(text)
+        elif 2 * _LEAST_PART <= len(text) <= _LONGEST_SPLIT:
+            # A word that the index lacks may be a name such as "van den Berg". Any other must not
+            # be cut into stop words, or "notable" would find "not able".
+            cuts = range(_LEAST_PART, len(text) - _LEAST_PART + 1)
+            splits: list[Writing] = [(text[:cut], text[cut:]) for cut in cuts]
+            if not terms.frequency:
+                pairs = combinations(range(2, len(text) - 1), 2)
+                splits += ((text[:a], text[a:b], text[b:]) for a, b in pairs if 1 < b - a < 4)
+            pieces = {piece.encode() + By.WORD for split in splits for piece in split}
+            found = self._lexicons.find(dict.fromkeys(pieces, FULL * self._words), None)
+            known = (
+                set(split_keys(self._lexicons.keys_of(found))[1].lines()) if found.frequency else ()
+            )
+            for split in splits if len(known) > 1 else ():
+                if all(piece in known for piece in split) and not (
+                    terms.frequency and any(self.chain.stopping(p, self.languages) for p in split)
+                ):
+                    yield split
+
+    def _places(self, writing: Writing) -> Int64s:
+        places = phrase_runs(
+            [self.written(Slot(one)) for one in writing], [1] * len(writing)
+        ).firsts
+        if len(places) and writing[-1].isdigit():  # 2,750 is not the start of 2,750,000.
+            more = self.find(Alternative(f"{n:03}", By.WORD, self._words) for n in range(1000))
+            step = len(writing)
+            return np.setdiff1d(places, more.occurrences(places) - step)
+        return places
+
+    def _inside_longer(self, word: Request) -> TermSet:
+        """For what nothing has whole: an unfinished word, or the digits of such as ``RE558120``."""
+        if len(word.folded) < _LEAST_UNFINISHED:
+            return NO_TERMS
+        if not word.folded.isdigit():
+            return self.starting(word.folded)
+        ending = self.written(Slot(f"*{word.folded}", wild=True))
+        before = (one[: -len(word.folded)].rstrip("0") for one in self.spellings(ending))
+        return ending.take(np.array([one[-1:].isalpha() for one in before], bool))
 
     def written(self, slot: Slot) -> TermSet:
         """A pattern's words, or one word in any of its spellings but in no other form."""

@@ -35,13 +35,13 @@ class Phrase(ArrayQuery):
 
     def matches(self, searcher: searching.Searcher) -> Matches:
         view = view_of(searcher)
-        by_field = [self._counts(view, field) for field in self.fields]
+        by_field = [self.counts(view, field) for field in self.fields]
         if any(slot.wild or slot.edits for slot in self.slots):
             return Matches.constant(Matches.union(Matches(*one[:2]) for one in by_field).documents)
         return view.bm25(self.fields, self.weights, by_field)
 
     def scoped_terms(self, view: View, field: str) -> Iterator[Scoped]:
-        scope = self._counts(view, field).documents if len(self.slots) > 1 else None
+        scope = self.counts(view, field).documents if len(self.slots) > 1 else None
         return ((terms, scope) for terms in self.expanded(view, field))
 
     def expanded(self, view: View, field: str) -> list[TermSet]:
@@ -65,7 +65,7 @@ class Phrase(ArrayQuery):
         lasts, kept = np.unique(lasts, return_index=True)
         return Runs(firsts[kept], lasts)
 
-    def _counts(self, view: View, field: str) -> Counts:
+    def counts(self, view: View, field: str) -> Counts:
         if len(self.slots) == 1:
             return view.snapshot.counts(self.expanded(view, field)[0])
         return counted(self.runs(view, field).lasts, view.snapshot.live)

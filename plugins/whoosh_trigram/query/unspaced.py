@@ -1,8 +1,10 @@
 """Queries in scripts without spaces, where each letter is a term at its position."""
 
+import re
 from collections.abc import Iterator, Sequence
 from math import log
 
+import numpy as np
 from whoosh import searching
 
 from trigram_index.base.types import Int64s
@@ -18,6 +20,9 @@ from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import best_passages
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords
+
+_MOST_CHECKED = 200
+_THAI_MARKS = re.compile("[\u0e48-\u0e4b]\u0e4d|\u0e4d[\u0e48-\u0e4b]")
 
 
 class Unspaced(ArrayQuery):
@@ -54,6 +59,9 @@ class Unspaced(ArrayQuery):
         found = whole = self._scored(view, run)
         if len(whole.documents) > 1:
             found = whole.join(self._as_typed(view), Join.REQUIRE).above(whole)
+        if self.lenient:
+            others = [self._scored(view, one) for one in _mark_orders(run)]
+            found = found.above(Matches.union([*others, self._spaced_out(view, whole)], Join.MAX))
         if not self.lenient or (wanted := needs(self.text)) == [(run,)]:
             return found
         substrings, apart = _Substrings(view, self), None
@@ -64,6 +72,24 @@ class Unspaced(ArrayQuery):
                 break
         return found.above((apart or NOTHING).boosted(1 / len(wanted)))
 
+    def _spaced_out(self, view: View, whole: Matches) -> Matches:
+        """With spaces between its letters, as OCR leaves them.
+
+        In the index a space and a letter both take one position, so the stored text decides.
+        """
+        if len(self.text) < 2:
+            return NOTHING
+        near = self._phrase(self.text, slop=2)
+        counts = [counted(near.runs(view, one).lasts, view.snapshot.live) for one in self.fields]
+        matches = view.bm25(self.fields, self.weights, counts).join(whole, Join.NOT)
+        spaced = re.compile(r"\s*".join(map(re.escape, self.text)))
+        kept = [
+            number
+            for number in matches.best(_MOST_CHECKED)[0].tolist()
+            if any(spaced.search(str(view.stored(one, number) or "")) for one in self.fields)
+        ]
+        return matches.where(np.isin(matches.documents, kept))
+
     def partial(self, searcher: searching.Searcher) -> Matches:
         """The documents with any of the run's n-grams, scored like a sum of words' BM25 scores.
 
@@ -71,30 +97,41 @@ class Unspaced(ArrayQuery):
         """
         view = view_of(searcher)
         substrings, size = _Substrings(view, self), view.snapshot.live_count
-        parts, worths = [], {}
+        parts, worths, selecting = [], {}, []
         for piece, weight in weighted_pieces(self.text).items():
             having = substrings.scored(piece)
             if count := len(having.documents):
                 worths[piece] = weight * log(1 + (size - count + 0.5) / (count + 0.5))
                 parts.append(having.boosted(worths[piece] / idf(count, size)))
-        if not parts:
+                if len(piece) > 1 or piece == self.text:  # One letter in common is no reason.
+                    selecting.append(Matches.constant(having.documents, 0))
+        if not selecting:
             return NOTHING
         width = sentence_letters(self.text)
         passages = (
             best_passages([(substrings.starts(field, one), worths[one]) for one in worths], width)
             for field in self.fields
         )
-        return Matches.union(parts).join(Matches.union(passages, Join.MAX), Join.MAYBE).boosted(0.5)
+        scores = Matches.union([*parts, Matches.union(passages, Join.MAX)])
+        return Matches.union(selecting).join(scores, Join.MAYBE).boosted(0.5)
 
     def marked(self, view: View, field: str) -> list[ArrayQuery]:
         """What to highlight, in unified letters."""
         pieces = [self.text, without_long_vowel(self.text)]
         if self.lenient:
             pieces += [piece for need in needs(self.text) for piece in need]
-        return [*map(self._phrase, dict.fromkeys(pieces)), *filter(None, [self.translated])]
+            pieces += _mark_orders(self.text)
+        phrases = list(map(self._phrase, dict.fromkeys(pieces)))
+        if self.lenient and len(self._spaced_out(view, self._scored(view, self.text)).documents):
+            phrases.append(self._phrase(self.text, slop=2))
+        return [*phrases, *filter(None, [self.translated])]
 
-    def _phrase(self, piece: str) -> Phrase:
-        phrase = Phrase(self.fields, [Slot(letter) for letter in unified(piece)])
+    def marked_in_part(self) -> list[Phrase]:
+        """What `partial` finds documents by."""
+        return [self._phrase(one) for one in weighted_pieces(self.text) if len(one) > 1]
+
+    def _phrase(self, piece: str, slop: int = 1) -> Phrase:
+        phrase = Phrase(self.fields, [Slot(letter) for letter in unified(piece)], slop)
         phrase.weights = self.weights
         return phrase
 
@@ -112,6 +149,12 @@ class Unspaced(ArrayQuery):
             lasts = phrase_runs(slots, [1] * len(slots)).lasts
             found.append(Matches(*counted(lasts, view.snapshot.live)[:2]))
         return Matches.union(found)
+
+
+def _mark_orders(text: str) -> list[str]:
+    """Thai's sara am is also typed in two halves, around the tone mark."""
+    other = _THAI_MARKS.sub(lambda pair: pair[0][::-1], text)
+    return [other] * (other != text)
 
 
 class _Substrings:

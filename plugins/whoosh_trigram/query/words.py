@@ -105,11 +105,22 @@ class AllWords(ArrayQuery):
     def marked(self, view: View, field: str) -> Iterator[Marked]:
         expander = view.cached(Expander, field)
         needed, by_phrase = self._needs([expander])
-        for word, languages in zip(self.words, needed, strict=True):
+        for word, languages in zip(self._with_joins(expander), needed, strict=True):
             yield from marks_of(expander, field, word, languages, self.lenient)
             yield from filter(None, [word.elsewhere])
         if by_phrase:
             yield self._as_phrase()
+
+    def _with_joins(self, expander: Expander) -> Sequence[Word]:
+        """In a search box, two words side by side also match the word that they make together."""
+        words = list(self.words)
+        for n in range(len(words) - 1 if self.lenient else 0):
+            joined = words[n].folded + words[n + 1].folded
+            if not joined.isdigit() and not any(map(expander.stopping, words[n : n + 2])):
+                words[n : n + 2] = (
+                    w._replace(joined=(*w.joined, joined)) for w in words[n : n + 2]
+                )
+        return words
 
     def _as_phrase(self) -> Phrase:
         return Phrase(self.fields, [Slot(word.folded) for word in self.words])
@@ -151,7 +162,7 @@ class AllWords(ArrayQuery):
             return NOTHING
         in_order = [
             (word, [one.expand(word, languages, self.lenient) for one in by_field], languages)
-            for word, languages in zip(self.words, needed, strict=True)
+            for word, languages in zip(self._with_joins(by_field[0]), needed, strict=True)
         ]
         steps = list(in_order)
         if len(steps) > 1:
@@ -242,7 +253,9 @@ def marks_of(
     loose: bool = False,
 ) -> Iterator[Marked]:
     """What `Expander.expand` gives, with the translations apart from the word as it was typed."""
-    yield expander.expand(word._replace(translations=()), needed, lenient, loose).terms
+    own = expander.expand(word._replace(translations=()), needed, lenient, loose)
+    yield own.terms
+    yield from (Phrase([field], list(map(Slot, writing))) for writing in own.apart)
     if word.translations:
         typed = word.translations[0].typed
         yield StandIn(

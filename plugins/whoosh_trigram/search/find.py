@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,22 +14,31 @@ from trigram_index.base.types import Int32s
 from trigram_index.engine.budget import query_budget
 from trigram_index.engine.matches import Matches
 from trigram_index.rules.syntax import QUOTES
+from trigram_index.text.words import text_words
 from whoosh_trigram.metadata import FILE_NAME
 from whoosh_trigram.parser.parser import Parsed, QueryParser
-from whoosh_trigram.query.conditions import with_file_names
+from whoosh_trigram.query.conditions import is_person, with_names
 from whoosh_trigram.query.evaluator import evaluate, narrowed
 from whoosh_trigram.query.expansion import Word
+from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.translation import Refused, Translating, translated, translations_in
-from whoosh_trigram.query.view import view_of
+from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, tag_fields, tagged_fields
 from whoosh_trigram.search.facets import Filters, facet_counts, filtered
 from whoosh_trigram.search.hits import hit_of, markers_of
 from whoosh_trigram.search.orders import RELEVANCE, first_matches
-from whoosh_trigram.search.partial_matches import Relaxed, is_question, relax
-from whoosh_trigram.search.spelling import likely_spellings, respelt
+from whoosh_trigram.search.partial_matches import (
+    SOME_WORDS,
+    Relaxed,
+    is_question,
+    missing_words,
+    relax,
+)
+from whoosh_trigram.search.spelling import commoner_spellings, likely_spellings, respelt
 
+_TITLES_READ = 20
 _NO_QUOTES = str.maketrans(dict.fromkeys(QUOTES, " "))
 
 
@@ -45,6 +55,7 @@ def find(
     filters: Filters | None = None,
     cross_language: bool = True,
     without: Refused = (),
+    snippet_chars: int | None = None,
 ) -> dict[str, Any]:
     """Search every tagged field, in any of the languages and any of the categories.
 
@@ -52,12 +63,12 @@ def find(
     If something in it was mended, such as an open bracket, `notes` has a sentence for each.
     If no document has every word, `relaxed` says what was tried with success: "spelling" or "some
     words". A question of four content words or more also goes on to some words if fewer than ten
-    documents have them all; `whole` then counts those, which come first. The languages and
-    categories only narrow the hits, and never change that choice. `suggestion` may be the query
-    with its misspelt words corrected. A hit's `marks` are the matches in its snippet, and
-    `title_marks` those in its title. A query that needs more than `timelimit` seconds raises
-    `QueryError`. `sort` is "relevance", "newest", "oldest" or "unsure", which lists first those
-    whose category is least sure.
+    documents have them all; `whole` then counts those, which come first, and `missing` has the
+    words that no document has. The languages and categories only narrow the hits, and never change
+    that choice. `suggestion` may be the query with its misspelt words corrected. A hit's `marks`
+    are the matches in its snippet, and `title_marks` those in its title. A query that needs more
+    than `timelimit` seconds raises `QueryError`. `sort` is "relevance", "newest", "oldest" or
+    "unsure", which lists first those whose category is least sure.
 
     `filters` maps the names of facets to values that must all hold. Choosing a value of `facets`
     in that way gives as many hits as its count. It also takes the schema's own `ID`, `KEYWORD`,
@@ -67,9 +78,14 @@ def find(
     which the result lists by typed word and language, unless `cross_language` is false. `without`
     are pairs of a typed word and a translation to leave out. A hit's `translated` has the typed
     word that each marked translation stands for.
+
+    With `snippet_chars`, each snippet is the hit's best passage of at most that length, in whole
+    sentences if one fits.
     """
     if limit < 0 or offset < 0:
         raise TrigramError("the limit and the offset can't be negative")
+    if snippet_chars is not None and snippet_chars < 1:
+        raise TrigramError("snippet_chars must be at least 1")
     tags = tag_fields(searcher.schema).by_tag()
     chosen = {
         LANGUAGE: language_codes(languages),
@@ -96,7 +112,8 @@ def find(
         result: dict[str, Any] = {
             "total": len(matches.documents),
             "hits": [
-                hit_of(searcher, *pair, markers) for pair in zip(numbers, scores, strict=True)
+                hit_of(searcher, *pair, markers, snippet_chars)
+                for pair in zip(numbers, scores, strict=True)
             ],
             "facets": facet_counts(view, matches.documents, filters or {}),
         }
@@ -113,22 +130,31 @@ def find(
             with suppress(QueryError):  # The answer stands, even with no time left to correct it.
                 within = narrow(view.everything()).documents if terms or filters else None
                 spellings = _spellings(searcher, typed.query, within)
+        elif len(unfiltered.documents) == 1 and isinstance(q, AllWords) and not how:
+            spellings = commoner_spellings(view, q.fields, q.words)
+        if how == SOME_WORDS and (missing := missing_words(view, q)):
+            result["missing"] = missing
         if spellings and (suggestion := respelt(text, spellings)) != text:
             result["suggestion"] = suggestion
     return result
 
 
 def parsed(
-    searcher: searching.Searcher, text: str, cross_language: bool, without: Refused
+    searcher: searching.Searcher,
+    text: str,
+    cross_language: bool,
+    without: Refused,
+    exact: bool = False,
 ) -> Parsed:
     if text.strip() in ("", "*"):  # As a wildcard, a star would read every posting.
         return Parsed(query.Every(), [], set())
     view = view_of(searcher)
     translating, schema = cross_language and view.vocabulary is not None, view.schema
     parser = QueryParser(tagged_fields(schema), schema, lenient=True, cross_language=translating)
+    parser.field_names.is_person = partial(is_person, view)
     typed = parser.read(text)
     q = typed.query.child if isinstance(typed.query, Translating) else typed.query
-    if not typed.operators and (quote := _unmatched_quote(q, searcher)):
+    if not (exact or typed.operators) and (quote := _unmatched_quote(q, searcher)):
         start, end = quote
         words = text[:start] + text[start:end].translate(_NO_QUOTES) + text[end:]
         if words != text:
@@ -152,10 +178,28 @@ def _unmatched_quote(q: query.Query, searcher: searching.Searcher) -> tuple[int,
 
 
 def answer(searcher: searching.Searcher, typed: Parsed) -> Relaxed:
-    schema, q = searcher.schema, typed.query
-    asked = with_file_names(q, tagged_fields(schema)) if FILE_NAME in schema else q
-    whole = evaluate(asked, searcher)
+    q = typed.query
+    whole = _titles_first(view_of(searcher), q, exact_matches(searcher, q))
     return relax(q, typed.operators, searcher, whole) or Relaxed("", q, whole, {})
+
+
+def exact_matches(searcher: searching.Searcher, q: query.Query) -> Matches:
+    if FILE_NAME in searcher.schema:
+        q = with_names(q, view_of(searcher), tagged_fields(searcher.schema))
+    return evaluate(q, searcher)
+
+
+def _titles_first(view: View, q: query.Query, matches: Matches) -> Matches:
+    """Those whose title is the query's words, and nothing more, go above the others."""
+    if not isinstance(q, AllWords) or "title" not in q.fields or len(matches.documents) < 2:
+        return matches
+    words = [word.folded for word in q.words]
+    phrase = Phrase(["title"], list(map(Slot, words)))
+    # The shortest titles score best.
+    likely = view.bm25(["title"], None, [phrase.counts(view, "title")]).best(_TITLES_READ)[0]
+    titles = ((n, str(view.stored("title", n) or "")) for n in likely.tolist())
+    exact = [n for n, title in titles if list(text_words(title).folded) == words]
+    return matches.where(np.isin(matches.documents, exact)).above(matches) if exact else matches
 
 
 def _spellings(

@@ -14,7 +14,7 @@ from whoosh_trigram.query.columns import is_own_field, kept_columns
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CONFIDENCE, Numbers, tag_fields, tagged_fields
 from whoosh_trigram.search.highlights import Marker, Spans
-from whoosh_trigram.search.snippets import all_spans, anchor_of, first_spans, snippet_of
+from whoosh_trigram.search.snippets import all_spans, anchor_of, first_spans, passage_of, snippet_of
 
 
 def describe(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
@@ -76,7 +76,11 @@ def text_fields(schema: fields.Schema, stored: Mapping[str, Any]) -> list[str]:
 
 
 def hit_of(
-    searcher: searching.Searcher, number: int, score: float, markers: Mapping[str, Marker]
+    searcher: searching.Searcher,
+    number: int,
+    score: float,
+    markers: Mapping[str, Marker],
+    passage: int | None = None,
 ) -> dict[str, Any]:
     schema, stored = searcher.schema, searcher.stored_fields(number)
     snippet, marks, page, translated = "", Spans(), dict[str, int](), dict[str, str]()
@@ -85,7 +89,11 @@ def hit_of(
         marker = markers[field].for_document(number)
         spans = first_spans(marker, stored[field], words)
         if spans or not snippet:
-            snippet, marks = snippet_of(stored[field], spans)
+            snippet, marks = (
+                passage_of(stored[field], spans, passage)
+                if passage
+                else snippet_of(stored[field], spans)
+            )
             page = page_of(stored, stored[field], spans)
         if spans:
             translated = marker.translated(snippet, marks)

@@ -140,7 +140,9 @@ class SomeWords(ArrayQuery):
             if not word.idle:
                 yield from marks_of(expander, field, word, needed, True, loose=True)
             yield from filter(None, [word.elsewhere])
-        yield from self.others
+        for other in self.others:
+            yield other
+            yield from other.marked_in_part() if isinstance(other, Unspaced) else ()
 
     def _minor(self, expander: Expander) -> list[bool]:
         """Which words are stop words in the query's evident language, and so find nothing alone."""
@@ -214,6 +216,18 @@ def relax(
         return None
     first = Matches.constant(whole.documents, 0).join(matches, Join.MAYBE)
     return Relaxed(SOME_WORDS, some, first.above(matches), {}, count)
+
+
+def missing_words(view: View, q: query.Query) -> list[str]:
+    """The words that a query for some words had to do without."""
+    some = q.subqueries[0]
+    by_field = [view.cached(Expander, field) for field in some.fields]
+    return [
+        word.spelt
+        for word in some.words.words
+        if not (word.idle or word.kind == UNTYPED)
+        and not any(one.expand(word, one.languages, True, loose=True).frequency for one in by_field)
+    ]
 
 
 def _lucene_idf(view: View, frequency: int) -> float:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from string import ascii_lowercase
 from typing import NamedTuple
 
 import numpy as np
@@ -11,13 +12,14 @@ from trigram_index.base.types import Int32s, Int64s
 from trigram_index.engine.budget import spend
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Terms
+from trigram_index.engine.snapshot import By
 from trigram_index.engine.strings import Strings
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.words import fold, text_words
 from whoosh_trigram.analysis.variants import is_word
-from whoosh_trigram.query.expansion import Expander, Word
+from whoosh_trigram.query.expansion import Alternative, Expander, Word
 from whoosh_trigram.query.patterns import Slot, matching_lines
 from whoosh_trigram.query.view import View, view_of
 
@@ -25,6 +27,7 @@ from whoosh_trigram.query.view import View, view_of
 _LETTERS_PER_EDIT, _MOST_EDITS = 4, 2
 _MOST_CORRECTED = 8
 _MOST_COUNTED = 200
+_LONGEST_TYPO, _MANY_MORE = 25, 5
 
 
 class _Vocabulary(NamedTuple):
@@ -109,6 +112,30 @@ def likely_spellings(
         edits = min(len(word.folded) // _LETTERS_PER_EDIT, _MOST_EDITS)
         for other in Corrector(view, fields, within).suggest(word.folded, 1, edits):
             spellings[word.folded] = other
+    return spellings
+
+
+def commoner_spellings(view: View, fields: Sequence[str], words: Iterable[Word]) -> dict[str, str]:
+    """For a typo that one document shares: a word one edit away that is in many more."""
+    spellings = {}
+    for word in words:
+        text, uses = word.folded, Counter[str]()
+        if not _LETTERS_PER_EDIT < len(text) < _LONGEST_TYPO or not text.isalpha():
+            continue
+        letters = {*text, *ascii_lowercase}
+        cuts = [(text[:cut], text[cut:]) for cut in range(len(text) + 1)]
+        near = {a + new + b[gone:] for a, b in cuts for new in ("", *letters) for gone in (0, 1)}
+        near |= {a + b[1] + b[0] + b[2:] for a, b in cuts[:-2]}
+        own = 0
+        for expander in (view.cached(Expander, field) for field in fields):
+            own += expander.expand(word, expander.languages, True).frequency
+            if own > 1:
+                break
+            terms = expander.find(Alternative(one, By.WORD, expander.whole) for one in near)
+            for row, spelt in enumerate(expander.spellings(terms)):
+                uses[spelt] += len(view.snapshot.counts(terms.take(np.array([row]))).documents)
+        if own == 1 and max(uses.values(), default=0) >= _MANY_MORE:
+            spellings[text] = uses.most_common(1)[0][0]
     return spellings
 
 

@@ -21,7 +21,7 @@ from trigram_index.base.decoding import check_unpacked, decode
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import DEEPEST_FILE, File, ReadResults, extension_of, read_as
 from trigram_index.readers.formats.html import page, with_margins
-from trigram_index.readers.metadata.dates import parse_date
+from trigram_index.text.dates import parse_date
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 _SIGNS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "sym": " ", "noBreakHyphen": "-"}

@@ -9,7 +9,7 @@ from lxml import etree
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults
-from trigram_index.readers.metadata.dates import parse_date
+from trigram_index.text.dates import parse_date
 
 _UNSEEN = {"script", "style", "template", "noscript", "noframes", "iframe", "datalist", "rp", "rt"}
 _INLINE = {

@@ -24,8 +24,8 @@ from trigram_index.readers.formats.mime import (
     recode_headers,
     unflow,
 )
-from trigram_index.readers.metadata.dates import mail_date
 from trigram_index.readers.metadata.people import mailboxes
+from trigram_index.text.dates import mail_date
 
 # An `EmailMessage`. Its payload is text, bytes or a list of parts, as its headers decide.
 Part = Any
@@ -90,7 +90,13 @@ def read(file: File) -> ReadResults:
         recipients=_people(message, "to", "cc", "bcc") or (),
         message_id="".join("".join(_raw_headers(message, "message-id")[:1]).split()).strip("<>"),
     )
-    yield letter
+    ancestors = " ".join(_raw_headers(message, "references") + _raw_headers(message, "in-reply-to"))
+    metadata = {
+        "cc": _people(message, "cc"),
+        "has": ["attachment"] * bool(attachments),
+        "thread": next(iter(re.findall(r"<([^<>\s]+)>", ancestors)), letter.message_id),
+    }
+    yield letter._replace(metadata=metadata)
     uses = Counter[str]()
     for part in attachments:
         name = part.get_filename() or "attachment"

@@ -8,7 +8,7 @@ from cmarkgfm.cmark import Options
 
 from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.formats.html import page
-from trigram_index.readers.metadata.dates import parse_date
+from trigram_index.text.dates import parse_date
 
 _FRONT_MATTER = re.compile(r"(?:-{3}|\+{3}) *\n([\w-]+ ?[:=].*?\n)[-+.]{3} *(?:\n|$)", re.DOTALL)
 _TITLE = re.compile(r"""^title *[:=] *(?:[>|]-?\n +)?(["']?)(.*)\1$""", re.MULTILINE)

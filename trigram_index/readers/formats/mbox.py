@@ -6,7 +6,7 @@ from itertools import pairwise
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults, read_inside
-from trigram_index.readers.metadata.dates import mail_date
+from trigram_index.text.dates import mail_date
 
 # Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.
 _SEPARATOR = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?From [^\n]*\n(?=[!-9;-~]+:)")

@@ -8,8 +8,8 @@ from datetime import datetime
 from lxml import etree
 
 from trigram_index.base.errors import ReadError
-from trigram_index.readers.metadata.dates import parse_date
 from trigram_index.readers.zip_limits import ZIP_SIGNATURE, member_bytes, open_zip
+from trigram_index.text.dates import parse_date
 
 # Office Open XML, OpenDocument and EPUB all keep Dublin Core elements in one part.
 _PART = re.compile(r"docProps/core\.xml|meta\.xml|.*\.opf")

@@ -18,7 +18,7 @@ from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResul
 from trigram_index.readers.formats import pdf_forms
 from trigram_index.readers.formats.pdf_bidi import logical_text
 from trigram_index.readers.formats.pdf_spacing import respaced
-from trigram_index.readers.metadata.dates import packed_date
+from trigram_index.text.dates import packed_date
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -147,6 +147,7 @@ class Records:
                 if "to" in cells or "cc" in cells
                 else (),
                 self._file.path if "date" in columns else "",  # Then the file's time won't do.
+                metadata={"cc": people_in(cells["cc"])} if "cc" in cells else None,
             )
         except (TrigramError, UnicodeError) as error:
             return [ReadError(f"{self._file.name}: {location}: {error}", name)]

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import UnclearDates
-from trigram_index.readers.metadata.dates import Interpretations, interpret
+from trigram_index.text.dates import Interpretations, interpret
 
 _NO_DATE = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "unknown", "0", "0000-00-00"}
 _STATED_ORDER = re.compile(r"\b(?:(dd\W?mm)|mm\W?dd)\W?yy", re.IGNORECASE)

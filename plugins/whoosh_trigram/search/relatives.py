@@ -1,0 +1,57 @@
+"""The documents that one leads to: its message, attachments, thread, copies and neighbours."""
+
+from collections.abc import Iterable
+from itertools import islice
+from typing import Any
+
+from whoosh import query, searching
+
+from whoosh_trigram.metadata import DIGEST, PREFIX, TYPE
+from whoosh_trigram.query.view import view_of
+from whoosh_trigram.search.hits import describe, document_number, text_fields
+
+MOST_RELATIVES, _NEIGHBORS, _KEY_TERMS, _SAMPLED_CHARACTERS = 50, 5, 12, 20_000
+_THREAD = PREFIX + "thread"
+
+
+def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dict[str, Any]]]:
+    """By relation, the `id` and `title` of up to 50 each. No document is listed twice."""
+    if (number := document_number(searcher, identity)) is None:
+        return {}
+    view, stored = view_of(searcher), searcher.stored_fields(number)
+    found: dict[str, Iterable[int]] = {}
+    if DIGEST in view.schema:
+        cuts = (identity[:at] for at in range(len(identity) - 1, 0, -1) if identity[at] == "#")
+        outer = (document_number(searcher, one) for one in cuts)
+        mail = (one for one in outer if one is not None and view.stored(TYPE, one) == "eml")
+        found["message"] = islice(mail, 1)
+        if stored.get(TYPE) == "eml":
+            found["attachments"] = searcher.docs_for_query(query.Prefix("id", f"{identity}#"))
+        if thread := stored.get(_THREAD):
+            everything = view.everything().documents
+            found["thread"] = everything[view.labelled(_THREAD, [thread], everything)].tolist()
+    similar = _similar(searcher, stored)
+    texts = [(name, stored.get(name)) for name in text_fields(view.schema, stored)]
+    found["copies"] = (n for n in similar if all(view.stored(f, n) == text for f, text in texts))
+    seen, listed = {number}, {}
+    for relation, numbers in (found | {"neighbors": similar}).items():
+        most = _NEIGHBORS if relation == "neighbors" else MOST_RELATIVES
+        if new := list(islice((one for one in numbers if one not in seen), most)):
+            seen.update(new)
+            listed[relation] = [_named(searcher, one) for one in new]
+    return listed
+
+
+def _similar(searcher: searching.Searcher, stored: dict[str, Any]) -> list[int]:
+    """Those that best match a document's key terms, among which are its copies."""
+    for field in text_fields(searcher.schema, stored)[:1]:
+        text = stored[field][:_SAMPLED_CHARACTERS]
+        terms = searcher.key_terms_from_text(field, text, numterms=_KEY_TERMS)
+        q = query.Or([query.Term(field, word, weight) for word, weight in terms])
+        return [number for number, _ in searcher.search(q, limit=2 * MOST_RELATIVES).items()]
+    return []
+
+
+def _named(searcher: searching.Searcher, number: int) -> dict[str, Any]:
+    stored = searcher.stored_fields(number)
+    return describe(searcher.schema, stored, number) | {"title": str(stored.get("title") or "")}
