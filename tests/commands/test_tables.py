@@ -91,3 +91,9 @@ def test_a_workbook_gives_records_only_if_it_has_the_named_column():
     assert [one.text for one in read] == [VISA, ROWS[4][1], ""]
     for options in ti.ReadOptions(), ti.ReadOptions(text_column="other"):
         assert len(list(ti.read_documents("in.xlsx", options))) == 1
+
+
+def test_the_library_does_not_write_over_its_input(tmp_path):
+    (table := tmp_path / "a.csv").write_text("text\nHello there\n")
+    with pytest.raises(ti.TrigramError, match="that is the input"):
+        ti.tag_table(table, table)

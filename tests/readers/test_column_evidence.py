@@ -70,3 +70,10 @@ def test_a_language_column_of_something_else_gives_way_to_detection(tmp_path):
 def test_a_named_language_column_is_believed(tmp_path):
     documents, _ = read(tmp_path, SITES, language_column="language")
     assert "se" in [one.language for one in documents]
+
+
+def test_a_column_of_one_language_that_we_lack_is_believed(tmp_path):
+    documents, said = read(
+        tmp_path, "text,language\n" + "The food was great and the staff were kind,jam\n" * 4
+    )
+    assert {one.language for one in documents} == {"jam"} and not said

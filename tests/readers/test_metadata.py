@@ -202,7 +202,7 @@ def test_rules_test_fields():
         ("title:?", "rule 'r'.*no letters"),
         ("from:an*", "no star"),
         ("from:ana NEAR/2 visa", "NEAR joins"),
-        ("subject:visa", "the fields are"),
+        ("label:visa", "the fields are"),
     ],
 )
 def test_bad_field_rules(rule, cause):

@@ -1,9 +1,12 @@
 import pytest
 
+import trigram_index as ti
+import whoosh_trigram as wt
 from support import build_index
 from trigram_index.text.equivalents import equivalents, unified
 from trigram_index.text.words import fold
 from whoosh_trigram.query.unspaced import Unspaced
+from whoosh_trigram.query.view import view_of
 
 
 def ranked(folder, texts, typed, how="matches", **options):
@@ -64,8 +67,10 @@ def test_a_question_ranks_documents_that_have_some_of_it(tmp_path):
     assert ranked(tmp_path, texts, "图书馆什么时候关门", "partial") == texts[:0:-1]
 
 
-def test_each_word_is_highlighted():
+def test_each_word_is_highlighted(tmp_path):
+    wt.index_sources(tmp_path / "ix", ti.Document("a", "护照"))
+    view = view_of(wt.open_dir(tmp_path / "ix").searcher())
     shown = {
-        "".join(map(str, one.slots)) for one in Unspaced(["body"], "護照過期").marked(None, "body")
+        "".join(map(str, one.slots)) for one in Unspaced(["body"], "護照過期").marked(view, "body")
     }
     assert shown == {"护照过期", "护照", "过期"}

@@ -82,7 +82,7 @@ def search(
     """Search each document in its own language, and count the matches by each facet."""
     from trigram_app import translations  # It loads Numba, which --help must not wait for.
 
-    if query is None and sort == "relevance" and not filters:
+    if query is None and sort == "relevance" and not (filters or categories or languages):
         raise click.UsageError("Missing argument 'QUERY'.")
     chosen: dict[str, list[str]] = {}
     for name, equals, value in (one.partition("=") for one in filters):
@@ -154,6 +154,8 @@ def _notes(results: Mapping[str, options.Value]) -> Iterator[str]:
         yield f"Every word is in {whole} of these. The others have some of them."
     elif results.get("relaxed") == "some words":
         yield "No document has every word. These have some of them."
+    if missing := results.get("missing"):
+        yield f"No document has: {', '.join(missing)}"
     if "suggestion" in results:
         yield f"Did you mean: {results['suggestion']}"
     if results.get("relaxed") == "spelling":
@@ -175,14 +177,17 @@ def _row(record: Mapping[str, options.Value], left_out: Iterable[str] = ()) -> d
 @click.option(
     "--corrections", is_flag=True, help="Only the corrected documents, with their text, for train."
 )
+@click.option("--query", metavar="QUERY", help="Only the documents that match it exactly.")
 @click.option("--text", is_flag=True, help="Also give each document's text, as it was read.")
 @options.as_json
 @options.as_csv
-def export(folder: str, corrections: bool, text: bool, as_json: bool, as_csv: bool) -> None:
+def export(
+    folder: str, corrections: bool, query: str | None, text: bool, as_json: bool, as_csv: bool
+) -> None:
     """Print every document's id, tags, title, metadata and kept columns, as JSON Lines or CSV."""
     with wt.open_dir(folder, readonly=True).searcher() as searcher:
         _protect_output(folder)
-        records = wt.export(searcher, corrections, text=text)
+        records = wt.export(searcher, corrections, text=text, query=query)
         if as_json or not as_csv:
             print_json(records)
         elif corrections:

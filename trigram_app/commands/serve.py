@@ -27,7 +27,10 @@ _THREADS = 8
     "--allow-host", "names", multiple=True, metavar="NAME", help="A further name to answer to."
 )
 @click.option("--edit", is_flag=True, help="Let the page correct categories. Loopback only.")
-def serve(folder: str, host: str, port: int, names: tuple[str, ...], edit: bool) -> None:
+@click.option("--originals", is_flag=True, help="Offer documents' own files to other machines too.")
+def serve(
+    folder: str, host: str, port: int, names: tuple[str, ...], edit: bool, originals: bool
+) -> None:
     """Serve a search page, and JSON at /api/search. Whoever can reach it can read the index."""
     with missing_extra("serve"):
         import waitress
@@ -35,7 +38,8 @@ def serve(folder: str, host: str, port: int, names: tuple[str, ...], edit: bool)
         from trigram_app.web.app import LOOPBACK_NAMES, create_app
         from trigram_app.web.editing import MOST_FORM_BYTES, is_loopback
 
-    if edit and (names or not (host == "localhost" or is_loopback(host))):
+    local = not names and (host == "localhost" or is_loopback(host))
+    if edit and not local:
         raise click.UsageError(
             "--edit is for this machine only, since the page has no passwords: "
             "leave out --host and --allow-host."
@@ -46,7 +50,9 @@ def serve(folder: str, host: str, port: int, names: tuple[str, ...], edit: bool)
     listening = socket.create_server((host, port), family=family)
     shown = f"[{host}]" if ":" in host else host
     host_names = [shown, socket.gethostname()] if host in ("0.0.0.0", "::") else [shown]
-    app = create_app(folder, [*LOOPBACK_NAMES, *host_names, *names], edit=edit)
+    app = create_app(
+        folder, [*LOOPBACK_NAMES, *host_names, *names], edit=edit, originals=originals or local
+    )
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     server = waitress.create_server(
         app, sockets=[listening], threads=_THREADS, max_request_body_size=MOST_FORM_BYTES

@@ -1,10 +1,13 @@
 """The page's routes. Every state is a URL, so no script is needed. Jinja escapes what it shows."""
 
+from bisect import bisect_right
 from collections.abc import Collection
 from contextlib import suppress
+from functools import partial
+from io import BytesIO
 from typing import Any
 
-from flask import Flask, Response, abort, current_app, redirect, render_template, request
+from flask import Flask, Response, abort, current_app, redirect, render_template, request, send_file
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
 from whoosh.searching import Searcher
@@ -13,11 +16,16 @@ import whoosh_trigram as wt
 from trigram_app import translations
 from trigram_app.output import pieces, to_json
 from trigram_app.web import addresses, charts, editing, names, passages
-from trigram_index.base.errors import FormatError, TrigramError
+from trigram_index.base.errors import FormatError, LimitError, TrigramError
 from trigram_index.base.types import StrPath
+from trigram_index.engine.budget import query_budget
 from trigram_index.fields import FIELDS
+from whoosh_trigram.collection.originals import original
+from whoosh_trigram.metadata import DATE
+from whoosh_trigram.query.view import view_of
 from whoosh_trigram.reclassification.explanations import explain_move
 from whoosh_trigram.search.parts import Seek
+from whoosh_trigram.search.relatives import named, relatives
 from whoosh_trigram.settings import is_cross_language, settings_of
 
 PAGE_SIZE, MOST_HITS = 10, 1000
@@ -40,11 +48,16 @@ _HEADERS = {
 
 
 def create_app(
-    folder: StrPath, hosts: Collection[str] = LOOPBACK_NAMES, *, edit: bool = False
+    folder: StrPath,
+    hosts: Collection[str] = LOOPBACK_NAMES,
+    *,
+    edit: bool = False,
+    originals: bool = False,
 ) -> Flask:
     """A WSGI application. It answers only to `hosts`, which prevents DNS rebinding.
 
-    With `edit`, a browser on the same machine may correct categories.
+    With `edit`, a browser on the same machine may correct categories. With `originals`, a
+    document's own file can be downloaded.
     """
     app, latest = Flask(__name__), wt.LatestSearcher(folder)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
@@ -69,6 +82,7 @@ def create_app(
         pieces=pieces,
         names=names,
         table_of_fields=FIELDS,
+        originals=originals,
     )
     if edit:
         editing.add_editing(app, folder, latest)
@@ -102,12 +116,13 @@ def create_app(
         filters, filtered_out = addresses.chosen_filters(), 0
         if not results["total"] and filters:
             filtered_out = wt.find(searcher, _query(), limit=0, **_query_options())["total"]
-        if edit and request.args.get("sort") == "unsure":
+        if edit and _order(searcher) == "unsure":
             editing.add_identities(searcher, results["hits"])
         return render_template(
             "search.html",
             results=results,
             page=page,
+            sort=_order(searcher),
             pages=-(-results["total"] // PAGE_SIZE),
             filtered_out=filtered_out,
             could_find_more=not filters
@@ -120,7 +135,11 @@ def create_app(
     def document() -> str:
         searcher = latest.get()
         name, part = request.args.get("id", ""), _number("part", 1, 1, 10**8)
-        shown = wt.show(searcher, name, _query(), part=part, seek=_seek(), **_query_options())
+        view = partial(wt.show, searcher, name, _query(), **_query_options())
+        shown, at = view(part=part, seek=_seek()), _number("at", 0, 0, 10**8)
+        if shown and at and shown["parts"] > 1:  # The last part that starts before that page.
+            parts = range(2, shown["parts"] + 1)
+            shown = view(part=1 + bisect_right(parts, at, key=lambda n: _first_page(view(part=n))))
         if shown is None:
             abort(404, "the index has no such document; it may have been moved or deleted")
         if edit:
@@ -136,12 +155,45 @@ def create_app(
             "document.html",
             document=shown,
             why=why,
+            relatives=relatives(searcher, shown["id"]),
             move=move,
             passages=passages.passages(
                 texts, shown["language"], shown.get("type"), shown["first_pages"]
             ),
             matches=sum(len(marks) for _, marks in texts),
         )
+
+    @app.get("/original")
+    def download() -> Response:
+        if not originals:
+            abort(403, "this server offers no originals; start it with --originals")
+        name, data = original(folder, latest.get(), request.args.get("id", ""))
+        safe = "".join(filter(str.isprintable, name))
+        response = send_file(BytesIO(data), "application/octet-stream", True, safe)
+        response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
+        response.headers["Cache-Control"] = "no-store"
+        return response
+
+    @app.get("/export")
+    def export() -> Response:
+        with query_budget(SECONDS_PER_QUERY):
+            records = wt.export(
+                latest.get(),
+                text="text" in request.args,
+                query=_query(),
+                filters=addresses.chosen_filters(),
+            )
+        headers = {"Content-Disposition": "attachment; filename=documents.jsonl"}
+        lines = (f"{to_json(record)}\n" for record in records)
+        return Response(lines, mimetype="application/x-ndjson", headers=headers)
+
+    @app.get("/corrected")
+    def corrected() -> str:
+        if not edit:
+            abort(404, "corrections are listed only with --edit")
+        searcher = latest.get()
+        listed = [named(searcher, number) for number in view_of(searcher).corrections]
+        return render_template("corrected.html", documents=listed)
 
     @app.get("/api/search")
     def search_as_json() -> Response:
@@ -150,7 +202,7 @@ def create_app(
 
     @app.get("/api/complete")
     def complete() -> Response:
-        return _json(wt.complete(latest.get(), _query()))
+        return _json(wt.complete(latest.get(), _query(), filters=addresses.chosen_filters()))
 
     app.register_error_handler(HTTPException, _refuse)
     app.register_error_handler(OSError, _refuse)
@@ -171,6 +223,10 @@ def _query_options() -> dict[str, Any]:
     }
 
 
+def _first_page(shown: dict[str, Any] | None) -> int:
+    return int(shown["first_pages"][0] or 0) if shown else 0
+
+
 def _seek() -> Seek | None:
     """A document opens at its first match, unless the address names a part."""
     seek = request.args.get("seek", None if "part" in request.args else "next")
@@ -182,7 +238,7 @@ def _find(searcher: Searcher, limit: int, offset: int, any_category: bool) -> di
     filters = addresses.chosen_filters()
     languages = filters.pop("language", [])
     categories = filters.pop("category", []) if any_category else []
-    sort = request.args.get("sort") or "relevance"
+    sort = (request.args.get("sort") or "relevance") if any_category else _order(searcher)
     return wt.find(
         searcher,
         _query(),
@@ -194,6 +250,12 @@ def _find(searcher: Searcher, limit: int, offset: int, any_category: bool) -> di
         filters=filters,
         **_query_options(),
     )
+
+
+def _order(searcher: Searcher) -> str:
+    """With no words there is no relevance, so the newest come first."""
+    by_date = not _query().strip() and DATE in searcher.schema
+    return request.args.get("sort") or ("newest" if by_date else "relevance")
 
 
 def _sorts(searcher: Searcher, dated: bool) -> list[str]:
@@ -210,7 +272,9 @@ def _refuse(error: Exception) -> tuple[Response | str, int]:
         status, message = 503, "the index can't be read just now"
     if request.path.startswith("/api/"):
         return _json({"error": message}), status
-    return render_template("error.html", message=message, status=status), status
+    # A filter may be the cause, and a mistake in the query must not cost them.
+    keep = isinstance(error, LimitError) and bool(_query())
+    return render_template("error.html", message=message, status=status, keep=keep), status
 
 
 def _json(value: object) -> Response:

@@ -5,6 +5,7 @@ own pages hold, and is refused if the browser says that it comes from another or
 """
 
 import ipaddress
+import re
 import secrets
 import threading
 from collections.abc import Iterable
@@ -53,7 +54,10 @@ def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
             return redirect(
                 link("document", id=now, part=request.args.get("part"), corrected=now), 303
             )
-        return redirect(link(corrected=name, identity=identity), 303)
+        place = re.fullmatch(r"hit-\d+", request.args.get("back", ""))
+        return redirect(
+            link(corrected=name, identity=identity) + (f"#{place[0]}" if place else ""), 303
+        )
 
 
 def add_identities(searcher: Searcher, documents: Iterable[dict[str, Any]]) -> None:

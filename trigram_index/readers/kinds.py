@@ -43,9 +43,9 @@ _office = partial(FileKind, "office", version=3, library="firecrawl-anydoc", use
 # again the files that may reach that reader. For code outside any one reader, such as `records.py`,
 # dates or decoding, raise `SHARED_VERSION`. A new release of a library has the same effect.
 SHARED_VERSION = 2
-SHARED_LIBRARIES = "babel", "chardet", "langcodes", "lxml", "python-calamine"
+SHARED_LIBRARIES = "babel", "chardet", "langcodes", "lxml", "olefile", "pillow", "python-calamine"
 KINDS = [
-    FileKind("text", ["txt", "text", "log"], uses=ANY),  # A list's archive is a mailbox.
+    FileKind("text", ["txt", "text", "log"], uses=("mbox", "mail")),
     FileKind("markdown", ["md", "markdown"], library="cmarkgfm", uses=("html",)),
     FileKind("html", ["html", "htm", "xhtml", "shtml"], _HTML),
     FileKind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s", uses=("feed", "html")),
@@ -60,7 +60,7 @@ KINDS = [
     # It hands on the documents that are zip archives themselves, such as DOCX.
     FileKind("zip", ["zip"], rb"PK\x03\x04", uses=ANY),
     FileKind("tar", ["tar", "tgz"], uses=ANY),
-    FileKind("outlook", ["msg", "pst", "ost"], library="olefile", uses=ANY),
+    FileKind("outlook", ["msg", "pst", "ost"], uses=ANY),
     FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", uses=ANY),
     FileKind("mail", ["eml"], _MAIL, uses=ANY),
     FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
@@ -73,6 +73,8 @@ READERS = {extension: kind.module for kind in KINDS for extension in kind.extens
 _RECORDS = {"json_lines", "json_file", "table"}
 
 _BOM_OR_SPACE = rb"[\xef\xbb\xbf\xff\xfe\s]*+"
+# Mailman saves a month's mailbox as 2024-March.txt.
+_MAILMAN = re.compile(rb"From [^\n]+ \d\d:\d\d:\d\d \d{4}\r?\nFrom: ")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
@@ -96,6 +98,8 @@ def read_file(file: File, extension: str) -> ReadResults:
             return
         module = READERS.get(extension, "unknown")
         module = "text" if file.depth > file.archives and module in _RECORDS else module
+        if module == "text" and not file.options.format and _MAILMAN.match(file.data):
+            module = "mbox"
         # Imported on first use, because some readers load large libraries.
         reader = import_module(f"trigram_index.readers.formats.{module}")
         result = None

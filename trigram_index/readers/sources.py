@@ -155,7 +155,7 @@ def _contents(
 
     for on_workers, run in groupby(files, shared):
         if not on_workers:
-            yield from ((entry, _read(entry, load(entry))) for entry in run)
+            yield from ((entry, entry.documents or _read(entry, load(entry))) for entry in run)
             continue
         groups = batched(run, _work, _TASK_BYTES)
         tasks = ([(entry, load(entry)) for entry in group] for group in groups)

@@ -1,5 +1,6 @@
 """A user's own table, given back with its tags as further columns."""
 
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -41,6 +42,8 @@ def tag_table(
     tagger, options, kind = tagger or Tagger(), options or ReadOptions(), extension_of(str(output))
     if kind not in OUTPUTS or str(output).endswith(".gz"):
         raise TrigramError(f"{output}: the output must end in .csv, .tsv or .xlsx")
+    if os.path.exists(output) and os.path.exists(source) and os.path.samefile(source, output):
+        raise TrigramError(f"{output}: that is the input; name another file")
     table = Table.read(source, options)
     headers = [(one, n) for one in table.sheets if (n := one.header(options)) is not None]
     if not headers:

@@ -22,6 +22,7 @@ _ENGLISH = (
     ("^gr", "e", "a", "y$"),
     ("^progra", "mme", "m", "s?$"),
 )
+_VOWELS, _STRESSED = re.compile("[αεηιουωάέήίόύώϊϋΐΰ]+"), re.compile("[άέήίόύώΐΰ]")
 _SWAPS = [
     (re.compile(f"({before}){old}(?={after})"), rf"\g<1>{new}")
     for before, *pair, after in _ENGLISH
@@ -35,6 +36,19 @@ def english_spellings(word: str) -> set[str]:
     ({'color'}, {'centre'}, set())
     """
     return {pattern.sub(new, word) for pattern, new in _SWAPS if pattern.search(word)}
+
+
+def differs_in_stress(word: str, other: str) -> bool:
+    """Whether two Greek words of one stem and length are told apart by a stressed last syllable.
+
+    Within one word, only the genitive plural moves the stress there.
+
+    >>> differs_in_stress("πόλη", "πολύ"), differs_in_stress("μήνας", "μηνών")
+    (True, False)
+    """
+    first, second = ([bool(_STRESSED.search(v)) for v in _VOWELS.findall(w)] for w in (word, other))
+    comparable = any(first) and any(second) and len(first) == len(second)
+    return comparable and first[-1] != second[-1] and "ών" not in (word[-2:], other[-2:])
 
 
 def same_numbers(digits: str) -> Iterator[str]:

@@ -9,6 +9,8 @@ from whoosh.fields import Schema
 from trigram_index.base.errors import TrigramError
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import tag_fields, tagged_fields
+from whoosh_trigram.search.facets import Filters, filtered
+from whoosh_trigram.search.find import exact_matches, parsed
 from whoosh_trigram.search.hits import (
     describe,
     shown_values,
@@ -17,19 +19,35 @@ from whoosh_trigram.search.hits import (
 
 
 def export(
-    searcher: searching.Searcher, corrections: bool = False, *, text: bool = False
+    searcher: searching.Searcher,
+    corrections: bool = False,
+    *,
+    text: bool = False,
+    query: str | None = None,
+    filters: Filters | None = None,
 ) -> Iterator[dict[str, Any]]:
     """Every document's id, tags, title, metadata and other stored `fields`, and if asked its
     `text`.
+
+    A `query` and `filters` select as in `find`, but nothing in the query gives way.
 
     With `corrections`, it gives the corrected ones as training records instead. Those have `id`,
     `title`, `text`, `language` and the `categories` that the user gave. One that was corrected to
     no category is left out, since training has no use for it.
     """
+    view, chosen = view_of(searcher), None
+    if query is not None or filters:
+        q = parsed(searcher, query or "", True, (), exact=True).query
+        chosen = filtered(exact_matches(searcher, q), filters or {}, searcher).documents.tolist()
     if corrections:
-        corrected = view_of(searcher).corrections.items()
+        wanted = set(view.corrections if chosen is None else chosen)
+        corrected = (pair for pair in view.corrections.items() if pair[0] in wanted)
         return (_training_record(searcher, number, names) for number, names in corrected if names)
-    return (_record(view_of(searcher), *pair, text) for pair in searcher.reader().iter_docs())
+    if chosen is None:
+        return (
+            _record(view, number, stored, text) for number, stored in searcher.reader().iter_docs()
+        )
+    return (_record(view, number, searcher.stored_fields(number), text) for number in chosen)
 
 
 def _record(view: View, number: int, stored: Mapping[str, Any], text: bool) -> dict[str, Any]:

@@ -41,17 +41,17 @@ def original(folder: StrPath, searcher: searching.Searcher, identity: str) -> Or
                 data = opened.read()
     if data is None or content_digest(data) != record.content:
         raise TrigramError("its file has changed or gone since it was indexed")
-    options, own = replace(ledger.selection.options_for(path), ocr=False), list[File]()
+    options, own = ledger.selection.options_for(path), list[File]()
 
     def watch(file: File) -> None:
         if file.name == identity:
             own.append(file)
 
-    outer = File(printable_path(path), data, options, watch=watch)
+    outer = File(printable_path(path), data, replace(options, ocr=False), watch=watch)
     read = read_file(outer, options.format or extension_of(path))
-    inner = [
-        one.id for one in read if isinstance(one, Document) and one.id.startswith(f"{identity}#")
-    ]
+    # What OCR made documents of is not read again, so it comes as messages.
+    ids = (one.id or "" for one in read if isinstance(one, Document) or options.ocr)
+    inner = {one for one in ids if one.startswith(f"{identity}#")}
     if not own or (inner and searcher.stored_fields(number).get(TYPE) != "eml"):
         raise TrigramError("this document is one record of a larger file, and has none of its own")
     if any(document_number(searcher, one) is None for one in inner):

@@ -1,10 +1,11 @@
 """Bringing an index up to date with files and folders, in one commit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
+from trigram_index.base.document import Document
 from trigram_index.base.errors import (
     TrigramError,
 )
@@ -20,7 +21,7 @@ from trigram_index.readers.sources import (
     text_bytes,
 )
 from trigram_index.readers.walk.folders import check_exists
-from trigram_index.readers.walk.paths import resolved
+from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
 from whoosh_trigram.arguments import TagOptions
 from whoosh_trigram.collection import documents
 from whoosh_trigram.collection.changes import Changes, Summary
@@ -61,7 +62,7 @@ class IndexOptions(TagOptions, total=False):
 
 def index_sources(
     folder: StrPath,
-    sources: Sources = (),
+    sources: Sources | Iterable[Document] = (),
     *,
     prune: bool = False,
     refresh: bool = False,
@@ -75,6 +76,7 @@ def index_sources(
 ) -> Summary:
     """Add the sources' new files to the index in a folder, replace changed ones, drop deleted ones.
 
+    A source may also be a `Document`, which replaces one that was given before with its id.
     `refresh` adds every source that the index has; what `remove` took out stays out.
     With `prune`, all else that the index has from these sources goes, for good. A bad file or
     record raises `ReadError` and changes nothing, unless it goes to `on_error`. `jobs=None` uses
@@ -89,7 +91,13 @@ def index_sources(
         {name: given[name] for name in names if name in given}
         for names in (_STOP_LISTS, OPTIONS, vars(ReadOptions()))
     )
-    paths = as_sources(sources)
+    mixed: list[Any] = (
+        [sources] if isinstance(sources, Document) else as_sources(cast(Sources, sources))
+    )
+    handed = tuple(one for one in mixed if isinstance(one, Document))
+    paths = [one for one in mixed if not isinstance(one, Document)] + [STANDARD_INPUT] * bool(
+        handed
+    )
     check_format(ReadOptions(**reading))
     with ExitStack() as stack:
         try:
@@ -122,6 +130,12 @@ def index_sources(
         if changes.gains_fields:  # Each file is read again, by the next run that covers it.
             ledger.files |= {path: one._replace(reading="") for path, one in ledger.files.items()}
         plan = Planner(ledger, catalogue, paths, resolved(folder), prune, refresh).plan(reading)
+        if handed:  # They are taken as piped records are.
+            plan.read[:] = (
+                one._replace(documents=handed) if one.path == STANDARD_INPUT else one
+                for one in plan.read
+            )
+            changes.add_fields({name: None for one in handed for name in one.fields or ()})
         workers = stack.enter_context(executor_for(jobs, executor, text_bytes(plan.read)))
         writer.use_executor(workers, jobs, progress)
         changed = apply_plan(plan, ledger, changes, on_error or raise_error, workers, progress)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
+from unicodedata import normalize
 
 from whoosh import query
 
@@ -105,6 +106,8 @@ class TokenReader(NamedTuple):
         spans, start = self.chain.locate(text, "query").spans.tolist(), 0
         for (first, end), (following, _) in pairwise(spans):
             gap, before, after = text[end:following], text[first], text[following]
+            if self.lenient:  # Thai's sara am is two letters in one character.
+                before, after = (normalize("NFKC", one)[0] for one in (before, after))
             if is_unspaced(before) or is_unspaced(after):
                 apart = bool(gap) or is_unspaced(before) != is_unspaced(after)
             else:

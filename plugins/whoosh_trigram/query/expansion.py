@@ -28,7 +28,13 @@ from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import CAPS, JOINED, PART, PIECE, SIGN
 from trigram_index.text.spellings import other_spellings, same_tones, serbian_latin
 from trigram_index.text.words import text_words
-from trigram_index.text.writings import Writing, english_spellings, same_numbers, thousands
+from trigram_index.text.writings import (
+    Writing,
+    differs_in_stress,
+    english_spellings,
+    same_numbers,
+    thousands,
+)
 from whoosh_trigram.analysis.chain import SERBIAN_LATIN, Chain, Languages
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
 from whoosh_trigram.query.patterns import Slot, matching_terms
@@ -310,6 +316,9 @@ class Expander:
         terms = self.find(alternatives, typed)
         if not word.lenient or (word.loose and word.folded.isalpha()):
             return Expansion(terms, phrases)
+        if "α" <= word.folded[0] <= "ω" and terms.frequency:
+            same = [not differs_in_stress(word.spelt, one) for one in self.spellings(terms)]
+            terms = terms.take(np.array(same, bool))
         apart = {one: at for one in self._apart(word, terms) if len(at := self._places(one))}
         phrases += tuple((places, PART_OF_WORD / FULL) for places in apart.values())
         if not (terms.frequency or phrases or word.translations):

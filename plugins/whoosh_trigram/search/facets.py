@@ -56,7 +56,7 @@ def filtered(matches: Matches, filters: Filters, searcher: searching.Searcher) -
                 matches = narrowed(matches, own_condition(view.schema, name, value), searcher)
             elif (chosen := _having_key(view, field, value, matches.documents)) is not None:
                 matches = matches.where(chosen)
-            elif isinstance(q := condition(field, value), Condition):
+            elif isinstance(q := condition(field, value, lenient=True), Condition):
                 matches = matches.where(q.holds(view, matches.documents))
             else:
                 matches = narrowed(matches, q, searcher)

@@ -196,7 +196,7 @@ def _titles_first(view: View, q: query.Query, matches: Matches) -> Matches:
     words = [word.folded for word in q.words]
     phrase = Phrase(["title"], list(map(Slot, words)))
     # The shortest titles score best.
-    likely = view.bm25(["title"], None, [phrase.counts(view, "title")]).best(_TITLES_READ)[0]
+    likely = view.bm25(["title"], (), [phrase.counts(view, "title")]).best(_TITLES_READ)[0]
     titles = ((n, str(view.stored("title", n) or "")) for n in likely.tolist())
     exact = [n for n, title in titles if list(text_words(title).folded) == words]
     return matches.where(np.isin(matches.documents, exact)).above(matches) if exact else matches

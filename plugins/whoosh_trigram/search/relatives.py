@@ -38,7 +38,7 @@ def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dic
         most = _NEIGHBORS if relation == "neighbors" else MOST_RELATIVES
         if new := list(islice((one for one in numbers if one not in seen), most)):
             seen.update(new)
-            listed[relation] = [_named(searcher, one) for one in new]
+            listed[relation] = [named(searcher, one) for one in new]
     return listed
 
 
@@ -52,6 +52,6 @@ def _similar(searcher: searching.Searcher, stored: dict[str, Any]) -> list[int]:
     return []
 
 
-def _named(searcher: searching.Searcher, number: int) -> dict[str, Any]:
+def named(searcher: searching.Searcher, number: int) -> dict[str, Any]:
     stored = searcher.stored_fields(number)
     return describe(searcher.schema, stored, number) | {"title": str(stored.get("title") or "")}

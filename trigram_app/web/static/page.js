@@ -7,7 +7,7 @@ function offerCompletions(box) {
   let timer;
   async function ask() {
     const typed = box.value;
-    const response = await fetch(`${box.dataset.complete}?${new URLSearchParams({ q: typed })}`);
+    const response = await fetch(`${box.dataset.complete}?${new URLSearchParams(new FormData(box.form))}`);
     const queries = response.ok ? await response.json() : [];
     if (box.value === typed) box.list.replaceChildren(...queries.map((query) => option(query, typed)));
   }

@@ -1,10 +1,12 @@
 """A file's column of languages, which is believed unless its texts plainly say otherwise."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import PartlyRead, ReadError, TrigramError
 from trigram_index.base.language_codes import supplied_language
+from trigram_index.text.stop_words import stop_word_languages
 
 _SAMPLE = 200  # The first records decide.
 _LEAST_TEXTS = 3
@@ -59,14 +61,20 @@ def _disagreement(documents: Iterable[Document]) -> str:
     stated = [one for one in documents if str(one.language or "").strip()]
     if len(stated) < _LEAST_TEXTS:
         return ""
-    found = default_identifier().detect_many(one.text[:_SAMPLED_CHARACTERS] for one in stated)
+    identifier, cells = default_identifier(), {str(one.language) for one in stated}
+    with suppress(TrigramError):  # We can't judge texts that are all in a language we don't know.
+        if len(cells) == 1 and supplied_language(min(cells)) not in identifier.languages:
+            return ""
+    found = identifier.detect_many(one.text[:_SAMPLED_CHARACTERS] for one in stated)
+    # Text in no real language, such as codes, tends to be given to a rare one.
+    common = stop_word_languages()
     sure = [
         (one.language, detection.language)
         for one, detection in zip(stated, found, strict=True)
-        if detection.confidence >= _SURE and detection.language != "und"
+        if detection.confidence >= _SURE and detection.language in common
     ]
     wrong = [(cell, language) for cell, language in sure if not _may_be(cell, language)]
-    if len(sure) < _LEAST_TEXTS or 2 * len(wrong) <= len(sure):
+    if len(sure) < max(_LEAST_TEXTS, len(stated) / 4) or 2 * len(wrong) <= len(sure):
         return ""
     return f"{str(wrong[0][0])[:40]!r} for a text in {wrong[0][1]}"
 

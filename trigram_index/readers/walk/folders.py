@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from trigram_index.base.document import Document
 from trigram_index.base.errors import LeftOut, ReadError
 from trigram_index.base.types import StrPath
 from trigram_index.readers.options import ReadOptions
@@ -37,6 +38,7 @@ class Entry(NamedTuple):
     inode: str = ""  # with its device
     modified: datetime | None = None
     scans: tuple[tuple[str, str], ...] = ()  # as in `File`
+    documents: tuple[Document, ...] = ()  # A program gave these, and there are no bytes to read.
 
     @property
     def name(self) -> str:

@@ -1,0 +1,145 @@
+"""Relatives, originals, exports and completion, on a small archive of mail."""
+
+import json
+import shutil
+import threading
+import zipfile
+from email.message import EmailMessage
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from werkzeug.serving import make_server
+
+import trigram_index as ti
+import whoosh_trigram as wt
+from trigram_app.web.app import create_app
+
+OFFER = b"<html><script>alert(1)</script><p>Twelve oak chairs are on offer."
+
+
+def message(number, text, attachment=None):
+    mail = EmailMessage()
+    mail["From"] = f"Sender Number{number} <s{number}@example.org>"
+    mail["Subject"], mail["Message-ID"] = f"Letter {number}", f"<{number}@example.org>"
+    mail["Date"] = f"5 Mar {1970 + number} 10:00:00 +0000"
+    if number == 2:
+        mail["References"] = "<1@example.org>"
+    mail.set_content(text)
+    if attachment:
+        mail.add_attachment(attachment, "text", "html", filename="offer.html")
+    return b"From x Tue Mar  5 14:30:00 2024\n" + mail.as_bytes()
+
+
+@pytest.fixture
+def root(tmp_path):
+    (files := tmp_path / "files").mkdir()
+    others = (message(n, "The rent is due about now.") for n in range(2, 52))
+    (files / "box.mbox").write_bytes(b"".join([message(1, "See the quote.", OFFER), *others]))
+    with zipfile.ZipFile(files / "all.zip", "w") as archive:
+        archive.writestr("copy.html", OFFER)
+        archive.writestr("secret.txt", "Hidden words.")
+    (files / "rows.csv").write_text("text\nΟ δρόμος είναι μακρύς και δύσκολος.\n图书馆下个月开放\n")
+    wt.index_sources(tmp_path / "ix", files)
+    return tmp_path
+
+
+def test_only_a_documents_own_unchanged_bytes_are_served(root):
+    client, files = create_app(root / "ix", originals=True).test_client(), root / "files"
+
+    def get(name, client=client):
+        return client.get("/original", query_string={"id": f"{files}/{name}"})
+
+    for name in "box.mbox#1#offer.html", "all.zip#copy.html":
+        assert get(name).data == OFFER
+    assert get(name).headers["Content-Disposition"].startswith("attachment")
+    assert get(name).mimetype == "application/octet-stream"
+    assert b"See the quote" in get("box.mbox#1").data and b"rent" not in get("box.mbox#1").data
+    assert get(name, create_app(root / "ix").test_client()).status_code == 403
+    wt.remove(root / "ix", [f"{files}/box.mbox#1#offer.html"])
+    with open(files / "all.zip", "ab") as changed:
+        changed.write(b"more")
+    for refused in "box.mbox", "rows.csv#1", "box.mbox#1#offer.html", "box.mbox#1", name:
+        assert get(refused).status_code == 400, refused
+
+
+def test_completions_have_hits_under_the_filters(root):
+    with wt.open_dir(root / "ix").searcher() as searcher:
+        assert wt.complete(searcher, "δρό") == ["δρόμος"]
+        assert wt.complete(searcher, "图书") == ["图书馆"]
+        assert wt.complete(searcher, "from:s51") == ["from:s51@example.org"]
+        assert wt.complete(searcher, "abo") == wt.complete(searcher, "oak-re") == []
+        assert wt.complete(searcher, "cha") == ["chairs"]
+        assert wt.complete(searcher, "cha", filters={"type": ["eml"]}) == []
+
+
+@pytest.mark.parametrize("width", [360, 1280])
+def test_in_a_browser(root, width):
+    if not (path := shutil.which("chromium")):
+        pytest.skip("chromium is not on the PATH")
+    server = make_server("127.0.0.1", 0, create_app(root / "ix", originals=True), threaded=True)
+    threading.Thread(target=server.serve_forever, daemon=True).start()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        page = browser.new_page(viewport={"width": width, "height": 800})
+        page.set_default_timeout(10_000)
+        page.goto(f"http://127.0.0.1:{server.port}/?type=eml")
+        expect(page.locator("article h2").first).to_have_text("Letter 51")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        assert page.locator(".chart li").last.bounding_box()["x"] < width
+        if width < 600:
+            page.get_by_text("Filters", exact=True).click()
+        page.get_by_label("Find another").fill("number1")
+        with page.expect_navigation():
+            page.keyboard.press("Enter")
+        page.locator(".facts a").click()
+        with page.expect_download() as exported:
+            page.get_by_text("Export with text").click()
+        assert json.loads(exported.value.path().read_text())["text"].strip() == "See the quote."
+        page.get_by_text("Letter 1").click()
+        expect(page.locator("#thread a")).to_have_text("Letter 2")
+        page.locator("#attachments a").click()
+        expect(page.locator("#message a")).to_have_text("Letter 1")
+        expect(page.locator("#copies a")).to_contain_text("copy.html")
+        with page.expect_download() as downloaded:
+            page.get_by_text("Download the original").click()
+        assert downloaded.value.path().read_bytes() == OFFER
+    server.shutdown()
+
+
+def test_a_mistyped_date_keeps_the_filters_and_the_order(root):
+    answer = create_app(root / "ix").test_client().get("/?q=date:2024-13&type=eml&sort=oldest")
+    assert b'name="type" value="eml"' in answer.data and b'value="oldest"' in answer.data
+
+
+def test_a_search_box_and_a_program_read_the_same_text_differently(root):
+    ix = wt.open_dir(root / "ix")
+    with ix.searcher() as searcher:
+        for text, total in [
+            ("rent BEFORE:1975", 3),
+            ("from: Sender Number2 rent", 1),
+            ("from:Sender Number2 <s2@example.org>", 1),
+            ('date:"March 1972"', 1),
+            ("type:eml newer_than:7d", 0),
+            ("filename:copy", 1),
+        ]:
+            assert wt.find(searcher, text)["total"] == total, text
+        assert not searcher.search(wt.QueryParser("body", ix).parse("rent before:1975"))
+        assert "label: is not an operator" in wt.find(searcher, "rent label:work")["notes"][0]
+        assert wt.find(searcher, "rent zzyzx")["missing"] == ["zzyzx"]
+        assert not list(wt.export(searcher, query="rent zzyzx"))
+
+
+def test_documents_as_sources_and_passages(tmp_path):
+    texts = [
+        "It rained all day. The canoe is in the shed. We left at noon, and came back late.",
+        "Η πόλη είναι μεγάλη και όμορφη.",
+        "Το φαγητό ήταν πολύ καλό και ζεστό.",
+        "They raised 2,750,000 in all, and were not able to spend it.",
+        "A notable sum of $2,750.00 was paid.",
+    ]
+    wt.index_sources(tmp_path / "ix", (ti.Document(str(n), one) for n, one in enumerate(texts)))
+    with wt.open_dir(tmp_path / "ix").searcher() as searcher:
+        [hit] = wt.find(searcher, "canoe", snippet_chars=50)["hits"]
+        assert hit["snippet"] == "It rained all day. The canoe is in the shed."
+        for text, found in ("πόλη", "1"), ("2750", "4"), ("notable", "4"):
+            assert [hit["id"] for hit in wt.find(searcher, text)["hits"]] == [found]
