@@ -14,7 +14,7 @@ The file (see `archive`) names the encoder and its revision, and does not hold i
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -28,7 +28,6 @@ from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.classifier import OWN_LANGUAGE, Examples, WordClassifier
 from trigram_index.classifiers.predictions import Predictions, softmax
 from trigram_index.classifiers.vector_model import VectorModel
-from trigram_index.embeddings.encoder import Encoder
 from trigram_index.embeddings.pretrained import DEFAULT_MODEL
 from trigram_index.embeddings.word_vectors import WordVectors, unit
 from trigram_index.text.scan import as_texts, scan
@@ -43,7 +42,10 @@ _LABELS_IN_A_DESCRIPTION = 10  # It weighs as much as this many labelled texts.
 _FEWEST_TO_CALIBRATE = 20
 _USUAL_FACTOR = 7.0  # of scores, before the softmax
 
-EncoderSource = Encoder | Callable[[], Encoder]
+if TYPE_CHECKING:  # Those who use no encoder don't wait for its modules.
+    from trigram_index.embeddings.encoder import Encoder
+
+EncoderSource: TypeAlias = "Encoder | Callable[[], Encoder]"
 
 
 class _Pretrained(NamedTuple):
@@ -84,7 +86,7 @@ class EncoderModel(WordClassifier):
         *,
         descriptions: Mapping[str, str] | None = None,
         vectors: StrPath | WordVectors = DEFAULT_MODEL,
-        encoder: StrPath | Encoder = DEFAULT_MODEL,
+        encoder: "StrPath | Encoder" = DEFAULT_MODEL,
         languages: str | Sequence[str | None] | None = None,
         translators: Sequence[Translator] = (),
     ) -> Self:
@@ -99,6 +101,8 @@ class EncoderModel(WordClassifier):
             translators=translators,
         )
         examples = Examples.of(strings, labels, languages, base.categories)
+        from trigram_index.embeddings.encoder import Encoder
+
         if isinstance(encoder, Encoder):
             loaded, source = encoder, encoder.name
         else:
@@ -134,11 +138,13 @@ class EncoderModel(WordClassifier):
         vars(self).pop("_encoder", None)
 
     @property
-    def encoder(self) -> Encoder:
+    def encoder(self) -> "Encoder":
         return self._encoder
 
     @cached_property
-    def _encoder(self) -> Encoder:
+    def _encoder(self) -> "Encoder":
+        from trigram_index.embeddings.encoder import Encoder
+
         source, revision, _ = self._pretrained
         given = self._given or Encoder.pretrained(source, revision)
         encoder = given if isinstance(given, Encoder) else given()
@@ -210,6 +216,8 @@ class EncoderModel(WordClassifier):
             pretrained = _Pretrained(**header["encoder"])
             model = cls(base, pretrained, directions, centre, float(header["factor"]))
         if encoder is not None:
+            from trigram_index.embeddings.encoder import Encoder
+
             model.use_encoder(Encoder(encoder))
         return model
 

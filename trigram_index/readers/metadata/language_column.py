@@ -66,12 +66,14 @@ def _disagreement(documents: Iterable[Document]) -> str:
         if len(cells) == 1 and supplied_language(min(cells)) not in identifier.languages:
             return ""
     found = identifier.detect_many(one.text[:_SAMPLED_CHARACTERS] for one in stated)
-    # Text in no real language, such as codes, tends to be given to a rare one.
+    # Plain ASCII in no real language, such as codes, tends to be given to a rare one.
     common = stop_word_languages()
     sure = [
         (one.language, detection.language)
         for one, detection in zip(stated, found, strict=True)
-        if detection.confidence >= _SURE and detection.language in common
+        if detection.confidence >= _SURE
+        and detection.language != "und"
+        and (detection.language in common or not one.text.isascii())
     ]
     wrong = [(cell, language) for cell, language in sure if not _may_be(cell, language)]
     if len(sure) < max(_LEAST_TEXTS, len(stated) / 4) or 2 * len(wrong) <= len(sure):
