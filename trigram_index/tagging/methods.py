@@ -116,7 +116,7 @@ def train_table(
 
 
 def model_from_bytes(
-    data: bytes, name: StrPath = "category model", encoder: EncoderSource | None = None
+    data: bytes, name: StrPath = "category model", encoder: "EncoderSource | None" = None
 ) -> Classifier:
     """A model that needs an encoder takes `encoder`, if it is given, and fetches none."""
     model = Classifier.unpacked(data, name, CategoryModel)
