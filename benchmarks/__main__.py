@@ -18,6 +18,7 @@ NAMES = [
     "escobar",
     "neighbors",
     "engine",
+    "calls",
     "lemmas",
     "scale",
     "page",
