@@ -33,8 +33,8 @@ class Field(NamedTuple):
     strict: bool = True  # whether the strict parser knows its name; it knows no alias
 
     def values(self, document: Document) -> list[Any]:
-        given = document.metadata or {}
-        value: Any = given[self.name] if self.name in given else self.getter(document)
+        given = document.metadata
+        value: Any = given[self.name] if given and self.name in given else self.getter(document)
         if not value:
             return []
         return list(value) if self.several and not isinstance(value, str) else [value]

@@ -54,17 +54,22 @@ def seconds_of(date: datetime) -> int:
 def metadata_values(document: Document) -> dict[str, object]:
     """The values of `metadata_fields`, as the index gives them back. None stands for no value."""
     saved: dict[str, object] = {}
-    for name, field in saved_fields().items():
-        values = field.values(document)
-        if field.kind == "date":
+    for field in FIELDS:
+        if (kind := field.kind) == "text":
+            continue
+        name, values = PREFIX + field.name, field.values(document)
+        if kind == "date":
             offset = values[0].utcoffset() if values else None
             saved[name] = seconds_of(values[0]) if values else None
             saved[_offset_field(name)] = None if offset is None else offset // _SECOND
-        elif field.kind == "file name":
-            saved[name] = " ".join(_name_terms(values[0])) if values else None
+        elif not values:
+            saved[name] = None
+        elif kind == "file name":
+            saved[name] = " ".join(_name_terms(values[0]))
+        elif field.several:
+            saved[name] = list(dict.fromkeys(filter(None, map(_label, values)))) or None
         else:
-            labels = list(dict.fromkeys(filter(None, map(_label, values))))
-            saved[name] = (labels if field.several else labels[0]) if labels else None
+            saved[name] = _label(values[0])
     return saved
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from numbers import Integral
+from types import NoneType
 from typing import NamedTuple
 
 from trigram_index.base.errors import TrigramError
@@ -76,10 +77,12 @@ class Tags(NamedTuple):
 
 def category_names(given: object) -> list[str]:
     """A name, a number, several of them or none, as a list of distinct names."""
-    several = given if isinstance(given, list | tuple | set | frozenset) else [given]
+    if type(given) is str:
+        return [given.strip()] if given.strip() else []
+    several = given if isinstance(given, (list, tuple, set, frozenset)) else [given]
     names = []
-    for name in sorted(several, key=str) if isinstance(several, set | frozenset) else several:
-        if not isinstance(name, str | Integral | None):
+    for name in sorted(several, key=str) if isinstance(several, (set, frozenset)) else several:
+        if not isinstance(name, (str, NoneType, Integral)):
             raise TrigramError(f"a category must be a name, not {name!r}")
         if name is not None and str(name).strip():
             names.append(str(name).strip())

@@ -158,14 +158,35 @@ class Lexicon:
     def read(self, first: int = 0, stop: int | None = None) -> tuple[Terms, Int64s]:
         """A range of terms, and their table."""
         stop = self.size if stop is None else min(stop, self.size)
-        start = first - first % _BLOCK if first < stop else stop
-        table, bounds = np.empty((stop - start, COLUMNS), np.int64), np.zeros(stop - start + 1, int)
-        _read_range(self.addresses, start, table, bounds, np.empty(0, np.uint8))
+        return self.read_numbers(np.arange(first, stop))
+
+    def read_numbers(self, numbers: Int64s) -> tuple[Terms, Int64s]:
+        """Some terms, in any order. A block is read from its start, once for each run in it."""
+        steps = _steps_to(numbers, np.empty(0, np.int64), rows := np.empty(len(numbers), np.int64))
+        _steps_to(numbers, walk := np.empty(steps, np.int64), rows)
+        table, bounds = np.empty((steps, COLUMNS), np.int64), np.zeros(steps + 1, np.int64)
+        _read_walk(self.addresses, walk, table, bounds, np.empty(0, np.uint8))
         data = np.empty(bounds[-1] + 1, np.uint8)
-        _read_range(self.addresses, start, table, bounds, data)
-        table, bounds = table[first - start :], bounds[first - start :]
-        keys = Strings(data, bounds[:-1], bounds[1:])
+        _read_walk(self.addresses, walk, table, bounds, data)
+        table = table if steps == len(numbers) else table[rows]
+        keys = Strings(data, bounds[rows], bounds[1:][rows])
         return Terms(keys, table[:, VARIANT].astype(np.int32), self.variant_names), table
+
+
+@fixed_kernel
+def _steps_to(numbers: Int64s, walk: Int64s, rows: Int64s) -> int:
+    """How many terms must be read to reach some. Given room, it lists them in `walk`."""
+    steps, last = 0, -1
+    for index in range(len(numbers)):
+        start = numbers[index] - numbers[index] % _BLOCK
+        for number in range(
+            last + 1 if start <= last < numbers[index] else start, numbers[index] + 1
+        ):
+            if len(walk):
+                walk[steps] = number
+            steps += 1
+        rows[index], last = steps - 1, numbers[index]
+    return steps
 
 
 @fixed_kernel
@@ -305,12 +326,12 @@ def read_term(
 
 
 @fixed_kernel
-def _read_range(
-    lexicon: LexiconAddresses, first: int, table: Int64s, bounds: Int64s, keys: UInt8s
+def _read_walk(
+    lexicon: LexiconAddresses, walk: Int64s, table: Int64s, bounds: Int64s, keys: UInt8s
 ) -> None:
-    """From the start of a block. With no room for `keys`, it only finds their bounds."""
+    """Each run begins a block. With no room for `keys`, it only finds their bounds."""
     for row in range(len(table)):
-        shared, size, suffix = read_term(lexicon, first + row, table, row)
+        shared, size, suffix = read_term(lexicon, walk[row], table, row)
         bounds[row + 1] = bounds[row] + shared + size
         if len(keys):
             key = start_of(keys) + bounds[row]

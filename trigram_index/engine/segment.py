@@ -5,6 +5,7 @@ So new categories, or a new map of forms, are one small file. A part's name is i
 
     terms       a lexicon with its postings; maybe a float32 weight and a payload for each posting
     forms       a word field's map from forms to words
+    trigrams    its words by their trigrams, if they are many
     values      a byte string for each document
     labels      a list of names for each document
     numbers     a number for each document, in the narrowest type that holds them all
@@ -23,6 +24,7 @@ from trigram_index.engine.forms import Analysis, write_forms
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.lexicon import Lexicon, Terms, write_lexicon
 from trigram_index.engine.postings import Inverted
+from trigram_index.engine.word_trigrams import LEAST_WORDS, write_trigrams
 
 Part = TypeVar("Part")
 
@@ -56,6 +58,9 @@ class Segment:
 
     def forms(self, field: str) -> Lexicon | None:
         return self._open("forms", field, Lexicon)
+
+    def trigrams(self, field: str) -> Lexicon | None:
+        return self._open("trigrams", field, Lexicon)
 
     def own_forms(self, field: str) -> UInt8s | None:
         """A bit for each word that is a form of itself."""
@@ -139,6 +144,8 @@ class SegmentBuilder:
 
     def add_forms(self, field: str, words: Terms, analysis: Analysis) -> None:
         self._parts[f"forms:{field}"] = write_forms(self._out, words, analysis)
+        if words.keys.size >= LEAST_WORDS:
+            self._parts[f"trigrams:{field}"] = write_trigrams(self._out, words)
 
     @contextmanager
     def values(self, field: str) -> Iterator[BlobWriter]:

@@ -2,7 +2,9 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import accumulate
+from functools import partial
+from itertools import accumulate, groupby
+from operator import itemgetter
 
 import numpy as np
 
@@ -31,6 +33,7 @@ from trigram_index.engine.postings import block_count, open_block, step_of
 from trigram_index.engine.segment import Segment
 from trigram_index.engine.strings import Strings
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
+from trigram_index.engine.word_trigrams import LEAST_WORDS, Wanted, candidates
 from trigram_index.jit.kernels import fixed_kernel, step
 
 # The columns of a field's table of segments. Each lexicon is followed by the address of the map
@@ -105,12 +108,14 @@ class FieldTerms:
     def __init__(self, field: str, segments: Sequence[Segment], bases: Sequence[int]) -> None:
         self.variants: dict[str, int] = {}
         self._lexicons: list[tuple[Lexicon, Integers, int]] = []
+        self._trigrams: dict[int, Callable[[], Lexicon | None]] = {}  # by base
         self._kept_alive: list[object] = [segments]
         rows = []
         for segment, base in zip(segments, bases, strict=False):
             if (words := segment.terms(field)) is not None and words.size:
                 forms, own = segment.forms(field), segment.own_forms(field)
                 self._lexicons.append((words, self._variant_map(words), base))
+                self._trigrams[base] = partial(segment.trigrams, field)
                 row = *words.addresses, address_of(self._lexicons[-1][1])
                 linked = _NO_LEXICON
                 if forms is not None:
@@ -164,29 +169,43 @@ class FieldTerms:
 
     def keys_of(self, terms: TermSet) -> Strings:
         by_base = {base: lexicon for lexicon, _, base in self._lexicons}
-        rows = terms.table[:, [BASE, NUMBER]].tolist()
-        return Strings.joined([by_base[base].read(n, n + 1)[0].keys for base, n in rows])
+        runs = groupby(terms.table[:, [BASE, NUMBER]].tolist(), itemgetter(0))
+        parts = [
+            by_base[base].read_numbers(np.array([n for _, n in run]))[0].keys for base, run in runs
+        ]
+        return parts[0] if len(parts) == 1 else Strings.joined(parts)
 
     def select(
         self,
         start: bytes,
         stop: bytes | None,
         choose: Callable[[Terms], Integers | list[int]] | None = None,
+        wanted: Wanted | None = None,
     ) -> TermSet:
-        """The terms in a range of keys, or those of them that a function chooses."""
+        """The terms in a range of keys, or those of them that a function chooses.
+
+        It need not be shown those that lack the `wanted` trigrams.
+        """
         parts = []
-        for terms, found in self.ranges(start, stop):
+        for terms, found in self.ranges(start, stop, wanted):
             parts.append(found if choose is None else found.take(np.asarray(choose(terms), int)))
         return TermSet.joined(parts)
 
-    def ranges(self, start: bytes, stop: bytes | None) -> list[tuple[Terms, TermSet]]:
+    def ranges(
+        self, start: bytes, stop: bytes | None, wanted: Wanted | None = None
+    ) -> list[tuple[Terms, TermSet]]:
         """Each segment's terms from one key up to another, with the field's variant numbers."""
         ranges = []
         for lexicon, variant_map, base in self._lexicons:
             spend()
-            terms, table = lexicon.read(
-                lexicon.seek(start), None if stop is None else lexicon.seek(stop)
-            )
+            first, end = lexicon.seek(start), lexicon.size if stop is None else lexicon.seek(stop)
+            telling = wanted and len(wanted.trigrams) > wanted.spared and end - first >= LEAST_WORDS
+            if wanted and telling and (trigrams := self._trigrams[base]()):
+                numbers = candidates(trigrams, wanted)
+                numbers = numbers[(first <= numbers) & (numbers < end)]
+            else:
+                numbers = np.arange(first, end)
+            terms, table = lexicon.read_numbers(numbers)
             table[:, BASE], table[:, VARIANT] = base, variant_map[terms.variants]
             variants = table[:, VARIANT].astype(np.int32)
             ranges.append((Terms(terms.keys, variants, list(self.variants)), TermSet.of(table)))

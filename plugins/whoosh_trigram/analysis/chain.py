@@ -62,6 +62,7 @@ class Chain(analysis.Analyzer):
         self._word_parts, self._later_parts = list(parts[:split]), list(parts[split:])
         self._form_parts = [part for part in parts[split:] if role_of(part) is not Role.TAG]
         self._folded: dict[str, frozenset[str]] = {}
+        self._stopping_languages: dict[str, set[str]] = {}  # by word, among those pooled
         self._pooled_stop_words = _NO_LANGUAGES, frozenset[str]()
         self.reads_scan = Role.OTHER not in map(role_of, self._word_parts)
         self.may_change_tags = any(
@@ -153,7 +154,7 @@ class Chain(analysis.Analyzer):
         if self._has_own_forms:
             if spelt not in self._any_stop_word(languages):
                 return _NO_LANGUAGES
-            return frozenset(code for code in languages if spelt in self.stop_words(code))
+            return languages.intersection(self._stopping_languages.get(spelt, ()))
         folded = _folded([spelt])
         return frozenset(
             code for code in languages if not self.forms(code, [spelt], folded, "query")[0]
@@ -171,6 +172,9 @@ class Chain(analysis.Analyzer):
         known, words = self._pooled_stop_words
         if not languages <= known:
             new = frozenset().union(*map(self.stop_words, languages - known))
+            for code in languages - known:
+                for word in self.stop_words(code):
+                    self._stopping_languages.setdefault(word, set()).add(code)
             self._pooled_stop_words = known | languages, (words := words.union(new, fold(new)))
         return words
 

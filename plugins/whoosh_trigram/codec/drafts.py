@@ -76,7 +76,7 @@ class Draft(NamedTuple):
 
 _new_draft = tuple.__new__  # It takes a third as long as the class's own.
 # The ways that a value takes into a draft.
-_TEXT, _ID, _OTHER = range(3)
+_TEXT, _ID, _LABELS, _NUMBER, _OTHER = range(5)
 
 
 class Drafter:
@@ -94,10 +94,15 @@ class Drafter:
         texts, extras, size = [""] * len(self.tagged), NO_EXTRAS, _DOCUMENT_SIZE
         for name, route, column, part in layout:
             value = given[name]
-            if route == _OTHER or type(value) is not str or len(value) >= MOST_CHARACTERS:
+            if route >= _LABELS or type(value) is not str or len(value) >= MOST_CHARACTERS:
                 if value is not None:
                     extras = Extras() if extras is NO_EXTRAS else extras
-                    size += self._add(name, given, texts, values, extras)
+                    if route == _LABELS:
+                        extras.labels[name] = _labels(value)
+                    elif route == _NUMBER:
+                        extras.numbers[name] = _number(name, value)
+                    else:
+                        size += self._add(name, given, texts, values, extras)
                 continue
             if route == _TEXT:
                 texts[column] = value
@@ -130,6 +135,15 @@ class Drafter:
             changed = {"_boost", f"_{name}_boost", f"_stored_{name}"}.intersection(names)
             if not (changed or kind.column_type or kind.vector):
                 route = _TEXT if name in self.tagged else _ID if _is_id(kind) else route
+            # The writer fills the origins and the confidences itself.
+            if name not in (*self.tag_fields, ORIGIN, *CONFIDENCES):
+                route = (
+                    _LABELS
+                    if isinstance(kind, Labels)
+                    else _NUMBER
+                    if isinstance(kind, Numbers)
+                    else route
+                )
             column = self.tagged.index(name) if name in self.tagged else 0
             layout.append((name, route, column, name + STORED if kind.stored else ""))
         if len(self._layouts) > _REMEMBERED_LAYOUTS:
@@ -161,12 +175,7 @@ class Drafter:
         if name.startswith("_") or name in self.tag_fields or name == ORIGIN:
             return 0
         kind, shown = self.schema[name], given.get(f"_stored_{name}", value)
-        if isinstance(kind, Labels):
-            extras.labels[name] = _labels(value)
-            return 0
         if isinstance(kind, Numbers):
-            if name not in CONFIDENCES:  # The writer fills those, as it does the origins.
-                extras.numbers[name] = _number(name, value)
             return 0
         boost, size = _boost(given, name), 0
         if name in self.tagged:
@@ -193,7 +202,7 @@ def _labels(value: object) -> LabelList:
 
 
 def _number(name: str, value: object) -> float:
-    if not isinstance(value, Real) or abs(float(value)) > _GREATEST_NUMBER:
+    if not isinstance(value, (int, Real)) or abs(float(value)) > _GREATEST_NUMBER:
         raise TrigramError(f"the field {name!r} takes a number within ±2**53, not {value!r}")
     return float(value)
 

@@ -24,7 +24,7 @@ def metadata_of(document: Document, path: str) -> dict[str, object]:
         for column, value in (document.fields or {}).items()
         if isinstance(value, str) and value.strip()
     }
-    for field in (field for field in FIELDS if field.facet and field.name in kept):
+    for field in (field for field in FIELDS if field.facet and field.name in kept) if kept else ():
         value, own = kept[field.name], field.values(document)
         if field.kind == "folder":
             parts = filter(None, [folder_of(path), value.strip("/"), "-"])
@@ -36,7 +36,8 @@ def metadata_of(document: Document, path: str) -> dict[str, object]:
                 fed[field.name] = date
         elif not own:
             fed[field.name] = _BETWEEN_VALUES.split(value) if field.several else value
-    return metadata_values(document._replace(path=path, metadata=fed))
+    changed = fed or document.path != path
+    return metadata_values(document._replace(path=path, metadata=fed) if changed else document)
 
 
 def inferred_metadata(schema: fields.Schema, stored: Mapping[str, Any]) -> dict[str, object]:

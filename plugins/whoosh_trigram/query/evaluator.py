@@ -149,11 +149,23 @@ def _any_term(q: query.MultiTerm, view: View) -> Matches:
     return Matches.constant(Matches.union(runs).documents)
 
 
+def _is_label(q: query.Term, searcher: searching.Searcher) -> bool:
+    view = view_of(searcher)
+    return (
+        view.scores_bm25
+        and q.fieldname in view.schema
+        and isinstance(view.schema[q.fieldname], Labels)
+    )
+
+
 def _all_of(queries: list[query.Query], searcher: searching.Searcher) -> Matches:
     wanted = [q for q in queries if type(q) is not query.Not] or queries[:1]
     matches = evaluate(wanted[0], searcher)
     for q in wanted[1:]:
-        if len(matches.documents):
+        if type(q) is query.Term and _is_label(q, searcher):  # Each scores 1.
+            documents, scores = narrowed(matches, q, searcher)
+            matches = Matches(documents, scores + q.boost)
+        elif len(matches.documents):
             matches = matches.join(evaluate(q, searcher), Join.AND)
     for q in queries:
         if type(q) is query.Not and q is not wanted[0] and len(matches.documents):

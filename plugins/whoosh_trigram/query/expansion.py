@@ -10,6 +10,7 @@ and least a part of a longer word. A document scores in proportion to the best t
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ from trigram_index.engine.lexicon import VARIANT
 from trigram_index.engine.phrases import counted, phrase_runs
 from trigram_index.engine.snapshot import FULL, By, Snapshot
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
+from trigram_index.engine.word_trigrams import Wanted
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import CAPS, JOINED, PART, PIECE, SIGN
@@ -394,8 +396,9 @@ class Expander:
 
     def _select(self, slot: Slot) -> Expansion:
         slot = replace(slot, text=unified(slot.text))
+        wanted = Wanted.near(slot.text, slot.edits) if slot.edits else Wanted.by_pattern(slot.text)
         return Expansion(
-            self._lexicons.select(*slot.key_range, lambda terms: matching_terms(terms, slot))
+            self._lexicons.select(*slot.key_range, partial(matching_terms, slot=slot), wanted)
         )
 
     def typed(self, spelt: str, folded: str) -> TermSet:

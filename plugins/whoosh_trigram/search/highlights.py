@@ -43,18 +43,31 @@ class Marker:
             else (typed, [target], None)
             for typed, target in _targets(q, view, field)
         ]
+        self._targets = [one for one in self._targets if all(terms.frequency for terms in one[1])]
+        self._known: dict[tuple[int, int], Spelling] = {}  # by a target's set, and a row in it
+
+    def _spellings(self, terms: TermSet, rows: list[int]) -> set[Spelling]:
+        """Hits share most of their terms, so each is read once."""
+        if new := [row for row in rows if (id(terms), row) not in self._known]:
+            used, names = (
+                terms.take(np.array(new)),
+                list(self._view.snapshot.terms(self._field).variants),
+            )
+            spellings = self._view.cached(Expander, self._field).spellings(used)
+            for row, variant, spelt in zip(
+                new, used.table[:, VARIANT].tolist(), spellings, strict=True
+            ):
+                self._known[id(terms), row] = names[variant], spelt
+        return {self._known[id(terms), row] for row in rows}
 
     def for_document(self, number: int) -> "DocumentMarker":
-        lexicons, near = self._view.snapshot.terms(self._field), np.array([number << POSITION_BITS])
-        names, targets, first = list(lexicons.variants), [], POSITION_MASK
+        near, targets, first = np.array([number << POSITION_BITS]), [], POSITION_MASK
         for typed, slots, phrase in self._targets:
             by_slot, occurrences = [], []
             for terms in slots:
                 inverted = terms.inverted(near)
-                used = terms.take(np.diff(inverted.starts) > 0)
-                variants = (names[variant] for variant in used.table[:, VARIANT].tolist())
-                spellings = self._view.cached(Expander, self._field).spellings(used)
-                by_slot.append(set(zip(variants, spellings, strict=True)))
+                used = np.flatnonzero(inverted.starts[1:] > inverted.starts[:-1]).tolist()
+                by_slot.append(self._spellings(terms, used))
                 occurrences.append(np.sort(inverted.occurrences))
             if all(by_slot):
                 targets.append((typed, by_slot, phrase))

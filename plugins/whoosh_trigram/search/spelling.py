@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -14,13 +15,14 @@ from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.snapshot import By
 from trigram_index.engine.strings import Strings
+from trigram_index.engine.word_trigrams import Wanted
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.words import fold, text_words
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.query.expansion import Alternative, Expander, Word
-from whoosh_trigram.query.patterns import Slot, matching_lines
+from whoosh_trigram.query.patterns import Slot, matching_lines, matching_terms
 from whoosh_trigram.query.view import View, view_of
 
 # A word is changed without asking only if it has this many letters for each edit.
@@ -48,6 +50,24 @@ def _vocabulary(view: View, field: str) -> _Vocabulary:
     return _Vocabulary(spelt.take(order), folded.take(order), letters[order])
 
 
+def _one_edit_away(view: View, field: str, slot: Slot) -> tuple[Strings, Strings]:
+    lexicons, wanted = view.snapshot.terms(field), Wanted.near(slot.text, 1)
+    return split_keys(
+        lexicons.keys_of(
+            lexicons.select(*slot.key_range, partial(matching_terms, slot=slot), wanted)
+        )
+    )
+
+
+def _of_like_length(view: View, field: str, slot: Slot) -> tuple[Strings, Strings]:
+    """Two edits can take all of a word's trigrams, so its length chooses the words to compare."""
+    spelt, folded, letters = view.cached(_vocabulary, field)
+    size = len(slot.text)
+    rows = np.arange(*letters.searchsorted([size - slot.edits, size + slot.edits + 1]))
+    rows = rows[matching_lines(folded.take(rows).text(), slot)]
+    return spelt.take(rows), folded.take(rows)
+
+
 class Corrector(spelling.Corrector):
     """Given some documents, it suggests only words that are `within` them."""
 
@@ -56,18 +76,25 @@ class Corrector(spelling.Corrector):
 
     def suggest(self, text: str, limit: int = 5, maxdist: int = 2, prefix: int = 0) -> list[str]:
         """The nearest words first and, of those, the commonest."""
+        word = fold([text])[0]
+        for edits in sorted({min(maxdist, 1), maxdist}):  # Nearer words are far quicker to find.
+            if len(found := self._within_edits(word, limit, edits, prefix)) >= limit:
+                break
+        return found
+
+    def _within_edits(self, word: str, limit: int, edits: int, prefix: int) -> list[str]:
         from rapidfuzz.distance import OSA
 
-        view, word, uses = self._view, fold([text])[0], Counter[tuple[int, str]]()
-        slot = Slot(word, edits=maxdist if word else 0, fixed=prefix)
+        view, uses = self._view, Counter[tuple[int, str]]()
+        slot = Slot(word, edits=edits if word else 0, fixed=prefix)
         for field in self._fields if slot.edits > 0 else ():
             spend()
-            spelt, folded, letters = view.cached(_vocabulary, field)
-            rows = np.arange(
-                *letters.searchsorted([len(word) - slot.edits, len(word) + slot.edits + 1])
+            spelt, folded = (
+                _of_like_length(view, field, slot)
+                if edits > 1
+                else _one_edit_away(view, field, slot)
             )
-            rows = rows[matching_lines(folded.take(rows).text(), slot)]
-            pairs = zip(spelt.take(rows).lines(), folded.take(rows).lines(), strict=True)
+            pairs = set(zip(spelt.lines(), folded.lines(), strict=True))
             near = sorted((OSA.distance(word, pair[1]), *pair) for pair in pairs if pair[1] != word)
             for distance, *spellings in near[: max(limit, _MOST_COUNTED)]:
                 terms = view.cached(Expander, field).typed(*spellings)
