@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import statistics
 import tempfile
 import time
@@ -15,7 +16,7 @@ from benchmarks import engines
 from benchmarks.common import command, mixed_records, records, table, write_records
 from trigram_index.text.stop_words import stop_words
 
-DOCUMENTS, QUERIES = 200_000, 60
+DOCUMENTS, WORDS, QUERIES = 200_000, 600_000, 60
 
 
 def milliseconds(search: Callable[[str], object], queries: Sequence[str]) -> list[float]:
@@ -85,6 +86,49 @@ def searches(folder: Path, peer: tantivy.Index, texts: Sequence[str], only: str)
     return rows
 
 
+def patterns(data: Path) -> None:
+    """The news' own words, and so many joined halves of them that there are 600,000."""
+    texts = (one["text"].lower() for one in records(data, "masakhanews/en"))
+    real, draw = (
+        sorted({word for text in texts for word in re.findall("[a-z]+", text)}),
+        random.Random(1),
+    )
+    words = dict.fromkeys(real)
+    while len(words) < WORDS:
+        left, right = draw.choices(real, k=2)
+        words[left[: len(left) // 2 + 1] + right[len(right) // 2 :]] = None
+    listed, rows = draw.sample(list(words), WORDS), []
+    found = [{"id": str(n), "text": " ".join(listed[n : n + 20])} for n in range(0, WORDS, 20)]
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        wt.index_sources(root / "ix", write_records(root / "all.jsonl", found), languages=["en"])
+        engines.with_tantivy(root / "peer", found)
+        kinds = {
+            "`*minist*`": lambda searcher, word: wt.find(searcher, f"*{word[2:8]}*", limit=0),
+            "`presidnet~`": lambda searcher, word: wt.find(searcher, f"{typo(word)}~", limit=0),
+            "A suggestion": lambda searcher, word: searcher.suggest("body", typo(word), 1),
+        }
+        for kind, ask in kinds.items():
+            times = []
+            for word in draw.sample([one for one in real if len(one) > 7], 31):
+                with wt.open_dir(root / "ix").searcher() as searcher:
+                    start = time.perf_counter()
+                    ask(searcher, word)
+                    times.append(1000 * (time.perf_counter() - start))
+            rows.append([kind, statistics.median(times[1:]), max(times[1:])])
+        ours, theirs = (
+            sum(one.stat().st_size for one in (root / n).iterdir()) for n in ("ix", "peer")
+        )
+    title = (
+        f"On {WORDS:,} words, freshly opened. The index is {ours / theirs:.2f} of tantivy's size"
+    )
+    table(title, ["", "Median, ms", "Worst"], rows)
+
+
+def typo(word: str) -> str:
+    return word[:-3] + word[-2] + word[-3] + word[-1]
+
+
 def run(data: Path) -> None:
     found = list(mixed_records(records(data, "masakhanews/en"), DOCUMENTS, 3))
     found = [{"id": one["id"], "text": one["text"], "category": one["answer"]} for one in found]
@@ -112,3 +156,4 @@ def run(data: Path) -> None:
             rows += searches(root / "ix", peer, [one["text"] for one in found[:count][:5000]], only)
     header = ["", "Median, ms", "Worst", "tantivy", "Worst", "Speed, as a multiple"]
     table("Whole calls", header, rows)
+    patterns(data)

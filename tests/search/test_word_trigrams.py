@@ -44,4 +44,4 @@ def test_patterns_and_typos_find_what_a_scan_finds(tmp_path, monkeypatch):
             Lexicon, "read_numbers", lambda self, some: sizes.append(len(some)) or read(self, some)
         )
         found("*rstab*")
-        assert max(sizes) < 50
+        assert max(sizes) < 1500

@@ -62,6 +62,14 @@ class Matches(NamedTuple):
         size = _join(*self, *other, int(how), documents, scores)
         return Matches(documents[:size], scores[:size])
 
+    def plus(self, parts: "Iterable[Matches]", size: int) -> "Matches":
+        """With many parts' scores added, in an index of some size. They add no documents."""
+        totals = np.zeros(size)
+        for part in parts:
+            spend(len(part.documents))
+            np.add.at(totals, part.documents, part.scores)
+        return Matches(self.documents, self.scores + totals.take(self.documents))
+
     def above(self, others: "Matches") -> "Matches":
         """Both, with these scores raised just enough to put them all first."""
         rest = others.join(self, Join.NOT)

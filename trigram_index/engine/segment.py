@@ -38,12 +38,14 @@ class Segment:
             for container in containers
             for name, entry in container.directory["parts"].items()
         }
+        self._names: dict[str, list[str]] = {}
+        for kind, _, field in (name.partition(":") for name in self._entries):
+            self._names.setdefault(kind, []).append(field)
         self._opened: dict[tuple[str, str, object], object] = {}
 
     def names(self, kind: str) -> list[str]:
         """The fields that have a part of some kind."""
-        split = (name.partition(":") for name in self._entries)
-        return [field for its_kind, _, field in split if its_kind == kind]
+        return self._names.get(kind, [])
 
     def terms(self, field: str) -> Lexicon | None:
         return self._open("terms", field, Lexicon)

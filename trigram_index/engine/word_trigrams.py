@@ -1,8 +1,8 @@
 """Which of a lexicon's words have each of Wright's 40-symbol trigrams, the same that rules use.
 
 The table is itself a lexicon. Its keys are trigrams, as two bytes, and its postings are the numbers
-of words. A word has a blank at each end. Several letters share a symbol, so the table may offer
-words that don't fit a pattern, but it never misses one that does.
+of groups of words. A word has a blank at each end. Several letters share a symbol, so the table may
+offer words that don't fit a pattern, but it never misses one that does.
 """
 
 import re
@@ -21,6 +21,7 @@ from trigram_index.text.alphabet import CHARACTERS, SYMBOL_MASK, SYMBOL_SHIFT, S
 
 # A smaller lexicon, or range of one, is read sooner than it is looked up.
 LEAST_WORDS = 2048
+_GROUP = 64  # Neighbours share many trigrams, so listing groups makes the table far smaller.
 _LOST_BY_AN_EDIT = 4  # trigrams, when two letters change places
 _WILDCARD = re.compile(r"[*?]|\[.*\]?")
 
@@ -46,7 +47,7 @@ class Wanted(NamedTuple):
 def write_trigrams(out: ContainerWriter, words: Terms) -> dict[str, object]:
     points = _points("\n" + split_keys(words.keys)[1].text())
     between = points[1:-1] == NEWLINE
-    pairs = (_trigrams(points) << POSITION_BITS | between.cumsum())[~between]
+    pairs = (_trigrams(points) << POSITION_BITS | between.cumsum() // _GROUP)[~between]
     pairs.sort()
     pairs = pairs[np.diff(pairs, prepend=-1) != 0]
     starts = np.flatnonzero(np.diff(pairs >> POSITION_BITS, prepend=-1))
@@ -58,7 +59,7 @@ def write_trigrams(out: ContainerWriter, words: Terms) -> dict[str, object]:
 
 
 def candidates(table: Lexicon, wanted: Wanted) -> Int64s:
-    """The ascending numbers of the words that have enough of the trigrams.
+    """The ascending numbers of the words whose groups have enough of the trigrams.
 
     The least frequent are read first. A word must have one of those, so the others are read only
     where these lie.
@@ -74,7 +75,7 @@ def candidates(table: Lexicon, wanted: Wanted) -> Int64s:
         if len(words):
             lacking += ~np.isin(words, one.occurrences(words), assume_unique=True)
             words, lacking = words[lacking <= wanted.spared], lacking[lacking <= wanted.spared]
-    numbers: Int64s = words >> POSITION_BITS
+    numbers: Int64s = ((words >> POSITION_BITS)[:, None] * _GROUP + np.arange(_GROUP)).ravel()
     return numbers
 
 

@@ -37,12 +37,14 @@ class Marker:
 
     def __init__(self, view: View, q: query.Query, field: str) -> None:
         self._view, self._field = view, field
-        self._targets = [
-            (typed, target.expanded(view, field), target)
-            if isinstance(target, Phrase)
-            else (typed, [target], None)
-            for typed, target in _targets(q, view, field)
-        ]
+        self._targets: list[tuple[str, list[TermSet], Phrase | None]] = []
+        plain: dict[str, list[TermSet]] = {}  # Those for one typed word are marked alike.
+        for typed, target in _targets(q, view, field):
+            if isinstance(target, Phrase):
+                self._targets.append((typed, target.expanded(view, field), target))
+            else:
+                plain.setdefault(typed, []).append(target)
+        self._targets += ((typed, [TermSet.joined(sets)], None) for typed, sets in plain.items())
         self._targets = [one for one in self._targets if all(terms.frequency for terms in one[1])]
         self._known: dict[tuple[int, int], Spelling] = {}  # by a target's set, and a row in it
 

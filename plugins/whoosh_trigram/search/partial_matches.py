@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from math import log
 from typing import NamedTuple
 
+import numpy as np
 from whoosh import query, searching
 
 from trigram_index.base.types import Int32s
@@ -68,7 +69,10 @@ class SomeWords(ArrayQuery):
     def matches(self, searcher: searching.Searcher) -> Matches:
         view, words = view_of(searcher), self.words.words
         by_field = [view.cached(Expander, field) for field in self.fields]
-        selecting = [_partial(other, searcher) for other in self.others]
+        others, selected = (
+            [_partial(other, searcher) for other in self.others],
+            np.zeros(view.size, bool),
+        )
         adding, located = list[Matches](), list[list[tuple[int, Expansion, float]]]()
         for position, (word, minor) in enumerate(zip(words, self._minor(by_field[0]), strict=True)):
             if word.idle:  # It would be rare, and so weighty, in the other languages.
@@ -81,10 +85,11 @@ class SomeWords(ArrayQuery):
             adding.append(matches.boosted(word.boost))
             if minor:
                 continue
-            selecting.append(Matches.constant(self._selected(searcher, word, matches), 0))
-            adding.append(self._bonus(view, by_field, word, terms).boosted(word.boost))
+            selected[self._selected(searcher, word, matches)] = True
+            adding += (one.boosted(word.boost) for one in self._bonus(view, by_field, word, terms))
         adding += self._related(view, by_field)
-        matches = Matches.union(selecting).join(Matches.union(adding), Join.MAYBE)
+        found = Matches.constant(np.flatnonzero(selected), 0)
+        matches = Matches.union([found, *others]).plus(adding, view.size)
         for column, field in enumerate(self.fields):
             matches = with_proximity(
                 view, matches, field, [one[column] for one in located], _PASSAGE_SHARE
@@ -93,7 +98,7 @@ class SomeWords(ArrayQuery):
 
     def _bonus(
         self, view: View, by_field: Sequence[Expander], word: Word, terms: Sequence[Expansion]
-    ) -> Matches:
+    ) -> list[Matches]:
         """For the word as it was typed and for words that begin alike, or else for a
         translation."""
         parts = []
@@ -105,10 +110,10 @@ class SomeWords(ArrayQuery):
                 terms = [Expansion(one.starting(word.folded[:_PREFIX_LETTERS])) for one in by_field]
             parts.append(self._scored(view, terms)[0].boosted(_PREFIX_SHARE))
         if not word.translations:
-            return Matches.union(parts)
+            return parts
         whole = [one.expand(word, one.languages, True, loose=True) for one in by_field]
         instead = self._scored(view, whole)[0].boosted(_TRANSLATED_SHARE)
-        return Matches.union(parts).join(instead, Join.MAX)
+        return [Matches.union(parts).join(instead, Join.MAX)]
 
     def _related(self, view: View, by_field: Sequence[Expander]) -> Iterator[Matches]:
         """In a translated question, words that are near all of it add to a score, but find
