@@ -51,6 +51,7 @@ _WEIGHT_STEPS = 255
 _PROBED_RANKS, _LEAST_COVERAGE = slice(100, 1100), 0.45
 _LEAST_UNSPACED_PIECES = 500
 _SHARED_DIRECTIONS = 2
+_LEAST_PIECES_TO_SHARE = 1000  # With fewer, those directions would be the topics themselves.
 # Texts with no topic are drawn from the common words, with these lengths and Zipf exponents.
 _TOPICLESS_LENGTHS, _TOPICLESS_EXPONENTS = (100, 300, 1000) * 6, (0.6, 1.0)
 _GOLDEN_RATIO = 0.6180339887498949  # Its multiples spread evenly, with no random generator.
@@ -103,7 +104,7 @@ class WordVectors:
         return cls(
             {
                 "pieces": keys,
-                "shared": np.array([_SHARED_DIRECTIONS]),
+                "shared": np.array([_SHARED_DIRECTIONS * (len(keys) >= _LEAST_PIECES_TO_SHARE)]),
                 "log_probabilities": np.log(totals).astype(np.float32),
                 "rows": np.rint(merged, out=merged).astype(np.int8),
                 "prefixes": prefix_filter(spellings, starts_word),
