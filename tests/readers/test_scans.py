@@ -120,3 +120,23 @@ def test_spaced_out_letters_are_words(tmp_path):
 def test_a_script_that_is_taken_for_another_is_still_read(monkeypatch):
     monkeypatch.setitem(ocr._SCRIPT_PACKS, "Cyrillic", "eng")
     assert "повреждениях" in ocr._Reading(["eng", "rus"]).page(page(RUSSIAN)).text
+
+
+def test_a_scanners_stamp_does_not_hide_the_scan(tmp_path):
+    pdf = pypdfium2.PdfDocument(TYPED.replace(b"200 200", b"200 300"))
+    picture, first = pypdfium2.PdfImage.new(pdf), pdf[0]
+    picture.set_bitmap(pypdfium2.PdfBitmap.from_pil(page(GERMAN)))
+    picture.set_matrix(pypdfium2.PdfMatrix().scale(200, 300))
+    first.insert_obj(picture)
+    first.gen_content()
+    pdf.save(tmp_path / "a.pdf")
+    [document], [message] = read(tmp_path / "a.pdf")
+    assert "Cover sheet" in document.text and "--ocr" in message
+
+
+def test_an_excluded_file_leaves_the_list_of_skipped_ones(tmp_path):
+    (tmp_path / "files").mkdir()
+    page("Private").save(tmp_path / "files/private.png")
+    for exclude, listed in ([], 1), (["private*"], 0):
+        wt.index_sources(tmp_path / "index", tmp_path / "files", exclude=exclude)
+        assert len(wt.info(tmp_path / "index")["skipped"]) == listed

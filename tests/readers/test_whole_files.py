@@ -164,3 +164,12 @@ def test_a_tar_is_a_folder_and_its_links_are_not_followed(read):
         archive.addfile(link)
     [document], said = read("a.tar.gz", data.getvalue())
     assert (document.id.partition("#")[2], document.text, said) == ("notes/a.txt", "visa", "")
+
+
+def test_a_workbook_whose_cells_lie_far_apart(read):
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write(0, 0, "near")
+        sheet.write(1_048_575, 100, "far")
+    documents, said = read("a.xlsx", data.getvalue())
+    assert "damaged" not in said and (documents or "limit" in said)

@@ -6,6 +6,7 @@ import threading
 import zipfile
 from email.message import EmailMessage
 
+import lxml.html
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import make_server
@@ -143,3 +144,33 @@ def test_documents_as_sources_and_passages(tmp_path):
         assert hit["snippet"] == "It rained all day. The canoe is in the shed."
         for text, found in ("πόλη", "1"), ("2750", "4"), ("notable", "4"):
             assert [hit["id"] for hit in wt.find(searcher, text)["hits"]] == [found]
+
+
+def test_a_refused_correction_is_sent_again_and_then_listed(root, monkeypatch):
+    monkeypatch.setattr("trigram_app.options.LOCK_WAIT", 0)
+    app, name = create_app(root / "ix", edit=True), f"{root}/files/box.mbox#2"
+    client = app.test_client()
+    [form, *_] = parsed(client.get("/document", query_string={"id": name})).xpath("//form[@method]")
+    address = form.action.replace("back=document", "back=hit-3")
+    writer = wt.open_dir(root / "ix").writer()
+    refused = client.post(address, data=dict(form.form_values(), category="rent"))
+    writer.cancel()
+    [again] = parsed(refused).xpath("//form[@method]")
+    assert refused.status_code == 409
+    assert client.post(address, data=dict(again.form_values())).location.endswith("#hit-3")
+    [listed] = parsed(client.get("/corrected")).xpath("//main//li")
+    assert listed.text_content() == "Letter 2: rent"
+
+
+def test_a_hit_opens_at_its_page_of_a_long_pdf(tmp_path):
+    pages = ["So it goes on. " * 2000] * 12
+    pages[9] += "An okapi."
+    wt.index_sources(tmp_path / "ix", ti.Document("a.pdf", "\f".join(pages), type="pdf"))
+    client = create_app(tmp_path / "ix").test_client()
+    [link] = parsed(client.get("/?q=okapi")).xpath("//a[text()='page 10']/@href")
+    address, _, place = link.partition("#")
+    assert parsed(client.get(address)).get_element_by_id(place).text == "Page 10"
+
+
+def parsed(answer):
+    return lxml.html.fromstring(answer.text)

@@ -52,11 +52,16 @@ def differs_in_stress(word: str, other: str) -> bool:
 
 
 def same_numbers(digits: str) -> Iterator[str]:
-    """With more or fewer leading zeros and, as a phone number, with or without a country's code."""
+    """With more or fewer leading zeros and, as a phone number, with or without a country's code.
+
+    >>> "442079460321" in same_numbers("02079460321"), "17" in same_numbers("00000000007")
+    (True, False)
+    """
     bare = digits.lstrip("0")
     if bare:
         yield from (bare.zfill(width) for width in range(len(bare), _MOST_PADDED + 1))
-    if len(digits) >= _FEWEST_PHONE_DIGITS:
+    # A national number starts with one zero at most.
+    if len(digits) >= _FEWEST_PHONE_DIGITS and len(bare) >= len(digits) - 1:
         yield from (f"{exit}{code}{bare}" for code in range(1, 1000) for exit in ("", "00"))
     if len(bare) > _FEWEST_PHONE_DIGITS:
         yield from (trunk + bare[code:] for code in (1, 2, 3) for trunk in ("", "0"))

@@ -89,7 +89,12 @@ def apply_plan(
     for path in ("", *places, *plan.removed, *(entry.path for entry in plan.read)):
         if path not in plan.unchanged:
             ledger.skipped.pop(path, None)
-    ledger.skipped |= intake.causes
+    excluded = ledger.selection.exclusion_of
+    ledger.skipped = intake.causes | {
+        path: causes
+        for path, causes in ledger.skipped.items()
+        if os.path.lexists(path) and not any(map(excluded, lineage(path)))
+    }
     _forget_spent_sources(plan, ledger)
     purges = plan.prune and changes.writer.has_deletions()
     return ledger.save() or changed or purges

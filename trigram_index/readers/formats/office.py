@@ -39,6 +39,7 @@ def read(file: File) -> ReadResults:
     try:
         with missing_extra("office"):
             import anydoc
+            from python_calamine import CalamineError
     except TrigramError as error:
         raise ReadError(f"{file.name}: {error}") from None
     if data.startswith(ZIP_SIGNATURE):
@@ -56,7 +57,11 @@ def read(file: File) -> ReadResults:
     # anydoc has one name for all of Excel's formats.
     extension = "xls" if kind == "xlsx" and data.startswith(_OLE_SIGNATURE) else kind
     if kind in ("xlsx", "ods"):
-        lines = [*workbook.lines_of(workbook.sheets_of(data)), *workbook_notes(data)]
+        try:
+            lines = list(workbook.lines_of(workbook.sheets_of(data)))
+        except CalamineError:  # anydoc reads some that it refuses, and names the limit of others.
+            lines = _converted(file.name, data, kind)
+        lines += workbook_notes(data)
     elif not data.startswith(_OLE_SIGNATURE):
         lines = _converted(file.name, rtf_unhidden(data) if kind == "rtf" else data, kind)
     else:

@@ -35,6 +35,7 @@ _NO_TITLE = re.compile(
     r"|无标题|document|dokument|title)(?: document)?[-\s\d]*",
     re.IGNORECASE,
 )
+_LONGEST_STAMP = 60  # A scanner adds its name, or a page number, as text.
 _DPI, _LONGEST_SIDE, _THUMBNAIL = 200, 8000, 200
 _LOCKED = pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY
 
@@ -76,6 +77,8 @@ def _pages(pdf: pypdfium2.PdfDocument) -> tuple[list[str], list[int]]:
                     layer = ""
                 if not layer.strip() and pypdfium2.raw.FPDFPage_CountObjects(page.raw):
                     unread += [len(pages) + 1] * _has_ink(page)
+                elif len(layer) < _LONGEST_STAMP and _is_one_picture(page):
+                    unread.append(len(pages) + 1)
                 parts = [layer, *pdf_forms.annotations(page, form)]
             if not pages:
                 parts += pdf_forms.xfa_values(pdf)
@@ -83,6 +86,14 @@ def _pages(pdf: pypdfium2.PdfDocument) -> tuple[list[str], list[int]]:
             pages.append(_LINE_END_HYPHEN.sub(_hyphen, text))
             size += len(pages[-1])
     return pages, unread
+
+
+def _is_one_picture(page: pypdfium2.PdfPage) -> bool:
+    """Whether one fills most of an upright page. A slide's background lies on its side."""
+    width, height = page.get_size()
+    boxes = (one.get_bounds() for one in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE], 1))
+    areas = ((right - left) * (top - bottom) for left, bottom, right, top in boxes)
+    return bool(height > width and max(areas, default=0) > 0.8 * width * height)
 
 
 def _has_ink(page: pypdfium2.PdfPage) -> bool:

@@ -66,6 +66,9 @@ def read_records(file: File, sheets: Sequence[Sheet]) -> ReadResults:
         except TrigramError as error:
             raise ReadError(f"{file.name}: {sheet.name}: {error}") from None
         for number, row in enumerate(sheet.rows[header + 1 :], header + 2):
-            if any(map(str.strip, cells := list(map(cell_text, row)))):
+            if (
+                any(map(str.strip, cells := list(map(cell_text, row))))
+                and row != sheet.rows[header]
+            ):
                 yield from records.from_row(cells, columns, f"{sheet.name}, row {number}")
     yield from records.finish()
