@@ -1,6 +1,7 @@
 import os
 import shutil
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -18,6 +19,13 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_temporary_folder(tmp_path_factory):
+    """Whoosh's RamStorage works in one fixed folder there, which parallel workers would share."""
+    with mock.patch("tempfile.tempdir", str(tmp_path_factory.mktemp("t"))):
+        yield
 
 
 @pytest.fixture(scope="session")
