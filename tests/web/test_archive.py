@@ -174,3 +174,10 @@ def test_a_hit_opens_at_its_page_of_a_long_pdf(tmp_path):
 
 def parsed(answer):
     return lxml.html.fromstring(answer.text)
+
+
+def test_a_stop_word_is_not_taken_for_an_unfinished_one(tmp_path):
+    wt.index_sources(tmp_path / "ix", ti.Document("a", "They came with a canoe to the withdrawal."))
+    with wt.open_dir(tmp_path / "ix").searcher() as searcher:
+        [hit] = wt.find(searcher, "with canoe")["hits"]
+    assert [hit["snippet"][start:end] for start, end in hit["marks"]] == ["canoe"]

@@ -318,6 +318,8 @@ class Expander:
         terms = self.find(alternatives, typed)
         if not word.lenient or (word.loose and word.folded.isalpha()):
             return Expansion(terms, phrases)
+        if not terms.frequency and self.chain.stopping(word.spelt, self.languages):
+            return Expansion(terms, phrases)  # It is left out, and not missing.
         if "α" <= word.folded[0] <= "ω" and terms.frequency:
             same = [not differs_in_stress(word.spelt, one) for one in self.spellings(terms)]
             terms = terms.take(np.array(same, bool))
