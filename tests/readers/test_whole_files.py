@@ -101,7 +101,7 @@ def test_a_word_file_with_a_header(read):
 
 def test_a_mailing_lists_archive(read):
     message = (
-        b"From ana %s example.org  Tue Mar  5 14:30:00 2024\nFrom: ana %s example.org (Ana)\n"
+        b"From ana %s example.org  Tue Mar  5 14:30:00 2024 \nFrom: ana %s example.org (Ana)\n"
         b"Subject: =?iso-8859-1?q?b=E1sica?=\n\n\xa0 V1\xa0\xa0\xa0 \xbfC\xf3mo?\n\n"
     )
     archive = b"".join(message % (at, at) for at in (b"at", b"en"))

@@ -74,7 +74,7 @@ _RECORDS = {"json_lines", "json_file", "table"}
 
 _BOM_OR_SPACE = rb"[\xef\xbb\xbf\xff\xfe\s]*+"
 # Mailman saves a month's mailbox as 2024-March.txt.
-_MAILMAN = re.compile(rb"From [^\n]+ \d\d:\d\d:\d\d \d{4}\r?\nFrom: ")
+_MAILMAN = re.compile(rb"From [^\n]+ \d\d:\d\d:\d\d \d{4}[ \t\r]*\nFrom: ")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
