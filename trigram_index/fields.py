@@ -199,6 +199,12 @@ def split_mailbox(mailbox: str) -> tuple[str, str]:
     return ("", mailbox) if "@" in mailbox and " " not in mailbox else (mailbox, "")
 
 
+def person_key(mailbox: str) -> str:
+    """A person as a facet has them: by address, however they are named."""
+    name, address = split_mailbox(mailbox)
+    return address.casefold() or name
+
+
 def matches(kind: Kind, wanted: str, value: str) -> bool:
     """Whether ``field:wanted`` holds for one label, person, type or folder (not a file).
 

@@ -19,7 +19,7 @@ from trigram_app.web import addresses, charts, editing, names, passages
 from trigram_index.base.errors import FormatError, LimitError, TrigramError
 from trigram_index.base.types import StrPath
 from trigram_index.engine.budget import query_budget
-from trigram_index.fields import FIELDS
+from trigram_index.fields import FIELDS, person_key
 from whoosh_trigram.collection.originals import original
 from whoosh_trigram.metadata import DATE
 from whoosh_trigram.query.view import view_of
@@ -83,6 +83,7 @@ def create_app(
         names=names,
         table_of_fields=FIELDS,
         originals=originals,
+        person_key=person_key,
     )
     if edit:
         editing.add_editing(app, folder, latest)

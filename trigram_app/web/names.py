@@ -6,7 +6,7 @@ from functools import cache
 from pathlib import PurePath
 
 from trigram_index.base.language_codes import UNDETERMINED
-from trigram_index.fields import fields_by_name, split_mailbox
+from trigram_index.fields import fields_by_name
 
 MONTHS = "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"
 SORTS = {"relevance": "Best match", "newest": "Newest", "oldest": "Oldest", "unsure": "Least sure"}
@@ -68,9 +68,3 @@ def value(field: str, name: str) -> str:
 def heading(document: Mapping[str, str]) -> str:
     """Its title, or else its file's name."""
     return document["title"].strip() or PurePath(document["id"]).name or document["id"]
-
-
-def person_key(mailbox: str) -> str:
-    """A person as a facet has them."""
-    name, address = split_mailbox(mailbox)
-    return address.casefold() or name

@@ -73,7 +73,7 @@ def narrowed(matches: Matches, q: query.Query, searcher: searching.Searcher) -> 
         return matches
     fields = {term.fieldname if type(term) is query.Term else None for term in terms}
     name = fields.pop() if len(fields) == 1 else None
-    if name is None or name not in view.schema or not isinstance(view.schema[name], Labels):
+    if name is None or not _has_labels(view, name):
         return matches.join(evaluate(q, searcher), Join.REQUIRE)
     keys = (view.schema[name].to_bytes(term.text) for term in terms)
     labels = [key.decode(errors="surrogateescape") for key in keys]
@@ -142,28 +142,23 @@ def _every(field: str | None, view: View) -> Matches:
 
 
 def _any_term(q: query.MultiTerm, view: View) -> Matches:
-    if q.fieldname in view.schema and isinstance(view.schema[q.fieldname], Labels):
+    if _has_labels(view, q.fieldname):
         chosen = view.labelled(q.fieldname, [key.decode() for key in _keys(q, view)])
         return Matches.constant(np.flatnonzero(chosen & view.snapshot.live))
     runs = (Matches(*view.snapshot.counts(terms)[:2]) for terms in leaf_terms(q, view))
     return Matches.constant(Matches.union(runs).documents)
 
 
-def _is_label(q: query.Term, searcher: searching.Searcher) -> bool:
-    view = view_of(searcher)
-    return (
-        view.scores_bm25
-        and q.fieldname in view.schema
-        and isinstance(view.schema[q.fieldname], Labels)
-    )
+def _has_labels(view: View, field: str) -> bool:
+    return field in view.schema and isinstance(view.schema[field], Labels)
 
 
 def _all_of(queries: list[query.Query], searcher: searching.Searcher) -> Matches:
     wanted = [q for q in queries if type(q) is not query.Not] or queries[:1]
-    matches = evaluate(wanted[0], searcher)
+    view, matches = view_of(searcher), evaluate(wanted[0], searcher)
     for q in wanted[1:]:
-        if type(q) is query.Term and _is_label(q, searcher):  # Each scores 1.
-            documents, scores = narrowed(matches, q, searcher)
+        if type(q) is query.Term and view.scores_bm25 and _has_labels(view, q.fieldname):
+            documents, scores = narrowed(matches, q, searcher)  # A label scores 1.
             matches = Matches(documents, scores + q.boost)
         elif len(matches.documents):
             matches = matches.join(evaluate(q, searcher), Join.AND)

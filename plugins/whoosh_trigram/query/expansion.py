@@ -10,7 +10,6 @@ and least a part of a longer word. A document scores in proportion to the best t
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -24,7 +23,6 @@ from trigram_index.engine.lexicon import VARIANT
 from trigram_index.engine.phrases import counted, phrase_runs
 from trigram_index.engine.snapshot import FULL, By, Snapshot
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
-from trigram_index.engine.word_trigrams import Wanted
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import CAPS, JOINED, PART, PIECE, SIGN
@@ -39,7 +37,7 @@ from trigram_index.text.writings import (
 )
 from whoosh_trigram.analysis.chain import SERBIAN_LATIN, Chain, Languages
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
-from whoosh_trigram.query.patterns import Slot, matching_terms
+from whoosh_trigram.query.patterns import Slot, selected
 from whoosh_trigram.query.view import View
 
 OTHER_FORM, OTHER_ACCENTS, PART_OF_WORD = (round(FULL * share) for share in (0.7, 0.4, 0.3))
@@ -397,11 +395,7 @@ class Expander:
         return self.find(found)
 
     def _select(self, slot: Slot) -> Expansion:
-        slot = replace(slot, text=unified(slot.text))
-        wanted = Wanted.near(slot.text, slot.edits) if slot.edits else Wanted.by_pattern(slot.text)
-        return Expansion(
-            self._lexicons.select(*slot.key_range, partial(matching_terms, slot=slot), wanted)
-        )
+        return Expansion(selected(self._lexicons, replace(slot, text=unified(slot.text))))
 
     def typed(self, spelt: str, folded: str) -> TermSet:
         """A word only as it was spelt."""

@@ -9,6 +9,9 @@ import numpy as np
 from trigram_index.base.types import Int64s
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Terms
+from trigram_index.engine.snapshot import FieldTerms
+from trigram_index.engine.term_sets import TermSet
+from trigram_index.engine.word_trigrams import Wanted
 from whoosh_trigram.analysis.variants import is_word
 
 _PIECE = re.compile(r"\[[^\]]+\]|.")
@@ -35,6 +38,12 @@ class Slot:
         """Where in a lexicon the words of a pattern lie."""
         prefix = self.text[: self.fixed] if self.edits else re.split(r"[*?\[]", self.text)[0]
         return prefix.encode(), prefix.encode() + b"\xff"
+
+
+def selected(lexicons: FieldTerms, slot: Slot) -> TermSet:
+    """The words that a pattern or a fuzzy word stands for."""
+    wanted = Wanted.near(slot.text, slot.edits) if slot.edits else Wanted.by_pattern(slot.text)
+    return lexicons.select(*slot.key_range, lambda terms: matching_terms(terms, slot), wanted)
 
 
 def matching_terms(terms: Terms, slot: Slot) -> Int64s:

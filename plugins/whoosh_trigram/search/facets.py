@@ -17,7 +17,7 @@ from trigram_index.base.language_codes import language_codes
 from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Matches
-from trigram_index.fields import split_mailbox
+from trigram_index.fields import person_key
 from whoosh_trigram.metadata import saved_fields
 from whoosh_trigram.query.columns import is_facet, is_own_field, kept_columns, labels_of
 from whoosh_trigram.query.conditions import (
@@ -113,8 +113,7 @@ def _keys(view: View, field: str) -> LabelColumn:
     column = labels_of(view, field)
     if kind != "person":
         return column
-    people = map(split_mailbox, column.names)
-    return column.renamed([address.casefold() or name for name, address in people])
+    return column.renamed(list(map(person_key, column.names)))
 
 
 def _largest(

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from string import ascii_lowercase
 from typing import NamedTuple
 
@@ -15,14 +14,13 @@ from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.snapshot import By
 from trigram_index.engine.strings import Strings
-from trigram_index.engine.word_trigrams import Wanted
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.words import fold, text_words
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.query.expansion import Alternative, Expander, Word
-from whoosh_trigram.query.patterns import Slot, matching_lines, matching_terms
+from whoosh_trigram.query.patterns import Slot, matching_lines, selected
 from whoosh_trigram.query.view import View, view_of
 
 # A word is changed without asking only if it has this many letters for each edit.
@@ -51,12 +49,8 @@ def _vocabulary(view: View, field: str) -> _Vocabulary:
 
 
 def _one_edit_away(view: View, field: str, slot: Slot) -> tuple[Strings, Strings]:
-    lexicons, wanted = view.snapshot.terms(field), Wanted.near(slot.text, 1)
-    return split_keys(
-        lexicons.keys_of(
-            lexicons.select(*slot.key_range, partial(matching_terms, slot=slot), wanted)
-        )
-    )
+    lexicons = view.snapshot.terms(field)
+    return split_keys(lexicons.keys_of(selected(lexicons, slot)))
 
 
 def _of_like_length(view: View, field: str, slot: Slot) -> tuple[Strings, Strings]:
