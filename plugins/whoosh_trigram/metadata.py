@@ -107,6 +107,11 @@ def _plain_value(field: Field, value: Any) -> object:
     return list(map(str, value)) if field.several and isinstance(value, list) else str(value)
 
 
+def saved_names(name: str, field: Field) -> list[str]:
+    """The fields that `stored_value` reads."""
+    return [name, _offset_field(name)] if field.kind == "date" else [name]
+
+
 def _offset_field(date_field: str) -> str:
     return UTC_OFFSET if date_field == DATE else f"{date_field}:utc_offset"
 

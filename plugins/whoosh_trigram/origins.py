@@ -12,6 +12,7 @@ Where the language's field has another name, such as ``lang``, each document als
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 from trigram_index.base.document import Tags
@@ -110,6 +111,16 @@ def tags_of(stored: Mapping[str, Any]) -> Tags:
     if isinstance(confidence, float) and is_guessed(tags) and (tags.model or tags.neighbors):
         return tags._replace(category_confidence=confidence)
     return tags
+
+
+def origins_of(stored: Mapping[str, Any]) -> dict[str, str]:
+    """`Tags.origins`, of a document's stored fields."""
+    return _origins(*stored[ORIGIN]).copy()
+
+
+@lru_cache(maxsize=1024)
+def _origins(*terms: str) -> dict[str, str]:
+    return tags_from("", terms).origins
 
 
 def supplied_values(stored: Mapping[str, Any], names: TagFields) -> dict[str, Any]:

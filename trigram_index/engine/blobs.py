@@ -1,32 +1,43 @@
 """A list of byte strings in compressed blocks: stored values, one list for each field.
 
-Each field has its own, so that fetching an id never decompresses a text. A block holds up to 256
-strings or about 128 KB::
+Each field has its own, so that fetching an id never decompresses a text. Blocks are small, so that
+a page of hits decompresses little else::
 
     flags       a byte: 1 if the rest is a Zstandard frame, 2 if the bounds are uint32, not uint16
     bounds      0, and where each string ends, counted from the first
     strings
 
+Small blocks compress badly alone, so each run of them shares a dictionary that was trained on it.
+That comes first, as a block with no strings: a Zstandard frame of the dictionary, which may be
+empty.
+
 The part's entry has `firsts`, the number of each block's first string, and `starts`, where each
-block is. Both are int64, with one more value for the end.
+block is. Both have one more value for the end. `runs` has the numbers of the dictionaries' blocks.
+Format 2 has none, and larger blocks.
 """
 
 import struct
-from bisect import bisect_right
+import threading
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import compress, pairwise
+from contextlib import suppress
+from itertools import accumulate, compress, pairwise
 
 import numpy as np
 import zstandard
 
-from trigram_index.base.types import Bools, Int64s
+from trigram_index.base.types import Bools
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry
 
 # For a document that has no value. No UTF-8 text starts with this byte.
 ABSENT = b"\xfe"
-_BLOCK_BYTES, _BLOCK_STRINGS = 128 << 10, 256
-# Decompressing even a small block takes as long as the rest of fetching ten ids.
-_LEAST_COMPRESSED_BYTES = 4096
+# A block is full when it has the least of both, or the most of either. One that has fewer than the
+# least bytes is not compressed, since that takes as long as the rest of fetching a short id.
+_LEAST_BYTES, _LEAST_STRINGS = 2 << 10, 8
+_MOST_BYTES, _MOST_STRINGS = 32 << 10, 256
+_RUN_BYTES = 16 << 20
+# A dictionary is a sixteenth of its run, within these limits, and is trained on half of that.
+_DICTIONARY_SHARE, _LEAST_DICTIONARY, _MOST_DICTIONARY = 16, 4 << 10, 64 << 10
 _MOST_CACHED_BYTES = 1 << 20
 _COMPRESSED, _WIDE = 1, 2
 _LEVEL = 3
@@ -40,6 +51,9 @@ class Blobs:
         self._container = container
         self._firsts: list[int] = container.array(entry["firsts"]).tolist()
         self._starts: list[int] = container.array(entry["starts"]).tolist()
+        self._runs: list[int] = entry.get("runs", [])
+        self._decompressors: dict[int, zstandard.ZstdDecompressor] = {}
+        self._lock = threading.Lock()  # A decompressor serves one thread at a time.
         self._latest: tuple[int, int, bytes | memoryview] = -1, 0, b""
         size = self._starts[-1] - self._starts[0]
         # A small list is verified whole, which spares a check for each string.
@@ -64,18 +78,27 @@ class Blobs:
             yield from self._strings(block)
 
     def copy_to(self, out: "BlobWriter", live: Bools) -> None:
-        """Full blocks that have lost nothing are copied as they are."""
-        for block, (first, stop) in enumerate(pairwise(self._firsts)):
-            if stop < len(live) and live[first:stop].all():
-                out.add_block(bytes(self._raw(block)), stop - first)
-            elif live[first:stop].any():
-                out.extend(list(compress(self._strings(block), live[first:stop].tolist())))
+        """A long run that has lost nothing is copied as it is. Any other is written afresh.
+
+        So no dictionary keeps the text of a deleted document.
+        """
+        firsts, starts = self._firsts, self._starts
+        for run, stop in pairwise([*(self._runs or [0]), len(firsts) - 1]):
+            is_long = starts[stop] - starts[run] >= _DICTIONARY_SHARE * _MOST_DICTIONARY
+            if self._runs and is_long and live[firsts[run] : firsts[stop]].all():
+                out.add_run([(self._raw(n), firsts[n + 1] - firsts[n]) for n in range(run, stop)])
+                continue
+            for block in range(run, stop):
+                if any(kept := live[firsts[block] : firsts[block + 1]].tolist()):
+                    out.extend(list(compress(self._strings(block), kept)))
 
     def _strings(self, block: int) -> list[bytes]:
+        if not (size := self._firsts[block + 1] - self._firsts[block]):
+            return []
         width, content = self._open(block)
-        size, data = self._firsts[block + 1] - self._firsts[block], bytes(content)
-        ends = np.frombuffer(data, f"<u{width}", size + 1).astype(int) + width * (size + 1)
-        return [data[start:end] for start, end in pairwise(ends.tolist())]
+        bounds = struct.unpack_from(f"<{size + 1}{'H' if width == 2 else 'I'}", content)
+        data = bytes(content[width * (size + 1) :])
+        return [data[start:end] for start, end in pairwise(bounds)]
 
     def _raw(self, block: int) -> memoryview:
         start = self._starts[block]
@@ -87,10 +110,18 @@ class Blobs:
             raw = self._raw(block)
             width, content = 4 if raw[0] & _WIDE else 2, raw[1:]
             if raw[0] & _COMPRESSED:
-                content = zstandard.decompress(content)
+                run = bisect_right(self._runs, block) - 1
+                decompressor = self._decompressors.get(run) or self._decompressor(run)
+                with self._lock:
+                    content = decompressor.decompress(content)
             if len(content) <= _MOST_CACHED_BYTES:
                 self._latest = block, width, content
         return width, content
+
+    def _decompressor(self, run: int) -> zstandard.ZstdDecompressor:
+        dictionary = zstandard.decompress(self._raw(self._runs[run])) if self._runs else b""
+        self._decompressors[run] = made = zstandard.ZstdDecompressor(_loaded(dictionary))
+        return made
 
 
 class BlobWriter:
@@ -98,43 +129,77 @@ class BlobWriter:
 
     def __init__(self, out: ContainerWriter) -> None:
         self._out, self._firsts, self._starts = out, [0], [out.begin()]
-        self._pending: list[bytes] = []
-        self._compress = zstandard.ZstdCompressor(_LEVEL).compress
+        self._runs: list[int] = []
+        self._pending, self._pending_bytes = list[bytes](), 0
 
     def extend(self, strings: Sequence[bytes]) -> None:
-        strings = [*self._pending, *strings]
-        ends = np.fromiter(map(len, strings), np.int64, len(strings)).cumsum()
-        first = base = 0
-        while True:
-            stop = min(int(ends.searchsorted(base + _BLOCK_BYTES)) + 1, first + _BLOCK_STRINGS)
-            if stop > len(strings):
-                break
-            self._pack(strings[first:stop], ends[first:stop] - base)
-            first, base = stop, int(ends[stop - 1])
-        self._pending = strings[first:]
+        if self._pending_bytes >= _RUN_BYTES:
+            self._pack_pending()
+        self._pending += strings
+        self._pending_bytes += sum(map(len, strings))
 
-    def add_block(self, block: bytes, size: int) -> None:
+    def add_run(self, blocks: Sequence[tuple[bytes | memoryview, int]]) -> None:
+        """A dictionary and its blocks, each with the number of its strings."""
         self._pack_pending()
-        self._append(block, size)
+        self._runs.append(len(self._firsts) - 1)
+        self._out.append(b"".join([block for block, _ in blocks]))
+        self._firsts[-1:] = accumulate((size for _, size in blocks), initial=self._firsts[-1])
+        self._starts[-1:] = accumulate((len(one) for one, _ in blocks), initial=self._starts[-1])
 
     def close(self) -> dict[str, object]:
         self._pack_pending()
-        firsts, starts = (self._out.add(np.array(one)) for one in (self._firsts, self._starts))
-        return {"firsts": firsts, "starts": starts}
+        firsts, starts = (
+            self._out.add(np.array(one, np.min_scalar_type(one[-1])))
+            for one in (self._firsts, self._starts)
+        )
+        return {"firsts": firsts, "starts": starts, "runs": self._runs}
 
     def _pack_pending(self) -> None:
-        if self._pending:
-            self._pack(self._pending, np.cumsum(list(map(len, self._pending))))
-            self._pending = []
+        strings, self._pending, self._pending_bytes = self._pending, [], 0
+        if not strings:
+            return
+        data, bounds = b"".join(strings), list(accumulate(map(len, strings), initial=0))
+        dictionary = _trained(data)
+        pack = zstandard.ZstdCompressor(_LEVEL, _loaded(dictionary), write_dict_id=False).compress
+        blocks = [(zstandard.compress(dictionary), 0)]
+        for first, stop in pairwise(_cuts(bounds)):
+            start, end = bounds[first], bounds[stop]
+            flags, kind = (_WIDE, "I") if end - start >> 16 else (0, "H")
+            own = [bound - start for bound in bounds[first : stop + 1]]
+            content = struct.pack(f"<{len(own)}{kind}", *own) + data[start:end]
+            if end - start >= _LEAST_BYTES:
+                flags, content = flags | _COMPRESSED, pack(content)
+            blocks.append((flags.to_bytes() + content, stop - first))
+        self.add_run(blocks)
 
-    def _pack(self, strings: Sequence[bytes], ends: Int64s) -> None:
-        flags, width = (_WIDE, 4) if ends[-1] >> 16 else (0, 2)
-        content = b"".join([bytes(width), ends.astype(f"<u{width}").tobytes(), *strings])
-        if len(content) >= _LEAST_COMPRESSED_BYTES:
-            flags, content = flags | _COMPRESSED, self._compress(content)
-        self._append(bytes([flags]) + content, len(strings))
 
-    def _append(self, block: bytes, size: int) -> None:
-        self._out.append(block)
-        self._firsts.append(self._firsts[-1] + size)
-        self._starts.append(self._out.position)
+def _cuts(bounds: list[int]) -> Iterator[int]:
+    """The first string of each block, and the end, given the strings' bounds."""
+    first, size = 0, len(bounds) - 1
+    while first < size:
+        yield first
+        last = min(first + _MOST_STRINGS, size)
+        least = max(
+            bisect_left(bounds, bounds[first] + _LEAST_BYTES, first, last), first + _LEAST_STRINGS
+        )
+        first = min(least, bisect_left(bounds, bounds[first] + _MOST_BYTES, first, last))
+    yield size
+
+
+def _trained(data: bytes) -> bytes:
+    """A dictionary from evenly spaced samples. It is empty if they are too few or too alike."""
+    size = min(len(data) // _DICTIONARY_SHARE, _MOST_DICTIONARY)
+    if size >= _LEAST_DICTIONARY:
+        step = len(data) * _LEAST_BYTES // (size * _DICTIONARY_SHARE // 2)
+        samples: list[bytes | bytearray | memoryview] = [
+            data[start : start + _LEAST_BYTES] for start in range(0, len(data), step)
+        ]
+        with suppress(zstandard.ZstdError):
+            # With its segment and key sizes given, it makes one pass, and searches for no better.
+            options = {"k": 512, "d": 8, "f": 17, "steps": 1, "level": _LEVEL}
+            return zstandard.train_dictionary(size, samples, split_point=1.0, **options).as_bytes()
+    return b""
+
+
+def _loaded(dictionary: bytes) -> zstandard.ZstdCompressionDict | None:
+    return zstandard.ZstdCompressionDict(dictionary) if dictionary else None

@@ -48,6 +48,12 @@ def word_key(spelt: str, folded: str) -> str:
     return folded if spelt == folded else f"{folded}{SPELLING_MARK}{spelt}"
 
 
+def split_key(key: str) -> tuple[str, str]:
+    """The inverse of `word_key`."""
+    folded, _, spelt = key.partition(SPELLING_MARK)
+    return spelt or folded, folded
+
+
 def split_keys(keys: Strings) -> tuple[Strings, Strings]:
     """Words as they are spelt, and folded."""
     marks = np.append(np.flatnonzero(keys.data == ord(SPELLING_MARK)), len(keys.data))

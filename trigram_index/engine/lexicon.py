@@ -161,32 +161,13 @@ class Lexicon:
         return self.read_numbers(np.arange(first, stop))
 
     def read_numbers(self, numbers: Int64s) -> tuple[Terms, Int64s]:
-        """Some terms, in any order. A block is read from its start, once for each run in it."""
-        steps = _steps_to(numbers, np.empty(0, np.int64), rows := np.empty(len(numbers), np.int64))
-        _steps_to(numbers, walk := np.empty(steps, np.int64), rows)
-        table, bounds = np.empty((steps, COLUMNS), np.int64), np.zeros(steps + 1, np.int64)
-        _read_walk(self.addresses, walk, table, bounds, np.empty(0, np.uint8))
+        """Some terms, in any order."""
+        table, bounds = np.empty((len(numbers), COLUMNS), np.int64), np.zeros(len(numbers) + 1, int)
+        _read_terms(self.addresses, numbers, table, bounds)
         data = np.empty(bounds[-1] + 1, np.uint8)
-        _read_walk(self.addresses, walk, table, bounds, data)
-        table = table if steps == len(numbers) else table[rows]
-        keys = Strings(data, bounds[rows], bounds[1:][rows])
+        _copy_keys(self.addresses, numbers, bounds, data)
+        keys = Strings(data, bounds[:-1], bounds[1:])
         return Terms(keys, table[:, VARIANT].astype(np.int32), self.variant_names), table
-
-
-@fixed_kernel
-def _steps_to(numbers: Int64s, walk: Int64s, rows: Int64s) -> int:
-    """How many terms must be read to reach some. Given room, it lists them in `walk`."""
-    steps, last = 0, -1
-    for index in range(len(numbers)):
-        start = numbers[index] - numbers[index] % _BLOCK
-        for number in range(
-            last + 1 if start <= last < numbers[index] else start, numbers[index] + 1
-        ):
-            if len(walk):
-                walk[steps] = number
-            steps += 1
-        rows[index], last = steps - 1, numbers[index]
-    return steps
 
 
 @fixed_kernel
@@ -325,15 +306,29 @@ def read_term(
     return key
 
 
+@step
+def copy_key(lexicon: LexiconAddresses, number: int, target: int, room: int) -> int:
+    """Write as much of a term's key as there is room for, and return its whole size.
+
+    The keys before it in its block are written first, since it may start with some of each.
+    """
+    address, shared, more = _open_block(lexicon, number // _BLOCK)[0], 0, 0
+    for _ in range(number % _BLOCK + 1):
+        shared, more, suffix = _read_key(address)
+        copy_bytes(target + shared, suffix, min(more, room - shared))
+        address = _read_numbers(suffix + more)[3]
+    return shared + more
+
+
 @fixed_kernel
-def _read_walk(
-    lexicon: LexiconAddresses, walk: Int64s, table: Int64s, bounds: Int64s, keys: UInt8s
-) -> None:
-    """Each run begins a block. With no room for `keys`, it only finds their bounds."""
+def _read_terms(lexicon: LexiconAddresses, numbers: Int64s, table: Int64s, bounds: Int64s) -> None:
     for row in range(len(table)):
-        shared, size, suffix = read_term(lexicon, walk[row], table, row)
-        bounds[row + 1] = bounds[row] + shared + size
-        if len(keys):
-            key = start_of(keys) + bounds[row]
-            copy_bytes(key, start_of(keys) + bounds[max(row - 1, 0)], shared)
-            copy_bytes(key + shared, suffix, size)
+        shared, more, _ = read_term(lexicon, numbers[row], table, row)
+        bounds[row + 1] = bounds[row] + shared + more
+
+
+@fixed_kernel
+def _copy_keys(lexicon: LexiconAddresses, numbers: Int64s, bounds: Int64s, keys: UInt8s) -> None:
+    for row in range(len(numbers)):
+        start = bounds[row]
+        copy_key(lexicon, numbers[row], start_of(keys) + start, bounds[row + 1] - start)

@@ -3,8 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
-from itertools import accumulate, groupby
-from operator import itemgetter
+from itertools import accumulate
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from trigram_index.base.types import Bools, Float32s, Float64s, Int64s, Integers
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
 from trigram_index.engine.counting import TermCounter
+from trigram_index.engine.forms import split_key
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.lexicon import (
     ADDRESS,
@@ -25,13 +25,14 @@ from trigram_index.engine.lexicon import (
     Lexicon,
     LexiconAddresses,
     Terms,
+    copy_key,
     key_range,
     read_term,
 )
 from trigram_index.engine.memory import address_of, read8, read32, start_of
 from trigram_index.engine.postings import block_count, open_block, step_of
 from trigram_index.engine.segment import Segment
-from trigram_index.engine.strings import Strings
+from trigram_index.engine.strings import NEWLINE
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
 from trigram_index.engine.word_trigrams import LEAST_WORDS, Wanted, candidates
 from trigram_index.jit.kernels import fixed_kernel, step
@@ -41,7 +42,7 @@ from trigram_index.jit.kernels import fixed_kernel, step
 _LEXICON_COLUMNS = len(LexiconAddresses._fields)
 _WORDS, _FORMS = 0, _LEXICON_COLUMNS + 1
 _OWN_FORMS, _SEGMENT_BASE = 2 * _FORMS, 2 * _FORMS + 1
-_FIRST_ROOM = 128
+_FIRST_ROOM, _USUAL_KEY_BYTES = 128, 48
 _REWEIGHS = 1 << 30
 _NO_LEXICON = (0,) * _FORMS
 
@@ -167,13 +168,13 @@ class FieldTerms:
         """A key's terms, in every variant."""
         return self.find({key + By.KEY: self._every_variant})
 
-    def keys_of(self, terms: TermSet) -> Strings:
-        by_base = {base: lexicon for lexicon, _, base in self._lexicons}
-        runs = groupby(terms.table[:, [BASE, NUMBER]].tolist(), itemgetter(0))
-        parts = [
-            by_base[base].read_numbers(np.array([n for _, n in run]))[0].keys for base, run in runs
-        ]
-        return parts[0] if len(parts) == 1 else Strings.joined(parts)
+    def words_of(self, table: Int64s) -> list[tuple[str, str]]:
+        """Some terms of a word field, each as it is spelt and folded."""
+        room = _USUAL_KEY_BYTES * len(table)
+        while (size := _write_keys(self._table, table, lines := np.empty(room, np.uint8))) > room:
+            room = size
+        keys = str(lines.data[:size], "utf-8", "surrogatepass").split("\n")[:-1]
+        return list(map(split_key, keys))
 
     def select(
         self,
@@ -291,4 +292,19 @@ def _keep_words(
             word += step_of(block, index)
             _read(segment, _WORDS, word, table, size)
             size = _keep(table, weights, first, size, weight)
+    return size
+
+
+@fixed_kernel
+def _write_keys(segments: Int64s, table: Int64s, lines: UInt8s) -> int:
+    """A line for each term. Returns the room that they need."""
+    size = 0
+    for row in range(len(table)):
+        index = 0
+        while segments[index, _SEGMENT_BASE] != table[row, BASE]:
+            index += 1
+        words = _lexicon_at(segments[index], _WORDS)
+        size += copy_key(words, table[row, NUMBER], start_of(lines) + size, len(lines) - size) + 1
+        if size <= len(lines):
+            lines[size - 1] = NEWLINE
     return size

@@ -53,6 +53,8 @@ class TermSet(NamedTuple):
     @classmethod
     def joined(cls, parts: "Sequence[TermSet]") -> "TermSet":
         """Sets that have no term in common."""
+        if len(parts) == 1:
+            return parts[0]
         table = np.concatenate([NO_TERMS.table, *(part.table for part in parts)])
         weights = np.concatenate([NO_TERMS.weights, *(part.weights for part in parts)])
         order = table[:, BASE].argsort(kind="stable")
@@ -76,6 +78,15 @@ class TermSet(NamedTuple):
             if starts[-1] <= room:
                 return Inverted(starts, occurrences[: starts[-1]])
             room = int(starts[-1])
+
+    def pairs_with(self, documents: Int64s) -> tuple[list[int], list[int]]:
+        """The rows of the terms that some documents have, and beside each that document's index."""
+        order = documents.argsort()
+        near = documents[order] << POSITION_BITS
+        starts, occurrences = self.inverted(near)
+        pairs = np.empty((2, len(occurrences)), np.int64)
+        rows, owners = pairs[:, : _pair(starts, occurrences, near, order, pairs)].tolist()
+        return rows, owners
 
     def occurrences(self, near: Int64s = EVERYWHERE) -> Int64s:
         """`inverted`, as one ascending array."""
@@ -143,3 +154,17 @@ def _read_term(term: Int64s, near: Int64s, out: Int64s, size: int) -> int:
 def _read_occurrences(table: Int64s, near: Int64s, starts: Int64s, out: Int64s) -> None:
     for row in range(len(table)):
         starts[row + 1] = _read_term(table[row], near, out, starts[row])
+
+
+@fixed_kernel
+def _pair(starts: Int64s, occurrences: Int64s, near: Int64s, order: Int64s, pairs: Int64s) -> int:
+    size = 0
+    for row in range(len(starts) - 1):
+        before = int64(-1)
+        for index in range(starts[row], starts[row + 1]):
+            document = occurrences[index] >> POSITION_BITS
+            if document != before:
+                place = first_at_least(near, 0, len(near), document << POSITION_BITS)
+                pairs[0, size], pairs[1, size] = row, order[place]
+                size, before = size + 1, document
+    return size

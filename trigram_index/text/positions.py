@@ -42,17 +42,22 @@ def phrase_positions(scanned: Scan) -> Int32s:
     return positions
 
 
+@step
+def span_end(entries: UInt32s, scanned: Scan, word: int) -> int:
+    """Where a word ends in the characters."""
+    is_last = word + 1 == scanned.text_words[-1]
+    stop = scanned.text_characters[-1] if is_last else scanned.word_offsets[at(word + 1)]
+    end = int64(scanned.word_offsets[at(word)]) + 1
+    while end < stop and entry_of(entries, scanned.characters[at(end)]) != BLANK:
+        end += 1
+    return end
+
+
 @kernel
 def _word_spans(entries: UInt32s, scanned: Scan, spans: Int64s) -> None:
-    limit = scanned.text_characters[-1]
     for word in range(len(spans)):
-        start = scanned.word_offsets[word]
-        stop = scanned.word_offsets[word + 1] if word + 1 < len(spans) else limit
-        end = start + 1
-        while end < stop and entry_of(entries, scanned.characters[end]) != BLANK:
-            end += 1
-        spans[word, 0] = start
-        spans[word, 1] = end
+        spans[word, 0] = scanned.word_offsets[word]
+        spans[word, 1] = span_end(entries, scanned, word)
 
 
 @step

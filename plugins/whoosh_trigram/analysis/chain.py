@@ -29,6 +29,7 @@ from trigram_index.text.positions import phrase_positions, word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.stemming import has_forms, query_forms, search_forms, serbian_latin
 from trigram_index.text.stop_words import stop_lists_digest
+from trigram_index.text.word_search import COLUMNS, find_words
 from trigram_index.text.words import TextWords, Words, fold, text_words, words_of
 from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
 from whoosh_trigram.analysis.stock import one_language_stemmer
@@ -131,6 +132,18 @@ class Chain(analysis.Analyzer):
         tokens = self.tokens(text, chars=True, mode=mode, language=UNDETERMINED, categories=[])
         spans = np.array([(token.startchar, token.endchar) for token in tokens], int).reshape(-1, 2)
         return Located(words_of_tokens([tokens]), spans)
+
+    def find(self, texts: Sequence[str], spelt: Sequence[str]) -> Int64s:
+        """`find_words`, among the words that this analyzer gives."""
+        if self.reads_scan:
+            return find_words(scan(texts), spelt)
+        wanted, rows = {word: number for number, word in enumerate(spelt)}, list[list[int]]()
+        for text, (words, spans) in enumerate(self.locate(one, "index") for one in texts):
+            places = np.column_stack([words.positions, spans]).tolist()
+            for word, place in zip(words.numbers.tolist(), places, strict=True):
+                if (number := wanted.get(words.spelt[word])) is not None:
+                    rows.append([text, number, *place])
+        return np.array(rows, np.int64).reshape(-1, COLUMNS)
 
     def query_words(self, text: str) -> TextWords:
         if self.reads_scan:

@@ -14,17 +14,15 @@ from whoosh.reading import ReaderClosed
 from trigram_index.base.types import AnyArray
 from trigram_index.engine.blobs import ABSENT, Blobs
 from trigram_index.engine.segment import Segment
-from whoosh_trigram.codec.numbers import NumbersReader, number_parts, number_value
+from whoosh_trigram.codec.numbers import NumbersReader, number_parts
+from whoosh_trigram.codec.stored import StoredValues
 from whoosh_trigram.codec.terms import PostingsMatcher, TermsReader, rounded_lengths
 from whoosh_trigram.codec.values import (
     COLUMN,
     LENGTH,
-    STORED,
     VECTOR,
     Vector,
     decoded,
-    field_of,
-    label_value,
     value_of,
 )
 
@@ -46,6 +44,10 @@ class TrigramCodec(base.Codec):
             raise ReaderClosed
         return self._segment
 
+    @cached_property
+    def stored(self) -> StoredValues:
+        return StoredValues(self.segment)
+
     def terms_reader(self, storage: Storage, segment: Openable) -> TermsReader:
         self._segment = segment.open(storage)
         return TermsReader(self._segment)
@@ -55,6 +57,7 @@ class TrigramCodec(base.Codec):
 
     def close(self) -> None:
         self._segment = None
+        vars(self).pop("stored", None)
 
 
 class DocumentsReader(base.PerDocumentReader):
@@ -65,19 +68,9 @@ class DocumentsReader(base.PerDocumentReader):
         self.deleted_docs, self.close = record.deleted_docs, codec.close
 
     def stored_fields(self, docnum: int) -> dict[str, object]:
-        segment, stored = self._codec.segment, dict[str, object]()
-        if not 0 <= docnum < segment.size:
-            raise IndexError(f"Asked for document {docnum} of {segment.size}")
-        for part in segment.names("values"):
-            if part.endswith(STORED) and (value := value_of(segment, part, docnum)) is not None:
-                stored[field_of(part)] = value
-        for name in segment.names("labels"):
-            if (value := label_value(segment, name, docnum)) is not None:
-                stored[name] = value
-        for name, part in self._number_parts.items():
-            if (value := number_value(segment, part, docnum)) is not None:
-                stored[name] = value
-        return stored
+        if not 0 <= docnum < (size := self._codec.segment.size):
+            raise IndexError(f"Asked for document {docnum} of {size}")
+        return self._codec.stored.of_document(docnum)
 
     @cached_property
     def _number_parts(self) -> dict[str, str]:

@@ -34,11 +34,3 @@ def decoded(data: bytes) -> object:
 def value_of(segment: Segment, part: str, document: int) -> object:
     values = segment.values(part)
     return None if values is None else decoded(values[document])
-
-
-def label_value(segment: Segment, name: str, document: int) -> str | list[str] | None:
-    """A field of labels is stored as its column: a list, or one name if it takes only one."""
-    if (column := segment.labels(name)) is None:
-        return None
-    labels = column.of_document(document)
-    return next(iter(labels), None) if column.single else list(labels)

@@ -11,7 +11,6 @@ from whoosh import matching, query, reading, searching
 from whoosh.query.compound import BinaryQuery
 
 from trigram_index.base.types import Int32s
-from trigram_index.engine.forms import split_keys
 from trigram_index.engine.matches import Matches
 from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.query.view import View, view_of
@@ -148,11 +147,8 @@ def mapped(q: query.Query, function: Callable[[query.Query], query.Query]) -> qu
 def _by_word(view: View, field: str, terms: TermSet) -> Iterator[tuple[bytes, TermSet]]:
     """Some terms, grouped by their spelling."""
     rows = defaultdict[bytes, list[int]](list)
-    if terms.frequency:
-        for row, word in enumerate(
-            split_keys(view.snapshot.terms(field).keys_of(terms))[0].to_list()
-        ):
-            rows[word].append(row)
+    for row, (spelt, _) in enumerate(view.snapshot.terms(field).words_of(terms.table)):
+        rows[spelt.encode(errors="surrogatepass")].append(row)
     return ((word, terms.take(np.array(same))) for word, same in rows.items())
 
 

@@ -18,7 +18,7 @@ from whoosh import query
 
 from trigram_index.base.types import Int32s, Int64s
 from trigram_index.engine.counting import Counts, pooled
-from trigram_index.engine.forms import split_keys, word_key
+from trigram_index.engine.forms import word_key
 from trigram_index.engine.lexicon import VARIANT
 from trigram_index.engine.phrases import counted, phrase_runs
 from trigram_index.engine.snapshot import FULL, By, Snapshot
@@ -345,9 +345,7 @@ class Expander:
                 splits += ((text[:a], text[a:b], text[b:]) for a, b in pairs if 1 < b - a < 4)
             pieces = {piece.encode() + By.WORD for split in splits for piece in split}
             found = self._lexicons.find(dict.fromkeys(pieces, FULL * self._words), None)
-            known = (
-                set(split_keys(self._lexicons.keys_of(found))[1].lines()) if found.frequency else ()
-            )
+            known = {folded for _, folded in self._lexicons.words_of(found.table)}
             for split in splits if len(known) > 1 else ():
                 if all(piece in known for piece in split) and not (
                     terms.frequency and any(self.chain.stopping(p, self.languages) for p in split)
@@ -412,7 +410,7 @@ class Expander:
 
     def spellings(self, terms: TermSet) -> list[str]:
         """How each of some terms is spelt."""
-        return split_keys(self._lexicons.keys_of(terms))[0].lines()
+        return [spelt for spelt, _ in self._lexicons.words_of(terms.table)]
 
     def find(
         self, alternatives: Iterable[Alternative], reweigh: dict[bytes, int] | None = None

@@ -2,15 +2,14 @@
 
 import copy
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
-from typing import TYPE_CHECKING, TypeVar, cast
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numpy as np
 from whoosh import reading, scoring, searching
 
 from trigram_index.base.types import Bools, Float64s, Int32s
-from trigram_index.engine.blobs import Blobs
 from trigram_index.engine.bm25 import Bm25Field, bm25, saturated
 from trigram_index.engine.budget import spend
 from trigram_index.engine.counting import Counts
@@ -20,18 +19,20 @@ from trigram_index.engine.snapshot import FULL, By, Snapshot
 from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.importing import renewed
-from whoosh_trigram.codec.numbers import MISSING, from_codes, number_value, part_of
+from whoosh_trigram.codec.numbers import MISSING, from_codes, part_of
+from whoosh_trigram.codec.stored import StoredValues
 from whoosh_trigram.codec.terms import CLASS_LENGTHS, length_classes
-from whoosh_trigram.codec.values import BOOST, LENGTH, STORED, decoded, label_value, value_of
+from whoosh_trigram.codec.values import BOOST, LENGTH, value_of
 from whoosh_trigram.migrations.schemas import upgraded_schema
 from whoosh_trigram.origins import CORRECTION, tags_from
-from whoosh_trigram.schema import ORIGIN, Labels, Numbers, TaggedText, tag_fields
+from whoosh_trigram.schema import ORIGIN, Labels, Numbers, TaggedText, tag_fields, tagged_fields
 from whoosh_trigram.settings import is_cross_language
 
 if TYPE_CHECKING:
     from whoosh_trigram.cross_language.vocabulary import Vocabulary
 
 Cached = TypeVar("Cached")
+_REMEMBERED_FIELDS = 256
 _NO_BOOSTS = np.empty(0, np.float32)
 _CLASS_OF_SHORT = length_classes(np.arange(1 << 16))
 
@@ -42,6 +43,7 @@ class View:
     def __init__(self, searcher: searching.Searcher) -> None:
         self.schema = upgraded_schema(searcher.schema)  # Stock Whoosh may have opened it.
         self.tag_fields, self.reader = tag_fields(self.schema), searcher.reader()
+        self.tagged_fields = tagged_fields(self.schema)
         leaves = [leaf for leaf, _ in self.reader.leaf_readers() if leaf.doc_count_all()]
         opened = [self._opened(leaf) for leaf in leaves]
         self.snapshot = Snapshot([segment for segment, _ in opened], [live for _, live in opened])
@@ -49,7 +51,8 @@ class View:
         self.scores_bm25 = type(searcher.weighting) is scoring.BM25F
         self._weighting = searcher.weighting if self.scores_bm25 else scoring.BM25F()
         self._cache: dict[object, object] = {}
-        self._stored: dict[str, list[Blobs | None]] = {}
+        self._stored = list(map(StoredValues, self.snapshot.segments))
+        self._has_field = lru_cache(_REMEMBERED_FIELDS)(self.schema.__contains__)
         # The latest answers, for Whoosh's matchers, which ask once for each segment.
         self.latest: dict[object, Matches] = {}
 
@@ -77,18 +80,18 @@ class View:
 
     def stored(self, field: str, document: int) -> object:
         """One stored value, or None."""
-        snapshot = self.snapshot
-        index = bisect_right(snapshot.bases, document) - 1
-        if (lists := self._stored.get(field)) is None:
-            if field not in self.schema:
-                return None
-            lists = self._stored[field] = [one.values(field + STORED) for one in snapshot.segments]
-        if (values := lists[index]) is not None:
-            return decoded(values[document - snapshot.bases[index]])
-        segment, number = snapshot.segments[index], document - snapshot.bases[index]
-        if isinstance(self.schema[field], Numbers):
-            return number_value(segment, part_of(self.schema, field), number)
-        return label_value(segment, field, number)
+        bases = self.snapshot.bases
+        index = bisect_right(bases, document) - 1
+        read = self._stored[index][field] if self._has_field(field) else None
+        return read and read(document - bases[index])
+
+    def stored_rows(self, fields: Sequence[str], documents: Iterable[int]) -> list[dict[str, Any]]:
+        """Each document's values in some of the schema's fields."""
+        bases, rows = self.snapshot.bases, []
+        for document in documents:
+            index = bisect_right(bases, document) - 1
+            rows.append(self._stored[index].of_document(document - bases[index], fields))
+        return rows
 
     def numbers(self, field: str) -> Float64s:
         """Each document's value in a `Numbers` field, or NaN. Callers share the array."""

@@ -21,7 +21,6 @@ from whoosh.analysis import Token
 
 from trigram_index.base.types import Int32s
 from trigram_index.engine.bm25 import idf
-from trigram_index.engine.forms import split_keys
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.equivalents import unified
@@ -289,5 +288,5 @@ def in_languages(view: View, matches: Matches, languages: Languages) -> Matches:
 
 def _scores_by_whoosh(searcher: searching.Searcher, field: str, terms: TermSet) -> Matches:
     """A weighting other than BM25F scores each of the folded words as a term of its own."""
-    words = set(split_keys(view_of(searcher).snapshot.terms(field).keys_of(terms))[1].lines())
+    words = {folded for _, folded in view_of(searcher).snapshot.terms(field).words_of(terms.table)}
     return Matches.union(evaluate(query.Term(field, word), searcher) for word in sorted(words))

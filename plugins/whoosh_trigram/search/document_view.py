@@ -9,8 +9,14 @@ from trigram_index.engine.budget import query_budget
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.search.find import answer, parsed
-from whoosh_trigram.search.highlights import DocumentMarker, Spans
-from whoosh_trigram.search.hits import document_number, markers_of, page_of, summary_of, text_fields
+from whoosh_trigram.search.highlights import Marker, Spans
+from whoosh_trigram.search.hits import (
+    document_number,
+    markers_of,
+    page_of,
+    summaries_of,
+    text_fields,
+)
 from whoosh_trigram.search.parts import Seek, part_of
 from whoosh_trigram.search.snippets import all_spans
 
@@ -41,9 +47,10 @@ def show(
     whole = [stored[name] for name in names]
     with query_budget(timelimit):
         typed = parsed(searcher, text, cross_language, without)
-        markers = markers_of(view_of(searcher), answer(searcher, typed).query)
-        shown = {"fields": {}, **summary_of(view_of(searcher), stored, number, markers)}
-        own = [markers[name].for_document(number) for name in names]
+        view = view_of(searcher)
+        markers = markers_of(view, answer(searcher, typed).query, [number])
+        shown = {"fields": {}, **summaries_of(view, [stored], [number], markers)[0]}
+        own = [markers[name] for name in names]
         if part is None:
             texts = list(zip(whole, map(all_spans, own, whole), strict=True))
             first, spans = next(iter(texts), ("", []))
@@ -58,7 +65,7 @@ def show(
 
 
 def _with_texts(
-    shown: dict[str, Any], markers: list[DocumentMarker], texts: list[tuple[str, Spans]]
+    shown: dict[str, Any], markers: list[Marker], texts: list[tuple[str, Spans]]
 ) -> dict[str, Any]:
     translated = dict(shown.get("translated", {}))
     for marker, (text, marks) in product(markers, texts):

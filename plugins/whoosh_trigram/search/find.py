@@ -27,7 +27,7 @@ from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, tag_fields, tagged_fields
 from whoosh_trigram.search.facets import Filters, facet_counts, filtered
-from whoosh_trigram.search.hits import hit_of, markers_of
+from whoosh_trigram.search.hits import hits_of
 from whoosh_trigram.search.orders import RELEVANCE, first_matches
 from whoosh_trigram.search.partial_matches import (
     SOME_WORDS,
@@ -108,13 +108,9 @@ def find(
         matches = narrow(unfiltered)
         first = first_matches(view, matches, sort or RELEVANCE, offset + limit)
         numbers, scores = (one[offset:].tolist() for one in first)
-        markers = markers_of(view, q) if numbers else {}
         result: dict[str, Any] = {
             "total": len(matches.documents),
-            "hits": [
-                hit_of(searcher, *pair, markers, snippet_chars)
-                for pair in zip(numbers, scores, strict=True)
-            ],
+            "hits": hits_of(searcher, q, numbers, scores, snippet_chars),
             "facets": facet_counts(view, matches.documents, filters or {}),
         }
         if cross_language and view.vocabulary is not None:

@@ -4,158 +4,190 @@ The index says which of the query's terms the document has. Those are then looke
 """
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from whoosh import highlight, query, searching
 from whoosh.analysis import Token
 
-from trigram_index.base.types import Int64s
+from trigram_index.base.types import Bools, Int64s
+from trigram_index.engine.budget import spend
 from trigram_index.engine.lexicon import VARIANT
 from trigram_index.engine.phrases import chained
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.term_sets import TermSet
-from trigram_index.text.extras import extras_in
+from trigram_index.text.extras import KINDS, extras_in
+from trigram_index.text.positions import phrase_positions
+from trigram_index.text.scan import scan
+from trigram_index.text.word_search import COLUMNS, POSITION, TEXT, WORD
 from whoosh_trigram.analysis.chain import Chain, fold_word
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
 from whoosh_trigram.query.base import ArrayQuery, Marked, StandIn
 from whoosh_trigram.query.evaluator import leaf_terms
-from whoosh_trigram.query.expansion import Expander
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import TaggedText
 
 Spans = list[tuple[int, int]]
-# A term, as its variant and its spelling.
+# A term's kind, which is empty for a word, and its spelling. Format 1 has two more kinds:
+# `_FOLDED`, and the variant of its stems.
 Spelling = tuple[str, str]
+_FOLDED = "folded"
+
+
+class _Target(NamedTuple):
+    typed: str  # the word that it is a translation of, if it is one
+    phrase: Phrase | None
+    terms: list[TermSet]  # for each slot of the phrase, or one set
+    having: list[Bools]  # for each slot, whether each document has each `Spelling` in it
 
 
 class Marker:
-    """What a query marks in one field."""
+    """What a query marks in one field of some documents, which it knows by their places."""
 
-    def __init__(self, view: View, q: query.Query, field: str) -> None:
-        self._view, self._field = view, field
-        self._targets: list[tuple[str, list[TermSet], Phrase | None]] = []
+    def __init__(self, view: View, q: query.Query, field: str, documents: Sequence[int]) -> None:
+        self._view, self._field, self._documents = view, field, documents
+        self._chain: Chain = view.schema[field].analyzer
+        self._targets: list[_Target] = []
+        self.marked: set[int] = set()  # the places of the documents that may have a match
+        if not (documents and view.snapshot.terms(field).variants):
+            return
         plain: dict[str, list[TermSet]] = {}  # Those for one typed word are marked alike.
         for typed, target in _targets(q, view, field):
             if isinstance(target, Phrase):
-                self._targets.append((typed, target.expanded(view, field), target))
-            else:
+                self._targets.append(_Target(typed, target, target.expanded(view, field), []))
+            elif target.frequency:
                 plain.setdefault(typed, []).append(target)
-        self._targets += ((typed, [TermSet.joined(sets)], None) for typed, sets in plain.items())
-        self._targets = [one for one in self._targets if all(terms.frequency for terms in one[1])]
-        self._known: dict[tuple[int, int], Spelling] = {}  # by a target's set, and a row in it
+        self._targets += (_Target(t, None, [TermSet.joined(sets)], []) for t, sets in plain.items())
+        self._read_spellings()
 
-    def _spellings(self, terms: TermSet, rows: list[int]) -> set[Spelling]:
-        """Hits share most of their terms, so each is read once."""
-        if new := [row for row in rows if (id(terms), row) not in self._known]:
-            used, names = (
-                terms.take(np.array(new)),
-                list(self._view.snapshot.terms(self._field).variants),
-            )
-            spellings = self._view.cached(Expander, self._field).spellings(used)
-            for row, variant, spelt in zip(
-                new, used.table[:, VARIANT].tolist(), spellings, strict=True
-            ):
-                self._known[id(terms), row] = names[variant], spelt
-        return {self._known[id(terms), row] for row in rows}
+    def _read_spellings(self) -> None:
+        """Number the terms that the documents have, and keep the targets that any has whole."""
+        lexicons, numbers = self._view.snapshot.terms(self._field), dict[Spelling, int]()
+        kinds, documents = self._view.cached(_kinds, self._field), np.array(self._documents)
+        kept, found = [], []
+        for target in self._targets:
+            by_slot = [terms.pairs_with(documents) for terms in target.terms]
+            if places := set.intersection(*(set(pairs[1]) for pairs in by_slot)):
+                self.marked |= places
+                kept.append(target)
+                for terms, (rows, owners) in zip(target.terms, by_slot, strict=True):
+                    table = terms.table[used := list(set(rows))]
+                    own = zip(
+                        used, table[:, VARIANT].tolist(), lexicons.words_of(table), strict=True
+                    )
+                    by_row = {
+                        row: numbers.setdefault((kinds[variant], spelt), len(numbers))
+                        for row, variant, (spelt, _) in own
+                    }
+                    found.append((target, owners, [by_row[row] for row in rows]))
+        for target, owners, spellings in found:
+            target.having.append(having := np.zeros((len(documents), len(numbers)), bool))
+            having[owners, spellings] = True
+        self._targets = kept
+        # The others keep their numbers with a stand-in, since no word has a control character.
+        self._words = [f"\1{n}" if kind else spelt for (kind, spelt), n in numbers.items()]
+        self._others = {spelling: n for spelling, n in numbers.items() if spelling[0]}
 
-    def for_document(self, number: int) -> "DocumentMarker":
-        near, targets, first = np.array([number << POSITION_BITS]), [], POSITION_MASK
-        for typed, slots, phrase in self._targets:
-            by_slot, occurrences = [], []
-            for terms in slots:
-                inverted = terms.inverted(near)
-                used = np.flatnonzero(inverted.starts[1:] > inverted.starts[:-1]).tolist()
-                by_slot.append(self._spellings(terms, used))
-                occurrences.append(np.sort(inverted.occurrences))
-            if all(by_slot):
-                targets.append((typed, by_slot, phrase))
-                starts = _runs(occurrences, phrase)[0] & POSITION_MASK
-                first = min([first, *starts[:1].tolist()])
-        chain = self._view.schema[self._field].analyzer
-        return DocumentMarker(chain, targets, 0 if first == POSITION_MASK else first)
+    def first_position(self, place: int) -> int:
+        """Of a document's first match, by the index. It is 0 if there is none."""
+        near, firsts = np.array([self._documents[place] << POSITION_BITS]), list[int]()
+        for _, phrase, slots, having in self._targets:
+            if all(one[place].any() for one in having):
+                firsts += _runs([one.occurrences(near) for one in slots], phrase)[0][:1].tolist()
+        return min(firsts, default=0) & POSITION_MASK
 
+    def spans(self, text: str, place: int = 0) -> Spans:
+        """Where the matches are in all or part of a document's text."""
+        return self.spans_of_each({place: text}).get(place, [])
 
-class DocumentMarker(NamedTuple):
-    chain: Chain
-    # Each has the typed word, if it is for a translation; the terms of each slot; and its phrase.
-    targets: list[tuple[str, list[set[Spelling]], Phrase | None]]
-    first_position: int  # of the first match
+    def spans_of_each(self, texts: Mapping[int, str]) -> dict[int, Spans]:
+        """`spans`, by place, for the texts that have any. Those that touch are made one."""
+        spend()
+        spans: dict[int, Spans] = {}
+        for place, start, end, _ in self._matches(texts):
+            if (own := spans.get(place)) is None:
+                spans[place] = [(start, end)]
+            elif own[-1][1] < start:
+                own.append((start, end))
+            elif own[-1][1] < end:
+                own[-1] = own[-1][0], end
+        return spans
 
-    def spans(self, text: str) -> Spans:
-        """Where the matches are in all or part of the text. Those that touch are made one."""
-        joined: Spans = []
-        for start, end, _ in sorted(self._matches(text)):
-            if joined and joined[-1][1] >= start:
-                start, end = joined[-1][0], max(joined.pop()[1], end)
-            joined.append((start, end))
-        return joined
+    @cached_property
+    def translates(self) -> bool:
+        return any(target.typed for target in self._targets)
 
-    def translated(self, text: str, marks: Spans) -> dict[str, str]:
+    def translated(self, text: str, marks: Spans, place: int = 0) -> dict[str, str]:
         """The typed words that the marks in a text stand for, where they are translations."""
-        if not (marks and any(typed for typed, *_ in self.targets)):
+        if not (marks and self.translates):
             return {}
         starts, words = [start for start, _ in marks], dict[int, dict[str, None]]()
-        for start, _, typed in sorted(self._matches(text)):
+        for _, start, _, typed in self._matches({place: text}):
             if (mark := bisect_right(starts, start) - 1) >= 0 and start < marks[mark][1]:
                 words.setdefault(mark, {})[typed] = None
         return {text[slice(*marks[n])]: " ".join(one) for n, one in words.items() if "" not in one}
 
-    def _matches(self, text: str) -> Iterator[tuple[int, int, str]]:
-        if not self.targets:
-            return
-        tokens = _Tokens(self.chain, text)
-        for typed, by_slot, phrase in self.targets:
-            rows = list(map(tokens.rows_of, by_slot))
-            if phrase is not None and len(rows) > 1:
-                firsts, lasts = _runs([np.sort(tokens.positions[one]) for one in rows], phrase)
-                rows = [np.concatenate(rows)]
-                positions = tokens.positions[rows[0]]
-                begun = np.sort(firsts).searchsorted(positions, "right")
-                rows = [rows[0][begun > lasts.searchsorted(positions)]]
-            yield from ((start, end, typed) for start, end in tokens.spans[rows[0]].tolist())
+    def _matches(self, texts: Mapping[int, str]) -> list[tuple[int, int, int, str]]:
+        """Each one's place, start, end and typed word, in order."""
+        if not (places := [place for place in texts if place in self.marked]):
+            return []
+        found = self._chain.find([texts[place] for place in places], self._words)
+        found[:, TEXT] = np.array(places)[found[:, TEXT]]
+        if self._others:
+            others = [row for place in places for row in self._other_rows(place, texts[place])]
+            found = np.vstack([found, np.array(others, np.int64).reshape(-1, COLUMNS)])
+        owners, words, matches = found[:, TEXT], found[:, WORD], []
+        for typed, phrase, _, having in self._targets:
+            by_slot = [found[one[owners, words]] for one in having]
+            rows = by_slot[0] if phrase is None or len(by_slot) == 1 else _in_runs(by_slot, phrase)
+            matches += [(place, start, end, typed) for place, _, _, start, end in rows.tolist()]
+        matches.sort()
+        return matches
+
+    def _other_rows(self, place: int, text: str) -> Iterator[tuple[int, int, int, int, int]]:
+        """As `Chain.find` gives them, for the terms that are not words as they are spelt."""
+        slots = [one[place] for target in self._targets for one in target.having]
+        wanted = {one: n for one, n in self._others.items() if any(slot[n] for slot in slots)}
+        if any(kind in KINDS for kind, _ in wanted):
+            positions = phrase_positions(scan([text])).tolist()
+            positions.append(positions[-1] + 1 if positions else 0)  # for an emoji at the end
+            for extra in extras_in(text):
+                if (number := wanted.get((extra.kind, extra.spelt))) is not None:
+                    for word in {extra.first, extra.last}:  # A phrase may meet it at either end.
+                        yield place, number, positions[word], extra.start, extra.end
+        if old := {one: n for one, n in wanted.items() if one[0] not in KINDS}:
+            words, spans = self._chain.locate(text, "index")
+            for (kind, spelling), number in old.items():  # Format 1's folded words and stems
+                forms: Iterable[tuple[int, str]] = enumerate(words.folded)
+                if kind != _FOLDED:
+                    stems = self._chain.forms(language_of(kind), words.spelt, words.folded, "index")
+                    forms = zip(*stems, strict=True)
+                for row in np.isin(words.numbers, [n for n, x in forms if x == spelling]).nonzero()[
+                    0
+                ]:
+                    yield place, number, words.positions[row], *spans[row]
 
 
-class _Tokens:
-    """A text's words and then its extra terms, as rows of `positions` and `spans`."""
+def _kinds(view: View, field: str) -> list[str]:
+    """For each variant, what its terms are in a `Spelling`."""
+    return [
+        _FOLDED if name == UNSPELT else name if kind_of(name) == OLD_STEM else kind_of(name)
+        for name in view.snapshot.terms(field).variants
+    ]
 
-    def __init__(self, chain: Chain, text: str) -> None:
-        self._chain, self._text = chain, text
-        self._words, self.spans = chain.locate(text, "index")
-        self.positions = self._words.positions.astype(np.int64)
-        self._extras: dict[Spelling, list[int]] | None = None
 
-    def rows_of(self, terms: set[Spelling]) -> Int64s:
-        words, rows, numbers = self._words, list[int](), set[int]()
-        for variant, spelling in terms:
-            if (kind := kind_of(variant)) == OLD_STEM:
-                forms = self._chain.forms(language_of(variant), words.spelt, words.folded, "index")
-                numbers.update(n for n, form in zip(*forms, strict=True) if form == spelling)
-            elif kind:
-                rows += self._extra_rows().get((kind, spelling), ())
-            elif variant == UNSPELT:
-                numbers.update(n for n, word in enumerate(words.folded) if word == spelling)
-        plain = {spelling for variant, spelling in terms if not kind_of(variant)}
-        chosen = np.fromiter(map(plain.__contains__, words.spelt), bool, len(words.spelt))
-        chosen[list(numbers)] = True
-        return np.append(np.flatnonzero(chosen[words.numbers]), np.array(rows, np.int64))
-
-    def _extra_rows(self) -> dict[Spelling, list[int]]:
-        if self._extras is None:
-            self._extras, positions, spans = {}, list[int](), Spans()
-            known = np.append(self.positions, self.positions[-1:] + 1 if len(self.positions) else 0)
-            for extra in extras_in(self._text):
-                for word in {extra.first, extra.last}:  # A phrase may meet it at either end.
-                    row = len(self.positions) + len(positions)
-                    self._extras.setdefault((extra.kind, extra.spelt), []).append(row)
-                    positions.append(known[word])
-                    spans.append((extra.start, extra.end))
-            self.positions = np.append(self.positions, np.array(positions, np.int64))
-            self.spans = np.vstack([self.spans, np.array(spans, np.int64).reshape(-1, 2)])
-        return self._extras
+def _in_runs(by_slot: list[Int64s], phrase: Phrase) -> Int64s:
+    """Those of the slots' rows that lie in a match of the phrase."""
+    places = [rows[:, TEXT] << POSITION_BITS | rows[:, POSITION] for rows in by_slot]
+    firsts, lasts = _runs(list(map(np.sort, places)), phrase)
+    joined = np.concatenate(places)
+    begun = np.sort(firsts).searchsorted(joined, "right")
+    inside: Int64s = np.concatenate(by_slot)[begun > lasts.searchsorted(joined)]
+    return inside
 
 
 class Highlighter(highlight.Highlighter):
@@ -174,9 +206,8 @@ class Highlighter(highlight.Highlighter):
         if not isinstance(field, TaggedText):
             return super().highlight_hit(hitobj, fieldname, text, top, minscore, **options)
         text = hitobj[fieldname] if text is None else text
-        marker = Marker(view_of(hitobj.searcher), hitobj.results.q, fieldname)
-        marked = marker.for_document(hitobj.docnum).spans(text)
-        tokens = _tokens(text, field.analyzer.locate(text, "index").spans, marked)
+        marker = Marker(view_of(hitobj.searcher), hitobj.results.q, fieldname, [hitobj.docnum])
+        tokens = _tokens(text, field.analyzer.locate(text, "index").spans, marker.spans(text))
         fragments = self.fragmenter.fragment_tokens(text, tokens)
         return self.formatter.format(
             highlight.top_fragments(fragments, top, self.scorer, self.order, minscore)

@@ -1,20 +1,20 @@
 """A document as plain data: its id, tags, fields and marked snippet."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from whoosh import fields, query, searching
 
-from trigram_index.fields import Field
 from trigram_index.readers.walk.paths import printable_path, resolved
-from whoosh_trigram.metadata import TYPE, saved_fields, stored_value
-from whoosh_trigram.origins import tags_of
+from whoosh_trigram.metadata import TYPE, saved_fields, saved_names, stored_value
+from whoosh_trigram.origins import origins_of, tags_of
 from whoosh_trigram.query.columns import is_own_field, kept_columns
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.schema import CONFIDENCE, Numbers, tag_fields, tagged_fields
+from whoosh_trigram.schema import CONFIDENCE, ORIGIN, Numbers, tag_fields, tagged_fields
 from whoosh_trigram.search.highlights import Marker, Spans
-from whoosh_trigram.search.snippets import all_spans, anchor_of, first_spans, passage_of, snippet_of
+from whoosh_trigram.search.snippets import anchor_of, first_spans, passage_of, snippet_of
 
 
 def describe(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
@@ -22,13 +22,21 @@ def describe(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> d
 
     An index with a model adds the `category_confidence`, which is None if that gave no category.
     """
-    name = id_field(schema)
-    identity = str(number if name is None else stored.get(name, number))
-    language, categories = (stored[field] for field in tag_fields(schema))
-    described = {"id": identity, "language": language, "categories": categories}
-    if CONFIDENCE in schema and isinstance(schema[CONFIDENCE], Numbers):
-        described[CONFIDENCE] = tags_of(stored).category_confidence
-    return described
+    return _describer(schema)(stored, number)
+
+
+def _describer(schema: fields.Schema) -> Callable[[Mapping[str, Any], int], dict[str, Any]]:
+    name, (language, category) = id_field(schema), tag_fields(schema)
+    has_model = CONFIDENCE in schema and isinstance(schema[CONFIDENCE], Numbers)
+
+    def describe(stored: Mapping[str, Any], number: int) -> dict[str, Any]:
+        identity = str(number if name is None else stored.get(name, number))
+        described = {"id": identity, "language": stored[language], "categories": stored[category]}
+        if has_model:
+            described[CONFIDENCE] = tags_of(stored).category_confidence
+        return described
+
+    return describe
 
 
 def id_field(schema: fields.Schema) -> str | None:
@@ -62,46 +70,55 @@ def number_at_path(searcher: searching.Searcher, path: str) -> int | None:
     return None
 
 
-def markers_of(view: View, q: query.Query) -> dict[str, Marker]:
-    return {field: Marker(view, q, field) for field in tagged_fields(view.schema)}
+def markers_of(view: View, q: query.Query, numbers: Sequence[int]) -> dict[str, Marker]:
+    return {field: Marker(view, q, field, numbers) for field in view.tagged_fields}
 
 
 def text_fields(schema: fields.Schema, stored: Mapping[str, Any]) -> list[str]:
     """The tagged fields that a document shows as its text."""
-    return [
-        name
-        for name in tagged_fields(schema)
-        if name != "title" and isinstance(stored.get(name), str)
-    ]
+    return [name for name in tagged_fields(schema) if _is_text(name, stored)]
 
 
-def hit_of(
+def _is_text(field: str, stored: Mapping[str, Any]) -> bool:
+    return field != "title" and isinstance(stored.get(field), str)
+
+
+def hits_of(
     searcher: searching.Searcher,
-    number: int,
-    score: float,
-    markers: Mapping[str, Marker],
+    q: query.Query,
+    numbers: Sequence[int],
+    scores: Sequence[float],
     passage: int | None = None,
-) -> dict[str, Any]:
-    schema, stored = searcher.schema, searcher.stored_fields(number)
-    snippet, marks, page, translated = "", Spans(), dict[str, int](), dict[str, str]()
-    for field in text_fields(schema, stored):
-        words = searcher.doc_field_length(number, field)
-        marker = markers[field].for_document(number)
-        spans = first_spans(marker, stored[field], words)
-        if spans or not snippet:
+) -> list[dict[str, Any]]:
+    """A page of hits. Each one's snippet is from its first text that has a match."""
+    view = view_of(searcher)
+    rows = view.stored_rows(view.cached(_Layout, "").read, numbers)
+    markers = markers_of(view, q, numbers)
+    hits, unmarked = summaries_of(view, rows, numbers, markers), dict(enumerate(rows))
+    shown: dict[int, tuple[Marker, str, Spans]] = {}
+    for field, marker in markers.items():
+        texts = {place: row[field] for place, row in unmarked.items() if _is_text(field, row)}
+        found = first_spans(marker, texts, partial(_length, searcher, numbers, field))
+        for place, text in texts.items():
+            if place in found or not (place in shown and shown[place][1].strip()):
+                shown[place] = marker, text, found.get(place, [])
+        unmarked = {place: row for place, row in unmarked.items() if place not in found}
+    for place, hit in enumerate(hits):
+        snippet, marks = "", Spans()
+        if place in shown:
+            marker, text, spans = shown[place]
             snippet, marks = (
-                passage_of(stored[field], spans, passage)
-                if passage
-                else snippet_of(stored[field], spans)
+                passage_of(text, spans, passage) if passage else snippet_of(text, spans)
             )
-            page = page_of(stored, stored[field], spans)
-        if spans:
-            translated = marker.translated(snippet, marks)
-            break
-    summary = summary_of(view_of(searcher), stored, number, markers)
-    if translated:
-        summary["translated"] = summary.get("translated", {}) | translated
-    return {**summary, **page, "score": score, "snippet": snippet, "marks": marks}
+            if translated := marker.translated(snippet, marks, place):
+                hit["translated"] = hit.get("translated", {}) | translated
+            hit |= page_of(rows[place], text, spans)
+        hit["score"], hit["snippet"], hit["marks"] = scores[place], snippet, marks
+    return hits
+
+
+def _length(searcher: searching.Searcher, numbers: Sequence[int], field: str, place: int) -> int:
+    return int(searcher.doc_field_length(numbers[place], field))
 
 
 def page_of(stored: Mapping[str, Any], text: str, spans: Spans) -> dict[str, int]:
@@ -111,43 +128,64 @@ def page_of(stored: Mapping[str, Any], text: str, spans: Spans) -> dict[str, int
     return {"page": 1 + text.count("\f", 0, anchor_of(text, spans))}
 
 
-def summary_of(
-    view: View, stored: Mapping[str, Any], number: int, markers: Mapping[str, Marker]
-) -> dict[str, Any]:
-    title, marker = str(stored.get("title") or ""), markers.get("title")
-    described = describe(view.schema, stored, number)
-    metadata, others = shown_values(view, stored)
-    kept = {name: value for name, value in others.items() if name in stored}
-    own = marker.for_document(number) if marker and title else None
-    marks = all_spans(own, title) if own else []
-    translated = own.translated(title, marks) if own else {}
-    return {
-        "id": described.pop("id"),
-        "title": title,
-        "title_marks": marks,
-        **described,
-        **metadata,
-        "origins": tags_of(stored).origins,
-        **({"fields": kept} if kept else {}),
-        **({"translated": translated} if translated else {}),
-    }
+def summaries_of(
+    view: View,
+    rows: Sequence[Mapping[str, Any]],
+    numbers: Sequence[int],
+    markers: Mapping[str, Marker],
+) -> list[dict[str, Any]]:
+    """All that documents show besides their text, given their stored values."""
+    layout, marker = view.cached(_Layout, ""), markers.get("title")
+    titles = [str(row.get("title") or "") for row in rows]
+    marks = marker.spans_of_each(dict(enumerate(titles))) if marker else {}
+    summaries = []
+    for place, (stored, title) in enumerate(zip(rows, titles, strict=True)):
+        metadata, others = layout.values(stored)
+        summary = {
+            "id": "",
+            "title": title,
+            "title_marks": marks.get(place, []),
+            **layout.describe(stored, numbers[place]),
+            **metadata,
+            "origins": origins_of(stored),
+        }
+        if others and (kept := {name: value for name, value in others.items() if name in stored}):
+            summary["fields"] = kept
+        if marker and place in marks and (words := marker.translated(title, marks[place], place)):
+            summary["translated"] = words
+        summaries.append(summary)
+    return summaries
 
 
 def shown_values(view: View, stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A document's values in the table's fields, and in kept columns and the program's fields."""
-    rows, others = view.cached(_shown_fields, "")
-    metadata = {row.name: _plain(stored_value(name, row, stored)) for name, row in rows.items()}
-    values = {name: stored.get(name) for name in others}
-    dates = (name for name in others if isinstance(view.schema[name], fields.DATETIME))
-    return metadata, values | {name: _plain(values[name]) for name in dates}
+    return view.cached(_Layout, "").values(stored)
 
 
-def _shown_fields(view: View, _: str) -> tuple[dict[str, Field], list[str]]:
-    schema = view.schema
-    stored = (name for name, field in schema.items() if field.stored and is_own_field(schema, name))
-    own = [name for name in stored if name not in (id_field(schema), "title")]
-    rows = {name: row for name, row in saved_fields(schema).items() if row.shown}
-    return rows, [*kept_columns(schema).values(), *own]
+class _Layout:
+    """Which of a schema's fields a hit shows."""
+
+    def __init__(self, view: View, _: str) -> None:
+        schema, identity = view.schema, id_field(view.schema)
+        stored = (name for name, kind in schema.items() if kind.stored)
+        own = [
+            one for one in stored if is_own_field(schema, one) and one not in (identity, "title")
+        ]
+        self._table = [(name, row) for name, row in saved_fields(schema).items() if row.shown]
+        self._others = [*kept_columns(schema).values(), *own]
+        self._dates = [name for name in own if isinstance(schema[name], fields.DATETIME)]
+        self.describe = _describer(schema)
+        read = identity, "title", *view.tagged_fields, *view.tag_fields, ORIGIN, CONFIDENCE, TYPE
+        metadata = (one for name, row in self._table for one in saved_names(name, row))
+        names = dict.fromkeys([*read, *metadata, *self._others])
+        self.read = [name for name in names if name is not None and name in schema]
+
+    def values(self, stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        metadata = {row.name: _plain(stored_value(name, row, stored)) for name, row in self._table}
+        others = {name: stored.get(name) for name in self._others} if self._others else {}
+        for name in self._dates:
+            others[name] = _plain(others[name])
+        return metadata, others
 
 
 def _plain(value: object) -> object:

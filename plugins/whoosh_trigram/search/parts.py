@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 from trigram_index.base.errors import QueryError, TrigramError
-from whoosh_trigram.search.highlights import DocumentMarker, Spans
+from whoosh_trigram.search.highlights import Marker, Spans
 from whoosh_trigram.search.snippets import chunks, spans_in
 
 Seek = Literal["next", "previous"]
@@ -34,7 +34,7 @@ class Part(NamedTuple):
 
 
 def part_of(
-    texts: Sequence[str], markers: Sequence[DocumentMarker], number: int, seek: Seek | None
+    texts: Sequence[str], markers: Sequence[Marker], number: int, seek: Seek | None
 ) -> Part:
     """One part or, with `seek`, the nearest with a match: from this one on, and round the end.
 
@@ -43,7 +43,7 @@ def part_of(
     parts = _split(texts)
     if not 1 <= number <= len(parts):
         raise TrigramError(f"the document has no part {number:,}; its last is {len(parts):,}")
-    may_match = any(marker.targets for marker in markers)
+    may_match = any(marker.marked for marker in markers)
 
     def marked(index: int) -> list[Spans]:
         return [spans_in(markers[one.field], texts[one.field], *one[1:]) for one in parts[index]]

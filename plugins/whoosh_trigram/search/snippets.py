@@ -2,12 +2,12 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 
-from trigram_index.engine.budget import spend
-from whoosh_trigram.search.highlights import DocumentMarker, Spans
+from whoosh_trigram.search.highlights import Marker, Spans
 
 _SNIPPET, _LEAD = 220, 60
+_MOST_ANCHORS, _MOST_NEAR = 100, 20  # the matches that are tried, and counted near each
 _ASIDE, _MOST_ASIDES = 80, 3
 _BLANKS = re.compile(r"\s+")
 _SENTENCE_END = re.compile(r"[.!?।؟][\"”’)]*\s+|[。！？]\s*|\n\s*\n\s*")
@@ -15,16 +15,35 @@ _SENTENCE_END = re.compile(r"[.!?।؟][\"”’)]*\s+|[。！？]\s*|\n\s*\n\s*
 _CHUNK = 20_000
 
 
-def all_spans(marker: DocumentMarker, text: str) -> Spans:
+def all_spans(marker: Marker, text: str) -> Spans:
     return [span for chunk in chunks(text) for span in spans_in(marker, text, *chunk)]
 
 
-def first_spans(marker: DocumentMarker, text: str, words: int) -> Spans:
-    """Those of one chunk. It starts where the index says the first is, among so many words."""
-    likely = len(text) * marker.first_position // max(words, 1)
-    nearest = sorted(chunks(text), key=lambda chunk: max(chunk[0] - likely, likely - chunk[1]))
-    by_chunk = (spans_in(marker, text, *chunk) for chunk in (nearest if marker.targets else ()))
-    return next(filter(None, by_chunk), [])
+def first_spans(
+    marker: Marker, texts: Mapping[int, str], length_of: Callable[[int], int]
+) -> dict[int, Spans]:
+    """By place, those of one chunk of each text that has any.
+
+    A long text is tried from where the index says that the first is, given its length in words.
+    """
+
+    def nearest(place: int, text: str) -> list[tuple[int, int]]:
+        likely = len(text) * marker.first_position(place) // max(length_of(place), 1)
+        return sorted(chunks(text), key=lambda chunk: max(chunk[0] - likely, likely - chunk[1]))
+
+    untried = {
+        place: nearest(place, text) if len(text) > _CHUNK else [(0, len(text))]
+        for place, text in texts.items()
+        if place in marker.marked
+    }
+    found: dict[int, Spans] = {}
+    while untried:
+        tried = {place: left.pop(0) for place, left in untried.items()}
+        stretches = {place: texts[place][start:end] for place, (start, end) in tried.items()}
+        for place, spans in marker.spans_of_each(stretches).items():
+            found[place] = _shifted(spans, tried[place][0])
+        untried = {place: left for place, left in untried.items() if left and place not in found}
+    return found
 
 
 def chunks(text: str) -> Iterator[tuple[int, int]]:
@@ -39,33 +58,39 @@ def chunks(text: str) -> Iterator[tuple[int, int]]:
         start = end
 
 
-def spans_in(marker: DocumentMarker, text: str, start: int, end: int) -> Spans:
-    spend()
-    return [(start + first, start + last) for first, last in marker.spans(text[start:end])]
+def spans_in(marker: Marker, text: str, start: int, end: int) -> Spans:
+    return _shifted(marker.spans(text[start:end]), start)
+
+
+def _shifted(spans: Spans, offset: int) -> Spans:
+    return [(start + offset, end + offset) for start, end in spans] if offset else spans
 
 
 def anchor_of(text: str, spans: Spans) -> int:
     """Where the stretch with the most different matches starts."""
-
-    def variety(first: int) -> int:
-        near = (
-            text[a:b].lower()
-            for a, b in spans[first : first + 20]
-            if b < spans[first][0] + _SNIPPET - _LEAD
-        )
-        return len(set(near))
-
-    return spans[max(range(min(len(spans), 100)), key=variety)][0] if spans else 0
+    if len(spans) < 2:
+        return spans[0][0] if spans else 0
+    words = [text[start:end].lower() for start, end in spans[: _MOST_ANCHORS + _MOST_NEAR]]
+    ends, anchor, most = [end for _, end in spans[: len(words)]], 0, -1
+    for first, (start, _) in enumerate(spans[:_MOST_ANCHORS]):
+        stop = min(bisect_left(ends, start + _SNIPPET - _LEAD), first + _MOST_NEAR)
+        if stop - first > most and (variety := len(set(words[first:stop]))) > most:
+            anchor, most = start, variety
+    return anchor
 
 
 def snippet_of(text: str, spans: Spans) -> tuple[str, Spans]:
     """The stretch with the most different matches, then one for each word that it lacks."""
     stretches = [_around(text, anchor_of(text, spans), _LEAD, _SNIPPET)]
-    shown = {_likeness(text[a:b]) for a, b in spans if stretches[0][0] <= a < stretches[0][1]}
-    for first, last in spans:
-        if (word := _likeness(text[first:last])) not in shown and len(stretches) <= _MOST_ASIDES:
-            shown.add(word)
-            stretches.append(_around(text, first, _LEAD // 2, _ASIDE))
+    start, end = stretches[0]
+    if spans and not start <= spans[0][0] <= spans[-1][0] < end:
+        shown = {_likeness(text[a:b]) for a, b in spans if start <= a < end}
+        for first, last in spans:
+            if (word := _likeness(text[first:last])) not in shown:
+                shown.add(word)
+                stretches.append(_around(text, first, _LEAD // 2, _ASIDE))
+                if len(stretches) > _MOST_ASIDES:
+                    break
     return _on_one_line(text, spans, sorted(stretches), "…")
 
 
@@ -111,12 +136,17 @@ def _on_one_line(text: str, spans: Spans, stretches: Spans, gap: str) -> tuple[s
     for start, end in stretches:
         if start > position:
             snippet, position = f"{snippet.rstrip()} {gap} " if snippet else gap, start
-        for first, last in spans:
-            if position <= first < end:
-                snippet += _BLANKS.sub(" ", text[position:first])
+        for first, last in spans[bisect_left(spans, (position,)) : bisect_left(spans, (end,))]:
+            if position <= first:
+                snippet += _single_spaced(text[position:first])
                 position = min(last, end + _LEAD)
                 marked.append((len(snippet), len(snippet) + position - first))
                 snippet += text[first:position]
-        snippet += _BLANKS.sub(" ", text[position:end])
+        snippet += _single_spaced(text[position:end])
         position = max(position, end)
     return snippet.rstrip() + gap * (position < len(text)), marked
+
+
+def _single_spaced(text: str) -> str:
+    # The space is the only blank that is printable.
+    return text if text.isprintable() and "  " not in text else _BLANKS.sub(" ", text)

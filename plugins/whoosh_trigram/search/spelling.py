@@ -48,18 +48,17 @@ def _vocabulary(view: View, field: str) -> _Vocabulary:
     return _Vocabulary(spelt.take(order), folded.take(order), letters[order])
 
 
-def _one_edit_away(view: View, field: str, slot: Slot) -> tuple[Strings, Strings]:
-    lexicons = view.snapshot.terms(field)
-    return split_keys(lexicons.keys_of(selected(lexicons, slot)))
-
-
-def _of_like_length(view: View, field: str, slot: Slot) -> tuple[Strings, Strings]:
-    """Two edits can take all of a word's trigrams, so its length chooses the words to compare."""
+def _near_words(view: View, field: str, slot: Slot) -> Iterable[tuple[str, str]]:
+    """Each as it is spelt and folded."""
+    if slot.edits == 1:
+        lexicons = view.snapshot.terms(field)
+        return lexicons.words_of(selected(lexicons, slot).table)
+    # Two edits can take all of a word's trigrams, so its length chooses the words to compare.
     spelt, folded, letters = view.cached(_vocabulary, field)
     size = len(slot.text)
     rows = np.arange(*letters.searchsorted([size - slot.edits, size + slot.edits + 1]))
     rows = rows[matching_lines(folded.take(rows).text(), slot)]
-    return spelt.take(rows), folded.take(rows)
+    return zip(spelt.take(rows).lines(), folded.take(rows).lines(), strict=True)
 
 
 class Corrector(spelling.Corrector):
@@ -83,12 +82,7 @@ class Corrector(spelling.Corrector):
         slot = Slot(word, edits=edits if word else 0, fixed=prefix)
         for field in self._fields if slot.edits > 0 else ():
             spend()
-            spelt, folded = (
-                _of_like_length(view, field, slot)
-                if edits > 1
-                else _one_edit_away(view, field, slot)
-            )
-            pairs = set(zip(spelt.lines(), folded.lines(), strict=True))
+            pairs = set(_near_words(view, field, slot))
             near = sorted((OSA.distance(word, pair[1]), *pair) for pair in pairs if pair[1] != word)
             for distance, *spellings in near[: max(limit, _MOST_COUNTED)]:
                 terms = view.cached(Expander, field).typed(*spellings)

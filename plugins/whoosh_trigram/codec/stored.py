@@ -1,0 +1,48 @@
+"""A segment's stored values, whichever kind of part holds each field."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property, lru_cache, partial
+
+from trigram_index.engine.segment import Segment
+from whoosh_trigram.codec.numbers import number_parts, number_value
+from whoosh_trigram.codec.values import STORED, decoded, field_of
+
+# Gives a document's value in one field, or None.
+Reader = Callable[[int], object]
+_REMEMBERED_LISTS = 1024
+
+
+class StoredValues(dict[str, Reader | None]):
+    """Each field's `Reader`, which is made when it is first needed. None is for no values."""
+
+    def __init__(self, segment: Segment) -> None:
+        self._segment, self._numbers = segment, number_parts(segment)
+
+    def __missing__(self, field: str) -> Reader | None:
+        self[field] = reader = self._reader(field)
+        return reader
+
+    def _reader(self, field: str) -> Reader | None:
+        if (values := self._segment.values(field + STORED)) is not None:
+            return lambda document: decoded(values[document])
+        if field in self._numbers:
+            return partial(number_value, self._segment, self._numbers[field])
+        if (column := self._segment.labels(field)) is None:
+            return None
+        code_of, list_at = column.codes.item, lru_cache(_REMEMBERED_LISTS)(column.list_at)
+        if column.single:
+            return lambda document: (list_at(code_of(document)) or (None,))[0]
+        return lambda document: list(list_at(code_of(document)))
+
+    @cached_property
+    def _fields(self) -> list[str]:
+        stored = (field_of(part) for part in self._segment.names("values") if part.endswith(STORED))
+        return [*stored, *self._segment.names("labels"), *self._numbers]
+
+    def of_document(self, document: int, fields: Iterable[str] | None = None) -> dict[str, object]:
+        """The values that it has in some fields, or in all."""
+        return {
+            field: value
+            for field in (self._fields if fields is None else fields)
+            if (read := self[field]) and (value := read(document)) is not None
+        }
