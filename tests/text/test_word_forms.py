@@ -40,7 +40,9 @@ def forms(language, word, query=False):
     ],
 )
 def test_a_word_finds_its_inflections(language, typed, written):
-    assert forms(language, written) & set(query_forms(typed, fold([typed])[0], [language]))
+    assert forms(language, written) & set(
+        query_forms(typed, fold([typed])[0], frozenset([language]))
+    )
 
 
 def test_a_query_that_is_a_lemma_means_that_lemma():
@@ -52,7 +54,7 @@ def test_a_query_that_is_a_lemma_means_that_lemma():
 def test_a_query_word_has_the_same_forms_alone_as_in_many_languages(language):
     words = random.Random(0).sample(common_words(language)[0], 200)
     for word, folded in zip(words, fold(words), strict=True):
-        by_form = query_forms(word, folded, [language, "pl", "bg"])
+        by_form = query_forms(word, folded, frozenset([language, "pl", "bg"]))
         assert {form for form in by_form if language in by_form[form]} == forms(
             language, word, True
         )

@@ -1,6 +1,6 @@
 """Okapi BM25, in the form that Whoosh has it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import log
 from typing import NamedTuple
 
@@ -8,6 +8,9 @@ from trigram_index.base.types import Float32s, Float64s, Int32s, UInt8s
 from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import Matches
 from trigram_index.jit.kernels import at, fixed_kernel
+
+# Given how many documents have a term, and how many there are.
+Idf = Callable[[int, int], float]
 
 
 class Bm25Field(NamedTuple):
@@ -23,23 +26,23 @@ def idf(frequency: int, documents: int) -> float:
     return log(max(documents, 1) / (frequency + 1)) + 1
 
 
+def lucene_idf(frequency: int, documents: int) -> float:
+    """Unlike Whoosh's, it falls towards 0 for the commonest words."""
+    return log(1 + (documents - frequency + 0.5) / (frequency + 0.5))
+
+
 def bm25(
-    by_field: Sequence[tuple[Counts, Bm25Field, float]],
-    documents: int,
-    frequency: int | None = None,
+    by_field: Sequence[tuple[Counts, Bm25Field, float]], documents: int, idf: Idf = idf
 ) -> Matches:
     """One term's summed scores in several fields, each with a factor. It uses up the counts.
 
     The fields share one idf, from the documents that have the term in any of them.
     """
-    if frequency is None and len(by_field) == 1:
-        frequency = by_field[0][0].total
-    weight = 1.0 if frequency is None else idf(frequency, documents)
-    parts = [saturated(counts, field, factor * weight) for counts, field, factor in by_field]
-    if len(parts) == 1:
-        return parts[0]
-    summed = Matches.union(parts)
-    return summed.boosted(idf(len(summed.documents), documents)) if frequency is None else summed
+    if len(by_field) == 1:
+        counts, field, factor = by_field[0]
+        return saturated(counts, field, factor * idf(counts.total, documents))
+    summed = Matches.union([saturated(*one) for one in by_field])
+    return summed.boosted(idf(len(summed.documents), documents))
 
 
 def saturated(counts: Counts, field: Bm25Field, factor: float) -> Matches:

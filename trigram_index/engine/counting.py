@@ -16,7 +16,9 @@ from trigram_index.engine.lexicon import ADDRESS, BASE, FREQUENCY, HANDLE, ORDIN
 from trigram_index.engine.memory import bit_count, read_float32
 from trigram_index.engine.postings import (
     BLOCK,
+    Block,
     block_count,
+    last_document,
     open_block,
     repeats_of,
     step_of,
@@ -27,7 +29,6 @@ from trigram_index.jit.kernels import at, fixed_kernel, step
 # The rows of the bitmaps: by word of 64 documents, those that are live, that have a term, and that
 # are to be listed; and how many to be listed come before the word.
 _LIVE, _MARKS, _WANTED, _BEFORE = range(4)
-_ALL = np.empty(0, np.int32)
 
 
 class Counts(NamedTuple):
@@ -37,6 +38,9 @@ class Counts(NamedTuple):
     frequencies: Float64s  # weighted by the terms' weights
     qualities: Float32s  # the highest weight among each one's terms; empty if all are 1
     total: int  # how many live documents have the terms, whether they are listed or not
+
+
+NO_COUNTS = Counts(np.empty(0, np.int32), np.empty(0), np.empty(0, np.float32), 0)
 
 
 def pooled(parts: Sequence[tuple[Counts, float]]) -> Counts:
@@ -64,15 +68,22 @@ class TermCounter:
 
     def counts(self, terms: TermSet, within: Int32s | None = None) -> Counts:
         """Given some ascending live documents, it lists only those. The `total` is of all."""
+        if not terms.frequency:
+            return NO_COUNTS
         spend(terms.frequency // 4)
         room = (min(terms.frequency, self._size) if within is None else len(within)) + 1
         documents, frequencies = np.empty(room, np.int32), np.empty(room)
         qualities = np.empty(room if terms.is_weighted else 0, np.float32)
-        size, total = _count(
-            terms.table, terms.weights, _ALL if within is None else within, within is None,
-            self._all_live,
-            self._bitmaps, documents, frequencies, qualities,
-        )  # fmt: skip
+        table, weights, _, _ = terms
+        if within is None:
+            size = total = _count_all(
+                table, weights, self._bitmaps, documents, frequencies, qualities
+            )
+        else:
+            size, total = _count_within(
+                table, weights, within, self._all_live, self._bitmaps,
+                documents, frequencies, qualities,
+            )  # fmt: skip
         return Counts(documents[:size], frequencies[:size], qualities[:size], total)
 
 
@@ -85,7 +96,7 @@ def _visit(
     When it isn't marking, it returns how many of its documents have no mark.
     """
     marks, wanted, before = bitmaps[_MARKS], bitmaps[_WANTED], bitmaps[_BEFORE]
-    weights, unmarked = term[WEIGHTS] + 4 * term[ORDINAL] if term[WEIGHTS] else 0, 0
+    unmarked = 0
     for number in range(block_count(term[FREQUENCY])):
         block = open_block(term[ADDRESS], term[FREQUENCY], number)
         document = block.previous + term[BASE]
@@ -98,11 +109,8 @@ def _visit(
                 unmarked += marks[word] & bit == 0
             if adding and wanted[word] & bit:
                 slot = at(before[word] + bit_count(wanted[word] & bit - 1))
-                count = np.float64(repeats_of(block, index) + 1)
-                if weights:
-                    count = np.float64(read_float32(weights + 4 * (number * BLOCK + index)))
                 out.documents[slot] = document
-                out.frequencies[slot] += count * weight
+                out.frequencies[slot] += _count_of(term, block, number, index) * weight
                 if len(out.qualities):
                     out.qualities[slot] = max(out.qualities[slot], weight)
     return unmarked
@@ -133,69 +141,133 @@ def _add_and_mark(
 
 
 @step
-def _verify(table: Int64s, words: int) -> tuple[int, int]:
-    """Verify some terms' postings, and return the range of bitmap words that they lie in."""
-    first, stop = words, 0
+def _verify(table: Int64s) -> None:
     for row in range(len(table)):
         term = table[row]
-        address, frequency = term[ADDRESS], term[FREQUENCY]
-        verify(term[HANDLE], address, address + term[SIZE])
+        verify(term[HANDLE], term[ADDRESS], term[ADDRESS] + term[SIZE])
         if term[WEIGHTS]:
             start = term[WEIGHTS] + 4 * term[ORDINAL]
-            verify(term[HANDLE], start, start + 4 * frequency)
-        low = term[BASE] + step_of(open_block(address, frequency, 0), 0) - 1 >> 6
-        first, stop = min(first, low), max(stop, low + 1 if frequency == 1 else words)
+            verify(term[HANDLE], start, start + 4 * term[FREQUENCY])
+
+
+@step
+def _extent(table: Int64s, words: int) -> tuple[int, int]:
+    """The range of bitmap words that some terms' documents lie in."""
+    first, stop = words, 0
+    for row in range(len(table)):
+        address, frequency, base = table[row, ADDRESS], table[row, FREQUENCY], table[row, BASE]
+        block = open_block(address, frequency, 0)
+        first, last = min(first, base + step_of(block, 0) - 1 >> 6), -1
+        if frequency > BLOCK:
+            last = last_document(address, block_count(frequency) - 1)
+        else:
+            for index in range(block.size):
+                last += step_of(block, index)
+        stop = max(stop, (base + last >> 6) + 1)
     return first, stop
 
 
+@step
+def _count_of(term: Int64s, block: Block, number: int, index: int) -> float:
+    """A posting's weight, if its field has weights, or else its count."""
+    if term[WEIGHTS]:
+        return float(read_float32(term[WEIGHTS] + 4 * (term[ORDINAL] + number * BLOCK + index)))
+    return float(repeats_of(block, index) + 1)
+
+
+@step
+def _list_one(term: Int64s, weight: float, live: Int64s, out: Counts, size: int) -> int:
+    """Append the live documents of a segment's only term, which are in order already."""
+    first = size
+    for number in range(block_count(term[FREQUENCY])):
+        block = open_block(term[ADDRESS], term[FREQUENCY], number)
+        document = block.previous + term[BASE]
+        for index in range(block.size):
+            document += step_of(block, index)
+            out.documents[at(size)] = document
+            out.frequencies[at(size)] = _count_of(term, block, number, index) * weight
+            size += live[at(document >> 6)] >> (document & 63) & 1
+    for slot in range(first, min(size, len(out.qualities))):
+        out.qualities[at(slot)] = weight
+    return size
+
+
+@step
+def _list_several(table: Int64s, weights: Float32s, bitmaps: Int64s, out: Counts, size: int) -> int:
+    """Append the live documents of one segment's terms."""
+    live, marks, wanted = bitmaps[_LIVE], bitmaps[_MARKS], bitmaps[_WANTED]
+    (first, stop), start = _extent(table, len(live)), size
+    for row in range(len(table)):
+        _visit(table[row], 0.0, bitmaps, out, True, False)
+    for word in range(first, stop):
+        wanted[at(word)], bitmaps[_BEFORE, at(word)] = marks[at(word)] & live[at(word)], size
+        size += bit_count(wanted[at(word)])
+    _clear(out, start, size)
+    for row in range(len(table)):
+        _visit(table[row], weights[row], bitmaps, out, False, True)
+    for word in range(first, stop):
+        marks[at(word)] = wanted[at(word)] = 0
+    return size
+
+
+@step
+def _clear(out: Counts, start: int, stop: int) -> None:
+    for slot in range(start, stop):
+        out.frequencies[at(slot)] = 0
+    for slot in range(start, min(stop, len(out.qualities))):
+        out.qualities[at(slot)] = 0
+
+
 @fixed_kernel
-def _count(
+def _count_all(
+    table: Int64s,
+    weights: Float32s,
+    bitmaps: Int64s,
+    documents: Int32s,
+    frequencies: Float64s,
+    qualities: Float32s,
+) -> int:
+    _verify(table)  # Before all else, so that an error leaves no marks.
+    out, size, first = Counts(documents, frequencies, qualities, 0), 0, 0
+    for stop in range(1, len(table) + 1):
+        if stop < len(table) and table[stop, BASE] == table[first, BASE]:
+            continue
+        if stop == first + 1:
+            size = _list_one(table[first], weights[first], bitmaps[_LIVE], out, size)
+        else:
+            size = _list_several(table[first:stop], weights[first:stop], bitmaps, out, size)
+        first = stop
+    return size
+
+
+@fixed_kernel
+def _count_within(
     table: Int64s,
     weights: Float32s,
     within: Int32s,
-    everywhere: bool,
     all_live: bool,
     bitmaps: Int64s,
     documents: Int32s,
     frequencies: Float64s,
     qualities: Float32s,
 ) -> tuple[int, int]:
-    live, marks, wanted, before = (
-        bitmaps[_LIVE],
-        bitmaps[_MARKS],
-        bitmaps[_WANTED],
-        bitmaps[_BEFORE],
-    )
-    first, stop = _verify(table, len(live))  # Before all else, so that an error leaves no marks.
-    out, size, total = Counts(documents, frequencies, qualities, 0), len(within), 0
-    if everywhere:
-        for row in range(len(table)):
-            _visit(table[row], 0.0, bitmaps, out, True, False)
-        for word in range(first, stop):
-            wanted[at(word)], before[at(word)] = marks[at(word)] & live[at(word)], size
-            size += bit_count(wanted[at(word)])
+    _verify(table)
+    live, marks, wanted = bitmaps[_LIVE], bitmaps[_MARKS], bitmaps[_WANTED]
+    out, size = Counts(documents, frequencies, qualities, 0), 0
     for slot in range(len(within) - 1, -1, -1):
         word = within[slot] >> 6
         wanted[at(word)] |= 1 << (within[slot] & 63)
-        before[at(word)], documents[at(slot)] = slot, -1
-    for slot in range(size):
-        frequencies[at(slot)] = 0
-    for slot in range(min(size, len(qualities))):
-        qualities[at(slot)] = 0
-    if everywhere:
-        for row in range(len(table)):
-            _visit(table[row], weights[row], bitmaps, out, False, True)
-    else:
-        total = _add_and_mark(table, weights, bitmaps, out, all_live)
+        bitmaps[_BEFORE, at(word)], documents[at(slot)] = slot, -1
+    _clear(out, 0, len(within))
+    total = _add_and_mark(table, weights, bitmaps, out, all_live)
+    first, stop = _extent(table, len(live))
     for word in range(first, stop):
         total += bit_count(marks[at(word)] & live[at(word)])
-        marks[at(word)] = wanted[at(word)] = 0
-    if not everywhere:
-        size = 0
-        for slot in range(len(within)):
-            wanted[at(within[slot] >> 6)] = 0
-            documents[at(size)], frequencies[at(size)] = documents[slot], frequencies[slot]
-            if len(qualities):
-                qualities[at(size)] = qualities[slot]
-            size += documents[at(size)] >= 0
+        marks[at(word)] = 0
+    for slot in range(len(within)):
+        wanted[at(within[slot] >> 6)] = 0
+        documents[at(size)], frequencies[at(size)] = documents[slot], frequencies[slot]
+        if len(qualities):
+            qualities[at(size)] = qualities[slot]
+        size += documents[at(size)] >= 0
     return size, total

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.types import Bools, Int32s, Int64s, Integers
+from trigram_index.base.types import Bools, Int32s, Integers
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry
 from trigram_index.jit.kernels import at, fixed_kernel
 
@@ -51,6 +51,9 @@ class LabelColumn(NamedTuple):
             return parts[0] if parts else cls.empty(0)
         names = sorted(set().union(*(part.names for part in parts)))
         numbers = {name: number for number, name in enumerate(names)}
+        if all(_has_same_lists(part, parts[0]) for part in parts):
+            shared = np.concatenate([part.codes for part in parts])
+            return parts[0]._replace(codes=shared, single=any(part.single for part in parts))
         sizes, members, codes, lists = [np.zeros(1, np.int32)], [], [], 0
         for part in parts:
             sizes.append(np.diff(part.starts))
@@ -98,14 +101,17 @@ class LabelColumn(NamedTuple):
 
     def having(self, names: Collection[str]) -> Bools:
         """By code, whether a list has any of some names."""
-        wanted = np.zeros(len(self.names), bool)
-        wanted[[self.number_of(name) for name in names if self.number_of(name) >= 0]] = True
+        wanted = np.zeros(len(self.names) + 1, bool)  # The last is for those that it lacks.
+        for name in names:
+            wanted[self.number_of(name)] = True
         return self.having_any(wanted)
 
     def having_any(self, wanted: Bools) -> Bools:
         """`having`, given whether each of the `names` is wanted."""
-        before = np.append(0, wanted[self.members].cumsum())
-        found: Bools = before[self.starts[1:]] != before[self.starts[:-1]]
+        before = np.zeros(len(self.members) + 1, np.int32)
+        wanted.take(self.members).cumsum(out=before[1:])
+        bounds = before.take(self.starts)
+        found: Bools = bounds[1:] != bounds[:-1]
         return found
 
     def number_of(self, name: str) -> int:
@@ -123,21 +129,24 @@ class LabelColumn(NamedTuple):
         starts = owners.searchsorted(np.arange(len(self.starts))).astype(np.int32)
         return self._replace(names=names, starts=starts, members=members.astype(np.int32))
 
-    def tally(self, documents: Int32s) -> Int64s:
-        """How many of some documents have each of the `names` and, last, how many have none."""
-        by_code, counts = (
-            np.zeros(_WAYS * len(self.starts), np.int32),
-            np.zeros(len(self.names) + 1, int),
-        )
-        _count(documents, self.codes, self.starts, self.members, by_code, counts)
-        return counts
+    def tally(self, documents: Int32s) -> tuple[Int32s, Int32s]:
+        """The numbers of the `names` that some documents have, ascending, and how many have
+        each."""
+        labels, counts, _ = self._tally(documents)
+        return labels, counts
 
     def counts(self, documents: Int32s) -> dict[str | None, int]:
         """How many of some documents have each label. Those with none count for None."""
-        counts = self.tally(documents)
-        used, names = counts.nonzero()[0], self.names
-        pairs = zip(used.tolist(), counts[used].tolist(), strict=True)
-        return {names[label] if label < len(names) else None: count for label, count in pairs}
+        labels, counts, unlabelled = self._tally(documents)
+        names: Iterable[str | None] = map(self.names.__getitem__, labels.tolist())
+        named = dict(zip(names, counts.tolist(), strict=True))
+        return named | {None: unlabelled} if unlabelled else named
+
+    def _tally(self, documents: Int32s) -> tuple[Int32s, Int32s, int]:
+        names = len(self.names)
+        out = np.zeros(2 * names + _WAYS * len(self.starts), np.int32)
+        size, unlabelled = _count(documents, self.codes, self.starts, self.members, names, out)
+        return out[:size], out[names : names + size], unlabelled
 
     def groups(self, documents: Int32s) -> dict[str | None, list[int]]:
         """`counts`, with the documents themselves, in the order given."""
@@ -154,23 +163,32 @@ class LabelColumn(NamedTuple):
         return groups
 
 
+def _has_same_lists(one: LabelColumn, other: LabelColumn) -> bool:
+    return one.names == other.names and all(map(np.array_equal, one[1:3], other[1:3]))
+
+
 @fixed_kernel
 def _count(
-    documents: Int32s,
-    codes: Int32s,
-    starts: Int32s,
-    members: Int32s,
-    by_code: Int32s,
-    counts: Int64s,
-) -> None:
-    for index in range(len(documents)):
+    documents: Int32s, codes: Int32s, starts: Int32s, members: Int32s, names: int, out: Int32s
+) -> tuple[int, int]:
+    """`out` has room for each name's number, for its count, and for the counts by code.
+
+    Returns how many names are used, and how many documents have none.
+    """
+    labels, counts, by_code = out[:names], out[names : 2 * names], out[2 * names :]
+    if len(starts) == 2:  # All documents have the same list.
+        by_code[0] = len(documents)
+    for index in range(len(documents) if len(starts) > 2 else 0):
         by_code[at(_WAYS * codes[at(documents[index])] + index % _WAYS)] += 1
+    size = unlabelled = 0
     for code in range(len(starts) - 1):
         count = 0
         for way in range(_WAYS):
             count += by_code[at(_WAYS * code + way)]
-        if count:
-            for member in range(starts[code], starts[code + 1]):
-                counts[at(members[at(member)])] += count
-            if starts[code] == starts[code + 1]:
-                counts[len(counts) - 1] += count
+        for member in range(starts[code], starts[code + 1] if count else 0):
+            counts[at(members[at(member)])] += count
+        unlabelled += count * (starts[code] == starts[code + 1])
+    for label in range(names):
+        labels[size], counts[size] = label, counts[label]
+        size += counts[size] > 0
+    return size, unlabelled

@@ -8,7 +8,7 @@ import numpy as np
 
 from trigram_index.base.types import Bools, Float64s, Int32s, Integers
 from trigram_index.engine.budget import spend
-from trigram_index.jit.kernels import at, fixed_kernel
+from trigram_index.jit.kernels import at, fixed_kernel, step
 
 # Which documents a join keeps: those that only the left side has, only the right, or both.
 _LEFT, _RIGHT, _BOTH = 2, 4, 8
@@ -62,14 +62,6 @@ class Matches(NamedTuple):
         size = _join(*self, *other, int(how), documents, scores)
         return Matches(documents[:size], scores[:size])
 
-    def plus(self, parts: "Iterable[Matches]", size: int) -> "Matches":
-        """With many parts' scores added, in an index of some size. They add no documents."""
-        totals = np.zeros(size)
-        for part in parts:
-            spend(len(part.documents))
-            np.add.at(totals, part.documents, part.scores)
-        return Matches(self.documents, self.scores + totals.take(self.documents))
-
     def above(self, others: "Matches") -> "Matches":
         """Both, with these scores raised just enough to put them all first."""
         rest = others.join(self, Join.NOT)
@@ -79,7 +71,8 @@ class Matches(NamedTuple):
         return Matches(self.documents, self.scores + lift).join(rest, Join.OR)
 
     def where(self, chosen: Bools) -> "Matches":
-        return Matches(self.documents[chosen], self.scores[chosen])
+        rows = chosen.nonzero()[0]  # Indexing by a mask takes several times as long.
+        return Matches(self.documents.take(rows), self.scores.take(rows))
 
     def boosted(self, boost: float) -> "Matches":
         return self if boost == 1 else Matches(self.documents, self.scores * boost)
@@ -100,6 +93,59 @@ class Matches(NamedTuple):
 NOTHING = Matches(np.empty(0, np.int32), np.empty(0))
 
 
+class Accumulator:
+    """Sums many parts' scores, term at a time, in an index of some size."""
+
+    def __init__(self, size: int) -> None:
+        self._sums, self._selected = np.zeros(size), np.zeros(size, bool)
+
+    def add(self, part: Matches, boost: float = 1.0) -> None:
+        spend(len(part.documents))
+        _add(*part, float(boost), self._sums)
+
+    def select(self, documents: Int32s) -> None:
+        _select(documents, self._selected)
+
+    def matches(self) -> Matches:
+        """The documents that were selected, with their sums."""
+        documents = self._selected.nonzero()[0]
+        return Matches(documents.astype(np.int32), self._sums.take(documents))
+
+
+@fixed_kernel
+def _add(documents: Int32s, scores: Float64s, boost: float, sums: Float64s) -> None:
+    for index in range(len(documents)):
+        sums[at(documents[index])] += scores[index] * boost
+
+
+@fixed_kernel
+def _select(documents: Int32s, selected: Bools) -> None:
+    for document in documents:
+        selected[at(document)] = True
+
+
+@step
+def _run(
+    side: Int32s,
+    side_scores: Float64s,
+    index: int,
+    target: int,
+    keeps: int,
+    documents: Int32s,
+    scores: Float64s,
+    size: int,
+) -> tuple[int, int]:
+    """Copy, or leap over, a side's documents before a target. Its last is left for the merge."""
+    while not keeps and index + _LEAP < len(side) and side[at(index + _LEAP)] <= target:
+        index += _LEAP
+    while index + 1 < len(side) and side[at(index)] < target:
+        if keeps:
+            documents[at(size)], scores[at(size)] = side[at(index)], side_scores[at(index)]
+            size += 1
+        index += 1
+    return index, size
+
+
 @fixed_kernel
 def _join(
     left: Int32s,
@@ -110,21 +156,16 @@ def _join(
     documents: Int32s,
     scores: Float64s,
 ) -> int:
-    """A merge without branches, which leaps over the runs of a side whose own documents go."""
+    """A merge without branches, except that a much longer side goes a run at a time."""
     i = j = size = 0
-    left_leaps = not how & _LEFT and len(left) > 4 * len(right)
-    right_leaps = not how & _RIGHT and len(right) > 4 * len(left)
+    left_runs, right_runs = len(left) > 4 * len(right), len(right) > 4 * len(left)
     while i < len(left) and j < len(right):
-        if left_leaps:
-            while i + _LEAP < len(left) and left[at(i + _LEAP)] <= right[at(j)]:
-                i += _LEAP
-            while i + 1 < len(left) and left[at(i)] < right[at(j)]:
-                i += 1
-        if right_leaps:
-            while j + _LEAP < len(right) and right[at(j + _LEAP)] <= left[at(i)]:
-                j += _LEAP
-            while j + 1 < len(right) and right[at(j)] < left[at(i)]:
-                j += 1
+        if left_runs:
+            i, size = _run(left, left_scores, i, right[at(j)], how & _LEFT, documents, scores, size)
+        if right_runs:
+            j, size = _run(
+                right, right_scores, j, left[at(i)], how & _RIGHT, documents, scores, size
+            )
         a, b, a_score, b_score = left[at(i)], right[at(j)], left_scores[at(i)], right_scores[at(j)]
         both = max(a_score, b_score) if how & _GREATER else a_score + b_score
         both = a_score if how & _LEFT_SCORE else both

@@ -7,10 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.types import Bools, Float64s, Int32s, Int64s
+from trigram_index.engine.budget import spend
 from trigram_index.engine.counting import Counts
-from trigram_index.engine.postings import POSITION_BITS
+from trigram_index.engine.matches import Matches
+from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.term_sets import EVERYWHERE, TermSet
 from trigram_index.jit.kernels import at, fixed_kernel
+
+_WORTH_UNIT = 2.0**-36
 
 
 class Runs(NamedTuple):
@@ -74,6 +78,54 @@ def counted(occurrences: Int64s, live: Bools) -> Counts:
     documents, counts = np.empty(len(occurrences), np.int32), np.empty(len(occurrences))
     size = _count_by_document(occurrences, live, documents, counts)
     return Counts(documents[:size], counts[:size], np.empty(0, np.float32), size)
+
+
+def best_passages(terms: Sequence[tuple[Int64s, float]], width: int) -> Matches:
+    """For each document, the most that the distinct terms in one window of positions are worth.
+
+    Each term is its ascending occurrences and its worth.
+    """
+    occurrences = np.concatenate([EVERYWHERE, *(starts for starts, _ in terms)])
+    spend(len(occurrences))
+    order = occurrences.argsort(kind="stable")
+    owners = np.arange(len(terms)).repeat([len(starts) for starts, _ in terms])
+    # In whole units, a sum is the same in whatever order a document has the terms.
+    worths = np.array([round(worth / _WORTH_UNIT) for _, worth in terms], np.int64)
+    documents, scores = np.empty(len(order), np.int32), np.empty(len(order))
+    seen = np.full((2, len(terms) + 2), -1)
+    size = _best_windows(occurrences[order], owners[order], worths, width, seen, documents, scores)
+    return Matches(documents[:size], scores[:size])
+
+
+@fixed_kernel
+def _best_windows(
+    occurrences: Int64s,
+    owners: Int64s,
+    worths: Int64s,
+    width: int,
+    seen: Int64s,
+    documents: Int32s,
+    scores: Float64s,
+) -> int:
+    """There are two rows of windows, which overlap by half so that no border splits a phrase.
+
+    For each row, `seen` has the window where each term last was, then the latest one and its sum.
+    """
+    size = 0
+    for index in range(len(occurrences)):
+        document, position = occurrences[index] >> POSITION_BITS, occurrences[index] & POSITION_MASK
+        if not size or documents[size - 1] != document:
+            documents[size], scores[size], size = document, 0, size + 1
+        for row in range(2):
+            own = seen[row]
+            window = document << POSITION_BITS | (position + row * (width // 2)) // width
+            if own[-2] != window:
+                own[-2], own[-1] = window, 0
+            if own[owners[index]] != window:
+                own[owners[index]] = window
+                own[-1] += worths[owners[index]]
+                scores[size - 1] = max(scores[size - 1], own[-1] * _WORTH_UNIT)
+    return size
 
 
 @fixed_kernel

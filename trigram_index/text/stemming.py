@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from itertools import compress
 
 import Stemmer
@@ -60,15 +61,15 @@ def has_forms(language: str) -> bool:
     return language in ALGORITHMS or language in _PREFIXES or has_lemmas(language)
 
 
-def query_forms(spelt: str, folded: str, languages: Iterable[str]) -> dict[str, list[str]]:
+@lru_cache(maxsize=256)  # A query asks again for each field, and for each way that it is tried.
+def query_forms(spelt: str, folded: str, languages: frozenset[str]) -> Mapping[str, frozenset[str]]:
     """`search_forms` of one query word in many languages: each form, with its languages.
 
-    >>> sorted(query_forms("écoles", "ecoles", ["fr", "yo"]).items())
-    [('ecol', ['fr']), ('ecoles', ['yo'])]
+    >>> sorted(query_forms("écoles", "ecoles", frozenset(["fr", "yo"])).items())
+    [('ecol', frozenset({'fr'})), ('ecoles', frozenset({'yo'}))]
     """
     stemmers, spellings = _threads.__dict__, {spelt, folded}
     by_form: dict[str, list[str]] = {}
-    languages = frozenset(languages)
     lemmatised = lemmas_by_language(folded, languages)
     for language in languages:
         forms: Iterable[str] = (folded,)
@@ -89,7 +90,7 @@ def query_forms(spelt: str, folded: str, languages: Iterable[str]) -> dict[str, 
             forms = folded, *lemmatised[language]
         for form in forms:
             by_form.setdefault(form, []).append(language)
-    return by_form
+    return {form: frozenset(codes) for form, codes in by_form.items()}
 
 
 def _folded_stem(stem: str, spelt: str, folded: str) -> str:

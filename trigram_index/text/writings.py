@@ -28,6 +28,7 @@ _SWAPS = [
     for before, *pair, after in _ENGLISH
     for old, new in (pair, pair[::-1])
 ]
+_ANY_SWAP = re.compile("|".join(f"(?:{uk}|{us}){after}" for _, uk, us, after in _ENGLISH))
 
 
 def english_spellings(word: str) -> set[str]:
@@ -35,6 +36,8 @@ def english_spellings(word: str) -> set[str]:
     >>> english_spellings("colour"), english_spellings("center"), english_spellings("four")
     ({'color'}, {'centre'}, set())
     """
+    if not _ANY_SWAP.search(word):
+        return set()
     return {pattern.sub(new, word) for pattern, new in _SWAPS if pattern.search(word)}
 
 

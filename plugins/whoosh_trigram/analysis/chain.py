@@ -7,7 +7,7 @@ token.
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import compress
 from typing import Any, NamedTuple
@@ -152,15 +152,16 @@ class Chain(analysis.Analyzer):
         spelt, folded = ([one[n] for n in words.numbers] for one in (words.spelt, words.folded))
         return TextWords(spelt, folded, words.positions.tolist())
 
-    def query_forms(self, spelt: str, folded: str, languages: Languages) -> dict[str, list[str]]:
+    def query_forms(self, spelt: str, folded: str, languages: Languages) -> Mapping[str, Languages]:
         """A query word's forms, each with the languages that give it. A stop word has none."""
         if self._has_own_forms:
-            return query_forms(spelt, folded, languages - self.stopping(spelt, languages))
+            stopping = self.stopping(spelt, languages)
+            return query_forms(spelt, folded, languages - stopping if stopping else languages)
         by_form: dict[str, list[str]] = {}
         for code in languages:
             for form in self.forms(code, [spelt], [folded], "query")[1]:
                 by_form.setdefault(form, []).append(code)
-        return by_form
+        return {form: Languages(codes) for form, codes in by_form.items()}
 
     def stopping(self, spelt: str, languages: Languages) -> Languages:
         """Those of some languages in which a word is dropped."""

@@ -9,6 +9,7 @@ plus 1 unless it is negative, so that 0 can stand for none. With two decimals:
 """
 
 import math
+from functools import cache
 
 import numpy as np
 from whoosh import columns, fields
@@ -46,6 +47,7 @@ def number_value(segment: Segment, part: str, document: int) -> float | None:
     return None if code == MISSING else (code - (code > 0)) / _scale(part)
 
 
+@cache
 def _scale(part: str) -> float:
     return math.pow(10, int(part.rpartition(" ")[2]))
 

@@ -29,6 +29,7 @@ from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
 
 _NAME_BOOST = 2.0
+_PEOPLE = SENDER, PREFIX + "to"
 _REMEMBERED_CONDITIONS = 64
 
 
@@ -210,7 +211,15 @@ class _Matcher:
         return self._column.having_any(np.array(chosen, bool))
 
 
-def with_names(q: query.Query, view: View, default_fields: Sequence[str]) -> query.Query:
+def has_names(view: View, _: str) -> bool:
+    """Whether any document has a name that `with_names` could find."""
+    snapshot = view.snapshot
+    return FILE_NAME in view.schema and bool(
+        snapshot.terms(FILE_NAME).variants or any(snapshot.labels(one).names for one in _PEOPLE)
+    )
+
+
+def with_names(q: query.Query, view: View) -> query.Query:
     """A query whose words, where it names no field, may also be in a file's or a person's name."""
 
     def in_names(words: Sequence[str]) -> list[query.Query]:
@@ -218,15 +227,15 @@ def with_names(q: query.Query, view: View, default_fields: Sequence[str]) -> que
         ways = [words, *([words[:-1]] if len(words) > 2 else [])]
         people = (
             Named(field, way)
-            for field in (SENDER, PREFIX + "to")
+            for field in _PEOPLE
             for way in ways
             if view.cached(People, field).having(way)
         )
         return [_in_file_name(words), *people]
 
     if not isinstance(q, ArrayQuery):
-        return q.apply(lambda child: with_names(child, view, default_fields))
-    if q.fields != tuple(default_fields):
+        return q.apply(lambda child: with_names(child, view))
+    if q.fields != tuple(view.tagged_fields):
         return q
     if isinstance(q, AllWords):
         ways = ([word.elsewhere, *in_names([word.folded])] for word in q.words)
@@ -235,7 +244,7 @@ def with_names(q: query.Query, view: View, default_fields: Sequence[str]) -> que
         return q.with_words([word._replace(elsewhere=way) for word, way in pairs])
     if isinstance(q, AnyOf):
         either = copy.copy(q)
-        either.ways = tuple(with_names(way, view, q.fields) for way in q.ways)
+        either.ways = tuple(with_names(way, view) for way in q.ways)
         return either
     if isinstance(q, Unspaced):
         return query.Or([q, _in_file_name(list(q.text)), *in_names([q.text])[1:]])

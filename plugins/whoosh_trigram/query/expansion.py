@@ -10,7 +10,9 @@ and least a part of a longer word. A document scores in proportion to the best t
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import lru_cache, partial
 from itertools import combinations
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -53,9 +55,10 @@ _ENGLISH, _SUFFIXING = (
     Languages({"ta", "te", "kn", "ml", "mr", "bn", "gu", "ne"}),
 )
 _INDIC_STEM = re.compile(r"(?=[\u0900-\u0d7f])(.{3,}?)\W?")  # A vowel sign is no \w.
+_WEIGHT = attrgetter("weight")
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 _LEAST_UNFINISHED, _LEAST_PART, _LONGEST_SPLIT, _LONGEST_INITIALS = 4, 3, 24, 3
-_REMEMBERED_WORDS, _REMEMBERED_TERMS = 256, 10_000
+_REMEMBERED_WORDS, _REMEMBERED_TERMS, _REMEMBERED_MASKS = 256, 10_000, 1024
 
 
 class Translation(NamedTuple):
@@ -108,6 +111,9 @@ class Expansion(NamedTuple):
         return np.sort(np.concatenate([places, *(others for others, _ in self.phrases)]))
 
 
+_NO_EXPANSION = Expansion(NO_TERMS)
+
+
 class Alternative(NamedTuple):
     """Some terms that may stand for a word."""
 
@@ -123,7 +129,7 @@ class Request(NamedTuple):
     spelt: str
     folded: str
     kind: str
-    needed: Languages  # where it counts even as a stop word
+    needed: Languages  # where it is a stop word, and counts all the same
     lenient: bool  # It is from a search box, and not from a program.
     loose: bool  # Documents are ranked by their share of the words, so all forms weigh alike.
     translations: tuple[Translation, ...] = ()
@@ -141,7 +147,8 @@ class Request(NamedTuple):
 
 def _forms(index: "Expander", word: Request) -> Iterator[Alternative]:
     """Its stems and lemmas in each language, also as parts of compounds."""
-    return _forms_in(index, word, index.languages - word.other_tones)
+    tonal = word.other_tones
+    return _forms_in(index, word, index.languages - tonal if tonal else index.languages)
 
 
 def _forms_in(
@@ -158,8 +165,7 @@ def _forms_in(
 
 def _stop_word(index: "Expander", word: Request) -> Iterator[Alternative]:
     """A stop word has no forms, so where it is needed it is looked for as it is."""
-    stopping = index.chain.may_stop(word.spelt, index.languages)
-    if stopping := stopping & word.needed - word.other_tones:
+    if word.needed and (stopping := word.needed - word.other_tones):
         kind = CAPS if word.kind == CAPS and index.chain.reads_scan else WORD
         variants = index.mask((kind,), stopping) + index.unspelt
         yield Alternative(word.folded, By.WORD, variants, word.other_form)
@@ -235,6 +241,17 @@ EXPANSIONS: list[Callable[["Expander", Request], Iterable[Alternative]]] = [
 ]
 
 
+def _mask(
+    masks: dict[tuple[str, str], int],
+    every: Languages,
+    kinds: tuple[str, ...],
+    languages: Languages | None = None,
+) -> int:
+    """Some kinds of term in some languages, or in all, as `FieldTerms.mask` gives them."""
+    codes = every if languages is None else languages
+    return sum(masks.get((code, kind), 0) for kind in kinds for code in codes)
+
+
 class Expander:
     """One field of one index. `languages` are all that its documents and their passages are in."""
 
@@ -245,17 +262,13 @@ class Expander:
         self._masks = {
             (language_of(one), kind_of(one)): lexicons.mask([one]) for one in lexicons.variants
         }
+        self.mask = lru_cache(_REMEMBERED_MASKS)(partial(_mask, self._masks, self.languages))
         # Format 1 kept no language for the words of a text that wasn't stored.
         self.unspelt = lexicons.mask([UNSPELT])
         self._words, self._joined = self.mask((WORD,)) + self.unspelt, self.mask((JOINED,))
         self.whole = self.mask(_WHOLE) + self.unspelt
         # A query asks again for its highlights.
         self._latest: dict[Request | Slot, Expansion] = {}
-
-    def mask(self, kinds: Iterable[str], languages: Iterable[str] | None = None) -> int:
-        """Some kinds of term in some languages, as `FieldTerms.mask` gives them."""
-        codes = self.languages if languages is None else languages
-        return sum(self._masks.get((code, kind), 0) for kind in kinds for code in codes)
 
     def stopping(self, word: Word) -> Languages:
         """The languages in which a word doesn't count."""
@@ -268,8 +281,11 @@ class Expander:
         self, word: Word, needed: Languages, lenient: bool, loose: bool = False
     ) -> Expansion:
         """A plain word, by all the `EXPANSIONS`. The arguments are those of a `Request`."""
+        if not self._masks:
+            return _NO_EXPANSION
         if word.kind == SIGN:
             return Expansion(self.written(Slot(word.folded, sign=True)))
+        needed &= self.chain.may_stop(word.spelt, self.languages)
         request = Request(
             *word[:2], word.kind, needed, lenient, loose, word.translations, word.joined
         )
@@ -312,7 +328,7 @@ class Expander:
         if word.spelt != word.folded:
             other_accents = OTHER_ACCENTS * (self.whole - self.unspelt)
             typed = {word.folded.encode() + By.WORD: other_accents} | typed
-        alternatives = (one for expand in EXPANSIONS for one in expand(self, word))
+        alternatives = [one for expand in EXPANSIONS for one in expand(self, word)]
         terms = self.find(alternatives, typed)
         if not word.lenient or (word.loose and word.folded.isalpha()):
             return Expansion(terms, phrases)
@@ -374,6 +390,8 @@ class Expander:
 
     def written(self, slot: Slot) -> TermSet:
         """A pattern's words, or one word in any of its spellings but in no other form."""
+        if not self._masks:
+            return NO_TERMS
         if slot.wild or slot.edits:
             return (self._latest.get(slot) or self._remember(slot, self._select(slot))).terms
         if slot.sign:  # Format 1 kept only the letters of such as `c++`.
@@ -416,8 +434,9 @@ class Expander:
         self, alternatives: Iterable[Alternative], reweigh: dict[bytes, int] | None = None
     ) -> TermSet:
         """A term that several alternatives reach has the highest of their weights."""
-        lookups, taken = dict[bytes, int](), dict[bytes, int]()
-        for key, by, variants, weight in sorted(alternatives, key=lambda one: -one.weight):
+        lookups: dict[bytes, int] = {}
+        taken: dict[bytes, int] = {}
+        for key, by, variants, weight in sorted(alternatives, key=_WEIGHT, reverse=True):
             lookup = key.encode() + by
             lookups[lookup] = lookups.get(lookup, 0) + weight * (variants & ~taken.get(lookup, 0))
             taken[lookup] = taken.get(lookup, 0) | variants

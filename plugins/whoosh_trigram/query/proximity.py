@@ -5,12 +5,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from trigram_index.base.types import Int64s
-from trigram_index.engine.budget import spend
-from trigram_index.engine.matches import NOTHING, Join, Matches
-from trigram_index.engine.phrases import counted, followed
+from trigram_index.engine.matches import Join, Matches
+from trigram_index.engine.phrases import best_passages, counted, followed
 from trigram_index.engine.postings import POSITION_BITS
-from trigram_index.engine.term_sets import EVERYWHERE
 from whoosh_trigram.query.expansion import Expansion
 from whoosh_trigram.query.view import View
 
@@ -48,26 +45,3 @@ def with_proximity(
         passages = best_passages([word[1:] for word in located], _SENTENCE_WORDS)
         bonuses.append(passages.boosted(passage_share))
     return matches.join(Matches.union(bonuses), Join.MAYBE)
-
-
-def best_passages(terms: Sequence[tuple[Int64s, float]], width: int) -> Matches:
-    """For each document, the most that the distinct terms in one window of positions are worth.
-
-    Each term is its ascending occurrences and its worth.
-    """
-    occurrences = np.concatenate([EVERYWHERE, *(starts for starts, _ in terms)])
-    if not len(occurrences):
-        return NOTHING
-    spend(len(occurrences))
-    pieces = np.repeat(np.arange(len(terms)), [len(starts) for starts, _ in terms])
-    values = np.array([worth for _, worth in terms])[pieces]
-    positions = occurrences & (1 << POSITION_BITS) - 1
-    best = []
-    for shift in (0, width // 2):  # Windows overlap by half, so that no border splits a phrase.
-        windows = occurrences - positions + (positions + shift) // width
-        first = np.append(True, (np.diff(windows) != 0) | (np.diff(pieces) != 0))
-        distinct, numbers = np.unique(windows[first], return_inverse=True)
-        documents, heads = np.unique(distinct >> POSITION_BITS, return_index=True)
-        sums = np.bincount(numbers, values[first])
-        best.append(Matches(documents.astype(np.int32), np.maximum.reduceat(sums, heads)))
-    return Matches.union(best, Join.MAX)

@@ -2,22 +2,20 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from math import log
 
 import numpy as np
 from whoosh import searching
 
 from trigram_index.base.types import Int64s
-from trigram_index.engine.bm25 import idf
+from trigram_index.engine.bm25 import idf, lucene_idf
 from trigram_index.engine.forms import word_key
 from trigram_index.engine.matches import NOTHING, Join, Matches
-from trigram_index.engine.phrases import counted, followed, phrase_runs
+from trigram_index.engine.phrases import best_passages, counted, followed, phrase_runs
 from trigram_index.text.equivalents import unified
 from trigram_index.text.unspaced import needs, sentence_letters, weighted_pieces, without_long_vowel
 from whoosh_trigram.query.base import ArrayQuery
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
-from whoosh_trigram.query.proximity import best_passages
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords
 
@@ -101,7 +99,7 @@ class Unspaced(ArrayQuery):
         for piece, weight in weighted_pieces(self.text).items():
             having = substrings.scored(piece)
             if count := len(having.documents):
-                worths[piece] = weight * log(1 + (size - count + 0.5) / (count + 0.5))
+                worths[piece] = weight * lucene_idf(count, size)
                 parts.append(having.boosted(worths[piece] / idf(count, size)))
                 if len(piece) > 1 or piece == self.text:  # One letter in common is no reason.
                     selecting.append(Matches.constant(having.documents, 0))

@@ -4,13 +4,13 @@ import copy
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from whoosh import reading, scoring, searching
 
 from trigram_index.base.types import Bools, Float64s, Int32s
-from trigram_index.engine.bm25 import Bm25Field, bm25, saturated
+from trigram_index.engine.bm25 import Bm25Field, Idf, bm25, idf, saturated
 from trigram_index.engine.budget import spend
 from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import Matches
@@ -32,7 +32,9 @@ if TYPE_CHECKING:
     from whoosh_trigram.cross_language.vocabulary import Vocabulary
 
 Cached = TypeVar("Cached")
+Key = TypeVar("Key")
 _REMEMBERED_FIELDS = 256
+_UNMADE = object()
 _NO_BOOSTS = np.empty(0, np.float32)
 _CLASS_OF_SHORT = length_classes(np.arange(1 << 16))
 
@@ -50,7 +52,7 @@ class View:
         self.size = self.snapshot.size
         self.scores_bm25 = type(searcher.weighting) is scoring.BM25F
         self._weighting = searcher.weighting if self.scores_bm25 else scoring.BM25F()
-        self._cache: dict[object, object] = {}
+        self._cache: dict[object, Any] = {}
         self._stored = list(map(StoredValues, self.snapshot.segments))
         self._has_field = lru_cache(_REMEMBERED_FIELDS)(self.schema.__contains__)
         # The latest answers, for Whoosh's matchers, which ask once for each segment.
@@ -64,11 +66,12 @@ class View:
             return leaf.codec().segment, leaf.segment().live()
         return record.open(leaf.storage()), record.live()
 
-    def cached(self, make: Callable[["View", str], Cached], field: str) -> Cached:
-        """What a function makes of a field, once."""
-        if (key := (make, field)) not in self._cache:
-            self._cache[key] = make(self, field)
-        return cast(Cached, self._cache[key])
+    def cached(self, make: Callable[["View", Key], Cached], key: Key) -> Cached:
+        """What a function makes of a field, or of another key, once."""
+        made: Cached = self._cache.get((make, key), _UNMADE)
+        if made is _UNMADE:
+            made = self._cache[make, key] = make(self, key)
+        return made
 
     def everything(self) -> Matches:
         spend(self.size)
@@ -112,7 +115,9 @@ class View:
     ) -> Bools:
         """Which of some documents, or of all, have any of some labels."""
         column = self.snapshot.labels(field)
-        return column.having(names)[column.codes if documents is None else column.codes[documents]]
+        return column.having(names).take(
+            column.codes if documents is None else column.codes.take(documents)
+        )
 
     @cached_property
     def languages(self) -> frozenset[str]:
@@ -148,7 +153,11 @@ class View:
         return Matches(*self.snapshot.counts(self.terms(field, key))[:2])
 
     def bm25(
-        self, names: Sequence[str], factors: Sequence[float], by_field: Sequence[Counts]
+        self,
+        names: Sequence[str],
+        factors: Sequence[float],
+        by_field: Sequence[Counts],
+        idf: Idf = idf,
     ) -> Matches:
         """The summed scores of one term's counts in several fields, which share its idf."""
         parts = [
@@ -156,7 +165,7 @@ class View:
             for n, counts in enumerate(by_field)
             if counts.total
         ]
-        return bm25(parts, self.snapshot.live_count)
+        return bm25(parts, self.snapshot.live_count, idf)
 
     def saturated(self, field: str, counts: Counts, factor: float) -> Matches:
         return saturated(counts, self.cached(_bm25_field, field), factor)

@@ -15,6 +15,7 @@ None of this depends on which languages the index holds.
 import copy
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from whoosh import query, searching
 from whoosh.analysis import Token
@@ -140,7 +141,7 @@ class AllWords(ArrayQuery):
         if any(optional):
             anywhere = stop_languages(by_field[0].chain, self.words, self.languages)
             if all(anywhere) and self.source is None:
-                optional = [one & likeliest(anywhere) for one in optional]
+                optional = list(map(likeliest(anywhere).intersection, optional))
         if self.company:
             return [present - one for one in optional], Languages()
         needed = [present - only_stopped - one for one in optional]
@@ -269,14 +270,20 @@ def stop_languages(
     chain: Chain, words: Sequence[Word], named: Sequence[str] | None
 ) -> list[Languages]:
     """Where each word is a stop word, among the named languages or all that there are."""
-    pool = Languages(named or stop_word_languages())
+    pool = Languages(named) if named else _stop_word_pool()
     return [Languages() if word.kind else chain.stopping(word.spelt, pool) for word in words]
+
+
+@cache
+def _stop_word_pool() -> Languages:
+    return Languages(stop_word_languages())
 
 
 def likeliest(stopped: Sequence[Languages]) -> Languages:
     """The one language that has most of some stop words, if any. English wins a tie."""
     counts = Counter(language for languages in stopped for language in languages)
-    best = Languages(code for code, count in counts.items() if count == max(counts.values()))
+    most = max(counts.values(), default=0)
+    best = Languages(code for code, count in counts.items() if count == most)
     return best if len(best) == 1 else best & {"en"}
 
 

@@ -6,8 +6,10 @@ Both read the same column of keys, so a value's count is always the total after 
 import posixpath
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
+from datetime import date
 from functools import lru_cache
 from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 from whoosh import searching
@@ -34,6 +36,7 @@ from whoosh_trigram.schema import CATEGORY, LANGUAGE
 Filters = Mapping[str, Sequence[str]]
 
 _MOST_VALUES = 20
+_COUNT = itemgetter(1)
 # Hits are counted by day, or by month, if their dates span at most so many.
 _MOST_DAYS, _MOST_MONTHS = 31, 24
 _DAY_SECONDS = 86_400
@@ -70,21 +73,28 @@ def facet_counts(view: View, documents: Int32s, filters: Filters) -> dict[str, d
         counts[name] = _largest(view.snapshot.labels(tag_field), documents, None)
     if "no" in (languages := counts[LANGUAGE]):  # It brings Bokmål and Nynorsk with it.
         languages["no"] = sum(languages.get(code, 0) for code in language_codes("no"))
-    facets = {saved: field for saved, field in saved_fields(view.schema).items() if field.facet}
-    for saved, field in sorted(facets.items(), key=lambda pair: pair[1].kind == "date"):
-        if not (column := view.cached(_keys, saved)).names:
-            continue
-        if field.kind == "folder":
+    for name, kind, saved, column in view.cached(_facets, ""):
+        if kind == "folder":
             folders = view.cached(_Folders, saved)
-            chosen = filter(folders.within, _values(filters, field.name))
+            chosen = filter(folders.within, _values(filters, name)) if name in filters else ()
             column = folders.below(max(chosen, key=len, default=""))
-        dated = field.kind == "date"
-        counts[field.name] = _by_period(column, documents) if dated else _largest(column, documents)
-    fed = {field.name for field in facets.values()}  # Columns of these names feed the above.
-    for name, kept in kept_columns(view.schema).items() if facets else ():
-        if kept.lower() not in fed and view.cached(is_facet, kept):
-            counts[name] = _largest(labels_of(view, kept), documents)
+        counts[name] = (_by_period if kind == "date" else _largest)(column, documents)
     return counts
+
+
+def _facets(view: View, _: str) -> list[tuple[str, str, str, LabelColumn]]:
+    """The name, kind, field and column of each facet besides the tags."""
+    rows = {saved: field for saved, field in saved_fields(view.schema).items() if field.facet}
+    facets: list[tuple[str, str, str, LabelColumn]] = [
+        (field.name, field.kind, saved, column)
+        for saved, field in sorted(rows.items(), key=lambda pair: pair[1].kind == "date")
+        if (column := view.cached(_keys, saved)).names
+    ]
+    fed = {field.name for field in rows.values()}  # Columns of these names feed the above.
+    for name, kept in kept_columns(view.schema).items() if rows else ():
+        if kept.lower() not in fed and view.cached(is_facet, kept):
+            facets.append((name, "label", kept, labels_of(view, kept)))
+    return facets
 
 
 def _values(filters: Filters, name: str) -> list[str]:
@@ -119,12 +129,12 @@ def _keys(view: View, field: str) -> LabelColumn:
 def _largest(
     column: LabelColumn, documents: Int32s, most: int | None = _MOST_VALUES
 ) -> dict[str, int]:
-    counts = column.tally(documents)[:-1]
-    rank = min(most or 0, len(counts))
-    least = max(np.partition(counts, -rank)[-rank], 1) if rank else 1
-    used = np.flatnonzero(counts >= least)
-    best = used[np.argsort(-counts[used], kind="stable")[:most]].tolist()
-    return {column.names[label]: int(counts[label]) for label in best}
+    labels, counts = column.tally(documents)
+    if most and len(labels) > most:  # There may be many thousands.
+        kept = counts >= np.partition(counts, -most)[-most]
+        labels, counts = labels[kept], counts[kept]
+    pairs = sorted(zip(labels.tolist(), counts.tolist(), strict=True), key=_COUNT, reverse=True)
+    return {column.names[label]: count for label, count in pairs[:most]}
 
 
 def _days(view: View, field: str) -> LabelColumn:
@@ -136,15 +146,18 @@ def _days(view: View, field: str) -> LabelColumn:
 
 
 def _by_period(days: LabelColumn, documents: Int32s) -> dict[str, int]:
-    counts = days.tally(documents)[:-1]
-    if not len(used := np.flatnonzero(counts)):
+    labels, counts = days.tally(documents)
+    if not len(labels):
         return {}
-    ends = np.array([days.names[used[0]], days.names[used[-1]]], "datetime64[D]")
-    day_span, month_span = (np.ptp(ends.astype(f"datetime64[{unit}]").view(int)) for unit in "DM")
-    longer = "2024-03" if month_span < _MOST_MONTHS else "2024"
-    width = len("2024-03-05" if day_span < _MOST_DAYS else longer)
-    periods = groupby(used.tolist(), lambda day: days.names[day][:width])
-    return {period: int(counts[list(members)].sum()) for period, members in periods}
+    first, last = (date.fromisoformat(days.names[labels[end]]) for end in (0, -1))
+    months = 12 * (last.year - first.year) + last.month - first.month
+    longer = "2024-03" if months < _MOST_MONTHS else "2024"
+    width = len("2024-03-05" if (last - first).days < _MOST_DAYS else longer)
+    periods: dict[str, int] = {}
+    for label, count in zip(labels.tolist(), counts.tolist(), strict=True):
+        period = days.names[label][:width]
+        periods[period] = periods.get(period, 0) + count
+    return periods
 
 
 class _Folders:

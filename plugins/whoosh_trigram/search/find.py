@@ -1,5 +1,6 @@
 """A faceted search as plain data: what ``search --json`` prints and the search page shows."""
 
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -15,9 +16,8 @@ from trigram_index.engine.budget import query_budget
 from trigram_index.engine.matches import Matches
 from trigram_index.rules.syntax import QUOTES
 from trigram_index.text.words import text_words
-from whoosh_trigram.metadata import FILE_NAME
 from whoosh_trigram.parser.parser import Parsed, QueryParser
-from whoosh_trigram.query.conditions import is_person, with_names
+from whoosh_trigram.query.conditions import has_names, is_person, with_names
 from whoosh_trigram.query.evaluator import evaluate, narrowed
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.patterns import Slot
@@ -25,7 +25,6 @@ from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.translation import Refused, Translating, translated, translations_in
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
-from whoosh_trigram.schema import CATEGORY, LANGUAGE, tag_fields, tagged_fields
 from whoosh_trigram.search.facets import Filters, facet_counts, filtered
 from whoosh_trigram.search.hits import hits_of
 from whoosh_trigram.search.orders import RELEVANCE, first_matches
@@ -86,21 +85,18 @@ def find(
         raise TrigramError("the limit and the offset can't be negative")
     if snippet_chars is not None and snippet_chars < 1:
         raise TrigramError("snippet_chars must be at least 1")
-    tags = tag_fields(searcher.schema).by_tag()
-    chosen = {
-        LANGUAGE: language_codes(languages),
-        CATEGORY: [categories] if isinstance(categories, str) else categories,
-    }
+    view = view_of(searcher)
+    tags = language_codes(languages), [categories] if isinstance(categories, str) else categories
     terms = [
-        [query.Term(tags[field], name.encode(errors="replace")) for name in names]
-        for field, names in chosen.items()
+        [query.Term(field, name.encode(errors="replace")) for name in names]
+        for field, names in zip(view.tag_fields, tags, strict=True)
         if names
     ]
-    view, allowed = view_of(searcher), query.And(list(map(query.Or, terms)))
 
     def narrow(matches: Matches) -> Matches:
-        matches = narrowed(matches, allowed, searcher) if terms else matches
-        return filtered(matches, filters or {}, searcher)
+        for alternatives in terms:
+            matches = narrowed(matches, query.Or(alternatives), searcher)
+        return filtered(matches, filters, searcher) if filters else matches
 
     with query_budget(timelimit):
         typed = parsed(searcher, text, cross_language, without)
@@ -145,9 +141,8 @@ def parsed(
     if text.strip() in ("", "*"):  # As a wildcard, a star would read every posting.
         return Parsed(query.Every(), [], set())
     view = view_of(searcher)
-    translating, schema = cross_language and view.vocabulary is not None, view.schema
-    parser = QueryParser(tagged_fields(schema), schema, lenient=True, cross_language=translating)
-    parser.field_names.is_person = partial(is_person, view)
+    translating = cross_language and view.vocabulary is not None
+    parser = view.cached(_parser, translating)
     typed = parser.read(text)
     q = typed.query.child if isinstance(typed.query, Translating) else typed.query
     if not (exact or typed.operators) and (quote := _unmatched_quote(q, searcher)):
@@ -158,6 +153,12 @@ def parsed(
             note = f"No document has {text[start:end]}, so it is read as words."
             return again._replace(notes=[note, *again.notes])
     return typed._replace(query=translated(q, view, without) if translating else q)
+
+
+def _parser(view: View, translating: bool) -> QueryParser:
+    parser = QueryParser(view.tagged_fields, view.schema, lenient=True, cross_language=translating)
+    parser.field_names.is_person = partial(is_person, weakref.proxy(view))  # It keeps the parser.
+    return parser
 
 
 def _unmatched_quote(q: query.Query, searcher: searching.Searcher) -> tuple[int, int] | None:
@@ -180,14 +181,15 @@ def answer(searcher: searching.Searcher, typed: Parsed) -> Relaxed:
 
 
 def exact_matches(searcher: searching.Searcher, q: query.Query) -> Matches:
-    if FILE_NAME in searcher.schema:
-        q = with_names(q, view_of(searcher), tagged_fields(searcher.schema))
-    return evaluate(q, searcher)
+    view = view_of(searcher)
+    return evaluate(with_names(q, view) if view.cached(has_names, "") else q, searcher)
 
 
 def _titles_first(view: View, q: query.Query, matches: Matches) -> Matches:
     """Those whose title is the query's words, and nothing more, go above the others."""
     if not isinstance(q, AllWords) or "title" not in q.fields or len(matches.documents) < 2:
+        return matches
+    if not view.total_length("title"):
         return matches
     words = [word.folded for word in q.words]
     phrase = Phrase(["title"], list(map(Slot, words)))

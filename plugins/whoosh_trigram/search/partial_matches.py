@@ -4,15 +4,13 @@ Only the plain words at a query's top level give way. Quotes, operators, exclusi
 """
 
 from collections.abc import Iterator, Sequence
-from math import log
 from typing import NamedTuple
 
-import numpy as np
 from whoosh import query, searching
 
 from trigram_index.base.types import Int32s
-from trigram_index.engine.bm25 import idf
-from trigram_index.engine.matches import Join, Matches
+from trigram_index.engine.bm25 import idf, lucene_idf
+from trigram_index.engine.matches import Accumulator, Join, Matches
 from trigram_index.text.unspaced import word_letters
 from whoosh_trigram.query.base import ArrayQuery, Marked
 from whoosh_trigram.query.evaluator import evaluate
@@ -29,7 +27,6 @@ from whoosh_trigram.query.words import (
     marks_of,
     stop_languages,
 )
-from whoosh_trigram.schema import tagged_fields
 from whoosh_trigram.search.spelling import likely_spellings
 
 SPELLING, SOME_WORDS = "spelling", "some words"
@@ -69,55 +66,56 @@ class SomeWords(ArrayQuery):
     def matches(self, searcher: searching.Searcher) -> Matches:
         view, words = view_of(searcher), self.words.words
         by_field = [view.cached(Expander, field) for field in self.fields]
-        others, selected = (
-            [_partial(other, searcher) for other in self.others],
-            np.zeros(view.size, bool),
-        )
-        adding, located = list[Matches](), list[list[tuple[int, Expansion, float]]]()
+        sums, located = Accumulator(view.size), list[list[tuple[int, Expansion, float]]]()
         for position, (word, minor) in enumerate(zip(words, self._minor(by_field[0]), strict=True)):
             if word.idle:  # It would be rare, and so weighty, in the other languages.
                 continue
             terms = [one.expand(word, one.languages, True, loose=True) for one in by_field]
-            matches, weight = self._scored(view, terms)
-            if word.elsewhere is not None:
-                matches = matches.join(_partial(word.elsewhere, searcher), Join.MAX)
+            own = matches = self._scored(view, terms)
+            weight = lucene_idf(len(own.documents), view.snapshot.live_count)
             located.append([(position, one, weight) for one in terms])
-            adding.append(matches.boosted(word.boost))
-            if minor:
-                continue
-            selected[self._selected(searcher, word, matches)] = True
-            adding += (one.boosted(word.boost) for one in self._bonus(view, by_field, word, terms))
-        adding += self._related(view, by_field)
-        found = Matches.constant(np.flatnonzero(selected), 0)
-        matches = Matches.union([found, *others]).plus(adding, view.size)
+            if word.elsewhere is not None:
+                matches = own.join(_partial(word.elsewhere, searcher), Join.MAX)
+            sums.add(matches, word.boost)
+            if not minor:
+                sums.select(self._selected(searcher, word, matches))
+                for part, share in self._bonuses(view, by_field, word, own):
+                    sums.add(part, share * word.boost)
+        for part, share in self._related(view, by_field):
+            sums.add(part, share)
+        for other in self.others:
+            sums.add(matches := _partial(other, searcher))
+            sums.select(matches.documents)
+        matches = sums.matches()
         for column, field in enumerate(self.fields):
             matches = with_proximity(
                 view, matches, field, [one[column] for one in located], _PASSAGE_SHARE
             )
         return matches
 
-    def _bonus(
-        self, view: View, by_field: Sequence[Expander], word: Word, terms: Sequence[Expansion]
-    ) -> list[Matches]:
-        """For the word as it was typed and for words that begin alike, or else for a
-        translation."""
+    def _bonuses(
+        self, view: View, by_field: Sequence[Expander], word: Word, own: Matches
+    ) -> list[tuple[Matches, float]]:
+        """For the word as it was typed and for words that begin alike, or else for a translation.
+
+        `own` are the matches of all its forms.
+        """
         parts = []
         if word.kind != UNTYPED:
             typed = [Expansion(one.typed(word.spelt, word.folded)) for one in by_field]
-            parts.append(self._scored(view, typed)[0].boosted(_TYPED_SHARE))
+            parts.append((self._scored(view, typed), _TYPED_SHARE))
         if word.kind != UNTYPED and word.folded.isalpha():
-            if len(word.folded) >= _PREFIX_LETTERS:
-                terms = [Expansion(one.starting(word.folded[:_PREFIX_LETTERS])) for one in by_field]
-            parts.append(self._scored(view, terms)[0].boosted(_PREFIX_SHARE))
+            alike = own
+            if len(prefix := word.folded[:_PREFIX_LETTERS]) == _PREFIX_LETTERS:
+                alike = self._scored(view, [Expansion(one.starting(prefix)) for one in by_field])
+            parts.append((alike, _PREFIX_SHARE))
         if not word.translations:
             return parts
-        whole = [one.expand(word, one.languages, True, loose=True) for one in by_field]
-        instead = self._scored(view, whole)[0].boosted(_TRANSLATED_SHARE)
-        return [Matches.union(parts).join(instead, Join.MAX)]
+        both = Matches.union(part.boosted(share) for part, share in parts)
+        return [(both.join(own.boosted(_TRANSLATED_SHARE), Join.MAX), 1.0)]
 
-    def _related(self, view: View, by_field: Sequence[Expander]) -> Iterator[Matches]:
-        """In a translated question, words that are near all of it add to a score, but find
-        nothing."""
+    def _related(self, view: View, by_field: Sequence[Expander]) -> Iterator[tuple[Matches, float]]:
+        """Words that are near all of a translated question add to a score, but find nothing."""
         content = [word.spelt for word in self.words.words if not word.idle]
         if self.words.source is not None and len(content) > 1:
             from whoosh_trigram.query.nearest_words import NearestWords
@@ -125,7 +123,7 @@ class SomeWords(ArrayQuery):
             nearest = view.cached(NearestWords, self.fields[0])
             for one in nearest.related(" ".join(content), self.words.source):
                 terms = [each.translation(one._replace(weight=1.0)) for each in by_field]
-                yield self._scored(view, terms)[0].boosted(_RELATED_SHARE * one.weight)
+                yield self._scored(view, terms), _RELATED_SHARE * one.weight
 
     def _selected(self, searcher: searching.Searcher, word: Word, matches: Matches) -> Int32s:
         """A word finds no document in whose language it is a stop word, unless it is alone."""
@@ -154,16 +152,12 @@ class SomeWords(ArrayQuery):
         if self.words.source is not None:
             return [False] * len(self.words.words)
         stopped = stop_languages(expander.chain, self.words.words, self.words.languages)
-        minor = [bool(one & likeliest(stopped)) for one in stopped]
+        evident = likeliest(stopped)
+        minor = [bool(one & evident) for one in stopped]
         return minor if sum(minor) > 1 else [False] * len(minor)
 
-    def _scored(self, view: View, terms: Sequence[Expansion]) -> tuple[Matches, float]:
-        """One word's matches, and its idf."""
-        counts = (one.counts(view.snapshot) for one in terms)
-        pairs = zip(self.fields, counts, strict=True)
-        matches = Matches.union(view.saturated(field, one, 1.0) for field, one in pairs)
-        weight = _lucene_idf(view, len(matches.documents))
-        return matches.boosted(weight), weight
+    def _scored(self, view: View, terms: Sequence[Expansion]) -> Matches:
+        return view.bm25(self.fields, (), [one.counts(view.snapshot) for one in terms], lucene_idf)
 
 
 def is_question(q: query.Query, view: View) -> bool:
@@ -171,7 +165,7 @@ def is_question(q: query.Query, view: View) -> bool:
     for clause in q if type(q) is query.And else [q]:
         if isinstance(clause, AllWords):
             stopped = stop_languages(view.schema[clause.fields[0]].analyzer, clause.words, None)
-            count += sum(not one & likeliest(stopped) for one in stopped)
+            count += sum(map(likeliest(stopped).isdisjoint, stopped))
         elif isinstance(clause, Unspaced):
             count += len(clause.text) / word_letters(clause.text)
         else:
@@ -187,7 +181,7 @@ def relax(
     count = len(whole.documents)
     if count and (count >= _ENOUGH_MATCHES or not is_question(q, view_of(searcher))):
         return None
-    fields = tuple(tagged_fields(searcher.schema))
+    fields = tuple(view_of(searcher).tagged_fields)
     if operators - {"OR"}:
         return None
 
@@ -217,7 +211,7 @@ def relax(
         fixed.append(AllWords(fields, required, plain.languages, company=True, lenient=True))
     some = query.And([SomeWords(respelt, others), *fixed])
     matches = evaluate(some, searcher)
-    if not len(matches.join(whole, Join.NOT).documents):
+    if len(matches.documents) == len(whole.join(matches, Join.AND).documents):
         return None
     first = Matches.constant(whole.documents, 0).join(matches, Join.MAYBE)
     return Relaxed(SOME_WORDS, some, first.above(matches), {}, count)
@@ -235,15 +229,11 @@ def missing_words(view: View, q: query.Query) -> list[str]:
     ]
 
 
-def _lucene_idf(view: View, frequency: int) -> float:
-    return log(1 + (view.snapshot.live_count - frequency + 0.5) / (frequency + 0.5))
-
-
 def _partial(q: query.Query, searcher: searching.Searcher) -> Matches:
     if isinstance(q, Unspaced) and q.translated:
         return q.partial(searcher).join(SomeWords(q.translated, ()).matches(searcher), Join.MAX)
     if isinstance(q, Unspaced):
         return q.partial(searcher)
     view, matches = view_of(searcher), evaluate(q, searcher)
-    size = len(matches.documents)
-    return matches.boosted(_lucene_idf(view, size) / max(idf(size, view.snapshot.live_count), 0.1))
+    sizes = len(matches.documents), view.snapshot.live_count
+    return matches.boosted(lucene_idf(*sizes) / max(idf(*sizes), 0.1))

@@ -112,6 +112,8 @@ def likely_spellings(
             if exact
             else expander.expand(word, expander.languages, True).terms
         )
+        if within is None and view.snapshot.live_count == view.size:
+            return terms.frequency > 0
         return bool(len(view.snapshot.counts(terms, within).documents))
 
     unknown = (
