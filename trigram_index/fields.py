@@ -32,10 +32,12 @@ class Field(NamedTuple):
     help: tuple[str, str] | None = None  # for the page: a value, and what it finds
     strict: bool = True  # whether the strict parser knows its name; it knows no alias
 
+    def given(self, document: Document) -> Any:
+        read = document.metadata
+        return read[self.name] if read and self.name in read else self.getter(document)
+
     def values(self, document: Document) -> list[Any]:
-        given = document.metadata
-        value: Any = given[self.name] if given and self.name in given else self.getter(document)
-        if not value:
+        if not (value := self.given(document)):
             return []
         return list(value) if self.several and not isinstance(value, str) else [value]
 
@@ -177,6 +179,7 @@ def usual_type(extension: str) -> str:
     return _USUAL_TYPES.get(extension, extension)
 
 
+@lru_cache(maxsize=64)
 def folder_of(path: str) -> str:
     """The folder of a file, with forward slashes."""
     folder, slash, _ = path.replace("\\", "/").rpartition("/")
@@ -187,7 +190,11 @@ def file_name(identity: str, path: str) -> str:
     """Records and the messages of a mailbox have none, or its name would find them all."""
     if identity == path:
         return path.replace("\\", "/").rpartition("/")[2]
-    part = identity.startswith(f"{path}#") and _PART_NAME.search(identity, len(path))
+    part = (
+        "#" in identity
+        and identity.startswith(f"{path}#")
+        and _PART_NAME.search(identity, len(path))
+    )
     return part[1] if part else ""
 
 

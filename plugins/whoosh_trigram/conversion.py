@@ -15,7 +15,7 @@ from trigram_index.base.language_codes import supplied_language
 from trigram_index.base.parallel import executor_for
 from trigram_index.base.types import Progress, StrPath
 from whoosh_trigram.arguments import TagOptions
-from whoosh_trigram.codec.drafts import Draft
+from whoosh_trigram.codec.cells import GIVEN_CATEGORIES, GIVEN_LANGUAGE, TEXT, Draft
 from whoosh_trigram.codec.importing import drafts_of, items_of
 from whoosh_trigram.index import TaggedIndex, open_any
 from whoosh_trigram.new_index import new_index
@@ -122,13 +122,15 @@ def _drafts(reader: reading.IndexReader, schema: whoosh_fields.Schema) -> Iterat
                 indexed = terms.get((name, number), [])
                 tags[name] = indexed if name == category else next(iter(indexed), None)
         try:
-            draft.extras.language = supplied_language(tags[language])
-            draft.extras.supplied = tuple(category_names(tags[category]))
-            for name, text in zip(tagged_fields(schema), draft.texts, strict=True):
-                _check_whole(reader, number, name, text)
+            given = {
+                GIVEN_LANGUAGE: supplied_language(tags[language]),
+                GIVEN_CATEGORIES: tuple(category_names(tags[category])),
+            }
+            for name in tagged_fields(schema):
+                _check_whole(reader, number, name, draft.get(name + TEXT))
         except TrigramError as error:
             raise TrigramError(f"the document {str(stored)[:80]}: {error}") from None
-        yield draft
+        yield draft.updated(given)
 
 
 def _check_whole(reader: reading.IndexReader, number: int, name: str, text: str) -> None:

@@ -8,7 +8,8 @@ which filters read, and that clock's offset from UTC, if it is known.
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta, timezone
-from itertools import pairwise
+from itertools import compress, pairwise
+from operator import is_not
 from typing import Any
 
 from whoosh import fields
@@ -51,30 +52,50 @@ def seconds_of(date: datetime) -> int:
     return (date.replace(tzinfo=None) - _EPOCH) // _SECOND
 
 
-def metadata_values(document: Document) -> dict[str, object]:
-    """The values of `metadata_fields`, as the index gives them back. None stands for no value."""
-    saved: dict[str, object] = {}
-    for field in FIELDS:
-        if (kind := field.kind) == "text":
-            continue
-        name, values = PREFIX + field.name, field.values(document)
-        if kind == "date":
-            offset = values[0].utcoffset() if values else None
-            saved[name] = seconds_of(values[0]) if values else None
-            saved[_offset_field(name)] = None if offset is None else offset // _SECOND
-        elif not values:
-            saved[name] = None
-        elif kind == "file name":
-            saved[name] = " ".join(_name_terms(values[0]))
-        elif field.several:
-            saved[name] = list(dict.fromkeys(filter(None, map(_label, values)))) or None
+class MetadataValues:
+    """Gives the values of `metadata_fields`, as the index gives them back. None is for no value.
+
+    A file's records share most of theirs, so it works out only those that the last one didn't have.
+    If there are none, it gives the very same mapping.
+    """
+
+    def __init__(self) -> None:
+        self._fields = saved_fields()
+        self._getters = [field.getter for field in self._fields.values()]
+        self._given: list[object] = [object()] * len(self._fields)
+        self._saved: dict[str, object] = {}
+
+    def __call__(self, document: Document) -> Mapping[str, object]:
+        if document.metadata:
+            given = [field.given(document) for field in self._fields.values()]
         else:
-            saved[name] = _label(values[0])
-    return saved
+            given = [getter(document) for getter in self._getters]
+        # By identity, since the same instant in two time zones is equal.
+        if any(changed := list(map(is_not, given, self._given))):
+            self._given, self._saved = given, self._saved.copy()
+            for name, field in compress(self._fields.items(), changed):
+                self._saved |= _saved(name, field, field.values(document))
+        return self._saved
+
+
+def _saved(name: str, field: Field, values: list[Any]) -> dict[str, object]:
+    if field.kind == "date":
+        offset = values[0].utcoffset() if values else None
+        return {
+            name: seconds_of(values[0]) if values else None,
+            _offset_field(name): None if offset is None else offset // _SECOND,
+        }
+    if not values:
+        return {name: None}
+    if field.kind == "file name":
+        return {name: " ".join(_name_terms(values[0]))}
+    if field.several:
+        return {name: list(dict.fromkeys(filter(None, map(_label, values)))) or None}
+    return {name: _label(values[0])}
 
 
 def stored_value(name: str, field: Field, stored: Mapping[str, Any]) -> object:
-    """The inverse of `metadata_values`, for one field."""
+    """The inverse of `MetadataValues`, for one field."""
     if field.kind != "date":
         return stored.get(name, [] if field.several else "")
     if name not in stored:

@@ -456,6 +456,12 @@ def tagged_fields(schema: Any) -> list[str]:
     return [name for name, field in schema.items() if isinstance(field, TaggedText)]
 
 
+def pattern_of(schema: fields.Schema, name: str) -> str | None:
+    """The glob that a field goes by, if the schema doesn't have it by name."""
+    globs = () if name in schema._fields else schema._dyn_fields.items()
+    return next((pattern for pattern, (expression, _) in globs if expression.match(name)), None)
+
+
 def number_fields(schema: fields.Schema) -> list[str]:
     return [name for name, field in schema.items() if isinstance(field, Numbers)]
 

@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 import zlib
+from collections.abc import Iterator
 from pathlib import Path
 
 from trigram_index.base.errors import ReadError
@@ -14,7 +15,7 @@ GZIP_SIGNATURE = b"\x1f\x8b"
 MOST_UNPACKED_BYTES = 2 << 30
 # Text shrinks by a few times, and repetitive logs by a hundred or so.
 MOST_PACKING, ALWAYS_UNPACKED_BYTES = 200, 256 << 20
-_CHUNK_BYTES = 16 << 20
+_CHUNK_BYTES = 16 << 10  # What the processor's cache holds is decoded quickest.
 _DECLARATION_BYTES = 4096  # How far chardet looks for a declared charset.
 _DECLARATION = re.compile(rb"(?:<meta\s[^>]*charset|@charset|coding\s*[:=])[^>\n]*", re.IGNORECASE)
 # A long run of ASCII, with its two ends as groups.
@@ -64,7 +65,7 @@ def _detect(data: bytes) -> tuple[str, str]:
     """The encoding, and the error handler to read it with."""
     import chardet
 
-    valid, invalid = _count_utf8(data)
+    invalid = len(data) - sum(len(text.encode()) for text in _as_utf8(data))
     sample = _without_long_ascii(data) if invalid else data
     # By default chardet stops at 200 KB, and would call a file with late accents ASCII. It
     # names no encoding for data with many control characters.
@@ -72,20 +73,17 @@ def _detect(data: bytes) -> tuple[str, str]:
     encoding = detected["encoding"] or "utf-8"
     # One invalid byte makes chardet rule UTF-8 out, but other encodings seldom form valid
     # sequences by chance.
-    if 0 < invalid <= valid and not encoding.lower().startswith(("utf-16", "utf-32")):
-        return "utf-8", "surrogateescape"
+    if invalid and not encoding.lower().startswith(("utf-16", "utf-32")):
+        valid = sum(len(text) - len(text.encode("ascii", "ignore")) for text in _as_utf8(data))
+        if invalid <= valid:
+            return "utf-8", "surrogateescape"
     return encoding, "strict"
 
 
-def _count_utf8(data: bytes) -> tuple[int, int]:
-    """The number of valid multi-byte characters, and of invalid bytes."""
-    decoder = codecs.getincrementaldecoder("utf-8")("ignore")
-    valid, invalid = 0, len(data)
-    for start in range(0, len(data), _CHUNK_BYTES):
-        text = decoder.decode(data[start : start + _CHUNK_BYTES])
-        valid += len(text) - len(text.encode("ascii", "ignore"))
-        invalid -= len(text.encode())
-    return valid, invalid
+def _as_utf8(data: bytes) -> Iterator[str]:
+    """The text in pieces, without the bytes that are not valid."""
+    pieces = (data[start : start + _CHUNK_BYTES] for start in range(0, len(data), _CHUNK_BYTES))
+    return codecs.iterdecode(pieces, "utf-8", "ignore")
 
 
 def _without_long_ascii(data: bytes) -> bytes:

@@ -24,8 +24,8 @@ from isal import isal_zlib
 from trigram_index.base.archive import Format
 from trigram_index.base.errors import DamagedIndexError
 from trigram_index.base.types import AnyArray, UInt32s
-from trigram_index.engine.memory import address_of, read8, read32, read64, write8
 from trigram_index.jit.kernels import fixed_kernel, int64, step
+from trigram_index.jit.memory import address_of, read8, read32, read64, write8
 
 FORMAT = Format("index segment", 2)
 PAGE_BITS = 12

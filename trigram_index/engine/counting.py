@@ -13,7 +13,6 @@ from trigram_index.base.types import Bools, Float32s, Float64s, Int32s, Int64s
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
 from trigram_index.engine.lexicon import ADDRESS, BASE, FREQUENCY, HANDLE, ORDINAL, SIZE, WEIGHTS
-from trigram_index.engine.memory import bit_count, read_float32
 from trigram_index.engine.postings import (
     BLOCK,
     Block,
@@ -25,6 +24,7 @@ from trigram_index.engine.postings import (
 )
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.jit.kernels import at, fixed_kernel, step
+from trigram_index.jit.memory import bit_count, read_float32
 
 # The rows of the bitmaps: by word of 64 documents, those that are live, that have a term, and that
 # are to be listed; and how many to be listed come before the word.

@@ -23,7 +23,10 @@ import numpy as np
 
 from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt8s, UInt32s
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry, verify
-from trigram_index.engine.memory import (
+from trigram_index.engine.postings import Inverted, encode
+from trigram_index.engine.strings import Strings, head_of
+from trigram_index.jit.kernels import at, fixed_kernel, int64, step
+from trigram_index.jit.memory import (
     address_of,
     common_prefix,
     compare,
@@ -36,9 +39,6 @@ from trigram_index.engine.memory import (
     write8,
     write_varint,
 )
-from trigram_index.engine.postings import Inverted, encode
-from trigram_index.engine.strings import Strings, head_of
-from trigram_index.jit.kernels import at, fixed_kernel, int64, step
 
 _BLOCK = 16
 _LONG = 15

@@ -20,8 +20,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.types import Int32s, Int64s, UInt8s
-from trigram_index.engine.memory import bit_length, read32, read64, start_of, write32, write64
 from trigram_index.jit.kernels import at, fixed_kernel, int64, step
+from trigram_index.jit.memory import bit_length, read32, read64, start_of, write32, write64
 
 POSITION_BITS = 32
 POSITION_MASK = (1 << POSITION_BITS) - 1

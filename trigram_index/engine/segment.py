@@ -8,7 +8,8 @@ So new categories, or a new map of forms, are one small file. A part's name is i
     trigrams    its words by their trigrams, if they are many
     values      a byte string for each document
     labels      a list of names for each document
-    numbers     a number for each document, in the narrowest type that holds them all
+    numbers     a number for each document, in the narrowest type that holds them all; or, if few
+                have any, those documents' numbers and then the default
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -17,7 +18,7 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from trigram_index.base.types import AnyArray, Float32s, UInt8s
+from trigram_index.base.types import AnyArray, Float32s, Int64s, UInt8s
 from trigram_index.engine.blobs import Blobs, BlobWriter
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry, Write
 from trigram_index.engine.forms import Analysis, write_forms
@@ -27,6 +28,7 @@ from trigram_index.engine.postings import Inverted
 from trigram_index.engine.word_trigrams import LEAST_WORDS, write_trigrams
 
 Part = TypeVar("Part")
+_SPARSE = 16  # Numbers are listed with their documents if fewer than one in so many has any.
 
 
 class Segment:
@@ -114,7 +116,12 @@ def _read_analysis(_: Container, entry: PartEntry) -> str:
 
 
 def _read_numbers(container: Container, entry: PartEntry) -> AnyArray:
-    return container.array(entry["numbers"])
+    numbers = container.array(entry["numbers"])
+    if "documents" not in entry:
+        return numbers
+    dense = np.full(entry["size"], numbers[-1])
+    dense[container.array(entry["documents"])] = numbers[:-1]
+    return dense
 
 
 def _read_default(_: Container, entry: PartEntry) -> float:
@@ -157,11 +164,23 @@ class SegmentBuilder:
     def add_labels(self, field: str, column: LabelColumn) -> None:
         self._parts[f"labels:{field}"] = column.write(self._out)
 
-    def add_numbers(self, field: str, numbers: AnyArray, default: float) -> None:
+    def add_numbers(
+        self, field: str, numbers: AnyArray, default: float, documents: Int64s | None = None
+    ) -> None:
+        """Given the ascending `documents` that the numbers are for, the others have the default."""
+        entry: dict[str, object] = {"default": default}
+        listed = numbers != default
+        if np.count_nonzero(listed) * _SPARSE < self.size:
+            chosen = listed.nonzero()[0] if documents is None else documents[listed]
+            entry |= {"documents": self._out.add(chosen.astype(np.uint32)), "size": self.size}
+            numbers = np.append(numbers[listed], default)
+        elif documents is not None:
+            numbers, given = np.full(self.size, default, numbers.dtype), numbers
+            numbers[documents] = given
         with np.errstate(all="ignore"):
             narrowed = (numbers.astype(dtype) for dtype in ("u1", "u2", "u4", "f4", "f8"))
             array = next(one for one in narrowed if np.array_equal(one, numbers, equal_nan=True))
-        self._parts[f"numbers:{field}"] = {"numbers": self._out.add(array), "default": default}
+        self._parts[f"numbers:{field}"] = entry | {"numbers": self._out.add(array)}
 
     def close(self) -> None:
         self._out.close({"size": self.size, "parts": self._parts})

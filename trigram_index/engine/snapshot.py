@@ -29,13 +29,13 @@ from trigram_index.engine.lexicon import (
     key_range,
     read_term,
 )
-from trigram_index.engine.memory import address_of, read8, read32, start_of
 from trigram_index.engine.postings import block_count, open_block, step_of
 from trigram_index.engine.segment import Segment
 from trigram_index.engine.strings import NEWLINE
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
 from trigram_index.engine.word_trigrams import LEAST_WORDS, Wanted, candidates
 from trigram_index.jit.kernels import fixed_kernel, step
+from trigram_index.jit.memory import address_of, read8, read32, start_of
 
 # The columns of a field's table of segments. Each lexicon is followed by the address of the map
 # from its variants to the field's.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt8s
-from trigram_index.engine.memory import compare, copy_bytes, read8, start_of
 from trigram_index.jit.kernels import at, fixed_kernel, step
+from trigram_index.jit.memory import compare, copy_bytes, read8, start_of
 
 _HEAD_BYTES = 7
 NEWLINE = ord("\n")

@@ -1,7 +1,8 @@
 """SIMD vectors of sixteen 32-bit lanes, for loops that the compiler can't vectorise.
 
-``&`` and ``>>`` take a plain number on the right, and ``|`` a vector. A lane mask is an integer
-with a bit for each lane. This runs on any processor, faster with AVX2, and fastest with AVX-512.
+``&`` and ``>>`` take a plain number on the right, and ``|`` and ``^`` a vector. A lane mask is an
+integer with a bit for each lane. This runs on any processor, faster with AVX2, and fastest with
+AVX-512.
 """
 
 import operator
@@ -252,6 +253,12 @@ def _either(builder: ir.IRBuilder, one: ir.Value, other: ir.Value) -> ir.Value:
     return builder.or_(one, other)
 
 
+@_primitive(_LANES, _LANES, _LANES)
+def _differing(builder: ir.IRBuilder, one: ir.Value, other: ir.Value) -> ir.Value:
+    return builder.xor(one, other)
+
+
+overload(operator.xor)(lambda a, b: (lambda a, b: _differing(a, b)) if a == _LANES else None)
 overload(operator.or_)(lambda a, b: (lambda a, b: _either(a, b)) if a == _LANES else None)
 _define_operator(operator.and_, "and_")
 _define_operator(operator.rshift, "lshr")

@@ -10,13 +10,14 @@ import numpy as np
 
 from trigram_index.base.columns import texts_of_column
 from trigram_index.base.language_codes import UNDETERMINED
-from trigram_index.base.types import Float64s, Int32s, Int64s
+from trigram_index.base.types import Int32s, Int64s
 from trigram_index.language import judge, sentences
 from trigram_index.language.identifier import Detection, Identifier
-from trigram_index.language.mixed import excerpt, main_part
+from trigram_index.language.mixed import LONGEST_EXCERPT, LONGEST_WHOLE, excerpt, main_part
 from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
 from trigram_index.language.scoring import MOST_NGRAMS
 from trigram_index.language.table import LanguageTable
+from trigram_index.language.verdicts import judge_texts
 from trigram_index.text.alphabet import alphabet
 from trigram_index.text.scan import (
     Scan,
@@ -25,13 +26,10 @@ from trigram_index.text.scan import (
     empty_scan,
     lengths,
     scan,
-    scan_batches,
     text_of,
 )
 
 _KEPT_CHARACTERS = 1 << 18
-# Foreign sentences with no more than this share of the words leave a verdict as it is.
-_NEGLIGIBLE_SHARE = 0.15
 _NO_VERDICTS = np.empty(0, np.int32)
 
 
@@ -91,10 +89,10 @@ class TableIdentifier(Identifier):
         if type(text) is not str or len(text) >= _KEPT_CHARACTERS - 2:
             return self.detect_many((text,))[0]
         texts = (text,)
-        verdict = judge.judge_texts(self._workspace(), id(texts), _NO_VERDICTS, False)
-        if verdict >= judge.MAYBE_MIXED:
-            verdict = int(self._settle(np.array([verdict], np.int32), texts.__getitem__)[0])
-        return self._detections[verdict]
+        verdict = judge_texts(self._workspace(), id(texts), _NO_VERDICTS, False, judge.NO_VERDICT)
+        return self._detections[
+            verdict if verdict < judge.MAYBE_MIXED else self._settled(verdict, text)
+        ]
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
         """Identify each text's language, in one call to the kernel."""
@@ -105,7 +103,9 @@ class TableIdentifier(Identifier):
         """Identify the language of each text in a scan, reusing its words."""
         verdicts = np.empty(scanned.size, np.int32)
         if scanned.size:
-            judge.judge_texts(self._workspace()._replace(scanned=scanned), 0, verdicts, False)
+            judge_texts(
+                self._workspace()._replace(scanned=scanned), 0, verdicts, False, judge.NO_VERDICT
+            )
         return self._read(self._settle(verdicts, partial(text_of, scanned)))
 
     def passages(self, scanned: Scan, languages: Sequence[str]) -> list[tuple[int, int, str]]:
@@ -117,7 +117,9 @@ class TableIdentifier(Identifier):
 
     def rank(self, text: str, limit: int = 5) -> list[Detection]:
         """The likeliest languages, best first; none for a text that would be ``und``."""
-        verdict = self._settle(self._judge((text,), ranking=True), lambda _: text, ranking=True)[0]
+        verdict = int(self._judge((text,), ranking=True)[0])
+        if verdict >= judge.MAYBE_MIXED:
+            verdict = self._settled(verdict, text, ranking=True)
         if verdict == judge.NO_VERDICT:
             return []
         probabilities = self._workspace().buffers.probabilities[: len(self.languages)]
@@ -179,50 +181,33 @@ class TableIdentifier(Identifier):
 
     def _find_foreign(self, scanned: Scan, languages: list[int]) -> Int64s:
         """The rows of `sentences.find_foreign`, given the number of each text's language."""
-        runs = np.empty((scanned.text_words[-1] // sentences.FEWEST_WORDS + 1, 4), np.int64)
-        workspace = self._workspace()._replace(scanned=scanned)
-        return runs[: sentences.find_foreign(workspace, self._columns[languages], runs)]
+        room = (scanned.text_words[-1] // sentences.FEWEST_WORDS + 1) * sentences.RUN_SIZE
+        workspace, runs = self._workspace()._replace(scanned=scanned), np.empty(room, np.int64)
+        size = sentences.find_foreign(workspace, np.array(languages, np.int64), runs)
+        return runs[:size].reshape(-1, sentences.RUN_SIZE)
 
-    def _foreign_shares(self, texts: list[str], languages: list[int]) -> Float64s:
-        """The share of each text's words that are in foreign sentences."""
-        shares, done = np.empty(len(texts)), 0
-        for batch in scan_batches(texts):
-            rows = slice(done, done + batch.size)
-            numbers, firsts, stops, _ = self._find_foreign(batch, languages[rows]).T
-            foreign = np.bincount(numbers, stops - firsts, batch.size)
-            shares[rows] = foreign / np.maximum(np.diff(batch.text_words), 1)
-            done = rows.stop
-        return shares
-
-    def _settle(
-        self, verdicts: Int32s, text_at: Callable[[int], str], ranking: bool = False
-    ) -> Int32s:
-        """Clear the verdicts' flags, and judge each mixed text again by its main part."""
-        flagged = np.flatnonzero(verdicts >= judge.MAYBE_MIXED)
-        if not len(flagged):
-            return verdicts
-        rejected = verdicts[flagged] >= judge.REJECTED
-        pasted = verdicts[flagged] & judge.MAYBE_PASTED != 0
-        first_verdicts = verdicts[flagged] % judge.MAYBE_MIXED
-        guesses = (first_verdicts // judge.VERDICT_STEPS).tolist()
-        verdicts[flagged] = np.where(rejected, judge.NO_VERDICT, first_verdicts)
-        texts = [excerpt(text_at(row)) for row in flagged.tolist()]
-        shares = self._foreign_shares(texts, guesses)
-        mixed = rejected | (shares > np.where(pasted, 0, _NEGLIGIBLE_SHARE))
-        for number in np.flatnonzero(mixed).tolist():
-            part = main_part(texts[number], guesses[number], self._find_foreign)
-            verdict = self._judge((part,), ranking)[0]
-            if verdict >= judge.REJECTED:
-                verdicts[flagged[number]] = judge.NO_VERDICT
-            elif verdict != judge.NO_VERDICT:
-                verdicts[flagged[number]] = verdict % judge.MAYBE_MIXED
+    def _settle(self, verdicts: Int32s, text_at: Callable[[int], str]) -> Int32s:
+        for row in (verdicts >= judge.MAYBE_MIXED).nonzero()[0].tolist():
+            verdicts[row] = self._settled(verdicts.item(row), text_at(row))
         return verdicts
+
+    def _settled(self, verdict: int, text: str, ranking: bool = False) -> int:
+        """A flagged verdict without its flags. A mixed text is judged again by its main part."""
+        texts, first = (excerpt(text),), verdict % judge.MAYBE_MIXED
+        if len(text) > LONGEST_WHOLE:
+            verdict = judge_texts(self._workspace(), id(texts), _NO_VERDICTS, ranking, verdict)
+        if verdict == first:
+            return first
+        part = main_part(texts[0], first // judge.VERDICT_STEPS, self._find_foreign)
+        if (again := int(self._judge((part,), ranking)[0])) != judge.NO_VERDICT:
+            verdict = again
+        return judge.NO_VERDICT if verdict >= judge.REJECTED else verdict % judge.MAYBE_MIXED
 
     def _workspace(self) -> judge.JudgeWorkspace:
         """This thread's buffers."""
         workspace: judge.JudgeWorkspace | None = getattr(self._threads, "workspace", None)
         if workspace is None:
-            scanned = empty_scan(MOST_SAMPLED_CHARACTERS, 1)
+            scanned = empty_scan(max(MOST_SAMPLED_CHARACTERS, LONGEST_EXCERPT), 1)
             scanned = scanned._replace(characters=empty_characters(_KEPT_CHARACTERS))
             room, width = len(scanned.word_starts), len(self._settings.priors)
             sample = Sample(*(np.empty(room, kind) for kind in "iiqi"))
@@ -233,7 +218,13 @@ class TableIdentifier(Identifier):
                 np.empty(width),
             )
             workspace = judge.JudgeWorkspace(
-                alphabet(), self._table.weights, self._settings, scanned, sample, buffers
+                alphabet(),
+                self._table.weights,
+                self._settings,
+                scanned,
+                sample,
+                buffers,
+                self._columns,
             )
             self._threads.workspace = workspace
         return workspace
@@ -246,7 +237,7 @@ class TableIdentifier(Identifier):
             workspace = workspace._replace(scanned=scanned)
         verdicts = np.empty(len(texts), np.int32)
         if texts:
-            judge.judge_texts(workspace, id(texts), verdicts, ranking)
+            judge_texts(workspace, id(texts), verdicts, ranking, judge.NO_VERDICT)
         return verdicts
 
     def _read(self, verdicts: Int32s) -> list[Detection]:

@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.types import Float64s, Int16s, Int32s, Int64s, UInt32s
-from trigram_index.jit.kernels import at, clear, fixed_kernel, int64, kernel, step
+from trigram_index.jit.kernels import at, clear, int64, kernel, step
 from trigram_index.language.sampling import (
     FIRST_WINDOWS,
     FULL_VOTE,
     Sample,
     add_words,
     initial_windows,
-    may_hold_pasted_text,
     vote_of,
     window,
     window_count,
@@ -39,8 +38,6 @@ from trigram_index.text.alphabet import Alphabet
 from trigram_index.text.scan import (
     Scan,
     first_at_least,
-    prefetch_text,
-    read_text,
     scan_span,
     word_end,
 )
@@ -270,7 +267,7 @@ def _add_spelling_scores(
 
 
 @step
-def _judge(
+def judge(
     letters: Alphabet,
     table: Weights,
     settings: ColumnSettings,
@@ -340,32 +337,7 @@ class JudgeWorkspace(NamedTuple):
     scanned: Scan
     sample: Sample
     buffers: ScoreBuffers
-
-
-@fixed_kernel
-def judge_texts(workspace: JudgeWorkspace, strings: int, verdicts: Int32s, ranking: bool) -> int:
-    """Write each text's verdict to `verdicts`.
-
-    `strings` is the `id` of a tuple of texts, or 0 for those in the workspace's scan. The last
-    verdict is also returned, so one text needs no room in `verdicts`.
-    """
-    letters, table, settings, scanned, sample, buffers = workspace
-    verdict = NO_VERDICT
-    for text in range(max(len(verdicts), 1)):
-        if strings:
-            if text + 1 < len(verdicts):
-                prefetch_text(strings, text + 1, scanned.characters)
-            span = int64(0), read_text(strings, text, scanned.characters, 0)
-            words = int64(-1), int64(-1)
-        else:
-            span = scanned.text_characters[text], scanned.text_characters[text + 1] - 1
-            words = scanned.text_words[text], scanned.text_words[text + 1]
-        verdict = _judge(letters, table, settings, scanned, sample, buffers, span, words, ranking)
-        if verdict != NO_VERDICT and may_hold_pasted_text(scanned.characters, span[0], span[1]):
-            verdict |= MAYBE_PASTED
-        if len(verdicts):
-            verdicts[text] = verdict
-    return verdict
+    columns: Int32s  # by language, its first and last column; then `NO_COLUMN`, for any other
 
 
 @kernel
@@ -376,7 +348,7 @@ def label_words(
 
     Backtracking needs only the best column at each word, and the word where its run began.
     """
-    letters, table, settings, scanned, _, buffers = workspace
+    letters, table, settings, scanned, _, buffers, _ = workspace
     leader, has_evidence = -1, False
     for word in range(len(labels)):
         start, end = int64(scanned.word_starts[word]), word_end(scanned, word)

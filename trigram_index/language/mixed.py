@@ -18,6 +18,8 @@ _RANGE_STARTS, _RANGE_WORTH = np.array(list(_WORTH)), np.array(list(_WORTH.value
 _FEWEST_LETTERS = 16
 # A long text is judged by so many evenly spaced pieces, of so many characters.
 _PIECES, _PIECE = 40, 1500
+LONGEST_WHOLE = _PIECES * _PIECE
+LONGEST_EXCERPT = LONGEST_WHOLE + _PIECES
 
 # Gives the rows of `sentences.find_foreign`, for a scan and the number of each text's language.
 FindForeign = Callable[[Scan, list[int]], Int64s]
@@ -25,7 +27,7 @@ FindForeign = Callable[[Scan, list[int]], Int64s]
 
 def excerpt(text: str) -> str:
     """As much of a text as its main language needs: all of it, unless it is long."""
-    if len(text) <= _PIECES * _PIECE:
+    if len(text) <= LONGEST_WHOLE:
         return text
     pieces = []
     for start in np.linspace(0, len(text) - _PIECE, _PIECES, dtype=int).tolist():

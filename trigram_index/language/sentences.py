@@ -5,7 +5,7 @@ typical of the text's language clear most sentences. The word lists clear most o
 spelling is weighed only for a sentence that still looks foreign.
 """
 
-from trigram_index.base.types import Int32s, Int64s
+from trigram_index.base.types import Int64s
 from trigram_index.jit.kernels import at, clear, fixed_kernel, int64, prefetch, step
 from trigram_index.language.judge import (
     MOST_PER_WORD,
@@ -20,6 +20,7 @@ from trigram_index.text.alphabet import BLANK, CAPITAL, SEPARATOR, UNSPACED, Alp
 from trigram_index.text.scan import Scan, entry_of, kind_of, word_end
 
 NO_COLUMN = -1
+RUN_SIZE = 4
 # No foreign sentence is shorter, which bounds how many a scan can hold.
 FEWEST_WORDS = 3
 # Text without punctuation is cut after this many words.
@@ -90,7 +91,7 @@ def _sentence_end(letters: Alphabet, scanned: Scan, first: int, stop: int) -> in
 @step
 def _is_cleared(workspace: JudgeWorkspace, first: int, stop: int, own: tuple[int, int]) -> bool:
     """Whether the word lists show that a sentence may be in the language of the `own` columns."""
-    _, table, settings, scanned, sample, buffers = workspace
+    _, table, settings, scanned, sample, buffers, _ = workspace
     listed, keys = buffers.scores[0], sample.keys
     clear(listed)
     balance = 0
@@ -123,7 +124,7 @@ def _foreign_column(
 
     `previous` is the column of the text's last foreign sentence, which wins a close contest.
     """
-    letters, table, settings, scanned, _, buffers = workspace
+    letters, table, settings, scanned, _, buffers, _ = workspace
     scores, support = buffers.scores[1], buffers.word[1]
     clear(scores)
     votes = common_votes = 0  # Common words are those that don't look like names.
@@ -150,33 +151,49 @@ def _foreign_column(
     return NO_COLUMN
 
 
-@fixed_kernel
-def find_foreign(workspace: JudgeWorkspace, columns: Int32s, runs: Int64s) -> int:
-    """Write each run of foreign sentences to a row of `runs`, and return how many there are.
+@step
+def add_foreign(
+    workspace: JudgeWorkspace, words: tuple[int, int], language: int, runs: Int64s, count: int
+) -> tuple[int, int]:
+    """Add the runs of foreign sentences among a text's words, unless `runs` is empty.
 
-    A row is the text, the first word, the stop word and the language's number. `columns` has a row
-    for each text: the first and last column of its language, or `NO_COLUMN` to skip the text.
+    Returns how much of it is now filled, and how many words they cover.
     """
-    scanned, count = workspace.scanned, 0
-    for text in range(len(columns)):
-        own = int64(columns[text, 0]), int64(columns[text, 1])
-        stop, text_stop = scanned.text_words[text], scanned.text_words[text + 1]
-        previous, bridged = int64(NO_COLUMN), False
-        while own[0] != NO_COLUMN and stop < text_stop:
-            first, stop = stop, _sentence_end(workspace.letters, scanned, stop, text_stop)
-            if stop - first < FEWEST_WORDS:
-                continue
-            column = int64(NO_COLUMN)
-            if not _is_cleared(workspace, first, stop, own):
-                column = _foreign_column(workspace, first, stop, own, previous)
-            if column != NO_COLUMN:
-                # A word or two between sentences of one language join them.
-                if not (
-                    bridged and column == previous and first - runs[count - 1, 2] < FEWEST_WORDS
-                ):
-                    runs[count, 0], runs[count, 1] = text, first
-                    runs[count, 3] = workspace.settings.languages[column]
-                    count += 1
-                runs[count - 1, 2], previous = stop, column
-            bridged = column != NO_COLUMN
+    own = int64(workspace.columns[language, 0]), int64(workspace.columns[language, 1])
+    (stop, text_stop), foreign, run_stop = words, 0, 0
+    previous, bridged = int64(NO_COLUMN), False
+    while own[0] != NO_COLUMN and stop < text_stop:
+        first, stop = stop, _sentence_end(workspace.letters, workspace.scanned, stop, text_stop)
+        if stop - first < FEWEST_WORDS:
+            continue
+        column = int64(NO_COLUMN)
+        if not _is_cleared(workspace, first, stop, own):
+            column = _foreign_column(workspace, first, stop, own, previous)
+        if column != NO_COLUMN:
+            # A word or two between sentences of one language join them.
+            joins = bridged and column == previous and first - run_stop < FEWEST_WORDS
+            foreign += stop - (run_stop if joins else first)
+            if len(runs) and not joins:
+                runs[count + 1], runs[count + 3] = first, workspace.settings.languages[column]
+                count += RUN_SIZE
+            if len(runs):
+                runs[count - RUN_SIZE + 2] = stop
+            run_stop, previous = stop, column
+        bridged = column != NO_COLUMN
+    return count, foreign
+
+
+@fixed_kernel
+def find_foreign(workspace: JudgeWorkspace, languages: Int64s, runs: Int64s) -> int:
+    """Write each run of foreign sentences to `runs`, and return how much of it is filled.
+
+    A run is four numbers: the text, the first word, the stop word and the language's number.
+    `languages` has the number of each text's, or -1 to skip the text.
+    """
+    bounds, count = workspace.scanned.text_words, int64(0)
+    for text in range(len(languages)):
+        before, words = count, (bounds[text], bounds[text + 1])
+        count = add_foreign(workspace, words, languages[text], runs, count)[0]
+        for row in range(before, count, RUN_SIZE):
+            runs[row] = text
     return count

@@ -19,6 +19,9 @@ DEEPEST_FILE = 20
 _HEAD_BYTES = 64 << 10  # Signatures and spam reports can fill many KB of a message's headers.
 _EXTENSION = re.compile(r"\d?[a-z][a-z\d]{,9}")  # unlike the end of "syslog.1"
 _XML_DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
+_TYPE, _PATH, _DATE, _IS_MTIME = map(
+    Document._fields.index, ["type", "path", "date", "date_is_mtime"]
+)
 
 ReadResults = Iterator[Document | ReadError]
 
@@ -74,15 +77,21 @@ def read_as(file: File, extension: str) -> ReadResults:
     return file.dispatch(file, extension)
 
 
-def described(document: Document, file: File, extension: str) -> Document:
-    """The document with its type and path, and the file's time if it has no date of its own.
+def describer(file: File, extension: str) -> Callable[[Document], Document]:
+    """Gives a document its type and path, and the file's time if it has no date of its own.
 
     One that has its path already is left undated on purpose, or comes from an inner file.
     """
-    kind = document.type or (usual_type(extension) if _EXTENSION.fullmatch(extension) else "txt")
-    if document.date or document.path or not file.modified:
-        return document._replace(type=kind, path=file.path)
-    return document._replace(type=kind, path=file.path, date=file.modified, date_is_mtime=True)
+    kind = usual_type(extension) if _EXTENSION.fullmatch(extension) else "txt"
+
+    def described(document: Document) -> Document:
+        values = list(document)  # `_replace` would take as long as parsing a short record.
+        values[_TYPE], values[_PATH] = document.type or kind, file.path
+        if file.modified and not (document.date or document.path):
+            values[_DATE], values[_IS_MTIME] = file.modified, True
+        return tuple.__new__(Document, values)
+
+    return described
 
 
 def read_inside(file: File, extension: str) -> ReadResults:

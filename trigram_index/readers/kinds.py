@@ -12,7 +12,7 @@ from typing import NamedTuple
 from trigram_index.base.decoding import not_text, unzipped
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
-from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, described
+from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, describer
 from trigram_index.readers.passed_over import SCANS, passed_over
 from trigram_index.readers.zip_limits import UnpackBudget
 
@@ -102,10 +102,10 @@ def read_file(file: File, extension: str) -> ReadResults:
             module = "mbox"
         # Imported on first use, because some readers load large libraries.
         reader = import_module(f"trigram_index.readers.formats.{module}")
-        result = None
+        result, described = None, describer(file, extension)
         for result in reader.read(file):
             if isinstance(result, Document):
-                yield _checked(described(result, file, extension), file)
+                yield _checked(described(result), file)
             else:
                 yield result
         if result is None:

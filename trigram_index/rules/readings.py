@@ -23,7 +23,7 @@ from trigram_index.text.alphabet import KIND_MASK, KIND_SHIFT, UNSPACED, alphabe
 from trigram_index.text.equivalents import equivalents
 from trigram_index.text.extras import JOINED, SIGN, extras_in
 from trigram_index.text.positions import HYPHENS
-from trigram_index.text.scan import Scan, scan, texts_of
+from trigram_index.text.scan import MOST_CHARACTERS, Scan, scan, texts_of
 
 _NOTHING = "\N{SOFT HYPHEN}"  # The scan drops it.
 # Stand-ins that no prose has: click letters for the signs that end a word, and the rarest Han
@@ -59,34 +59,43 @@ class Readings(NamedTuple):
         signs = {letter for letter in letters if ord(letter) in _SHOWN}
         return cls(any(map(is_unspaced, letters - signs)), bool(signs), reach)
 
-    def rescanned(self, scanned: Scan) -> Scan:
-        """The scan that the evaluator should read."""
+    def rescanned(self, scanned: Scan, longest: int | None = None) -> Scan:
+        """The scan that the evaluator should read.
+
+        Given the letters in the `longest` term, a second reading has only the stretches that
+        differ from the first, with all the words around them that a test could span.
+        """
         characters = scanned.characters[: scanned.text_characters.item(-1)]
-        places = _hyphens_at_line_ends(characters)
-        if self.unspaced or self.signs:
-            notable = _notable(self.unspaced, self.signs).take(characters, mode="clip")
-            places = np.append(places, notable.nonzero()[0])
-            if self.signs:
-                dots = (characters[:-1] == ord(".")).nonzero()[0]
-                places = np.append(places, dots[characters[dots + 1] | 0x20 == ord("n")])
+        changes = places = _hyphens_at_line_ends(characters)
+        if self.signs:
+            signs = _notable(False).take(characters, mode="clip").nonzero()[0]
+            dots = (characters[:-1] == ord(".")).nonzero()[0]
+            dots = dots[characters[dots + 1] | 0x20 == ord("n")]
+            changes = places = np.sort(np.concatenate([changes, signs, dots]))
+        if self.unspaced:
+            places = np.append(changes, _notable(True).take(characters, mode="clip").nonzero()[0])
         if not len(places):
             return scanned
         texts = texts_of(scanned)
-        read = texts.copy()
+        read, bounds = texts.copy(), changes.searchsorted(scanned.text_characters).tolist()
         numbers = scanned.text_characters.searchsorted(places, "right") - 1
+        context = MOST_CHARACTERS if longest is None else self.reach + 2 * longest
         for number in np.bincount(numbers).nonzero()[0].tolist():
-            read[number] = self._read(texts[number])
+            own = changes[bounds[number] : bounds[number + 1]]
+            read[number] = self._read(texts[number], _stretches(scanned, number, own, context))
         return scanned if read == texts else scan(read)
 
     def offset(self, text: str, offset: int) -> int:
-        """Where in a text a character of its readings comes from."""
+        """Where in a text a character of its whole readings comes from."""
         return offset if offset < len(text) else offset - len(text) - len(self._gap(text))
 
-    def _read(self, text: str) -> str:
-        first = _unified(text) if self.unspaced else text
-        second = _BROKEN_WORD.sub(_vanished, first) if "\n" in first else first
-        second = _with_signs(second) if self.signs else second
-        return first if second == first else first + self._gap(text) + second
+    def _read(self, text: str, stretches: Iterable[slice]) -> str:
+        readings = [_unified(text) if self.unspaced else text]
+        for first in map(readings[0].__getitem__, stretches):
+            second = _BROKEN_WORD.sub(_vanished, first)
+            if (second := _with_signs(second) if self.signs else second) != first:
+                readings.append(second)
+        return self._gap(text).join(readings)
 
     def _gap(self, text: str) -> str:
         return _APART * min(self.reach + 1, len(text)) + " "
@@ -112,6 +121,24 @@ def shown(pattern: str) -> str:
     return pattern.translate(_SHOWN)
 
 
+def _stretches(scanned: Scan, text: int, places: Int64s, context: int) -> list[slice]:
+    """The parts of a text that lie within so many words of some ascending places in its scan."""
+    first, stop = scanned.text_words[text : text + 2].tolist()
+    if stop - first <= 2 * context or not len(places):
+        return [slice(None)] * bool(len(places))
+    offsets, base = scanned.word_offsets[first:stop], scanned.text_characters.item(text)
+    words = offsets.searchsorted(places.astype(np.int32))
+    apart = np.diff(words) > 2 * context
+    lows, highs = words[np.append(True, apart)] - context, words[np.append(apart, True)] + context
+    return [
+        slice(
+            offsets.item(low) - base if low > 0 else 0,
+            offsets.item(high) - base if high < len(offsets) else None,
+        )
+        for low, high in zip(lows.tolist(), highs.tolist(), strict=True)
+    ]
+
+
 def _hyphens_at_line_ends(characters: UInt32s) -> Int64s:
     places = np.empty(len(characters) // 2, np.int64)
     return places[: _find_hyphens(characters, _BEFORE_BREAK, places)]
@@ -135,12 +162,13 @@ def _find_hyphens(characters: UInt32s, marks: UInt8s, places: Int64s) -> int:
 
 
 @cache
-def _notable(unspaced: bool, signs: bool) -> Bools:
-    """By character, whether a text with it may need respelling. The last stands for all higher."""
+def _notable(unspaced: bool) -> Bools:
+    """By character, whether it is an unspaced letter, or else a sign. The last is for all
+    higher."""
     table = np.zeros(0x10001, bool)
     if unspaced:
         table[:-1] = alphabet().entries[:0x10000] >> KIND_SHIFT & KIND_MASK == UNSPACED
-    if signs:
+    else:
         table[[code for code in range(0x10000) if _MAYBE_SIGN.match(chr(code))]] = True
     table[-1] = True
     return table

@@ -115,7 +115,7 @@ class Searches(Saved):
     ) -> SearchMatches:
         """The searches that hold for each text, grouped by text."""
         if self._readings:
-            scanned = self._readings.rescanned(scanned)
+            scanned = self._readings.rescanned(scanned, self._longest_term)
         numbers, buffers, matches = self._prepare(scanned, languages)
         if len(facts):
             buffers = buffers._replace(facts=facts)
@@ -203,6 +203,10 @@ class Searches(Saved):
                 NO_FACTS,
             )
         return numbers, buffers, matches
+
+    @cached_property
+    def _longest_term(self) -> int:
+        return int(np.diff(self._program.term_starts).max(initial=0))
 
     @cached_property
     def _numbers(self) -> dict[str, int]:

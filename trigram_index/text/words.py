@@ -9,6 +9,8 @@ import numpy as np
 
 from trigram_index.base.types import Int32s, Int64s, UInt32s
 from trigram_index.jit.kernels import at, fixed_kernel, int64, kernel, step
+from trigram_index.jit.lanes import ALL_LANES, LANES, equal, load
+from trigram_index.jit.memory import read64
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
 from trigram_index.text.positions import phrase_positions, word_positions
 from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly, word_end
@@ -177,13 +179,33 @@ def hash_letters(letters: UInt32s, start: int, end: int) -> int:
 
 
 @step
-def _is_word(
-    letters: UInt32s, start: int, end: int, vocabulary: UInt32s, vocabulary_start: int
-) -> bool:
-    for offset in range(end - start):
-        if letters[at(start + offset)] != vocabulary[at(vocabulary_start + offset)]:
-            return False
-    return bool(vocabulary[at(vocabulary_start + end - start)] == BLANK)
+def _tag_of(scanned: Scan, start: int, end: int) -> int:
+    """32 bits of a word's hash. A loop over each letter would mispredict the end of every word."""
+    letters, symbols = scanned.letters, int64(scanned.symbols.ctypes.data)
+    ends = int64(letters[at(start)]) | int64(letters[at(end - 1)]) << 20
+    state = mix(HASH_SEED, ends | int64(letters[at((start + end) >> 1)]) << 40)
+    for first in range(start, end, LANES):
+        low = min(end - first, 8)
+        high = min(end - first - low, 8)
+        state = mix(state, read64(symbols + first) & _low_bytes(low))
+        state = mix(state ^ state >> 29, read64(symbols + first + 8) & _low_bytes(high))
+    return state >> 32
+
+
+@step
+def _low_bytes(count: int) -> int:
+    """A mask for up to eight symbols, which are below 128."""
+    return 0x7F7F7F7F7F7F7F7F >> 4 * (8 - count) >> 4 * (8 - count)
+
+
+@step
+def _is_word(letters: UInt32s, start: int, end: int, vocabulary: UInt32s, known: int) -> bool:
+    same = vocabulary[at(known + end - start)] == BLANK
+    for offset in range(0, end - start, LANES):
+        used = (1 << min(end - start - offset, LANES)) - 1
+        different = load(letters, start + offset, used) ^ load(vocabulary, known + offset, used)
+        same &= equal(different, 0) == ALL_LANES
+    return bool(same)
 
 
 @kernel
@@ -214,7 +236,7 @@ def _number_words(
     letters, mask = scanned.letters, len(slots) - 1
     while word < len(numbers) and 2 * count < len(slots):
         start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
-        tag = hash_letters(letters, start, end) >> 32
+        tag = _tag_of(scanned, start, end)
         slot = tag & mask
         while slots[at(slot)]:
             number = (slots[at(slot)] & _NUMBER_MASK) - 1

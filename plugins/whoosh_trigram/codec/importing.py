@@ -32,11 +32,11 @@ from trigram_index.text.equivalents import unified
 from trigram_index.text.words import Words, words_in
 from whoosh_trigram.analysis.chain import words_of_tokens
 from whoosh_trigram.analysis.variants import UNSPELT
+from whoosh_trigram.codec.cells import KEPT_TAGS, LABELS, NUMBER, TERMS, TEXT, TOKENS, Draft, Item
 from whoosh_trigram.codec.codec import TrigramCodec
-from whoosh_trigram.codec.drafts import Draft, Extras, Item
 from whoosh_trigram.codec.segment import FORMS, MAIN, SegmentRecord
 from whoosh_trigram.codec.terms import VARIANT_MARK
-from whoosh_trigram.codec.values import COLUMN, STORED, VECTOR, encoded, field_of
+from whoosh_trigram.codec.values import BOOST, COLUMN, POOLED, STORED, VECTOR, encoded, field_of
 from whoosh_trigram.codec.word_fields import Tokens, unified_words
 from whoosh_trigram.migrations.segments import stem_postings
 from whoosh_trigram.schema import (
@@ -58,7 +58,12 @@ Posting = tuple[int, tuple[bytes, str], Sequence[int], float]
 def merge_into(snapshot: Snapshot, schema: fields.Schema, write: Write) -> None:
     """Write a snapshot as one container, without the fields that the schema has lost."""
     analyses = {name: schema[name].analyzer for name in tagged_fields(schema)}
-    merge(snapshot, write, analyses, lambda part: not field_of(part) or field_of(part) in schema)
+
+    def keeps(part: str) -> bool:
+        name = field_of(part)
+        return name in schema._dyn_fields if part.endswith(POOLED) else not name or name in schema
+
+    merge(snapshot, write, analyses, keeps)
 
 
 def renewed(reader: reading.SegmentReader) -> SegmentRecord | None:
@@ -98,7 +103,7 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
     """
     size, tagged = reader.doc_count_all(), tagged_fields(schema)
     stored: list[dict[str, Any]] = [reader.stored_fields(number) for number in range(size)]
-    extras, values = [Extras() for _ in stored], [dict[str, str | bytes]() for _ in stored]
+    rows: list[dict[str, Any]] = [{} for _ in stored]
     texts = {name: [_text(document.get(name)) for document in stored] for name in tagged}
     indexed, old_tags = set(reader.indexed_field_names()), tag_fields(reader.schema).by_tag()
     tags = {*tag_fields(schema), ORIGIN, *(old_tags.values() if ORIGIN in reader.schema else ())}
@@ -107,33 +112,42 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
         if name not in reader.schema or name in tags or isinstance(field, Spellings):
             continue
         if isinstance(field, Labels):
-            for document, extra in zip(stored, extras, strict=True):
-                extra.labels[name] = tuple(category_names(document.get(name)))
+            for document, cells in zip(stored, rows, strict=True):
+                cells[name + LABELS] = tuple(category_names(document.get(name)))
             continue
         if isinstance(field, Numbers):
-            for document, extra in zip(stored, extras, strict=True):
-                extra.numbers[name] = document.get(name, math.nan)
+            for document, cells in zip(stored, rows, strict=True):
+                cells[name + NUMBER] = document.get(name, math.nan)
             continue
         for suffix, read in _readers(reader, name, field, stored):
-            for number, parts in enumerate(values):
+            for number, cells in enumerate(rows):
                 if (value := read(number)) is not None:
-                    parts[name + suffix] = value if type(value) is str else encoded(value)
+                    cells[name + suffix] = value if type(value) is str else encoded(value)
         if name in tagged_fields(reader.schema) and name in tagged:
-            _take_words(reader, name, texts[name], extras)
+            _take_words(reader, name, texts[name], rows)
         elif name in indexed and name not in tagged:
             for number, item in items_of(reader, name):
-                extras[number].items.setdefault(name, []).append(item)
-    for number, (document, extra) in enumerate(zip(stored, extras, strict=True)):
+                rows[number].setdefault(name + TERMS, []).append(item)
+    for number, (document, cells) in enumerate(zip(stored, rows, strict=True)):
         if ORIGIN in document:
-            extra.kept_tags = {
+            cells[KEPT_TAGS] = {
                 tag: tuple(category_names(document.get(name))) for tag, name in old_tags.items()
             }
-        row = [texts[name][number] for name in tagged]
-        weight = max(sum(map(len, row)), sum(map(len, values[number].values())))
-        weight += 8 * sum(len(tokens.numbers) for tokens in extra.tokens.values())
-        yield Draft(
-            row, values[number], {}, extra, weight + 16 * sum(map(len, extra.items.values()))
-        )
+        own = {name + TEXT: texts[name][number] for name in tagged}
+        weight = sum(map(_weight, cells.values()))
+        yield Draft.of(cells | own, max(weight, sum(map(len, own.values()))))
+
+
+def _weight(cell: object) -> int:
+    if isinstance(cell, Tokens):
+        return 8 * len(cell.numbers)
+    return (
+        len(cell)
+        if isinstance(cell, str | bytes)
+        else 16 * len(cell)
+        if isinstance(cell, list)
+        else 0
+    )
 
 
 def items_of(reader: reading.IndexReader, name: str) -> Iterator[tuple[int, Item]]:
@@ -177,7 +191,7 @@ def _readers(
 
 
 def _take_words(
-    reader: reading.IndexReader, name: str, texts: list[str], extras: list[Extras]
+    reader: reading.IndexReader, name: str, texts: list[str], rows: list[dict[str, Any]]
 ) -> None:
     """Give each document its boost and, where its text won't do, its postings in place of that."""
     field, indexed = reader.schema[name], reader.indexed_field_names()
@@ -209,14 +223,11 @@ def _take_words(
     order = words.occurrences.argsort(kind="stable")
     numbers, occurrences = words.numbers[order], words.occurrences[order]
     bounds = occurrences.searchsorted(np.arange(len(texts) + 1) << POSITION_BITS).tolist()
-    for number, extra in enumerate(extras):
-        extra.boosts[name] = float(boosts[number]) / boost if boost else 1.0
+    for number, cells in enumerate(rows):
+        cells[name + BOOST] = float(boosts[number]) / boost if boost else 1.0
         if differs[number]:
-            own = slice(bounds[number], bounds[number + 1])
-            texts[number], extra.tokens[name] = (
-                "",
-                Tokens(words.terms, numbers[own], occurrences[own]),
-            )
+            own, texts[number] = slice(bounds[number], bounds[number + 1]), ""
+            cells[name + TOKENS] = Tokens(words.terms, numbers[own], occurrences[own])
 
 
 def _fresh_words(field: fields.FieldType, texts: list[str]) -> Words:

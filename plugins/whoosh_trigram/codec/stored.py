@@ -1,11 +1,12 @@
 """A segment's stored values, whichever kind of part holds each field."""
 
 from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache, partial
 
 from trigram_index.engine.segment import Segment
 from whoosh_trigram.codec.numbers import number_parts, number_value
-from whoosh_trigram.codec.values import STORED, decoded, field_of
+from whoosh_trigram.codec.values import POOLED, STORED, decoded, field_of, value_of
 
 # Gives a document's value in one field, or None.
 Reader = Callable[[int], object]
@@ -17,12 +18,29 @@ class StoredValues(dict[str, Reader | None]):
 
     def __init__(self, segment: Segment) -> None:
         self._segment, self._numbers = segment, number_parts(segment)
+        self._pools = [field_of(part) for part in segment.names("values") if part.endswith(POOLED)]
 
     def __missing__(self, field: str) -> Reader | None:
         self[field] = reader = self._reader(field)
         return reader
 
     def _reader(self, field: str) -> Reader | None:
+        own = self._own_reader(field)
+        if not any(fnmatchcase(field, pattern) for pattern in self._pools):
+            return own
+
+        def read(document: int) -> object:
+            value = own and own(document)  # Format 2 had a part for every field.
+            return self._pooled(document).get(field) if value is None else value
+
+        return read
+
+    def _pooled(self, document: int) -> dict[str, object]:
+        pools = (value_of(self._segment, pattern + POOLED, document) for pattern in self._pools)
+        cells = (cell for pool in pools if isinstance(pool, dict) for cell in pool.items())
+        return {field: cell if isinstance(cell, str) else decoded(cell) for field, cell in cells}
+
+    def _own_reader(self, field: str) -> Reader | None:
         if (values := self._segment.values(field + STORED)) is not None:
             return lambda document: decoded(values[document])
         if field in self._numbers:
@@ -41,8 +59,9 @@ class StoredValues(dict[str, Reader | None]):
 
     def of_document(self, document: int, fields: Iterable[str] | None = None) -> dict[str, object]:
         """The values that it has in some fields, or in all."""
-        return {
+        values = {
             field: value
             for field in (self._fields if fields is None else fields)
             if (read := self[field]) and (value := read(document)) is not None
         }
+        return values | self._pooled(document) if fields is None and self._pools else values

@@ -7,6 +7,9 @@ from trigram_index.engine.segment import Segment
 
 # A part is named by its field and one of these. No field's name has a space.
 STORED, COLUMN, VECTOR, LENGTH, BOOST = " stored", " column", " vector", " length", " boost"
+# The stored values of all the fields that match a glob, as one dict of their `cells` for each
+# document. It is named by the glob, so the parts are few however many fields there are.
+POOLED = " pooled"
 # Each document's size, in units of `SIZE_UNIT`, so that merging can weigh deletions by bytes.
 SIZES, SIZE_UNIT = " size", 256
 _PICKLED = b"\xff"  # No UTF-8 text starts with this byte.

@@ -1,6 +1,6 @@
 """What a run does to the index's documents, and its account of that."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -8,7 +8,7 @@ import numpy as np
 from whoosh import fields
 
 from trigram_index.engine.labels import LabelList
-from whoosh_trigram.codec.drafts import CORRECTED, KEPT_TAGS, MARGINS
+from whoosh_trigram.codec.cells import CORRECTED, KEPT_TAGS, MARGINS, Draft
 from whoosh_trigram.collection import documents
 from whoosh_trigram.collection.documents import Catalogue, Indexed, kept_field
 from whoosh_trigram.collection.identity import part_of
@@ -56,6 +56,8 @@ class Changes:
         self._deleted: set[int] = set()
         self._kept: set[int] = set()  # those that were read again, and are the same
         self._redated: dict[int, list[object]] = {}  # the values of `_DATES`, by document number
+        # A file's records mostly have the same metadata, which is then drafted once.
+        self._shared: tuple[object, object, Draft] = None, None, Draft.of({}, 0)
 
     def add_fields(self, kept_columns: Iterable[str]) -> None:
         kept = {kept_field(column): fields.STORED() for column in kept_columns}
@@ -84,12 +86,13 @@ class Changes:
                 self.summary.updated += not same
             self._delete(old)
             twin = old if same else twin
-        tags = self.view.tag_fields
+        tags, draft = self.view.tag_fields, self.writer.draft
+        if self._shared[0] is not entry or self._shared[1] is not metadata:
+            self._shared = entry, metadata, draft({documents.SOURCE: entry.name, **metadata})
         values: dict[str, object] = {
-            documents.ID: document.id, documents.SOURCE: entry.name, documents.DIGEST: digest,
+            documents.ID: document.id, documents.DIGEST: digest,
             documents.TITLE: document.title, documents.BODY: document.text,
-            tags.language: document.language, tags.category: document.categories,
-            **{name: value for name, value in metadata.items() if value is not None},
+            tags.language: document.language, tags.category: document.categories or None,
         }  # fmt: skip
         if document.margins:
             values[documents.MARGINS] = values[MARGINS] = document.margins
@@ -97,7 +100,7 @@ class Changes:
             values |= {kept_field(name): value for name, value in document.fields.items()}
         if twin is not None and not self._retag:
             values[KEPT_TAGS] = kept_tags(self._searcher.stored_fields(twin.number))
-        self.writer.add_document(**values)
+        self.writer.add_draft(draft(values).joined(self._shared[2]))
 
     def drop(self, leaving: Iterable[Indexed]) -> None:
         """Those of some documents that were neither replaced nor read again as they are."""
@@ -186,8 +189,9 @@ class Changes:
                 self.writer.add_document(**values)
                 self.summary.retagged += self._retag
 
-    def _updated_in_place(self, number: int, metadata: dict[str, object]) -> bool:
+    def _updated_in_place(self, number: int, metadata: Mapping[str, object]) -> bool:
         """Whether a document has this metadata, or needed only a new date, as in a touched file."""
+        metadata = {documents.MAIL: None, **metadata}
         held = {name: self.view.stored(name, number) for name in metadata}
         differing = {
             name for name, value in metadata.items() if held[name] not in (value, value or [])

@@ -80,7 +80,7 @@ def identify(
         part,
         text_digest(text),
         text_digest(title)[:8],
-        str(values[MAIL] or ""),
+        str(values.get(MAIL) or ""),
         details,
         date,
     )

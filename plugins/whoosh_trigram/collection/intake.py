@@ -20,6 +20,7 @@ from whoosh_trigram.collection.ledger import FileRecord, Ledger, content_digest,
 from whoosh_trigram.collection.metadata import metadata_of
 from whoosh_trigram.collection.plan import Plan
 from whoosh_trigram.collection.tracker import Arrival, Tracker
+from whoosh_trigram.metadata import MetadataValues
 
 # Nothing but a byte order mark and white space, in any Unicode encoding.
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+")
@@ -122,6 +123,7 @@ class _Intake:
         self.scans: dict[str, dict[str, str]] = {}
         self._twins = {one.digest: one for one in self.candidates}
         self._ids: set[str] = set()
+        self._metadata = MetadataValues()
         self._waiting: list[Arrival] | None = []  # for an id that its file may yet give up
 
     def held(self, entry: Entry) -> list[Indexed]:
@@ -133,12 +135,14 @@ class _Intake:
     ) -> bool:
         """Whether the index will have the file as it now is."""
         held, prune, mail_key = self.held(entry), self._plan.prune, MailKeys()
+        name = entry.name
         spared, emptied, has_documents = set[str | None](), False, False
         for result in contents:
             if isinstance(result, Document):
                 has_documents, digest = True, digest_of(result)
-                metadata = metadata_of(result, entry.name)
-                metadata[MAIL] = mail_key(result)
+                metadata = metadata_of(result, name, self._metadata)
+                if mail := mail_key(result):
+                    metadata = {**metadata, MAIL: mail}
                 if not entry.stamp and result.id.partition("#")[0] == entry.name:
                     # The next run's first record is not a new version of this one's.
                     result = result._replace(id=f"{entry.name}#{digest.hex()}")

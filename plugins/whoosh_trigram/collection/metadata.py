@@ -10,14 +10,21 @@ from trigram_index.base.document import Document
 from trigram_index.fields import FIELDS, file_name, folder_of, usual_type
 from trigram_index.text.dates import parse_date
 from whoosh_trigram.collection.documents import ID, SOURCE
-from whoosh_trigram.metadata import metadata_values
+from whoosh_trigram.metadata import MetadataValues
 from whoosh_trigram.query.columns import kept_columns
 
 _BETWEEN_VALUES = re.compile(r"(?<=>)\s*,|;|,(?=\s*\S+@)")
 
 
-def metadata_of(document: Document, path: str) -> dict[str, object]:
-    """The field values for a document of a file. Kept columns feed the fields of their names."""
+def metadata_of(document: Document, path: str, values: MetadataValues) -> Mapping[str, object]:
+    """The field values for a document of a file."""
+    if document.fields or document.path != path:
+        document = document._replace(path=path, metadata=_fed(document, path))
+    return values(document)
+
+
+def _fed(document: Document, path: str) -> dict[str, object]:
+    """Its metadata, with that from kept columns that have the fields' names."""
     fed = dict(document.metadata or {})
     kept = {
         column.lower(): value.strip()
@@ -36,14 +43,14 @@ def metadata_of(document: Document, path: str) -> dict[str, object]:
                 fed[field.name] = date
         elif not own:
             fed[field.name] = _BETWEEN_VALUES.split(value) if field.several else value
-    changed = fed or document.path != path
-    return metadata_values(document._replace(path=path, metadata=fed) if changed else document)
+    return fed
 
 
-def inferred_metadata(schema: fields.Schema, stored: Mapping[str, Any]) -> dict[str, object]:
+def inferred_metadata(schema: fields.Schema, stored: Mapping[str, Any]) -> Mapping[str, object]:
     """What can be told without its file of a document that was indexed with no metadata."""
     path, identity = stored.get(SOURCE, ""), stored.get(ID, "")
     name = file_name(identity, path) or path.rpartition("/")[2]
     kept = {field: stored.get(field) for field in kept_columns(schema).values()}
     extension = name.rpartition(".")[2] if "." in name else ""
-    return metadata_of(Document(identity, "", fields=kept, type=usual_type(extension)), path)
+    document = Document(identity, "", fields=kept, type=usual_type(extension))
+    return metadata_of(document, path, MetadataValues())

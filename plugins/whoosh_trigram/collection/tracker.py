@@ -25,7 +25,7 @@ class Arrival(NamedTuple):
     entry: Entry
     document: Document
     digest: bytes
-    metadata: dict[str, object]
+    metadata: Mapping[str, object]
 
 
 class Matching(NamedTuple):

@@ -27,7 +27,7 @@ from trigram_index.engine.term_sets import TermSet
 from trigram_index.tagging.tagger import Tagger
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.batches import Batch
-from whoosh_trigram.codec.drafts import Draft, Extras
+from whoosh_trigram.codec.cells import KEPT_TAGS, NUMBER, TEXT, Draft
 from whoosh_trigram.codec.importing import merge_into
 from whoosh_trigram.codec.numbers import MISSING, part_of
 from whoosh_trigram.codec.segment import MAIN, SegmentRecord
@@ -133,10 +133,11 @@ class Retagger(NamedTuple):
             labels = tag_labels(new._replace(rules=rules, corrected=old.corrected), False)
             if new.language != first[number]:
                 labels[ORIGIN] += (FIRST_LANGUAGE + first[number],)
-            extras = Extras(kept_tags=labels)
+            cells: dict[str, object] = {KEPT_TAGS: labels}
+            cells |= {name + TEXT: text for name, text in zip(view.tagged_fields, own, strict=True)}
             if keeps_confidence(view.schema) and new.category_confidence is not None:
-                extras.numbers = dict.fromkeys(CONFIDENCES, new.category_confidence)
-            drafts.append(Draft(own, {}, {}, extras, 0))
+                cells |= {name + NUMBER: new.category_confidence for name in CONFIDENCES}
+            drafts.append(Draft.of(cells, 0))
         return drafts
 
     def _rewritten(self, record: SegmentRecord, old: Segment, patch: Container) -> SegmentRecord:

@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from functools import cached_property, partial
 from itertools import accumulate
 from pathlib import Path
@@ -28,7 +27,8 @@ from trigram_index.engine.container import Write
 from trigram_index.engine.labels import LabelColumn, LabelList
 from trigram_index.engine.segment import SegmentBuilder
 from whoosh_trigram.codec.batches import Batch
-from whoosh_trigram.codec.drafts import Draft, Drafter
+from whoosh_trigram.codec.cells import CORRECTED, Draft
+from whoosh_trigram.codec.drafts import Drafter
 from whoosh_trigram.codec.importing import drafts_of
 from whoosh_trigram.codec.numbers import MISSING, number_parts, part_of, to_codes
 from whoosh_trigram.codec.opening import Renewals, joined_reader
@@ -207,17 +207,21 @@ class Writer(writing.IndexWriter):
             added = (self._updates.get(name, {}).get(key, -1) for name, key in keys)
             earlier = self._corrections.keys() & added
             corrections += [self._corrections[number] for number in earlier]
-        if corrections and draft.extras.corrected is None:
-            draft = draft._replace(extras=replace(draft.extras, corrected=tuple(corrections[-1])))
+        if corrections and CORRECTED not in draft.keys:
+            draft = draft.updated({CORRECTED: tuple(corrections[-1])})
         self.add_draft(draft)
         for number in earlier:
             del self._corrections[number]
-        if draft.extras.corrected is not None:
-            self._corrections[self._count - 1] = draft.extras.corrected
+        if CORRECTED in draft.keys:
+            self._corrections[self._count - 1] = draft.get(CORRECTED)
         for name, key in keys:
             self._updates.setdefault(name, {})[key] = self._count - 1
         for number in replaced:
             self.delete_document(number)
+
+    def draft(self, fields: Mapping[str, object]) -> Draft:
+        """Check all or some of a document's fields, for `add_draft`."""
+        return self._drafter.draft(fields)
 
     def add_draft(self, draft: Draft) -> None:
         self._check_state()

@@ -88,7 +88,7 @@ class Records:
     def __init__(self, file: File, stray_bytes: bool = False) -> None:
         self._file, self._count, self._stray_bytes = file, 0, stray_bytes
         self._layouts: dict[tuple[str, ...], dict[str, int]] = {}
-        self._seen: set[str] = set()
+        self._seen, self._keeps = set[str](), bool(file.options.keep_columns)
         self._dates = DateColumn(file.name, file.options.date_order)
         self._languages = LanguageColumn(file.name, bool(file.options.language_column))
         self._date_cells: dict[str, object] = {}  # of the records that wait for their language
@@ -131,7 +131,9 @@ class Records:
             categories = category_names(cells.get("category"))
             "".join([name, *categories]).encode()
             text, title = _string(cells["text"], "text"), _string(cells.get("title"), "title")
-            kept = {role[1:]: cell for role, cell in cells.items() if role[0] == "+"}
+            kept = self._keeps and {
+                role[1:]: cell for role, cell in cells.items() if role[0] == "+"
+            }
             document = Document(
                 name,
                 text,
@@ -147,8 +149,9 @@ class Records:
                 if "to" in cells or "cc" in cells
                 else (),
                 self._file.path if "date" in columns else "",  # Then the file's time won't do.
-                metadata={"cc": people_in(cells["cc"])} if "cc" in cells else None,
             )
+            if "cc" in cells:
+                document = document._replace(metadata={"cc": people_in(cells["cc"])})
         except (TrigramError, UnicodeError) as error:
             return [ReadError(f"{self._file.name}: {location}: {error}", name)]
         if document.language is None and not self._date_cells:

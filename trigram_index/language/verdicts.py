@@ -1,0 +1,77 @@
+"""The kernel that gives texts their verdicts, and says which are mixed enough to judge again."""
+
+from trigram_index.base.types import Int32s
+from trigram_index.jit.kernels import fixed_kernel, int64, kernel
+from trigram_index.language.judge import (
+    MAYBE_MIXED,
+    MAYBE_PASTED,
+    NO_VERDICT,
+    REJECTED,
+    VERDICT_STEPS,
+    JudgeWorkspace,
+    judge,
+)
+from trigram_index.language.mixed import LONGEST_WHOLE
+from trigram_index.language.sampling import may_hold_pasted_text
+from trigram_index.language.sentences import add_foreign
+from trigram_index.text.scan import prefetch_text, read_text, scan_span
+
+# Foreign sentences with no more than this share of the words leave a verdict as it is.
+_NEGLIGIBLE_SHARE = 0.15
+
+
+@kernel
+def _checked(
+    workspace: JudgeWorkspace, verdict: int, length: int, first_word: int, stop_word: int
+) -> int:
+    """A flagged verdict, without its flags if the text's sentences bear it out.
+
+    If `first_word` is negative, the workspace has only the text's characters, and it scans them.
+    """
+    words = first_word, stop_word
+    if first_word < 0:
+        start = int64(0)
+        words = (
+            start,
+            scan_span(workspace.letters, workspace.scanned, start, length, start, start)[1],
+        )
+    plain = verdict % MAYBE_MIXED
+    no_runs = workspace.buffers.ngrams[:0]
+    foreign = add_foreign(workspace, words, plain // VERDICT_STEPS, no_runs, int64(0))[1]
+    negligible = 0.0 if verdict & MAYBE_PASTED else _NEGLIGIBLE_SHARE
+    return verdict if foreign / max(words[1] - words[0], 1) > negligible else plain
+
+
+@fixed_kernel
+def judge_texts(
+    workspace: JudgeWorkspace, strings: int, verdicts: Int32s, ranking: bool, given: int
+) -> int:
+    """Write each text's verdict to `verdicts`.
+
+    `strings` is the `id` of a tuple of texts, or 0 for those in the workspace's scan. The last
+    verdict is also returned, so one text needs no room in `verdicts`. A long text keeps its flags
+    unchecked, until its excerpt comes with that verdict `given`.
+    """
+    letters, table, settings, scanned, sample, buffers, _ = workspace
+    verdict = given
+    for text in range(max(len(verdicts), 1)):
+        if strings:
+            if text + 1 < len(verdicts):
+                prefetch_text(strings, text + 1, scanned.characters)
+            span = int64(0), read_text(strings, text, scanned.characters, 0)
+            words = int64(-1), int64(-1)
+        else:
+            span = scanned.text_characters[text], scanned.text_characters[text + 1] - 1
+            words = scanned.text_words[text], scanned.text_words[text + 1]
+        if given == NO_VERDICT:
+            verdict = judge(
+                letters, table, settings, scanned, sample, buffers, span, words, ranking
+            )
+            if verdict != NO_VERDICT and may_hold_pasted_text(scanned.characters, span[0], span[1]):
+                verdict |= MAYBE_PASTED
+        length = span[1] - span[0]
+        if MAYBE_MIXED <= verdict < REJECTED and (length <= LONGEST_WHOLE or given != NO_VERDICT):
+            verdict = _checked(workspace, verdict, length, words[0], words[1])
+        if len(verdicts):
+            verdicts[text] = verdict
+    return verdict
