@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from trigram_index.base.types import Int32s, Int64s, UInt32s
-from trigram_index.jit.kernels import at, fixed_kernel, int64, kernel, step
+from trigram_index.jit.kernels import at, fixed_kernel, int64, kernel, prefetch, step
 from trigram_index.jit.lanes import ALL_LANES, LANES, equal, load
 from trigram_index.jit.memory import read64
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
@@ -18,7 +18,7 @@ from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly, word
 HASH_SEED = 0x243F6A8885A308D3
 _HASH_FACTOR = 0x2545F4914F6CDD1D
 _NUMBER_MASK = (1 << 32) - 1
-_WORDS_AT_ONCE = 1 << 14
+_WORDS_AT_ONCE, _AHEAD = 1 << 14, 6
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _FILLER = re.compile(f"[{chr(FILLERS)}-{chr(FILLERS_END - 1)}]")
 
@@ -208,6 +208,12 @@ def _is_word(letters: UInt32s, start: int, end: int, vocabulary: UInt32s, known:
     return bool(same)
 
 
+@step
+def _likely(slots: Int64s, tag: int) -> int:
+    """The number of the word in the first slot that a tag leads to."""
+    return max(int64(slots[at(tag & len(slots) - 1)] & _NUMBER_MASK) - 1, 0)
+
+
 @kernel
 def _rehash(old: Int64s, slots: Int64s) -> None:
     for entry in old:
@@ -233,10 +239,18 @@ def _number_words(
     The table uses linear probing. A slot holds the high 32 bits of the hash, then the word's
     number plus 1. Returns the next word and the size of the vocabulary.
     """
-    letters, mask = scanned.letters, len(slots) - 1
+    letters, mask, last = scanned.letters, len(slots) - 1, len(numbers) - 1
+    for ahead in range(len(numbers) if word == 0 else 0):  # A word has its tag until its number.
+        numbers[ahead] = _tag_of(
+            scanned, int64(scanned.word_starts[ahead]), word_end(scanned, ahead)
+        )
     while word < len(numbers) and 2 * count < len(slots):
         start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
-        tag = _tag_of(scanned, start, end)
+        tag = int64(numbers[at(word)])
+        # A large vocabulary is not in the cache, so each word's look-up starts in three stages.
+        prefetch(slots, numbers[at(min(word + 3 * _AHEAD, last))] & mask)
+        prefetch(starts, _likely(slots, numbers[at(min(word + 2 * _AHEAD, last))]))
+        prefetch(vocabulary, starts[at(_likely(slots, numbers[at(min(word + _AHEAD, last))]))])
         slot = tag & mask
         while slots[at(slot)]:
             number = (slots[at(slot)] & _NUMBER_MASK) - 1

@@ -32,7 +32,6 @@ from whoosh_trigram.codec.cells import (
     TEXT,
     TOKENS,
     Columns,
-    Draft,
 )
 from whoosh_trigram.codec.plain_fields import add_fields
 from whoosh_trigram.codec.scanning import IndexedBatch
@@ -70,24 +69,24 @@ from whoosh_trigram.settings import Recipe
 class Batch(NamedTuple):
     schema: fields.Schema
     recipe: Recipe | None  # None if every draft keeps its tags
-    drafts: list[Draft]
+    cells: Columns
 
     def write(self, write: Write) -> None:
         """Write it as a segment's container."""
-        schema, cells = self.schema, Columns(self.drafts)
+        schema, cells = self.schema, self.cells
         out = SegmentBuilder(write, cells.size)
-        scanned, words, labels, confidences = self._analysed(cells)
+        scanned, words, labels, confidences = self._analysed()
         for row, corrected in cells.items(CORRECTED):
             labels[row] = with_correction(labels[row], corrected)
         languages = [tags[LANGUAGE][0] for tags in labels]
         for column, name in enumerate(tagged_fields(schema)):
             if (own := words.pop(0)) is None:
-                self._add_words(out, cells, name, *scanned.tokens(column, languages))
+                self._add_words(out, name, *scanned.tokens(column, languages))
             else:
                 lengths = np.diff(own.text_words)
                 names, variants = in_languages(lengths, languages)
-                self._add_words(out, cells, name, tokens_of([Run(own, variants)], names), lengths)
-        made = self._vectors(cells, languages)
+                self._add_words(out, name, tokens_of([Run(own, variants)], names), lengths)
+        made = self._vectors(languages)
         if scanned.encodings is not None:
             made[ENCODING + COLUMN] = [
                 own or encoded(row.tobytes())  # A document from another segment brings its own.
@@ -97,14 +96,14 @@ class Batch(NamedTuple):
         _add_tags(out, schema, labels)
         confidences[list(cells.sparse(KEPT_TAGS)[0])] = np.nan
         add_fields(out, schema, cells, made, confidences)
-        out.add_numbers(SIZES, np.array([draft.size for draft in self.drafts]) // SIZE_UNIT + 1, 1)
+        out.add_numbers(SIZES, np.array(cells.sizes) // SIZE_UNIT + 1, 1)
         out.close()
 
     def _analysed(
-        self, cells: Columns
+        self,
     ) -> tuple[IndexedBatch, list[Words | None], list[dict[str, LabelList]], Float64s]:
         """The scans, the words of fields that don't read them, the tags' labels and confidences."""
-        tagged = tagged_fields(self.schema)
+        tagged, cells = tagged_fields(self.schema), self.cells
         by_field = [cells.dense(name + TEXT, "") for name in tagged]
         texts = list(zip(*by_field, strict=True)) or [("",)] * cells.size  # There may be no field.
         languages, kept = list(cells.dense(GIVEN_LANGUAGE)), dict(cells.items(KEPT_TAGS))
@@ -114,7 +113,7 @@ class Batch(NamedTuple):
         tagger = Tagger() if self.recipe is None else self.recipe.tagger()
         scanned = IndexedBatch(tagger.model, tagger.identifier, supplied)
         given = cells.dense(GIVEN_CATEGORIES, ()), cells.dense(MARGINS, ())
-        described = self._described(cells) if tagger.rules and tagger.rules.fields else []
+        described = self._described() if tagger.rules and tagger.rules.fields else []
         tags = tagger.read(texts, languages, *given, scanned, described)
         words = list[Words | None]()
         for name, own_texts in zip(tagged, by_field, strict=True):
@@ -135,8 +134,9 @@ class Batch(NamedTuple):
             confidences[:] = list(map(attrgetter("category_confidence"), tags))  # None is NaN.
         return scanned, words, labels, confidences
 
-    def _vectors(self, cells: Columns, languages: list[str]) -> dict[str, list[str | bytes]]:
+    def _vectors(self, languages: list[str]) -> dict[str, list[str | bytes]]:
         """Those of tagged fields, by part. A document from another segment brings its own."""
+        cells = self.cells
         return {
             name + VECTOR: [
                 own or encoded(word_vector(field.vector, text, field.analyzer, language))
@@ -148,8 +148,9 @@ class Batch(NamedTuple):
             if (field := self.schema[name]).vector
         }
 
-    def _described(self, cells: Columns) -> list[Document]:
+    def _described(self) -> list[Document]:
         """What rules on fields read."""
+        cells = self.cells
         rows: list[dict[str, object]] = [{} for _ in range(cells.size)]
         for name in PLAIN_FIELDS:
             for row, stored in cells.items(name + STORED):
@@ -166,10 +167,8 @@ class Batch(NamedTuple):
                     rows[row][name] = number
         return list(map(document_from, rows))
 
-    def _add_words(
-        self, out: SegmentBuilder, cells: Columns, name: str, fresh: Tokens, lengths: Int64s
-    ) -> None:
-        field, parts = self.schema[name], [fresh]
+    def _add_words(self, out: SegmentBuilder, name: str, fresh: Tokens, lengths: Int64s) -> None:
+        field, cells, parts = self.schema[name], self.cells, [fresh]
         imported: dict[int, list[tuple[int, Tokens]]] = {}  # by their shared terms
         for row, tokens in cells.items(name + TOKENS):
             imported.setdefault(id(tokens.terms), []).append((row, tokens))

@@ -59,7 +59,7 @@ class Columns:
     """Some drafts' cells, by key. A key that few of them have costs only as much as those."""
 
     def __init__(self, drafts: Sequence[Draft]) -> None:
-        self.size = len(drafts)
+        self.size, self.sizes = len(drafts), [draft.size for draft in drafts]
         alike: dict[int, list[int]] = {}
         for row, draft in enumerate(drafts):
             alike.setdefault(id(draft.keys), []).append(row)

@@ -32,7 +32,17 @@ from trigram_index.text.equivalents import unified
 from trigram_index.text.words import Words, words_in
 from whoosh_trigram.analysis.chain import words_of_tokens
 from whoosh_trigram.analysis.variants import UNSPELT
-from whoosh_trigram.codec.cells import KEPT_TAGS, LABELS, NUMBER, TERMS, TEXT, TOKENS, Draft, Item
+from whoosh_trigram.codec.cells import (
+    KEPT_TAGS,
+    LABELS,
+    NUMBER,
+    TERMS,
+    TEXT,
+    TOKENS,
+    Columns,
+    Draft,
+    Item,
+)
 from whoosh_trigram.codec.codec import TrigramCodec
 from whoosh_trigram.codec.segment import FORMS, MAIN, SegmentRecord
 from whoosh_trigram.codec.terms import VARIANT_MARK
@@ -79,7 +89,7 @@ def renewed(reader: reading.SegmentReader) -> SegmentRecord | None:
 
     record, pieces = SegmentRecord(old.indexname, reader.doc_count_all()), list[bytes]()
     for batch in batched(drafts_of(reader, schema), lambda draft: draft.size, _BATCH_CHARACTERS):
-        pieces.append(record.write(MAIN, Batch(schema, None, batch).write).unsaved[MAIN])
+        pieces.append(record.write(MAIN, Batch(schema, None, Columns(batch)).write).unsaved[MAIN])
     if len(pieces) != 1:
         snapshot = Snapshot([Segment([Container(piece)]) for piece in pieces], [])
         record.write(MAIN, lambda write: merge_into(snapshot, schema, write))

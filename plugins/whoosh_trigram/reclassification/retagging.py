@@ -27,7 +27,7 @@ from trigram_index.engine.term_sets import TermSet
 from trigram_index.tagging.tagger import Tagger
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.batches import Batch
-from whoosh_trigram.codec.cells import KEPT_TAGS, NUMBER, TEXT, Draft
+from whoosh_trigram.codec.cells import KEPT_TAGS, NUMBER, TEXT, Columns, Draft
 from whoosh_trigram.codec.importing import merge_into
 from whoosh_trigram.codec.numbers import MISSING, part_of
 from whoosh_trigram.codec.segment import MAIN, SegmentRecord
@@ -92,7 +92,9 @@ class Retagger(NamedTuple):
             documents = ((number, stored.texts(number)) for number in own.tolist())
             batches = batched(documents, lambda one: sum(map(len, one[1])), BATCH_CHARACTERS)
             drafts = [one for batch in batches for one in self._drafts(batch, languages, first)]
-            fresh = Segment([_container(Batch(self.view.schema, self.recipe, drafts).write)])
+            fresh = Segment(
+                [_container(Batch(self.view.schema, self.recipe, Columns(drafts)).write)]
+            )
             same = np.ones(len(own), bool)
             for name in tagged_fields(self.view.schema):
                 same &= _digests(old, name, own - base) == _digests(

@@ -27,7 +27,7 @@ from trigram_index.engine.container import Write
 from trigram_index.engine.labels import LabelColumn, LabelList
 from trigram_index.engine.segment import SegmentBuilder
 from whoosh_trigram.codec.batches import Batch
-from whoosh_trigram.codec.cells import CORRECTED, Draft
+from whoosh_trigram.codec.cells import CORRECTED, Columns, Draft
 from whoosh_trigram.codec.drafts import Drafter
 from whoosh_trigram.codec.importing import drafts_of
 from whoosh_trigram.codec.numbers import MISSING, number_parts, part_of, to_codes
@@ -71,7 +71,7 @@ def _build(
     collecting = gc.isenabled()
     gc.disable()
     try:
-        return SegmentRecord(indexname, len(batch.drafts)).write(MAIN, batch.write, storage)
+        return SegmentRecord(indexname, batch.cells.size).write(MAIN, batch.write, storage)
     finally:
         if collecting:
             gc.enable()
@@ -117,7 +117,7 @@ class Writer(writing.IndexWriter):
         self._added: list[SegmentRecord] = []
         self._updates: dict[str, dict[bytes, int]] = {}  # the last added document with each key
         self._corrections: dict[int, LabelList] = {}  # of the updates that are not replaced yet
-        self._building: deque[Batch] = deque()
+        self._building: deque[list[Draft]] = deque()
         self._pending = self._flushed = self._count = self._open_groups = 0
         self._most_pending = max(int(limitmb * 2**20) // _BYTES_PER_CHARACTER, 1)
         self._scratch = ExitStack()
@@ -451,7 +451,8 @@ class Writer(writing.IndexWriter):
             self._flushed, self._pending = self._flushed + self._pending, 0
             if self._shared:
                 self._limit = min(self._most_pending, max(_FIRST_SHARED_BATCH, self._flushed // 4))
-            self._building.append(batch := Batch(self.schema, self.recipe, drafts))
+            self._building.append(drafts)
+            batch = Batch(self.schema, self.recipe, Columns(drafts))
             self._collect(partial(self._pipeline.put, batch))
 
     def _collect(self, results: Callable[[], Iterable[tuple[Batch, SegmentRecord]]]) -> None:
@@ -469,7 +470,7 @@ class Writer(writing.IndexWriter):
             self._close()
             return
         self._pipeline.cancel()
-        self._drafts[:0] = [draft for batch in self._building for draft in batch.drafts]
+        self._drafts[:0] = [draft for drafts in self._building for draft in drafts]
         self._building.clear()
         with suppress(Exception):
             contents = remove_leftovers(self.storage, self.indexname, self.segments + self._added)
