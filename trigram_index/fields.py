@@ -42,6 +42,13 @@ class Field(NamedTuple):
         return list(value) if self.several and not isinstance(value, str) else [value]
 
 
+@lru_cache(maxsize=64)
+def folder_of(path: str) -> str:
+    """The folder of a file, with forward slashes."""
+    folder, slash, _ = path.replace("\\", "/").rpartition("/")
+    return folder or slash
+
+
 FIELDS = [
     Field("date", "date", lambda one: one.date,
           {"before": "<", "after": ">=", "older_than": "<", "newer_than": ">="},
@@ -177,13 +184,6 @@ def usual_type(extension: str) -> str:
     """The one name for a kind of file: ``html`` for ``.HTM``."""
     extension = extension.strip().lower().lstrip("*.")
     return _USUAL_TYPES.get(extension, extension)
-
-
-@lru_cache(maxsize=64)
-def folder_of(path: str) -> str:
-    """The folder of a file, with forward slashes."""
-    folder, slash, _ = path.replace("\\", "/").rpartition("/")
-    return folder or slash
 
 
 def file_name(identity: str, path: str) -> str:

@@ -25,7 +25,6 @@ from whoosh_trigram.codec.storage import (
     storage_of,
 )
 from whoosh_trigram.files import MemoryStorage
-from whoosh_trigram.schema import override_fields, with_tag_fields
 from whoosh_trigram.settings import (
     OPTIONS,
     Recipe,
@@ -34,6 +33,7 @@ from whoosh_trigram.settings import (
     remove_unused_copies,
     settings_of,
 )
+from whoosh_trigram.tag_schema import override_fields, with_tag_fields
 
 if TYPE_CHECKING:
     from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches

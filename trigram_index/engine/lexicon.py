@@ -40,7 +40,7 @@ from trigram_index.jit.memory import (
     write_varint,
 )
 
-_BLOCK = 16
+TERMS_PER_BLOCK = 16
 _LONG = 15
 _MOST_VARINT_BYTES = 10
 _SECTIONS = "index", "blocks", "postings"
@@ -119,7 +119,7 @@ def write_lexicon(
     terms = terms if used.all() else terms.take(used).without_unused_variants()
     key_bytes = int((terms.keys.ends - terms.keys.starts).sum())
     data = np.empty(key_bytes + 7 * _MOST_VARINT_BYTES * terms.keys.size, np.uint8)
-    index = np.empty(-(-terms.keys.size // _BLOCK) + 1, np.uint32)
+    index = np.empty(-(-terms.keys.size // TERMS_PER_BLOCK) + 1, np.uint32)
     numbers = np.concatenate(frequencies)[used], np.concatenate(sizes)[used]
     _front_code(terms.keys, terms.variants, *numbers, data, index)
     entry = {
@@ -128,7 +128,7 @@ def write_lexicon(
         "postings": postings,
         "blocks": out.add(data[: index[-1]]).start,
         "index": out.add(index).start,
-        "heads": out.add(terms.keys.take(np.arange(0, terms.keys.size, _BLOCK)).heads()),
+        "heads": out.add(terms.keys.take(np.arange(0, terms.keys.size, TERMS_PER_BLOCK)).heads()),
     }
     return entry, terms
 
@@ -178,8 +178,8 @@ def _front_code(
     offset = ordinal = before = before_size = 0
     for term in range(len(variants)):
         key, size = start_of(keys.data) + keys.starts[term], keys.ends[term] - keys.starts[term]
-        if term % _BLOCK == 0:
-            index[term // _BLOCK], before_size = address - start_of(out), 0
+        if term % TERMS_PER_BLOCK == 0:
+            index[term // TERMS_PER_BLOCK], before_size = address - start_of(out), 0
             address = write_varint(write_varint(address, offset), ordinal)
         shared = common_prefix(before, key, min(before_size, size))
         more, frequency = size - shared, frequencies[term]
@@ -195,7 +195,7 @@ def _front_code(
 
 
 @step
-def _open_block(lexicon: LexiconAddresses, block: int) -> tuple[int, int, int]:
+def open_terms(lexicon: LexiconAddresses, block: int) -> tuple[int, int, int]:
     """Where a block's first term and its postings are, and that term's ordinal."""
     slot = lexicon.index_start + 4 * block
     verify(lexicon.handle, slot, slot + 8)
@@ -207,7 +207,7 @@ def _open_block(lexicon: LexiconAddresses, block: int) -> tuple[int, int, int]:
 
 
 @step
-def _read_key(address: int) -> tuple[int, int, int]:
+def read_key(address: int) -> tuple[int, int, int]:
     """How many bytes a key shares with the one before, and how many more it has, and where."""
     shared, size, address = read8(address) >> 4, read8(address) & _LONG, address + 1
     if shared == _LONG:
@@ -218,7 +218,7 @@ def _read_key(address: int) -> tuple[int, int, int]:
 
 
 @step
-def _read_numbers(address: int) -> tuple[int, int, int, int]:
+def read_entry(address: int) -> tuple[int, int, int, int]:
     variant, address = read_varint(address)
     size, address = read_varint(address)
     frequency = size & 3
@@ -233,16 +233,16 @@ def _starts_before(
 ) -> bool:
     if read64(lexicon.heads + 8 * block) != head:
         return read64(lexicon.heads + 8 * block) < head
-    _, size, suffix = _read_key(_open_block(lexicon, block)[0])
+    _, size, suffix = read_key(open_terms(lexicon, block)[0])
     return compare(suffix, size, key, key_size) < 0
 
 
 @step
 def key_range(lexicon: LexiconAddresses, key: int, key_size: int) -> tuple[int, int]:
     """The terms from a key without its last byte, up to the key with it."""
-    blocks = (lexicon.size + _BLOCK - 1) // _BLOCK
+    blocks = (lexicon.size + TERMS_PER_BLOCK - 1) // TERMS_PER_BLOCK
     first = _seek_in(lexicon, key, key_size - 1, int64(0), blocks)
-    block = first // _BLOCK
+    block = first // TERMS_PER_BLOCK
     while block < blocks and _starts_before(lexicon, block, key, key_size, head_of(key, key_size)):
         block += 1
     return first, _seek_in(lexicon, key, key_size, block, block)
@@ -261,9 +261,13 @@ def _seek_in(lexicon: LexiconAddresses, key: int, key_size: int, low: int, high:
     if low == 0:
         return 0
     # `matched` is how much of the key the last term had, so no term is spelt out in full.
-    address, matched, stop = _open_block(lexicon, low - 1)[0], 0, min(low * _BLOCK, lexicon.size)
-    for number in range((low - 1) * _BLOCK, stop):
-        shared, size, suffix = _read_key(address)
+    address, matched, stop = (
+        open_terms(lexicon, low - 1)[0],
+        0,
+        min(low * TERMS_PER_BLOCK, lexicon.size),
+    )
+    for number in range((low - 1) * TERMS_PER_BLOCK, stop):
+        shared, size, suffix = read_key(address)
         if shared < matched:
             return number
         if shared == matched:
@@ -271,14 +275,18 @@ def _seek_in(lexicon: LexiconAddresses, key: int, key_size: int, low: int, high:
             matched += more
             if matched == key_size or (more < size and read8(suffix + more) > read8(key + matched)):
                 return number
-        address = _read_numbers(suffix + size)[3]
+        address = read_entry(suffix + size)[3]
     return stop
 
 
 @fixed_kernel
 def _seek(lexicon: LexiconAddresses, key: UInt8s) -> int:
     return _seek_in(
-        lexicon, start_of(key), len(key), int64(0), (lexicon.size + _BLOCK - 1) // _BLOCK
+        lexicon,
+        start_of(key),
+        len(key),
+        int64(0),
+        (lexicon.size + TERMS_PER_BLOCK - 1) // TERMS_PER_BLOCK,
     )
 
 
@@ -286,14 +294,14 @@ def _seek(lexicon: LexiconAddresses, key: UInt8s) -> int:
 def read_term(
     lexicon: LexiconAddresses, number: int, table: Int64s, row: int
 ) -> tuple[int, int, int]:
-    """Fill in a row of a table of terms. Returns what `_read_key` gives for the term."""
-    address, postings, ordinal = _open_block(lexicon, number // _BLOCK)
-    for _ in range(number % _BLOCK):
-        _, key_size, suffix = _read_key(address)
-        _, frequency, size, address = _read_numbers(suffix + key_size)
+    """Fill in a row of a table of terms. Returns what `read_key` gives for the term."""
+    address, postings, ordinal = open_terms(lexicon, number // TERMS_PER_BLOCK)
+    for _ in range(number % TERMS_PER_BLOCK):
+        _, key_size, suffix = read_key(address)
+        _, frequency, size, address = read_entry(suffix + key_size)
         postings, ordinal = postings + size, ordinal + frequency
-    key = _read_key(address)
-    variant, frequency, size, _ = _read_numbers(key[2] + key[1])
+    key = read_key(address)
+    variant, frequency, size, _ = read_entry(key[2] + key[1])
     line = table[at(row)]
     line[HANDLE], line[ADDRESS], line[SIZE] = lexicon.handle, postings, size
     line[FREQUENCY], line[ORDINAL], line[NUMBER], line[VARIANT] = (
@@ -312,11 +320,11 @@ def copy_key(lexicon: LexiconAddresses, number: int, target: int, room: int) -> 
 
     The keys before it in its block are written first, since it may start with some of each.
     """
-    address, shared, more = _open_block(lexicon, number // _BLOCK)[0], 0, 0
-    for _ in range(number % _BLOCK + 1):
-        shared, more, suffix = _read_key(address)
+    address, shared, more = open_terms(lexicon, number // TERMS_PER_BLOCK)[0], 0, 0
+    for _ in range(number % TERMS_PER_BLOCK + 1):
+        shared, more, suffix = read_key(address)
         copy_bytes(target + shared, suffix, min(more, room - shared))
-        address = _read_numbers(suffix + more)[3]
+        address = read_entry(suffix + more)[3]
     return shared + more
 
 

@@ -11,6 +11,7 @@ from trigram_index.base.types import Bools, Float32s, Float64s, Int64s, Integers
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
 from trigram_index.engine.counting import TermCounter
+from trigram_index.engine.edit_distance import within_edits
 from trigram_index.engine.forms import split_key
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.lexicon import (
@@ -185,7 +186,8 @@ class FieldTerms:
     ) -> TermSet:
         """The terms in a range of keys, or those of them that a function chooses.
 
-        It need not be shown those that lack the `wanted` trigrams.
+        It need not be shown those that lack the `wanted` trigrams, and is never shown one that is
+        too many edits away.
         """
         parts = []
         for terms, found in self.ranges(start, stop, wanted):
@@ -206,6 +208,8 @@ class FieldTerms:
                 numbers = numbers[(first <= numbers) & (numbers < end)]
             else:
                 numbers = np.arange(first, end)
+            if wanted and wanted.edits:
+                numbers = within_edits(lexicon, numbers, wanted.word, wanted.edits)
             terms, table = lexicon.read_numbers(numbers)
             table[:, BASE], table[:, VARIANT] = base, variant_map[terms.variants]
             variants = table[:, VARIANT].astype(np.int32)

@@ -27,10 +27,15 @@ _WILDCARD = re.compile(r"[*?]|\[.*\]?")
 
 
 class Wanted(NamedTuple):
-    """Distinct trigrams, of which a word must have all but so many."""
+    """Distinct trigrams, of which a word must have all but those that some edits can take."""
 
     trigrams: list[int]
-    spared: int = 0
+    word: str = ""
+    edits: int = 0
+
+    @property
+    def spared(self) -> int:
+        return self.edits * _LOST_BY_AN_EDIT
 
     @classmethod
     def by_pattern(cls, pattern: str) -> "Wanted":
@@ -39,9 +44,7 @@ class Wanted(NamedTuple):
 
     @classmethod
     def near(cls, word: str, edits: int) -> "Wanted":
-        return cls(
-            sorted(set(_trigrams(_points(f"\n{word}\n")).tolist())), edits * _LOST_BY_AN_EDIT
-        )
+        return cls(sorted(set(_trigrams(_points(f"\n{word}\n")).tolist())), word, edits)
 
 
 def write_trigrams(out: ContainerWriter, words: Terms) -> dict[str, object]:

@@ -31,6 +31,25 @@ def find_words(scanned: Scan, spelt: Sequence[str]) -> Int64s:
     return rows[: _find(alphabet().entries, scanned, positions, letters, slots, rows)]
 
 
+def joined_spans(rows: Int64s) -> Int64s:
+    """Some rows' texts, starts and ends, in order. Those that touch are made one."""
+    spans = np.empty((len(rows), 3), np.int64)
+    return spans[: _join(rows, np.lexsort((rows[:, START], rows[:, TEXT])), spans)]
+
+
+@fixed_kernel
+def _join(rows: Int64s, order: Int64s, spans: Int64s) -> int:
+    size = 0
+    for index in order:
+        text, start, end = rows[index, TEXT], rows[index, START], rows[index, END]
+        if size and spans[size - 1, 0] == text and spans[size - 1, 2] >= start:
+            spans[size - 1, 2] = max(spans[size - 1, 2], end)
+        else:
+            spans[size, 0], spans[size, 1], spans[size, 2] = text, start, end
+            size += 1
+    return size
+
+
 @step
 def _slot_of(slots: Int64s, key: int) -> int:
     """Linear probing. A slot has a word's 64-bit hash, and its number plus 1."""

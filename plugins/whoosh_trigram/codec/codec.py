@@ -57,7 +57,7 @@ class TrigramCodec(base.Codec):
 
     def close(self) -> None:
         self._segment = None
-        vars(self).pop("stored", None)
+        self.__dict__.pop("stored", None)
 
 
 class DocumentsReader(base.PerDocumentReader):

@@ -9,10 +9,7 @@ and least a part of a longer word. A document scores in proportion to the best t
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import lru_cache, partial
 from itertools import combinations
-from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -21,14 +18,12 @@ from whoosh import query
 from trigram_index.base.types import Int32s, Int64s
 from trigram_index.engine.counting import Counts, pooled
 from trigram_index.engine.forms import word_key
-from trigram_index.engine.lexicon import VARIANT
 from trigram_index.engine.phrases import counted, phrase_runs
 from trigram_index.engine.snapshot import FULL, By, Snapshot
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
 from trigram_index.text.alphabet import is_unspaced
-from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import CAPS, JOINED, PART, PIECE, SIGN
-from trigram_index.text.spellings import other_spellings, same_tones, serbian_latin
+from trigram_index.text.spellings import other_spellings, same_tones
 from trigram_index.text.words import text_words
 from trigram_index.text.writings import (
     Writing,
@@ -37,28 +32,25 @@ from trigram_index.text.writings import (
     same_numbers,
     thousands,
 )
-from whoosh_trigram.analysis.chain import SERBIAN_LATIN, Chain, Languages
-from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
-from whoosh_trigram.query.patterns import Slot, selected
+from whoosh_trigram.analysis.chain import Languages
+from whoosh_trigram.analysis.variants import OLD_STEM
+from whoosh_trigram.query.lookups import SERBIAN, WORD, Alternative, Lookups, remember
+from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.view import View
 
 OTHER_FORM, OTHER_ACCENTS, PART_OF_WORD = (round(FULL * share) for share in (0.7, 0.4, 0.3))
 # A translation weighs a little less than the typed word's other forms.
 _TRANSLATED = 0.95
-WORD = ""  # as a kind of term
 UNTYPED = "untyped"  # as a kind of word: one cut from a longer run, for its translations alone
-_WHOLE, _INFLECTED = (WORD, JOINED, PIECE), (WORD, JOINED, PIECE, OLD_STEM)
+_INFLECTED = WORD, JOINED, PIECE, OLD_STEM
 _TONAL = Languages({"vi"})
-_SERBIAN = Languages({"sr", "bs", "hr"})
 _ENGLISH, _SUFFIXING = (
     Languages({"en"}),
     Languages({"ta", "te", "kn", "ml", "mr", "bn", "gu", "ne"}),
 )
 _INDIC_STEM = re.compile(r"(?=[\u0900-\u0d7f])(.{3,}?)\W?")  # A vowel sign is no \w.
-_WEIGHT = attrgetter("weight")
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 _LEAST_UNFINISHED, _LEAST_PART, _LONGEST_SPLIT, _LONGEST_INITIALS = 4, 3, 24, 3
-_REMEMBERED_WORDS, _REMEMBERED_TERMS, _REMEMBERED_MASKS = 256, 10_000, 1024
 
 
 class Translation(NamedTuple):
@@ -114,15 +106,6 @@ class Expansion(NamedTuple):
 _NO_EXPANSION = Expansion(NO_TERMS)
 
 
-class Alternative(NamedTuple):
-    """Some terms that may stand for a word."""
-
-    key: str
-    by: bytes  # what the key is: see `By`
-    variants: int  # see `Expander.mask`
-    weight: int = FULL
-
-
 class Request(NamedTuple):
     """A word, and how widely to look for it."""
 
@@ -145,14 +128,14 @@ class Request(NamedTuple):
         return _TONAL if self.spelt != self.folded and not self.loose else Languages()
 
 
-def _forms(index: "Expander", word: Request) -> Iterator[Alternative]:
+def _forms(index: Lookups, word: Request) -> Iterator[Alternative]:
     """Its stems and lemmas in each language, also as parts of compounds."""
     tonal = word.other_tones
     return _forms_in(index, word, index.languages - tonal if tonal else index.languages)
 
 
 def _forms_in(
-    index: "Expander", word: Request, languages: Languages, share: float = 1.0
+    index: Lookups, word: Request, languages: Languages, share: float = 1.0
 ) -> Iterator[Alternative]:
     for form, codes in index.chain.query_forms(word.spelt, word.folded, languages).items():
         yield Alternative(
@@ -163,7 +146,7 @@ def _forms_in(
             yield Alternative(form, By.FORM, index.mask((PART,), codes), weight)
 
 
-def _stop_word(index: "Expander", word: Request) -> Iterator[Alternative]:
+def _stop_word(index: Lookups, word: Request) -> Iterator[Alternative]:
     """A stop word has no forms, so where it is needed it is looked for as it is."""
     if word.needed and (stopping := word.needed - word.other_tones):
         kind = CAPS if word.kind == CAPS and index.chain.reads_scan else WORD
@@ -171,7 +154,7 @@ def _stop_word(index: "Expander", word: Request) -> Iterator[Alternative]:
         yield Alternative(word.folded, By.WORD, variants, word.other_form)
 
 
-def _tones(index: "Expander", word: Request) -> Iterator[Alternative]:
+def _tones(index: Lookups, word: Request) -> Iterator[Alternative]:
     """A Vietnamese syllable, wherever its tone mark is placed."""
     tonal = word.other_tones & index.languages
     if tonal and (word.needed & tonal or not index.chain.stopping(word.spelt, tonal)):
@@ -180,17 +163,17 @@ def _tones(index: "Expander", word: Request) -> Iterator[Alternative]:
             yield Alternative(key, By.KEY, index.mask(_INFLECTED, tonal), word.other_form)
 
 
-def _spellings(index: "Expander", word: Request) -> Iterator[Alternative]:
+def _spellings(index: Lookups, word: Request) -> Iterator[Alternative]:
     """Such as Müller for Mueller, or Serbian in its other script."""
     for other in other_spellings(word.spelt):
         folded = "".join(text_words(other).folded)
         yield Alternative(word_key(other, folded), By.KEY, index.whole, word.other_form)
         # Stems ignore accents, so those of "pöt", for "poet", would find "pot".
-        languages = index.languages if other.isascii() else index.languages & _SERBIAN
+        languages = index.languages if other.isascii() else index.languages & SERBIAN
         yield from _forms_in(index, word._replace(spelt=other, folded=folded), languages)
 
 
-def _translations(index: "Expander", word: Request) -> Iterator[Alternative]:
+def _translations(index: Lookups, word: Request) -> Iterator[Alternative]:
     """Each in its own language alone. Those of several syllables are phrases."""
     for one in word.translations:
         spelt, folded, _ = text_words(one.spelt)
@@ -203,32 +186,32 @@ def _translations(index: "Expander", word: Request) -> Iterator[Alternative]:
             yield index.syllable(spelt[0], folded[0], language, round(share * word.other_form))
 
 
-def _english(index: "Expander", word: Request) -> Iterator[Alternative]:
+def _english(index: Lookups, word: Request) -> Iterator[Alternative]:
     """British for American, and the other way round."""
     if word.lenient and "en" in index.languages:
         for other in english_spellings(word.folded):
             yield from _forms_in(index, word._replace(spelt=other, folded=other), _ENGLISH)
 
 
-def _numbers(index: "Expander", word: Request) -> Iterator[Alternative]:
+def _numbers(index: Lookups, word: Request) -> Iterator[Alternative]:
     if word.lenient and word.folded.isascii() and word.folded.isdigit():
         for other in same_numbers(word.folded):
             yield Alternative(other, By.WORD, index.whole, word.other_form)
 
 
-def _joined(index: "Expander", word: Request) -> Iterator[Alternative]:
+def _joined(index: Lookups, word: Request) -> Iterator[Alternative]:
     """``timesheet`` for both words of ``time sheet``."""
     for other in word.joined:
         yield from _forms_in(index, word._replace(spelt=other, folded=other), index.languages)
 
 
-def _endings(index: "Expander", word: Request) -> Iterator[Alternative]:
+def _endings(index: Lookups, word: Request) -> Iterator[Alternative]:
     """Where cases are endings that replace a noun's last vowel, and stemmers miss many."""
     if word.lenient and (stem := _INDIC_STEM.fullmatch(word.folded)):
         yield Alternative(stem[1], By.PREFIX, index.mask((WORD,), _SUFFIXING), PART_OF_WORD)
 
 
-EXPANSIONS: list[Callable[["Expander", Request], Iterable[Alternative]]] = [
+EXPANSIONS: list[Callable[[Lookups, Request], Iterable[Alternative]]] = [
     _forms,
     _stop_word,
     _tones,
@@ -241,34 +224,12 @@ EXPANSIONS: list[Callable[["Expander", Request], Iterable[Alternative]]] = [
 ]
 
 
-def _mask(
-    masks: dict[tuple[str, str], int],
-    every: Languages,
-    kinds: tuple[str, ...],
-    languages: Languages | None = None,
-) -> int:
-    """Some kinds of term in some languages, or in all, as `FieldTerms.mask` gives them."""
-    codes = every if languages is None else languages
-    return sum(masks.get((code, kind), 0) for kind in kinds for code in codes)
-
-
-class Expander:
-    """One field of one index. `languages` are all that its documents and their passages are in."""
+class Expander(Lookups):
+    """One field of one index."""
 
     def __init__(self, view: View, field: str) -> None:
-        self.chain: Chain = view.schema[field].analyzer
-        self._lexicons = lexicons = view.snapshot.terms(field)
-        self.languages = view.languages.union(map(language_of, lexicons.variants)) - {UNSPELT}
-        self._masks = {
-            (language_of(one), kind_of(one)): lexicons.mask([one]) for one in lexicons.variants
-        }
-        self.mask = lru_cache(_REMEMBERED_MASKS)(partial(_mask, self._masks, self.languages))
-        # Format 1 kept no language for the words of a text that wasn't stored.
-        self.unspelt = lexicons.mask([UNSPELT])
-        self._words, self._joined = self.mask((WORD,)) + self.unspelt, self.mask((JOINED,))
-        self.whole = self.mask(_WHOLE) + self.unspelt
-        # A query asks again for its highlights.
-        self._latest: dict[Request | Slot, Expansion] = {}
+        super().__init__(view, field)
+        self._latest: dict[Request, Expansion] = {}  # A query asks again for its highlights.
 
     def stopping(self, word: Word) -> Languages:
         """The languages in which a word doesn't count."""
@@ -281,7 +242,7 @@ class Expander:
         self, word: Word, needed: Languages, lenient: bool, loose: bool = False
     ) -> Expansion:
         """A plain word, by all the `EXPANSIONS`. The arguments are those of a `Request`."""
-        if not self._masks:
+        if self.is_empty:
             return _NO_EXPANSION
         if word.kind == SIGN:
             return Expansion(self.written(Slot(word.folded, sign=True)))
@@ -289,25 +250,12 @@ class Expander:
         request = Request(
             *word[:2], word.kind, needed, lenient, loose, word.translations, word.joined
         )
-        return self._latest.get(request) or self._remember(request, self._expand(request))
+        if (expansion := self._latest.get(request)) is None:
+            remember(self._latest, request, expansion := self._expand(request), expansion.terms)
+        return expansion
 
     def translation(self, one: Translation) -> Expansion:
         return self._expand(Request("", "", UNTYPED, Languages(), False, True, (one,)))
-
-    def syllable(self, spelt: str, folded: str, language: Languages, weight: int) -> Alternative:
-        """An unspaced letter with its equivalents, or a Vietnamese syllable with its own marks."""
-        if is_unspaced(folded[0]):
-            return Alternative(unified(folded), By.WORD, self.mask((WORD,), language), weight)
-        return Alternative(word_key(spelt, folded), By.KEY, self.mask((WORD,), language), weight)
-
-    def _remember(self, asked: Request | Slot, expansion: Expansion) -> Expansion:
-        if (
-            len(self._latest) >= _REMEMBERED_WORDS
-            or len(expansion.terms.table) >= _REMEMBERED_TERMS
-        ):
-            self._latest.clear()
-        self._latest[asked] = expansion
-        return expansion
 
     def _phrases(self, word: Request) -> Iterator[tuple[Int64s, float]]:
         for one in word.translations:
@@ -387,57 +335,3 @@ class Expander:
         ending = self.written(Slot(f"*{word.folded}", wild=True))
         before = (one[: -len(word.folded)].rstrip("0") for one in self.spellings(ending))
         return ending.take(np.array([one[-1:].isalpha() for one in before], bool))
-
-    def written(self, slot: Slot) -> TermSet:
-        """A pattern's words, or one word in any of its spellings but in no other form."""
-        if not self._masks:
-            return NO_TERMS
-        if slot.wild or slot.edits:
-            return (self._latest.get(slot) or self._remember(slot, self._select(slot))).terms
-        if slot.sign:  # Format 1 kept only the letters of such as `c++`.
-            letters = Alternative("".join(text_words(slot.text).folded), By.WORD, self.unspelt)
-            return self.find([letters, Alternative(slot.text, By.WORD, self.mask((SIGN,)))])
-        if slot.spelt and self.chain.keeps_case:
-            return self.typed(slot.spelt, slot.text)
-        words = self._words + self._joined
-        found = [Alternative(unified(slot.text), By.WORD, words)]
-        for other in other_spellings(slot.spelt):
-            key = word_key(other, "".join(text_words(other).folded))
-            found.append(Alternative(key, By.KEY, words))
-        if serbian := self.mask((WORD,), _SERBIAN):
-            latin = serbian_latin(slot.spelt or slot.text) or slot.text
-            found.append(Alternative(latin, By.WORD, serbian))
-            found.append(Alternative(latin, By.FORM, self._lexicons.mask([SERBIAN_LATIN])))
-        return self.find(found)
-
-    def _select(self, slot: Slot) -> Expansion:
-        return Expansion(selected(self._lexicons, replace(slot, text=unified(slot.text))))
-
-    def typed(self, spelt: str, folded: str) -> TermSet:
-        """A word only as it was spelt."""
-        return self.find([Alternative(word_key(spelt, folded), By.KEY, self.whole)])
-
-    def starting(self, prefix: str) -> TermSet:
-        return self.find([Alternative(prefix, By.PREFIX, self._words)])
-
-    def joined(self, terms: TermSet) -> TermSet:
-        """Those of some terms that were written in parts."""
-        variants = terms.table[:, VARIANT].tolist()
-        rows = [row for row, variant in enumerate(variants) if self._joined >> 8 * variant & 1]
-        return terms.take(np.array(rows)) if rows else NO_TERMS
-
-    def spellings(self, terms: TermSet) -> list[str]:
-        """How each of some terms is spelt."""
-        return [spelt for spelt, _ in self._lexicons.words_of(terms.table)]
-
-    def find(
-        self, alternatives: Iterable[Alternative], reweigh: dict[bytes, int] | None = None
-    ) -> TermSet:
-        """A term that several alternatives reach has the highest of their weights."""
-        lookups: dict[bytes, int] = {}
-        taken: dict[bytes, int] = {}
-        for key, by, variants, weight in sorted(alternatives, key=_WEIGHT, reverse=True):
-            lookup = key.encode() + by
-            lookups[lookup] = lookups.get(lookup, 0) + weight * (variants & ~taken.get(lookup, 0))
-            taken[lookup] = taken.get(lookup, 0) | variants
-        return self._lexicons.find(lookups, reweigh)

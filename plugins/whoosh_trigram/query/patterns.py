@@ -15,7 +15,6 @@ from trigram_index.engine.word_trigrams import Wanted
 from whoosh_trigram.analysis.variants import is_word
 
 _PIECE = re.compile(r"\[[^\]]+\]|.")
-_MOST_LETTER_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -43,34 +42,19 @@ class Slot:
 def selected(lexicons: FieldTerms, slot: Slot) -> TermSet:
     """The words that a pattern or a fuzzy word stands for."""
     wanted = Wanted.near(slot.text, slot.edits) if slot.edits else Wanted.by_pattern(slot.text)
-    return lexicons.select(*slot.key_range, lambda terms: matching_terms(terms, slot), wanted)
+    return lexicons.select(*slot.key_range, lambda terms: _matching_terms(terms, slot), wanted)
 
 
-def matching_terms(terms: Terms, slot: Slot) -> Int64s:
+def _matching_terms(terms: Terms, slot: Slot) -> Int64s:
     """The rows of the words that a pattern stands for, among some terms in its `key_range`."""
     rows = np.flatnonzero(np.array(list(map(is_word, terms.variant_names)), bool)[terms.variants])
-    if slot.text.encode() == slot.key_range[0] + b"*":
+    if slot.edits or slot.text.encode() == slot.key_range[0] + b"*":
         return rows
-    folded = split_keys(terms.keys.take(rows))[1]
-    if slot.edits:
-        difference = np.abs(folded.ends - folded.starts - len(slot.text.encode()))
-        near = difference <= slot.edits * _MOST_LETTER_BYTES
-        rows, folded = rows[near], folded.take(near)
-    return rows[matching_lines(folded.text(), slot)]
+    return rows[_matching_lines(split_keys(terms.keys.take(rows))[1].text(), slot)]
 
 
-def matching_lines(lines: str, slot: Slot) -> list[int]:
-    """Which words, each on a line that ends with a line break, a slot stands for."""
-    if slot.edits:
-        from rapidfuzz import distance, process
-
-        words = lines.split("\n")[:-1]
-        close = process.extract(
-            slot.text, words, scorer=distance.OSA.distance, score_cutoff=slot.edits, limit=None
-        )
-        return sorted(
-            number for word, _, number in close if word.startswith(slot.text[: slot.fixed])
-        )
+def _matching_lines(lines: str, slot: Slot) -> list[int]:
+    """Which words, each on a line that ends with a line break, a pattern stands for."""
     text, numbers, number, counted = f"\n{lines}", [], 0, 0
     for found in _expression(slot).finditer(text):
         number += text.count("\n", counted, found.start())

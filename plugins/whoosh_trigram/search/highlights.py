@@ -21,7 +21,7 @@ from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.extras import KINDS, extras_in
 from trigram_index.text.positions import phrase_positions
 from trigram_index.text.scan import scan
-from trigram_index.text.word_search import COLUMNS, POSITION, TEXT, WORD
+from trigram_index.text.word_search import COLUMNS, POSITION, START, TEXT, WORD, joined_spans
 from whoosh_trigram.analysis.chain import Chain, fold_word
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
 from whoosh_trigram.query.base import ArrayQuery, Marked, StandIn
@@ -107,14 +107,12 @@ class Marker:
     def spans_of_each(self, texts: Mapping[int, str]) -> dict[int, Spans]:
         """`spans`, by place, for the texts that have any. Those that touch are made one."""
         spend()
+        if not (by_target := self._matches(texts)):
+            return {}
+        rows = by_target[0][1] if len(by_target) == 1 else np.vstack([one for _, one in by_target])
         spans: dict[int, Spans] = {}
-        for place, start, end, _ in self._matches(texts):
-            if (own := spans.get(place)) is None:
-                spans[place] = [(start, end)]
-            elif own[-1][1] < start:
-                own.append((start, end))
-            elif own[-1][1] < end:
-                own[-1] = own[-1][0], end
+        for place, start, end in joined_spans(rows).tolist():
+            spans.setdefault(place, []).append((start, end))
         return spans
 
     @cached_property
@@ -126,13 +124,15 @@ class Marker:
         if not (marks and self.translates):
             return {}
         starts, words = [start for start, _ in marks], dict[int, dict[str, None]]()
-        for _, start, _, typed in self._matches({place: text}):
+        by_target = self._matches({place: text})
+        spans = ((*span, typed) for typed, rows in by_target for span in rows[:, START:].tolist())
+        for start, _, typed in sorted(spans):
             if (mark := bisect_right(starts, start) - 1) >= 0 and start < marks[mark][1]:
                 words.setdefault(mark, {})[typed] = None
         return {text[slice(*marks[n])]: " ".join(one) for n, one in words.items() if "" not in one}
 
-    def _matches(self, texts: Mapping[int, str]) -> list[tuple[int, int, int, str]]:
-        """Each one's place, start, end and typed word, in order."""
+    def _matches(self, texts: Mapping[int, str]) -> list[tuple[str, Int64s]]:
+        """Each target's typed word, and its rows as `Chain.find` gives them, but by place."""
         if not (places := [place for place in texts if place in self.marked]):
             return []
         found = self._chain.find([texts[place] for place in places], self._words)
@@ -144,11 +144,10 @@ class Marker:
         for typed, phrase, _, having in self._targets:
             by_slot = [found[one[owners, words]] for one in having]
             rows = by_slot[0] if phrase is None or len(by_slot) == 1 else _in_runs(by_slot, phrase)
-            matches += [(place, start, end, typed) for place, _, _, start, end in rows.tolist()]
-        matches.sort()
+            matches.append((typed, rows))
         return matches
 
-    def _other_rows(self, place: int, text: str) -> Iterator[tuple[int, int, int, int, int]]:
+    def _other_rows(self, place: int, text: str) -> Iterator[tuple[int, ...]]:
         """As `Chain.find` gives them, for the terms that are not words as they are spelt."""
         slots = [one[place] for target in self._targets for one in target.having]
         wanted = {one: n for one, n in self._others.items() if any(slot[n] for slot in slots)}

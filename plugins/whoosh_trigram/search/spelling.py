@@ -2,63 +2,24 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from string import ascii_lowercase
-from typing import NamedTuple
 
 import numpy as np
 from whoosh import searching, spelling
 
-from trigram_index.base.types import Int32s, Int64s
-from trigram_index.engine.budget import spend
-from trigram_index.engine.forms import split_keys
-from trigram_index.engine.lexicon import Terms
-from trigram_index.engine.snapshot import By
-from trigram_index.engine.strings import Strings
+from trigram_index.base.types import Int32s
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.words import fold, text_words
-from whoosh_trigram.analysis.variants import is_word
-from whoosh_trigram.query.expansion import Alternative, Expander, Word
-from whoosh_trigram.query.patterns import Slot, matching_lines, selected
+from whoosh_trigram.query.expansion import Expander, Word
+from whoosh_trigram.query.patterns import Slot, selected
 from whoosh_trigram.query.view import View, view_of
 
 # A word is changed without asking only if it has this many letters for each edit.
 _LETTERS_PER_EDIT, _MOST_EDITS = 4, 2
 _MOST_CORRECTED = 8
-_MOST_COUNTED = 200
+_MOST_COUNTED, _FARTHEST = 200, 64  # words whose documents are counted; edits
 _LONGEST_TYPO, _MANY_MORE = 25, 5
-
-
-class _Vocabulary(NamedTuple):
-    """A field's distinct words, by their number of letters."""
-
-    spelt: Strings
-    folded: Strings
-    letters: Int64s
-
-
-def _vocabulary(view: View, field: str) -> _Vocabulary:
-    terms = Terms.joined([terms for terms, _ in view.snapshot.terms(field).ranges(b"", None)])
-    words = np.array(list(map(is_word, terms.variant_names)), bool)[terms.variants]
-    spelt, folded = split_keys(terms.keys.take(words).ranked()[0])
-    leading_bytes = np.append(0, (folded.data & 0xC0 != 0x80).cumsum())
-    letters = leading_bytes[folded.ends] - leading_bytes[folded.starts]
-    order = letters.argsort(kind="stable")
-    return _Vocabulary(spelt.take(order), folded.take(order), letters[order])
-
-
-def _near_words(view: View, field: str, slot: Slot) -> Iterable[tuple[str, str]]:
-    """Each as it is spelt and folded."""
-    if slot.edits == 1:
-        lexicons = view.snapshot.terms(field)
-        return lexicons.words_of(selected(lexicons, slot).table)
-    # Two edits can take all of a word's trigrams, so its length chooses the words to compare.
-    spelt, folded, letters = view.cached(_vocabulary, field)
-    size = len(slot.text)
-    rows = np.arange(*letters.searchsorted([size - slot.edits, size + slot.edits + 1]))
-    rows = rows[matching_lines(folded.take(rows).text(), slot)]
-    return zip(spelt.take(rows).lines(), folded.take(rows).lines(), strict=True)
 
 
 class Corrector(spelling.Corrector):
@@ -69,30 +30,23 @@ class Corrector(spelling.Corrector):
 
     def suggest(self, text: str, limit: int = 5, maxdist: int = 2, prefix: int = 0) -> list[str]:
         """The nearest words first and, of those, the commonest."""
-        word = fold([text])[0]
-        for edits in sorted({min(maxdist, 1), maxdist}):  # Nearer words are far quicker to find.
-            if len(found := self._within_edits(word, limit, edits, prefix)) >= limit:
+        word, view = fold([text])[0], self._view
+        counted, suggestions = {field: set[str]() for field in self._fields}, list[str]()
+        for edits in range(1, min(maxdist, _FARTHEST) + 1 if word else 0):
+            uses = Counter[str]()
+            for field, seen in counted.items():
+                lexicons = view.snapshot.terms(field)
+                terms = selected(lexicons, Slot(word, edits=edits, fixed=prefix))
+                near = {one for one in lexicons.words_of(terms.table) if one[1] != word}
+                new = sorted(one for one in near if one[0] not in seen)
+                for spelt, folded in new[: max(max(limit, _MOST_COUNTED) - len(seen), 0)]:
+                    typed = view.cached(Expander, field).typed(spelt, folded)
+                    uses[spelt] += len(view.snapshot.counts(typed, self._within).documents)
+                seen.update(spelt for spelt, _ in new)
+            suggestions += sorted(+uses, key=lambda one: (-uses[one], one))
+            if len(suggestions) >= limit:
                 break
-        return found
-
-    def _within_edits(self, word: str, limit: int, edits: int, prefix: int) -> list[str]:
-        from rapidfuzz.distance import OSA
-
-        view, uses = self._view, Counter[tuple[int, str]]()
-        slot = Slot(word, edits=edits if word else 0, fixed=prefix)
-        for field in self._fields if slot.edits > 0 else ():
-            spend()
-            pairs = set(_near_words(view, field, slot))
-            near = sorted((OSA.distance(word, pair[1]), *pair) for pair in pairs if pair[1] != word)
-            for distance, *spellings in near[: max(limit, _MOST_COUNTED)]:
-                terms = view.cached(Expander, field).typed(*spellings)
-                uses[distance, spellings[0]] += len(
-                    view.snapshot.counts(terms, self._within).documents
-                )
-        ranked = sorted(
-            (distance, -count, other) for (distance, other), count in uses.items() if count
-        )
-        return [other for _, _, other in ranked[:limit]]
+        return suggestions[:limit]
 
 
 def likely_spellings(
@@ -139,16 +93,12 @@ def commoner_spellings(view: View, fields: Sequence[str], words: Iterable[Word])
         text, uses = word.folded, Counter[str]()
         if not _LETTERS_PER_EDIT < len(text) < _LONGEST_TYPO or not text.isalpha():
             continue
-        letters = {*text, *ascii_lowercase}
-        cuts = [(text[:cut], text[cut:]) for cut in range(len(text) + 1)]
-        near = {a + new + b[gone:] for a, b in cuts for new in ("", *letters) for gone in (0, 1)}
-        near |= {a + b[1] + b[0] + b[2:] for a, b in cuts[:-2]}
         own = 0
         for expander in (view.cached(Expander, field) for field in fields):
             own += expander.expand(word, expander.languages, True).frequency
             if own > 1:
                 break
-            terms = expander.find(Alternative(one, By.WORD, expander.whole) for one in near)
+            terms = expander.written(Slot(text, edits=1))
             for row, spelt in enumerate(expander.spellings(terms)):
                 uses[spelt] += len(view.snapshot.counts(terms.take(np.array([row]))).documents)
         if own == 1 and max(uses.values(), default=0) >= _MANY_MORE:

@@ -1,0 +1,140 @@
+"""Looking up a tagged field's terms by how they are written, by their kind and by language."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache, partial
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from trigram_index.engine.forms import word_key
+from trigram_index.engine.lexicon import VARIANT
+from trigram_index.engine.snapshot import FULL, By
+from trigram_index.engine.term_sets import NO_TERMS, TermSet
+from trigram_index.text.alphabet import is_unspaced
+from trigram_index.text.equivalents import unified
+from trigram_index.text.extras import JOINED, PIECE, SIGN
+from trigram_index.text.spellings import other_spellings, serbian_latin
+from trigram_index.text.words import text_words
+from whoosh_trigram.analysis.chain import SERBIAN_LATIN, Chain, Languages
+from whoosh_trigram.analysis.variants import UNSPELT, kind_of, language_of
+from whoosh_trigram.query.patterns import Slot, selected
+from whoosh_trigram.query.view import View
+
+Asked = TypeVar("Asked")
+Answer = TypeVar("Answer")
+
+WORD = ""  # as a kind of term
+SERBIAN = Languages({"sr", "bs", "hr"})
+_WHOLE = WORD, JOINED, PIECE
+_WEIGHT = attrgetter("weight")
+_REMEMBERED_WORDS, _REMEMBERED_TERMS, _REMEMBERED_MASKS = 256, 10_000, 1024
+
+
+class Alternative(NamedTuple):
+    """Some terms that may stand for a word."""
+
+    key: str
+    by: bytes  # what the key is: see `By`
+    variants: int  # see `Lookups.mask`
+    weight: int = FULL
+
+
+def remember(latest: dict[Asked, Answer], asked: Asked, answer: Answer, terms: TermSet) -> None:
+    """Keep an answer among a few. One with very many terms is the only one."""
+    if len(latest) >= _REMEMBERED_WORDS or len(terms.table) >= _REMEMBERED_TERMS:
+        latest.clear()
+    latest[asked] = answer
+
+
+def _mask(
+    masks: dict[tuple[str, str], int],
+    every: Languages,
+    kinds: tuple[str, ...],
+    languages: Languages | None = None,
+) -> int:
+    """Some kinds of term in some languages, or in all, as `FieldTerms.mask` gives them."""
+    codes = every if languages is None else languages
+    return sum(masks.get((code, kind), 0) for kind in kinds for code in codes)
+
+
+class Lookups:
+    """One field of one index. `languages` are all that its documents and their passages are in."""
+
+    def __init__(self, view: View, field: str) -> None:
+        self.chain: Chain = view.schema[field].analyzer
+        self._lexicons = lexicons = view.snapshot.terms(field)
+        self.languages = view.languages.union(map(language_of, lexicons.variants)) - {UNSPELT}
+        self._masks = {
+            (language_of(one), kind_of(one)): lexicons.mask([one]) for one in lexicons.variants
+        }
+        self.mask = lru_cache(_REMEMBERED_MASKS)(partial(_mask, self._masks, self.languages))
+        # Format 1 kept no language for the words of a text that wasn't stored.
+        self.unspelt = lexicons.mask([UNSPELT])
+        self._words, self._joined = self.mask((WORD,)) + self.unspelt, self.mask((JOINED,))
+        self.whole = self.mask(_WHOLE) + self.unspelt
+        self.is_empty = not self._masks
+        self._written: dict[Slot, TermSet] = {}
+        self._is_joined = np.array([kind_of(one) == JOINED for one in lexicons.variants], bool)
+
+    def syllable(self, spelt: str, folded: str, language: Languages, weight: int) -> Alternative:
+        """An unspaced letter with its equivalents, or a Vietnamese syllable with its own marks."""
+        if is_unspaced(folded[0]):
+            return Alternative(unified(folded), By.WORD, self.mask((WORD,), language), weight)
+        return Alternative(word_key(spelt, folded), By.KEY, self.mask((WORD,), language), weight)
+
+    def written(self, slot: Slot) -> TermSet:
+        """A pattern's words, or one word in any of its spellings but in no other form."""
+        if self.is_empty:
+            return NO_TERMS
+        if (terms := self._written.get(slot)) is None:
+            remember(self._written, slot, terms := self._look_up(slot), terms)
+        return terms
+
+    def _look_up(self, slot: Slot) -> TermSet:
+        if slot.wild or slot.edits:
+            return selected(self._lexicons, replace(slot, text=unified(slot.text)))
+        if slot.sign:  # Format 1 kept only the letters of such as `c++`.
+            letters = Alternative("".join(text_words(slot.text).folded), By.WORD, self.unspelt)
+            return self.find([letters, Alternative(slot.text, By.WORD, self.mask((SIGN,)))])
+        if slot.spelt and self.chain.keeps_case:
+            return self.typed(slot.spelt, slot.text)
+        words = self._words + self._joined
+        found = [Alternative(unified(slot.text), By.WORD, words)]
+        for other in other_spellings(slot.spelt):
+            key = word_key(other, "".join(text_words(other).folded))
+            found.append(Alternative(key, By.KEY, words))
+        if serbian := self.mask((WORD,), SERBIAN):
+            latin = serbian_latin(slot.spelt or slot.text) or slot.text
+            found.append(Alternative(latin, By.WORD, serbian))
+            found.append(Alternative(latin, By.FORM, self._lexicons.mask([SERBIAN_LATIN])))
+        return self.find(found)
+
+    def typed(self, spelt: str, folded: str) -> TermSet:
+        """A word only as it was spelt."""
+        return self.find([Alternative(word_key(spelt, folded), By.KEY, self.whole)])
+
+    def starting(self, prefix: str) -> TermSet:
+        return self.find([Alternative(prefix, By.PREFIX, self._words)])
+
+    def joined(self, terms: TermSet) -> TermSet:
+        """Those of some terms that were written in parts."""
+        rows = self._is_joined[terms.table[:, VARIANT]].nonzero()[0]
+        return terms.take(rows) if len(rows) else NO_TERMS
+
+    def spellings(self, terms: TermSet) -> list[str]:
+        """How each of some terms is spelt."""
+        return [spelt for spelt, _ in self._lexicons.words_of(terms.table)]
+
+    def find(
+        self, alternatives: Iterable[Alternative], reweigh: dict[bytes, int] | None = None
+    ) -> TermSet:
+        """A term that several alternatives reach has the highest of their weights."""
+        lookups: dict[bytes, int] = {}
+        taken: dict[bytes, int] = {}
+        for key, by, variants, weight in sorted(alternatives, key=_WEIGHT, reverse=True):
+            lookup = key.encode() + by
+            lookups[lookup] = lookups.get(lookup, 0) + weight * (variants & ~taken.get(lookup, 0))
+            taken[lookup] = taken.get(lookup, 0) | variants
+        return self._lexicons.find(lookups, reweigh)
