@@ -19,6 +19,7 @@ NAMES = [
     "neighbors",
     "engine",
     "calls",
+    "extremes",
     "lemmas",
     "scale",
     "page",

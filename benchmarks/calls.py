@@ -1,19 +1,31 @@
-"""What users call, whole, beside tantivy in the same run, on 200,000 short documents."""
+"""What users call, whole, beside tantivy in the same run."""
 
+import itertools
 import json
 import random
 import re
-import statistics
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import tantivy
+from whoosh import fields, sorting
 
 import whoosh_trigram as wt
 from benchmarks import engines
-from benchmarks.common import command, mixed_records, records, table, write_records
+from benchmarks.common import (
+    BESIDE,
+    beside,
+    command,
+    in_turns,
+    mixed_records,
+    records,
+    table,
+    unlabelled,
+    write_records,
+)
+from benchmarks.engine import TAGS, megabytes
 from trigram_index.text.stop_words import stop_words
 
 DOCUMENTS, WORDS, QUERIES = 200_000, 600_000, 60
@@ -29,9 +41,9 @@ def milliseconds(search: Callable[[str], object], queries: Sequence[str]) -> lis
     return times[1:]
 
 
-def queries_of(texts: Sequence[str]) -> dict[str, list[str]]:
+def queries_of(texts: Sequence[str], seed: int = 1) -> dict[str, list[str]]:
     """Words that stand together in some document, so each is as likely as it is common."""
-    draw, stopped = random.Random(1), stop_words("en")
+    draw, stopped = random.Random(seed), stop_words("en")
     plain = ([one for one in text.lower().split() if one.isalpha()] for text in texts)
     runs = [run for run in plain if sum(one not in stopped for one in run) > 10]
 
@@ -56,73 +68,137 @@ def queries_of(texts: Sequence[str]) -> dict[str, list[str]]:
         "a OR b OR c": made("{} OR {} OR {}"),
         "a NOT b": made("{} NOT {}"),
         "word AND category:x": made("{} AND category:politics"),
+        "A word with two facets": made("{}"),
     }
 
 
-def searches(folder: Path, peer: tantivy.Index, texts: Sequence[str], only: str) -> list[list]:
-    ix, theirs, rows = wt.open_dir(folder), peer.searcher(), []
-    ours, parser = ix.searcher(), wt.QueryParser("body", ix)
+def finds(folder: Path, peer: tantivy.Index, texts: Sequence[str], where: str) -> Iterator[list]:
+    ours, theirs = wt.open_dir(folder).searcher(), peer.searcher()
 
-    def search(text: str, marks: bool = False, every: bool = True) -> object:
-        q = peer.parse_query(text.replace("NOT ", "-"), ["text"], conjunction_by_default=every)
+    def with_snippets(text: str) -> object:
+        q = peer.parse_query(text, ["text"], conjunction_by_default=text.count(" ") < 2)
+        cutter = tantivy.SnippetGenerator.create(theirs, q, peer.schema, "text")
         hits = theirs.search(q, 10).hits
-        if marks:
-            cutter = tantivy.SnippetGenerator.create(theirs, q, peer.schema, "text")
-            return [cutter.snippet_from_doc(theirs.doc(at)).highlighted() for _, at in hits]
-        return hits
+        return [cutter.snippet_from_doc(theirs.doc(at)).highlighted() for _, at in hits]
 
     for name, queries in queries_of(texts).items():
         if name.startswith("find"):
             own = milliseconds(lambda text: wt.find(ours, text), queries)
-            other = milliseconds(lambda text: search(text, True, text.count(" ") < 2), queries)
-        elif not only:
-            own = milliseconds(lambda text: ours.search(parser.parse(text)).top_n, queries)
-            other = milliseconds(search, queries)
-        else:
-            continue
-        middles = statistics.median(own), statistics.median(other)
-        cells = (f"{one:.2f}" for one in (middles[0], max(own), middles[1], max(other)))
-        rows.append([name + only, *cells, f"{middles[1] / middles[0]:.2f}"])
-    return rows
+            yield beside(name + where, own, milliseconds(with_snippets, queries))
 
 
-def patterns(data: Path) -> None:
-    """The news' own words, and so many joined halves of them that there are 600,000."""
-    texts = (one["text"].lower() for one in records(data, "masakhanews/en"))
-    real, draw = (
-        sorted({word for text in texts for word in re.findall("[a-z]+", text)}),
-        random.Random(1),
+def searches(folder: Path, peer: tantivy.Index, texts: Sequence[str], ids: bool) -> Iterator[list]:
+    """Each counts its matches and ranks ten. With `ids`, it also reads what they are."""
+    ix, theirs = wt.open_dir(folder), peer.searcher()
+    ours, parser = ix.searcher(), wt.QueryParser("body", ix)
+    aggregations = {name: {"terms": {"field": name, "size": 1000}} for name in TAGS}
+
+    def own(text: str) -> object:
+        options = {"groupedby": TAGS, "maptype": sorting.Count} if faceted else {}
+        hits = ours.search(parser.parse(text), **options)
+        return faceted and list(map(hits.groups, TAGS)), ids and [hit["id"] for hit in hits]
+
+    def other(text: str) -> object:
+        q = peer.parse_query(text.replace("NOT ", "-"), ["text"], conjunction_by_default=True)
+        hits, groups = theirs.search(q, 10).hits, faceted and theirs.aggregate(q, aggregations)
+        return groups, ids and [theirs.doc(at)["id"] for _, at in hits]
+
+    for name, queries in queries_of(texts, 1 + ids).items():
+        if not name.startswith("find"):
+            faceted = "facets" in name
+            yield beside(name, milliseconds(own, queries), milliseconds(other, queries))
+
+
+def indexed(root: Path, found: list[dict]) -> tuple[Path, tantivy.Index, list[str]]:
+    """Our folder, the peer with the same tags, and texts to draw queries from."""
+    root.mkdir()
+    wt.index_sources(root / "ix", write_records(root / "all.jsonl", found))
+    with wt.open_dir(root / "ix").searcher() as searcher:
+        languages = {row["id"]: row["language"] for row in wt.export(searcher)}
+    tagged = ({**one, "language": languages[one["id"]]} for one in found)
+    peer = engines.with_tantivy(root / "peer", tagged, facets=True)
+    return root / "ix", peer, [one["text"] for one in found[:5000]]
+
+
+def indexing(root: Path, found: list[dict]) -> list[list]:
+    file, fresh = (
+        write_records(root / "all.jsonl", found),
+        (root / str(n) for n in itertools.count()),
     )
-    words = dict.fromkeys(real)
+
+    def peer_from_file() -> None:
+        with open(file, encoding="utf-8") as lines:
+            engines.with_tantivy(next(fresh), map(json.loads, lines), facets=True)
+
+    def writer() -> None:
+        schema = fields.Schema(id=fields.ID(stored=True), text=wt.TaggedText(stored=True))
+        with wt.create_in(next(fresh), schema).writer() as writing:
+            for record in found:
+                writing.add_document(**record)
+
+    one, two, peer, own, peers_own = in_turns(
+        lambda: command("index", file, "--index", next(fresh), "-j", 1),
+        lambda: command("index", file, "--index", next(fresh), "-j", 2),
+        peer_from_file,
+        writer,
+        lambda: engines.with_tantivy(next(fresh), found, facets=True),
+    )
+    return [
+        beside("The `index` command", one, peer),
+        beside("The plugin's writer", own, peers_own),
+        beside("Two jobs, beside one", two, one),
+    ]
+
+
+def made_words(real: Sequence[str]) -> list[dict]:
+    """Some words, and so many joined halves of them that there are 600,000, each used once."""
+    words, draw = dict.fromkeys(real), random.Random(1)
     while len(words) < WORDS:
         left, right = draw.choices(real, k=2)
         words[left[: len(left) // 2 + 1] + right[len(right) // 2 :]] = None
-    listed, rows = draw.sample(list(words), WORDS), []
-    found = [{"id": str(n), "text": " ".join(listed[n : n + 20])} for n in range(0, WORDS, 20)]
-    with tempfile.TemporaryDirectory() as name:
-        root = Path(name)
-        wt.index_sources(root / "ix", write_records(root / "all.jsonl", found), languages=["en"])
-        engines.with_tantivy(root / "peer", found)
-        kinds = {
-            "`*minist*`": lambda searcher, word: wt.find(searcher, f"*{word[2:8]}*", limit=0),
-            "`presidnet~`": lambda searcher, word: wt.find(searcher, f"{typo(word)}~", limit=0),
-            "A suggestion": lambda searcher, word: searcher.suggest("body", typo(word), 1),
-        }
-        for kind, ask in kinds.items():
-            times = []
-            for word in draw.sample([one for one in real if len(one) > 7], 31):
-                with wt.open_dir(root / "ix").searcher() as searcher:
-                    start = time.perf_counter()
-                    ask(searcher, word)
-                    times.append(1000 * (time.perf_counter() - start))
-            rows.append([kind, statistics.median(times[1:]), max(times[1:])])
-        ours, theirs = (
-            sum(one.stat().st_size for one in (root / n).iterdir()) for n in ("ix", "peer")
-        )
-    title = (
-        f"On {WORDS:,} words, freshly opened. The index is {ours / theirs:.2f} of tantivy's size"
-    )
-    table(title, ["", "Median, ms", "Worst"], rows)
+    listed = draw.sample(list(words), WORDS)
+    return [{"id": str(n), "text": " ".join(listed[n : n + 20])} for n in range(0, WORDS, 20)]
+
+
+def patterns(
+    root: Path, name: str, found: list[dict], real: Sequence[str], **options: object
+) -> None:
+    root.mkdir()
+    wt.index_sources(root / "ix", write_records(root / "all.jsonl", found), **options)
+    schema, queries = engines.with_tantivy(root / "peer", found).schema, tantivy.Query
+    kinds = {
+        "`*minist*`": (
+            lambda searcher, word: wt.find(searcher, f"*{word[2:8]}*", limit=0),
+            lambda word: queries.regex_query(schema, "text", f".*{word[2:8]}.*"),
+        ),
+        "`presidnet~`": (
+            lambda searcher, word: wt.find(searcher, f"{typo(word)}~", limit=0),
+            lambda word: queries.fuzzy_term_query(schema, "text", typo(word), 1),
+        ),
+        "The best suggestion": (
+            lambda searcher, word: searcher.suggest("body", typo(word), 1),
+            lambda word: queries.fuzzy_term_query(schema, "text", typo(word), 1),
+        ),
+        "Five, up to two edits away": (
+            lambda searcher, word: searcher.suggest("body", typo(word)),
+            lambda word: queries.fuzzy_term_query(schema, "text", typo(word), 2),
+        ),
+    }
+    rows, draw = [], random.Random(1)
+    for kind, (ask, peers_query) in kinds.items():
+        ours, theirs = [], []
+        for word in draw.sample([one for one in real if len(one) > 7], 31):
+            peer = tantivy.Index.open(str(root / "peer")).searcher()
+            with wt.open_dir(root / "ix").searcher() as searcher:
+                start = time.perf_counter()
+                ask(searcher, word)
+                middle = time.perf_counter()
+                peer.search(peers_query(word), 1)
+                ours.append(1000 * (middle - start))
+                theirs.append(1000 * (time.perf_counter() - middle))
+        rows.append(beside(kind, ours[1:], theirs[1:]))
+    size = megabytes(root / "ix") / megabytes(root / "peer")
+    table(f"{name}, freshly opened, in ms. The index is {size:.2f} of tantivy's size", BESIDE, rows)
 
 
 def typo(word: str) -> str:
@@ -130,30 +206,26 @@ def typo(word: str) -> str:
 
 
 def run(data: Path) -> None:
-    found = list(mixed_records(records(data, "masakhanews/en"), DOCUMENTS, 3))
-    found = [{"id": one["id"], "text": one["text"], "category": one["answer"]} for one in found]
-    rows = []
-    for count, only in (DOCUMENTS, ""), (100, ", 100 documents"):
-        with tempfile.TemporaryDirectory() as name:
-            root = Path(name)
-            file = write_records(root / "all.jsonl", found[:count])
-            own = command("index", file, "--index", root / "ix", "-j", 1).seconds
-            start = time.perf_counter()
-            with open(file, encoding="utf-8") as lines:
-                peer = engines.with_tantivy(root / "peer", map(json.loads, lines), facets=True)
-            other = time.perf_counter() - start
-            if not only:
-                rows.append(
-                    [
-                        "The index command",
-                        f"{1000 * own:.0f}",
-                        "",
-                        f"{1000 * other:.0f}",
-                        "",
-                        f"{other / own:.2f}",
-                    ]
-                )
-            rows += searches(root / "ix", peer, [one["text"] for one in found[:count][:5000]], only)
-    header = ["", "Median, ms", "Worst", "tantivy", "Worst", "Speed, as a multiple"]
-    table("Whole calls", header, rows)
-    patterns(data)
+    english = records(data, "masakhanews/en")
+    short = [
+        {"id": one["id"], "text": one["text"], "category": one["answer"]}
+        for one in mixed_records(english, DOCUMENTS, 3)
+    ]
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        large = indexed(root / "large", short)
+        rows = [
+            *finds(*large, ""),
+            *finds(*indexed(root / "small", short[:100]), ", 100 documents"),
+        ]
+        stories = unlabelled(records(data, "reuters21578/en"))
+        rows += finds(*indexed(root / "stories", stories), ", Reuters")
+        table("`find`, in ms", BESIDE, rows)
+        table("A count and ten ids, in ms", BESIDE, searches(*large, ids=True))
+        table("A count and ten numbers, in ms", BESIDE, searches(*large, ids=False))
+        table("Indexing, in seconds", BESIDE, indexing(root, short))
+        real = sorted(
+            {word for one in english for word in re.findall("[a-z]+", one["text"].lower())}
+        )
+        patterns(root / "news", "masakhanews", unlabelled(records(data, "masakhanews/*")), real)
+        patterns(root / "made", f"{WORDS:,} made words", made_words(real), real, languages=["en"])

@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import statistics
 import subprocess
 import sys
 import time
@@ -134,3 +135,18 @@ def _cell(value: Any) -> str:
         if abs(value) >= 10
         else f"{value:.2f}"
     )
+
+
+BESIDE = ["", "Median", "Worst", "The peer's median", "Worst", "Speed, as a multiple"]
+
+
+def beside(name: str, ours: Sequence[float], theirs: Sequence[float]) -> list[object]:
+    """A row under `BESIDE`, for two lists of times."""
+    middles = statistics.median(ours), statistics.median(theirs)
+    return [name, middles[0], max(ours), middles[1], max(theirs), middles[1] / middles[0]]
+
+
+def in_turns(*works: Callable[[], object], runs: int = 3, unit: float = 1) -> list[list[float]]:
+    """The times of each work, so that a slow spell of the machine falls on all alike."""
+    rounds = [[unit * seconds(work, 1) for work in works] for _ in range(runs)]
+    return [list(times) for times in zip(*rounds, strict=True)]

@@ -36,6 +36,7 @@ _RULES = {"lost": 'passport* AND (lost OR "work permit")', "music": "*konzert* O
 _QUERIES = (
     "passports", "lost passport", "visa OR Konzert NOT museum", '"work permit"', '"lost visa"~9',
     "pass*", "*konzert*", "pasport~", "pasport", "护照", "e-mail", "visa language:en", "[a TO c]",
+    "where is the new museum of lost paintings",
 )  # fmt: skip
 
 

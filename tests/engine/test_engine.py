@@ -3,19 +3,24 @@
 import random
 from bisect import bisect_left
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 
 import numpy as np
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from rapidfuzz.distance import OSA
 
+from trigram_index.engine import blobs
 from trigram_index.engine.container import Container
+from trigram_index.engine.edit_distance import within_edits
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.lexicon import Terms
-from trigram_index.engine.matches import Join, Matches
+from trigram_index.engine.matches import Accumulator, Join, Matches
 from trigram_index.engine.merging import choose_merges, merge
-from trigram_index.engine.phrases import counted, phrase_runs
+from trigram_index.engine.phrases import best_passages, counted, phrase_runs
 from trigram_index.engine.postings import POSITION_BITS, Inverted
 from trigram_index.engine.segment import Segment, SegmentBuilder
 from trigram_index.engine.snapshot import FULL, By, Snapshot
@@ -47,9 +52,9 @@ def segment_of(size, postings=None, values=None, labels=None):
         flat = np.array(list(chain(*lists)), np.int64)
         out.add_terms("f", terms, [Inverted(np.cumsum([0, *map(len, lists)]), flat)])
     if values is not None:
-        with out.values("f") as blobs:
-            blobs.extend(values[:7])
-            blobs.extend(values[7:])
+        with out.values("f") as written:
+            written.extend(values[:7])
+            written.extend(values[7:])
     if labels is not None:
         out.add_labels("f", LabelColumn.of(labels))
     out.close()
@@ -211,9 +216,113 @@ def test_phrases(rng, slots, slop):
 @given(randoms, st.sampled_from([0, 1, 128, 129, 300]), st.sampled_from([0, 9, 65535, 65536]))
 def test_blobs_come_back(rng, count, longest):
     values = list(map(rng.randbytes, rng.choices([0, 3, longest], [20, 20, 1], k=count)))
-    blobs, order = segment_of(count, values=values).values("f"), rng.sample(range(count), count)
-    assert list(blobs) == values
-    assert [blobs[n] for n in order] == [values[n] for n in order]
+    read, order = segment_of(count, values=values).values("f"), rng.sample(range(count), count)
+    assert list(read) == values
+    assert [read[n] for n in order] == [values[n] for n in order]
+
+
+def prose(rng, count, mark=b""):
+    words = [rng.randbytes(4).hex().encode() + mark for _ in range(3000)]
+    return [b" ".join(rng.choices(words, k=40)) for _ in range(count)]
+
+
+def test_a_dictionary_makes_small_blocks_smaller(monkeypatch):
+    values = prose(random.Random(1), 4000)
+    segment = segment_of(len(values), values=values)
+    assert list(segment.values("f")) == values
+    assert segment.values("f")[1234] == values[1234]
+    monkeypatch.setattr(blobs, "_trained", lambda _: b"")
+    plain = segment_of(len(values), values=values)
+    assert segment.containers[0].size < 0.85 * plain.containers[0].size
+
+
+def test_a_merge_copies_whole_runs_and_trains_afresh_where_text_was_deleted():
+    rng = random.Random(2)
+    texts = [prose(rng, 14000), prose(rng, 9000, b"secret") + prose(rng, 9), prose(rng, 5)]
+    live = [None, np.arange(9009) >= 9000, None]
+    segments, data = [segment_of(len(one), values=one) for one in texts], bytearray()
+    merge(Snapshot(segments, live), data.extend, {}, lambda _: True)
+    merged = Segment([Container(bytes(data))]).values("f")
+    assert list(merged) == [*texts[0], *texts[1][9000:], *texts[2]]
+    assert merged[13999] + merged[14000] == texts[0][-1] + texts[1][9000]
+    assert bytes(segments[0].values("f")._raw(5)) in data
+
+    def dictionaries(values):
+        return b"".join(zstandard.decompress(values._raw(run)) for run in values._runs)
+
+    assert b"secret" in dictionaries(segments[1].values("f"))
+    assert b"secret" not in dictionaries(merged)
+
+
+def test_threads_share_a_list_of_blobs():
+    values = prose(random.Random(3), 2000)
+    opened, order = (
+        segment_of(2000, values=values).values("f"),
+        [n * 37 % 2000 for n in range(8000)],
+    )
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(opened.__getitem__, order)) == [values[n] for n in order]
+
+
+@few
+@given(randoms, st.sampled_from([0, 1, 5, 100]), st.sampled_from([0.0, 1.0]), st.booleans())
+def test_numbers_come_back_and_few_take_little_room(rng, count, default, listed):
+    documents, expected = (
+        np.array(sorted(rng.sample(range(100), count)), int),
+        np.full(100, default),
+    )
+    expected[documents] = rng.choices([0, 1, 300, 0.5], k=count)
+    out = SegmentBuilder((data := bytearray()).extend, 100)
+    out.add_numbers(
+        "f", expected[documents] if listed else expected, default, documents if listed else None
+    )
+    out.close()
+    container = Container(bytes(data))
+    assert Segment([container]).numbers("f").tolist() == expected.tolist()
+    assert count > 5 or container.directory["parts"]["numbers:f"]["numbers"][1] <= 4 * (count + 1)
+
+
+@few
+@given(randoms, st.integers(1, 3))
+def test_words_within_some_edits(rng, edits):
+    def word(longest):
+        return "".join(rng.choices("abé北𐍈", [5, 5, 1, 1, 1], k=rng.randint(1, longest)))
+
+    words = sorted(
+        {word(rng.choice([5, 40])) + rng.choice(["", "\1x"]) for _ in range(300)}, key=str.encode
+    )
+    lexicon = segment_of(1, {one.encode(): [0] for one in words}).terms("f")
+    numbers = np.array(sorted(rng.sample(range(len(words)), rng.choice([9, len(words)]))))
+    for typed in word(6), word(1), rng.choice(words).partition("\1")[0]:
+        near = [n for n in numbers if OSA.distance(typed, words[n].partition("\1")[0]) <= edits]
+        assert within_edits(lexicon, numbers, typed, edits).tolist() == near
+
+
+@few
+@given(randoms, st.sampled_from([2, 7, 24]))
+def test_best_passages(rng, width):
+    places = [(document, position) for document in range(4) for position in range(60)]
+    terms = [(sorted(rng.sample(places, rng.randrange(30))), rng.random()) for _ in range(4)]
+    sums = Counter()
+    for own, worth in terms:
+        for window in {
+            (d, shift, (p + shift) // width) for d, p in own for shift in (0, width // 2)
+        }:
+            sums[window] += worth
+    best = {d: max(s for window, s in sums.items() if window[0] == d) for d, _, _ in sums}
+    given = [(np.array([occurrence(*one) for one in own], np.int64), worth) for own, worth in terms]
+    assert dict(scored(best_passages(given, width))) == pytest.approx(best)
+
+
+@few
+@given(randoms)
+def test_an_accumulator_sums_for_the_selected(rng):
+    parts, sums = [random_scores(rng) for _ in range(3)], Accumulator(900)
+    for boost, part in enumerate(parts):
+        sums.add(matches_of(part), boost)
+    sums.select(matches_of(parts[0]).documents)
+    expected = {n: parts[1].get(n, 0) + 2 * parts[2].get(n, 0) for n in parts[0]}
+    assert scored(sums.matches()) == sorted(expected.items())
 
 
 @few

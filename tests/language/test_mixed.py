@@ -123,3 +123,9 @@ def test_a_very_long_text_has_the_language_of_its_prose(code):
     assert ti.detect(f"{PROSE[code]}\n{quoted}").language == code
     assert ti.detect(f"{quoted}{PROSE[code]}").language == code
     assert ti.detect(f"{PROSE[code]}\n" * 3000 + f"{ENGLISH}\n" * 1000).language == code
+
+
+def test_a_quoted_reply_in_one_language_is_settled_in_the_kernel(monkeypatch):
+    monkeypatch.setattr(ti.TableIdentifier, "_settled", None)
+    text = "Danke, das passt mir gut.\n> Wollen wir uns morgen am Bahnhof treffen?"
+    assert ti.detect(text).language == ti.detect_many([text])[0].language == "de"

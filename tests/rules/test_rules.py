@@ -1,6 +1,9 @@
 import pickle
+import random
 import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import combinations
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -9,6 +12,7 @@ from hypothesis import strategies as st
 import trigram_index as ti
 from support import SAMPLES, assert_refused, cases, run
 from trigram_index.text.alphabet import is_unspaced
+from trigram_index.text.scan import scan
 from trigram_index.text.words import fold
 
 
@@ -258,3 +262,25 @@ def test_rules_spell_as_search_does(rule, text, matched):
 
 def test_a_plan_shows_signs_as_they_were_typed():
     assert "confirm c++" in ti.Rules({"r": "C++"}).plan("r")
+
+
+@settings(max_examples=60)
+@given(st.integers(0, 2**32), st.sampled_from([1, 4]))
+def test_reading_only_around_broken_words_and_signs_changes_no_answer(seed, distance):
+    draw = random.Random(seed)
+    pieces = ["x", "ab", "cd", "a-\nb", "c-\n d", "c++", ".net", "北\n京"]
+    weights = [draw.choice([30, 300]), 9, 9, 1, 1, 1, 1, 1]
+    texts = [" ".join(draw.choices(pieces, weights, k=size)) for size in (5, 400, 400)]
+    terms = ["ab", "cd", "c++", ".net", "北京", "b", '"ab x cd"', '"x x ab"', '"cd c++"']
+    queries = terms + [f"{a} NEAR/{distance} {b}" for a, b in combinations(terms, 2)]
+    rules = ti.Rules({query: query for query in queries})
+    with mock.patch.object(rules, "_longest_term", None):
+        whole = rules.match_many(texts)
+    assert rules.match_many(texts) == whole
+
+
+def test_one_broken_word_adds_little_to_a_long_text():
+    rules, text = ti.Rules({"r": "passport"}), "word " * 5000 + "pass-\nport " + "word " * 5000
+    read = rules._readings.rescanned(scan([text]), rules._longest_term)
+    assert rules.match(text) == ["r"]
+    assert read.text_words[-1] < 10_100
