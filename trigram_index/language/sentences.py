@@ -153,16 +153,21 @@ def _foreign_column(
 
 @step
 def add_foreign(
-    workspace: JudgeWorkspace, words: tuple[int, int], language: int, runs: Int64s, count: int
+    workspace: JudgeWorkspace,
+    words: tuple[int, int],
+    language: int,
+    runs: Int64s,
+    count: int,
+    enough: int,
 ) -> tuple[int, int]:
     """Add the runs of foreign sentences among a text's words, unless `runs` is empty.
 
-    Returns how much of it is now filled, and how many words they cover.
+    Returns how much of it is now filled, and how many words they cover. It stops at `enough`.
     """
     own = int64(workspace.columns[language, 0]), int64(workspace.columns[language, 1])
     (stop, text_stop), foreign, run_stop = words, 0, 0
     previous, bridged = int64(NO_COLUMN), False
-    while own[0] != NO_COLUMN and stop < text_stop:
+    while own[0] != NO_COLUMN and stop < text_stop and foreign < enough:
         first, stop = stop, _sentence_end(workspace.letters, workspace.scanned, stop, text_stop)
         if stop - first < FEWEST_WORDS:
             continue
@@ -193,7 +198,7 @@ def find_foreign(workspace: JudgeWorkspace, languages: Int64s, runs: Int64s) -> 
     bounds, count = workspace.scanned.text_words, int64(0)
     for text in range(len(languages)):
         before, words = count, (bounds[text], bounds[text + 1])
-        count = add_foreign(workspace, words, languages[text], runs, count)[0]
+        count = add_foreign(workspace, words, languages[text], runs, count, words[1])[0]
         for row in range(before, count, RUN_SIZE):
             runs[row] = text
     return count

@@ -16,8 +16,8 @@ from trigram_index.language.sampling import may_hold_pasted_text
 from trigram_index.language.sentences import add_foreign
 from trigram_index.text.scan import prefetch_text, read_text, scan_span
 
-# Foreign sentences with no more than this share of the words leave a verdict as it is.
-_NEGLIGIBLE_SHARE = 0.15
+# Foreign sentences with no more than this percentage of the words leave a verdict as it is.
+_NEGLIGIBLE = 15
 
 
 @kernel
@@ -35,11 +35,10 @@ def _checked(
             start,
             scan_span(workspace.letters, workspace.scanned, start, length, start, start)[1],
         )
-    plain = verdict % MAYBE_MIXED
-    no_runs = workspace.buffers.ngrams[:0]
-    foreign = add_foreign(workspace, words, plain // VERDICT_STEPS, no_runs, int64(0))[1]
-    negligible = 0.0 if verdict & MAYBE_PASTED else _NEGLIGIBLE_SHARE
-    return verdict if foreign / max(words[1] - words[0], 1) > negligible else plain
+    plain, no_runs = verdict % MAYBE_MIXED, workspace.buffers.ngrams[:0]
+    enough = 1 + (0 if verdict & MAYBE_PASTED else (words[1] - words[0]) * _NEGLIGIBLE // 100)
+    _, foreign = add_foreign(workspace, words, plain // VERDICT_STEPS, no_runs, int64(0), enough)
+    return verdict if foreign >= enough else plain
 
 
 @fixed_kernel
