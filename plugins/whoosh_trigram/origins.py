@@ -107,20 +107,26 @@ def _confidence_fields(stored: Mapping[str, Any]) -> list[str]:
 
 def tags_of(stored: Mapping[str, Any]) -> Tags:
     """The tags of a hit, or of a document's stored fields. See `Tags.origins`."""
-    tags, confidence = tags_from(_language_of(stored), stored[ORIGIN]), stored.get(CONFIDENCE)
-    if isinstance(confidence, float) and is_guessed(tags) and (tags.model or tags.neighbors):
-        return tags._replace(category_confidence=confidence)
-    return tags
+    tags = tags_from(_language_of(stored), stored[ORIGIN])
+    return tags._replace(category_confidence=confidence_of(stored))
+
+
+def confidence_of(stored: Mapping[str, Any]) -> float | None:
+    """`Tags.category_confidence`, of a document's stored fields."""
+    confidence = stored.get(CONFIDENCE)
+    return confidence if isinstance(confidence, float) and _summary(*stored[ORIGIN])[1] else None
 
 
 def origins_of(stored: Mapping[str, Any]) -> dict[str, str]:
     """`Tags.origins`, of a document's stored fields."""
-    return _origins(*stored[ORIGIN]).copy()
+    return _summary(*stored[ORIGIN])[0].copy()
 
 
 @lru_cache(maxsize=1024)
-def _origins(*terms: str) -> dict[str, str]:
-    return tags_from("", terms).origins
+def _summary(*terms: str) -> tuple[dict[str, str], bool]:
+    """The origins, and whether the category is one that has a confidence."""
+    tags = tags_from("", terms)
+    return tags.origins, is_guessed(tags) and bool(tags.model or tags.neighbors)
 
 
 def supplied_values(stored: Mapping[str, Any], names: TagFields) -> dict[str, Any]:

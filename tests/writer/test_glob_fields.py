@@ -48,3 +48,15 @@ def test_a_removed_glob_takes_its_values_with_it(tmp_path):
     assert not any(b"note n7" in path.read_bytes() for path in tmp_path.iterdir())
     with ix.searcher() as searcher:
         assert searcher.document(id="7")["a_when"] == datetime(2020, 1, 8)
+
+
+def test_values_stay_if_their_fields_outlive_the_glob(tmp_path):
+    ix = index_of(tmp_path, 9)
+    with ix.writer() as writer:
+        writer.remove_field("*_note")
+        writer.add_field("f7_note", fields.TEXT(stored=True))
+        writer.add_field("f8*", fields.TEXT(stored=True), glob=True)
+    ix.optimize()
+    assert not any(b"note n6" in path.read_bytes() for path in tmp_path.iterdir())
+    with ix.searcher() as searcher:
+        assert [searcher.document(id=n)[f"f{n}_note"] for n in "78"] == ["note n7", "note n8"]

@@ -13,7 +13,7 @@ empty.
 
 The part's entry has `firsts`, the number of each block's first string, and `starts`, where each
 block is. Both have one more value for the end. `runs` has the numbers of the dictionaries' blocks.
-Format 2 has none, and larger blocks.
+An index of format 2 has no dictionaries, and larger blocks.
 """
 
 import struct

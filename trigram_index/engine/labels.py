@@ -49,11 +49,11 @@ class LabelColumn(NamedTuple):
     def joined(cls, parts: "Sequence[LabelColumn]") -> "LabelColumn":
         if len(parts) <= 1:
             return parts[0] if parts else cls.empty(0)
-        names = sorted(set().union(*(part.names for part in parts)))
-        numbers = {name: number for number, name in enumerate(names)}
         if all(_has_same_lists(part, parts[0]) for part in parts):
             shared = np.concatenate([part.codes for part in parts])
             return parts[0]._replace(codes=shared, single=any(part.single for part in parts))
+        names = sorted(set().union(*(part.names for part in parts)))
+        numbers = {name: number for number, name in enumerate(names)}
         sizes, members, codes, lists = [np.zeros(1, np.int32)], [], [], 0
         for part in parts:
             sizes.append(np.diff(part.starts))

@@ -5,7 +5,7 @@ held whole, so memory grows with the vocabulary and not with the text.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -52,8 +52,12 @@ def merge(
     write: Write,
     analyses: Mapping[str, Analysis],
     keeps: Callable[[str], bool],
+    rewrites: Mapping[str, Callable[[bytes], bytes]] = {},
 ) -> None:
-    """`analyses` are those of the word fields. Only the fields that pass `keeps` are copied."""
+    """`analyses` are those of the word fields. Only the fields that pass `keeps` are copied.
+
+    The values of a field in `rewrites` go through its function.
+    """
     segments, live, out = (
         snapshot.segments,
         snapshot.live,
@@ -72,6 +76,8 @@ def merge(
             for segment, (start, stop) in zip(segments, pairwise(snapshot.bases), strict=True):
                 if (values := segment.values(field)) is None:
                     blobs.extend([ABSENT] * int(live[start:stop].sum()))
+                elif field in rewrites:
+                    blobs.extend(list(map(rewrites[field], compress(values, live[start:stop]))))
                 else:
                     values.copy_to(blobs, live[start:stop])
     for field in fields("labels"):

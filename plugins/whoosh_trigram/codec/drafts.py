@@ -50,7 +50,10 @@ _GREATEST_NUMBER = 2.0**53  # Past it, a float skips integers.
 
 
 class _Step(NamedTuple):
-    """How one of a document's values gives one cell. Neither `name` nor `source` may be None."""
+    """How one of a document's values gives one cell.
+
+    It is skipped if the document's value for `name` or for `source` is None.
+    """
 
     name: str
     source: str  # such as ``_stored_title``, if the cell is not made from the field's own value
@@ -117,8 +120,9 @@ class Drafter:
             if name not in CONFIDENCES:  # The writer fills those too.
                 yield step(name + NUMBER, partial(_number, name))
             return
-        if boost := next((one for one in (f"_{name}_boost", "_boost") if one in names), None):
-            yield _Step(name, boost, name + BOOST, _boost)
+        for boost in ("_boost", f"_{name}_boost"):  # The last that is given wins.
+            if boost in names:
+                yield _Step(name, boost, name + BOOST, _boost)
         if name in self.tagged:
             yield step(name + TEXT, partial(_text, name), True)
         elif kind.indexed:

@@ -11,7 +11,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from whoosh import fields, reading
@@ -46,7 +46,16 @@ from whoosh_trigram.codec.cells import (
 from whoosh_trigram.codec.codec import TrigramCodec
 from whoosh_trigram.codec.segment import FORMS, MAIN, SegmentRecord
 from whoosh_trigram.codec.terms import VARIANT_MARK
-from whoosh_trigram.codec.values import BOOST, COLUMN, POOLED, STORED, VECTOR, encoded, field_of
+from whoosh_trigram.codec.values import (
+    BOOST,
+    COLUMN,
+    POOLED,
+    STORED,
+    VECTOR,
+    decoded,
+    encoded,
+    field_of,
+)
 from whoosh_trigram.codec.word_fields import Tokens, unified_words
 from whoosh_trigram.migrations.segments import stem_postings
 from whoosh_trigram.schema import (
@@ -68,12 +77,18 @@ Posting = tuple[int, tuple[bytes, str], Sequence[int], float]
 def merge_into(snapshot: Snapshot, schema: fields.Schema, write: Write) -> None:
     """Write a snapshot as one container, without the fields that the schema has lost."""
     analyses = {name: schema[name].analyzer for name in tagged_fields(schema)}
+    pools = {part for one in snapshot.segments for part in one.names("values") if POOLED in part}
 
     def keeps(part: str) -> bool:
-        name = field_of(part)
-        return name in schema._dyn_fields if part.endswith(POOLED) else not name or name in schema
+        return not field_of(part) or field_of(part) in schema or part in pools
 
-    merge(snapshot, write, analyses, keeps)
+    def pruned(data: bytes) -> bytes:
+        """The fields of a glob that is gone may still be there by name, or by another glob."""
+        cells = cast(dict[str, object], decoded(data) or {})
+        return encoded({name: cell for name, cell in cells.items() if name in schema} or None)
+
+    orphans = (part for part in pools if field_of(part) not in schema._dyn_fields)
+    merge(snapshot, write, analyses, keeps, dict.fromkeys(orphans, pruned))
 
 
 def renewed(reader: reading.SegmentReader) -> SegmentRecord | None:

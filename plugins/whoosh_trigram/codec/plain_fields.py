@@ -55,7 +55,7 @@ def add_fields(
 
 def _add_terms(out: SegmentBuilder, name: str, cells: Columns, schema: fields.Schema) -> None:
     rows, given = cells.sparse(name + TERMS)
-    if name + BOOST not in cells and {*map(type, given)} == {str}:
+    if name + BOOST not in cells and not schema[name].scorable and {*map(type, given)} == {str}:
         _add_postings(out, name, list(map(str.encode, given)), np.array(rows))
         return
     by_document: list[Sequence[Item]] = [

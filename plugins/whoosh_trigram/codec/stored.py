@@ -30,7 +30,7 @@ class StoredValues(dict[str, Reader | None]):
             return own
 
         def read(document: int) -> object:
-            value = own and own(document)  # Format 2 had a part for every field.
+            value = own and own(document)  # It has its own part wherever it went by name.
             return self._pooled(document).get(field) if value is None else value
 
         return read

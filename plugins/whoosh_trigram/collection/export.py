@@ -11,11 +11,7 @@ from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import tag_fields, tagged_fields
 from whoosh_trigram.search.facets import Filters, filtered
 from whoosh_trigram.search.find import exact_matches, parsed
-from whoosh_trigram.search.hits import (
-    describe,
-    shown_values,
-    text_fields,
-)
+from whoosh_trigram.search.hits import Layout, describe, text_fields
 
 
 def export(
@@ -43,16 +39,20 @@ def export(
         wanted = set(view.corrections if chosen is None else chosen)
         corrected = (pair for pair in view.corrections.items() if pair[0] in wanted)
         return (_training_record(searcher, number, names) for number, names in corrected if names)
-    if chosen is None:
-        return (
-            _record(view, number, stored, text) for number, stored in searcher.reader().iter_docs()
-        )
-    return (_record(view, number, searcher.stored_fields(number), text) for number in chosen)
+    layout, numbers = (
+        view.cached(Layout, ""),
+        view.everything().documents.tolist() if chosen is None else chosen,
+    )
+    names = layout.with_texts if text else layout.fields
+    rows = zip(numbers, view.stored_rows(names, numbers), strict=True)
+    return (_record(view, layout, number, stored, text) for number, stored in rows)
 
 
-def _record(view: View, number: int, stored: Mapping[str, Any], text: bool) -> dict[str, Any]:
-    metadata, others = shown_values(view, stored)
-    record = describe(view.schema, stored, number) | {"title": str(stored.get("title") or "")}
+def _record(
+    view: View, layout: Layout, number: int, stored: Mapping[str, Any], text: bool
+) -> dict[str, Any]:
+    metadata, others = layout.values(stored)
+    record = layout.describe(stored, number) | {"title": str(stored.get("title") or "")}
     record |= metadata | ({"fields": others} if others else {})
     return record | {"text": _text(view.schema, stored)} if text else record
 

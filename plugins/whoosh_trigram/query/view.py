@@ -2,7 +2,7 @@
 
 import copy
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -88,13 +88,14 @@ class View:
         read = self._stored[index][field] if self._has_field(field) else None
         return read and read(document - bases[index])
 
-    def stored_rows(self, fields: Sequence[str], documents: Iterable[int]) -> list[dict[str, Any]]:
+    def stored_rows(
+        self, fields: Sequence[str], documents: Iterable[int]
+    ) -> Iterator[dict[str, Any]]:
         """Each document's values in some of the schema's fields."""
-        bases, rows = self.snapshot.bases, []
+        bases = self.snapshot.bases
         for document in documents:
             index = bisect_right(bases, document) - 1
-            rows.append(self._stored[index].of_document(document - bases[index], fields))
-        return rows
+            yield self._stored[index].of_document(document - bases[index], fields)
 
     def numbers(self, field: str) -> Float64s:
         """Each document's value in a `Numbers` field, or NaN. Callers share the array."""

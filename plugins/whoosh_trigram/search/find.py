@@ -157,7 +157,8 @@ def parsed(
 
 def _parser(view: View, translating: bool) -> QueryParser:
     parser = QueryParser(view.tagged_fields, view.schema, lenient=True, cross_language=translating)
-    parser.field_names.is_person = partial(is_person, weakref.proxy(view))  # It keeps the parser.
+    # The view caches this parser, so a strong reference would make a cycle.
+    parser.field_names.is_person = partial(is_person, weakref.proxy(view))
     return parser
 
 

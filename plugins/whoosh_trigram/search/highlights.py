@@ -88,7 +88,7 @@ class Marker:
             target.having.append(having := np.zeros((len(documents), len(numbers)), bool))
             having[owners, spellings] = True
         self._targets = kept
-        # The others keep their numbers with a stand-in, since no word has a control character.
+        # A term of another kind gets a stand-in that no text has, so that the numbers stay aligned.
         self._words = [f"\1{n}" if kind else spelt for (kind, spelt), n in numbers.items()]
         self._others = {spelling: n for spelling, n in numbers.items() if spelling[0]}
 

@@ -9,12 +9,14 @@ from whoosh import fields, query, searching
 
 from trigram_index.readers.walk.paths import printable_path, resolved
 from whoosh_trigram.metadata import TYPE, saved_fields, saved_names, stored_value
-from whoosh_trigram.origins import origins_of, tags_of
+from whoosh_trigram.origins import confidence_of, origins_of
 from whoosh_trigram.query.columns import is_own_field, kept_columns
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CONFIDENCE, ORIGIN, Numbers, tag_fields, tagged_fields
 from whoosh_trigram.search.highlights import Marker, Spans
 from whoosh_trigram.search.snippets import anchor_of, first_spans, passage_of, snippet_of
+
+_HITS_AT_ONCE = 32  # Their texts are in memory together, and are marked in one pass.
 
 
 def describe(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
@@ -33,7 +35,7 @@ def _describer(schema: fields.Schema) -> Callable[[Mapping[str, Any], int], dict
         identity = str(number if name is None else stored.get(name, number))
         described = {"id": identity, "language": stored[language], "categories": stored[category]}
         if has_model:
-            described[CONFIDENCE] = tags_of(stored).category_confidence
+            described[CONFIDENCE] = confidence_of(stored)
         return described
 
     return describe
@@ -91,8 +93,19 @@ def hits_of(
     passage: int | None = None,
 ) -> list[dict[str, Any]]:
     """A page of hits. Each one's snippet is from its first text that has a match."""
+    runs = (slice(start, start + _HITS_AT_ONCE) for start in range(0, len(numbers), _HITS_AT_ONCE))
+    return [hit for run in runs for hit in _hits(searcher, q, numbers[run], scores[run], passage)]
+
+
+def _hits(
+    searcher: searching.Searcher,
+    q: query.Query,
+    numbers: Sequence[int],
+    scores: Sequence[float],
+    passage: int | None,
+) -> list[dict[str, Any]]:
     view = view_of(searcher)
-    rows = view.stored_rows(view.cached(_Layout, "").read, numbers)
+    rows = list(view.stored_rows(view.cached(Layout, "").with_texts, numbers))
     markers = markers_of(view, q, numbers)
     hits, unmarked = summaries_of(view, rows, numbers, markers), dict(enumerate(rows))
     shown: dict[int, tuple[Marker, str, Spans]] = {}
@@ -135,7 +148,7 @@ def summaries_of(
     markers: Mapping[str, Marker],
 ) -> list[dict[str, Any]]:
     """All that documents show besides their text, given their stored values."""
-    layout, marker = view.cached(_Layout, ""), markers.get("title")
+    layout, marker = view.cached(Layout, ""), markers.get("title")
     titles = [str(row.get("title") or "") for row in rows]
     marks = marker.spans_of_each(dict(enumerate(titles))) if marker else {}
     summaries = []
@@ -157,12 +170,7 @@ def summaries_of(
     return summaries
 
 
-def shown_values(view: View, stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """A document's values in the table's fields, and in kept columns and the program's fields."""
-    return view.cached(_Layout, "").values(stored)
-
-
-class _Layout:
+class Layout:
     """Which of a schema's fields a hit shows."""
 
     def __init__(self, view: View, _: str) -> None:
@@ -175,12 +183,14 @@ class _Layout:
         self._others = [*kept_columns(schema).values(), *own]
         self._dates = [name for name in own if isinstance(schema[name], fields.DATETIME)]
         self.describe = _describer(schema)
-        read = identity, "title", *view.tagged_fields, *view.tag_fields, ORIGIN, CONFIDENCE, TYPE
+        read = identity, "title", *view.tag_fields, ORIGIN, CONFIDENCE, TYPE
         metadata = (one for name, row in self._table for one in saved_names(name, row))
         names = dict.fromkeys([*read, *metadata, *self._others])
-        self.read = [name for name in names if name is not None and name in schema]
+        self.fields = [name for name in names if name is not None and name in schema]
+        self.with_texts = list(dict.fromkeys([*self.fields, *view.tagged_fields]))
 
     def values(self, stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Those in the table's fields, and those in kept columns and the program's fields."""
         metadata = {row.name: _plain(stored_value(name, row, stored)) for name, row in self._table}
         others = {name: stored.get(name) for name in self._others} if self._others else {}
         for name in self._dates:

@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from string import ascii_lowercase
 
 import numpy as np
 from whoosh import searching, spelling
 
 from trigram_index.base.types import Int32s
+from trigram_index.engine.snapshot import By
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.words import fold, text_words
 from whoosh_trigram.query.expansion import Expander, Word
+from whoosh_trigram.query.lookups import Alternative
 from whoosh_trigram.query.patterns import Slot, selected
 from whoosh_trigram.query.view import View, view_of
 
@@ -93,12 +96,17 @@ def commoner_spellings(view: View, fields: Sequence[str], words: Iterable[Word])
         text, uses = word.folded, Counter[str]()
         if not _LETTERS_PER_EDIT < len(text) < _LONGEST_TYPO or not text.isalpha():
             continue
+        # Unlike a fuzzy word, these also reach what was written in parts, such as "co-operate".
+        letters = {*text, *ascii_lowercase}
+        cuts = [(text[:cut], text[cut:]) for cut in range(len(text) + 1)]
+        near = {a + new + b[gone:] for a, b in cuts for new in ("", *letters) for gone in (0, 1)}
+        near |= {a + b[1] + b[0] + b[2:] for a, b in cuts[:-2]}
         own = 0
         for expander in (view.cached(Expander, field) for field in fields):
             own += expander.expand(word, expander.languages, True).frequency
             if own > 1:
                 break
-            terms = expander.written(Slot(text, edits=1))
+            terms = expander.find(Alternative(one, By.WORD, expander.whole) for one in near)
             for row, spelt in enumerate(expander.spellings(terms)):
                 uses[spelt] += len(view.snapshot.counts(terms.take(np.array([row]))).documents)
         if own == 1 and max(uses.values(), default=0) >= _MANY_MORE:
