@@ -23,8 +23,8 @@ from trigram_index.engine.postings import (
     step_of,
 )
 from trigram_index.engine.term_sets import TermSet
-from trigram_index.jit.kernels import at, fixed_kernel, step
-from trigram_index.jit.memory import bit_count, read_float32
+from trigram_index.jit.kernels import at, fixed_kernel, int64, step
+from trigram_index.jit.memory import bit_count, read8, read_float32, start_of, write8
 
 # The rows of the bitmaps: by word of 64 documents, those that are live, that have a term, and that
 # are to be listed; and how many to be listed come before the word.
@@ -88,10 +88,8 @@ class TermCounter:
 
 
 @step
-def _visit(
-    term: Int64s, weight: float, bitmaps: Int64s, out: Counts, marking: bool, adding: bool
-) -> int:
-    """Set the bits of a term's documents, or add its counts to those that are wanted, or both.
+def _visit(term: Int64s, weight: float, bitmaps: Int64s, out: Counts, marking: bool) -> int:
+    """Add a term's counts to the documents that are wanted, and maybe mark all that it has.
 
     When it isn't marking, it returns how many of its documents have no mark.
     """
@@ -99,7 +97,7 @@ def _visit(
     unmarked = 0
     for number in range(block_count(term[FREQUENCY])):
         block = open_block(term[ADDRESS], term[FREQUENCY], number)
-        document = block.previous + term[BASE]
+        document, weights = block.previous + term[BASE], _weights_of(term, number)
         for index in range(block.size):
             document += step_of(block, index)
             word, bit = at(document >> 6), 1 << (document & 63)
@@ -107,10 +105,10 @@ def _visit(
                 marks[word] |= bit
             else:
                 unmarked += marks[word] & bit == 0
-            if adding and wanted[word] & bit:
+            if wanted[word] & bit:
                 slot = at(before[word] + bit_count(wanted[word] & bit - 1))
                 out.documents[slot] = document
-                out.frequencies[slot] += _count_of(term, block, number, index) * weight
+                out.frequencies[slot] += _count_of(block, weights, index) * weight
                 if len(out.qualities):
                     out.qualities[slot] = max(out.qualities[slot], weight)
     return unmarked
@@ -130,12 +128,12 @@ def _add_and_mark(
         if row < len(table) and all_live and table[row, BASE] == table[held, BASE]:
             swaps = table[row, FREQUENCY] > table[held, FREQUENCY]
             rarer, held = (held, row) if swaps else (row, held)
-            _visit(table[rarer], weights[rarer], bitmaps, out, True, True)
+            _visit(table[rarer], weights[rarer], bitmaps, out, True)
             continue
         if all_live:
-            unmarked += _visit(table[held], weights[held], bitmaps, out, False, True)
+            unmarked += _visit(table[held], weights[held], bitmaps, out, False)
         else:
-            _visit(table[held], weights[held], bitmaps, out, True, True)
+            _visit(table[held], weights[held], bitmaps, out, True)
         held = row
     return unmarked
 
@@ -168,11 +166,14 @@ def _extent(table: Int64s, words: int) -> tuple[int, int]:
 
 
 @step
-def _count_of(term: Int64s, block: Block, number: int, index: int) -> float:
-    """A posting's weight, if its field has weights, or else its count."""
-    if term[WEIGHTS]:
-        return float(read_float32(term[WEIGHTS] + 4 * (term[ORDINAL] + number * BLOCK + index)))
-    return float(repeats_of(block, index) + 1)
+def _weights_of(term: Int64s, block: int) -> int:
+    """The address of a block's weights, or 0 if its field has only counts."""
+    return int64(term[WEIGHTS] + 4 * (term[ORDINAL] + block * BLOCK) if term[WEIGHTS] else 0)
+
+
+@step
+def _count_of(block: Block, weights: int, index: int) -> float:
+    return float(read_float32(weights + 4 * index) if weights else repeats_of(block, index) + 1)
 
 
 @step
@@ -181,15 +182,26 @@ def _list_one(term: Int64s, weight: float, live: Int64s, out: Counts, size: int)
     first = size
     for number in range(block_count(term[FREQUENCY])):
         block = open_block(term[ADDRESS], term[FREQUENCY], number)
-        document = block.previous + term[BASE]
+        document, weights = block.previous + term[BASE], _weights_of(term, number)
         for index in range(block.size):
             document += step_of(block, index)
             out.documents[at(size)] = document
-            out.frequencies[at(size)] = _count_of(term, block, number, index) * weight
+            out.frequencies[at(size)] = _count_of(block, weights, index) * weight
             size += live[at(document >> 6)] >> (document & 63) & 1
     for slot in range(first, min(size, len(out.qualities))):
         out.qualities[at(slot)] = weight
     return size
+
+
+@step
+def _mark(term: Int64s, marks: Int64s) -> None:
+    for number in range(block_count(term[FREQUENCY])):
+        block = open_block(term[ADDRESS], term[FREQUENCY], number)
+        document = block.previous + term[BASE]
+        for index in range(block.size):
+            document += step_of(block, index)
+            byte = start_of(marks) + (document >> 3)
+            write8(byte, read8(byte) | 1 << (document & 7))
 
 
 @step
@@ -198,13 +210,13 @@ def _list_several(table: Int64s, weights: Float32s, bitmaps: Int64s, out: Counts
     live, marks, wanted = bitmaps[_LIVE], bitmaps[_MARKS], bitmaps[_WANTED]
     (first, stop), start = _extent(table, len(live)), size
     for row in range(len(table)):
-        _visit(table[row], 0.0, bitmaps, out, True, False)
+        _mark(table[row], marks)
     for word in range(first, stop):
         wanted[at(word)], bitmaps[_BEFORE, at(word)] = marks[at(word)] & live[at(word)], size
         size += bit_count(wanted[at(word)])
     _clear(out, start, size)
     for row in range(len(table)):
-        _visit(table[row], weights[row], bitmaps, out, False, True)
+        _visit(table[row], weights[row], bitmaps, out, False)
     for word in range(first, stop):
         marks[at(word)] = wanted[at(word)] = 0
     return size

@@ -36,6 +36,8 @@ from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import with_proximity
 from whoosh_trigram.query.view import View, view_of
 
+_FIRST_WORDS = 4
+
 
 class AllWords(ArrayQuery):
     """All the words, each by its stem or lemma in the document's own language.
@@ -155,26 +157,21 @@ class AllWords(ArrayQuery):
     ) -> Matches:
         """The documents that have each word that their language needs.
 
-        It starts from the rarest word that all need, and scores the others only where that is.
+        It starts from a rare word that all need, and scores the others only where that is.
         """
         view, anywhere = view_of(searcher), Languages.union(*needed)
         if not anywhere:
             return NOTHING
-        in_order = [
-            (word, [one.expand(word, languages, self.lenient) for one in by_field], languages)
-            for word, languages in zip(self._with_joins(by_field[0]), needed, strict=True)
-        ]
-        steps = list(in_order)
-        if len(steps) > 1:
-            steps.sort(key=lambda one: (one[2] != anywhere, sum(t.frequency for t in one[1])))
-        if steps[0][2] == anywhere:
-            matches = self._scored(searcher, *steps.pop(0)[:2], None)
+        in_order: dict[int, list[Expansion]] = {}
+        steps = self._steps(by_field, needed, anywhere, in_order)
+        if anywhere in needed:
+            matches = self._scored(searcher, *next(steps)[:2], None)
         else:
-            either = Matches.union(self._scored(searcher, *step[:2], None) for step in steps)
+            steps = iter(listed := list(steps))
+            either = Matches.union(self._scored(searcher, *step[:2], None) for step in listed)
             matches = Matches.constant(either.documents, 0)
-        for word, terms, languages in steps:
-            if not len(matches.documents):
-                return matches
+        while len(matches.documents) and (step := next(steps, None)):
+            word, terms, languages = step
             part = self._scored(searcher, word, terms, matches.documents)
             having = matches.join(part, Join.AND)
             if languages != anywhere:
@@ -188,7 +185,7 @@ class AllWords(ArrayQuery):
             matches = in_languages(view, matches, anywhere)  # Format 1's words have no language.
         if self.lenient and len(in_order) > 1 and len(matches.documents) > 1:
             for column, field in enumerate(self.fields):
-                by_word = (terms[column] for _, terms, _ in in_order)
+                by_word = (in_order[n][column] for n in range(len(needed)))
                 live = view.snapshot.live_count
                 words = [
                     (n, one, idf(one.counts(view.snapshot, NOTHING.documents).total, live))
@@ -196,6 +193,33 @@ class AllWords(ArrayQuery):
                 ]
                 matches = with_proximity(view, matches, field, words)
         return matches
+
+    def _steps(
+        self,
+        by_field: list[Expander],
+        needed: list[Languages],
+        anywhere: Languages,
+        expanded: dict[int, list[Expansion]],
+    ) -> Iterator[tuple[Word, list[Expansion], Languages]]:
+        """Each word with its terms, which also go in `expanded`, and the languages that need it.
+
+        The longest few of those that all need come first. They seldom leave a question any
+        documents, and then the others are never looked up. In each group the rarest leads.
+        """
+        words = self._with_joins(by_field[0])
+        groups = [list(range(len(words)))]
+        if len(words) > _FIRST_WORDS:
+            common = (n for n in groups[0] if needed[n] == anywhere)
+            first = sorted(common, key=lambda n: -len(words[n].folded))[:_FIRST_WORDS]
+            groups = [first, [n for n in groups[0] if n not in first]]
+        for group in groups:
+            for n in group:
+                expanded[n] = [one.expand(words[n], needed[n], self.lenient) for one in by_field]
+            if len(group) > 1:
+                group.sort(
+                    key=lambda n: (needed[n] != anywhere, sum(t.frequency for t in expanded[n]))
+                )
+            yield from ((words[n], expanded[n], needed[n]) for n in group)
 
     def _scored(
         self,

@@ -9,6 +9,7 @@ from whoosh import searching, spelling
 
 from trigram_index.base.types import Int32s
 from trigram_index.engine.snapshot import By
+from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
@@ -64,11 +65,12 @@ def likely_spellings(
     by_field = [view.cached(Expander, field) for field in fields]
 
     def is_found(expander: Expander, word: Word) -> bool:
-        terms = (
-            expander.written(Slot(word.folded, spelt=word.spelt))
-            if exact
-            else expander.expand(word, expander.languages, True).terms
-        )
+        if exact:
+            return has_any(expander.written(Slot(word.folded, spelt=word.spelt)))
+        as_typed = has_any(expander.typed(word.spelt, word.folded))  # It is far quicker to look up.
+        return as_typed or has_any(expander.expand(word, expander.languages, True).terms)
+
+    def has_any(terms: TermSet) -> bool:
         if within is None and view.snapshot.live_count == view.size:
             return terms.frequency > 0
         return bool(len(view.snapshot.counts(terms, within).documents))
@@ -96,22 +98,25 @@ def commoner_spellings(view: View, fields: Sequence[str], words: Iterable[Word])
         text, uses = word.folded, Counter[str]()
         if not _LETTERS_PER_EDIT < len(text) < _LONGEST_TYPO or not text.isalpha():
             continue
-        # Unlike a fuzzy word, these also reach what was written in parts, such as "co-operate".
-        letters = {*text, *ascii_lowercase}
-        cuts = [(text[:cut], text[cut:]) for cut in range(len(text) + 1)]
-        near = {a + new + b[gone:] for a, b in cuts for new in ("", *letters) for gone in (0, 1)}
-        near |= {a + b[1] + b[0] + b[2:] for a, b in cuts[:-2]}
-        own = 0
-        for expander in (view.cached(Expander, field) for field in fields):
-            own += expander.expand(word, expander.languages, True).frequency
-            if own > 1:
-                break
+        by_field = [view.cached(Expander, field) for field in fields]
+        if sum(one.expand(word, one.languages, True).frequency for one in by_field) != 1:
+            continue
+        near = _one_edit_away(text)
+        for expander in by_field:
             terms = expander.find(Alternative(one, By.WORD, expander.whole) for one in near)
             for row, spelt in enumerate(expander.spellings(terms)):
                 uses[spelt] += len(view.snapshot.counts(terms.take(np.array([row]))).documents)
-        if own == 1 and max(uses.values(), default=0) >= _MANY_MORE:
+        if max(uses.values(), default=0) >= _MANY_MORE:
             spellings[text] = uses.most_common(1)[0][0]
     return spellings
+
+
+def _one_edit_away(word: str) -> set[str]:
+    """Unlike a fuzzy word, these reach what was written in parts too, such as "co-operate"."""
+    letters = {"", *word, *ascii_lowercase}
+    cuts = [(word[:cut], word[cut:]) for cut in range(len(word) + 1)]
+    swapped = {a + b[1] + b[0] + b[2:] for a, b in cuts[:-2]}
+    return swapped | {a + new + b[gone:] for a, b in cuts for new in letters for gone in (0, 1)}
 
 
 def respelt(text: str, spellings: Mapping[str, str]) -> str:

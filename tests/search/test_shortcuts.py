@@ -1,10 +1,11 @@
-"""Hits are marked several at a time, and each comes out as it would alone."""
+"""A search spares itself work, and gives the answers that the long way would."""
 
 import random
 
 import trigram_index as ti
 import whoosh_trigram as wt
 from whoosh_trigram.analysis.chain import Chain
+from whoosh_trigram.query.expansion import Expander
 
 
 def test_a_long_page_is_its_hits_one_by_one(tmp_path, monkeypatch):
@@ -30,3 +31,16 @@ def test_a_shared_typo_is_corrected_to_a_word_that_is_written_in_parts(tmp_path)
     wt.index_sources(tmp_path / "ix", [ti.Document(str(n), one) for n, one in enumerate(texts)])
     with wt.open_dir(tmp_path / "ix").searcher() as searcher:
         assert wt.find(searcher, "cooperete")["suggestion"] == "cooperate"
+
+
+def test_a_question_that_no_document_has_whole_is_not_looked_up_whole(tmp_path, monkeypatch):
+    words = ["orchestra", "concert", "theatre", "tickets", "museum", "music", "hall"]
+    wt.index_sources(tmp_path / "ix", [ti.Document(one, one, language="en") for one in words])
+    asked, expand = set(), Expander.expand
+    monkeypatch.setattr(
+        Expander, "expand", lambda self, word, *rest: asked.add(word) or expand(self, word, *rest)
+    )
+    ix = wt.open_dir(tmp_path / "ix")
+    with ix.searcher() as searcher:
+        assert not searcher.search(wt.QueryParser("body", ix).parse(" ".join(words[::-1])))
+    assert {word.spelt for word in asked} == set(words[:4])
