@@ -32,7 +32,7 @@ DOCUMENTS, WORDS, QUERIES = 200_000, 600_000, 60
 
 
 def milliseconds(search: Callable[[str], object], queries: Sequence[str]) -> list[float]:
-    """Each query is new to the searcher. The first only loads the code."""
+    """Each query is new to the searcher. The first only opens the index's parts."""
     times = []
     for text in queries:
         start = time.perf_counter()
@@ -213,6 +213,7 @@ def run(data: Path) -> None:
     ]
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
+        list(finds(*indexed(root / "warm", short[-3000:]), ""))  # This loads the kernels.
         large = indexed(root / "large", short)
         rows = [
             *finds(*large, ""),

@@ -28,7 +28,7 @@ from benchmarks.rules import RuleSet, vocabulary, with_hyperscan
 
 
 def languages(data: Path) -> Iterator[list]:
-    """On LibreOffice's help, which neither the table nor its constants have seen."""
+    """Neither the table nor its constants have seen these. Many help pages are half translated."""
     eldc.init()
     pages = [text for one in records(data, "manuals/*") if len(text := text_of(one)) > 1000]
     pieces = (piece for page in pages for piece in re.split(r"(?<=[.!?])\s+|(?<=。)|\n", page))
@@ -36,7 +36,13 @@ def languages(data: Path) -> Iterator[list]:
     quoting = [
         f"{one[:30]}\n{sign} {one[30:]}" for one, sign in zip(sentences, itertools.cycle(">="))
     ]
-    shapes = {"Sentences": sentences, "Pages": pages, "Two lines, with `>` or `=`": quoting}
+    news = [*records(data, "masakhanews/en"), *records(data, "masakhanews/fr")]
+    shapes = {
+        "Sentences of help": sentences,
+        "Those on two lines, with `>` or `=`": quoting,
+        "Pages of news": list(map(text_of, news)),
+        "Pages of help": pages,
+    }
     for name, texts in shapes.items():
         times = in_turns(
             partial(ti.detect_many, texts),

@@ -56,6 +56,16 @@ def save_own_schema(folder: Path) -> None:
         writer.add_document(id="2", category="Sport", price=3, body=TEXTS["culture"])
 
 
+def save_globs(folder: Path) -> None:
+    """With enough text for a dictionary, and a field that only one document has."""
+    schema = fields.Schema(id=fields.ID(stored=True), body=wt.TaggedText(stored=True))
+    schema.add("*_note", fields.TEXT(stored=True), glob=True)
+    with wt.create_in(folder, schema).writer() as writer:
+        for number in range(40):
+            note = {"own_note": "A rare note"} if number == 7 else {}
+            writer.add_document(id=str(number), body=f"{TEXTS['visa']} {number}. " * 50, **note)
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     folder.mkdir(parents=True)
@@ -87,5 +97,6 @@ if __name__ == "__main__":
     )
     wt.label(wt.open_dir(corrected), {"b": "visa"})
     save_own_schema(folder / "schema-index")
+    save_globs(folder / "glob-index")
     for lock in folder.glob("*/MAIN_WRITELOCK"):
         lock.unlink()

@@ -93,6 +93,15 @@ def test_what_the_second_format_added_opens_whole(folder, tmp_path):
         assert dict(searcher.vector_as("frequency", 1, "body"))["concert"] == 1
 
 
+def test_dictionaries_and_glob_fields_of_format_3_open(tmp_path):
+    saved = ROOT / "tests" / "formats" / "3" / "glob-index"
+    ix = wt.open_dir(shutil.copytree(saved, tmp_path / "globs"))
+    assert stored(ix)["39"]["body"] == "I need a tourist visa for the holiday 39. " * 50
+    assert (found(ix, "own_note:rare"), stored(ix)["7"]["own_note"]) == ({"7"}, "A rare note")
+    with ix.searcher() as searcher:
+        assert [searcher.doc_field_length(n, "own_note") for n in (6, 7)] == [0, 2]
+
+
 @pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}-{path.name}")
 def test_a_newer_version_gets_a_clear_error(path, tmp_path):
     data = path.read_bytes()

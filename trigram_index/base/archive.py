@@ -35,7 +35,7 @@ _DAMAGE: tuple[type[Exception], ...] = (
     zipfile.BadZipFile, zlib.error, EOFError, LookupError, OSError, RuntimeError, TokenError,
     TypeError, ValueError, _ISAL_ERROR, MemoryError,
 )  # fmt: skip
-# On word vectors, the quickest level of compression takes a fifth of the time, for 6% more bytes.
+# On word vectors, a lower level of compression takes a third of the time, for 1% more bytes.
 _LARGE_BYTES = 24 << 20
 
 
@@ -54,7 +54,7 @@ class Format(NamedTuple):
             for name, array in members.items():
                 member = io.BytesIO()
                 np.save(member, array, allow_pickle=False)
-                level = 1 if array.nbytes > _LARGE_BYTES else None
+                level = 4 if array.nbytes > _LARGE_BYTES else None
                 info = zipfile.ZipInfo(f"{name}.npy")
                 archive.writestr(info, member.getvalue(), zipfile.ZIP_DEFLATED, level)
         return packed.getvalue()

@@ -125,7 +125,7 @@ class Marker:
             return {}
         starts, words = [start for start, _ in marks], dict[int, dict[str, None]]()
         by_target = self._matches({place: text})
-        spans = ((*span, typed) for typed, rows in by_target for span in rows[:, START:].tolist())
+        spans = ((a, b, typed) for typed, rows in by_target for a, b in rows[:, START:].tolist())
         for start, _, typed in sorted(spans):
             if (mark := bisect_right(starts, start) - 1) >= 0 and start < marks[mark][1]:
                 words.setdefault(mark, {})[typed] = None
