@@ -165,9 +165,8 @@ class Marker:
                 if kind != _FOLDED:
                     stems = self._chain.forms(language_of(kind), words.spelt, words.folded, "index")
                     forms = zip(*stems, strict=True)
-                for row in np.isin(words.numbers, [n for n, x in forms if x == spelling]).nonzero()[
-                    0
-                ]:
+                same = [word for word, form in forms if form == spelling]
+                for row in np.flatnonzero(np.isin(words.numbers, same)):
                     yield place, number, words.positions[row], *spans[row]
 
 
