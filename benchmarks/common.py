@@ -1,5 +1,6 @@
 """The data, the clock and the tables that the benchmarks share."""
 
+import gc
 import gzip
 import json
 import os
@@ -148,5 +149,10 @@ def beside(name: str, ours: Sequence[float], theirs: Sequence[float]) -> list[ob
 
 def in_turns(*works: Callable[[], object], runs: int = 3, unit: float = 1) -> list[list[float]]:
     """The times of each work, so that a slow spell of the machine falls on all alike."""
-    rounds = [[unit * seconds(work, 1) for work in works] for _ in range(runs)]
+
+    def timed(work: Callable[[], object]) -> float:
+        gc.collect()  # Or one work would pay for collecting what the others left.
+        return unit * seconds(work, 1)
+
+    rounds = [list(map(timed, works)) for _ in range(runs)]
     return [list(times) for times in zip(*rounds, strict=True)]
