@@ -62,11 +62,11 @@ def has_forms(language: str) -> bool:
 
 
 @lru_cache(maxsize=256)  # A query asks again for each field, and for each way that it is tried.
-def query_forms(spelt: str, folded: str, languages: frozenset[str]) -> Mapping[str, frozenset[str]]:
+def query_forms(spelt: str, folded: str, languages: frozenset[str]) -> Mapping[str, Sequence[str]]:
     """`search_forms` of one query word in many languages: each form, with its languages.
 
     >>> sorted(query_forms("écoles", "ecoles", frozenset(["fr", "yo"])).items())
-    [('ecol', frozenset({'fr'})), ('ecoles', frozenset({'yo'}))]
+    [('ecol', ['fr']), ('ecoles', ['yo'])]
     """
     stemmers, spellings = _threads.__dict__, {spelt, folded}
     by_form: dict[str, list[str]] = {}
@@ -90,7 +90,7 @@ def query_forms(spelt: str, folded: str, languages: frozenset[str]) -> Mapping[s
             forms = folded, *lemmatised[language]
         for form in forms:
             by_form.setdefault(form, []).append(language)
-    return {form: frozenset(codes) for form, codes in by_form.items()}
+    return by_form
 
 
 def _folded_stem(stem: str, spelt: str, folded: str) -> str:

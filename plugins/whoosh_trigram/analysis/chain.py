@@ -152,7 +152,9 @@ class Chain(analysis.Analyzer):
         spelt, folded = ([one[n] for n in words.numbers] for one in (words.spelt, words.folded))
         return TextWords(spelt, folded, words.positions.tolist())
 
-    def query_forms(self, spelt: str, folded: str, languages: Languages) -> Mapping[str, Languages]:
+    def query_forms(
+        self, spelt: str, folded: str, languages: Languages
+    ) -> Mapping[str, Sequence[str]]:
         """A query word's forms, each with the languages that give it. A stop word has none."""
         if self._has_own_forms:
             stopping = self.stopping(spelt, languages)
@@ -161,7 +163,7 @@ class Chain(analysis.Analyzer):
         for code in languages:
             for form in self.forms(code, [spelt], [folded], "query")[1]:
                 by_form.setdefault(form, []).append(code)
-        return {form: Languages(codes) for form, codes in by_form.items()}
+        return by_form
 
     def stopping(self, spelt: str, languages: Languages) -> Languages:
         """Those of some languages in which a word is dropped."""

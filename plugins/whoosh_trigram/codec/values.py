@@ -30,7 +30,7 @@ def encoded(value: object) -> bytes:
 
 def decoded(data: bytes) -> object:
     if data[:1] < ABSENT:
-        return data.decode(errors="surrogatepass")
+        return data.decode("utf-8", "surrogatepass")
     return None if data == ABSENT else pickle.loads(memoryview(data)[1:])
 
 

@@ -1,8 +1,8 @@
 """Looking up a tagged field's terms by how they are written, by their kind and by language."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import lru_cache, partial
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
@@ -29,7 +29,7 @@ WORD = ""  # as a kind of term
 SERBIAN = Languages({"sr", "bs", "hr"})
 _WHOLE = WORD, JOINED, PIECE
 _WEIGHT = attrgetter("weight")
-_REMEMBERED_WORDS, _REMEMBERED_TERMS, _REMEMBERED_MASKS = 256, 10_000, 1024
+_REMEMBERED_WORDS, _REMEMBERED_TERMS = 256, 10_000
 
 
 class Alternative(NamedTuple):
@@ -48,17 +48,6 @@ def remember(latest: dict[Asked, Answer], asked: Asked, answer: Answer, terms: T
     latest[asked] = answer
 
 
-def _mask(
-    masks: dict[tuple[str, str], int],
-    every: Languages,
-    kinds: tuple[str, ...],
-    languages: Languages | None = None,
-) -> int:
-    """Some kinds of term in some languages, or in all, as `FieldTerms.mask` gives them."""
-    codes = every if languages is None else languages
-    return sum(masks.get((code, kind), 0) for kind in kinds for code in codes)
-
-
 class Lookups:
     """One field of one index. `languages` are all that its documents and their passages are in."""
 
@@ -66,17 +55,24 @@ class Lookups:
         self.chain: Chain = view.schema[field].analyzer
         self._lexicons = lexicons = view.snapshot.terms(field)
         self.languages = view.languages.union(map(language_of, lexicons.variants)) - {UNSPELT}
-        self._masks = {
-            (language_of(one), kind_of(one)): lexicons.mask([one]) for one in lexicons.variants
-        }
-        self.mask = lru_cache(_REMEMBERED_MASKS)(partial(_mask, self._masks, self.languages))
+        self._by_kind, self._by_language = defaultdict[str, int](int), defaultdict[str, int](int)
+        for one in lexicons.variants.keys() - {UNSPELT}:
+            self._by_kind[kind_of(one)] += lexicons.mask([one])
+            self._by_language[language_of(one)] += lexicons.mask([one])
         # Format 1 kept no language for the words of a text that wasn't stored.
         self.unspelt = lexicons.mask([UNSPELT])
         self._words, self._joined = self.mask((WORD,)) + self.unspelt, self.mask((JOINED,))
         self.whole = self.mask(_WHOLE) + self.unspelt
-        self.is_empty = not self._masks
+        self.is_empty = not lexicons.variants
         self._written: dict[Slot, TermSet] = {}
         self._is_joined = np.array([kind_of(one) == JOINED for one in lexicons.variants], bool)
+
+    def mask(self, kinds: Iterable[str], languages: Iterable[str] | None = None) -> int:
+        """Some kinds of term in some languages, or in all, as `FieldTerms.mask` gives them."""
+        mask = sum(map(self._by_kind.__getitem__, kinds))
+        return (
+            mask if languages is None else mask & sum(map(self._by_language.__getitem__, languages))
+        )
 
     def syllable(self, spelt: str, folded: str, language: Languages, weight: int) -> Alternative:
         """An unspaced letter with its equivalents, or a Vietnamese syllable with its own marks."""

@@ -3,7 +3,7 @@
 import copy
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
@@ -20,7 +20,7 @@ from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.importing import renewed
 from whoosh_trigram.codec.numbers import MISSING, from_codes, part_of
-from whoosh_trigram.codec.stored import StoredValues
+from whoosh_trigram.codec.stored import Reader, StoredValues
 from whoosh_trigram.codec.terms import CLASS_LENGTHS, length_classes
 from whoosh_trigram.codec.values import BOOST, LENGTH, value_of
 from whoosh_trigram.migrations.schemas import upgraded_schema
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 Cached = TypeVar("Cached")
 Key = TypeVar("Key")
-_REMEMBERED_FIELDS = 256
 _UNMADE = object()
 _NO_BOOSTS = np.empty(0, np.float32)
 _CLASS_OF_SHORT = length_classes(np.arange(1 << 16))
@@ -54,7 +53,7 @@ class View:
         self._weighting = searcher.weighting if self.scores_bm25 else scoring.BM25F()
         self._cache: dict[object, Any] = {}
         self._stored = list(map(StoredValues, self.snapshot.segments))
-        self._has_field = lru_cache(_REMEMBERED_FIELDS)(self.schema.__contains__)
+        self._readers: dict[str, list[Reader | None]] = {}  # by field, then by segment
         # The latest answers, for Whoosh's matchers, which ask once for each segment.
         self.latest: dict[object, Matches] = {}
 
@@ -83,9 +82,12 @@ class View:
 
     def stored(self, field: str, document: int) -> object:
         """One stored value, or None."""
+        if (readers := self._readers.get(field)) is None:
+            if field not in self.schema:
+                return None
+            readers = self._readers[field] = [values[field] for values in self._stored]
         bases = self.snapshot.bases
-        index = bisect_right(bases, document) - 1
-        read = self._stored[index][field] if self._has_field(field) else None
+        read = readers[index := bisect_right(bases, document) - 1]
         return read and read(document - bases[index])
 
     def stored_rows(
