@@ -193,11 +193,15 @@ def test_threads_and_processes_agree(mail):
 
 
 def test_compiling_is_announced_on_a_terminal_once(tmp_path):
-    program = "from trigram_index.text.words import fold; fold(['a'])"
+    program = (  # Without the kernels that `warm-up` may have left in the package.
+        "from trigram_index.jit import precompiled; precompiled.load = lambda *_, **__: None\n"
+        "from trigram_index.text.words import fold; fold(['a'])"
+    )
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
     master, terminal = pty.openpty()
     for _ in range(2):
         subprocess.run(
             [sys.executable, "-c", program], stderr=terminal, env=environment, check=True
         )
+    os.write(terminal, b".")  # So that a silent run fails, and doesn't hang.
     assert os.read(master, 1000).count(b"compiling") == 1
