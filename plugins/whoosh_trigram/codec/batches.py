@@ -43,8 +43,8 @@ from whoosh_trigram.codec.values import (
     SIZES,
     STORED,
     VECTOR,
-    decoded,
     encoded,
+    from_cell,
 )
 from whoosh_trigram.codec.vectors import word_vector
 from whoosh_trigram.codec.word_fields import Run, Tokens, add_word_field, in_languages, tokens_of
@@ -154,7 +154,7 @@ class Batch(NamedTuple):
         rows: list[dict[str, object]] = [{} for _ in range(cells.size)]
         for name in PLAIN_FIELDS:
             for row, stored in cells.items(name + STORED):
-                rows[row][name] = stored if isinstance(stored, str) else decoded(stored)
+                rows[row][name] = from_cell(stored)
             for row, text in chain(cells.items(name + TERMS), cells.items(name + TEXT)):
                 if isinstance(text, str):
                     rows[row][name] = text

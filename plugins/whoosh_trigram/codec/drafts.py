@@ -28,7 +28,7 @@ from whoosh_trigram.codec.cells import (
     Draft,
     Item,
 )
-from whoosh_trigram.codec.values import BOOST, COLUMN, STORED, VECTOR, encoded
+from whoosh_trigram.codec.values import BOOST, COLUMN, STORED, VECTOR, encoded, to_cell
 from whoosh_trigram.codec.vectors import vector_of
 from whoosh_trigram.schema import (
     CATEGORY,
@@ -134,16 +134,11 @@ class Drafter:
         shown = other if (other := f"_stored_{name}") in names else name
         is_counted = shown is name and (name in self.tagged or _is_id(kind))
         if kind.stored:
-            yield _Step(name, shown, name + STORED, _stored, not is_counted)
+            yield _Step(name, shown, name + STORED, to_cell, not is_counted)
         if kind.column_type:
             yield _Step(
                 name, shown, name + COLUMN, lambda x: encoded(kind.to_column_value(x)), True
             )
-
-
-def _stored(value: object) -> str | bytes:
-    """A text is encoded later, so that a draft doesn't hold it twice."""
-    return value if type(value) is str else encoded(value)
 
 
 def _labels(value: object) -> LabelList:

@@ -55,6 +55,7 @@ from whoosh_trigram.codec.values import (
     decoded,
     encoded,
     field_of,
+    to_cell,
 )
 from whoosh_trigram.codec.word_fields import Tokens, unified_words
 from whoosh_trigram.migrations.segments import stem_postings
@@ -147,7 +148,7 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
         for suffix, read in _readers(reader, name, field, stored):
             for number, cells in enumerate(rows):
                 if (value := read(number)) is not None:
-                    cells[name + suffix] = value if type(value) is str else encoded(value)
+                    cells[name + suffix] = to_cell(value)
         if name in tagged_fields(reader.schema) and name in tagged:
             _take_words(reader, name, texts[name], rows)
         elif name in indexed and name not in tagged:
@@ -166,13 +167,9 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
 def _weight(cell: object) -> int:
     if isinstance(cell, Tokens):
         return 8 * len(cell.numbers)
-    return (
-        len(cell)
-        if isinstance(cell, str | bytes)
-        else 16 * len(cell)
-        if isinstance(cell, list)
-        else 0
-    )
+    if isinstance(cell, list):
+        return 16 * len(cell)
+    return len(cell) if isinstance(cell, str | bytes) else 0
 
 
 def items_of(reader: reading.IndexReader, name: str) -> Iterator[tuple[int, Item]]:

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache, partial
 
 from trigram_index.engine.segment import Segment
 from whoosh_trigram.codec.numbers import number_parts, number_value
-from whoosh_trigram.codec.values import POOLED, STORED, decoded, field_of, value_of
+from whoosh_trigram.codec.values import POOLED, STORED, decoded, field_of, from_cell, value_of
 
 # Gives a document's value in one field, or None.
 Reader = Callable[[int], object]
@@ -38,7 +38,7 @@ class StoredValues(dict[str, Reader | None]):
     def _pooled(self, document: int) -> dict[str, object]:
         pools = (value_of(self._segment, pattern + POOLED, document) for pattern in self._pools)
         cells = (cell for pool in pools if isinstance(pool, dict) for cell in pool.items())
-        return {field: cell if isinstance(cell, str) else decoded(cell) for field, cell in cells}
+        return {field: from_cell(cell) for field, cell in cells}
 
     def _own_reader(self, field: str) -> Reader | None:
         if (values := self._segment.values(field + STORED)) is not None:

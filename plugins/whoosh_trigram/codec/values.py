@@ -34,6 +34,15 @@ def decoded(data: bytes) -> object:
     return None if data == ABSENT else pickle.loads(memoryview(data)[1:])
 
 
+def to_cell(value: object) -> str | bytes:
+    """A stored value as a draft holds it. A text is encoded later, so that it isn't held twice."""
+    return value if type(value) is str else encoded(value)
+
+
+def from_cell(cell: str | bytes) -> object:
+    return cell if isinstance(cell, str) else decoded(cell)
+
+
 def value_of(segment: Segment, part: str, document: int) -> object:
     values = segment.values(part)
     return None if values is None else decoded(values[document])

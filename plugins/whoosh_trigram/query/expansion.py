@@ -9,7 +9,6 @@ and least a part of a longer word. A document scores in proportion to the best t
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from functools import lru_cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -51,7 +50,6 @@ _ENGLISH, _SUFFIXING = (
 )
 _INDIC_STEM = re.compile(r"(?=[\u0900-\u0d7f])(.{3,}?)\W?")  # A vowel sign is no \w.
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
-_words_of = lru_cache(256)(text_words)  # A translation is asked for in each field, and in two ways.
 _LEAST_UNFINISHED, _LEAST_PART, _LONGEST_SPLIT, _LONGEST_INITIALS = 4, 3, 24, 3
 
 
@@ -178,7 +176,7 @@ def _spellings(index: Lookups, word: Request) -> Iterator[Alternative]:
 def _translations(index: Lookups, word: Request) -> Iterator[Alternative]:
     """Each in its own language alone. Those of several syllables are phrases."""
     for one in word.translations:
-        spelt, folded, _ = _words_of(one.spelt)
+        spelt, folded, _ = text_words(one.spelt)
         share, language = _TRANSLATED * one.weight, Languages([one.language])
         if len(spelt) == 1 and not (language & _TONAL or is_unspaced(folded[0][0])):
             yield from _forms_in(
@@ -261,7 +259,7 @@ class Expander(Lookups):
 
     def _phrases(self, word: Request) -> Iterator[tuple[Int64s, float]]:
         for one in word.translations:
-            spelt, folded, _ = _words_of(one.spelt)
+            spelt, folded, _ = text_words(one.spelt)
             if len(spelt) > 1:
                 language = Languages([one.language])
                 pairs = zip(spelt, folded, strict=True)

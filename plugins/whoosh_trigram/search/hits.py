@@ -192,7 +192,7 @@ class Layout:
     def values(self, stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Those in the table's fields, and those in kept columns and the program's fields."""
         metadata = {row.name: _plain(stored_value(name, row, stored)) for name, row in self._table}
-        others = {name: stored.get(name) for name in self._others} if self._others else {}
+        others = {name: stored.get(name) for name in self._others}
         for name in self._dates:
             others[name] = _plain(others[name])
         return metadata, others
