@@ -37,7 +37,7 @@ _MAIL = rb"(?:(?:x-[\w-]+:|%s)[^\n]*\n%s%s|(?=%s(?:%s|content-type:|dkim-signatu
 )  # fmt: skip
 _OPEN_DOCUMENT = rb"PK\x03\x04.{,26}mimetypeapplication/vnd\.oasis\.opendocument"
 _HTML = rb"(?:<!--.*?-->\s*)*+<(?:!doctype html|html)"
-_office = partial(FileKind, "office", version=3, library="firecrawl-anydoc", uses=ANY)
+_office = partial(FileKind, "office", version=4, library="firecrawl-anydoc", uses=ANY)
 
 # When a change may give a file other documents, raise its kind's `version`, and indexes will read
 # again the files that may reach that reader. For code outside any one reader, such as `records.py`,
@@ -50,17 +50,17 @@ KINDS = [
     FileKind("html", ["html", "htm", "xhtml", "shtml"], _HTML),
     FileKind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s", uses=("feed", "html")),
     FileKind("feed", ["rss", "atom"], library="feedparser", uses=("html",)),
-    FileKind("pdf", ["pdf"], rb"%PDF-", version=2, library="pypdfium2"),
-    FileKind("picture", SCANS),
-    FileKind("docx", ["docx", "docm"], uses=ANY),
+    FileKind("pdf", ["pdf"], rb"%PDF-", version=3, library="pypdfium2"),
+    FileKind("picture", SCANS, version=2),
+    FileKind("docx", ["docx", "docm"], version=2, uses=ANY),
     _office(["odt", "ods", "odp", "ott", "ots", "otp"], _OPEN_DOCUMENT),
     _office(["doc", "xls", "ppt", "pps"], rb"\xd0\xcf\x11\xe0"),
     _office(["rtf"], rb"\{\\rtf"),
     _office(["epub", "pptx", "pptm", "ppsx", "xlsx", "xlsm", "xlsb"]),
     # It hands on the documents that are zip archives themselves, such as DOCX.
-    FileKind("zip", ["zip"], rb"PK\x03\x04", uses=ANY),
-    FileKind("tar", ["tar", "tgz"], uses=ANY),
-    FileKind("outlook", ["msg", "pst", "ost"], uses=ANY),
+    FileKind("zip", ["zip"], rb"PK\x03\x04", version=2, uses=ANY),
+    FileKind("tar", ["tar", "tgz"], version=2, uses=ANY),
+    FileKind("outlook", ["msg", "pst", "ost"], version=2, uses=ANY),
     FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", uses=ANY),
     FileKind("mail", ["eml"], _MAIL, uses=ANY),
     FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
