@@ -33,6 +33,7 @@ Part = Any
 _ENCRYPTED = {"multipart/encrypted", "application/pkcs7-mime", "application/x-pkcs7-mime"}
 _WORD_CHARSET = re.compile(r"=\?([^?\s]+)\?[bqBQ]\?")
 _USUAL_HEADERS = "from", "to", "subject", "date", "content-type"
+_LONGEST_LINE = 1000  # RFC 5322
 
 
 def _header(name: str, value: str) -> Any:
@@ -192,11 +193,14 @@ def _attachment(part: Part, name: str, file: File) -> ReadResults:
     kind = part.get_content_type()
     extension = extension_of(name) or (mimetypes.guess_extension(kind) or "")[1:]
     if part.is_multipart():  # A whole message, or a report on its delivery.
-        data = b"\n".join(inner.as_bytes() for inner in part.get_payload())
+        policy = _POLICY.clone(linesep="\r\n") if b"\r\n" in file.data[:_LONGEST_LINE] else _POLICY
+        data = b"\n".join(inner.as_bytes(policy=policy) for inner in part.get_payload())
         if part.get("content-transfer-encoding", "").lower() == "base64":  # Forbidden, and done.
             data = base64.b64decode(data)
         return read_inside(file._replace(data=data), "eml" if kind == "message/rfc822" else "txt")
     if kind.startswith("text/") and part.get_content_charset():
+        if file.watch:  # It is shown the attachment's own bytes before those in UTF-8.
+            file.watch(file._replace(data=part.get_payload(decode=True)))
         data = _text(part, file).encode(errors="replace")
         return read_inside(
             file._replace(data=data, options=replace(file.options, encoding="utf-8")), extension
