@@ -63,6 +63,8 @@ FIELDS = [
     Field("has", "label", several=True, facet=False, shown=False, strict=False,
           help=("attachment", "Mail with an attachment")),
     Field("thread", "label", facet=False, shown=False, strict=False),
+    Field("message_id", "label", lambda one: one.message_id,
+          facet=False, shown=False, strict=False),
     Field("file", "file name", lambda one: file_name(one.id, one.path), {"filename": ""},
           facet=False, shown=False, help=("budget", "In the file's name")),
     Field("title", "text", lambda one: one.title, {"subject": ""}, facet=False, shown=False,
