@@ -136,7 +136,7 @@ def test_a_word_takes_at_most_150_bytes(cross_copy):
     assert 132 < new.stat().st_size / 3000 <= 150
 
 
-@pytest.mark.parametrize("way", ["remove", "prune", "later prune", "commit"])
+@pytest.mark.parametrize("way", ["remove", "prune", "later prune", "commit", "optimize"])
 def test_a_purge_leaves_no_word_of_deleted_text(cross_copy, way):
     before = vocabulary()
     write({"docs/a.txt": ZEBRA, "docs/b.txt": "The walrus is in the house and it is happy."})
@@ -144,6 +144,10 @@ def test_a_purge_leaves_no_word_of_deleted_text(cross_copy, way):
     assert ("en", "zebra") in vocabulary()
     if way == "remove":
         wt.remove("ix", ["docs/a.txt"])
+    elif way == "optimize":
+        with wt.open_dir("ix").writer() as writer:
+            writer.delete_by_term("body", "zebra")
+        wt.open_dir("ix").optimize()
     elif way == "commit":
         writer = wt.open_dir("ix").writer()
         writer.delete_by_term("body", "zebra")

@@ -358,7 +358,7 @@ class Writer(writing.IndexWriter):
             if purge:
                 records = self._merger.purged(records)
             if updater:
-                updater.finish(records, purge)
+                updater.finish(records, purge or optimize)
             saved = [record.save(self.storage) for record in records]
             contents = index.TOC(self.schema, saved, self.generation)
             commit_contents(self.storage, self.indexname, contents)
