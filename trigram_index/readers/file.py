@@ -37,7 +37,7 @@ class File(NamedTuple):
     dispatch: "Callable[[File, str], ReadResults] | None" = None
     path: str = ""  # of the outermost file; empty for a pipe
     modified: datetime | None = None
-    archives: int = 0  # how many of the files around it are zip archives
+    archives: int = 0  # how many of the files around it are archives
     budget: UnpackBudget | None = None  # the outermost archive's
     scans: Sequence[tuple[str, str]] = ()  # the `Document.scan` and text of those read before
     watch: "Callable[[File], None] | None" = None  # is shown each file before it is read

@@ -61,7 +61,7 @@ KINDS = [
     FileKind("zip", ["zip"], rb"PK\x03\x04", version=2, uses=ANY),
     FileKind("tar", ["tar", "tgz"], version=2, uses=ANY),
     FileKind("outlook", ["msg", "pst", "ost"], version=2, uses=ANY),
-    FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", uses=ANY),
+    FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", version=2, uses=ANY),
     FileKind("mail", ["eml"], _MAIL, uses=ANY),
     FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
     FileKind("json_lines", ["jsonl", "ndjson"]),
@@ -90,9 +90,9 @@ def read_file(file: File, extension: str) -> ReadResults:
         file = file._replace(data=unzipped(packed, file.name), dispatch=read_file)
         if file.budget is not None:
             file.budget.charge_inner(packed, file.data)
-        elif READERS.get(extension) == "tar":  # Its limits go by its size before gunzipping.
+        elif READERS.get(extension) in ("tar", "zip"):  # Limits go by its size before gunzipping.
             file = file._replace(budget=(budget := UnpackBudget(file.name, packed)))
-            budget.charge(0, len(file.data))
+            budget.charge_inner(file.data, file.data)
         if extension not in READERS and (sniffed := _sniff_extension(file)):
             yield from read_file(file, sniffed)
             return

@@ -1,27 +1,18 @@
-"""The limits on a zip archive, which hold for it and all the archives inside it together."""
+"""The limits on an archive, which hold for it and all the archives inside it together."""
 
 import io
 import zipfile
 from contextlib import suppress
 
-from trigram_index.base.decoding import check_unpacked, open_text
+from trigram_index.base.decoding import check_unpacked
 from trigram_index.base.errors import ReadError
 
 MOST_MEMBERS = 100_000
-_UTF8_NAME = 0x800
 ZIP_SIGNATURE = b"PK\x03\x04"
 
 
 def open_zip(data: bytes) -> zipfile.ZipFile:
-    """Names that lack the flag for UTF-8 are in whatever encoding their writer's system had."""
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    unflagged = (one.orig_filename for one in archive.infolist() if not one.flag_bits & _UTF8_NAME)
-    names = "\n".join(name for name in unflagged if not name.isascii()).encode("cp437")
-    if names:
-        with suppress(UnicodeError, ReadError):
-            encoding = open_text(names, None).encoding
-            return zipfile.ZipFile(io.BytesIO(data), metadata_encoding=encoding)
-    return archive
+    return zipfile.ZipFile(io.BytesIO(data))
 
 
 def member_bytes(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:

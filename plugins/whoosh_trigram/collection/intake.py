@@ -14,12 +14,12 @@ from trigram_index.readers.walk.folders import Entry
 from trigram_index.readers.walk.paths import lineage, printable_path
 from whoosh_trigram.collection import fates
 from whoosh_trigram.collection.changes import Changes
-from whoosh_trigram.collection.documents import BODY, MAIL, Indexed, digest_of
-from whoosh_trigram.collection.identity import MailKeys
+from whoosh_trigram.collection.documents import BODY, ID, MAIL, Indexed, digest_of
+from whoosh_trigram.collection.identity import Identity, MailKeys, enclosing_ids, part_of
 from whoosh_trigram.collection.ledger import FileRecord, Ledger, content_digest, reading_of
 from whoosh_trigram.collection.metadata import metadata_of
 from whoosh_trigram.collection.plan import Plan
-from whoosh_trigram.collection.tracker import Arrival, Tracker
+from whoosh_trigram.collection.tracker import Arrival, Tracker, vacated
 from whoosh_trigram.metadata import MetadataValues
 
 # Nothing but a byte order mark and white space, in any Unicode encoding.
@@ -42,7 +42,7 @@ def apply_plan(
     for message in plan.messages:
         intake.skip(message)
     corrected = any(one.number in changes.view.corrections for one in intake.candidates)
-    tracker = Tracker(changes.view, ledger, corrected)
+    tracker = Tracker(changes.view, ledger, plan, corrected)
     loaded: dict[str, tuple[str, bool]] = {}  # each file's digest, and whether it is blank
 
     def on_load(entry: Entry, data: bytes) -> None:
@@ -66,11 +66,15 @@ def apply_plan(
         if intake.take_file(entry, contents, tracker) and entry.stamp and entry.path in loaded:
             read[entry.path] = entry
 
-    places = dict.fromkeys(plan.dropped, "") | {old: new for new, old in plan.origins.items()}
+    places = {path: vacated(path) for path in plan.dropped}
+    places |= {old: new for new, old in plan.origins.items()}
     before = {path: ledger.files.get(plan.origins.get(path, "")) for path in read}
     same_bytes = {path for path, one in before.items() if one and one.content == loaded[path][0]}
     old = [*intake.leaving, *(one for entry in read.values() for one in intake.held(entry))]
-    matching = tracker.match(dict.fromkeys(old), places, read, same_bytes)
+    matching = tracker.match(dict.fromkeys(old), places, read, same_bytes, intake.stays)
+    for arrival, owner in tracker.clashes(read.keys() - intake.faulty):
+        intake.refuse(arrival, owner)
+    changes.summary.kept_out = len(tracker.kept_out) + plan.moved_out
     intake.finish(matching.released)
     # Of a file with a bad record, what is missing stays, unless it was found under another id.
     changes.drop([*intake.leaving, *map(changes.catalogue.at, matching.successors)])
@@ -86,6 +90,7 @@ def apply_plan(
             entry.stamp, reading, intake.counts[path], loaded[path][0], entry.inode,
             entry.real != path,
         )  # fmt: skip
+    tracker.follow_repacked_files()
     ledger.scans |= {path: intake.scans.get(path, {}) for path in read}
     for path in ("", *places, *plan.removed, *(entry.path for entry in plan.read)):
         if path not in plan.unchanged:
@@ -109,6 +114,10 @@ def _forget_spent_sources(plan: Plan, ledger: Ledger) -> None:
         ledger.forget(root)
 
 
+def _lies_in(part: str, parts: set[str]) -> bool:
+    return bool(parts) and not parts.isdisjoint([part, *enclosing_ids(part)])
+
+
 class _Intake:
     """Takes in the files' documents. An id belongs to one file, until that file gives it up."""
 
@@ -121,6 +130,7 @@ class _Intake:
         self.counts, self.faulty = Counter[str](), set[str]()  # by file
         self.causes: dict[str, list[str]] = {}  # by file; those about no one file are under ""
         self.scans: dict[str, dict[str, str]] = {}
+        self._unread: dict[str, set[str]] = {}  # by file, the parts that gave errors; "" is all
         self._twins = {one.digest: one for one in self.candidates}
         self._ids: set[str] = set()
         self._metadata = MetadataValues()
@@ -136,7 +146,7 @@ class _Intake:
         """Whether the index will have the file as it now is."""
         held, prune, mail_key = self.held(entry), self._plan.prune, MailKeys()
         name = entry.name
-        spared, emptied, has_documents = set[str | None](), False, False
+        spared, emptied, has_documents, damaged = set[str | None](), False, False, False
         for result in contents:
             if isinstance(result, Document):
                 has_documents, digest = True, digest_of(result)
@@ -159,6 +169,7 @@ class _Intake:
                 emptied = True
             else:
                 spared.add(result.id)
+                damaged |= result.id is None or part_of(result.id, entry.path) is not None
                 self.skip(result, entry)
         if emptied and not fates.EMPTY.drops(prune):
             self.skip(fates.EMPTY.message(entry.path, len(held)))
@@ -166,10 +177,20 @@ class _Intake:
         if prune and has_documents:
             spared.clear()
         # A bad record whose id is unknown could be any of the old ones.
-        if None not in spared and (entry.stamp or prune):
-            unsure = {self._changes.catalogue.with_id(id) for id in spared if id}
-            self.leaving.update(dict.fromkeys(one for one in held if one not in unsure))
+        parts = ("" if id is None else part_of(id, entry.path) for id in spared)
+        unread = self._unread[entry.path] = {part for part in parts if part is not None}
+        for one in held if entry.stamp or prune else ():
+            id = str(self._changes.view.stored(ID, one.number)) if spared else ""
+            part = part_of(id, one.path)
+            # A record with an id of its own could be from any part.
+            unsure = _lies_in(part, unread) if part is not None else id in spared or damaged
+            if not (spared and unsure):
+                self.leaving[one] = None
         return True
+
+    def stays(self, one: Identity) -> bool:
+        """Whether a document lay in a part of its file that couldn't be read."""
+        return _lies_in(one.part, self._unread.get(one.path, set()))
 
     def finish(self, released: Iterable[Arrival]) -> None:
         """Once every file is read, take in the documents that waited or were held back."""
@@ -209,11 +230,16 @@ class _Intake:
         elif self._waiting is not None:
             self._waiting.append(arrival)
         else:
-            name = printable_path(owner.path) or "a document that a program added"
-            if os.path.isabs(owner.path) and not os.path.lexists(owner.path):
-                name += ", which is missing; index that path with --prune to free it"
-            message = f"{entry.name}: the id {document.id!r} belongs to {name}"
-            self.skip(ReadError(message, document.id), entry)
+            self.refuse(arrival, owner.path)
+
+    def refuse(self, arrival: Arrival, owner: str) -> None:
+        """Skip a document whose id belongs to another file."""
+        entry, document, *_ = arrival
+        name = printable_path(owner) or "a document that a program added"
+        if os.path.isabs(owner) and not os.path.lexists(owner):
+            name += ", which is missing; index that path with --prune to free it"
+        message = f"{entry.name}: the id {document.id!r} belongs to {name}"
+        self.skip(ReadError(message, document.id), entry)
 
     def _gives_way(self, owner: Indexed, arrival: Arrival) -> bool:
         """Whether the document of another file that has an id is leaving, or is this one."""
