@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import struct
 from email.message import EmailMessage
 
 import docx
@@ -47,6 +48,38 @@ def message(text=TEXT, **options):
     mail["From"], mail["Subject"] = "sender@example.org", TITLE
     mail.set_content(text, **options)
     return mail
+
+
+def compound_file(tree):
+    """An OLE file of a dict of streams and storages. Each stream is padded to 4,096 bytes."""
+    none, end, entries, body, fat = 0xFFFFFFFF, 0xFFFFFFFE, [], b"", [0xFFFFFFFD]
+
+    def sectors(data):
+        nonlocal body
+        first, count, body = len(fat), len(data) // 512, body + data
+        fat.extend([*range(first + 1, first + count), end])
+        return first
+
+    def add(name, content, sibling, kind):
+        number, child, start, size = len(entries), none, end, 0
+        entries.append(b"")
+        if isinstance(content, dict):
+            for pair in content.items():
+                child = add(*pair, child, 1 if isinstance(pair[1], dict) else 2)
+        else:
+            start, size = sectors(content.ljust(4096, b"\0")), 4096
+        wide = name.encode("utf-16-le")
+        fields = wide, len(wide) + 2, kind, 1, none, sibling, child, start, size
+        entries[number] = struct.pack("<64sHBBIII36xIQ", *fields)
+        return number
+
+    add("Root Entry", tree, none, 5)
+    directory = sectors(b"".join(entries).ljust(4096, b"\0"))
+    header = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1" + struct.pack(
+        "<16x5H10x2I4x6I", 62, 3, 0xFFFE, 9, 6, 1, directory, 4096, end, 0, end, 0, 0
+    )
+    table = struct.pack(f"<{len(fat)}I", *fat)
+    return header.ljust(512, b"\xff") + table.ljust(512, b"\xff") + body
 
 
 def table(separator):
