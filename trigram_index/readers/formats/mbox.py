@@ -10,6 +10,7 @@ from trigram_index.text.dates import mail_date
 
 # Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.
 _SEPARATOR = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?From [^\n]*\n(?=[!-9;-~]+:)")
+_DATED = re.compile(rb" \w{3},? +(?:\w{3} +\d+|\d+ \w{3} \d+) +\d+:\d\d")
 # Thunderbird keeps a deleted message, with bit 8 set, until the folder is compacted.
 _DELETED = re.compile(rb"(?:[^\r\n]+\r?\n)*?X-Mozilla-Status: \w{3}[89a-fA-F]")
 _ARRIVAL = re.compile(rb"\w{3} \w{3} +\d+ \d\d:[ -~]*\d{4}")
@@ -17,7 +18,11 @@ _ESCAPED = re.compile(rb"\n>(?=>*From )")
 
 
 def read(file: File) -> ReadResults:
-    spans = [match.span() for match in _SEPARATOR.finditer(file.data)]
+    lines = list(_SEPARATOR.finditer(file.data))
+    if lines and _DATED.search(lines[0][0]):
+        # This writer dates its separators, so several words with no date are a message's own.
+        lines = [one for one in lines if _DATED.search(one[0]) or len(one[0].split()) <= 2]
+    spans = [one.span() for one in lines]
     if file.data[: spans[0][0] if spans else None].strip():
         yield ReadError(f"{file.name}: not an mbox, or its start is damaged: no From line is first")
     for number, ((line, start), (end, _)) in enumerate(pairwise([*spans, (len(file.data), 0)]), 1):
