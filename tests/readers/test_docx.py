@@ -89,6 +89,12 @@ def test_other_parts(kind):
     assert read(docx(paragraph("body"), part))[0].text == "body\none\ntwo"
 
 
+def test_a_charts_title_and_labels_are_read_once_and_its_numbers_are_not():
+    series = "<strCache><pt><v>May</v></pt></strCache><numCache><pt><v>0.25</v></pt></numCache>"
+    part = "chart", "chart.xml", f"<chart>{paragraph('Sales')}{series * 2}</chart>"
+    assert read(docx(paragraph("body"), part))[0].text == "body\nSales\nMay"
+
+
 @pytest.mark.parametrize(
     ("name", "content"),
     [

@@ -7,43 +7,25 @@ import zipfile
 from datetime import datetime
 from email.message import EmailMessage
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
+import python_calamine
+import xlsxwriter
 
 import trigram_index as ti
 import whoosh_trigram as wt
 from files import word
+from office_files import label, open_document, record, xls, zipped
 from support import run
 from trigram_index.base import decoding
 from trigram_index.readers import sources, zip_limits
 from trigram_index.readers.file import File
+from trigram_index.readers.formats.workbook import sheets_of
 from trigram_index.readers.kinds import read_file
 
 RTF = rb"{\rtf1\ansi\ansicpg1252{\info{\creatim\yr2021\mo3\dy5}}Un caf\'e9 {\b cr}\u232?me\par}"
 PNG = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
-ODF = "urn:oasis:names:tc:opendocument:xmlns"
-SPACES = " ".join(f'xmlns:{name}="{ODF}:{name}:1.0"' for name in ("office", "text", "table"))
-
-
-def zipped(members, method=zipfile.ZIP_DEFLATED):
-    saved = io.BytesIO()
-    with zipfile.ZipFile(saved, "w") as archive:
-        for name, data in members.items():
-            packing = zipfile.ZIP_STORED if name == "mimetype" else method
-            archive.writestr(zipfile.ZipInfo(name, (2020, 2, 3, 4, 5, 6)), data, packing)
-    return saved.getvalue()
-
-
-def open_document(kind, body, meta="<meta/>"):
-    content = f"<office:body><office:{kind}>{body}</office:{kind}></office:body>"
-    return zipped(
-        {
-            "mimetype": f"application/vnd.oasis.opendocument.{kind}",
-            "content.xml": f"<office:document-content {SPACES}>{content}</office:document-content>",
-            "meta.xml": meta,
-            "META-INF/manifest.xml": "<manifest/>",
-        }
-    )
 
 
 def read(data, extension):
@@ -72,6 +54,98 @@ def test_a_sheet_keeps_its_cells_apart_and_survives_damaged_properties():
     body = f'<table:table table:name="A"><table:table-row>{cells}</table:table-row></table:table>'
     (document,) = read(open_document("spreadsheet", body, "<meta"), "")
     assert (document.text, document.type) == ("a\tb", "ods")
+
+
+def test_a_workbooks_charts_headers_and_footers():
+    with xlsxwriter.Workbook(data := io.BytesIO()) as book:
+        sheet, chart = book.add_worksheet(), book.add_chart({"type": "pie"})
+        sheet.write_row(0, 0, ["Fruit that was sold in May", 7])
+        sheet.set_header('&L&"Arial,Bold"&12R&&D&C&KFF0000in&Bternal&R&P')
+        sheet.set_footer("&CDraft")
+        chart.add_series({"categories": "=Sheet1!$A$1:$A$1", "values": "=Sheet1!$B$1:$B$1"})
+        chart.set_title({"name": "Peaches"})
+        sheet.insert_chart(3, 3, chart)
+    (document,) = read(data.getvalue(), "xlsx")
+    assert document.text == "Fruit that was sold in May\t7\nR&D\ninternal\nDraft\nPeaches"
+    assert [document.text[slice(*span)] for span in document.margins] == ["R&D\ninternal\nDraft"]
+
+
+def slides(comments):
+    office = "http://schemas.openxmlformats.org"
+    spaces = (
+        f'xmlns="{office}/presentationml/2006/main" xmlns:a="{office}/drawingml/2006/main" '
+        f'xmlns:r="{office}/officeDocument/2006/relationships"'
+    )
+
+    def links(**targets):
+        rows = "".join(
+            f'<Relationship Id="{kind}" Target="/ppt/{name}.xml" '
+            f'Type="{office}/officeDocument/2006/relationships/{kind}"/>'
+            for kind, name in targets.items()
+        )
+        return f'<Relationships xmlns="{office}/package/2006/relationships">{rows}</Relationships>'
+
+    def slide(**texts):
+        shapes = "".join(
+            f'<sp><nvSpPr><nvPr><ph type="{kind}"/></nvPr></nvSpPr>'
+            f"<txBody><a:p><a:r><a:t>{text}</a:t></a:r></a:p></txBody></sp>"
+            for kind, text in texts.items()
+        )
+        return f"<sld {spaces}><cSld><spTree>{shapes}</spTree></cSld></sld>"
+
+    listing = '<sldIdLst><sldId id="256" r:id="slide"/></sldIdLst>'
+    return zipped(
+        {
+            "_rels/.rels": links(officeDocument="presentation"),
+            "ppt/presentation.xml": f"<presentation {spaces}>{listing}</presentation>",
+            "ppt/_rels/presentation.xml.rels": links(slide="s", slideMaster="m"),
+            "ppt/s.xml": slide(body="Body", ftr="Footer", sldNum="1"),
+            "ppt/_rels/s.xml.rels": links(comments="c", diagramData="d", notesSlide="n"),
+            "ppt/n.xml": slide(hdr="Header", ftr="Footer"),
+            "ppt/_rels/n.xml.rels": links(slide="s"),
+            "ppt/m.xml": slide(body="Click to edit"),
+            "ppt/d.xml": "<data><pt><t><p><r><t>Smart</t></r><r><t>Art</t></r></p></t></pt></data>",
+            "ppt/c.xml": comments,
+        }
+    )
+
+
+def test_a_slides_comments_diagrams_headers_and_footers():
+    (document,) = read(slides("<cmLst><cm><text>Comment</text></cm></cmLst>"), "pptx")
+    assert sorted(document.text.split()) == ["Body", "Comment", "Footer", "Header", "SmartArt"]
+
+
+def test_a_damaged_part_costs_only_itself():
+    document, error = read(slides("<cmLst"), "pptx")
+    assert "SmartArt" in document.text and "ppt/c.xml is damaged" in str(error)
+
+
+def test_open_documents_charts_headers_and_footers():
+    parts = {
+        "styles.xml": "<s><header><p>Top<tab/>right<page-number>1</page-number></p></header>"
+        '<footer display="false"><p>Off</p></footer></s>',
+        "Object 1/content.xml": "<c><chart><title><p>Peaches</p></title></chart></c>",
+    }
+    (document,) = read(open_document("text", "<text:p>Body</text:p>", parts=parts), "odt")
+    assert document.text == "Body\nTop right\nPeaches"
+
+
+def test_an_old_workbooks_charts_and_footers():
+    footer, title = record(0x15, "HB", 7, 0, tail=b"&CDraft"), "Персик".encode("utf-16-le")
+    data = xls(
+        record(0x14), footer, label(0, 0, "cell"), record(0x100D, "HBB", 0, 6, 1, tail=title)
+    )
+    assert read(data, "xls")[0].text == "cell\nDraft\nПерсик"
+
+
+def test_the_empty_rows_of_an_old_workbook_take_no_memory(monkeypatch):
+    books, load = [], python_calamine.CalamineWorkbook.from_filelike
+    spy = Mock(from_filelike=lambda file: books.append(load(file)) or books[-1])
+    monkeypatch.setattr(python_calamine, "CalamineWorkbook", spy)
+    data = xls(label(2, 1, "near"), label(65_535, 9, "far"))
+    [sheet] = sheets_of(data)
+    assert (sheet.rows[2][1], sheet.rows[65_535][9]) == ("near", "far")
+    assert books[0].get_sheet_by_index(0, load_merged_cells=False).height == 2
 
 
 @pytest.mark.parametrize("extension", ["rtf", "doc", ""])

@@ -1,7 +1,8 @@
 """A user's own table, given back with its tags as further columns."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Container, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -38,6 +39,7 @@ def tag_table(
 
     Languages and categories are corrected from the whole table, as `reclassify` does in an index.
     A row that can't be tagged keeps empty tags, and raises `ReadError` or goes to `on_error`.
+    What a workbook hides stays hidden in XLSX. CSV and TSV leave it out, with a warning.
     """
     tagger, options, kind = tagger or Tagger(), options or ReadOptions(), extension_of(str(output))
     if kind not in OUTPUTS or str(output).endswith(".gz"):
@@ -45,18 +47,27 @@ def tag_table(
     if os.path.exists(output) and os.path.exists(source) and os.path.samefile(source, output):
         raise TrigramError(f"{output}: that is the input; name another file")
     table = Table.read(source, options)
-    headers = [(one, n) for one in table.sheets if (n := one.header(options)) is not None]
+    on_error, as_text = on_error or raise_error, kind != "xlsx"
+    if as_text and (counts := _hidden_counts(table)):
+        advice = "write .xlsx to keep them hidden"
+        on_error(PartlyRead(f"{source}: left out {counts}; {advice}", str(source)))
+    if (options.format or extension_of(str(source))) == "xlsb":
+        cause = "any hidden rows and columns are shown; save it as .xlsx to keep them hidden"
+        on_error(PartlyRead(f"{source}: {cause}", str(source)))
+    sheets = [one for one in table.sheets if not (as_text and table.hidden_of(one).sheet)]
+    headers = [(one, n) for one in sheets if (n := one.header(options)) is not None]
     if not headers:
         raise ReadError(
             f"{source}: there is no {text_names(options)[0]!r} column; name one with --text-column"
         )
-    if kind != "xlsx" and sum(any(map(any, sheet.rows)) for sheet in table.sheets) > 1:
+    if as_text and sum(any(sheet.rows) for sheet in sheets) > 1:
         raise TrigramError(f"{source}: has several sheets, so the output must be .xlsx")
     file, rows, documents = File(str(source), b"", options), list[list[Any]](), list[Document]()
     for sheet, header in headers:
-        for row, document in _records(file, sheet, header):
+        left_out = table.hidden_of(sheet).rows if as_text else ()
+        for row, document in _records(file, sheet, header, left_out):
             if isinstance(document, ReadError):
-                (on_error or raise_error)(document)
+                on_error(document)
             else:
                 rows.append(row)
                 documents.append(document)
@@ -69,8 +80,21 @@ def tag_table(
     return list(zip(documents, tags, strict=True))
 
 
+def _hidden_counts(table: Table) -> str:
+    """Such as "1 hidden sheet, 2 hidden rows", of those that have cells."""
+    counts = Counter[str]()
+    for sheet in filter(lambda one: one.rows, table.sheets):
+        hidden = table.hidden_of(sheet)
+        if hidden.sheet:
+            counts.update(sheet=1)
+        else:
+            rows = sum(bool(sheet.rows[number]) for number in hidden.rows)
+            counts.update(row=rows, column=len(hidden.columns))
+    return ", ".join(f"{n:,} hidden {name}{'s' * (n > 1)}" for name, n in counts.items() if n)
+
+
 def _records(
-    file: File, sheet: Sheet, header: int
+    file: File, sheet: Sheet, header: int, left_out: Container[int]
 ) -> Iterator[tuple[list[Any], Document | ReadError]]:
     """Each row that has a text."""
     names, records = list(map(cell_text, sheet.rows[header])), Records(file)
@@ -80,7 +104,7 @@ def _records(
         raise ReadError(f"{file.name}: {error}") from None
     read, rows = list[Document | ReadError](), dict[str, list[Any]]()
     for number, row in enumerate(sheet.rows[header + 1 :], header + 2):
-        cells = list(map(cell_text, row))
+        cells = [] if number - 1 in left_out else list(map(cell_text, row))
         if any(map(str.strip, cells[len(names) :])):
             yield (
                 row,

@@ -10,12 +10,18 @@ from typing import TYPE_CHECKING, Any
 
 import olefile
 
-from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError, TrigramError, missing_extra
 from trigram_index.readers.file import File, ReadResults, read_as
 from trigram_index.readers.formats import workbook
-from trigram_index.readers.formats.office_margins import rtf_unhidden, word_lines, workbook_notes
-from trigram_index.readers.formats.office_properties import properties_of
+from trigram_index.readers.formats.html import with_margins
+from trigram_index.readers.formats.office_margins import (
+    open_document_lines,
+    rtf_unhidden,
+    word_lines,
+)
+from trigram_index.readers.formats.office_package import Line, Package
+from trigram_index.readers.formats.office_properties import package_properties, rtf_date
+from trigram_index.readers.formats.office_xls import XlsFile
 from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget, open_zip
 
 if TYPE_CHECKING:
@@ -56,12 +62,13 @@ def read(file: File) -> ReadResults:
             return
     # anydoc has one name for all of Excel's formats.
     extension = "xls" if kind == "xlsx" and data.startswith(_OLE_SIGNATURE) else kind
+    others: list[Line] = []  # the text that calamine and anydoc may leave out
     if kind in ("xlsx", "ods"):
         try:
             lines = list(workbook.lines_of(workbook.sheets_of(data)))
         except CalamineError:  # anydoc reads some that it refuses, and names the limit of others.
             lines = _converted(file.name, data, kind)
-        lines += workbook_notes(data)
+        others += XlsFile(data).other_lines() if extension == "xls" else ()
     elif not data.startswith(_OLE_SIGNATURE):
         lines = _converted(file.name, rtf_unhidden(data) if kind == "rtf" else data, kind)
     else:
@@ -70,15 +77,27 @@ def read(file: File) -> ReadResults:
                 yield from read_as(file, "msg")
                 return
             is_word = ole.exists("WordDocument")
-            margins = word_lines(ole, file.name, kind is None) if is_word else []
+            if is_word:
+                others += ((line, False) for line in word_lines(ole, file.name, kind is None))
         lines = [] if is_word and kind is None else _converted(file.name, data, kind)
-        shown = set(lines)
-        lines += (line for line in margins if line not in shown)
         extension = "doc" if is_word else extension
-    title, date = properties_of(data)
-    if not (text := "\n".join(filter(None, lines))).strip():
+    title, date, errors = "", rtf_date(data) if kind == "rtf" else None, []
+    if data.startswith(ZIP_SIGNATURE):
+        package = Package(file.name, data)
+        (title, date), errors = package_properties(package), package.errors
+        if package.main:
+            others += package.other_lines()
+        elif kind != "epub":
+            others += open_document_lines(package, shapes=kind == "ods")
+    if lines and others:  # Each slide or sheet repeats its footer, and a chart repeats its cells.
+        shown = {cell for line in lines for cell in (line, *line.split("\t"))}
+        others = [one for one in dict.fromkeys(others) if one[0] not in shown]
+    whole = [(line, False) for line in lines] + others
+    document = with_margins(file.name, title, [one for one in whole if one[0]])
+    if not document.text.strip():
         raise EmptyFileError(f"{file.name}: has no text that can be read", file.name)
-    yield Document(file.name, text, title, date=date, type=extension or "")
+    yield document._replace(date=date, type=extension or "")
+    yield from errors
 
 
 def _converted(name: str, data: bytes, kind: Any) -> list[str]:

@@ -1,6 +1,6 @@
-"""The text of office files that anydoc leaves out: headers, comments and text boxes.
+"""The text of office files that anydoc leaves out: headers, comments, text boxes and charts.
 
-The binary layouts are those of Microsoft's [MS-DOC] and [MS-XLS].
+This is for RTF, OpenDocument, and Word's old format, whose layout is in Microsoft's [MS-DOC].
 """
 
 import re
@@ -12,17 +12,17 @@ import olefile
 from lxml import etree
 
 from trigram_index.base.errors import ReadError
-from trigram_index.readers.zip_limits import member_bytes, open_zip
+from trigram_index.readers.formats.office_package import DAMAGE, Line, Package
 
 _WORD_97 = 0xA5EC
 _FIELD_CODE = re.compile("\x13[^\x13\x14\x15]*[\x14\x15]")
-_TEXT_OBJECT, _CONTINUE = 0x1B6, 0x3C
-_NOTES_PART = re.compile(r"xl/(?:comments|threadedComments/|drawings/)[^/]*\.xml|content\.xml")
-_NOTES = (
-    "//*[local-name()='comment' or local-name()='threadedComment']"
-    " | //*[local-name()='txBody' or local-name()='annotation' or local-name()='text-box'"
-    " or local-name()='custom-shape']/*[local-name()='p']"
-)
+# OpenDocument keeps page headers with its styles, and each chart in a folder of its own.
+_ODF_PART = re.compile(r"styles\.xml|(?:[^/]+/)?content\.xml")
+_ODF_MARGINS = [
+    "annotation",
+    *(end + page for end in ("header", "footer") for page in ("", "-left", "-first", "-decl")),
+]
+_ODF_FIELDS = "page-number", "page-count", "sheet-name", "file-name", "title", "date", "time"
 # An RTF header or footer, and the mark that lets a reader skip a group with a character style.
 _RTF_SKIPPED = re.compile(rb"(?<=\{)\\(?:header|footer)[lrf]?\b ?|(?<![{\\])\\\*(?=\\cs\d)")
 
@@ -59,23 +59,27 @@ def word_lines(ole: olefile.OleFileIO, name: str, body: bool) -> list[str]:
     return list(filter(None, (re.sub("[\0-\x08\x0e-\x1f]", "", line).strip() for line in lines)))
 
 
-def workbook_notes(data: bytes) -> Iterator[str]:
-    """Cells' comments and text boxes."""
-    if not data.startswith(olefile.MAGIC):
-        archive, parser = open_zip(data), etree.XMLParser(resolve_entities=False, no_network=True)
-        for part in (one for one in archive.infolist() if _NOTES_PART.fullmatch(one.filename)):
-            root = etree.fromstring(member_bytes(archive, part, part.filename), parser)
-            yield from ("".join(note.itertext()).strip() for note in root.xpath(_NOTES))
-        return
-    with olefile.OleFileIO(data) as ole:
-        stream = ole.openstream("Workbook").read() if ole.exists("Workbook") else b""
-    place, wanted, note = 0, 0, ""
-    while place + 4 <= len(stream):
-        kind, size = struct.unpack_from("<HH", stream, place)
-        record, place = stream[place + 4 : (end := place + 4 + size)], end
-        if kind == _TEXT_OBJECT:
-            wanted, note = int.from_bytes(record[10:12], "little"), ""
-        elif kind == _CONTINUE and len(note) < wanted:
-            note += record[1:].decode("utf-16-le" if record[:1] == b"\1" else "latin-1", "replace")
-            if len(note) >= wanted:
-                yield note
+def open_document_lines(package: Package, shapes: bool) -> Iterator[Line]:
+    """Of headers, footers, comments and charts, and if asked of text boxes and other `shapes`."""
+    holders = [*_ODF_MARGINS, "chart", *(("text-box", "custom-shape") if shapes else ())]
+    for part in filter(_ODF_PART.fullmatch, package.parts):
+        try:
+            root = package.xml(part)
+        except DAMAGE:
+            package.report_damage(part)
+            continue
+        for holder in list(root.iter(*(f"{{*}}{name}" for name in holders))):
+            if not holder.xpath("@*[local-name()='display'][.='false']"):
+                margin = etree.QName(holder).localname in _ODF_MARGINS
+                for paragraph in holder.findall(".//{*}p") or [holder]:
+                    yield _open_document_text(paragraph), margin
+
+
+def _open_document_text(paragraph: etree._Element) -> str:
+    """Without the fields that a program fills in, and without a chart's numbers."""
+    if paragraph.xpath("../@*[local-name()='value-type'][.='float']"):
+        return ""
+    for space in paragraph.iter("{*}s", "{*}tab", "{*}line-break"):
+        space.text = " "
+    etree.strip_elements(paragraph, *(f"{{*}}{name}" for name in _ODF_FIELDS), with_tail=False)
+    return " ".join("".join(paragraph.itertext()).split())

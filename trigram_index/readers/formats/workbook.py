@@ -3,17 +3,25 @@
 import io
 from collections.abc import Iterator, Sequence
 from datetime import date, time
-from typing import Any, NamedTuple
+from itertools import count
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import olefile
 
 from trigram_index.base.errors import LeftOut, ReadError, TrigramError, missing_extra
 from trigram_index.readers.file import File, ReadResults
+from trigram_index.readers.formats.office_xls import XlsFile
 from trigram_index.readers.formats.records import MOST_ROWS_ABOVE, Records, column_key, text_names
 from trigram_index.readers.options import ReadOptions
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineWorkbook
 
 
 class Sheet(NamedTuple):
     name: str
-    rows: list[list[Any]]  # A cell is a text, a number, a truth value, a date or a time.
+    # A cell is a text, a number, a truth value, a date, a time or an error. An empty row is [].
+    rows: list[list[Any]]
 
     def header(self, options: ReadOptions) -> int | None:
         """The first row that names the text's column, preferring one that names others too."""
@@ -26,17 +34,43 @@ class Sheet(NamedTuple):
         return min(named, key=lambda number: (len(keys[number]) == 1, number), default=None)
 
 
-def sheets_of(data: bytes) -> list[Sheet]:
-    """Hidden rows and sheets too. A formula gives its last saved value."""
+def open_workbook(data: bytes) -> "tuple[CalamineWorkbook, dict[int, list[int]]]":
+    """With the true row numbers of any sheet whose empty rows were taken out."""
     with missing_extra("office"):
         from python_calamine import CalamineWorkbook
 
-    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-    sheets = (book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names)
-    return [Sheet(one.name, one.to_python(skip_empty_area=False)) for one in sheets]
+    moved: dict[int, list[int]] = {}
+    if data.startswith(olefile.MAGIC):
+        data, moved = XlsFile(data).without_empty_rows()
+    return CalamineWorkbook.from_filelike(io.BytesIO(data)), moved
+
+
+def sheets_of(data: bytes) -> list[Sheet]:
+    """Hidden rows and sheets too. A formula gives its last saved value."""
+    (book, moved), sheets = open_workbook(data), []
+    for index, name in enumerate(book.sheet_names):
+        grid, rows = book.get_sheet_by_name(name, load_merged_cells=False), list[list[Any]]()
+        indent = [""] * (grid.start[1] if grid.start else 0)
+        cells: Iterator[list[Any]] = grid.iter_rows(preserve_errors=True)
+        for number, row in zip(moved.get(index) or count(), cells, strict=False):
+            if row.count("") < len(row):
+                rows += ([] for _ in range(number - len(rows)))
+                rows.append([*indent, *row])
+        sheets.append(Sheet(name, rows))
+    return sheets
+
+
+def error_code(cell: object) -> str:
+    """Such as ``#N/A``, if the cell is calamine's `CellError`."""
+    return getattr(cell, "value", "")
 
 
 def cell_text(cell: object) -> str:
+    """An error has none."""
+    if isinstance(cell, str):
+        return cell
+    if error_code(cell):
+        return ""
     if isinstance(cell, date | time):
         return cell.isoformat()
     if isinstance(cell, bool):
