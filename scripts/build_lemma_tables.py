@@ -1,15 +1,16 @@
-"""Distil simplemma's dictionaries into the tables for lemmas and compounds.
+"""Distil lists of lemmas into the tables for lemmas and compounds.
 
     pip install -e '.[tables]'
     pip install --target build/simplemma-1 simplemma==1.2.0
-    python scripts/build_lemma_tables.py
+    python scripts/build_lemma_tables.py DATA  # The folder that has lemmas/sl.tsv.gz
 
 Lemmas are learnt as ripple-down rules: a suffix has the rewrite that suits most of its words, and
 a longer suffix is listed only where it disagrees. So the rules also cover words that no dictionary
 has. They are learnt from each language's commonest words.
 
 simplemma 2 has fewer errors than simplemma 1, but also unmarked entries from treebanks that forbid
-commercial use. So an inflected form is used only if an older source gives it the same lemma. Read
+commercial use. So an inflected form is used only if an older source gives it the same lemma. Where
+simplemma has data from FreeLing that we may not ship, another list takes its place. Read
 LICENSE-DATA.md before adding a language.
 """
 
@@ -19,6 +20,7 @@ import json
 import lzma
 import math
 import pickle
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from importlib import resources
@@ -47,11 +49,13 @@ from trigram_index.text.words import fold
 
 LANGUAGES = (  # noqa: SIM905
     "sk cs pl ru fi es de uk sl bg hr tr nl sv da nb hu et is lv lt ro el mk fr it pt en nn ca sq "
-    "hy ka ga cy gd gl gv lb hi fa ml id sw tl"
+    "hy ka ga gd gl gv lb hi fa ml id sw tl"
 ).split()
 SIMPLEMMA_1 = Path(__file__).resolve().parents[1] / "build" / "simplemma-1" / "simplemma"
 # For these, spaCy's lists are an older source too. They have "went", which simplemma 1 gets wrong.
-IN_SPACY = {"de", "en", "fr"}
+IN_SPACY = {"de", "en"}
+# FreeLing's terms for these don't allow our licence, so simplemma is not read for them.
+FROM_SPACY, FROM_MECHURA = {"es", "fr", "nb", "pt"}, {"sl"}
 # By simplemma's README, these have no training split that it could have mined.
 NOT_MINED = {"mk", "ml", "sw", "tl"}
 SIMPLEMMA_CODES = {"hr": "hbs"}
@@ -113,7 +117,30 @@ def ranked_words(language: str) -> list[str]:
     return common_words(language)[0]
 
 
-def shippable_dictionary(language: str) -> Mapping[str, str]:
+def spacy_lemmas(language: str) -> dict[str, list[str]]:
+    def table(kind: str) -> dict:
+        path = resources.files("spacy_lookups_data") / "data" / f"{language}_lemma_{kind}.json.gz"
+        return json.loads(gzip.decompress(path.read_bytes()))
+
+    # Norsk Ordbank's forms are among the "exceptions", by part of speech.
+    tables = [*table("exc").values()] if language == "nb" else []
+    listed = {word: one for some in [*tables, table("lookup")] for word, one in some.items()}
+    return {word: [one] if isinstance(one, str) else one for word, one in listed.items()}
+
+
+def shippable_dictionary(language: str, data: Path) -> Mapping[str, str]:
+    if language in FROM_SPACY:
+        pairs = [(lemmas[0], word) for word, lemmas in spacy_lemmas(language).items()]
+    elif language in FROM_MECHURA:
+        with gzip.open(data / "lemmas" / f"{language}.tsv.gz", "rt", encoding="utf-8-sig") as file:
+            pairs = [tuple(line.rstrip("\n").split("\t")) for line in file]
+    else:
+        return unmined_simplemma(language)
+    # These lists give only inflected forms. A word that is also a lemma stays as it is.
+    return {word: lemma for lemma, word in pairs} | {lemma: lemma for lemma, _ in pairs}
+
+
+def unmined_simplemma(language: str) -> Mapping[str, str]:
     """simplemma 2, without the inflected forms that may come from a treebank alone."""
     code = SIMPLEMMA_CODES.get(language, language)
     dictionary = DefaultDictionaryFactory(cache_max_size=0).get_dictionary(code)
@@ -121,23 +148,18 @@ def shippable_dictionary(language: str) -> Mapping[str, str]:
         return dictionary
     with lzma.open(SIMPLEMMA_1 / "strategies" / "dictionaries" / "data" / f"{code}.plzma") as file:
         older: dict[bytes, bytes] = pickle.load(file)
-    spacy: dict[str, str | list[str]] = {}
-    if language in IN_SPACY:
-        path = resources.files("spacy_lookups_data") / "data" / f"{language}_lemma_lookup.json.gz"
-        spacy = json.loads(gzip.decompress(path.read_bytes()))
+    spacy = spacy_lemmas(language) if language in IN_SPACY else {}
 
     def is_older(word: str, lemma: str) -> bool:
-        listed = spacy.get(word, [])
-        lemmas = [listed] if isinstance(listed, str) else listed
-        return older.get(word.encode()) == lemma.encode() or lemma in lemmas
+        return older.get(word.encode()) == lemma.encode() or lemma in spacy.get(word, [])
 
     # A word that is its own lemma gives no rule, and keeps other words' rules from changing it.
     return {word: one for word, one in dictionary.items() if word == one or is_older(word, one)}
 
 
-def lemma_pairs(language: str, ranked: list[str]) -> list[tuple[str, str]]:
+def lemma_pairs(language: str, ranked: list[str], data: Path) -> list[tuple[str, str]]:
     """Words and their lemmas, the commonest first."""
-    dictionary = shippable_dictionary(language)
+    dictionary = shippable_dictionary(language, data)
     pairs = []
     for word in ranked:
         lower, capital = dictionary.get(word), dictionary.get(word.capitalize())
@@ -250,11 +272,11 @@ def without_false_heads(parts: dict[str, int], lemmas: dict[str, str]) -> dict[s
     return flagged
 
 
-def learn(language: str) -> tuple[dict[str, str], dict[str, int]]:
+def learn(language: str, data: Path) -> tuple[dict[str, str], dict[str, int]]:
     ranked = ranked_words(language)
     if language not in LANGUAGES:
         return {}, compound_parts(language, ranked, {word: word for word in ranked})
-    pairs = lemma_pairs(language, ranked)
+    pairs = lemma_pairs(language, ranked, data)
     parts = compound_parts(language, ranked, dict(reversed(pairs))) if language in LINKS else {}
     return ripple_down(rewrites(language, pairs)), parts
 
@@ -281,4 +303,4 @@ def write(learnt: dict[str, tuple[dict[str, str], dict[str, int]]]) -> None:
 
 
 if __name__ == "__main__":
-    write({language: learn(language) for language in {*LANGUAGES, *LINKS}})
+    write({language: learn(language, Path(sys.argv[1])) for language in {*LANGUAGES, *LINKS}})

@@ -19,14 +19,31 @@ WORDS = {
 }
 
 
-@pytest.mark.parametrize("language", ["ar", "he", "la"])
-def test_no_table_comes_from_a_non_commercial_treebank(language):
+@pytest.mark.parametrize("language", ["ar", "cy", "he", "la"])
+def test_a_language_with_no_list_that_may_be_shipped_has_no_table(language):
     assert not has_lemmas(language) and language not in header().rules
 
 
 def test_a_form_that_may_come_from_a_treebank_alone_has_no_rule():
     assert "рік" not in lemmas("uk", ["року"])[1]
     assert lemmas("en", ["went"])[1] == ["go"]  # spaCy's list has it.
+
+
+@pytest.mark.parametrize(
+    ("language", "word", "lemma"),
+    [
+        ("es", "tuvo", "tener"),
+        ("fr", "yeux", "oeil"),
+        ("pt", "houve", "haver"),
+        ("nb", "gikk", "ga"),
+        ("sl", "pogodbo", "pogodba"),
+    ],
+)
+def test_the_lists_in_place_of_freelings_give_lemmas(language, word, lemma):
+    assert lemma in lemmas(language, [word])[1]
+    assert (
+        f"`{language}`" in (ROOT / "LICENSE-DATA.md").read_text("utf-8").split("FreeLing's data")[1]
+    )
 
 
 def test_the_manual_lists_the_languages_that_have_lemmas():
