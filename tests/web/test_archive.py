@@ -162,14 +162,24 @@ def test_a_refused_correction_is_sent_again_and_then_listed(root, monkeypatch):
     assert listed.text_content() == "Letter 2: rent"
 
 
-def test_a_hit_opens_at_its_page_of_a_long_pdf(tmp_path):
-    pages = ["So it goes on. " * 2000] * 12
-    pages[9] += "An okapi."
-    wt.index_sources(tmp_path / "ix", ti.Document("a.pdf", "\f".join(pages), type="pdf"))
+def test_replies_with_only_in_reply_to_are_one_thread(tmp_path):
+    headers = {
+        1: "",
+        2: "In-Reply-To: <1@x>\n",
+        3: "In-Reply-To: <2@x>\n",
+        4: "In-Reply-To: <3@x>\n",
+        5: "References: <3@x> <4@x>\n",
+        6: "In-Reply-To: <absent@x>\n",
+        7: "In-Reply-To: <absent@x>\n",
+    }
+    for n, header in headers.items():
+        (tmp_path / f"{n}.eml").write_text(f"Subject: {n}\nMessage-ID: <{n}@x>\n{header}\nNo. {n}")
+    wt.index_sources(tmp_path / "ix", sorted(tmp_path.glob("*.eml")))
     client = create_app(tmp_path / "ix").test_client()
-    [link] = parsed(client.get("/?q=okapi")).xpath("//a[text()='page 10']/@href")
-    address, _, place = link.partition("#")
-    assert parsed(client.get(address)).get_element_by_id(place).text == "Page 10"
+    for thread in "12345", "67":
+        for n in thread:
+            tree = parsed(client.get("/document", query_string={"id": f"{tmp_path}/{n}.eml"}))
+            assert tree.xpath("//*[@id='thread']//bdi/text()") == list(thread.replace(n, ""))
 
 
 def parsed(answer):

@@ -6,6 +6,7 @@ from unittest import mock
 import pytest
 from test_page import parsed
 
+import trigram_index as ti
 import whoosh_trigram as wt
 from misleading import MODEL
 from support import write_records
@@ -93,6 +94,20 @@ def test_a_pdfs_pages_are_counted_through_its_parts():
     pages = list(passages.passages([(shown, marks)], "en", "pdf", [first_page]))
     assert pages[0].page == first_page > 1
     assert all(one.parts[0][0].startswith(f"page{one.page} ") for one in pages[1:])
+
+
+@pytest.mark.parametrize("place", [500, 4400])
+def test_a_hit_opens_at_the_match_in_its_snippet(tmp_path, place):
+    pages = [FILLER[:4488]] * 40  # The second part starts within page 23.
+    before, after = pages[22][: place - 400], pages[22][place:]
+    pages[22] = f"{before} A zebra. {FILLER[:400]} An okapi and a zebra. {after}"
+    wt.index_sources(tmp_path / "ix", ti.Document("a.pdf", "\f".join(pages), type="pdf"))
+    client = app.create_app(tmp_path / "ix").test_client()
+    [link] = parsed(client, "/?q=okapi+zebra").xpath("//a[text()='page 23']/@href")
+    address, _, fragment = link.partition("#")
+    tree = parsed(client, address)
+    assert "okapi" in state(tree)[1]
+    assert tree.xpath(f"//*[@id='{fragment}']/ancestor::a//mark/text()") == ["okapi"]
 
 
 def test_ten_megabytes_with_a_match_in_most_words(tmp_path, rules):

@@ -3,9 +3,9 @@
 from bisect import bisect_right
 from collections.abc import Collection
 from contextlib import suppress
-from functools import partial
 from io import BytesIO
-from typing import Any
+from itertools import chain
+from typing import Any, get_args
 
 from flask import Flask, Response, abort, current_app, redirect, render_template, request, send_file
 from werkzeug.exceptions import HTTPException
@@ -16,11 +16,12 @@ import whoosh_trigram as wt
 from trigram_app import translations
 from trigram_app.output import pieces, to_json
 from trigram_app.web import addresses, charts, editing, names, passages
+from trigram_app.web.identities import add_identities, link_to, requested_id
 from trigram_index.base.errors import FormatError, LimitError, TrigramError
 from trigram_index.base.types import StrPath
 from trigram_index.engine.budget import query_budget
 from trigram_index.fields import FIELDS, person_key
-from whoosh_trigram.collection.originals import original
+from whoosh_trigram.collection.originals import has_original, original
 from whoosh_trigram.metadata import DATE
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.reclassification.explanations import explain_move
@@ -65,6 +66,7 @@ def create_app(
     app.jinja_env.filters["number"] = "{:,}".format
     app.jinja_env.globals.update(
         link=addresses.link,
+        link_to=link_to,
         chosen_filters=addresses.chosen_filters,
         parameter=addresses.parameter,
         narrowed=addresses.narrowed,
@@ -82,7 +84,6 @@ def create_app(
         pieces=pieces,
         names=names,
         table_of_fields=FIELDS,
-        originals=originals,
         person_key=person_key,
     )
     if edit:
@@ -116,9 +117,11 @@ def create_app(
         results = _find(searcher, PAGE_SIZE, (page - 1) * PAGE_SIZE, any_category=False)
         filters, filtered_out = addresses.chosen_filters(), 0
         if not results["total"] and filters:
-            filtered_out = wt.find(searcher, _query(), limit=0, **_query_options())["total"]
-        if edit and _order(searcher) == "unsure":
-            editing.add_identities(searcher, results["hits"])
+            unfiltered = wt.find(
+                searcher, _query(), limit=0, timelimit=SECONDS_PER_QUERY, **_translation()
+            )
+            filtered_out = unfiltered["total"]
+        add_identities(searcher, results["hits"])
         return render_template(
             "search.html",
             results=results,
@@ -135,40 +138,44 @@ def create_app(
     @app.get("/document")
     def document() -> str:
         searcher = latest.get()
-        name, part = request.args.get("id", ""), _number("part", 1, 1, 10**8)
-        view = partial(wt.show, searcher, name, _query(), **_query_options())
-        shown, at = view(part=part, seek=_seek()), _number("at", 0, 0, 10**8)
-        if shown and at and shown["parts"] > 1:  # The last part that starts before that page.
-            parts = range(2, shown["parts"] + 1)
-            shown = view(part=1 + bisect_right(parts, at, key=lambda n: _first_page(view(part=n))))
+        name, part = requested_id(searcher), _number("part", 1, 1, 10**8)
+        shown = wt.show(
+            searcher, name, _query(), SECONDS_PER_QUERY, part=part, seek=_seek(), **_translation()
+        )
         if shown is None:
             abort(404, "the index has no such document; it may have been moved or deleted")
-        if edit:
-            editing.add_identities(searcher, [shown])
         why = move = None
         with suppress(TrigramError):  # The text can be read even if the model can't be loaded.
             why = wt.explain(searcher, shown["id"], most_characters=_EXPLAINED_CHARACTERS)
             if why["category"] != why["first"] and not why["corrected"]:
                 move = explain_move(searcher, shown["id"])
+        related = relatives(searcher, shown["id"])
+        add_identities(
+            searcher, chain([shown], move["neighbors"] if move else [], *related.values())
+        )
         glosses = translations.glosses(shown)
         texts = [(text, passages.joined(text, marks, glosses)) for text, marks in shown["texts"]]
+        starts = [(index, start) for index, (_, marks) in enumerate(texts) for start, _ in marks]
         return render_template(
             "document.html",
             document=shown,
             why=why,
-            relatives=relatives(searcher, shown["id"]),
+            relatives=related,
+            has_original=originals and has_original(folder, searcher, shown["id"]),
             move=move,
             passages=passages.passages(
                 texts, shown["language"], shown.get("type"), shown["first_pages"]
             ),
-            matches=sum(len(marks) for _, marks in texts),
+            matches=len(starts),
+            hit=bisect_right(starts, shown["hit"]) if shown["hit"] else None,
         )
 
     @app.get("/original")
     def download() -> Response:
         if not originals:
             abort(403, "this server offers no originals; start it with --originals")
-        name, data = original(folder, latest.get(), request.args.get("id", ""))
+        searcher = latest.get()
+        name, data = original(folder, searcher, requested_id(searcher))
         safe = "".join(filter(str.isprintable, name))
         response = send_file(BytesIO(data), "application/octet-stream", True, safe)
         response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
@@ -182,7 +189,8 @@ def create_app(
                 latest.get(),
                 text="text" in request.args,
                 query=_query(),
-                filters=addresses.chosen_filters(),
+                exact=False,
+                **_selection(),
             )
         headers = {"Content-Disposition": "attachment; filename=documents.jsonl"}
         lines = (f"{to_json(record)}\n" for record in records)
@@ -194,6 +202,7 @@ def create_app(
             abort(404, "corrections are listed only with --edit")
         searcher = latest.get()
         listed = [named(searcher, number) for number in view_of(searcher).corrections]
+        add_identities(searcher, listed)
         return render_template("corrected.html", documents=listed)
 
     @app.get("/api/search")
@@ -215,41 +224,35 @@ def _query() -> str:
     return request.args.get("q", "")
 
 
-def _query_options() -> dict[str, Any]:
-    """How the query is run, both for its hits and for the marks in a document."""
-    return {
-        "timelimit": SECONDS_PER_QUERY,
-        "cross_language": addresses.translating(),
-        "without": addresses.left_out(),
-    }
+def _translation() -> dict[str, Any]:
+    """How the query is translated, both for its hits and for the marks in a document."""
+    return {"cross_language": addresses.translating(), "without": addresses.left_out()}
 
 
-def _first_page(shown: dict[str, Any] | None) -> int:
-    return int(shown["first_pages"][0] or 0) if shown else 0
+def _selection() -> dict[str, Any]:
+    """All besides the query that decides which documents are counted and exported."""
+    filters = addresses.chosen_filters()
+    return {"languages": filters.pop("language", []), "filters": filters, **_translation()}
 
 
 def _seek() -> Seek | None:
-    """A document opens at its first match, unless the address names a part."""
+    """A document opens at its first match, unless the address names a part or another match."""
     seek = request.args.get("seek", None if "part" in request.args else "next")
-    return "next" if seek == "next" else "previous" if seek == "previous" else None
+    return next((one for one in get_args(Seek) if one == seek), None)
 
 
 def _find(searcher: Searcher, limit: int, offset: int, any_category: bool) -> dict[str, Any]:
     """The search in the request. The page wants every chosen category, and the API any of them."""
-    filters = addresses.chosen_filters()
-    languages = filters.pop("language", [])
-    categories = filters.pop("category", []) if any_category else []
-    sort = (request.args.get("sort") or "relevance") if any_category else _order(searcher)
+    selection = _selection()
     return wt.find(
         searcher,
         _query(),
-        languages,
-        categories,
-        limit,
-        offset,
-        sort=sort,
-        filters=filters,
-        **_query_options(),
+        categories=selection["filters"].pop("category", []) if any_category else [],
+        limit=limit,
+        offset=offset,
+        timelimit=SECONDS_PER_QUERY,
+        sort=(request.args.get("sort") or "relevance") if any_category else _order(searcher),
+        **selection,
     )
 
 

@@ -8,7 +8,6 @@ import ipaddress
 import re
 import secrets
 import threading
-from collections.abc import Iterable
 from typing import Any
 
 from flask import Flask, abort, redirect, request
@@ -18,10 +17,10 @@ from whoosh.searching import Searcher
 import whoosh_trigram as wt
 from trigram_app import options
 from trigram_app.web.addresses import link
+from trigram_app.web.identities import add_identities, id_now
 from trigram_index.base.types import StrPath
 from whoosh_trigram.collection.corrections import category_choices, names_in
-from whoosh_trigram.collection.identity import GoneError, identity_of, locate
-from whoosh_trigram.search.hits import describe, document_number
+from whoosh_trigram.collection.identity import GoneError
 
 MOST_FORM_BYTES = 16_384
 
@@ -48,40 +47,23 @@ def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
             abort(409, "another program is writing to the index; try again when it has finished")
         except OSError as error:
             abort(503, f"the correction could not be saved: {error.strerror}")
-        if request.args.get("back") == "document" and (
-            now := _id_now(latest.get(), name, identity)
-        ):
-            return redirect(
-                link("document", id=now, part=request.args.get("part"), corrected=now), 303
-            )
+        if request.args.get("back") == "document":
+            part = request.args.get("part")
+            address = link("document", id=name, identity=identity, part=part, corrected=name)
+            return redirect(address, 303)
         place = re.fullmatch(r"hit-\d+", request.args.get("back", ""))
         return redirect(
             link(corrected=name, identity=identity) + (f"#{place[0]}" if place else ""), 303
         )
 
 
-def add_identities(searcher: Searcher, documents: Iterable[dict[str, Any]]) -> None:
-    """An id such as ``rows.csv#3`` shifts, so a form also says which document it was."""
-    for document in documents:
-        if (number := document_number(searcher, document["id"])) is not None:
-            document["identity"] = identity_of(searcher, number)
-
-
 def just_corrected(searcher: Searcher) -> dict[str, Any] | None:
     """The document that the request says was corrected, wherever it now is."""
     name, identity = request.args.get("corrected"), request.args.get("identity", "")
-    now = _id_now(searcher, name, identity) if name else None
+    now = id_now(searcher, name, identity) if name else None
     if shown := wt.show(searcher, now) if now else None:
         add_identities(searcher, [shown])
     return shown
-
-
-def _id_now(searcher: Searcher, name: str, identity: str) -> str | None:
-    try:
-        number = locate(searcher, name, identity)
-    except GoneError:
-        return None
-    return str(describe(searcher.schema, searcher.stored_fields(number), number)["id"])
 
 
 def _check_sender(token: str) -> None:

@@ -7,10 +7,11 @@ from whoosh import searching
 from whoosh.fields import Schema
 
 from trigram_index.base.errors import TrigramError
+from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import tag_fields, tagged_fields
-from whoosh_trigram.search.facets import Filters, filtered
-from whoosh_trigram.search.find import exact_matches, parsed
+from whoosh_trigram.search.facets import Filters
+from whoosh_trigram.search.find import select
 from whoosh_trigram.search.hits import Layout, describe, text_fields
 
 
@@ -20,29 +21,30 @@ def export(
     *,
     text: bool = False,
     query: str | None = None,
+    languages: Sequence[str] = (),
     filters: Filters | None = None,
+    cross_language: bool = True,
+    without: Refused = (),
+    exact: bool = True,
 ) -> Iterator[dict[str, Any]]:
     """Every document's id, tags, title, metadata and other stored `fields`, and if asked its
     `text`.
 
-    A `query` and `filters` select as in `find`, but nothing in the query gives way.
+    The `query` and the arguments after it select as in `find`. Nothing in the query gives way
+    unless `exact` is false: then these are the very documents that `find` counts.
 
     With `corrections`, it gives the corrected ones as training records instead. Those have `id`,
     `title`, `text`, `language` and the `categories` that the user gave. One that was corrected to
     no category is left out, since training has no use for it.
     """
-    view, chosen = view_of(searcher), None
-    if query is not None or filters:
-        q = parsed(searcher, query or "", True, (), exact=True).query
-        chosen = filtered(exact_matches(searcher, q), filters or {}, searcher).documents.tolist()
+    view = view_of(searcher)
+    found = select(searcher, query or "", languages, (), filters, cross_language, without, exact)
+    numbers = found.matches.documents.tolist()
     if corrections:
-        wanted = set(view.corrections if chosen is None else chosen)
+        wanted = set(numbers)
         corrected = (pair for pair in view.corrections.items() if pair[0] in wanted)
         return (_training_record(searcher, number, names) for number, names in corrected if names)
-    layout, numbers = (
-        view.cached(Layout, ""),
-        view.everything().documents.tolist() if chosen is None else chosen,
-    )
+    layout = view.cached(Layout, "")
     names = layout.with_texts if text else layout.fields
     rows = zip(numbers, view.stored_rows(names, numbers), strict=True)
     return (_record(view, layout, number, stored, text) for number, stored in rows)

@@ -3,21 +3,28 @@
 import os
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
-from whoosh import searching
+from whoosh import query, searching
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import StrPath
-from trigram_index.fields import file_name
 from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of
 from trigram_index.readers.kinds import read_file
-from trigram_index.readers.walk.paths import printable_path
-from whoosh_trigram.collection.ledger import Ledger, content_digest
+from trigram_index.readers.walk.folders import stamp_of
+from trigram_index.readers.walk.paths import printable_path, system_path
+from whoosh_trigram.collection.ledger import Ledger, content_digest, file_digest
 from whoosh_trigram.index import open_dir
 from whoosh_trigram.metadata import SOURCE, TYPE
+from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.search.hits import document_number
+from whoosh_trigram.settings import settings_of
+
+_CHANGED = "its file has changed or gone since it was indexed"
+_RECORD = "this document is one record of a larger file, and has none of its own"
+_INCOMPLETE = "this document holds an attachment that is not in the index"
 
 
 class Original(NamedTuple):
@@ -25,22 +32,25 @@ class Original(NamedTuple):
     data: bytes
 
 
-def original(folder: StrPath, searcher: searching.Searcher, identity: str) -> Original:
-    """A file, a message, an attachment or a member of an archive, and never what holds others.
+def has_original(folder: StrPath, searcher: searching.Searcher, identity: str) -> bool:
+    """Whether `original` gives one. It parses no file, so a page can ask each time."""
+    with suppress(TrigramError):
+        return bool(_source(folder, searcher, identity))
+    return False
 
-    A message holds its attachments, so it is refused if one of those is not in the index.
+
+def original(folder: StrPath, searcher: searching.Searcher, identity: str) -> Original:
+    """A file, a message, an attachment or a member of an archive.
+
+    One that holds others, as a message does, is refused if any of those is not in the index.
     """
-    number = document_number(searcher, identity)
-    path = searcher.stored_fields(number).get(SOURCE, "") if number is not None else ""
-    ledger, data = Ledger(open_dir(folder, readonly=True)), None
-    if (record := ledger.files.get(path)) is None:
-        raise TrigramError("this document was not read from a file")
-    with suppress(OSError):
-        if os.path.isfile(path) and os.path.getsize(path) <= MOST_FILE_BYTES:
-            with open(path, "rb") as opened:
-                data = opened.read()
-    if data is None or content_digest(data) != record.content:
-        raise TrigramError("its file has changed or gone since it was indexed")
+    path, ledger = _source(folder, searcher, identity)
+    try:
+        data = Path(path).read_bytes()
+    except OSError:
+        raise TrigramError(_CHANGED) from None
+    if content_digest(data) != ledger.files[path].content:
+        raise TrigramError(_CHANGED)
     options, own = ledger.selection.options_for(path), list[File]()
 
     def watch(file: File) -> None:
@@ -48,14 +58,57 @@ def original(folder: StrPath, searcher: searching.Searcher, identity: str) -> Or
             own.append(file)
 
     outer = File(printable_path(path), data, replace(options, ocr=False), watch=watch)
-    read = read_file(outer, options.format or extension_of(path))
-    # What OCR made documents of is not read again, so it comes as messages.
-    ids = (one.id or "" for one in read if isinstance(one, Document) or options.ocr)
-    inner = {one for one in ids if one.startswith(f"{identity}#")}
-    if not own or (inner and searcher.stored_fields(number).get(TYPE) != "eml"):
-        raise TrigramError("this document is one record of a larger file, and has none of its own")
-    if any(document_number(searcher, one) is None for one in inner):
-        raise TrigramError("this message holds an attachment that is not in the index")
-    if identity == outer.name and record.documents != 1 + len(inner):
-        raise TrigramError("this document shares its file with others")
-    return Original(file_name(identity, outer.name) or "message.eml", own[0].data)
+    # A program may have deleted an attachment with a writer, which the ledger doesn't record.
+    for one in read_file(outer, options.format or extension_of(path)):
+        is_inner = isinstance(one, Document) and one.id.startswith(f"{identity}#")
+        if is_inner and document_number(searcher, one.id or "") is None:
+            raise TrigramError(_INCOMPLETE)
+    if not own:
+        raise TrigramError(_RECORD)
+    name = Path(identity.removeprefix(f"{outer.name}#")).name
+    if identity != outer.name:
+        name = "message.eml" if _is_numbered(identity) else name.rpartition("#")[2]
+    return Original(name, own[0].data)
+
+
+def _source(folder: StrPath, searcher: searching.Searcher, identity: str) -> tuple[str, Ledger]:
+    """A document's file and the ledger, unless the index shows that it has no original."""
+    view, number = view_of(searcher), document_number(searcher, identity)
+    name = "" if number is None else str(view.stored(SOURCE, number) or "")
+    path, ledger = system_path(name), view.cached(_ledger, folder)
+    if number is None or (record := ledger.files.get(path)) is None:
+        raise TrigramError("this document was not read from a file")
+    if identity == name:
+        inner = searcher.docs_for_query(query.Prefix("id", f"{identity}#"))
+        if record.documents > 1 + len(list(inner)):
+            raise TrigramError("this document shares its file with others")
+    elif not identity.startswith(f"{name}#") or (
+        # Of the numbered parts, only messages and members named by a number are files.
+        _is_numbered(identity) and view.stored(TYPE, number) not in ("eml", "txt")
+    ):
+        raise TrigramError(_RECORD)
+    removed = (one.id for one in ledger.removals.documents if not one.missing)
+    if any(one.startswith(f"{identity}#") for one in removed):
+        raise TrigramError(_INCOMPLETE)
+    with suppress(OSError):
+        status = os.stat(path)
+        if (
+            os.path.isfile(path)
+            and record.content
+            and status.st_size == record.size <= MOST_FILE_BYTES
+            and (record.stamp == stamp_of(status) or file_digest(path) == record.content)
+        ):
+            return path, ledger
+    raise TrigramError(_CHANGED)
+
+
+def _is_numbered(identity: str) -> bool:
+    return identity.rpartition("#")[2].isdecimal()
+
+
+def _ledger(view: View, folder: StrPath) -> Ledger:
+    """That of the view's own commit, since in a later one the same id may be another message."""
+    ledger = Ledger(ix := open_dir(folder, readonly=True))
+    if settings_of(ix.schema).get("ledger") != settings_of(view.schema).get("ledger"):
+        raise TrigramError("the index has just changed; try again")
+    return ledger

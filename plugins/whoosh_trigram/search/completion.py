@@ -21,8 +21,8 @@ from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import tagged_fields
-from whoosh_trigram.search.facets import Filters, filtered
-from whoosh_trigram.search.find import answer, exact_matches, parsed
+from whoosh_trigram.search.facets import Filters
+from whoosh_trigram.search.find import select
 
 # Besides the `limit`, this many of the commonest candidates are tried.
 _SPARE_CANDIDATES = 24
@@ -56,9 +56,8 @@ def complete(
     offered, partly = list[str](), list[str]()
 
     def has_hits(query: str, exact: bool) -> bool:
-        asked = parsed(searcher, query, False, (), exact)
-        matches = exact_matches(searcher, asked.query) if exact else answer(searcher, asked).matches
-        return bool(len(filtered(matches, filters or {}, searcher).documents))
+        found = select(searcher, query, filters=filters, cross_language=False, exact=exact)
+        return bool(len(found.matches.documents))
 
     with suppress(TrigramError), query_budget(_SECONDS):
         for word in takewhile(lambda _: len(offered) < limit, ranked):

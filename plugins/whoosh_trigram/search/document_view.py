@@ -8,7 +8,7 @@ from whoosh import searching
 from trigram_index.engine.budget import query_budget
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.search.find import answer, parsed
+from whoosh_trigram.search.find import select
 from whoosh_trigram.search.highlights import Marker, Spans
 from whoosh_trigram.search.hits import (
     document_number,
@@ -18,7 +18,7 @@ from whoosh_trigram.search.hits import (
     text_fields,
 )
 from whoosh_trigram.search.parts import Seek, part_of
-from whoosh_trigram.search.snippets import all_spans
+from whoosh_trigram.search.snippets import all_spans, anchor_of, first_spans
 
 
 def show(
@@ -35,10 +35,11 @@ def show(
     """One document, if it is there. Its `texts` each come with where a query matches.
 
     With `part`, from 1, they are only that part of a long document: about 100,000 characters. A
-    `seek` of "next" or "previous" moves on from there to the nearest part with a match. The result
-    then has the `part` shown, the number of `parts`, the `first_pages` on which its texts start in
-    a PDF, and `may_match`, which is false if no part has a match. The other arguments, and
-    `translated`, are as for `find`.
+    `seek` of "next" or "previous" moves on from there to the nearest part with a match. One of
+    "hit" goes to the match that `find`'s snippet shows; `hit` then has the index of its text and
+    its start there. The result has the `part` shown, the number of `parts`, the `first_pages` on
+    which its texts start in a PDF, and `may_match`, which is false if no part has a match. The
+    other arguments, and `translated`, are as for `find`.
     """
     if (number := document_number(searcher, identity)) is None:
         return None
@@ -46,22 +47,39 @@ def show(
     names = text_fields(schema, stored)
     whole = [stored[name] for name in names]
     with query_budget(timelimit):
-        typed = parsed(searcher, text, cross_language, without)
+        q = select(searcher, text, cross_language=cross_language, without=without).answer.query
         view = view_of(searcher)
-        markers = markers_of(view, answer(searcher, typed).query, [number])
+        markers = markers_of(view, q, [number])
         shown = {"fields": {}, **summaries_of(view, [stored], [number], markers)[0]}
         own = [markers[name] for name in names]
         if part is None:
             texts = list(zip(whole, map(all_spans, own, whole), strict=True))
             first, spans = next(iter(texts), ("", []))
             return _with_texts(shown | page_of(stored, first, spans[:1]), own, texts)
-        chosen = part_of(whole, own, part, seek)
+        hit = _hit(searcher, number, names, whole, own) if seek == "hit" else None
+        chosen = part_of(whole, own, part, seek, hit)
     return _with_texts(shown, own, [(one.text, one.marks) for one in chosen.excerpts]) | {
         "first_pages": [one.first_page for one in chosen.excerpts],
         "part": chosen.number,
         "parts": chosen.of,
         "may_match": chosen.may_match,
+        "hit": chosen.hit,
     }
+
+
+def _hit(
+    searcher: searching.Searcher,
+    number: int,
+    names: list[str],
+    texts: list[str],
+    markers: list[Marker],
+) -> tuple[int, int] | None:
+    """The match that a document's snippet starts from: the index of its text, and its start."""
+    for index, (name, text, marker) in enumerate(zip(names, texts, markers, strict=True)):
+        lengths = [searcher.doc_field_length(number, name)]
+        if found := first_spans(marker, {0: text}, lengths.__getitem__):
+            return index, anchor_of(text, found[0])
+    return None
 
 
 def _with_texts(

@@ -1,10 +1,10 @@
 """A faceted search as plain data: what ``search --json`` prints and the search page shows."""
 
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from whoosh import query, searching
@@ -39,6 +39,15 @@ from whoosh_trigram.search.spelling import commoner_spellings, likely_spellings,
 
 _TITLES_READ = 20
 _NO_QUOTES = str.maketrans(dict.fromkeys(QUOTES, " "))
+
+
+class Selection(NamedTuple):
+    """The documents that a search counts, and how it came to them."""
+
+    typed: Parsed
+    answer: Relaxed  # before the filters
+    matches: Matches
+    narrow: Callable[[Matches], Matches]  # applies the filters
 
 
 def find(
@@ -86,22 +95,10 @@ def find(
     if snippet_chars is not None and snippet_chars < 1:
         raise TrigramError("snippet_chars must be at least 1")
     view = view_of(searcher)
-    tags = language_codes(languages), [categories] if isinstance(categories, str) else categories
-    terms = [
-        [query.Term(field, name.encode(errors="replace")) for name in names]
-        for field, names in zip(view.tag_fields, tags, strict=True)
-        if names
-    ]
-
-    def narrow(matches: Matches) -> Matches:
-        for alternatives in terms:
-            matches = narrowed(matches, query.Or(alternatives), searcher)
-        return filtered(matches, filters, searcher) if filters else matches
-
     with query_budget(timelimit):
-        typed = parsed(searcher, text, cross_language, without)
-        how, q, unfiltered, spellings, whole = answer(searcher, typed)
-        matches = narrow(unfiltered)
+        typed, (how, q, unfiltered, spellings, whole), matches, narrow = select(
+            searcher, text, languages, categories, filters, cross_language, without
+        )
         first = first_matches(view, matches, sort or RELEVANCE, offset + limit)
         numbers, scores = (one[offset:].tolist() for one in first)
         result: dict[str, Any] = {
@@ -120,7 +117,8 @@ def find(
         if not len(matches.documents):
             spellings = {}
             with suppress(QueryError):  # The answer stands, even with no time left to correct it.
-                within = narrow(view.everything()).documents if terms or filters else None
+                narrows = languages or categories or filters
+                within = narrow(view.everything()).documents if narrows else None
                 spellings = _spellings(searcher, typed.query, within)
         elif len(unfiltered.documents) == 1 and isinstance(q, AllWords) and not how:
             spellings = commoner_spellings(view, q.fields, q.words)
@@ -131,7 +129,35 @@ def find(
     return result
 
 
-def parsed(
+def select(
+    searcher: searching.Searcher,
+    text: str,
+    languages: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    filters: Filters | None = None,
+    cross_language: bool = True,
+    without: Refused = (),
+    exact: bool = False,
+) -> Selection:
+    """What `find` counts and `export` gives. With `exact`, nothing in the query gives way."""
+    tags = language_codes(languages), [categories] if isinstance(categories, str) else categories
+
+    def narrow(matches: Matches) -> Matches:
+        for field, names in zip(view_of(searcher).tag_fields, tags, strict=True):
+            if terms := [query.Term(field, name.encode(errors="replace")) for name in names]:
+                matches = narrowed(matches, query.Or(terms), searcher)
+        return filtered(matches, filters, searcher) if filters else matches
+
+    typed = _parsed(searcher, text, cross_language, without, exact)
+    found = Relaxed("", typed.query, _exact_matches(searcher, typed.query), {})
+    if not exact:
+        whole = _titles_first(view_of(searcher), typed.query, found.matches)
+        relaxed = relax(typed.query, typed.operators, searcher, whole)
+        found = relaxed or found._replace(matches=whole)
+    return Selection(typed, found, narrow(found.matches), narrow)
+
+
+def _parsed(
     searcher: searching.Searcher,
     text: str,
     cross_language: bool,
@@ -149,7 +175,7 @@ def parsed(
         start, end = quote
         words = text[:start] + text[start:end].translate(_NO_QUOTES) + text[end:]
         if words != text:
-            again = parsed(searcher, words, cross_language, without)
+            again = _parsed(searcher, words, cross_language, without)
             note = f"No document has {text[start:end]}, so it is read as words."
             return again._replace(notes=[note, *again.notes])
     return typed._replace(query=translated(q, view, without) if translating else q)
@@ -175,13 +201,7 @@ def _unmatched_quote(q: query.Query, searcher: searching.Searcher) -> tuple[int,
     return None
 
 
-def answer(searcher: searching.Searcher, typed: Parsed) -> Relaxed:
-    q = typed.query
-    whole = _titles_first(view_of(searcher), q, exact_matches(searcher, q))
-    return relax(q, typed.operators, searcher, whole) or Relaxed("", q, whole, {})
-
-
-def exact_matches(searcher: searching.Searcher, q: query.Query) -> Matches:
+def _exact_matches(searcher: searching.Searcher, q: query.Query) -> Matches:
     view = view_of(searcher)
     return evaluate(with_names(q, view) if view.cached(has_names, "") else q, searcher)
 

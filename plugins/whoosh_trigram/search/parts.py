@@ -1,5 +1,6 @@
 """A long document in parts that are each small enough for a page, and their matches."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from itertools import groupby
 from typing import Literal, NamedTuple
@@ -8,7 +9,7 @@ from trigram_index.base.errors import QueryError, TrigramError
 from whoosh_trigram.search.highlights import Marker, Spans
 from whoosh_trigram.search.snippets import chunks, spans_in
 
-Seek = Literal["next", "previous"]
+Seek = Literal["next", "previous", "hit"]
 _PART_CHARACTERS = 100_000
 
 
@@ -31,14 +32,20 @@ class Part(NamedTuple):
     of: int
     excerpts: list[Excerpt]
     may_match: bool  # False if no part has a match
+    hit: tuple[int, int] | None  # which excerpt has the match that was sought, and where
 
 
 def part_of(
-    texts: Sequence[str], markers: Sequence[Marker], number: int, seek: Seek | None
+    texts: Sequence[str],
+    markers: Sequence[Marker],
+    number: int,
+    seek: Seek | None,
+    hit: tuple[int, int] | None = None,
 ) -> Part:
     """One part or, with `seek`, the nearest with a match: from this one on, and round the end.
 
     A seek that uses up the query's budget gives the part that it has reached, to go on from.
+    With a `hit`, which is a text's index and a match's start, it is the part that has that match.
     """
     parts = _split(texts)
     if not 1 <= number <= len(parts):
@@ -49,12 +56,16 @@ def part_of(
         return [spans_in(markers[one.field], texts[one.field], *one[1:]) for one in parts[index]]
 
     index = number - 1
+    if hit:
+        index = bisect_right(parts, hit, key=lambda part: part[0][:2]) - 1
+        first_field, first_start, _ = parts[index][0]
+        hit = hit[0] - first_field, hit[1] - (first_start if hit[0] == first_field else 0)
     spans = marked(index)
     if seek and may_match:
         for _ in parts:
             if any(spans):
                 break
-            following = (index + (1 if seek == "next" else -1)) % len(parts)
+            following = (index + (-1 if seek == "previous" else 1)) % len(parts)
             try:
                 index, spans = following, marked(following)
             except QueryError:
@@ -67,7 +78,7 @@ def part_of(
         text, start = texts[field], own[0].start
         marks = [(first - start, last - start) for found in by_chunk for first, last in found]
         excerpts.append(Excerpt(text[start : own[-1].end], marks, 1 + text.count("\f", 0, start)))
-    return Part(index + 1, len(parts), excerpts, may_match)
+    return Part(index + 1, len(parts), excerpts, may_match, hit)
 
 
 def _split(texts: Sequence[str]) -> list[list[Chunk]]:

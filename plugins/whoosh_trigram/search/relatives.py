@@ -4,14 +4,15 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
+import numpy as np
 from whoosh import query, searching
 
 from whoosh_trigram.metadata import DIGEST, PREFIX, TYPE
-from whoosh_trigram.query.view import view_of
+from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.search.hits import describe, document_number, text_fields
 
 MOST_RELATIVES, _NEIGHBORS, _KEY_TERMS, _SAMPLED_CHARACTERS = 50, 5, 12, 20_000
-_THREAD = PREFIX + "thread"
+_THREAD_FIELDS = PREFIX + "thread", PREFIX + "message_id"
 
 
 def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dict[str, Any]]]:
@@ -27,9 +28,7 @@ def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dic
         found["message"] = islice(mail, 1)
         if stored.get(TYPE) == "eml":
             found["attachments"] = searcher.docs_for_query(query.Prefix("id", f"{identity}#"))
-        if thread := stored.get(_THREAD):
-            everything = view.everything().documents
-            found["thread"] = everything[view.labelled(_THREAD, [thread], everything)].tolist()
+        found["thread"] = _thread(view, number)
     similar = _similar(searcher, stored)
     texts = [(name, stored.get(name)) for name in text_fields(view.schema, stored)]
     found["copies"] = (n for n in similar if all(view.stored(f, n) == text for f, text in texts))
@@ -40,6 +39,23 @@ def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dic
             seen.update(new)
             listed[relation] = [named(searcher, one) for one in new]
     return listed
+
+
+def _thread(view: View, number: int) -> list[int]:
+    """The messages that chains of replies join to this one, by breadth-first search.
+
+    A message names only its own id and its earliest known ancestor's, which may be just its parent.
+    """
+    members, newest = {number}, [number]
+    while newest and len(members) <= MOST_RELATIVES:
+        ids = {str(id) for n in newest for name in _THREAD_FIELDS if (id := view.stored(name, n))}
+        if not ids:
+            break
+        replies, parents = (view.labelled(name, ids) for name in _THREAD_FIELDS)
+        linked = np.flatnonzero((replies | parents) & view.snapshot.live).tolist()
+        newest = [n for n in linked if n not in members]
+        members.update(newest)
+    return sorted(members)
 
 
 def _similar(searcher: searching.Searcher, stored: dict[str, Any]) -> list[int]:

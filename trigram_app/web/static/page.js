@@ -24,8 +24,8 @@ function option(query, typed) {
 
 function stepThroughMatches(bar) {
   const total = Number(bar.dataset.total);
-  const current = () =>
-    location.hash === "#match-last" ? total : Number(/^#match-(\d+)$/.exec(location.hash)?.[1] ?? 0);
+  const target = () => document.getElementById(location.hash.slice(1))?.closest(".text a");
+  const current = () => Number(target()?.id.replace("match-", "") ?? 0);
   const summary = bar.querySelector("output");
   const show = () => {
     if (total && current()) summary.value = `Match ${current()} of ${total}${bar.dataset.within ?? ""}`;
