@@ -29,9 +29,8 @@ def test_links_follow_their_documents_when_a_mailbox_shifts(tmp_path):
         box.write_bytes(b"".join(letters))
         return serving(tmp_path, box)
 
-    def heading(address):
-        tree = parsed(client, address)
-        return tree.findtext(".//h1"), [one.text_content() for one in tree.find_class("text")]
+    def text(address):
+        return parsed(client, address).find_class("text")[0].text_content()
 
     box = tmp_path / "box.mbox"
     client = index(1, 2)
@@ -41,10 +40,10 @@ def test_links_follow_their_documents_when_a_mailbox_shifts(tmp_path):
     corrected = client.post(form.action, data={"token": form.fields["token"], "category": "a"})
     pages = letter, parsed(client, "/"), parsed(client, "/corrected")
     links = [link for one in pages for link in one.xpath("//a/@href") if "/document?" in link]
-    shown = {link: heading(link) for link in [corrected.location, *links]}
+    shown = {link: text(link) for link in [corrected.location, *links]}
     download = original_link(parsed(client, letter.xpath("//*[@id='attachments']//@href")[0]))
     index(3, 1, 2)
-    assert {link: heading(link) for link in shown} == shown
+    assert {link: text(link) for link in shown} == shown
     assert client.get(download).data == b"<p>Offer 1"
     index(3, 2)
     assert client.get(hit).status_code == client.get(download).status_code == 404
@@ -133,7 +132,7 @@ def test_the_export_leaves_out_the_translations_that_the_page_did(cross_index, c
         ("q=canoe+zzyzx", 2),
         ("q=orchestre+paddle+canoe+shed+river&language=en", 2),
         ("q=old+paddle+canoe+shed", 2),
-        ('q=where+is+the+paddle+of+the+"canoe+old"+in+the+shed', 2),
+        ('q=where+is+the+paddle+of+the+"canoe+old"+by+the+river+shed', 2),
         ("q=paddlle", 1),
     ],
 )

@@ -57,7 +57,7 @@ def test_after_reclassification(folder, monkeypatch):
     text, links = reasons(folder, ids[moved.document])
     words = [word for reason in moved.reasons for word in reason["words"]]
     assert f"in them: {', '.join(words)}. The most similar" in text
-    assert list(map(unquote, links)) == [
+    assert [unquote(link.partition("&identity=")[0]) for link in links] == [
         f"/document?id={ids[n]}" for n in moved.neighbors if n >= 0
     ]
     assert "sample" not in text
