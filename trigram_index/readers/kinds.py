@@ -62,7 +62,7 @@ KINDS = [
     FileKind("tar", ["tar", "tgz"], version=2, uses=ANY),
     FileKind("outlook", ["msg", "pst", "ost"], version=2, uses=ANY),
     FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", version=2, uses=ANY),
-    FileKind("mail", ["eml"], _MAIL, uses=ANY),
+    FileKind("mail", ["eml"], _MAIL, version=2, uses=ANY),
     FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
     FileKind("json_lines", ["jsonl", "ndjson"]),
     FileKind("json_file", ["json"], rb'(?:\[\s*)?\{\s*"', uses=("json_lines",)),
