@@ -1,8 +1,12 @@
 """Scans that the tests draw themselves, read by the installed Tesseract."""
 
+import hashlib
 import io
+import re
 import shutil
+import subprocess
 import zipfile
+from pathlib import Path
 
 import pypdfium2
 import pytest
@@ -25,6 +29,13 @@ RUSSIAN = """Арендатор оплачивает квартиру не по�
 О повреждениях необходимо сразу сообщать владельцу дома.
 Для любых изменений в комнатах требуется разрешение.
 """
+ENGLISH = """The embassy has received your application for a residence permit.
+Please bring your passport and the original birth certificate.
+"""
+INDONESIAN = """Penyewa membayar sewa paling lambat pada hari kerja ketiga.
+Rumah itu berada di lantai dua dan memiliki dapur yang besar.
+"""
+CASES = Path(__file__).parents[1] / "cases/files"
 
 
 def page(text):
@@ -97,11 +108,110 @@ def test_a_tiff_in_a_zip_with_a_rotated_page_in_another_script(tmp_path):
     assert not errors and "unverzüglich" in first and "повреждениях" in second
 
 
-def test_a_missing_pack_and_the_time_limit_are_named(monkeypatch):
-    assert "install tesseract-ocr-deu" in ocr._Reading(["eng"]).page(page(GERMAN)).fault
-    assert "install tesseract-ocr-rus" in ocr._Reading(["eng"]).page(page(RUSSIAN)).fault
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Gives Tesseract a folder with only the packs that are named."""
+    listing = subprocess.run(["tesseract", "--list-langs"], capture_output=True, text=True).stdout
+    system, folder = Path(re.search('"(.*)"', listing)[1]), tmp_path / "packs"
+    folder.mkdir()
+    (folder / "configs").symlink_to(system / "configs")
+    monkeypatch.setenv("TESSDATA_PREFIX", str(folder))
+
+    def install(*packs):
+        for name in (f"{pack}.traineddata" for pack in ("osd", *packs)):
+            (folder / name).unlink(missing_ok=True)
+            (folder / name).symlink_to(system / name)
+        return folder
+
+    return install
+
+
+def recognized(picture):
+    return ocr.read_pages("scan", [picture])[0]
+
+
+def test_an_english_invoice_is_not_taken_for_cyrillic():
+    [document], errors = read(CASES / "invoice.png", ocr=True)
+    assert not errors and "INVOICE 2024-0815" in document.text and document.text.isascii()
+
+
+@pytest.mark.parametrize("degrees", [0, 90, 180, 270])
+def test_a_page_in_two_scripts_gets_both(degrees):
+    text = ENGLISH + RUSSIAN.partition("\n")[0] + "\n"
+    found, fault = recognized(page(text).rotate(degrees, expand=True))
+    assert not fault and found.split() == text.split() * 2
+
+
+def test_a_pack_is_named_only_where_it_is_needed(install):
+    install("eng")
+    assert "install tesseract-ocr-deu" in recognized(page(GERMAN)).fault
+    text, fault = recognized(page(RUSSIAN))
+    assert "install tesseract-ocr-rus" in fault and not text
+    text, fault = recognized(page(ENGLISH * 2 + RUSSIAN[:115]))
+    assert "install tesseract-ocr-rus" in fault and "embassy" in text
+    assert not recognized(page(INDONESIAN)).fault
+    assert not read(CASES / "invoice.png", ocr=True)[1]
+
+
+def test_a_script_that_tesseract_cannot_name_is_not_garbled_in_silence(install):
+    install("eng", "rus")
+    assert "tesseract-ocr-hye" in read(CASES / "hy.png", ocr=True)[1][0]
+
+
+@pytest.mark.parametrize(
+    ("text", "confidence", "is_real"),
+    [("Посольство получило", 75, True), ("大 使 馆 已 经 收 到", 93, True),
+     ("ล คิ ท เท ท น อ", 85, False), ("一 一 Support", 96, False), ("окаотйс ПАПро", 34, False)],
+)  # fmt: skip
+def test_what_a_pack_invents_does_not_show_its_script(text, confidence, is_real):
+    words = [ocr._Word(word, confidence) for word in text.split()]
+    assert bool(ocr._foreign_words(ocr._Line((0, 0, 300, 30), True, words))) == is_real
+
+
+def test_the_time_limit_is_named(monkeypatch):
     monkeypatch.setattr(ocr, "PAGE_SECONDS", 0)
-    assert "limit of 0 seconds" in ocr._Reading(["eng"]).page(page(GERMAN)).fault
+    assert "limit of 0 seconds" in recognized(page(GERMAN)).fault
+
+
+def test_a_picture_too_tall_for_tesseract_is_read_in_parts():
+    picture = Image.new("L", (1200, 33_000), "white")
+    picture.paste(page(ENGLISH), (0, 31_925))  # A line lies across the furthest place to cut.
+    assert recognized(picture).text.split() == ENGLISH.split() * 2
+
+
+def texts_after_indexing(folder):
+    errors = []
+    wt.index_sources(folder / "index", folder / "files", ocr=True, on_error=errors.append)
+    with wt.open_dir(folder / "index").searcher() as searcher:
+        return [one["text"] for one in wt.export(searcher, text=True)], list(map(str, errors))
+
+
+@pytest.mark.parametrize(("name", "pack"), [("a.png", "eng"), ("a.pdf", "deu")])
+def test_a_damaged_pack_is_named_and_the_scan_is_tried_again(tmp_path, install, name, pack):
+    (tmp_path / "files").mkdir()
+    page(GERMAN).save(tmp_path / "files" / name, resolution=200, quality=95)
+    damaged = install("eng", "deu") / f"{pack}.traineddata"
+    damaged.unlink()
+    damaged.write_bytes(b"damaged")
+    _, [message] = texts_after_indexing(tmp_path)
+    assert "Tesseract failed" in message and pack in message
+    install(pack)
+    [text], errors = texts_after_indexing(tmp_path)
+    assert not errors and "unverzüglich" in text
+
+
+def test_a_scan_that_an_older_release_read_is_read_again_once(lease, tmp_path, monkeypatch):
+    with monkeypatch.context() as old:
+        old.setattr(ocr, "scan_digest", lambda file: hashlib.sha256(file.data).hexdigest()[:32])
+        old.setattr(ocr, "read_pages", lambda *_: [ocr.Page("garbled")])
+        old.setattr(kinds, "SHARED_VERSION", -1)
+        fingerprint.cache_clear()
+        [before], _ = texts_after_indexing(tmp_path)
+    fingerprint.cache_clear()
+    [after], _ = texts_after_indexing(tmp_path)
+    assert "garbled" in before and "unverzüglich" in after
+    monkeypatch.setattr(ocr, "read_pages", None)
+    assert texts_after_indexing(tmp_path) == ([after], [])
 
 
 def test_a_list_of_files_named_as_a_picture_is_not_followed(tmp_path):
@@ -117,21 +227,31 @@ def test_spaced_out_letters_are_words(tmp_path):
     assert read(tmp_path / "a.pdf")[0][0].text == "Annual report of ours"
 
 
-def test_a_script_that_is_taken_for_another_is_still_read(monkeypatch):
-    monkeypatch.setitem(ocr._SCRIPT_PACKS, "Cyrillic", "eng")
-    assert "повреждениях" in ocr._Reading(["eng", "rus"]).page(page(RUSSIAN)).text
-
-
-def test_a_scanners_stamp_does_not_hide_the_scan(tmp_path):
-    pdf = pypdfium2.PdfDocument(TYPED.replace(b"200 200", b"200 300"))
-    picture, first = pypdfium2.PdfImage.new(pdf), pdf[0]
-    picture.set_bitmap(pypdfium2.PdfBitmap.from_pil(page(GERMAN)))
-    picture.set_matrix(pypdfium2.PdfMatrix().scale(200, 300))
-    first.insert_obj(picture)
+def stamped(path, picture, size):
+    """A page with one line of text, over a picture that is as wide as the page."""
+    pdf = pypdfium2.PdfDocument(TYPED.replace(b"200 200", b"%d %d" % size))
+    image, first = pypdfium2.PdfImage.new(pdf), pdf[0]
+    image.set_bitmap(pypdfium2.PdfBitmap.from_pil(picture))
+    image.set_matrix(pypdfium2.PdfMatrix().scale(size[0], size[0] / 2).translate(0, 120))
+    first.insert_obj(image)
     first.gen_content()
-    pdf.save(tmp_path / "a.pdf")
-    [document], [message] = read(tmp_path / "a.pdf")
+    pdf.save(path)
+    return path
+
+
+@pytest.mark.parametrize("size", [(600, 420), (500, 700)])
+def test_a_scanners_stamp_does_not_hide_the_scan(tmp_path, size):
+    path = stamped(tmp_path / "a.pdf", page(ENGLISH), size)
+    [document], [message] = read(path)
     assert "Cover sheet" in document.text and "--ocr" in message
+    [document], errors = read(path, ocr=True)
+    assert not errors and "embassy" in document.text and document.text.count("Cover sheet") == 1
+
+
+def test_a_slides_background_is_not_named_as_a_scan(tmp_path):
+    for colour in "navy", "ivory":
+        background = Image.new("RGB", (1200, 600), colour)
+        assert not read(stamped(tmp_path / "a.pdf", background, (600, 420)))[1]
 
 
 def test_an_excluded_file_leaves_the_list_of_skipped_ones(tmp_path):

@@ -4,10 +4,11 @@ A form feed separates pages, blank ones too, so a position in the text gives its
 broken at a line's end keeps its hyphen and the line break.
 """
 
+import math
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
 import pypdfium2
@@ -36,6 +37,8 @@ _NO_TITLE = re.compile(
     re.IGNORECASE,
 )
 _LONGEST_STAMP = 60  # A scanner adds its name, or a page number, as text.
+_LEAST_SCAN_SHARE = 1 / 3  # A landscape scan on an upright page fills under half of it.
+_MOST_INK_SHARE, _MOST_PIXELS_TO_INSPECT = 0.25, 10_000_000
 _DPI, _LONGEST_SIDE, _THUMBNAIL = 200, 8000, 200
 _LOCKED = pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY
 
@@ -43,7 +46,8 @@ _LOCKED = pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY
 def read(file: File) -> ReadResults:
     try:
         with _one_at_a_time, closing(pypdfium2.PdfDocument(file.data)) as pdf:
-            title, (pages, unread) = pdf.get_metadata_value("Title").strip(), _pages(pdf)
+            title = pdf.get_metadata_value("Title").strip()
+            pages, unread = _pages(pdf, file.options.ocr)
             dates = [pdf.get_metadata_value(key) for key in ("CreationDate", "ModDate")]
             scan, faults = "", list[ReadError]()
             if unread and file.options.ocr:
@@ -65,7 +69,7 @@ def read(file: File) -> ReadResults:
     yield from faults
 
 
-def _pages(pdf: pypdfium2.PdfDocument) -> tuple[list[str], list[int]]:
+def _pages(pdf: pypdfium2.PdfDocument, ocr: bool) -> tuple[list[str], list[int]]:
     """The text of each, and the numbers of those that show something but give no text."""
     pages, unread, size = list[str](), list[int](), 0
     with pdf_forms.environment(pdf) as form:
@@ -77,7 +81,7 @@ def _pages(pdf: pypdfium2.PdfDocument) -> tuple[list[str], list[int]]:
                     layer = ""
                 if not layer.strip() and pypdfium2.raw.FPDFPage_CountObjects(page.raw):
                     unread += [len(pages) + 1] * _has_ink(page)
-                elif len(layer) < _LONGEST_STAMP and _is_one_picture(page):
+                elif len(layer) < _LONGEST_STAMP and _may_be_scan(page, ocr):
                     unread.append(len(pages) + 1)
                 parts = [layer, *pdf_forms.annotations(page, form)]
             if not pages:
@@ -88,12 +92,26 @@ def _pages(pdf: pypdfium2.PdfDocument) -> tuple[list[str], list[int]]:
     return pages, unread
 
 
-def _is_one_picture(page: pypdfium2.PdfPage) -> bool:
-    """Whether one fills most of an upright page. A slide's background lies on its side."""
+def _may_be_scan(page: pypdfium2.PdfPage, ocr: bool) -> bool:
+    """Whether it has a large picture. With no OCR to tell, that must fill an upright page or look
+    like ink on paper, as a slide's background seldom does."""
     width, height = page.get_size()
-    boxes = (one.get_bounds() for one in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE], 1))
-    areas = ((right - left) * (top - bottom) for left, bottom, right, top in boxes)
-    return bool(height > width and max(areas, default=0) > 0.8 * width * height)
+    for picture in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE], 1):
+        left, bottom, right, top = picture.get_bounds()
+        share = (right - left) * (top - bottom) / (width * height)
+        fills_upright = height > width and share > 0.8
+        if share > _LEAST_SCAN_SHARE and (ocr or fills_upright or _is_ink_on_paper(picture)):
+            return True
+    return False
+
+
+def _is_ink_on_paper(picture: pypdfium2.PdfImage) -> bool:
+    """One that is too large to decode cheaply, or is damaged, may be."""
+    if math.prod(picture.get_px_size()) < _MOST_PIXELS_TO_INSPECT:
+        with suppress(pypdfium2.PdfiumError):
+            levels = picture.get_bitmap().to_pil().convert("L").histogram()
+            return bool(0 < sum(levels[:128]) < _MOST_INK_SHARE * sum(levels))
+    return True
 
 
 def _has_ink(page: pypdfium2.PdfPage) -> bool:
@@ -121,7 +139,8 @@ def _recognize(
         return digest, []
     read = ocr.read_pages(file.name, pictures())
     for number, page in zip(unread, read, strict=True):
-        pages[number - 1] = "\n".join(filter(None, [page.text, pages[number - 1]]))
+        stamp = [line for line in pages[number - 1].split("\n") if line not in page.text]
+        pages[number - 1] = "\n".join(filter(None, [page.text, *stamp]))
     faults = list(ocr.faults(file.name, unread, read))
     return "" if faults else digest, faults
 
