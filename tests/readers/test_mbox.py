@@ -29,3 +29,9 @@ def test_a_sentence_that_starts_with_from_starts_no_message(extension, line):
 )
 def test_other_separators(lines):
     assert texts("mbox", (lines[0], "One"), (lines[1], "Two")) == ["One", "Two"]
+
+
+@pytest.mark.parametrize("date", ["2024-03-05 10:00:00", "Di Mär  5 10:00:00 2024"])
+def test_an_address_and_a_time_in_another_writers_form_are_a_separator(date):
+    messages = (DATED, "One"), (f"From jo@example.org {date}", "Two")
+    assert texts("mbox", *messages) == ["One", "Two"]

@@ -93,3 +93,13 @@ def test_an_appointment_has_its_place_and_time():
     fields = {0x8000: "Room 4", 0x8001: 133_541_226_000_000_000}
     [meeting] = read({0x37: "Review"} | fields, names("00062002", 0x8208, 0x820D))
     assert meeting.text.strip().splitlines() == ["Room 4", "2024-03-05 14:30 UTC"]
+
+
+def test_a_contacts_certificate_is_not_text():
+    [contact] = read({0x3A16: "Fence Co"}, {"__substg1.0_3A220102": b"0\x82\x03certificate"})
+    assert contact.text.strip() == "Fence Co"
+
+
+def test_html_in_utf8_is_not_read_in_the_messages_code_page():
+    [letter] = read({0x1013: "<p>Grüße".encode(), 0x3FFD: 1252})
+    assert letter.text.strip() == "Grüße"

@@ -10,7 +10,8 @@ from trigram_index.text.dates import mail_date
 
 # Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.
 _SEPARATOR = re.compile(rb"(?m)^(?:\xef\xbb\xbf)?From [^\n]*\n(?=[!-9;-~]+:)")
-_DATED = re.compile(rb" \w{3},? +(?:\w{3} +\d+|\d+ \w{3} \d+) +\d+:\d\d")
+# A separator's time follows a weekday and a date, or else an address and a date in any form.
+_DATED = re.compile(rb"(?: \w{3},? +(?:\w{3} +\d+|\d+ \w{3} \d+) +|^From [^ @]+@.*)\d\d?:\d\d")
 # Thunderbird keeps a deleted message, with bit 8 set, until the folder is compacted.
 _DELETED = re.compile(rb"(?:[^\r\n]+\r?\n)*?X-Mozilla-Status: \w{3}[89a-fA-F]")
 _ARRIVAL = re.compile(rb"\w{3} \w{3} +\d+ \d\d:[ -~]*\d{4}")

@@ -77,16 +77,16 @@ class _Storage:
         table = self._stream("__properties_version1.0")[header:]
         rows = struct.iter_unpack("<2xH4xQ", table[: len(table) // 16 * 16])
         self.numbers: dict[int, int] = dict(rows)
-        pages = map(self.numbers.get, (_CODE_PAGE, _BODY_CODE_PAGE, _LOCALE), (0, 0, 0))
-        page, body_page, lcid = (number & 0xFFFF for number in pages)
+        tags = _CODE_PAGE, _BODY_CODE_PAGE, _LOCALE
+        page, body_page, lcid = (self.numbers.get(tag, 0) & 0xFFFF for tag in tags)
         self._body_codec = _codec(body_page)
         own = _codec(page), _codec(_code_page_of(lcid)), self._body_codec
         self.codecs: list[str] = [*filter(None, own), *inherited]
 
     def _decoded(self, data: bytes, tag: int) -> str:
         """By the first code page that fits, since writers name some that they didn't use."""
-        first = self._body_codec if tag in (_BODY, _HTML) else None
-        return decode_text(data, fitting_codec(data, first, *self.codecs), None)
+        first = {_BODY: [self._body_codec], _HTML: [self._body_codec, "utf-8"]}.get(tag, [])
+        return decode_text(data, fitting_codec(data, *first, *self.codecs), None)
 
     def _stream(self, name: str) -> bytes:
         path = [*self.path, name]
@@ -97,7 +97,9 @@ class _Storage:
 
     def text(self, tag: int) -> str:
         wide, narrow = (self._stream(f"__substg1.0_{tag:04X}001{kind}") for kind in "FE")
-        if narrow := (narrow or self.binary(tag)).rstrip(b"\0"):
+        if tag == _HTML:  # the only text that may be stored as binary
+            narrow = narrow or self.binary(tag)
+        if narrow := narrow.rstrip(b"\0"):
             return self._decoded(narrow, tag)
         return wide.decode("utf-16-le", "replace").rstrip("\0")
 
@@ -132,7 +134,7 @@ def _code_page_of(lcid: int) -> int:
 
 
 def _message(stored: _Storage) -> bytes:
-    received = stored.text(_TRANSPORT_HEADERS)  # Exchange starts them with a line that is none.
+    received = stored.text(_TRANSPORT_HEADERS)  # Exchange puts a title line before them.
     transport = HeaderParser().parsestr(re.sub(r"\AMicrosoft Mail.*\n", "", received))
     headers = [
         (name, stored.line(tag) or " ".join(transport.get(name, "").split()))
