@@ -92,6 +92,7 @@ def read_file(file: File, extension: str) -> ReadResults:
             file.budget.charge_inner(packed, file.data)
         elif READERS.get(extension) in ("tar", "zip"):  # Limits go by its size before gunzipping.
             file = file._replace(budget=(budget := UnpackBudget(file.name, packed)))
+            # Only its members count. With its own growth, a .tgz would count each byte twice.
             budget.charge_inner(file.data, file.data)
         if extension not in READERS and (sniffed := _sniff_extension(file)):
             yield from read_file(file, sniffed)

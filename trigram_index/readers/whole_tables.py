@@ -18,7 +18,7 @@ from trigram_index.readers.formats.json_lines import DECODER
 from trigram_index.readers.formats.office_hidden import Hidden, hidden_in
 from trigram_index.readers.formats.workbook import Sheet, cell_text, error_code, sheets_of
 from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget, open_zip
+from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget
 
 OUTPUTS = "csv", "tsv", "xlsx"
 _WORKBOOKS = "xlsx", "xlsm", "xlsb", "xls", "ods"
@@ -76,7 +76,7 @@ class Table(NamedTuple):
 def _workbook(file: File) -> Table:
     try:
         if file.data.startswith(ZIP_SIGNATURE):
-            UnpackBudget(file.name, file.data).charge_members(open_zip(file.data))
+            UnpackBudget(file.name, file.data).charge_zip(file.data)
         sheets = sheets_of(file.data)
         return Table(sheets, hidden=hidden_in(file.data, sheets))
     except TrigramError:

@@ -34,8 +34,9 @@ class UnpackBudget:
         self._bytes = self._members = 0
         self._charged = b""
 
-    def charge_members(self, archive: zipfile.ZipFile) -> None:
-        self.charge(len(archive.infolist()), sum(one.file_size for one in archive.infolist()))
+    def charge_zip(self, data: bytes) -> None:
+        members = open_zip(data).infolist()
+        self.charge(len(members), sum(one.file_size for one in members))
 
     def charge(self, members: int, size: int) -> None:
         self._members += members
@@ -50,7 +51,7 @@ class UnpackBudget:
         self._bytes += len(data) - len(packed)
         if data.startswith(ZIP_SIGNATURE):
             with suppress(zipfile.BadZipFile):  # Its reader reports that.
-                self.charge_members(open_zip(data))
+                self.charge_zip(data)
         self.check()
 
     def check(self) -> None:

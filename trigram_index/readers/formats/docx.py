@@ -12,7 +12,7 @@ from trigram_index.readers.file import DEEPEST_FILE, File, ReadResults, extensio
 from trigram_index.readers.formats.html import page, with_margins
 from trigram_index.readers.formats.office_package import Line, Package
 from trigram_index.readers.formats.office_properties import package_properties
-from trigram_index.readers.zip_limits import UnpackBudget, open_zip
+from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget
 
 _OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
@@ -29,7 +29,7 @@ def read(file: File) -> ReadResults:
 
 class _WordPackage(Package):
     def __init__(self, file: File, budget: UnpackBudget) -> None:
-        budget.charge_members(open_zip(file.data))
+        budget.charge_zip(file.data)
         super().__init__(file.name, file.data)
         self._file, self._budget, self._imported = file, budget, set[str]()
         self._links = cache(self.relationships)
@@ -47,7 +47,7 @@ class _WordPackage(Package):
         self._imported.add(link.part)
         data, name = self.content(link.part), f"{self.name}#{posixpath.basename(link.part)}"
         try:
-            if not data.startswith(b"PK\x03\x04"):
+            if not data.startswith(ZIP_SIGNATURE):
                 return _imported_text(data, name)
             if self._file.depth >= DEEPEST_FILE:
                 raise ReadError(f"{name}: lies inside more than {DEEPEST_FILE} others")

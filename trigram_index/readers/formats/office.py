@@ -22,7 +22,7 @@ from trigram_index.readers.formats.office_margins import (
 from trigram_index.readers.formats.office_package import Line, Package
 from trigram_index.readers.formats.office_properties import package_properties, rtf_date
 from trigram_index.readers.formats.office_xls import XlsFile
-from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget, open_zip
+from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget
 
 if TYPE_CHECKING:
     from anydoc import Block, Inline
@@ -49,7 +49,7 @@ def read(file: File) -> ReadResults:
     except TrigramError as error:
         raise ReadError(f"{file.name}: {error}") from None
     if data.startswith(ZIP_SIGNATURE):
-        UnpackBudget(file.name, data).charge_members(open_zip(data))
+        UnpackBudget(file.name, data).charge_zip(data)
     kind = anydoc.format_from_bytes(data)
     if kind == "docx":
         yield from read_as(file, kind)
