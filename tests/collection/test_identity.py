@@ -1,10 +1,12 @@
 """Corrections and removals stay with their own documents, whatever happens to the files."""
 
+import gzip
 import hashlib
 import json
 import os
 import random
 import shutil
+import zipfile
 import zlib
 from pathlib import Path
 from unittest import mock
@@ -14,6 +16,8 @@ import pytest
 import whoosh_trigram as wt
 from folders import index, paths, texts, write
 from support import run, stored
+from trigram_index.base.errors import ReadError
+from whoosh_trigram.collection import identity, intake, similarity
 from whoosh_trigram.collection.identity import GoneError, identity_of
 
 REPORT = "The quarterly report shows that sales rose in the north and fell in the south"
@@ -51,6 +55,17 @@ def mbox(*messages):
 
 def table(*rows):
     return "\n".join(["text", *(f'"{row}"' for row in rows), ""])
+
+
+def pack(name, **members):
+    with zipfile.ZipFile(name, "w") as archive:
+        for member, text in members.items():
+            archive.writestr(f"{member}.txt", text)
+
+
+def compress(name):
+    Path(f"{name}.gz").write_bytes(gzip.compress(Path(name).read_bytes()))
+    os.remove(name)
 
 
 def start(files):
@@ -143,7 +158,7 @@ def test_removed_mail_stays_out_when_a_mail_program_moves_it(header):
     for old, new in ("new/1.host", "cur/1.host:2,"), ("cur/1.host:2,", "cur/1.host:2,S"):
         write({f"docs/M/{new}": header + Path(f"docs/M/{old}").read_text()})
         os.remove(f"docs/M/{old}")
-        assert index("--refresh") == {"unchanged": 2}
+        assert index("--refresh") == {"unchanged": 2, "kept_out": 2}
 
 
 @pytest.mark.parametrize("name", ["docs/a/b/r.txt", "docs/a/b"])
@@ -172,6 +187,160 @@ def test_equal_rows_are_told_apart_by_their_neighbours():
     label("docs/t.csv#4")
     start({"docs/t.csv": table("two", "same", "one", "same")})
     assert corrected() == [("docs/t.csv#2", "same")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "heir"),
+    [
+        ("a1 same1 b1 same2", "a1 same2 b1 same1", 2),  # by its date, against its neighbour
+        ("a1 same1 b1 same1 b1 same2", "b1 same2 b1 same1 a1 same1", 4),  # by both
+    ],
+)
+def test_equal_rows_are_told_apart_by_their_dates(before, after, heir):
+    def dated(rows):
+        return "text,date\n" + "".join(f"{row[:-1]},2024-01-0{row[-1]}\n" for row in rows.split())
+
+    start({"docs/t.csv": dated(before)})
+    label("docs/t.csv#4")
+    start({"docs/t.csv": dated(after)})
+    assert corrected() == [(f"docs/t.csv#{heir}", "same")]
+
+
+def test_a_removed_row_stays_out_of_a_file_that_is_renamed_and_grows():
+    start({"docs/t.csv": table("one", "same", "two", "same"), "more/m.txt": "More"})
+    wt.remove("ix", "docs/t.csv#4")
+    os.remove("docs/t.csv")
+    write({"docs/u.csv": table("two", "same", "one", "same", "three")})
+    index("more")
+    assert index("docs")["kept_out"] == 1
+    assert paths() == ["docs/keep.txt", *(f"docs/u.csv#{n}" for n in (1, 3, 4, 5)), "more/m.txt"]
+
+
+def test_so_does_a_removed_member():
+    pack("docs/a.zip", r=REPORT, o=OTHER)
+    index("docs")
+    wt.remove("ix", "docs/a.zip#r.txt")
+    os.remove("docs/a.zip")
+    pack("docs/b.zip", r=REPORT, o=OTHER, n="New")
+    index("docs")
+    assert paths() == ["docs/b.zip#n.txt", "docs/b.zip#o.txt", "docs/keep.txt"]
+
+
+@pytest.mark.parametrize("edited", [False, True])
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("r.txt", REPORT),
+        ("t.csv", table(REPORT, OTHER)),
+        ("t.csv", f"id,text\n1,{REPORT}\n"),
+        ("in.mbox", mbox(message(REPORT, 1))),
+    ],
+)
+def test_a_removed_file_stays_out_when_it_is_compressed(name, text, edited):
+    start({f"docs/{name}": text})
+    wt.remove("ix", f"docs/{name}")
+    if edited:
+        start({f"docs/{name}": text.replace("rose", "grew").replace("<1@", "<2@")})
+    compress(f"docs/{name}")
+    for _ in range(2):
+        index("docs")
+        assert paths() == ["docs/keep.txt"]
+    assert wt.info("ix")["removed"] == [os.path.abspath(f"docs/{name}.gz")]
+    assert index(f"docs/{name}.gz")["added"]
+
+
+@pytest.mark.parametrize(("removed", "left"), ["ab", "ba"])
+def test_of_two_copies_that_are_compressed_the_removed_one_stays_out(removed, left):
+    start({"docs/a.txt": REPORT, "docs/b.txt": REPORT})
+    wt.remove("ix", f"docs/{removed}.txt")
+    compress("docs/a.txt")
+    compress("docs/b.txt")
+    index("docs")
+    assert paths() == [f"docs/{left}.txt.gz", "docs/keep.txt"]
+
+
+def test_a_removed_log_stays_out_when_it_is_rotated_and_compressed():
+    start({"docs/r.txt": REPORT})
+    wt.remove("ix", "docs/r.txt")
+    compress("docs/r.txt")
+    start({"docs/r.txt": OTHER})
+    assert REPORT not in texts()
+
+
+def test_a_removed_folder_stays_out_of_the_archive_that_replaces_it():
+    start({"docs/old/r.txt": REPORT})
+    wt.remove("ix", "docs/old")
+    shutil.rmtree("docs/old")
+    pack("docs/old.zip", r=REPORT, n="New")
+    index("docs")
+    assert paths() == ["docs/keep.txt", "docs/old.zip#n.txt"]
+
+
+@pytest.mark.parametrize("name", ["docs/t.csv", "docs/t.csv#1"])
+@pytest.mark.parametrize("how", ["as a copy", "in a later run", "in another source"])
+def test_removed_text_that_has_not_moved_is_another_document(name, how):
+    start({"docs/t.csv": table(REPORT, "Hi"), "more/m.txt": "More"})
+    wt.remove("ix", name)
+    if how != "as a copy":
+        os.remove("docs/t.csv")
+    if how == "in a later run":
+        index("docs")
+    write({f"{'more' if 'source' in how else 'docs'}/u.csv": table(REPORT, OTHER)})
+    index("docs", "more")
+    assert REPORT in texts()
+
+
+@pytest.mark.parametrize("names_itself", [False, True])
+def test_a_file_that_fails_part_way_keeps_all_it_had(monkeypatch, names_itself):
+    pack("docs/a.zip", a="First", o=OTHER, r=REPORT)
+    index("docs")
+    label("docs/a.zip#o.txt")
+    wt.remove("ix", "docs/a.zip#r.txt")
+    pack("docs/copy.zip", b="Second", o=OTHER, r=REPORT)
+    pack("docs/a.zip", a="Edited")
+    read_entries = intake.read_entries
+
+    def failing(*arguments):
+        for entry, contents in read_entries(*arguments):
+            error = ReadError("damaged", entry.name if names_itself else None)
+            yield entry, [*contents, error] if entry.path.endswith("a.zip") else contents
+
+    with monkeypatch.context() as patch:
+        patch.setattr(intake, "read_entries", failing)
+        assert index("docs") == {"added": 3, "updated": 1, "unchanged": 1, "skipped": 1}
+    assert corrected() == [("docs/a.zip#o.txt", OTHER)]
+    os.remove("docs/a.zip")
+    pack("docs/b.zip", o=OTHER, r=REPORT)
+    index("docs")
+    assert corrected() == [("docs/b.zip#o.txt", OTHER)] and "docs/b.zip#r.txt" not in paths()
+
+
+def test_so_does_a_damaged_archive_inside_another():
+    pack("inner.zip", o=OTHER)
+    with zipfile.ZipFile("inner.zip", "a") as archive:
+        archive.writestr("t.csv", f"id,text\n1,{REPORT}\n")
+    for size in None, 40:
+        with zipfile.ZipFile("docs/a.zip", "w") as archive:
+            archive.writestr("inner.zip", Path("inner.zip").read_bytes()[:size])
+        counts = index("docs")
+    assert counts == {"unchanged": 1, "skipped": 1}
+    assert paths() == ["1", "docs/a.zip#inner.zip#o.txt", "docs/keep.txt"]
+
+
+def test_close_pairs_are_found_without_comparing_all_texts(monkeypatch):
+    def text():
+        return " ".join(f"w{int(2000 ** chance.random())}" for _ in range(20))
+
+    def counted(one, others):
+        compared.append(len(others))
+        return similarities(one, others)
+
+    chance, compared, similarities = random.Random(0), [], similarity.similarities
+    gone = [text() for _ in range(1000)]
+    new = [f"{one} too" if n % 2 else text() for n, one in enumerate(gone)] + [gone[1]]
+    monkeypatch.setattr(similarity, "similarities", counted)
+    assert list(identity.close_pairs(gone, new, range(1000))) == [(n, n) for n in range(3, 1000, 2)]
+    assert sum(compared) < 100 * len(gone)
 
 
 def test_a_token_names_the_document_that_was_seen():

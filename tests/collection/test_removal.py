@@ -77,6 +77,24 @@ def test_a_removed_id_stays_out_of_a_changed_file_until_undone(files):
     assert index("--refresh")["added"] == 1
 
 
+@pytest.mark.parametrize("same_run", [False, True])
+def test_a_removed_id_clashes_while_its_table_has_it(files, same_run):
+    write({"docs/t.csv": "id,text\n1,one\n2,two\n"})
+    index("docs")
+    remove("1")
+    write({"docs/other.csv": "id,text\n1,different\n"})
+    assert index("docs", says=["other.csv: the id '1' belongs to", "t.csv"])["skipped"] == 1
+    os.rename("docs/t.csv", "docs/u.csv")
+    counts = index("docs", says=["other.csv: the id '1' belongs to", "u.csv"])
+    assert counts["skipped"] == counts["kept_out"] == 1
+    write({"docs/u.csv": "id,text\n2,two\n"})
+    if not same_run:
+        index("docs/u.csv")
+    done = run("index", "docs", "--index", "ix")
+    assert (done.status, done.err) == (0, "") and "1 kept out" in done.out
+    assert "1" not in names()
+
+
 def test_a_removed_row_is_followed_as_rows_shift(files):
     write({"docs/t.csv": "text\none\ntwo\nthree\n"})
     index("docs")
@@ -105,7 +123,7 @@ def test_a_message_goes_with_its_attachments(files):
     index("one.eml")
     assert remove("one.eml#n.txt") == 1
     write({"one.eml": single.format(55)})
-    assert index("--refresh") == {"updated": 1, "unchanged": 7}
+    assert index("--refresh") == {"updated": 1, "unchanged": 7, "kept_out": 1}
 
 
 @pytest.mark.parametrize("name", ["nothing", "", "doc", "docs/a"])

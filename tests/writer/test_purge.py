@@ -1,12 +1,14 @@
 """After `commit(purge=True)`, no file of the index has anything of a deleted document."""
 
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
 from whoosh import fields, query
 
 import whoosh_trigram as wt
+from support import run
 from trigram_index.engine.container import Container
 from trigram_index.engine.segment import Segment
 from whoosh_trigram.schema import Labels
@@ -136,3 +138,28 @@ def test_an_older_format_is_purged(tmp_path, name):
     with wt.open_dir(tmp_path).searcher() as searcher:
         assert searcher.doc_count_all() == len(documents)
         assert list(searcher.all_stored_fields()) == list(documents.values())
+
+
+@pytest.mark.parametrize("piped", [False, True])
+@pytest.mark.parametrize("column", ["date", "language"])
+@pytest.mark.parametrize("cell", ["secret", "it's secret", "'secret' \\"])
+def test_a_cell_that_a_warning_quoted_goes_too(tmp_path, column, cell, piped):
+    table, folder = tmp_path / "the '90s.csv", tmp_path / "ix"
+    valid = {"date": "2024-01-02", "language": "en"}[column]
+    rows = f"id,text,{column}\n" + "".join(f"{n},The houses stand,{valid}\n" for n in range(2, 9))
+    source = ["-", "--format", "csv"] if piped else [table]
+
+    def index(first):
+        table.write_text(f"{rows}1,geheim,{first}\n")
+        given = f"--{column}-column", column, "--index", folder
+        return run("index", *source, *given, stdin=table.read_bytes())
+
+    index(valid)
+    assert "secret" in index(cell).err
+    assert run("remove", "1", "--index", folder).status == 0
+    assert traces(folder) == []
+    assert b"secret" not in zlib.decompress(wt.open_dir(folder).schema.settings["sources"])
+    if not piped:
+        index(cell)
+        assert traces(folder) == []
+        assert column in run("info", "--skipped", "--index", folder).out

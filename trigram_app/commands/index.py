@@ -79,7 +79,8 @@ def index(
                 [{**counts, "bridges": bridges, **({"uncategorized": bare} if bare else {})}]
             )
             return
-        say(", ".join(f"{n} {name}" for name, n in counts.items() if n or name == "added"))
+        shown = (f"{n} {name}" for name, n in counts.items() if n or name == "added")
+        say(", ".join(shown).replace("_", " "))
         if given["cross_language"] is not None:
             say(f"Search across languages is {'on' if given['cross_language'] else 'off'}")
         for line in [*bridge_lines(bridges), *uncategorised_lines(bridges, bare)]:

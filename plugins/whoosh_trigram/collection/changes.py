@@ -13,7 +13,7 @@ from whoosh_trigram.collection import documents
 from whoosh_trigram.collection.documents import Catalogue, Indexed, kept_field
 from whoosh_trigram.collection.identity import part_of
 from whoosh_trigram.collection.metadata import inferred_metadata
-from whoosh_trigram.collection.tracker import Arrival, Matching, near_successors
+from whoosh_trigram.collection.tracker import Arrival, Matching, near_successors, number_of
 from whoosh_trigram.metadata import DATE, UTC_OFFSET, metadata_fields
 from whoosh_trigram.origins import kept_tags, supplied_values
 from whoosh_trigram.query.view import View, view_of
@@ -29,6 +29,7 @@ _DATES = DATE, UTC_OFFSET
 class Summary:
     """Counts of documents, except that `skipped` counts bad files and records.
 
+    `kept_out` were removed, and this run met them again in a file that is new, changed or moved.
     `notes` say what became of users' corrections and of reclassification, where that isn't plain.
     """
 
@@ -40,6 +41,7 @@ class Summary:
     skipped: int = 0
     moved: int = 0
     notes: list[str] = field(default_factory=list, compare=False)
+    kept_out: int = 0
 
 
 class Changes:
@@ -135,18 +137,18 @@ class Changes:
             new = view_of(searcher)
             corrected, successors = sorted(touched & corrections.keys()), matching.successors
             heirs = {
-                n: _number(new, successors.get(n) if self._has_address(n) else self._id(n))
+                n: number_of(new, successors.get(n) if self._has_address(n) else self._id(n))
                 for n in corrected
             }
             near: dict[int, int] = {}
             if None in heirs.values():
                 gone = [n for n in sorted(touched - successors.keys()) if self._has_address(n)]
-                arrived = [n for id in matching.new_ids if (n := _number(new, id)) is not None]
+                arrived = [n for id in matching.new_ids if (n := number_of(new, id)) is not None]
                 near = near_successors(old, gone, new, arrived)
             for number in (n for n in corrected if heirs[n] is None):
                 self._note_correction(number, near.get(number), new)
             # A document that was left in place may now be another one, such as an equal row.
-            stayed = (_number(new, self._id(n)) for n in corrected if n in self._kept)
+            stayed = (number_of(new, self._id(n)) for n in corrected if n in self._kept)
             wanted: dict[int | None, LabelList | None] = dict.fromkeys(stayed)
             wanted |= {heir: tuple(corrections[n]) for n, heir in (heirs | near).items()}
             held = {number: tuple(names) for number, names in new.corrections.items()}
@@ -223,9 +225,3 @@ class Changes:
     def _has_address(self, number: int) -> bool:
         """Whether a document's id is only its place."""
         return part_of(self._id(number), self.catalogue.at(number).path) is not None
-
-
-def _number(view: View, id: str | None) -> int | None:
-    if not (id and view.size):
-        return None
-    return next(iter(view.term(documents.ID, id.encode()).documents.tolist()), None)

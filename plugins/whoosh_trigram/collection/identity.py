@@ -8,6 +8,9 @@ An id such as ``box.mbox#3`` is an address, and it shifts.
     A record with no id       the same content, within its file
     A file                    the same path, unless `moves` finds that it has gone elsewhere
 
+Failing those, text that leaves one place and arrives at another of that source in the same run is
+the same document.
+
 Only a document whose file was read again or has gone can be matched, and its own file is tried
 first. So a copy never takes anything from an original that is still there.
 """
@@ -18,7 +21,6 @@ from collections import deque
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple, cast
 
-import numpy as np
 from whoosh import searching
 
 from trigram_index.base.document import Document
@@ -26,7 +28,7 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.readers.walk.paths import printable_path, system_path
 from whoosh_trigram.codec.values import COLUMN
 from whoosh_trigram.collection.documents import BODY, DIGEST, ID, MAIL, SOURCE, TITLE, Indexed
-from whoosh_trigram.collection.similarity import NEARLY_THE_SAME, similarities, sketch
+from whoosh_trigram.collection.similarity import SketchIndex
 from whoosh_trigram.metadata import DATE, SENDER
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import TaggedText
@@ -35,6 +37,7 @@ from whoosh_trigram.search.hits import document_number, id_field
 _POSITION = re.compile(r"#(\d+)(?=#|$)")
 # A mail key's first letter says whether the message has a Message-ID.
 _WITH_ID, _WITHOUT_ID = "i", "c"
+TEXT_KEY = "t"  # the first letter of a `content_key` that is no mail key
 
 
 class GoneError(TrigramError):
@@ -67,6 +70,11 @@ def part_of(id: str, path: str) -> str | None:
     """What follows a file's path in an id, or None if the id is a record's own."""
     name = printable_path(path)
     return id[len(name) :] if path and f"{id}#".startswith(f"{name}#") else None
+
+
+def enclosing_ids(id: str) -> list[str]:
+    """Those of all that a document lies in, such as its message and its file. Parts work too."""
+    return [id[:at] for at, character in enumerate(id) if character == "#"]
 
 
 def identify(
@@ -116,42 +124,67 @@ class MailKeys:
         return self._key
 
 
+def content_key(titled_text: str, mail: object) -> str:
+    """What a removed file's document is known by in any other file."""
+    return str(mail or TEXT_KEY + text_digest(titled_text.strip())[:16])
+
+
 def text_digest(*texts: str) -> str:
     return hashlib.sha256("\0".join(texts).encode(errors="surrogatepass")).hexdigest()[:24]
+
+
+_Key = Callable[[Identity, str], Hashable | None]
 
 
 class _Step(NamedTuple):
     """Pairs documents that have equal keys, given each one and the text of the one before it."""
 
-    key: Callable[[Identity, str], Hashable | None]
+    key: _Key
     allows: Callable[[Identity, Identity], bool] = lambda old, new: True
+    among: Callable[[Identity], bool] = lambda old: True
+
+
+def _by_content(scope: Callable[[Identity], Hashable]) -> list[_Key]:
+    """Keys for equal content within a scope, strictest first.
+
+    Equal rows are told apart by their other columns, their dates and their neighbours. A date may
+    be only the file's, which changes with each edit, so all is tried again without it.
+    """
+
+    def content(one: Identity) -> Hashable:
+        return scope(one), one.text, one.title, one.mail
+
+    return [
+        lambda one, before: (content(one), one.details, one.date, before),
+        lambda one, _: (content(one), one.details, one.date),
+        lambda one, before: (content(one), one.details, before),
+        lambda one, _: (content(one), one.details),
+        lambda one, _: content(one),
+    ]
 
 
 def match(
-    old: Sequence[Identity], new: Sequence[Identity], same_bytes: Collection[str]
+    old: Sequence[Identity],
+    new: Sequence[Identity],
+    same_bytes: Collection[str],
+    source_of: Callable[[str], str],
+    stays: Callable[[Identity], bool],
 ) -> dict[int, int]:
     """For each new document that is an old one, by their places in the two lists.
 
     The old ones have the paths that their files have now. `same_bytes` are the files that were read
-    again without having changed, where a position can be trusted.
+    again without having changed, where a position can be trusted. An old one that `stays` may still
+    be in a part of its file that couldn't be read, so it is looked for in no other file.
     """
 
     def place(one: Identity, _: str) -> tuple[str, str] | None:
         return (one.path, one.part) if one.path in same_bytes and not one.missing else None
 
-    def content(one: Identity) -> tuple[object, ...]:
-        return one.path, one.name, one.text, one.title, one.mail
-
     steps = (
         _Step(place, lambda old, new: old.text == new.text),
-        # Rows with the same content are told apart by their other columns and their neighbours.
-        _Step(lambda one, before: (content(one), one.details, one.date, before)),
-        _Step(lambda one, _: (content(one), one.details, one.date)),
-        _Step(lambda one, before: (content(one), one.details, before)),
-        _Step(lambda one, _: (content(one), one.details)),
-        _Step(lambda one, _: content(one)),
+        *map(_Step, _by_content(lambda one: (one.path, one.name))),
         _Step(lambda one, _: (one.path, one.mail) if one.mail else None),
-        _Step(lambda one, _: one.mail or None),
+        _Step(lambda one, _: one.mail or None, among=lambda old: not stays(old)),
         # Before format 3, mail had no keys and removals had no titles.
         _Step(
             lambda one, _: (one.path, one.name, one.text),
@@ -159,13 +192,16 @@ def match(
         ),
         _Step(lambda one, _: (one.path, one.part) if one.part == one.name else None, _same_letter),
         _Step(place),
-        _Step(lambda one, _: None if one.part or one.mail else (one.text, one.title)),
+        *(
+            _Step(key, among=lambda old: not (old.missing or stays(old)))
+            for key in _by_content(lambda one: source_of(one.path))
+        ),
     )
     left, arrived, pairs = _in_order(old), _in_order(new), dict[int, int]()
     for step in steps:
         waiting: dict[Hashable, deque[int]] = {}
         for n, before in left.items() if arrived else ():
-            if (key := step.key(old[n], before)) is not None:
+            if (key := step.key(old[n], before)) is not None and step.among(old[n]):
                 waiting.setdefault(key, deque()).append(n)
         for n, before in list(arrived.items()) if waiting else ():
             alike = waiting.get(step.key(new[n], before))
@@ -195,11 +231,11 @@ def close_pairs(
     gone: Sequence[str], new: Sequence[str], wanted: Collection[int]
 ) -> Iterator[tuple[int, int]]:
     """The `wanted` gone texts and the new ones that are each other's only close match."""
-    olds, news = (np.array(list(map(sketch, texts))) for texts in (gone, new))
-    for n in wanted if new else ():
-        close = np.flatnonzero(similarities(olds[n], news) >= NEARLY_THE_SAME)
-        if len(close) == 1 and (similarities(news[close[0]], olds) >= NEARLY_THE_SAME).sum() == 1:
-            yield n, int(close[0])
+    olds, news = SketchIndex(gone, len(wanted)), SketchIndex(new, len(wanted))
+    for n in wanted:
+        close = news.close_to(olds.sketches[n])
+        if len(close) == 1 and olds.close_to(news.sketches[close[0]]) == [n]:
+            yield n, close[0]
 
 
 def identity_of(searcher: searching.Searcher, number: int) -> str:

@@ -5,7 +5,7 @@ How sources are read can't be worked out again, so it is in the index's settings
     {"options": {"/mail": {"encoding": "cp1251"}},
      "exclusions": {"/mail": {"*.key": []}},
      "targets": {"/home/ann/mail": ["/mail"]},
-     "removed": {"paths": ["/mail/spam"], "ids": {"t-17": "/mail/t.csv"},
+     "removed": {"paths": ["/mail/spam"], "ids": {"t-17": "/mail/t.csv"}, "missing_ids": [],
                  "documents": [["/mail/box", "#3", "9f2c", "e3b0", "i77ac", "5d1e", 1.7e9, false]]}}
 
 What the files were is one of the index's copies (see `settings`). If that is lost, each file is
@@ -20,6 +20,7 @@ resolved paths that it has stood for, the latest last. `removed` is a `Removals`
 
 import hashlib
 import json
+import re
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -32,6 +33,7 @@ from trigram_index.readers.file import extension_of
 from trigram_index.readers.fingerprint import fingerprint
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.walk.folders import Entry
+from trigram_index.readers.walk.paths import lineage
 from trigram_index.readers.walk.selection import Selection
 from whoosh_trigram.collection.removals import Removals
 from whoosh_trigram.index import TaggedIndex
@@ -40,6 +42,11 @@ from whoosh_trigram.settings import copy_name, read_copy, settings_of, write_cop
 from whoosh_trigram.writer.writer import Writer
 
 _CONTENT_DIGITS = 32
+# A string's `repr` in a message, unless the word before it says that it is only a name.
+_QUOTED = re.compile(
+    r"""(?<=[ (\[{])(?<! id )(?<! column )(?<! sheet )(?<! excluded by )"""
+    r"""('([^'\\]|\\.)*'|"([^"\\]|\\.)*")(?!\w)"""
+)
 
 
 class FileRecord(NamedTuple):
@@ -53,7 +60,7 @@ class FileRecord(NamedTuple):
     linked: bool  # whether it was reached through a link
     # Only a removed file has these. They stand in for its documents, to know it if it moves.
     sketch: str = ""
-    mail: Sequence[str] = ()
+    keys: Sequence[str] = ()  # the `content_key` of each
 
     @property
     def size(self) -> int:
@@ -88,6 +95,10 @@ class Ledger:
         """Where each source led when it was last indexed."""
         return {roots[-1] for roots in self.targets.values()}
 
+    def source_of(self, path: str) -> str:
+        """The outermost source that a path lies in, or else the path."""
+        return [path, *(root for root in lineage(path) if root in self.selection.options)][-1]
+
     def forget(self, root: str) -> None:
         """Stop counting a place as a source. Its exclusions stay, in case its files come back."""
         self.selection.options.pop(root, None)
@@ -105,7 +116,12 @@ class Ledger:
             "removed": self.removals.as_data(),
         }
         scans = {path: ids for path, ids in self.scans.items() if ids and path in self.files}
-        copy = {"files": self.files, "skipped": self.skipped, "scans": scans}
+        # A message may quote a cell, which must not outlast the removal of its record.
+        skipped = {
+            path: [_QUOTED.sub("'…'", cause) for cause in causes]
+            for path, causes in self.skipped.items()
+        }
+        copy = {"files": self.files, "skipped": skipped, "scans": scans}
         files = json.dumps(copy, sort_keys=True).encode()
         settings = settings_of(self._writer.schema)
         settings["sources"] = zlib.compress(json.dumps(sources, sort_keys=True).encode())

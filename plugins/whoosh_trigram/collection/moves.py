@@ -15,15 +15,25 @@ from trigram_index.readers.sources import read_entries
 from trigram_index.readers.walk.folders import Entry
 from trigram_index.readers.walk.paths import lies_in, lineage
 from whoosh_trigram.collection.documents import Catalogue
-from whoosh_trigram.collection.identity import identify_indexed, text_digest
+from whoosh_trigram.collection.identity import (
+    TEXT_KEY,
+    MailKeys,
+    content_key,
+    identify_indexed,
+    text_digest,
+)
 from whoosh_trigram.collection.ledger import FileRecord, Ledger, file_digest
 from whoosh_trigram.collection.presence import State, Survey
 from whoosh_trigram.collection.similarity import are_related, file_sketch
 from whoosh_trigram.migrations.ledgers import guessed_digests
 
 
-def sketch_of(entry: Entry) -> str:
-    return file_sketch(one.titled_text for one in _documents(entry))
+def stand_ins(entry: Entry) -> tuple[str, list[str]]:
+    """The `sketch` and the `keys` of a `FileRecord`. Even a file with no documents has a key."""
+    mail_key = MailKeys()
+    read = [(one.titled_text, mail_key(one)) for one in _documents(entry)]
+    keys = [content_key(*one) for one in read] or [TEXT_KEY]
+    return file_sketch(text for text, _ in read), keys
 
 
 def _documents(entry: Entry) -> Iterator[Document]:
@@ -132,7 +142,8 @@ class MoveFinder:
         if (record := self._ledger.files.get(entry.path)) is None:
             return False
         old = record.sketch or file_sketch(self._catalogue.texts(entry.path))
-        return are_related(old, sketch_of(entry)) or self._has_its_documents(entry)
+        new = file_sketch(one.titled_text for one in _documents(entry))
+        return are_related(old, new) or self._has_its_documents(entry)
 
     def _has_its_documents(self, entry: Entry) -> bool:
         """Whether a table or a mailbox still has half of what it had, however it has grown."""

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from trigram_index.base.errors import ReadError, TrigramError
@@ -13,8 +13,9 @@ from trigram_index.readers.walk.paths import STANDARD_INPUT, as_given, lineage, 
 from whoosh_trigram.collection import fates
 from whoosh_trigram.collection.documents import Catalogue
 from whoosh_trigram.collection.fates import Fate
+from whoosh_trigram.collection.identity import TEXT_KEY
 from whoosh_trigram.collection.ledger import FileRecord, Ledger, file_digest, reading_of
-from whoosh_trigram.collection.moves import MoveFinder, sketch_of
+from whoosh_trigram.collection.moves import MoveFinder, stand_ins
 from whoosh_trigram.collection.presence import State, Survey
 
 
@@ -28,6 +29,8 @@ class Plan(NamedTuple):
     messages: list[ReadError]
     prune: bool
     finder: MoveFinder
+    is_walked: Callable[[str], bool]  # whether a path lies in one of the run's sources
+    moved_out: int  # how many documents the removed files that have moved hold
 
 
 class Planner:
@@ -91,12 +94,19 @@ class Planner:
         messages += [fate.message(place, count) for (fate, place), count in staying.items()]
         records: dict[str, FileRecord | None] = {old: None for old, _ in followed.values()}
         records |= {path: self._removed_record(files[path], moves.get(path, path)) for path in out}
+        for path in removed - records.keys():
+            record = ledger.files[path]
+            if record.keys and self._is_walked(path) and not os.path.lexists(path):
+                # Mail is known whenever it turns up, other text only in the run in which it goes.
+                records[path] = record._replace(keys=[k for k in record.keys if k[:1] != TEXT_KEY])
+        moved_out = sum(len(ledger.files[old].keys) for old, _ in followed.values())
         spent = {root for root in self._former_roots if root not in ledger.sources}
         spent |= {root for root in ledger.selection.options if not os.path.exists(root)}
         unchanged = {entry.path for entry in wanted} - {entry.path for entry in read}
         return Plan(
-            read, origins, unchanged, dropped, records, spent, messages, self._prune, self._finder
-        )
+            read, origins, unchanged, dropped, records, spent, messages, self._prune, self._finder,
+            self._is_walked, moved_out,
+        )  # fmt: skip
 
     def _known_sources(self) -> tuple[list[str], dict[str, str]]:
         """The sources to walk, as they were spelt, and the spelling of each missing one by root."""
@@ -199,8 +209,10 @@ class Planner:
     def _removed_record(self, entry: Entry, old_path: str) -> FileRecord:
         """A removed file is watched for changes, so that it is known if it moves afterwards."""
         record = self._ledger.files.get(old_path) or FileRecord("", "", 0, "", "", False)
-        if record.stamp != entry.stamp and record.content != (content := file_digest(entry.path)):
-            record = record._replace(content=content or "", sketch=sketch_of(entry))
+        content = record.content if record.stamp == entry.stamp else file_digest(entry.path) or ""
+        if content != record.content or not record.keys:  # Release 0.3 had keys only for mail.
+            sketch, keys = stand_ins(entry)
+            record = record._replace(content=content, sketch=sketch, keys=keys)
         return record._replace(stamp=entry.stamp, inode=entry.inode, reading="", documents=0)
 
     def _is_unchanged(self, entry: Entry) -> bool:

@@ -11,6 +11,7 @@ class Removals:
     """Removed files and folders by resolved path, and documents from files that stay.
 
     `ids` has the file of each record with an id of its own, and `documents` has the others.
+    `missing_ids` are those that their files no longer have.
     """
 
     def __init__(
@@ -18,13 +19,19 @@ class Removals:
         paths: Iterable[str] = (),
         ids: Mapping[str, str] | None = None,
         documents: Iterable[Iterable[Any]] = (),
+        missing_ids: Iterable[str] = (),
     ) -> None:
         self.paths, self.ids = set(paths), dict(ids or {})
+        self.missing_ids = set(missing_ids)
         self.documents = [Identity(*values) for values in documents]
 
     def as_data(self) -> dict[str, object]:
-        documents = sorted(self.documents, key=repr)
-        return {"paths": sorted(self.paths), "ids": self.ids, "documents": documents}
+        return {
+            "paths": sorted(self.paths),
+            "ids": self.ids,
+            "documents": sorted(self.documents, key=repr),
+            "missing_ids": sorted(self.missing_ids & self.ids.keys()),
+        }
 
     @property
     def document_ids(self) -> list[str]:
@@ -76,6 +83,7 @@ class Removals:
     def move_documents(self, moves: Mapping[str, str]) -> None:
         """`moves` has the old path of each file by its new one."""
         places = {old: new for new, old in moves.items()}
+        self.ids = {id: places.get(path, path) for id, path in self.ids.items()}
         self.documents = [
             one._replace(path=places.get(one.path, one.path)) for one in self.documents
         ]

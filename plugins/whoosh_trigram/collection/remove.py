@@ -11,7 +11,7 @@ from trigram_index.base.types import StrPath
 from trigram_index.readers.sources import Sources, as_sources
 from trigram_index.readers.walk.paths import STANDARD_INPUT, lineage, printable_path, resolved
 from whoosh_trigram.collection.documents import DIGEST, ID, MAIL, Catalogue, Indexed
-from whoosh_trigram.collection.identity import identify_indexed, part_of
+from whoosh_trigram.collection.identity import content_key, identify_indexed, part_of
 from whoosh_trigram.collection.ledger import FileRecord, Ledger
 from whoosh_trigram.collection.similarity import file_sketch
 from whoosh_trigram.index import open_dir
@@ -144,11 +144,12 @@ class _Removal:
         return sorted(map(printable_path, sources))
 
     def _removed_record(self, path: str, named: bool) -> FileRecord:
-        keys = (self._view.stored(MAIL, one.number) for one in self._catalogue.from_file(path))
+        texts = list(self._catalogue.texts(path))
+        mail = (self._view.stored(MAIL, one.number) for one in self._catalogue.from_file(path))
+        keys = list(map(content_key, texts, mail))
         # The files of a removed folder are not watched for edits, so they need no sketch.
-        sketch = file_sketch(self._catalogue.texts(path)) if named else ""
-        mail = [str(key) for key in keys if key]
-        return self._ledger.files[path]._replace(reading="", documents=0, sketch=sketch, mail=mail)
+        sketch = file_sketch(texts) if named else ""
+        return self._ledger.files[path]._replace(reading="", documents=0, sketch=sketch, keys=keys)
 
     def _id_of(self, one: Indexed) -> str:
         return str(self._view.stored(ID, one.number))

@@ -1,21 +1,28 @@
 """Following corrections and removals to the documents that a run reads, wherever they now are."""
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from trigram_index.base.document import Document
 from trigram_index.readers.walk.folders import Entry
-from whoosh_trigram.collection.documents import MAIL, Indexed, titled_text
+from whoosh_trigram.collection.documents import ID, MAIL, Indexed, titled_text
 from whoosh_trigram.collection.identity import (
+    TEXT_KEY,
     Identity,
     close_pairs,
+    content_key,
+    enclosing_ids,
     identify,
     identify_indexed,
     match,
     part_of,
 )
-from whoosh_trigram.collection.ledger import Ledger
+from whoosh_trigram.collection.ledger import FileRecord, Ledger
+from whoosh_trigram.collection.plan import Plan
+from whoosh_trigram.collection.similarity import are_related
 from whoosh_trigram.query.view import View
 
 
@@ -40,35 +47,78 @@ class Tracker:
     Nothing is recorded unless the run has a correction or a removal to follow.
     """
 
-    def __init__(self, view: View, ledger: Ledger, corrected: bool) -> None:
-        self._view, self._removals = view, ledger.removals
+    def __init__(self, view: View, ledger: Ledger, plan: Plan, corrected: bool) -> None:
+        self._view, self._ledger, self._removals, self._plan = view, ledger, ledger.removals, plan
+        self._source_of = cache(ledger.source_of)
         # The messages of removed files, each with its file.
-        sources, covers = ledger.sources, ledger.removals.covers
-        files = (path for path, one in ledger.files.items() if one.mail and covers(path, sources))
-        self._mail = {key: path for path in files for key in ledger.files[path].mail}
+        sources, covers, files = ledger.sources, ledger.removals.covers, ledger.files
+        removed = [path for path, one in files.items() if one.keys and covers(path, sources)]
+        self._mail = {
+            key: path for path in removed for key in files[path].keys if key[:1] != TEXT_KEY
+        }
+        # What leaves removed files in this run: the file of each copy, by source and `content_key`.
+        self._leaving: dict[tuple[str, str], list[str]] = {}
+        self._gone: dict[
+            tuple[str, ...], list[str]
+        ] = {}  # removed files, by source and all their keys
+        for path in removed:
+            if now := plan.removed.get(path):
+                self._note_leaving(path, files[path], now)
         self._signs = {sign for one in self._removals.documents for sign in _signs(one)}
-        self._is_needed = corrected or bool(self._signs or self._mail)
+        self._is_needed = corrected or bool(self._signs or self._mail or self._leaving)
         self._arrived: list[Identity] = []
         self._held: dict[int, Arrival] = {}  # by their places in `_arrived`
+        self._held_ids: list[Arrival] = []  # the records whose own ids are removed
         self._parent = "\0"  # how the ids of the last held message's attachments start
+        self.kept_out: list[Arrival] = []
+
+    def _note_leaving(self, path: str, before: FileRecord, now: FileRecord) -> None:
+        """Text leaves a removed file that is gone, or that an unrelated one has replaced."""
+        if not os.path.lexists(path):
+            self._gone.setdefault((self._source_of(path), *sorted(before.keys)), []).append(path)
+        elif before.sketch in ("", now.sketch) or are_related(before.sketch, now.sketch):
+            return
+        for key in (Counter(before.keys) - Counter(now.keys)).elements():
+            self._leaving.setdefault((self._source_of(path), key), []).append(path)
 
     def admit(self, arrival: Arrival) -> bool:
         """Whether a document can be indexed at once."""
         entry, document, digest, metadata = arrival
+        if not (self._is_needed or self._removals.ids):
+            return True
+        part = part_of(document.id, entry.path)
+        moved = bool(self._leaving) and self._key(arrival) in self._leaving
+        if moved and part is None and number_of(self._view, document.id) is None:
+            self._removals.ids.setdefault(document.id, entry.path)
         if entry.stamp and document.id in self._removals.ids:
-            self._removals.ids[document.id] = entry.path
+            self._held_ids.append(arrival)
             return False
-        if not self._is_needed or (part := part_of(document.id, entry.path)) is None:
+        if not self._is_needed or part is None:
             return True
         one = identify(entry.path, part, document.text, document.title, digest, metadata)
         self._arrived.append(one)
         if not document.id.startswith(self._parent):
-            suspect = one.mail in self._mail or not self._signs.isdisjoint(_signs(one))
+            suspect = moved or one.mail in self._mail or not self._signs.isdisjoint(_signs(one))
             if not (suspect and entry.stamp):
                 return True
             self._parent = f"{document.id}#"
         self._held[len(self._arrived) - 1] = arrival
         return False
+
+    def clashes(self, read: Collection[str]) -> list[tuple[Arrival, str]]:
+        """Once all is read: the records with a removed id that another file has, and that file."""
+        ids, missing, clashes = self._removals.ids, self._removals.missing_ids, []
+        missing.update(id for id, path in ids.items() if path in read)
+        missing -= {one.id for entry, one, *_ in self._held_ids if ids[one.id] == entry.path}
+        for arrival in self._held_ids:
+            id, path = arrival.document.id, arrival.entry.path
+            if ids[id] == path or id in missing or not os.path.lexists(ids[id]):
+                ids[id] = path
+                missing.discard(id)
+                self.kept_out.append(arrival)
+            else:
+                clashes.append((arrival, ids[id]))
+        return clashes
 
     def match(
         self,
@@ -76,6 +126,7 @@ class Tracker:
         places: Mapping[str, str],
         read: Collection[str],
         same_bytes: Collection[str],
+        stays: Callable[[Identity], bool],
     ) -> Matching:
         """Once all is read. `indexed` are the old documents of the files that were `read` or are
         gone, and `places` has the new path of each file that has another one now."""
@@ -87,26 +138,64 @@ class Tracker:
             if (identity := identify_indexed(self._view, one))
         }
         numbers, removed = list(known), self._removed_candidates(read)
-        pairs = match([*known.values(), *map(self._distinct, removed)], self._arrived, same_bytes)
+        candidates = map(self._distinct, [*removed, *self._from_removed_files(removed)])
+        pairs = match(
+            [*known.values(), *candidates], self._arrived, same_bytes, self._source_of, stays
+        )
         found = {n: old - len(known) for n, old in pairs.items() if old >= len(known)}
-        out = self._keep_out(removed, found)
+        out = self._keep_out(removed, found, stays)
         return Matching(
             [arrival for n, arrival in self._held.items() if n not in out],
             {numbers[old]: self._arrived[n].id for n, old in pairs.items() if n not in found},
             [one.id for n, one in enumerate(self._arrived) if not (n in pairs or one.mail)],
         )
 
+    def follow_repacked_files(self) -> None:
+        """A file that has just the documents that left a removed one is that file, as after gzip.
+
+        Call it once the ledger has the files that were read.
+        """
+        files, held = self._ledger.files, dict[str, list[str]]()
+        for arrival in self.kept_out if self._gone else ():
+            held.setdefault(arrival.entry.path, []).append(self._key(arrival)[1])
+        repacked = []
+        for path, keys in held.items():
+            origins = self._gone.get((self._source_of(path), *sorted(keys)))
+            if origins and path in files and not files[path].documents:
+                old = origins.pop()
+                files[path] = files[path]._replace(sketch=files.pop(old).sketch, keys=keys)
+                self._removals.paths.discard(old)
+                repacked.append(path)
+        if repacked:
+            self._removals.lift_below(repacked)
+            self._removals.paths.update(repacked)
+
+    def _key(self, arrival: Arrival) -> tuple[str, str]:
+        key = content_key(arrival.document.titled_text, arrival.metadata.get(MAIL))
+        return self._source_of(arrival.entry.path), key
+
     def _removed_candidates(self, read: Collection[str]) -> list[Identity]:
         """The removed documents that are not known to be still where they were."""
-        listed = [
+        return [
             one
             for one in self._removals.documents
             if one.path in read or one.missing or not os.path.lexists(one.path)
         ]
+
+    def _from_removed_files(self, listed: Iterable[Identity]) -> list[Identity]:
+        """Their documents that may have arrived. Only keys are kept, so arrivals lend the rest."""
         keys = {self._arrived[n].mail for n in self._held} & self._mail.keys()
         keys -= {one.mail for one in listed}
         gone = sorted(key for key in keys if not os.path.lexists(self._mail[key]))
-        return [*listed, *(Identity("", "#", "", mail=key, missing=True) for key in gone)]
+        like = {self._key(one): self._arrived[n] for n, one in self._held.items() if self._leaving}
+        return [
+            *(Identity("", "#", "", mail=key, missing=True) for key in gone),
+            *(
+                one._replace(path=vacated(path))
+                for key, one in like.items()
+                for path in self._leaving.get(key, ())
+            ),
+        ]
 
     def _distinct(self, removed: Identity) -> Identity:
         """Once a removed message is missing, one that turns up may be a copy of an indexed copy."""
@@ -115,30 +204,49 @@ class Tracker:
             return removed._replace(mail="")
         return removed
 
-    def _keep_out(self, removed: Sequence[Identity], found: Mapping[int, int]) -> set[int]:
+    def _keep_out(
+        self,
+        removed: Sequence[Identity],
+        found: Mapping[int, int],
+        stays: Callable[[Identity], bool],
+    ) -> set[int]:
         """Record where the removed documents are now. Return their places in `_arrived`."""
         parents = {self._arrived[n].id for n in found}
         out = {
             n
             for n, (_, document, *_) in self._held.items()
-            if n in found or not parents.isdisjoint(_enclosing_ids(document.id))
+            if n in found or not parents.isdisjoint(enclosing_ids(document.id))
         }
+        self.kept_out += (self._held[n] for n in sorted(out))
         tried, seen = set(removed), set(found.values())
         self._removals.documents = [
             *(one for one in self._removals.documents if one not in tried),
-            *(r._replace(missing=True) for n, r in enumerate(removed) if r.path and n not in seen),
+            *(
+                one._replace(missing=True)
+                if self._plan.is_walked(one.path) and not stays(one)
+                else one
+                for n, one in enumerate(removed)
+                if n not in seen
+            ),
             *(self._arrived[n] for n in out),
         ]
         return out
 
 
+def vacated(path: str) -> str:
+    """A path in the same source that no file has, for the documents of a file that is gone."""
+    return os.path.join(path, "")
+
+
+def number_of(view: View, id: str | None) -> int | None:
+    if not (id and view.size):
+        return None
+    return next(iter(view.term(ID, id.encode()).documents.tolist()), None)
+
+
 def _signs(one: Identity) -> list[object]:
     """Two documents that `match` can pair share at least one of these."""
     return [one.text, (one.path, one.part), *filter(None, [one.mail])]
-
-
-def _enclosing_ids(id: str) -> list[str]:
-    return [id[:at] for at, character in enumerate(id) if character == "#"]
 
 
 def near_successors(
