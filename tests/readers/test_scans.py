@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import zipfile
+from email.message import EmailMessage
 from pathlib import Path
 
 import pypdfium2
@@ -16,6 +17,7 @@ import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_index.readers import kinds, ocr
 from trigram_index.readers.fingerprint import fingerprint
+from whoosh_trigram.collection.originals import original
 
 pytestmark = pytest.mark.skipif(not shutil.which("tesseract"), reason="needs Tesseract")
 
@@ -260,3 +262,43 @@ def test_an_excluded_file_leaves_the_list_of_skipped_ones(tmp_path):
     for exclude, listed in ([], 1), (["private*"], 0):
         wt.index_sources(tmp_path / "index", tmp_path / "files", exclude=exclude)
         assert len(wt.info(tmp_path / "index")["skipped"]) == listed
+
+
+@pytest.mark.parametrize("kind", ["png", "pdf"])
+def test_a_message_is_not_handed_over_with_a_scan_that_a_program_deleted(
+    tmp_path, monkeypatch, kind
+):
+    def letter(picture):
+        mail, data = EmailMessage(), io.BytesIO()
+        mail["Subject"] = "Permit"
+        mail.set_content("It is attached.")
+        picture.save(data, kind)
+        mail.add_attachment(data.getvalue(), "application", "octet-stream", filename=f"a.{kind}")
+        return mail.as_bytes()
+
+    def download(path):
+        with wt.open_dir(folder).searcher() as searcher:
+            return original(folder, searcher, str(path)).data
+
+    texts = iter([ENGLISH, ""])
+    monkeypatch.setattr(ocr, "read_pages", lambda *_: [ocr.Page(next(texts))])
+    folder, box, logo = tmp_path / "ix", tmp_path / "box.mbox", tmp_path / "logo.eml"
+    box.write_bytes(b"From ann Mon Jan  1 00:00:00 2024\n" + letter(page(ENGLISH)))
+    logo.write_bytes(letter(page("*")))
+    for path in box, logo:
+        wt.index_sources(folder, path, ocr=True, on_error=lambda _: None)
+    assert b"It is attached." in download(f"{box}#1")
+    with wt.open_dir(folder).writer() as writer:
+        assert writer.delete_by_term("id", f"{box}#1#a.{kind}") == 1
+    with pytest.raises(ti.TrigramError, match="attachment that is not in the index"):
+        download(f"{box}#1")
+    assert download(logo) == logo.read_bytes()
+
+
+@pytest.mark.parametrize(("seen", "copies"), [("Cover sheets", 2), ("A Cover sheet here", 1)])
+def test_a_stamp_is_dropped_only_if_ocr_read_its_very_words(tmp_path, monkeypatch, seen, copies):
+    monkeypatch.setattr("trigram_index.readers.formats.pdf._may_be_scan", lambda *_: True)
+    monkeypatch.setattr(ocr, "read_pages", lambda *_: [ocr.Page(seen)])
+    (tmp_path / "a.pdf").write_bytes(TYPED)
+    [document], _ = read(tmp_path / "a.pdf", ocr=True)
+    assert document.text.count("Cover sheet") == copies

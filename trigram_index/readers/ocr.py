@@ -18,8 +18,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 import langcodes
-import numpy as np
-from PIL import Image
+from PIL import Image, ImageStat
 
 from trigram_index.base.errors import ReadError
 from trigram_index.base.parallel import ordered_map
@@ -136,8 +135,10 @@ def faults(name: str, numbers: Sequence[int], pages: Sequence[Page]) -> Iterator
 def _parts(picture: Image.Image) -> Iterator[Image.Image]:
     """Cut a picture that is too tall at its plainest rows, which lie between lines."""
     while picture.height > _TALLEST:
-        rows = np.asarray(picture.crop((0, _TALLEST - 500, picture.width, _TALLEST)))
-        cut = _TALLEST - 500 + int(rows.std(axis=1).argmin())
+        rows = range(_TALLEST - 500, _TALLEST)
+        _, cut = min(
+            (ImageStat.Stat(picture.crop((0, y, picture.width, y + 1))).var, y) for y in rows
+        )
         yield picture.crop((0, 0, picture.width, cut))
         picture = picture.crop((0, cut, picture.width, picture.height))
     yield picture

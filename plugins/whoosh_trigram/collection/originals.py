@@ -59,9 +59,12 @@ def original(folder: StrPath, searcher: searching.Searcher, identity: str) -> Or
 
     outer = File(printable_path(path), data, replace(options, ocr=False), watch=watch)
     # A program may have deleted an attachment with a writer, which the ledger doesn't record.
+    # Scans are not read again here, so if the file has lost documents, any unread part may be one.
+    indexed = view_of(searcher).term(SOURCE, outer.name.encode()).documents
+    may_lack_scans = options.ocr and len(indexed) < ledger.files[path].documents
     for one in read_file(outer, options.format or extension_of(path)):
-        is_inner = isinstance(one, Document) and one.id.startswith(f"{identity}#")
-        if is_inner and document_number(searcher, one.id or "") is None:
+        id = (one.id or "") if isinstance(one, Document) or may_lack_scans else ""
+        if id.startswith(f"{identity}#") and document_number(searcher, id) is None:
             raise TrigramError(_INCOMPLETE)
     if not own:
         raise TrigramError(_RECORD)

@@ -58,9 +58,8 @@ class Tracker:
         }
         # What leaves removed files in this run: the file of each copy, by source and `content_key`.
         self._leaving: dict[tuple[str, str], list[str]] = {}
-        self._gone: dict[
-            tuple[str, ...], list[str]
-        ] = {}  # removed files, by source and all their keys
+        # The removed files that are gone, by their source followed by all their keys.
+        self._gone: dict[tuple[str, ...], list[str]] = {}
         for path in removed:
             if now := plan.removed.get(path):
                 self._note_leaving(path, files[path], now)

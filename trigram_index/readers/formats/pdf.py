@@ -139,7 +139,9 @@ def _recognize(
         return digest, []
     read = ocr.read_pages(file.name, pictures())
     for number, page in zip(unread, read, strict=True):
-        stamp = [line for line in pages[number - 1].split("\n") if line not in page.text]
+        # OCR reads the stamp too, and its words should not count twice.
+        seen = f" {' '.join(page.text.split())} "
+        stamp = [line for line in pages[number - 1].split("\n") if f" {line.strip()} " not in seen]
         pages[number - 1] = "\n".join(filter(None, [page.text, *stamp]))
     faults = list(ocr.faults(file.name, unread, read))
     return "" if faults else digest, faults
