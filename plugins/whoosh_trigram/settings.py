@@ -14,7 +14,7 @@ import json
 import threading
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from whoosh import fields
@@ -36,6 +36,7 @@ from whoosh_trigram.schema import (
 if TYPE_CHECKING:
     from trigram_index.embeddings.encoder import Encoder
     from trigram_index.tagging.tagger import Tagger
+    from trigram_index.translation.synonyms import Synonyms
 
 # What decides tags, and each one's default.
 OPTIONS: dict[str, Any] = {
@@ -49,7 +50,7 @@ OPTIONS: dict[str, Any] = {
     "min_confidence": 0.0,
     "fallback": UNDETERMINED,
 }
-CROSS_LANGUAGE, MODEL_ENCODER = "cross_language", "model_encoder"
+CROSS_LANGUAGE, SYNONYMS, MODEL_ENCODER = "cross_language", "synonyms", "model_encoder"
 _COPIED = ("rules", "model", "table", "identifier")
 _CATEGORY_OPTIONS = "rules", "model", "min_category_confidence"
 _IDENTIFIER_OPTIONS = {name: OPTIONS[name] for name in OPTIONS if name not in _CATEGORY_OPTIONS}
@@ -239,6 +240,18 @@ def options_in_analyzers(schema: fields.Schema) -> list[tuple[str, Any]]:
 
 def is_cross_language(schema: fields.Schema) -> bool:
     return CROSS_LANGUAGE in getattr(schema, "settings", ())
+
+
+def synonyms_of(schema: fields.Schema) -> "Synonyms | None":
+    text = getattr(schema, "settings", {}).get(SYNONYMS)
+    return _parsed_synonyms(text) if text else None
+
+
+@lru_cache(maxsize=8)
+def _parsed_synonyms(text: bytes) -> "Synonyms":
+    from trigram_index.translation.synonyms import Synonyms
+
+    return Synonyms(text.decode().split("\n"))
 
 
 def copy_name(indexname: str, kind: str, data: bytes) -> str:
