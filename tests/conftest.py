@@ -1,5 +1,3 @@
-import os
-import shutil
 from pathlib import Path
 from unittest import mock
 
@@ -9,7 +7,7 @@ from hypothesis import HealthCheck, settings
 import trigram_index as ti
 import whoosh_trigram as wt
 from folders import index, write
-from support import SAMPLES, hub_failure, labelled_samples
+from support import SAMPLES, labelled_samples
 
 settings.register_profile(
     "seeded",
@@ -55,16 +53,6 @@ def files(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def cross_index(tmp_path_factory):
     """The folder of the sample mail's index, with search across languages. Only read it."""
-    if hub_failure():
-        pytest.skip(hub_failure())
     folder = tmp_path_factory.mktemp("cross") / "ix"
     wt.index_sources(folder, SAMPLES / "mail", cross_language=True)
     return folder
-
-
-@pytest.fixture
-def cross_copy(cross_index, tmp_path, monkeypatch):
-    """A copy to write to, as ``ix`` in the working directory. No file is changed in place."""
-    monkeypatch.chdir(tmp_path)
-    ignore = shutil.ignore_patterns("*WRITELOCK")
-    return shutil.copytree(cross_index, tmp_path / "ix", copy_function=os.link, ignore=ignore)

@@ -12,7 +12,6 @@ from scipy import sparse
 import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_index.classifiers.vector_model import VectorModel
-from trigram_index.embeddings import word_space
 from trigram_index.embeddings.tokenizer import Tokenizer
 from trigram_index.embeddings.word_vectors import WordVectors
 
@@ -57,7 +56,7 @@ def run_all(folder: Path) -> None:
             one.weighty_words(texts[0], "en", "visa")
             ti.reclassify(texts * 8 + [texts[0], texts[5]] * 60, one)
         _index(folder / f"index{number}", texts, rules, model)
-    _translate(texts)
+    _tokenize(texts)
     for exact in (True, False):
         ti.dice_neighbors(sparse.csr_array(np.tri(600)), exact=exact)
 
@@ -70,12 +69,10 @@ def _identify(texts: list[str]) -> None:
         identifier.spans(" ".join(texts))
 
 
-def _translate(texts: list[str]) -> None:
-    """The encoder's kernels, with neither a model nor the `vectors` extra, which spells words."""
+def _tokenize(texts: list[str]) -> None:
+    """The encoder's kernels, with neither a model nor the `vectors` extra."""
     pieces = sorted(set("▁".join(texts)))
     Tokenizer.of(pieces, np.full(len(pieces), -5, np.float32), 0).split(texts)
-    rows = np.zeros((2, word_space.ROW_BYTES), np.int8)
-    word_space.nearest(rows, np.zeros((0, word_space.DIMENSIONS), np.float32), [], 1)
 
 
 def _models(texts: list[str], categories: list[str]) -> list[ti.Classifier]:

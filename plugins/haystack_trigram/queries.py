@@ -7,7 +7,6 @@ a visitor types can change another filter, and an ``__in`` list may be of any le
 import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from datetime import date
-from itertools import product
 from typing import Any
 
 from haystack.backends import SearchNode
@@ -49,7 +48,8 @@ class QueryString(str):
 class Translator:
     """For one commit's schema. `index_name` gives the index's name for a field of the site's.
 
-    With `cross_language`, the plain words that the content must have are sought in every language.
+    The plain words that the content must have get the index's synonyms and, with `cross_language`,
+    their translations. So do the exclusions in its search box, but nothing under a negation.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class Translator:
     def translate(self, text: str) -> query.Query:
         if not isinstance(text, QueryString):
             return self._syntax(text, self._content)
-        q = self._node(text.filters, with_content=True, across=self._cross_language)
+        q = self._node(text.filters, with_content=True, expand=True)
         q = query.Every() if q is None else q
         for word, boost in text.boosts.items():
             q = query.AndMaybe(q, self._filter(self._content, "content", word).with_boost(boost))
@@ -97,8 +97,8 @@ class Translator:
                 return self._filter(field, "exact", _CLEANED_WORD.sub(r"\1", value))
         return self._syntax(text, self._content)
 
-    def search_box(self, text: str, field: str, across: bool = False) -> query.Query:
-        return self._parse(text, field, True, _FOR_VISITORS, across)
+    def search_box(self, text: str, field: str, expand: bool = False) -> query.Query:
+        return self._parse(text, field, True, _FOR_VISITORS, expand)
 
     def _content_texts(self, node: SearchNode) -> Iterator[str]:
         for child in () if node.negated else node.children:
@@ -111,19 +111,19 @@ class Translator:
         return self._content if name == "content" else self._index_name(name)
 
     def _node(
-        self, node: SearchNode, with_content: bool, across: bool = False
+        self, node: SearchNode, with_content: bool, expand: bool = False
     ) -> query.Query | None:
-        """None if it sets no condition. `across` is whether to search across languages."""
-        parts, across = [], across and not node.negated
+        """None if it sets no condition. With `expand`, words get synonyms and translations."""
+        parts, expand = [], expand and not node.negated
         for child in node.children:
             if isinstance(child, SearchNode):
-                parts.append(self._node(child, with_content, across))
+                parts.append(self._node(child, with_content, expand))
                 continue
             (name, lookup), value = node.split_expression(child[0]), child[1]
             field = self._field(name)
             is_blank = not str(value).strip() if isinstance(value, AutoQuery) else value == ""
             if field != self._content or (with_content and not is_blank):
-                parts.append(self._filter(field, lookup, value, across and field == self._content))
+                parts.append(self._filter(field, lookup, value, expand and field == self._content))
         if not (given := [part for part in parts if part is not None]):
             return None
         given = [part for part in given if part is not _TOO_SHORT] or given
@@ -131,11 +131,11 @@ class Translator:
         q = given[0] if len(given) == 1 else group(given)
         return query.Not(q) if node.negated else q
 
-    def _filter(self, field: str, lookup: str, value: Any, across: bool = False) -> query.Query:
+    def _filter(self, field: str, lookup: str, value: Any, expand: bool = False) -> query.Query:
         if field not in self._schema:
             return query.NullQuery
         if isinstance(value, AutoQuery):
-            return self.search_box(str(value), field, across)
+            return self.search_box(str(value), field, expand)
         if isinstance(value, Not):
             return query.Not(self._filter(field, lookup, value.query_string))
         if isinstance(value, BaseInput):
@@ -147,12 +147,12 @@ class Translator:
         if lookup in _BOUNDS:
             return self._range(field, lookup, value)
         if isinstance(value, list | tuple | set):
-            return _all([self._filter(field, lookup, one, across) for one in value])
+            return _all([self._filter(field, lookup, one, expand) for one in value])
         if isinstance(self._schema[field], TaggedText | fields.TEXT):
-            return self._words(field, lookup, straightened(str(value)), across)
+            return self._words(field, lookup, straightened(str(value)), expand)
         return self._value(field, lookup, value)
 
-    def _words(self, field: str, lookup: str, text: str, across: bool) -> query.Query:
+    def _words(self, field: str, lookup: str, text: str, expand: bool) -> query.Query:
         if lookup == "exact":
             leaves = [Node("phrase", text, value=1)]
         elif lookup == "fuzzy":
@@ -164,7 +164,7 @@ class Translator:
                 Node("pattern", wild(w), value=wild(without_wildcards(w))) for w in text.split()
             ]
         else:
-            return self._parse(text, field, field == self._content, kinds=(), across=across)
+            return self._parse(text, field, field == self._content, kinds=(), expand=expand)
         return self._parser(field, lenient=False).build(leaves)
 
     def _value(self, field: str, lookup: str, value: object) -> query.Query:
@@ -218,9 +218,9 @@ class Translator:
         field: str,
         lenient: bool,
         kinds: Container[str] | None = None,
-        across: bool = False,
+        expand: bool = False,
     ) -> query.Query:
-        parser = self._parser(field, lenient, across)
+        parser = self._parser(field, lenient, expand)
         return self._with_stop_words(parser.read(text, kinds=kinds).query)
 
     def _with_stop_words(self, q: query.Query) -> query.Query:
@@ -231,16 +231,16 @@ class Translator:
             return q
         return query.DisjunctionMax([q, Phrase(q.fields, [Slot(q.words[0].folded)])])
 
-    def _parser(self, field: str, lenient: bool, across: bool = False) -> QueryParser:
-        return self._view.cached(_parsers, field)[lenient, across]
+    def _parser(self, field: str, lenient: bool, expand: bool = False) -> QueryParser:
+        options = field, lenient, expand and self._cross_language, expand
+        return self._view.cached(_new_parser, options)
 
 
-def _parsers(view: View, field: str) -> dict[tuple[bool, bool], QueryParser]:
-    """By whether they are lenient, and whether they search across languages."""
-    return {
-        (lenient, across): QueryParser(field, view.schema, lenient=lenient, cross_language=across)
-        for lenient, across in product((False, True), repeat=2)
-    }
+def _new_parser(view: View, options: tuple[str, bool, bool, bool]) -> QueryParser:
+    field, lenient, translate, synonyms = options
+    return QueryParser(
+        field, view.schema, lenient=lenient, cross_language=translate, synonyms=synonyms
+    )
 
 
 def _term_text(value: object) -> str:

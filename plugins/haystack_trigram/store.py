@@ -18,7 +18,7 @@ from trigram_index.base.errors import FormatError
 from trigram_index.base.types import StrPath
 from whoosh_trigram.schema import tag_fields
 from whoosh_trigram.search.searcher import Searcher
-from whoosh_trigram.settings import OPTIONS
+from whoosh_trigram.settings import OPTIONS, search_settings
 from whoosh_trigram.writer.writer import Writer
 
 _LOCK_SECONDS = 60
@@ -86,7 +86,7 @@ class Store:
                     raise SearchBackendError(f"{_REBUILD}, since the field {name!r} has changed")
             if not self._configured:
                 writer.configure(**self._options)
-                writer.set_cross_language(self._cross_language)
+                writer.change_search_settings(search_settings(self._cross_language, None))
             yield writer
         self._configured = True
 

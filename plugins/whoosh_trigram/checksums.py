@@ -5,7 +5,7 @@ from trigram_index.engine.container import Container
 from whoosh_trigram.files import map_file
 from whoosh_trigram.index import open_dir
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.settings import MODEL_ENCODER, copy_names, read_copy
+from whoosh_trigram.settings import container_names, copy_names, read_copy
 
 
 def check(folder: StrPath) -> int:
@@ -20,8 +20,6 @@ def check(folder: StrPath) -> int:
                 container.check()
         for name in copy_names(searcher.schema):
             read_copy(ix.storage, name)
-        if encoder := searcher.schema.settings.get(MODEL_ENCODER):
-            Container(map_file(ix.storage, encoder)).check()
-        if vocabulary := view_of(searcher).vocabulary:
-            vocabulary.check()
+        for name in container_names(searcher.schema):
+            Container(map_file(ix.storage, name)).check()
         return int(searcher.doc_count())

@@ -28,15 +28,17 @@ from whoosh_trigram.files import MemoryStorage
 from whoosh_trigram.settings import (
     OPTIONS,
     Recipe,
-    is_cross_language,
+    differing,
     options_in_analyzers,
     remove_unused_copies,
+    search_settings,
     settings_of,
 )
 from whoosh_trigram.tag_schema import override_fields, with_tag_fields
 
 if TYPE_CHECKING:
     from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
+    from trigram_index.translation.synonyms import SynonymSource
     from whoosh_trigram.codec.opening import Renewals
     from whoosh_trigram.search.searcher import Searcher
     from whoosh_trigram.writer.writer import Writer
@@ -112,12 +114,7 @@ class TaggedIndex(index.FileIndex):
                     leaves = self._renewals.leaves(
                         self.storage, schema, contents.segments, generation
                     )
-                    reader = joined_reader(leaves, schema, generation)
-                    if is_cross_language(schema):
-                        from whoosh_trigram.cross_language.vocabulary import Vocabulary
-
-                        reader.trigram_vocabulary = Vocabulary.of(self.storage, schema)
-                    return reader
+                    return joined_reader(leaves, schema, generation)
                 except FileNotFoundError:  # A commit may have just merged it away.
                     if self.latest_generation() == generation:
                         raise
@@ -183,7 +180,8 @@ def create_in(
     min_confidence: float = 0.0,
     fallback: str = UNDETERMINED,
     min_category_confidence: float | None = None,
-    cross_language: bool | StrPath = False,
+    cross_language: bool = False,
+    synonyms: "SynonymSource | None" = None,
 ) -> TaggedIndex:
     """Make an empty index. As Whoosh's does, it will `replace` one that is there.
 
@@ -197,8 +195,9 @@ def create_in(
     With a model it also has the field `category_confidence`; `min_category_confidence` is as for
     `Tagger`.
 
-    With `cross_language`, a query in one language finds documents in all. It is True, or a model's
-    folder or name, and needs the `vectors` extra. The index keeps a copy of the model.
+    With `cross_language`, `find` translates a query unless it is told not to. `synonyms` is a
+    file's path or a list of lines, each `a, b, c` or `a => b` as in Solr, or `a != b` to forbid a
+    translation. Search boxes use them, with or without `cross_language`.
     """
     options = given(
         rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
@@ -212,11 +211,7 @@ def create_in(
         before, recipe = recipe.options[option], recipe.changed(name, {option: value})
         if before not in (OPTIONS[option], recipe.options[option]):
             raise TrigramError(f"an index has one setting for {option}, and was given two")
-    encoder = None
-    if cross_language:
-        from whoosh_trigram.cross_language.updater import load_encoder, use_encoder
-
-        encoder = load_encoder(cross_language)
+    settings_of(schema).update(search_settings(cross_language, synonyms))
     storage = storage_of(folder).create()
     lock = storage.lock(f"{name}_WRITELOCK")
     if not lock.acquire(blocking=False):
@@ -225,8 +220,6 @@ def create_in(
         if not replace and index.TOC._latest_generation(storage, name) >= 0:
             raise LockedError(f"{storage.folder}: another writer has just made an index here")
         recipe.save(storage, name, schema)
-        if encoder is not None:
-            use_encoder(storage, name, schema, encoder)
         generation = index.TOC._latest_generation(storage, name) + 1
         commit_contents(storage, name, index.TOC(schema, [], generation))
         remove_unused_copies(storage, name, remove_leftovers(storage, name).schema)
@@ -241,13 +234,14 @@ def open_dir(
     readonly: bool = False,
     schema: fields.Schema | None = None,
     *,
-    cross_language: bool | StrPath | None = None,
+    cross_language: bool | None = None,
+    synonyms: "SynonymSource | None" = None,
 ) -> TaggedIndex:
     """Open the tagged index in a folder, or in a `RamStorage`.
 
     The fields of a `schema` are used in place of the index's, or beside them, and the next commit
-    saves them. The index's tags, settings and other fields stay. A `cross_language` that differs
-    from the index's, as for `create_in`, is committed at once.
+    saves them. The index's tags, settings and other fields stay. `cross_language` and `synonyms`
+    are as for `create_in`, and a change is committed at once. Empty `synonyms` take them away.
 
     It raises `NoIndexError` if there is none, and `FormatError` if it is damaged or has no tags.
     """
@@ -260,13 +254,13 @@ def open_dir(
         ix._overrides = copy.deepcopy(fields.ensure_schema(schema))
         merged = ix.schema  # It raises if they don't fit.
         _check_options(ix, merged, options_in_analyzers(ix._overrides))
-    if cross_language is not None and cross_language is not is_cross_language(ix.schema):
+    settings = search_settings(cross_language, synonyms)
+    if settings and (names := differing(ix.schema, settings)):
         if readonly:
-            raise TrigramError(f"{ix.storage.folder}: cross_language can't be set with readonly")
+            raise TrigramError(f"{ix.storage.folder}: {names[0]} can't be set with readonly")
         with ix.writer() as writer:
-            if writer.set_cross_language(cross_language):
-                writer.commit(merge=False)
-            writer.cancel()
+            writer.change_search_settings(settings)
+            writer.commit(merge=False)
     return ix
 
 

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from trigram_index.tagging.tagger import Tagger
     from whoosh_trigram.analysis.chain import Chain
 
-FORMAT = Format("index", 3)
+FORMAT = Format("index", 4)
 LANGUAGE, CATEGORY, ORIGIN = "language", "category", "tag_origin"
 # The confidence in the model's or reclassification's category, and in the model's own answer.
 CONFIDENCE, FIRST_CONFIDENCE = CONFIDENCES = "category_confidence", "tag_first_confidence"

@@ -4,14 +4,15 @@ The options are a plain dict in the schema, so they change in the same commit as
 copy is a file named by its content, such as ``trigram-MAIN-rules-9f2c61d0b7a4e385``, which the
 options name. It is written before that commit and removed after the last one that names it.
 
-An index that searches across languages also has, under `CROSS_LANGUAGE`, the name of its "encoder"
-file and those of its vocabulary's "parts". These are containers, which check their own pages.
-A model's encoder is named under `MODEL_ENCODER`; if both use the same one, it is the same file.
+A model's encoder is named under `MODEL_ENCODER`. It is a container, which checks its own pages.
+Two settings change searches and no tags: `CROSS_LANGUAGE`, a boolean, and `SYNONYMS`, their text.
 """
 
 import hashlib
 import json
+import os
 import threading
+import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
@@ -24,6 +25,7 @@ from trigram_index.base.archive import Extensible, Saved
 from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from whoosh_trigram.files import COPY_PREFIX, file_name
+from whoosh_trigram.migrations.schemas import OBSOLETE_FILES
 from whoosh_trigram.schema import (
     CategoryFilter,
     LanguageFilter,
@@ -36,7 +38,7 @@ from whoosh_trigram.schema import (
 if TYPE_CHECKING:
     from trigram_index.embeddings.encoder import Encoder
     from trigram_index.tagging.tagger import Tagger
-    from trigram_index.translation.synonyms import Synonyms
+    from trigram_index.translation.synonyms import Synonyms, SynonymSource
 
 # What decides tags, and each one's default.
 OPTIONS: dict[str, Any] = {
@@ -238,8 +240,32 @@ def options_in_analyzers(schema: fields.Schema) -> list[tuple[str, Any]]:
     return options
 
 
+def search_settings(
+    cross_language: bool | None, synonyms: "SynonymSource | None"
+) -> dict[str, bool | bytes]:
+    """Those that are given, checked, as an index keeps them."""
+    settings: dict[str, bool | bytes] = {}
+    if cross_language and isinstance(cross_language, str | os.PathLike):
+        message = f"cross_language uses no model now, so {cross_language!r} is ignored: give True"
+        warnings.warn(message, FutureWarning, stacklevel=3)
+    if cross_language is not None:
+        settings[CROSS_LANGUAGE] = bool(cross_language)
+    if synonyms is not None:
+        from trigram_index.translation.synonyms import Synonyms
+
+        # As bytes, since a string among the settings may be taken for the name of a copy.
+        settings[SYNONYMS] = "\n".join(Synonyms.load(synonyms).lines).encode()
+    return settings
+
+
+def differing(schema: fields.Schema, settings: Mapping[str, object]) -> list[str]:
+    """The names of those `search_settings` that the index doesn't have. Absent is off, or empty."""
+    own = settings_of(schema)
+    return [name for name in settings if (settings[name] or None) != (own.get(name) or None)]
+
+
 def is_cross_language(schema: fields.Schema) -> bool:
-    return CROSS_LANGUAGE in getattr(schema, "settings", ())
+    return bool(getattr(schema, "settings", {}).get(CROSS_LANGUAGE))
 
 
 def synonyms_of(schema: fields.Schema) -> "Synonyms | None":
@@ -284,14 +310,13 @@ def copy_names(schema: fields.Schema) -> list[str]:
 
 
 def container_names(schema: fields.Schema) -> list[str]:
-    setting = settings_of(schema).get(CROSS_LANGUAGE)
-    names = [setting["encoder"], *setting["parts"]] if setting else []
     encoder = settings_of(schema).get(MODEL_ENCODER)
-    return [*names, encoder] if encoder and encoder not in names else names
+    return [encoder] if encoder else []
 
 
 def remove_unused_copies(storage: Storage, indexname: str, schema: fields.Schema) -> None:
     used = copy_names(schema) + container_names(schema)
+    used += settings_of(schema).get(OBSOLETE_FILES, ())
     for name in list(storage.list()):
         if name.rsplit("-", 2)[0] == f"{COPY_PREFIX}{indexname}" and name not in used:
             with suppress(OSError):

@@ -12,7 +12,6 @@ import pytest
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from support import hub_failure
 from whoosh_trigram.settings import is_cross_language
 
 ARTICLES = [
@@ -341,8 +340,6 @@ def test_cross_language_translates_only_what_the_content_must_have(everything, c
     from haystack.inputs import AutoQuery, Exact, Not, Raw
     from haystack.query import SearchQuerySet
 
-    if failure := hub_failure():
-        pytest.skip(failure)
     configure(CROSS_LANGUAGE=True)
     manage("update_index", using=["default"])
     every = SearchQuerySet()
@@ -365,11 +362,31 @@ def test_cross_language_translates_only_what_the_content_must_have(everything, c
         every.exclude(content="river"),
         every.exclude(content=AutoQuery("river")),
         every.filter(content=Not("river")),
-        every.auto_query("-river"),
+        every.auto_query('-"river"'),
     ):
         assert sorted(keys(found)) == [1, 3, 5]
+    assert sorted(keys(every.auto_query("-river"))) == [3, 5]
 
     backend = configure(CROSS_LANGUAGE=False)
     assert sorted(keys(SearchQuerySet().auto_query("river"))) == [2, 4]
     manage("update_index", using=["default"])
     assert not is_cross_language(backend.index.schema)
+
+
+def test_synonyms_serve_only_what_the_content_must_have(everything, configure):
+    from haystack.inputs import AutoQuery, Not, Raw
+    from haystack.query import SearchQuerySet
+
+    backend = configure(CROSS_LANGUAGE=False)
+    wt.open_dir(backend.path, synonyms=["waterway, river"])
+    manage("update_index", using=["default"])
+    every = SearchQuerySet()
+    for found in every.auto_query("waterway"), every.filter(content="waterway"):
+        assert sorted(keys(found)) == [2, 4]
+    assert keys(every.filter(content=Raw("(waterway"))) == []
+    for found in (
+        every.exclude(content="waterway"),
+        every.exclude(content=AutoQuery("waterway")),
+        every.filter(content=Not("waterway")),
+    ):
+        assert found.count() == 5

@@ -12,6 +12,7 @@ import whoosh_trigram as wt
 from support import ROOT, assert_refused, build_index, found, run, stored
 from trigram_index.base import archive
 from whoosh_trigram import schema
+from whoosh_trigram.codec.storage import commit_contents, storage_of
 
 VERSIONS = sorted((ROOT / "tests" / "formats").iterdir())
 LOADERS = {
@@ -112,16 +113,58 @@ def test_a_newer_version_gets_a_clear_error(path, tmp_path):
         LOADERS[path.suffix](tmp_path / "newer")
 
 
-def test_a_commit_marks_format_2_as_format_3_and_rewrites_no_segment(tmp_path):
-    shutil.copytree(ROOT / "tests" / "formats" / "2" / "index", tmp_path, dirs_exist_ok=True)
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_commit_marks_the_index_as_format_4_and_rewrites_no_segment(tmp_path, version):
+    shutil.copytree(
+        ROOT / "tests" / "formats" / str(version) / "index", tmp_path, dirs_exist_ok=True
+    )
     segments = set(tmp_path.glob("*.seg"))
     wt.open_dir(tmp_path).writer().commit()
     assert set(tmp_path.glob("*.seg")) == segments
     with (
-        mock.patch.object(schema, "FORMAT", archive.Format("index", 2)),
-        pytest.raises(ti.FormatError, match=r"has format 3.*upgrade trigram-index"),
+        mock.patch.object(schema, "FORMAT", archive.Format("index", version)),
+        pytest.raises(ti.FormatError, match=r"has format 4.*upgrade trigram-index"),
     ):
         wt.open_dir(tmp_path)
+
+
+@pytest.fixture
+def with_word_vectors(tmp_path):
+    """Format 3 with `cross_language`. Its real files are too large to keep, and are never read."""
+    folder = shutil.copytree(ROOT / "tests" / "formats" / "3" / "index", tmp_path / "ix")
+    encoder, words = (f"trigram-MAIN-{kind}-{'0' * 16}" for kind in ("encoder", "words"))
+    for name in encoder, words:
+        (folder / name).write_bytes(b"zebra")
+    contents = wt.open_dir(folder)._read_toc()
+    contents.schema.settings["cross_language"] = {"encoder": encoder, "parts": [words]}
+    contents.generation += 1
+    with mock.patch.object(schema, "FORMAT", archive.Format("index", 3)):
+        commit_contents(storage_of(folder), "MAIN", contents)
+    return folder
+
+
+def vector_files(folder):
+    return [path for kind in ("encoder", "words") for path in folder.glob(f"*-{kind}-*")]
+
+
+@pytest.mark.parametrize(
+    "commit",
+    [
+        lambda folder: wt.open_dir(folder).writer().commit(),
+        lambda folder: wt.open_dir(folder).optimize(),
+        lambda folder: wt.index_sources(folder, cross_language=True),
+    ],
+)
+def test_word_vectors_stay_until_the_next_commit(with_word_vectors, tmp_path, commit):
+    folder = with_word_vectors
+    wt.open_dir(folder, cross_language=True).writer().cancel()
+    assert wt.backup(folder, tmp_path / "copy") == 2
+    assert len(vector_files(folder)) == 2 and not vector_files(tmp_path / "copy")
+    commit(folder)
+    assert not vector_files(folder) and wt.check(folder) == 2
+    for one in folder, tmp_path / "copy":
+        settings = wt.open_dir(one).schema.settings
+        assert settings["cross_language"] is True and "obsolete_files" not in settings
 
 
 def test_a_newer_index_gets_a_clear_error(tmp_path):

@@ -28,7 +28,7 @@ def model():
 @pytest.fixture
 def ix(model, tmp_path, monkeypatch):
     schema = fields.Schema(id=fields.ID(stored=True, unique=True), body=wt.TaggedText())
-    made = wt.create_in(tmp_path, schema, model=model, cross_language=True)
+    made = wt.create_in(tmp_path, schema, model=model)
     monkeypatch.setattr(Encoder, "pretrained", None)  # From here on, only the index's copy serves.
     monkeypatch.setattr(settings, "_taggers", {})
     return made
@@ -68,11 +68,13 @@ def test_vectors_survive_merges_and_serve_reclassification(ix, model, monkeypatc
         assert len(wt.reclassify(ix, executor=executor).decisions) == 2
 
 
-def test_one_copy_stays_while_either_use_does(ix, model, tmp_path):
+def test_one_copy_stays_while_the_model_does(ix, model, tmp_path):
     assert len(list(tmp_path.glob("*-encoder-*"))) == 1
     sent = pickle.dumps(settings.Recipe.of(ix.storage, ix.schema))
     assert len(sent) < len(model.packed) + 10_000
-    wt.index_sources(tmp_path, cross_language=False)
+    with ix.writer() as writer:  # Format 3 shared it with search across languages.
+        name = writer.schema.settings[settings.MODEL_ENCODER]
+        writer.schema.settings["cross_language"] = {"encoder": name, "parts": []}
     add(ix, [0])
     assert wt.check(tmp_path) == 1
     with ix.writer() as writer:
@@ -82,7 +84,6 @@ def test_one_copy_stays_while_either_use_does(ix, model, tmp_path):
 
 def test_a_cluster_is_sent_the_encoder(ix, model):
     distributed = pytest.importorskip("distributed")
-    wt.index_sources(ix.storage.folder, cross_language=False)
     with distributed.Client(processes=False, n_workers=1, dashboard_address=None) as client:
         add(ix, [0, 1], executor=client.get_executor(pure=False))
     assert_vectors(ix, model, [0, 1])

@@ -87,6 +87,21 @@ def test_nothing_of_a_deleted_document_stays(ix, tmp_path, options, deleted_earl
         assert searcher.document(id="3")["category"] == ["mine"]
 
 
+@pytest.mark.parametrize("way", ["remove", "prune", "optimize"])
+def test_nothing_stays_in_an_index_that_searches_across_languages(files, way):
+    (files / "z.txt").write_text(SECRET["body"], "utf-8")
+    wt.index_sources("ix", files, cross_language=True)
+    assert b"zwiebel" in traces("ix")
+    (files / "z.txt").unlink()
+    if way == "remove":
+        wt.remove("ix", [files / "z.txt"])
+    else:
+        wt.index_sources("ix", files, prune=way == "prune")
+    if way == "optimize":
+        wt.open_dir("ix").optimize()
+    assert not {b"geheim", b"zwiebel"}.intersection(traces("ix"))
+
+
 def test_a_segment_without_deletions_is_not_rewritten(ix, tmp_path):
     before = set(tmp_path.glob("*.seg"))
     writer = ix.writer()

@@ -11,6 +11,7 @@ from trigram_app.commands.tag import uncategorised_lines
 from trigram_app.explanations import print_explanation
 from trigram_app.hints import encoder_hint
 from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say, warn
+from whoosh_trigram.settings import synonyms_of
 
 
 @click.command()
@@ -30,8 +31,9 @@ from trigram_app.output import bridge_lines, print_json, print_table, progress_b
 @click.option(
     "--cross-language/--no-cross-language",
     default=None,
-    help="Let a search in one language find documents in all. It needs the vectors extra.",
+    help="Whether a search in one language finds documents in all, by default.",
 )
+@click.option("--synonyms", metavar="FILE", help="Lines such as a, b or a => b or a != b.")
 @options.workers
 @options.wait
 @options.as_json
@@ -52,8 +54,9 @@ def index(
     for name in ("stop_words", "extra_stop_words"):
         if given[name] is not None:
             chosen[name] = ti.load_stop_words(given[name]) if given[name] else None
-    if given["cross_language"] is not None:
-        chosen["cross_language"] = given["cross_language"]
+    for name in ("cross_language", "synonyms"):
+        if given[name] is not None:
+            chosen[name] = given[name]
     if not (sources or chosen or refresh):
         raise click.UsageError("Give a SOURCE to index, or --refresh.")
     with options.Skips(given["strict"]) as skips:
@@ -83,6 +86,8 @@ def index(
         say(", ".join(shown).replace("_", " "))
         if given["cross_language"] is not None:
             say(f"Search across languages is {'on' if given['cross_language'] else 'off'}")
+        if given["synonyms"] is not None:
+            say("The index keeps these synonyms" if synonyms_of(ix.schema) else "No synonyms")
         for line in [*bridge_lines(bridges), *uncategorised_lines(bridges, bare)]:
             say(line)
         if chosen.get("model") and (summary.added or summary.retagged):

@@ -36,6 +36,9 @@ def info(folder: str, skipped: bool, as_json: bool) -> None:
         "documents": f"{facts['documents']:,}",
         "size": decimal(facts["bytes"]),
         "languages": _counted(facts["languages"]),
+        "dictionary": _listed([f"{code} {share:.0%}" for code, share in facts["coverage"].items()]),
+        "translation": "by default" if facts["cross_language"] else "with search --cross-language",
+        "synonyms": _lines(len(facts["synonyms"])),
         "categories": _counted(facts["categories"]),
         "corrections": f"{facts['corrections']:,}",
         "model": described,
@@ -45,8 +48,6 @@ def info(folder: str, skipped: bool, as_json: bool) -> None:
     }
     for name, value in lines.items():
         say(f"{name:<12} {value or 'none'}")
-    if facts["cross_language"]:
-        _print_bridges(**facts["cross_language"])
     say()
     rows = [
         [
@@ -102,18 +103,14 @@ def restore(source: str, folder: str, timeout: float) -> None:
     say(f"{wt.restore(folder, source, timeout=timeout):,} documents in {folder}")
 
 
-def _print_bridges(model: str, revision: str, words: int, languages: Mapping[str, str]) -> None:
-    say()
-    at = f" at {revision}" if revision else ""
-    say(f"It searches across languages, with {words:,} words and {model}{at}")
-    for bridge in sorted(set(languages.values())):
-        say(f"  by {bridge}: {_listed([code for code in languages if languages[code] == bridge])}")
-
-
 def _listed(names: Sequence[str]) -> str:
     more = len(names) - _MOST_LISTED
     rest = f" and {more:,} more (--json lists all)" if more > 0 else ""
     return ", ".join(names[:_MOST_LISTED]) + rest
+
+
+def _lines(count: int) -> str:
+    return {0: "", 1: "1 line"}.get(count, f"{count:,} lines")
 
 
 def _counted(counts: Mapping[str, int]) -> str:

@@ -5,7 +5,6 @@ model's `name`, `revision` and `languages`, a `digest` of the rest, and these `p
 
     model.bin, config.json, vocabulary.json    the transformer, for CTranslate2
     keys, ids, log_probabilities               the `Tokenizer`
-    others                                     the tables that `word_space` fits
 """
 
 import hashlib
@@ -22,14 +21,14 @@ import numpy as np
 
 from trigram_index.base.errors import DamagedIndexError, TrigramError, missing_extra
 from trigram_index.base.files import write_atomically
-from trigram_index.base.types import AnyArray, Float32s, Int64s, StrPath
-from trigram_index.embeddings import pretrained, word_space
+from trigram_index.base.types import AnyArray, Float32s, StrPath
+from trigram_index.embeddings import pretrained
 from trigram_index.embeddings.pretrained import DEFAULT_MODEL
 from trigram_index.embeddings.tokenizer import Tokenizer
 from trigram_index.engine.container import Buffer, Container, ContainerWriter
 
 MOST_PIECES = 128  # as the model was trained
-_VERSION = 1  # of the file's content. Raise it when a change here or in `word_space` alters that.
+_VERSION = 2  # of the file's content. Raise it when a change here alters that.
 _TRANSFORMER_FILES = "model.bin", "config.json", "vocabulary.json"
 _PIECES_IN_A_BATCH = 512
 # A loaded transformer has threads, which a forked process lacks, so each process loads its own.
@@ -51,9 +50,7 @@ class Encoder:
         """A model from a folder or the hub. It is converted once, and kept beside the hub's
         cache, where a given `revision` is sought first."""
         with missing_extra("vectors"):
-            import anyascii  # noqa: F401
             import ctranslate2  # noqa: F401
-            import icu4py  # noqa: F401
             from huggingface_hub import cached_assets_path
 
         folder = cached_assets_path("trigram-index", "encoders")
@@ -97,33 +94,21 @@ class Encoder:
             "name": name, "revision": revision, "languages": sorted(languages),
             "dimensions": config["hidden_size"], "ends": [first, last], "unknown": tokenizer[3:],
         }  # fmt: skip
-        embeddings = weights["embeddings.word_embeddings.weight"][: len(pieces)]
-        parts["static"] = word_space.static_rows(embeddings)
-        return cls(_packed(about, parts | word_space.fit(cls(_packed(about, parts)), pieces)))
+        return cls(_packed(about, parts))
 
     def check(self) -> None:
         """Read the whole file against its checksums."""
         self._container.check()
 
-    def table(self, name: str, rows: Sequence[int] | None = None) -> AnyArray:
-        """One of the file's arrays, or some of its rows."""
+    def _array(self, name: str) -> AnyArray:
         start, size, dtype, shape = self._about["parts"][name]
-        if rows is None or len(rows) > shape[0] // 64:
-            whole = np.frombuffer(self._container.read(start, size), dtype).reshape(shape)
-            return whole if rows is None else whole[rows]
-        width = size // shape[0]
-        chosen = b"".join(self._container.read(start + row * width, width) for row in rows)
-        return np.frombuffer(chosen, dtype).reshape(len(rows), *shape[1:])
+        return np.frombuffer(self._container.read(start, size), dtype).reshape(shape)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
         # Copies are writable whatever the buffer is, so the kernels see one type.
-        keys, ids, scores = (self.table(name).copy() for name in Tokenizer._fields[:3])
+        keys, ids, scores = (self._array(name).copy() for name in Tokenizer._fields[:3])
         return Tokenizer(keys, ids, scores, *self._about["unknown"])
-
-    def count_pieces(self, texts: Sequence[str]) -> Int64s:
-        """What each text costs to encode whole."""
-        return np.diff(self.tokenizer.split(texts).starts) + 2
 
     def encode(self, texts: Sequence[str], most_pieces: int = MOST_PIECES) -> Float32s:
         """The mean of the last layer's outputs, for the start of each text."""
@@ -146,7 +131,7 @@ class Encoder:
             with missing_extra("vectors"):
                 import ctranslate2
 
-            files = {name: self.table(name).tobytes() for name in _TRANSFORMER_FILES}
+            files = {name: self._array(name).tobytes() for name in _TRANSFORMER_FILES}
             _transformers[key] = ctranslate2.Encoder(self.name, files=files, intra_threads=1)
         return _transformers[key]
 

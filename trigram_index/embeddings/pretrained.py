@@ -99,7 +99,7 @@ def _downloaded(model: str, name: str, revision: str | None) -> Path:
         raise HubError(
             f"{model}: is no folder, and the Hugging Face hub did not give it ({reason}). Check "
             "the name and the connection, or copy the model's files into a folder and give that: "
-            "--vectors-from DIR, or vectors=DIR or cross_language=DIR in Python"
+            "--vectors-from DIR, or vectors=DIR in Python"
         ) from error
 
 

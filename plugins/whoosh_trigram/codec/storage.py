@@ -18,7 +18,7 @@ from trigram_index.base.errors import DamagedIndexError
 from trigram_index.base.files import flush_folder, flush_to_disk
 from trigram_index.base.types import StrPath
 from whoosh_trigram.files import MemoryStorage, read_file
-from whoosh_trigram.migrations.schemas import upgraded_schema
+from whoosh_trigram.migrations.schemas import OBSOLETE_FILES, upgraded_schema
 
 # It follows what Whoosh reads, with a CRC-32. Stock Whoosh writes a table without either.
 _TRAILER = b"TRGM-CRC"
@@ -96,6 +96,7 @@ def _is_whole(table: bytes) -> bool:
 
 
 def commit_contents(storage: Storage, indexname: str, contents: TOC) -> None:
+    getattr(contents.schema, "settings", {}).pop(OBSOLETE_FILES, None)
     memory = RamStorage()
     contents.write(memory, indexname)
     [(name, data)] = memory.files.items()

@@ -23,7 +23,7 @@ def export(
     query: str | None = None,
     languages: Sequence[str] = (),
     filters: Filters | None = None,
-    cross_language: bool = True,
+    cross_language: bool | None = None,
     without: Refused = (),
     exact: bool = True,
 ) -> Iterator[dict[str, Any]]:

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 from whoosh import searching
 
+from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
 from trigram_index.readers.walk.paths import STANDARD_INPUT, lineage, printable_path
+from trigram_index.translation.dictionary import coverage
 from whoosh_trigram.collection.documents import DIGEST, MAIL, Catalogue
 from whoosh_trigram.collection.ledger import Ledger
 from whoosh_trigram.index import TaggedIndex, open_dir
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import LanguageStopFilter, tagged_fields
-from whoosh_trigram.settings import OPTIONS, Recipe
+from whoosh_trigram.settings import OPTIONS, Recipe, is_cross_language, synonyms_of
 
 
 def info(folder: StrPath) -> dict[str, Any]:
@@ -23,10 +25,11 @@ def info(folder: StrPath) -> dict[str, Any]:
 
     The keys are `documents`, `corrections`, `bytes`, `segments`, `fields`, `languages` and
     `categories` (counts, largest first), `model`, `rules`, `options` (those that aren't at their
-    default), `sources`, `removed`, `skipped` (the `path` and `cause` of what was not read whole)
-    and `cross_language`. A document counts for the innermost source that it lies in.
-    `cross_language` is None, or has the `model`, its `revision`, the number of `words` with
-    vectors, and how each of the `languages` is bridged.
+    default), `sources`, `removed`, `skipped` (the `path` and `cause` of what was not read whole),
+    `synonyms` (their lines), `coverage` and `cross_language`. A document counts for the innermost
+    source that it lies in. `coverage` is, for each language, the share of its everyday words that
+    the dictionary translates. `cross_language` is None without that setting, and else says whether
+    each of the `languages` is bridged by "dictionary" or only by "spelling".
     """
     ix = open_dir(folder, readonly=True)
     with ix.searcher() as searcher:
@@ -34,13 +37,16 @@ def info(folder: StrPath) -> dict[str, Any]:
         recipe = Recipe.of(ix.storage, view.schema)
         tagger = recipe.tagger() if recipe.options["model"] or recipe.options["rules"] else None
         model = tagger and tagger.model
+        languages, synonyms = _counts(view, view.tag_fields.language), synonyms_of(view.schema)
+        covered = {code: coverage(code) for code in languages if code != UNDETERMINED}
+        bridges = {code: "dictionary" if covered.get(code) else "spelling" for code in languages}
         return {
             "documents": int(searcher.doc_count()),
             "corrections": len(view.corrections),
             "bytes": _size(folder),
             "segments": len(view.snapshot.segments),
             "fields": [name for name in view.schema.stored_names() if name != MAIL],
-            "languages": _counts(view, view.tag_fields.language),
+            "languages": languages,
             "categories": _counts(view, view.tag_fields.category),
             "model": {
                 "kind": type(model).__name__,
@@ -52,7 +58,9 @@ def info(folder: StrPath) -> dict[str, Any]:
             else None,
             "rules": list(tagger.rules.names) if tagger and tagger.rules else [],
             "options": _options(recipe, view),
-            "cross_language": _cross_language(view),
+            "synonyms": list(synonyms.lines) if synonyms else [],
+            "coverage": covered,
+            "cross_language": {"languages": bridges} if is_cross_language(view.schema) else None,
             **(
                 _sources(ix, view)
                 if DIGEST in view.schema
@@ -76,20 +84,6 @@ def _counts(view: View, field: str) -> dict[str, int]:
     counts = view.snapshot.labels(field).counts(live)
     named = [(name, count) for name, count in counts.items() if name is not None]
     return dict(sorted(named, key=lambda pair: (-pair[1], pair[0])))
-
-
-def _cross_language(view: View) -> dict[str, object] | None:
-    if (vocabulary := view.vocabulary) is None:
-        return None
-    from trigram_index.embeddings.word_space import bridge
-
-    encoder, languages = vocabulary.encoder, _counts(view, view.tag_fields.language)
-    return {
-        "model": encoder.name,
-        "revision": encoder.revision,
-        "words": sum(block.words.size for block in vocabulary.blocks),
-        "languages": {code: bridge(encoder, code) for code in languages},
-    }
 
 
 def _options(recipe: Recipe, view: View) -> dict[str, object]:

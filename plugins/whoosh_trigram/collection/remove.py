@@ -49,7 +49,7 @@ def remove(folder: StrPath, names: Sources, *, undo: bool = False, timeout: floa
             done = Removed(len(numbers), sources)
         for number in numbers:
             writer.delete_document(number)
-        if ledger.save() or writer.has_deletions() or writer.vocabulary_is_behind(purge=True):
+        if ledger.save() or writer.has_deletions() or writer.renews:
             writer.commit(purge=True)
         writer.cancel()
     return done

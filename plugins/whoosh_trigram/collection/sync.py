@@ -22,6 +22,7 @@ from trigram_index.readers.sources import (
 )
 from trigram_index.readers.walk.folders import check_exists
 from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
+from trigram_index.translation.synonyms import SynonymSource
 from whoosh_trigram.arguments import TagOptions
 from whoosh_trigram.collection import documents
 from whoosh_trigram.collection.changes import Changes, Summary
@@ -33,7 +34,7 @@ from whoosh_trigram.index import NoIndexError, open_dir
 from whoosh_trigram.new_index import new_index
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import WordLists, tagged_fields
-from whoosh_trigram.settings import OPTIONS
+from whoosh_trigram.settings import OPTIONS, search_settings
 
 _STOP_LISTS = "stop_words", "extra_stop_words"
 
@@ -71,7 +72,8 @@ def index_sources(
     executor: Executor | None = None,
     timeout: float = 0.0,
     progress: Progress | None = None,
-    cross_language: bool | StrPath | None = None,
+    cross_language: bool | None = None,
+    synonyms: SynonymSource | None = None,
     **options: Unpack[IndexOptions],
 ) -> Summary:
     """Add the sources' new files to the index in a folder, replace changed ones, drop deleted ones.
@@ -82,7 +84,7 @@ def index_sources(
     record raises `ReadError` and changes nothing, unless it goes to `on_error`. `jobs=None` uses
     every core if there is much to read. The `options`, such as `rules`, are those of `create_in`,
     `TaggedText` and `ReadOptions`; one that is left out keeps the value that the index has.
-    So does `cross_language`, which needs no sources. `progress` starts again for word vectors.
+    So do `cross_language` and `synonyms`, which need no sources.
     """
     if unknown := options.keys() - IndexOptions.__optional_keys__:
         raise TypeError(f"index_sources() got an unexpected keyword argument {min(unknown)!r}")
@@ -99,6 +101,7 @@ def index_sources(
         handed
     )
     check_format(ReadOptions(**reading))
+    searching = search_settings(cross_language, synonyms)
     with ExitStack() as stack:
         try:
             ix = open_dir(folder)
@@ -109,16 +112,15 @@ def index_sources(
                 check_exists(source)
             ix = stack.enter_context(new_index(folder, documents.new_schema(), **tagging))
         is_from_files = documents.DIGEST in ix.schema
-        if not is_from_files and (cross_language is None or paths or given or refresh or prune):
+        if not is_from_files and (not searching or paths or given or refresh or prune):
             raise TrigramError(
                 f"{folder}: this index has a schema of its own, and wasn't made from files"
             )
         writer = ix.writer(timeout=timeout)
         stack.callback(writer.cancel)
-        switched = cross_language is not None and writer.set_cross_language(cross_language)
+        switched = writer.change_search_settings(searching)
         if not is_from_files:
-            writer.use_executor(executor, jobs, progress)
-            if switched or writer.vocabulary_is_behind(purge=False):
+            if switched or writer.renews:
                 writer.commit(merge=False)
             return Summary()
         retag = writer.configure(**tagging)
@@ -137,8 +139,8 @@ def index_sources(
             )
             changes.add_fields({name: None for one in handed for name in one.fields or ()})
         workers = stack.enter_context(executor_for(jobs, executor, text_bytes(plan.read)))
-        writer.use_executor(workers, jobs, progress)
+        writer.use_executor(workers)
         changed = apply_plan(plan, ledger, changes, on_error or raise_error, workers, progress)
-        if changed or switched or writer.vocabulary_is_behind(prune):
+        if changed or switched:
             writer.commit(purge=prune)
         return changes.summary

@@ -4,7 +4,7 @@ import copy
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from whoosh import reading, scoring, searching
@@ -26,10 +26,6 @@ from whoosh_trigram.codec.values import BOOST, LENGTH, value_of
 from whoosh_trigram.migrations.schemas import upgraded_schema
 from whoosh_trigram.origins import CORRECTION, tags_from
 from whoosh_trigram.schema import ORIGIN, Labels, Numbers, TaggedText, tag_fields, tagged_fields
-from whoosh_trigram.settings import is_cross_language
-
-if TYPE_CHECKING:
-    from whoosh_trigram.cross_language.vocabulary import Vocabulary
 
 Cached = TypeVar("Cached")
 Key = TypeVar("Key")
@@ -126,19 +122,6 @@ class View:
     def languages(self) -> frozenset[str]:
         """Those of the live documents."""
         return _live_labels(self, self.tag_fields.language)
-
-    @cached_property
-    def vocabulary(self) -> "Vocabulary | None":
-        """The words' vectors at this commit, if the index searches across languages."""
-        if not is_cross_language(self.schema):
-            return None
-        from whoosh_trigram.cross_language.vocabulary import Vocabulary
-
-        # Only `TaggedIndex.reader` maps the files as it opens, and stock Whoosh's has not.
-        mapped: Vocabulary | None = getattr(self.reader, "trigram_vocabulary", None)
-        if mapped or not self.size:
-            return mapped
-        return Vocabulary.of(self.reader.leaf_readers()[0][0].storage(), self.schema)
 
     def terms(self, field: str, key: bytes) -> TermSet:
         """A term as Whoosh has it. In a tagged field, that is a folded word."""

@@ -12,7 +12,7 @@ from contextlib import ExitStack, suppress
 from functools import cached_property, partial
 from itertools import accumulate
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from whoosh import fields, index, query, reading, searching, writing
@@ -22,7 +22,7 @@ from whoosh.util.filelock import try_for
 from trigram_index.base.cluster import is_cluster, scattered
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.parallel import Pipeline, local_processes
-from trigram_index.base.types import Float64s, Integers, Progress, StrPath
+from trigram_index.base.types import Float64s, Integers
 from trigram_index.engine.container import Write
 from trigram_index.engine.labels import LabelColumn, LabelList
 from trigram_index.engine.segment import SegmentBuilder
@@ -35,20 +35,12 @@ from whoosh_trigram.codec.opening import Renewals, joined_reader
 from whoosh_trigram.codec.segment import COLUMNS, MAIN, SegmentRecord
 from whoosh_trigram.codec.storage import DurableStorage, commit_contents, remove_leftovers
 from whoosh_trigram.files import read_file
+from whoosh_trigram.migrations.schemas import OBSOLETE_FILES
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import ORIGIN, add_confidences, keeps_confidence, tag_fields
 from whoosh_trigram.search.searcher import Searcher
-from whoosh_trigram.settings import (
-    CROSS_LANGUAGE,
-    MODEL_ENCODER,
-    Recipe,
-    is_cross_language,
-    remove_unused_copies,
-)
+from whoosh_trigram.settings import MODEL_ENCODER, Recipe, differing, remove_unused_copies
 from whoosh_trigram.writer.merger import Merger
-
-if TYPE_CHECKING:
-    from whoosh_trigram.cross_language.updater import Updater
 
 # A batch at work takes about this many times the bytes that its text has characters.
 _BYTES_PER_CHARACTER = 16
@@ -109,6 +101,7 @@ class Writer(writing.IndexWriter):
             leaves = renewals.leaves(self.storage, self.schema, contents.segments, 0)
             self.segments: list[SegmentRecord] = [leaf.segment() for leaf in leaves]
             self.renews = any(record.unsaved for record in self.segments)
+            self.renews |= OBSOLETE_FILES in self.schema.settings
         except BaseException:
             self.writelock.release()
             raise
@@ -124,19 +117,13 @@ class Writer(writing.IndexWriter):
         self._own_executor = local_processes(procs) if executor is None and procs > 1 else None
         self.use_executor(executor or self._own_executor)
 
-    def use_executor(
-        self, executor: Executor | None, jobs: int | None = 1, progress: Progress | None = None
-    ) -> None:
-        """Choose where batches are built, before any document is added.
-
-        New words get their vectors there too or, without one, on `jobs` processes, with `progress`.
-        """
-        self._embedding = jobs, executor, progress
+    def use_executor(self, executor: Executor | None) -> None:
+        """Choose where batches are built, before any document is added."""
+        self._executor = executor
         storage = self.storage if executor is None else None
         if isinstance(executor, ProcessPoolExecutor) and isinstance(self.storage, DurableStorage):
             storage = DurableStorage(os.path.abspath(self.storage.folder))  # Nothing is sent back.
-        self._shared = executor is not None
-        self._limit = min(self._most_pending, _FIRST_SHARED_BATCH if self._shared else 1 << 62)
+        self._limit = min(self._most_pending, 1 << 62 if executor is None else _FIRST_SHARED_BATCH)
         self._new_pipeline = partial(
             Pipeline[Batch, SegmentRecord], partial(_build, storage, self.indexname), executor
         )
@@ -155,24 +142,12 @@ class Writer(writing.IndexWriter):
         self._drafter = Drafter(self.schema)
         return not self.recipe.tags_like(old, options)
 
-    def set_cross_language(self, model: bool | StrPath) -> bool:
-        """Change `create_in`'s `cross_language` with this commit, and say whether it differs.
-
-        True keeps the encoder of an index that has one.
-        """
+    def change_search_settings(self, settings: Mapping[str, object]) -> bool:
+        """Save some `search_settings` with this commit, and say whether any differs."""
         self._check_state()
-        if model is False:
-            return self.schema.settings.pop(CROSS_LANGUAGE, None) is not None
-        if model is True and is_cross_language(self.schema):
-            return False
-        from whoosh_trigram.cross_language.updater import load_encoder, use_encoder
-
-        return use_encoder(self.storage, self.indexname, self.schema, load_encoder(model))
-
-    def vocabulary_is_behind(self, purge: bool) -> bool:
-        """Whether a commit has words to embed or to `purge`, even if this writer does nothing."""
-        updater = self._updater
-        return updater is not None and updater.is_behind(self.segments, purge)
+        changed = differing(self.schema, settings)
+        self.schema.settings.update(settings)
+        return bool(changed)
 
     def add_field(self, fieldname: str, fieldspec: fields.FieldType, glob: bool = False) -> None:
         self._check_nothing_added()
@@ -346,8 +321,6 @@ class Writer(writing.IndexWriter):
             if mergetype not in (None, writing.OPTIMIZE, writing.MERGE_SMALL):
                 self.segments, optimize, merge = mergetype(self, self.segments), False, False
             self.show_added()
-            if updater := self._updater:
-                updater.add(self.segments)
             records = [record for record in self.segments if record.doc_count()]
             if optimize:
                 records = self._merger.optimized(records)
@@ -357,8 +330,6 @@ class Writer(writing.IndexWriter):
                 records = self.segments
             if purge:
                 records = self._merger.purged(records)
-            if updater:
-                updater.finish(records, purge or optimize)
             saved = [record.save(self.storage) for record in records]
             contents = index.TOC(self.schema, saved, self.generation)
             commit_contents(self.storage, self.indexname, contents)
@@ -389,14 +360,6 @@ class Writer(writing.IndexWriter):
     @property
     def _merger(self) -> Merger:
         return Merger(self.storage, self.schema, self.indexname)
-
-    @property
-    def _updater(self) -> "Updater | None":
-        if not is_cross_language(self.schema):
-            return None
-        from whoosh_trigram.cross_language.updater import Updater
-
-        return Updater(self.storage, self.indexname, self.schema, *self._embedding)
 
     def _locate(self, docnum: int) -> tuple[SegmentRecord, int]:
         if not 0 <= docnum < self._bases[-1]:
@@ -431,7 +394,7 @@ class Writer(writing.IndexWriter):
 
     def _share_encoder(self) -> None:
         """Give the model's encoder, once, to workers that can't map the index's copy."""
-        name, executor = self.schema.settings.get(MODEL_ENCODER), self._embedding[1]
+        name, executor = self.schema.settings.get(MODEL_ENCODER), self._executor
         if executor is None or name == self._shared_encoder:
             return
         shared: list[object] = []
@@ -449,7 +412,7 @@ class Writer(writing.IndexWriter):
             self._share_encoder()
             drafts, self._drafts = self._drafts, []
             self._flushed, self._pending = self._flushed + self._pending, 0
-            if self._shared:
+            if self._executor is not None:
                 self._limit = min(self._most_pending, max(_FIRST_SHARED_BATCH, self._flushed // 4))
             self._building.append(drafts)
             batch = Batch(self.schema, self.recipe, Columns(drafts))

@@ -1,1 +1,0 @@
-"""What an index keeps to search across languages: an encoder, and a vector for each word."""
