@@ -378,11 +378,12 @@ def test_synonyms_serve_only_what_the_content_must_have(everything, configure):
     from haystack.query import SearchQuerySet
 
     backend = configure(CROSS_LANGUAGE=False)
-    wt.open_dir(backend.path, synonyms=["waterway, river"])
+    wt.open_dir(backend.path, synonyms=["waterway, river, rivet"])
     manage("update_index", using=["default"])
     every = SearchQuerySet()
     for found in every.auto_query("waterway"), every.filter(content="waterway"):
         assert sorted(keys(found)) == [2, 4]
+    assert every.auto_query("rivet").spelling_suggestion() is None
     assert keys(every.filter(content=Raw("(waterway"))) == []
     for found in (
         every.exclude(content="waterway"),
