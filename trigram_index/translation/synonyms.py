@@ -12,6 +12,7 @@ import os
 import re
 from collections.abc import Iterable
 from itertools import product
+from unicodedata import normalize
 
 from trigram_index.base.decoding import read_text
 from trigram_index.base.errors import TrigramError
@@ -71,7 +72,7 @@ class Synonyms:
 def _parse(line: str) -> tuple[list[str], str, list[str]]:
     """The terms on the left, the operator if there is one, and the terms on the right."""
     sides, operator = [[""]], ""
-    for token in _TOKEN.finditer(line):
+    for token in _TOKEN.finditer(normalize("NFC", line)):
         if token["operator"]:
             if operator:
                 raise TrigramError("it has more than one => or !=")
