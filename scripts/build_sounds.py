@@ -218,7 +218,7 @@ BONUSES = 3 * SYMBOLS**3 + SYMBOLS**2  # where they start among the parameters
 @numba.njit  # type: ignore[untyped-decorator]
 def align(weights: Float32s, name: Int32s, other: Int32s, letters: Int32s, path: Int32s) -> float:
     """The best alignment's score. `path` gets its number of features, and then those."""
-    height, width = np.count_nonzero(name) + 1, np.count_nonzero(other) + 1
+    height, width = int(np.count_nonzero(name)) + 1, int(np.count_nonzero(other)) + 1
     scores, moves = np.zeros((height, width), np.float32), np.zeros((height, width), np.int8)
     for i in range(height):
         for j in range(i == 0, width):
