@@ -26,7 +26,6 @@ NAMES = [
     "haystack",
     "questions",
     "cross_language",
-    "cross_language_cost",
     "readers",
     "scans",
     "identity",

@@ -1,6 +1,6 @@
 """Build the table that matches names by sound, from the names in Wiktionary's pairs.
 
-pip install anyascii rapidfuzz wordfreq
+pip install -e '.[tables]'
 python scripts/build_sounds.py DATA
 
 DATA has dictionaries/wiktionary and language/train. The weights are trained with AdaGrad on

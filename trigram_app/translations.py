@@ -6,7 +6,10 @@ from typing import Any
 from whoosh.searching import Searcher
 
 from trigram_index.base.language_codes import UNDETERMINED
+from trigram_index.translation.dictionary import translate
 from whoosh_trigram.parser.parser import QueryParser
+from whoosh_trigram.query.candidates import ANY_LANGUAGE
+from whoosh_trigram.query.translation import Translating
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import LANGUAGE, tagged_fields
@@ -19,12 +22,11 @@ _LEAST_SHARE_MISSED = 0.1
 
 
 def could_find_more(searcher: Searcher, text: str, results: Mapping[str, Any]) -> bool:
-    """Whether plain words found little in a mixed index that has no translations."""
+    """Whether plain words found little in a mixed index that doesn't translate by default."""
     found = {} if results.get("relaxed") else results["facets"].get(LANGUAGE, {})
     if sum(found.values()) >= _FEW_HITS or is_cross_language(searcher.schema):
         return False
-    parser = QueryParser(tagged_fields(searcher.schema), searcher.schema, lenient=True)
-    if not any(isinstance(q, AllWords) for q in parser.parse(text).leaves()):
+    if not has_plain_words(searcher, text):
         return False
     sizes = view_of(searcher).cached(_documents_by, LANGUAGE)
     missed = sum(size for code, size in sizes.items() if code not in found)
@@ -32,15 +34,31 @@ def could_find_more(searcher: Searcher, text: str, results: Mapping[str, Any]) -
     return min(missed, foreign) > _LEAST_SHARE_MISSED * sum(sizes.values())
 
 
+def has_plain_words(searcher: Searcher, text: str) -> bool:
+    """Whether a query has anything that a search across languages would translate."""
+    schema = searcher.schema
+    q = QueryParser(tagged_fields(schema), schema, lenient=True, cross_language=True).parse(text)
+    has_letters = any(map(str.isalpha, text))
+    leaves = q.child.leaves() if has_letters and isinstance(q, Translating) else ()
+    parts = (part for one in leaves for part in (one.words if isinstance(one, AllWords) else [one]))
+    return any(getattr(part, "translatable", False) for part in parts)
+
+
+def translated_back(word: str, language: str, query_language: str | None) -> list[str]:
+    """What a translation means in the query's language."""
+    is_foreign = query_language and language not in (query_language, ANY_LANGUAGE)
+    return translate(word, language, query_language or "") if is_foreign else []
+
+
 def _documents_by(view: View, facet: str) -> dict[str, int]:
     counts = facet_counts(view, view.everything().documents, {})[facet]
     return {code: count for code, count in counts.items() if code != UNDETERMINED}
 
 
-def glosses(document: Mapping[str, Any]) -> dict[str, str]:
+def typed_words(document: Mapping[str, Any]) -> dict[str, str]:
     """The typed word for each marked text that doesn't already read the same.
 
-    >>> glosses({"translated": {"Reisepass": "passport", "Visa": "visa"}})
+    >>> typed_words({"translated": {"Reisepass": "passport", "Visa": "visa"}})
     {'Reisepass': 'passport'}
     """
     translated = document.get("translated", {})

@@ -45,6 +45,7 @@ from .tagging.tagger import Tagger as Tagger
 from .text.stop_words import load_stop_words as load_stop_words
 from .text.stop_words import save_stop_words as save_stop_words
 from .text.stop_words import stop_words as stop_words
+from .translation.glosses import gloss as gloss
 from .translation.translators import Apertium as Apertium
 from .translation.translators import FunctionTranslator as FunctionTranslator
 from .translation.translators import Translator as Translator

@@ -31,12 +31,13 @@ from trigram_index.base.errors import QueryError
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from whoosh_trigram.index import TaggedIndex
 from whoosh_trigram.query.evaluator import evaluate, narrowed
+from whoosh_trigram.query.spelling import likely_spellings, respelt
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import TaggedText
 from whoosh_trigram.search.results import Hit, Ranked
 from whoosh_trigram.search.searcher import Searcher
-from whoosh_trigram.search.spelling import likely_spellings, respelt
+from whoosh_trigram.settings import synonyms_of
 
 Models = Iterable[type[Model]] | None
 Facets = Mapping[str, Mapping[str, object]]
@@ -135,8 +136,9 @@ class TrigramSearchBackend(WhooshSearchBackend):
         with self._refusals():
             q, scope = translator.translate(query_string), self._scope(translator, **options)
             matches = _within(evaluate(q, searcher), scope, searcher)
-            # A word that only its translations found is not misspelt.
-            if self.include_spelling and not (self._cross_language and len(matches.documents)):
+            # A word that only its translations or synonyms found is not misspelt.
+            expanded = self._cross_language or synonyms_of(view.schema) is not None
+            if self.include_spelling and not (expanded and len(matches.documents)):
                 scope.append(translator.conditions(query_string))
                 typed = spelling_query or translator.typed(query_string)
                 suggestion = self._suggestion(searcher, typed, scope)
@@ -253,7 +255,7 @@ class TrigramSearchBackend(WhooshSearchBackend):
         if not words:
             return None
         within = _within(view_of(searcher).everything(), scope, searcher).documents
-        spellings = likely_spellings(searcher, [content], words, within, exact=True)
+        spellings = likely_spellings(view_of(searcher), [content], words, within, exact=True)
         return respelt(text, spellings) if spellings else None
 
     def _page(

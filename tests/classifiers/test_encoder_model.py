@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 import trigram_index as ti
+from support import hub_failure
 from trigram_index.classifiers.batch import DocumentBatch, Documents
 from trigram_index.embeddings.encoder import Encoder
 from trigram_index.features.bags import bags_of
@@ -131,3 +132,17 @@ def test_few_moves_are_made_where_one_category_dominates():
     swapped = np.eye(2)[1 - first]
     assert (limited(lists, first, swapped) != first).sum() == 100
     assert (limited(lists, first, swapped, few_moves=True) != first).sum() == 4
+
+
+def test_the_encoder_agrees_with_the_reference_implementation():
+    """The figures are from `tokenizers` and `transformers`, in float32."""
+    if hub_failure():
+        pytest.skip(hub_failure())
+    encoder, texts = Encoder.pretrained(), ["passport", "Где находится вокзал?"]
+    assert encoder.tokenizer.split(texts).lists() == [[452, 10033], [105267, 46627, 192771, 32]]
+    expected = [
+        [0.26, 0.48, -0.14, -0.73, 0.81, 0.32, 0.56, 0.11],
+        [0.31, -0.29, -0.02, -0.04, 0.27, 0.24, 0.0, -0.17],
+    ]
+    for vector, start in zip(encoder.encode(texts), expected, strict=True):
+        assert vector[:8].tolist() == pytest.approx(start, abs=0.05)

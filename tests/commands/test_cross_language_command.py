@@ -7,7 +7,66 @@ import pytest
 import whoosh_trigram as wt
 from support import run, write_records
 
-OPTION = "--cross-language"
+OPTION = "search --cross-language"
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """An index whose setting is off."""
+    root = tmp_path_factory.mktemp("mixed")
+    (root / "synonyms.txt").write_text("PO, purchase order\n")
+    records = write_records(
+        root / "r.jsonl",
+        {"id": "en", "language": "en", "text": "The invoice and the purchase order"},
+        {"id": "de", "language": "de", "text": "Die Küche der Polizei, mit Rechnung"},
+    )
+    wt.index_sources(root / "ix", records, synonyms=root / "synonyms.txt")
+    return root / "ix"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "ids"),
+    [
+        ([], {"en"}),
+        (["--cross-language"], {"en", "de"}),
+        (["--cross-language", "--without", "invoice=Rechnung"], {"en"}),
+    ],
+)
+def test_search_and_export_translate_when_asked(mixed, arguments, ids):
+    found = json.loads(run("search", "invoice", "--index", mixed, "--json", *arguments).out)
+    exported = run("export", "--query", "invoice", "--index", mixed, *arguments).out.splitlines()
+    assert {hit["id"] for hit in found["hits"]} == {json.loads(n)["id"] for n in exported} == ids
+
+
+def test_export_follows_the_setting(cross_index):
+    arguments = "export", "--query", "passport", "--index", cross_index
+    assert len(run(*arguments).out) > len(run(*arguments, "--no-cross-language").out) > 0
+
+
+@pytest.mark.parametrize(
+    ("query", "line"),
+    [
+        ("Rechnung", "The query's language was taken to be de."),
+        ("invoice -police", "Excluded with police: polizei (de)"),
+        ("PO", "purchase order (synonyms)"),
+    ],
+)
+def test_it_says_how_it_read_the_query(mixed, query, line):
+    assert line in run("search", query, "--index", mixed, "--cross-language").out
+
+
+def test_a_gloss(mixed):
+    arguments = "search", "Polizei", "--index", mixed, "--gloss", "en"
+    done = run(*arguments)
+    assert "  Die Küche [kitchen] der Polizei [police], mit" in done.out
+    assert "word by word" in done.out
+    assert json.loads(run(*arguments, "--json").out)["hits"][0]["gloss"][0] == [4, 9, "kitchen"]
+    assert '"kitchen, police' in run(*arguments, "--csv").out
+
+
+def test_without_needs_a_pair(mixed):
+    done = run("search", "invoice", "--index", mixed, "--without", "Rechnung")
+    assert done.status == 2 and "WORD=TRANSLATION" in done.err
 
 
 def test_the_translations_and_what_each_mark_stands_for(cross_index):

@@ -59,10 +59,7 @@ def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
     for kind, code in BLOCK.findall(page.read_text("utf-8")):
-        if (
-            re.search(r"--vectors|--descriptions|descriptions=|cross.language|encoder", code)
-            and hub_failure()
-        ):
+        if re.search(r"--vectors|--descriptions|descriptions=|encoder", code) and hub_failure():
             continue  # The rest of the page still runs, and test_vectors.py reports the skip.
         if kind == "python":
             exec(checked(code), names)

@@ -1,14 +1,9 @@
-"""Search across languages, with the real encoder. The texts are model-written."""
+"""Search across languages. The texts are model-written."""
 
 import pytest
 
 import whoosh_trigram as wt
-from support import build_index, found, hub_failure
-from trigram_index.embeddings.encoder import Encoder
-from trigram_index.embeddings.segmentation import words_in
-from trigram_index.text.words import text_words
-
-pytestmark = pytest.mark.skipif(bool(hub_failure()), reason="the hub did not give the model")
+from support import build_index, found
 
 TEXTS = {
     "en": "The passport was stolen at the airport in 2019",
@@ -39,18 +34,6 @@ def ids(result):
     return [hit["id"] for hit in result["hits"]]
 
 
-def test_the_encoder_agrees_with_the_reference_implementation():
-    """The figures are from `tokenizers` and `transformers`, in float32."""
-    encoder, texts = Encoder.pretrained(), ["passport", "Где находится вокзал?"]
-    assert encoder.tokenizer.split(texts).lists() == [[452, 10033], [105267, 46627, 192771, 32]]
-    expected = [
-        [0.26, 0.48, -0.14, -0.73, 0.81, 0.32, 0.56, 0.11],
-        [0.31, -0.29, -0.02, -0.04, 0.27, 0.24, 0.0, -0.17],
-    ]
-    for vector, start in zip(encoder.encode(texts), expected, strict=True):
-        assert vector[:8].tolist() == pytest.approx(start, abs=0.05)
-
-
 @pytest.mark.parametrize("text", ["passport", "the passport", "паспорт", "护照", "hộ chiếu"])
 def test_any_language_finds_all(ix, text):
     result = find(ix, text)
@@ -74,7 +57,9 @@ def test_the_typed_word_comes_first_and_each_mark_says_what_it_stands_for(ix):
         ("body:passport", {"en"}),
         ("passpor*", {"en"}),
         ("passport 2019", {"en", "de"}),
-        ("passport -airport", PASSPORTS - {"en"}),
+        ("passport -airport", PASSPORTS - {"en", "de"}),
+        ('passport -"airport"', PASSPORTS - {"en"}),
+        ("passport -Flughafen", PASSPORTS - {"en", "de"}),
         ("passport school", {"es", "ru", "zh", "vi"}),
         ("students", {"th"}),
         ("Smirnov", {"ru", "am"}),
@@ -105,18 +90,16 @@ def test_an_identifier_is_no_translation(ix):
     assert find(ix, "network")["translations"]["network"]["fr"] == ["réseau"]
 
 
-def test_a_typo_is_corrected_and_not_translated(ix):
-    result = find(ix, "pasword")
-    assert (result["relaxed"], result["translations"]) == ("spelling", {})
+def test_a_typo_is_corrected_and_then_translated(ix):
+    result = find(ix, "pasport")  # It is also an Uzbek word.
+    assert (result["relaxed"], result["suggestion"]) == ("spelling", "passport")
+    assert set(ids(result)) == PASSPORTS and result["query_language"] == "en"
+    assert ids(find(ix, "keybord")) == ["fr"]  # No document has the English word.
 
 
 def test_a_question_in_one_language_finds_its_answer_in_another(ix):
     assert ids(find(ix, "Who lost his passport near the school, Smirnov?"))[0] == "ru"
     assert ids(find(ix, "学生每天去哪里？"))[0] == "th"
-
-
-def test_thai_is_cut_as_the_scan_spells_it():
-    assert "สำนักงาน" in words_in("th", "".join(text_words("สำนักงาน").spelt))
 
 
 @pytest.mark.parametrize(
@@ -132,3 +115,186 @@ def test_a_quote_that_nothing_matches_gives_way_only_in_a_question(ix):
     result = find(ix, 'Was the "passport lost" at an airport terminal in 2019?')
     assert ids(result)[0] == "en" and '"passport lost"' in result["notes"][0]
     assert find(ix, '"passport lost" airport')["total"] == 0
+
+
+def index_of(folder, synonyms=(), cross_language=True, **texts):
+    """Each id starts with its document's language."""
+    documents = {name: {"body": text, "language": name[:2]} for name, text in texts.items()}
+    return build_index(folder, documents, cross_language=cross_language, synonyms=synonyms)
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("gift", "en"),
+        ("Fraser", "en"),
+        ("die Schule", "de"),
+        ("Haus", "de"),
+        ("школа", "ru"),
+        ("学校の先生", "ja"),
+        ("szkoła", "pl"),
+        ("pasword", "en"),
+    ],
+)
+def test_which_language_a_query_is_taken_for(ix, text, language):
+    assert find(ix, text)["query_language"] == language
+
+
+def test_any_index_translates_when_it_is_asked_to(tmp_path):
+    ix = index_of(tmp_path, cross_language=False, de="Die Rechnung ist bezahlt")
+    assert "translations" not in find(ix, "invoice") and not ids(find(ix, "invoice"))
+    assert ids(find(ix, "invoice", cross_language=True)) == ["de"]
+
+
+def test_only_a_search_box_translates_exclusions_and_only_strongly(tmp_path):
+    ix = index_of(
+        tmp_path,
+        de1="Der Protest blieb friedlich, und die Rechnung kam später",
+        de2="Die Polizei beendete den Protest",
+        de3="Ein Protest gegen die Polizeireform",
+    )
+    result = find(ix, "protest -police")
+    assert set(ids(result)) == {"de1", "de3"} and result["excluded"] == ["police"]
+    assert result["translations"]["police"] == {"de": ["polizei"]}
+    assert find(ix, "protest -police", without=[("police", "Polizei")])["total"] == 3
+    assert find(ix, "protest -invoice")["total"] == 3  # Rechnung is mostly a bill or a sum.
+    with ix.searcher() as searcher:
+        strict = wt.QueryParser("body", ix, cross_language=True).parse("protest NOT police")
+        assert len(searcher.search(strict)) == 3
+
+
+def test_what_is_taken_off_does_not_come_back_as_a_compound(tmp_path):
+    ix = index_of(
+        tmp_path,
+        de1="Sein Reisepass ist neu",
+        de2="Die Reisepassnummer fehlt",
+        de3="Der Klimawandel ist da",
+    )
+    assert set(ids(find(ix, "passport"))) == {"de1", "de2"}
+    assert not ids(find(ix, "passport", without=[("passport", "reisepass")]))
+    result = find(ix, "climate change", without=[("climate change", "klimawandel")])
+    assert not ids(result)
+
+
+def test_a_translation_in_deleted_documents_is_not_listed(tmp_path):
+    ix = index_of(tmp_path, de1="Die Giraffe frisst im Krankenhaus", de2="Guten Tag", zh="医院很大")
+    with ix.writer() as writer:
+        writer.merge = False
+        writer.delete_by_term("id", "de1")
+        writer.delete_by_term("id", "zh")
+    assert find(ix, "hospital")["translations"] == {}
+
+
+def test_a_content_word_is_not_another_languages_stop_word(tmp_path):
+    ix = index_of(tmp_path, de1="Das war ein schöner Tag", de2="Der Krieg ist aus")
+    assert ids(find(ix, "war")) == ["de2"]
+
+
+@pytest.mark.parametrize("text", ["die Welt", "Mann", "vers", "was fast", "Hand war kalt", "Reis"])
+def test_the_setting_loses_no_hit_in_one_language(tmp_path, text):
+    ix = index_of(
+        tmp_path,
+        de1="Die Welt ist fast rund, sagte der Mann",
+        de2="Eine Versicherung für die Reise",
+        de3="Seine Hand ist kalt, und er muss sterben",
+    )
+    assert set(ids(find(ix, text))) >= set(ids(find(ix, text, cross_language=False))) != set()
+
+
+def test_a_compound_that_the_dictionary_lacks_is_translated_by_its_parts(tmp_path):
+    ix = index_of(tmp_path, en1="The price of a vaccine", en2="The price of bread", de="Hallo")
+    assert ids(find(ix, "Impfstoffpreis")) == ["en1"]
+
+
+def test_a_term_is_found_in_its_inflected_forms(tmp_path):
+    ix = index_of(tmp_path, ru="Мы боимся изменения климата")
+    [hit] = find(ix, "climate change")["hits"]
+    assert hit["translated"] == {"изменения": "climate change", "климата": "climate change"}
+
+
+@pytest.mark.parametrize(
+    ("text", "across", "expected"),
+    [
+        ("NHS", False, {"en1"}),
+        ("lorries", False, set()),
+        ("trucks", False, {"en2"}),
+        ("colour", False, {"en3"}),
+        ("cpp", False, {"en4"}),
+        ("information technology", False, {"en4"}),
+        ("service -NHS", False, set()),
+        ("NHS", True, {"en1"}),
+        ("bank", True, {"de2"}),
+    ],
+)
+def test_synonyms(tmp_path, text, across, expected):
+    lines = [
+        "NHS, national health service",
+        "truck, wagon",
+        "colour => hue",
+        "cpp, c++",
+        "IT, information technology",
+        "bank != Ufer",
+        "bank, Sparkasse",
+    ]
+    ix = index_of(
+        tmp_path,
+        lines,
+        en1="The National Health Service is old, and it is in c minor",
+        en2="Two wagons of a strange colour",
+        en3="A warm hue",
+        en4="The IT staff write C++",
+        de1="Am Ufer des Flusses",
+        de2="Die Sparkasse ist zu",
+    )
+    result = find(ix, text, cross_language=across)
+    assert (set() if result.get("relaxed") else set(ids(result))) == expected
+    assert not found(ix, "NHS")  # The strict parser has none.
+
+
+def test_a_hit_has_the_gloss_of_its_snippet(ix):
+    [hit] = find(ix, "Reisepass", languages=["de"], gloss="en")["hits"]
+    glosses = {hit["snippet"][start:end]: meaning for start, end, meaning in hit["gloss"]}
+    assert glosses == {"Reisepass": "passport", "Flughafen": "airport", "gestohlen": "steal"}
+
+
+def test_a_term_shows_the_language_of_words_that_english_has_too(ix):
+    result = find(ix, "mot de passe")
+    assert result["query_language"] == "fr" and ids(result) == ["fr"]
+
+
+def test_an_unfinished_word_that_sounds_like_a_name_keeps_its_completions(tmp_path):
+    documents = {
+        "de": {"body": "Die Tastaturbelegung ist neu", "language": "de"},
+        "ru": {"body": "Нас встретил Тастат", "language": "ru"},
+    }
+    ix = build_index(tmp_path, documents, cross_language=True)
+    assert set(ids(find(ix, "tastat"))) == {"de", "ru"}
+
+
+def test_an_absent_name_is_not_respelt_without_asking(tmp_path):
+    documents = {"fr": {"body": "Tout va bien au bureau", "language": "fr"}}
+    ix = build_index(tmp_path, documents, cross_language=True)
+    result = find(ix, "Biden")
+    assert (result["total"], result["suggestion"]) == (0, "bien")
+    assert ids(find(ix, "Bureua")) == ["fr"]
+
+
+def test_a_compound_that_has_only_a_translations_stem_is_no_match(tmp_path):
+    ix = index_of(tmp_path, de1="Der Wettbewerbsdruck ist hoch", de2="Der Laserdrucker ist kaputt")
+    assert ids(find(ix, "printer")) == ["de2"]
+
+
+def test_a_name_that_is_there_has_no_other_spelling_in_its_script(tmp_path):
+    ix = index_of(tmp_path, de1="Das hat Torvalds gesagt", de2="Das hat Torvaldz gesagt", en="Hi")
+    assert ids(find(ix, "Torvalds")) == ["de1"]
+
+
+def test_a_typo_with_a_capital_is_no_name(tmp_path):
+    ix = index_of(tmp_path, en="The keyboard is broken", de="Die Tastatur ist kaputt")
+    assert sorted(ids(find(ix, "Keybaord"))) == ["de", "en"]
+
+
+def test_a_translation_is_taken_off_a_hyphenated_word(tmp_path):
+    ix = index_of(tmp_path, fr="Envoyez-nous un courriel avec votre adresse")
+    assert ids(find(ix, "e-mail")) == ["fr"]
+    assert ids(find(ix, "e-mail", without=[("e-mail", "courriel")])) == []

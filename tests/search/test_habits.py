@@ -1,14 +1,13 @@
-"""What people type out of habit from mail programs and web search."""
+"""What people type out of habit from mail programs and web search, and across languages."""
 
 import json
-from pathlib import Path
 
 import pytest
 
 import whoosh_trigram as wt
+from support import cases
 
-LINES = (Path(__file__).parents[1] / "cases/habits.jsonl").read_text(encoding="utf-8").splitlines()
-CASES = list(map(json.loads, LINES))
+CASES = [*cases("habits"), *cases("across")]
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
@@ -19,7 +18,7 @@ def test_habit(case, tmp_path):
     if "documents" in case:
         records = ({"id": id, "text": text} for id, text in case["documents"].items())
         (files / "all.jsonl").write_text("\n".join(map(json.dumps, records)))
-    wt.index_sources(tmp_path / "index", files)
+    wt.index_sources(tmp_path / "index", files, cross_language=case.get("cross_language"))
     with wt.open_dir(tmp_path / "index").searcher() as searcher:
         result = wt.find(searcher, case["query"], limit=100)
     hits = {hit["id"].removeprefix(f"{files}/"): hit for hit in result["hits"]}

@@ -93,7 +93,8 @@ def test_a_pdfs_pages_are_counted_through_its_parts():
     [(shown, marks, first_page)] = part.excerpts
     pages = list(passages.passages([(shown, marks)], "en", "pdf", [first_page]))
     assert pages[0].page == first_page > 1
-    assert all(one.parts[0][0].startswith(f"page{one.page} ") for one in pages[1:])
+    for one in pages[1:]:
+        assert one.stretches[0].rubies[0].pieces[0].text.startswith(f"page{one.page} ")
 
 
 @pytest.mark.parametrize("place", [500, 4400])

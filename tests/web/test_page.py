@@ -290,13 +290,15 @@ def test_sorting_by_date(client, sort, date):
 def test_a_dead_end_has_a_way_out(client, address, cause):
     tree = parsed(client, address)
     assert cause in tree.get_element_by_id("main").text_content()
-    way_out = tree.xpath("//*[@class='notice' or @class='ways']/a/@href")[0]
+    way_out = tree.xpath("//main/*[@class='notice' or @class='ways']/a/@href")[0]
     assert parsed(client, way_out).findall(".//article")
 
 
 def test_a_pdf_is_shown_by_pages():
     shown = passages.passages([("one\ftwo owls\fowl", [(8, 12), (13, 16)])], "en", "pdf")
-    marked = [(one.page, [part for part in one.parts if part[1]]) for one in shown]
+    marked = [
+        (one.page, [p[:2] for p in one.stretches[0].rubies[0].pieces if p.match]) for one in shown
+    ]
     assert marked == [(1, []), (2, [("owls", 1)]), (3, [("owl", 2)])]
 
 
@@ -546,7 +548,7 @@ def test_translations_come_off_and_go_back_on_a_phone_with_no_script(browser, cr
         page.get_by_label("Put back passeport").click()
         expect(page.locator(".total")).to_have_text(total)
 
-        page.get_by_text("Search only the words as typed").click()
+        page.get_by_text("Search without translations").click()
         expect(page.locator("rt")).to_have_count(0)
         expect(page.locator(".total")).not_to_have_text(total)
         page.get_by_text("Search every language").click()
@@ -588,10 +590,10 @@ def test_a_translation_in_the_address_stays_text(cross_index):
 
 
 def test_the_page_promises_only_what_its_index_can_do(client, cross_index):
-    promise, option = "find in all", "--cross-language"
+    promise, option = "find in all", "Search every language"
     assert promise not in client.get("/").text
     assert option in client.get("/?q=okapi").text
-    for address in "/", '/?q="entry visa"', "/?q=type:pdf", "/?q=okapi&language=en":
+    for address in "/", '/?q="entry visa"', "/?q=type:pdf":
         assert option not in client.get(address).text
     translating = app.create_app(cross_index).test_client()
     assert promise in translating.get("/").text

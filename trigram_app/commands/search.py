@@ -15,9 +15,35 @@ _COLUMNS = "id", "language", "categories", "title"
 _NOT_CELLS = "marks", "title_marks", "origins", "translated"
 _COULD_FIND_MORE = (
     "This index has several languages, and words are not translated. "
-    "To search them all from one, run `trigram-index index --cross-language` on it."
+    "To search them all from one, use `search --cross-language`."
 )
 _EXAMPLES = ", ".join(f"{field.name}:{field.help[0]}" for field in FIELDS if field.help)
+
+Pairs = list[tuple[str, str]]
+
+
+def _pairs(_: click.Context, option: click.Parameter, given: Iterable[str]) -> Pairs:
+    """The values of an option that takes NAME=VALUE."""
+    pairs = []
+    for name, equals, value in (one.partition("=") for one in given):
+        if not equals:
+            raise click.UsageError(f"{option.opts[0]} takes {option.metavar}, not {name!r}.")
+        pairs.append((name, value))
+    return pairs
+
+
+_cross_language = click.option(
+    "--cross-language/--no-cross-language",
+    default=None,
+    help="Also search for the words' translations, or don't. Default: the index's setting.",
+)
+_without = click.option(
+    "--without",
+    multiple=True,
+    metavar="WORD=TRANSLATION",
+    callback=_pairs,
+    help="Leave out one translation or synonym of a word; repeat for several.",
+)
 
 
 # A query may begin with a minus.
@@ -46,6 +72,7 @@ _EXAMPLES = ", ".join(f"{field.name}:{field.help[0]}" for field in FIELDS if fie
     "filters",
     multiple=True,
     metavar="FACET=VALUE",
+    callback=_pairs,
     help="Only with this value of a facet, as in type=pdf; repeat for several that must all hold.",
 )
 @click.option(
@@ -58,12 +85,9 @@ _EXAMPLES = ", ".join(f"{field.name}:{field.help[0]}" for field in FIELDS if fie
     default="relevance",
     help="unsure lists first the documents whose category is least sure.",
 )
-@click.option(
-    "--no-cross-language",
-    "as_typed",
-    is_flag=True,
-    help="Only the words as typed, on an index that translates them.",
-)
+@_cross_language
+@_without
+@click.option("--gloss", metavar="CODE", help="Give each word's meaning in this language.")
 @options.as_json
 @options.as_csv
 def search(
@@ -71,11 +95,13 @@ def search(
     folder: str,
     languages: tuple[str, ...],
     categories: tuple[str, ...],
-    filters: tuple[str, ...],
+    filters: Pairs,
     limit: int,
     offset: int,
     sort: str,
-    as_typed: bool,
+    cross_language: bool | None,
+    without: Pairs,
+    gloss: str | None,
     as_json: bool,
     as_csv: bool,
 ) -> None:
@@ -85,9 +111,7 @@ def search(
     if query is None and sort == "relevance" and not (filters or categories or languages):
         raise click.UsageError("Missing argument 'QUERY'.")
     chosen: dict[str, list[str]] = {}
-    for name, equals, value in (one.partition("=") for one in filters):
-        if not equals:
-            raise click.UsageError(f"--filter takes FACET=VALUE, not {name!r}.")
+    for name, value in filters:
         chosen.setdefault(name, []).append(value)
     with wt.open_dir(folder, readonly=True).searcher() as searcher:
         text, codes = query or "", options.codes(languages)
@@ -100,9 +124,11 @@ def search(
             offset,
             sort=sort,
             filters=chosen,
-            cross_language=not as_typed,
+            cross_language=cross_language,
+            without=without,
+            gloss=gloss,
         )
-        plain = not (as_json or as_csv or as_typed or codes or categories or chosen)
+        plain = cross_language is None and not (as_json or as_csv or codes or categories or chosen)
         could_find_more = plain and translations.could_find_more(searcher, text, results)
     if as_json or as_csv:
         _protect_output(folder)
@@ -110,6 +136,8 @@ def search(
         print_json([results])
         return
     if as_csv:
+        for hit in results["hits"] if gloss else ():
+            hit["gloss"] = [meaning for _, _, meaning in hit["gloss"]]
         rows = [_row(hit, _NOT_CELLS) for hit in results["hits"]]
         names = list(dict.fromkeys(chain(_COLUMNS, *rows)))
         print_csv(names, (dict.fromkeys(names) | row for row in rows))
@@ -127,9 +155,9 @@ def search(
         page = hit.get("page") and f"page {hit['page']}"
         if known := " | ".join(filter(None, [(hit.get("date") or "")[:10], hit.get("from"), page])):
             click.secho(f"  {safe(known)}", dim=True)
-        click.echo(f"  {highlighted(hit['snippet'], hit['marks'])}")
-        if glosses := translations.glosses(hit):
-            pairs = ", ".join(f"{marked} = {word}" for marked, word in glosses.items())
+        click.echo(f"  {''.join(_snippet(hit))}")
+        if typed := translations.typed_words(hit):
+            pairs = ", ".join(f"{marked} = {word}" for marked, word in typed.items())
             click.secho(f"  {safe(pairs)}", dim=True)
     say(f"{results['total']} found")
     for field, counts in results["facets"].items():
@@ -137,6 +165,8 @@ def search(
             say(f"{field}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
     for note in _notes(results):
         say(note)
+    if any(hit.get("gloss") for hit in results["hits"]):
+        say("The meanings in brackets are word by word, and can be the wrong sense.")
     if could_find_more:
         warn(_COULD_FIND_MORE)
 
@@ -145,10 +175,31 @@ def _protect_output(folder: str) -> None:
     overwrite_guard.protect_standard_output(Path(folder).glob("*.toc"))
 
 
+def _snippet(hit: Mapping[str, options.Value]) -> Iterator[str]:
+    """With its matches in colour, and any meaning in brackets after its word."""
+    text, start = hit["snippet"], 0
+    for _, end, meaning in [*hit.get("gloss", ()), (0, len(text), "")]:
+        marks = [[min(max(at, start), end) - start for at in mark] for mark in hit["marks"]]
+        yield highlighted(text[start:end], [(first, last) for first, last in marks if first < last])
+        if meaning:
+            yield click.style(f" [{safe(meaning)}]", dim=True)
+        start = end
+
+
 def _notes(results: Mapping[str, options.Value]) -> Iterator[str]:
+    from whoosh_trigram.query.candidates import ANY_LANGUAGE
+
+    if language := results.get("query_language"):
+        yield f"The query's language was taken to be {language}."
     for word, by_language in results.get("translations", {}).items():
-        if lists := [f"{', '.join(used)} ({code})" for code, used in by_language.items() if used]:
-            yield f"{word}: {'; '.join(lists)}"
+        lists = [
+            f"{', '.join(used)} ({'synonyms' if code == ANY_LANGUAGE else code})"
+            for code, used in by_language.items()
+            if used
+        ]
+        if lists:
+            excluded = "Excluded with " if word in results.get("excluded", ()) else ""
+            yield f"{excluded}{word}: {'; '.join(lists)}"
     yield from results.get("notes", ())
     if whole := results.get("whole"):
         yield f"Every word is in {whole} of these. The others have some of them."
@@ -179,15 +230,31 @@ def _row(record: Mapping[str, options.Value], left_out: Iterable[str] = ()) -> d
 )
 @click.option("--query", metavar="QUERY", help="Only the documents that match it exactly.")
 @click.option("--text", is_flag=True, help="Also give each document's text, as it was read.")
+@_cross_language
+@_without
 @options.as_json
 @options.as_csv
 def export(
-    folder: str, corrections: bool, query: str | None, text: bool, as_json: bool, as_csv: bool
+    folder: str,
+    corrections: bool,
+    query: str | None,
+    text: bool,
+    cross_language: bool | None,
+    without: Pairs,
+    as_json: bool,
+    as_csv: bool,
 ) -> None:
     """Print every document's id, tags, title, metadata and kept columns, as JSON Lines or CSV."""
     with wt.open_dir(folder, readonly=True).searcher() as searcher:
         _protect_output(folder)
-        records = wt.export(searcher, corrections, text=text, query=query)
+        records = wt.export(
+            searcher,
+            corrections,
+            text=text,
+            query=query,
+            cross_language=cross_language,
+            without=without,
+        )
         if as_json or not as_csv:
             print_json(records)
         elif corrections:

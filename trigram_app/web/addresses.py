@@ -3,14 +3,17 @@
 from collections.abc import Container
 from urllib.parse import urlencode
 
-from flask import request, url_for
+from flask import abort, request, url_for
 
 from trigram_index.base.language_codes import UNDETERMINED, supplied_language
 from trigram_index.fields import FIELDS
+from trigram_index.translation.dictionary import ENGLISH, coverage
 
 # Any other facet is a kept column, which may be called anything, even "q".
 _COLUMN = "column."
 _PAGES_EACH_SIDE = 2
+# What stays chosen from one query to the next, besides the filters.
+CHOICES = "cross_language", "without", "gloss", "sort"
 
 
 def facet_names() -> list[str]:
@@ -43,7 +46,7 @@ def language_filter() -> list[str]:
 
 def link(route: str = "search", **changes: object) -> str:
     """This search's address, with some of its parts changed. None removes a part."""
-    names = "q", *_filter_parameters(), "cross_language", "without", "sort", "page"
+    names = "q", *_filter_parameters(), *CHOICES, "page"
     state = {name: request.args.getlist(name) for name in names}
     kept = {name: value for name, value in {**state, **changes}.items() if value}
     return f"{url_for(route)}?{urlencode(kept, doseq=True, errors='replace')}"
@@ -64,8 +67,24 @@ def unfiltered() -> str:
     return link("search", page=None, sort=None, **dict.fromkeys(_filter_parameters()))
 
 
-def translating() -> bool:
-    return request.args.get("cross_language", "").lower() not in ("no", "false", "0")
+def cross_language() -> bool | None:
+    """None leaves it to the index's setting."""
+    given = request.args.get("cross_language", "").lower()
+    return given not in ("no", "false", "0") if given else None
+
+
+def gloss_language() -> str | None:
+    """The language to put over each word, if the address asks for one."""
+    code = supplied_language(request.args.get("gloss"))
+    if code and not coverage(code):
+        abort(400, f"the dictionary lacks the language {code!r}")
+    return code
+
+
+def reader_language() -> str:
+    """The address's, or else the first of the browser's languages that the dictionary has."""
+    accepted = (tag.partition("-")[0].lower() for tag, liked in request.accept_languages if liked)
+    return gloss_language() or next(filter(coverage, accepted), ENGLISH)
 
 
 def left_out() -> list[tuple[str, str]]:

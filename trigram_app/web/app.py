@@ -1,7 +1,7 @@
 """The page's routes. Every state is a URL, so no script is needed. Jinja escapes what it shows."""
 
 from bisect import bisect_right
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from io import BytesIO
 from itertools import chain
@@ -14,15 +14,19 @@ from whoosh.searching import Searcher
 
 import whoosh_trigram as wt
 from trigram_app import translations
-from trigram_app.output import pieces, to_json
+from trigram_app.output import to_json
 from trigram_app.web import addresses, charts, editing, names, passages
+from trigram_app.web.annotations import Annotator, Marks, Stretch
 from trigram_app.web.identities import add_identities, link_to, requested_id
 from trigram_index.base.errors import FormatError, LimitError, TrigramError
+from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
 from trigram_index.engine.budget import query_budget
 from trigram_index.fields import FIELDS, person_key
+from trigram_index.translation.dictionary import coverage
 from whoosh_trigram.collection.originals import has_original, original
 from whoosh_trigram.metadata import DATE
+from whoosh_trigram.query.candidates import ANY_LANGUAGE
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.reclassification.explanations import explain_move
 from whoosh_trigram.search.parts import Seek
@@ -72,16 +76,20 @@ def create_app(
         narrowed=addresses.narrowed,
         without=addresses.without,
         unfiltered=addresses.unfiltered,
-        translating=addresses.translating,
+        kept_choices=addresses.CHOICES,
+        gloss_language=addresses.gloss_language,
+        reader_language=addresses.reader_language,
+        can_gloss=_can_gloss,
         left_out_by_word=addresses.left_out_by_word,
         leaving_out=addresses.leaving_out,
         putting_back=addresses.putting_back,
         best_of_each=translations.best_of_each,
-        glosses=translations.glosses,
+        translated_back=translations.translated_back,
+        any_language=ANY_LANGUAGE,
         page_numbers=addresses.page_numbers,
         date_bars=charts.date_bars,
         direction=passages.direction,
-        pieces=pieces,
+        annotated=_annotated,
         names=names,
         table_of_fields=FIELDS,
         person_key=person_key,
@@ -99,7 +107,8 @@ def create_app(
     @app.context_processor
     def what_the_index_can_do() -> dict[str, bool]:
         with suppress(OSError, TrigramError):  # The page that reports this is rendered too.
-            return {"cross_language": is_cross_language(latest.get().schema)}
+            setting, chosen = is_cross_language(latest.get().schema), addresses.cross_language()
+            return {"by_default": setting, "translating": setting if chosen is None else chosen}
         return {}
 
     @app.after_request
@@ -114,7 +123,7 @@ def create_app(
         if codes != addresses.chosen_filters().get("language", []):
             return redirect(addresses.link(language=codes))
         searcher, page = latest.get(), _number("page", 1, 1, 10**8)
-        results = _find(searcher, PAGE_SIZE, (page - 1) * PAGE_SIZE, any_category=False)
+        results = _find(searcher, PAGE_SIZE, (page - 1) * PAGE_SIZE, is_api=False)
         filters, filtered_out = addresses.chosen_filters(), 0
         if not results["total"] and filters:
             unfiltered = wt.find(
@@ -129,8 +138,8 @@ def create_app(
             sort=_order(searcher),
             pages=-(-results["total"] // PAGE_SIZE),
             filtered_out=filtered_out,
-            could_find_more=not filters
-            and translations.could_find_more(searcher, _query(), results),
+            has_plain_words=translations.has_plain_words(searcher, _query()),
+            is_mixed=_is_mixed(searcher),
             sorts=_sorts(searcher, dated=bool(results["facets"].get("date"))),
             corrected=editing.just_corrected(searcher) if edit else None,
         )
@@ -153,9 +162,11 @@ def create_app(
         add_identities(
             searcher, chain([shown], move["neighbors"] if move else [], *related.values())
         )
-        glosses = translations.glosses(shown)
-        texts = [(text, passages.joined(text, marks, glosses)) for text, marks in shown["texts"]]
+        typed, into = translations.typed_words(shown), addresses.gloss_language()
+        texts = [(text, passages.joined(text, marks, typed)) for text, marks in shown["texts"]]
         starts = [(index, start) for index, (_, marks) in enumerate(texts) for start, _ in marks]
+        language, pages = shown["language"], shown["first_pages"]
+        parted = list(passages.passages(texts, language, shown.get("type"), pages, typed, into))
         return render_template(
             "document.html",
             document=shown,
@@ -163,9 +174,8 @@ def create_app(
             relatives=related,
             has_original=originals and has_original(folder, searcher, shown["id"]),
             move=move,
-            passages=passages.passages(
-                texts, shown["language"], shown.get("type"), shown["first_pages"]
-            ),
+            passages=parted,
+            languages={stretch.language for one in parted for stretch in one.stretches},
             matches=len(starts),
             hit=bisect_right(starts, shown["hit"]) if shown["hit"] else None,
         )
@@ -208,7 +218,7 @@ def create_app(
     @app.get("/api/search")
     def search_as_json() -> Response:
         limit, offset = _number("limit", PAGE_SIZE, 0, MOST_HITS), _number("offset", 0, 0, 10**9)
-        return _json(_find(latest.get(), limit, offset, any_category=True))
+        return _json(_find(latest.get(), limit, offset, is_api=True))
 
     @app.get("/api/complete")
     def complete() -> Response:
@@ -226,7 +236,22 @@ def _query() -> str:
 
 def _translation() -> dict[str, Any]:
     """How the query is translated, both for its hits and for the marks in a document."""
-    return {"cross_language": addresses.translating(), "without": addresses.left_out()}
+    return {"cross_language": addresses.cross_language(), "without": addresses.left_out()}
+
+
+def _is_mixed(searcher: Searcher) -> bool:
+    """Whether the documents and their reader have more than one language among them."""
+    return bool(view_of(searcher).languages - {UNDETERMINED, addresses.reader_language()})
+
+
+def _can_gloss(languages: Iterable[str]) -> bool:
+    return any(map(coverage, set(languages) - {addresses.reader_language()}))
+
+
+def _annotated(text: str, marks: Marks, document: Mapping[str, Any]) -> list[Stretch]:
+    """A document's title or snippet."""
+    typed, into = translations.typed_words(document), addresses.gloss_language()
+    return Annotator(text, marks, document["language"], typed, into).stretches()
 
 
 def _selection() -> dict[str, Any]:
@@ -241,17 +266,21 @@ def _seek() -> Seek | None:
     return next((one for one in get_args(Seek) if one == seek), None)
 
 
-def _find(searcher: Searcher, limit: int, offset: int, any_category: bool) -> dict[str, Any]:
-    """The search in the request. The page wants every chosen category, and the API any of them."""
+def _find(searcher: Searcher, limit: int, offset: int, is_api: bool) -> dict[str, Any]:
+    """The search in the request. The page wants every chosen category, and the API any of them.
+
+    The page glosses titles and snippets as it shows them.
+    """
     selection = _selection()
     return wt.find(
         searcher,
         _query(),
-        categories=selection["filters"].pop("category", []) if any_category else [],
+        categories=selection["filters"].pop("category", []) if is_api else [],
         limit=limit,
         offset=offset,
         timelimit=SECONDS_PER_QUERY,
-        sort=(request.args.get("sort") or "relevance") if any_category else _order(searcher),
+        sort=(request.args.get("sort") or "relevance") if is_api else _order(searcher),
+        gloss=addresses.gloss_language() if is_api else None,
         **selection,
     )
 

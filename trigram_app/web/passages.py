@@ -1,12 +1,11 @@
 """A document's text in passages, each with one writing direction and its numbered matches."""
 
 import re
-from bisect import bisect_left
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain, groupby, repeat
 from typing import NamedTuple
 
-from trigram_app.output import pieces
+from trigram_app.web.annotations import Annotator, Marks, Stretch
 
 # Unicode's blocks for scripts that run from right to left.
 _RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
@@ -14,13 +13,11 @@ _RTL_LETTER, _LTR_LETTER = re.compile(f"[{_RTL}]"), re.compile(rf"[^\W\d_{_RTL}]
 _RTL_LANGUAGES = {"ar", "ckb", "dv", "fa", "he", "ks", "ku", "ps", "sd", "syr", "ug", "ur", "yi"}
 _WORD_GAP = re.compile(r"[^\w\n\f]?")
 
-Marks = Sequence[Sequence[int]]
-
 
 class Passage(NamedTuple):
     direction: str
     page: int | None  # set on the first passage of a PDF's page
-    parts: list[tuple[str, int | None]]  # text, and its number if it is a match
+    stretches: list[Stretch]
 
 
 def direction(text: str, language: str) -> str:
@@ -58,23 +55,20 @@ def passages(
     language: str,
     file_type: str | None,
     first_pages: Sequence[int] = (),
+    typed: Mapping[str, str] | None = None,
+    into: str | None = None,
 ) -> Iterator[Passage]:
-    """Matches are numbered from 1, through all the texts."""
+    """Matches are numbered from 1, through all the texts. The last two are as for `Annotator`."""
     matches = 0
     for (text, marks), first_page in zip(texts, chain(first_pages, repeat(1)), strict=False):
-        starts, position = [start for start, _ in marks], 0
+        annotator = Annotator(text, marks, language, typed or {}, into, matches + 1)
+        matches, position = matches + len(marks), 0
         pages = text.split("\f") if file_type == "pdf" else [text]
         for number, page in enumerate(pages, first_page):
             label = number if file_type == "pdf" and first_page + len(pages) > 2 else None
             for way, run in _runs(page, language):
                 end = position + len(run)
-                inside = marks[bisect_left(starts, position) : bisect_left(starts, end)]
-                shifted = [(first - position, min(last, end) - position) for first, last in inside]
-                parts: list[tuple[str, int | None]] = []
-                for piece, marked in pieces(run, shifted):
-                    matches += marked
-                    parts.append((piece, matches if marked else None))
-                yield Passage(way, label, parts)
+                yield Passage(way, label, annotator.stretches(position, end))
                 position, label = end, None
             position += 1  # the form feed
 

@@ -6,6 +6,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from trigram_index.base.errors import ReadError
@@ -34,6 +35,15 @@ def open_text(data: bytes, encoding: str | None = None) -> io.TextIOWrapper:
     if encoding is None:
         encoding, errors = _detect(data)
     return io.TextIOWrapper(io.BytesIO(data), encoding, errors)
+
+
+def fitting_codec(data: bytes, *candidates: str | None) -> str | None:
+    """The first that decodes it."""
+    for codec in filter(None, candidates):
+        with suppress(UnicodeError):
+            data.decode(codec)
+            return codec
+    return None
 
 
 def has_stray_bytes(text: io.TextIOWrapper) -> bool:

@@ -46,6 +46,7 @@ _OWN_FORMS, _SEGMENT_BASE = 2 * _FORMS, 2 * _FORMS + 1
 _FIRST_ROOM, _USUAL_KEY_BYTES = 128, 48
 _REWEIGHS = 1 << 30
 _NO_LEXICON = (0,) * _FORMS
+_NO_OWNERS = np.empty(0, np.int64)
 
 
 class By:
@@ -145,24 +146,33 @@ class FieldTerms:
         A weight of 0 leaves a variant out. A term that several keys reach has the highest weight.
         The keys in `reweigh` add no terms, but each in turn sets the weights of those it reaches.
         """
-        if not lookups or not len(self._table):
+        if not lookups:
             return NO_TERMS
-        width, room = len(self.variants), _FIRST_ROOM
-        request = b"".join(
-            [
-                (len(key) | flag).to_bytes(4, "little") + key + mask.to_bytes(width, "little")
-                for flag, masks in ((0, lookups), (_REWEIGHS, reweigh or {}))
-                for key, mask in masks.items()
-                if mask
-            ]
-        )
+        asked = [(len(key), key, mask) for key, mask in lookups.items() if mask]
+        asked += [
+            (len(key) | _REWEIGHS, key, mask) for key, mask in (reweigh or {}).items() if mask
+        ]
+        return self._find(asked, False)[0]
+
+    def find_each(self, lookups: Sequence[tuple[bytes, int]]) -> tuple[TermSet, list[int]]:
+        """`find` for each lookup alone, in one call. Beside each term is its lookup's number."""
+        terms, owners = self._find([(len(key), key, mask) for key, mask in lookups], True)
+        return terms, owners[: len(terms.table)].tolist()
+
+    def _find(self, asked: list[tuple[int, bytes, int]], apart: bool) -> tuple[TermSet, Int64s]:
+        if not asked or not len(self._table):
+            return NO_TERMS, _NO_OWNERS
+        width, room = len(self.variants), _FIRST_ROOM + apart * len(asked)
+        parts = [n.to_bytes(4, "little") + key + m.to_bytes(width, "little") for n, key, m in asked]
+        request = np.frombuffer(b"".join(parts), np.uint8)
         while True:
             table, weights = np.empty((room, COLUMNS), np.int64), np.empty(room, np.float32)
+            owners = np.empty(room, np.int64) if apart else _NO_OWNERS
             size, frequency, is_weighted = _find(
-                self._table, np.frombuffer(request, np.uint8), width, table, weights
+                self._table, request, width, table, weights, owners
             )
             if size < room - 1:
-                return TermSet(table[:size], weights[:size], frequency, is_weighted)
+                return TermSet(table[:size], weights[:size], frequency, is_weighted), owners
             room *= 8
 
     def exactly(self, key: bytes) -> TermSet:
@@ -252,11 +262,11 @@ def _keep(table: Int64s, weights: Float32s, first: int, size: int, weight: float
 
 @fixed_kernel
 def _find(
-    segments: Int64s, request: UInt8s, width: int, table: Int64s, weights: Float32s
+    segments: Int64s, request: UInt8s, width: int, table: Int64s, weights: Float32s, owners: Int64s
 ) -> tuple[int, int, bool]:
     size = 0
     for index in range(len(segments)):
-        segment, first, lookup = segments[index], size, start_of(request)
+        segment, first, lookup, owner = segments[index], size, start_of(request), 0
         while lookup < start_of(request) + len(request):
             key, length = lookup + 4, read32(lookup) & _REWEIGHS - 1
             reweighs = read32(lookup) >= _REWEIGHS
@@ -275,6 +285,10 @@ def _find(
                         size = _keep_words(segment, table, weights, first, size, weight)
                     elif column == _WORDS and (not by_form or _is_own_form(segment, number)):
                         size = _keep(table, weights, first, size, weight)
+            if len(owners):
+                for row in range(first, size):
+                    owners[row] = owner
+                first, owner = size, owner + 1
     frequency, is_weighted = 0, False
     for row in range(size):
         frequency += table[row, FREQUENCY]

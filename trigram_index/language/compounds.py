@@ -30,8 +30,10 @@ def has_compounds(language: str) -> bool:
     return _table_name(language) in header().parts
 
 
-def compound_parts(language: str, folded: Sequence[str]) -> tuple[list[int], list[str]]:
-    """Words' numbers, and beside each a part without its linking letters. Parts are split too.
+def compound_parts(
+    language: str, folded: Sequence[str], deep: bool = True
+) -> tuple[list[int], list[str]]:
+    """Words' numbers, and beside each a part without its linking letters. `deep` splits those too.
 
     >>> compound_parts("de", ["vertrag", "arbeitsvertrag"])
     ([1, 1], ['arbeit', 'vertrag'])
@@ -39,7 +41,7 @@ def compound_parts(language: str, folded: Sequence[str]) -> tuple[list[int], lis
     if not has_compounds(language):
         return [], []
     owners, parts = _split(language, folded)
-    split_parts, smaller = _split(language, parts)
+    split_parts, smaller = _split(language, parts) if deep else ([], [])
     return owners + [owners[number] for number in split_parts], parts + smaller
 
 

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import chardet
 
+from trigram_index.base.decoding import fitting_codec
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults, extension_of, read_inside
-from trigram_index.readers.formats.mime import fitting_codec
 from trigram_index.readers.passed_over import passed_over
 from trigram_index.readers.walk.folders import has_hidden_name
 

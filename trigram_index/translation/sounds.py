@@ -18,9 +18,9 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.types import Int8s, Int32s, Int64s, UInt8s, UInt32s
-from trigram_index.engine.strings import NEWLINE
 from trigram_index.jit.kernels import at, fixed_kernel, int64, step
 
+NEWLINE = ord("\n")
 PATH = Path(__file__).with_name("sounds.npz")
 # Symbols 1 to 26 are a to z. GAP is the missing side of an edit, and the context past either end.
 GAP, SILENT, SYMBOLS, SYMBOL_BITS = 0, 27, 28, 5
@@ -74,7 +74,7 @@ def sounds() -> Sounds:
 
 
 def code_points(text: str) -> UInt32s:
-    return np.minimum(np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4"), LAST_LETTER)
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").clip(max=LAST_LETTER)
 
 
 def symbols_of(text: str, romanised: UInt32s) -> list[int]:

@@ -17,7 +17,7 @@ from unicodedata import normalize
 from trigram_index.base.decoding import read_text
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import StrPath
-from trigram_index.text.words import fold, text_words
+from trigram_index.text.words import TextWords, fold, text_words
 
 SynonymSource = StrPath | Iterable[str]
 
@@ -26,6 +26,7 @@ _TOKEN = re.compile(
     r"(?P<comment>^#.*|\s#(?:\s.*|$))|(?P<operator>=>|!=)"
     r"|(?P<comma>[,;\t\uff0c\u3001\u060c])|\\?(?P<character>.)"
 )
+_SIGNED = re.compile(r"\.[a-z]+|[a-z]+[+#]+")
 
 
 class Synonyms:
@@ -51,7 +52,7 @@ class Synonyms:
                     forbidden |= {(one, other), (other, one)}
             else:
                 for term in left:
-                    key = tuple(text_words(term).folded)
+                    key = tuple(term_words(term).folded)
                     alternatives.setdefault(key, {}).update(dict.fromkeys(right or left))
         self.lines = tuple(rules)  # without those that are blank or comments
         # From a term's folded words to the terms, in lower case, that it stands for.
@@ -67,6 +68,11 @@ class Synonyms:
         if not all(isinstance(line, str) for line in lines):
             raise TypeError("synonyms must be a path, or a list of lines such as 'a, b'")
         return cls(part for line in lines for part in line.lstrip("\ufeff").splitlines() or [""])
+
+
+def term_words(term: str) -> TextWords:
+    """`text_words`, but ``c++`` and ``.net`` keep their signs, as they do in an index."""
+    return TextWords([term], [term], [0]) if _SIGNED.fullmatch(term) else text_words(term)
 
 
 def _parse(line: str) -> tuple[list[str], str, list[str]]:

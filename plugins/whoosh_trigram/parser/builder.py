@@ -119,7 +119,8 @@ class Builder:
             defaults = tuple(self._names.split(self._parser.fieldname)[0])
             if isinstance(leaf, ArrayQuery) and leaf.fields == defaults:
                 leaf.weights = tuple(boosts.get(name, 1.0) for name in defaults)
-        return Translating(q) if self._parser.cross_language and q is not query.NullQuery else q
+        widening = self._parser.widening
+        return Translating(q, widening) if widening and q is not query.NullQuery else q
 
     def _leaf_or_text(self, node: Node) -> query.Query:
         try:
@@ -176,8 +177,8 @@ class Builder:
             stray = not any(map(str.isalnum, text)) and self._text.strip() not in ("", text)
             if stray:  # A mark beside words is no keyword that documents must have.
                 return None
-        if self._parser.cross_language and field == self._parser.fieldname and not named:
-            _allow_translation(units, text)
+        if (widening := self._parser.widening) and field == self._parser.fieldname and not named:
+            _allow_translation(units, text, widening.cross_language)
         if self._lenient and text.startswith("+"):
             for unit in units:
                 if isinstance(unit, AllWords):
@@ -396,10 +397,11 @@ def _any_of(queries: Iterable[Any]) -> query.Query:
     return query.Or(given) if len(given) > 1 else next(iter(given), None)
 
 
-def _allow_translation(units: Sequence[query.Query], text: str) -> None:
+def _allow_translation(units: Sequence[query.Query], text: str, has_names: bool) -> None:
     for unit in units:
         if isinstance(unit, AllWords):
-            unit.words = tuple(word._replace(translatable=True) for word in unit.words)
+            capital = has_names and text.lstrip("+¿¡")[:1].isupper()
+            unit.words = tuple(w._replace(translatable=True, capital=capital) for w in unit.words)
         elif isinstance(unit, Unspaced):
             unit.translatable = True
         elif isinstance(unit, AnyOf) and (word := _HYPHENATED.fullmatch(text)):

@@ -13,6 +13,8 @@ from trigram_index.base.language_codes import language_codes
 from whoosh_trigram.parser import pipeline
 from whoosh_trigram.parser.builder import Builder, FieldNames, refusal
 from whoosh_trigram.parser.syntax import Node, Syntax
+from whoosh_trigram.query.translation import Widening
+from whoosh_trigram.settings import is_cross_language, synonyms_of
 
 _NOT_GIVEN = object()
 
@@ -34,8 +36,9 @@ class QueryParser(qparser.QueryParser):
     a search box's text: a minus excludes, stray syntax is text, and only limits refuse. It also
     finds the parts of compounds, so programs that delete by query should not use it.
 
-    With `cross_language`, an index that has that setting also searches for the translations of
-    plain words that name no field.
+    With `cross_language`, it also searches for the translations of plain words that name no field.
+    None follows the index's setting. Only a lenient parser translates exclusions, and it uses the
+    index's `synonyms`.
     """
 
     fieldname: str
@@ -49,7 +52,8 @@ class QueryParser(qparser.QueryParser):
         *,
         schema: fields.Schema | None = _NOT_GIVEN,
         lenient: bool = False,
-        cross_language: bool = False,
+        cross_language: bool | None = False,
+        synonyms: bool = True,
         plugins: Sequence[qparser.Plugin] | None = None,
         termclass: type = query.Term,
         phraseclass: type = query.Phrase,
@@ -59,7 +63,11 @@ class QueryParser(qparser.QueryParser):
             raise TypeError("give the parser either an index or a schema")
         schema = getattr(ix, "schema", ix) if schema is _NOT_GIVEN else schema
         self.lenient, self.fieldboosts = lenient, dict(fieldboosts or {})
-        self.cross_language = cross_language
+        if cross_language is None and schema is not None:
+            cross_language = is_cross_language(schema)
+        synonyms = synonyms and lenient and synonyms_of(schema) is not None
+        widening = Widening(bool(cross_language), synonyms, lenient)
+        self.widening = widening if cross_language or synonyms else None
         self.languages = None if languages is None else language_codes(languages)
         self.field_names = FieldNames(schema, lenient)
         self.builder: Builder | None = None  # Only in the copy that runs Whoosh's pipeline.

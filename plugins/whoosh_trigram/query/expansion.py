@@ -21,7 +21,6 @@ from trigram_index.engine.forms import word_key
 from trigram_index.engine.phrases import counted, phrase_runs
 from trigram_index.engine.snapshot import FULL, By, Snapshot
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
-from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.extras import CAPS, JOINED, PART, PIECE, SIGN
 from trigram_index.text.spellings import other_spellings, same_tones
 from trigram_index.text.words import text_words
@@ -32,6 +31,7 @@ from trigram_index.text.writings import (
     same_numbers,
     thousands,
 )
+from trigram_index.translation.dictionary import table
 from whoosh_trigram.analysis.chain import Languages
 from whoosh_trigram.analysis.variants import OLD_STEM
 from whoosh_trigram.query.lookups import SERBIAN, WORD, Alternative, Lookups, remember
@@ -42,7 +42,7 @@ OTHER_FORM, OTHER_ACCENTS, PART_OF_WORD = (round(FULL * share) for share in (0.7
 # A translation weighs a little less than the typed word's other forms.
 _TRANSLATED = 0.95
 UNTYPED = "untyped"  # as a kind of word: one cut from a longer run, for its translations alone
-_INFLECTED = WORD, JOINED, PIECE, OLD_STEM
+INFLECTED = WORD, JOINED, PIECE, OLD_STEM
 _TONAL = Languages({"vi"})
 _ENGLISH, _SUFFIXING = (
     Languages({"en"}),
@@ -53,13 +53,14 @@ _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 _LEAST_UNFINISHED, _LEAST_PART, _LONGEST_SPLIT, _LONGEST_INITIALS = 4, 3, 24, 3
 
 
-class Translation(NamedTuple):
-    """A word of one language, which may be several syllables or unspaced letters."""
+class Equivalents:
+    """The translations and synonyms of a typed word or term that one index has."""
 
-    typed: str
-    language: str
-    spelt: str
-    weight: float  # 1 for the best in its language
+    def __init__(self, typed: str) -> None:
+        self.typed = typed
+        self.listed: dict[str, list[str]] = {}  # by language
+        self.by_field: dict[str, tuple[Expansion, list[query.Query]]] = {}  # with its phrases
+        self.replaces = False  # whether the typed word itself no longer counts
 
 
 class Word(NamedTuple):
@@ -71,8 +72,10 @@ class Word(NamedTuple):
     kind: str = WORD  # or SIGN, for such as `c++`; or CAPS, if it was typed as an acronym
     required: bool = False
     translatable: bool = False
-    translations: tuple[Translation, ...] = ()
-    idle: Languages = Languages()  # for a stop word of a translated query, the other languages
+    capital: bool = False  # It was typed with one, and so may be a name.
+    equivalents: tuple[Equivalents, ...] = ()
+    language: str | None = None  # what it was translated from
+    idle: Languages = Languages()  # for a stop word of a translated query, the index's languages
     joined: tuple[str, ...] = ()  # It and a word beside it, written as one.
 
 
@@ -115,8 +118,8 @@ class Request(NamedTuple):
     needed: Languages  # where it is a stop word, and counts all the same
     lenient: bool  # It is from a search box, and not from a program.
     loose: bool  # Documents are ranked by their share of the words, so all forms weigh alike.
-    translations: tuple[Translation, ...] = ()
     joined: tuple[str, ...] = ()
+    language: str | None = None  # what it was translated from
 
     @property
     def other_form(self) -> int:
@@ -134,15 +137,11 @@ def _forms(index: Lookups, word: Request) -> Iterator[Alternative]:
     return _forms_in(index, word, index.languages - tonal if tonal else index.languages)
 
 
-def _forms_in(
-    index: Lookups, word: Request, languages: Languages, share: float = 1.0
-) -> Iterator[Alternative]:
+def _forms_in(index: Lookups, word: Request, languages: Languages) -> Iterator[Alternative]:
     for form, codes in index.chain.query_forms(word.spelt, word.folded, languages).items():
-        yield Alternative(
-            form, By.FORM, index.mask(_INFLECTED, codes), round(share * word.other_form)
-        )
+        yield Alternative(form, By.FORM, index.mask(INFLECTED, codes), word.other_form)
         if word.lenient:
-            weight = round(share * (FULL if word.loose else PART_OF_WORD))
+            weight = FULL if word.loose else PART_OF_WORD
             yield Alternative(form, By.FORM, index.mask((PART,), codes), weight)
 
 
@@ -160,7 +159,7 @@ def _tones(index: Lookups, word: Request) -> Iterator[Alternative]:
     if tonal and (word.needed & tonal or not index.chain.stopping(word.spelt, tonal)):
         for other in same_tones(word.spelt, word.folded):
             key = word_key(other, word.folded)
-            yield Alternative(key, By.KEY, index.mask(_INFLECTED, tonal), word.other_form)
+            yield Alternative(key, By.KEY, index.mask(INFLECTED, tonal), word.other_form)
 
 
 def _spellings(index: Lookups, word: Request) -> Iterator[Alternative]:
@@ -171,19 +170,6 @@ def _spellings(index: Lookups, word: Request) -> Iterator[Alternative]:
         # Stems ignore accents, so those of "pöt", for "poet", would find "pot".
         languages = index.languages if other.isascii() else index.languages & SERBIAN
         yield from _forms_in(index, word._replace(spelt=other, folded=folded), languages)
-
-
-def _translations(index: Lookups, word: Request) -> Iterator[Alternative]:
-    """Each in its own language alone. Those of several syllables are phrases."""
-    for one in word.translations:
-        spelt, folded, _ = text_words(one.spelt)
-        share, language = _TRANSLATED * one.weight, Languages([one.language])
-        if len(spelt) == 1 and not (language & _TONAL or is_unspaced(folded[0][0])):
-            yield from _forms_in(
-                index, word._replace(spelt=spelt[0], folded=folded[0]), language, share
-            )
-        elif len(spelt) == 1:
-            yield index.syllable(spelt[0], folded[0], language, round(share * word.other_form))
 
 
 def _english(index: Lookups, word: Request) -> Iterator[Alternative]:
@@ -216,7 +202,6 @@ EXPANSIONS: list[Callable[[Lookups, Request], Iterable[Alternative]]] = [
     _stop_word,
     _tones,
     _spellings,
-    _translations,
     _english,
     _numbers,
     _joined,
@@ -233,44 +218,43 @@ class Expander(Lookups):
 
     def stopping(self, word: Word) -> Languages:
         """The languages in which a word doesn't count."""
-        stopped = Languages() if word.kind else self.chain.stopping(word.spelt, self.languages)
-        if word.translations:
-            return stopped.difference(one.language for one in word.translations)
-        return stopped | word.idle if word.idle else stopped
+        if word.kind or word.equivalents:
+            return Languages()
+        return self.chain.stopping(word.spelt, self.languages) | word.idle
+
+    def are_forms(self, one: str, other: str) -> bool:
+        """Whether two folded words share a stem or a lemma in any of the languages."""
+        forms = (self.chain.query_forms(word, word, self.languages) for word in (one, other))
+        return not next(forms).keys().isdisjoint(next(forms))
 
     def expand(
         self, word: Word, needed: Languages, lenient: bool, loose: bool = False
     ) -> Expansion:
         """A plain word, by all the `EXPANSIONS`. The arguments are those of a `Request`."""
-        if self.is_empty:
+        own = self.own(word, needed, lenient, loose)
+        if self.is_empty or not word.equivalents:
+            return own
+        share = _TRANSLATED * (1 if loose else OTHER_FORM / FULL)
+        others = [one.by_field[self.field][0] for one in word.equivalents]
+        terms = [one.terms._replace(weights=one.terms.weights * share) for one in others]
+        phrases = [(places, share * weight) for one in others for places, weight in one.phrases]
+        return Expansion(TermSet.joined([own.terms, *terms]), (*own.phrases, *phrases), own.apart)
+
+    def own(self, word: Word, needed: Languages, lenient: bool, loose: bool) -> Expansion:
+        """`expand`, without translations and synonyms."""
+        if self.is_empty or word.kind == UNTYPED:
             return _NO_EXPANSION
         if word.kind == SIGN:
             return Expansion(self.written(Slot(word.folded, sign=True)))
+        if word.equivalents and word.kind != CAPS:
+            needed = Languages()  # English "war" is not the German stop word.
         needed &= self.chain.may_stop(word.spelt, self.languages)
-        request = Request(
-            *word[:2], word.kind, needed, lenient, loose, word.translations, word.joined
-        )
+        request = Request(*word[:2], word.kind, needed, lenient, loose, word.joined, word.language)
         if (expansion := self._latest.get(request)) is None:
             remember(self._latest, request, expansion := self._expand(request), expansion.terms)
         return expansion
 
-    def translation(self, one: Translation) -> Expansion:
-        return self._expand(Request("", "", UNTYPED, Languages(), False, True, (one,)))
-
-    def _phrases(self, word: Request) -> Iterator[tuple[Int64s, float]]:
-        for one in word.translations:
-            spelt, folded, _ = text_words(one.spelt)
-            if len(spelt) > 1:
-                language = Languages([one.language])
-                pairs = zip(spelt, folded, strict=True)
-                slots = [self.find([self.syllable(*pair, language, FULL)]) for pair in pairs]
-                weight = _TRANSLATED * one.weight * word.other_form / FULL
-                yield phrase_runs(slots, [1] * len(slots)).firsts, weight
-
     def _expand(self, word: Request) -> Expansion:
-        phrases = tuple(self._phrases(word)) if word.translations else ()
-        if word.kind == UNTYPED:
-            return Expansion(self.find(_translations(self, word)), phrases)
         # These add no terms, but set the weights of those that are spelt as typed, or nearly.
         typed = {word_key(word.spelt, word.folded).encode() + By.KEY: FULL * self.whole}
         if word.spelt != word.folded:
@@ -279,15 +263,15 @@ class Expander(Lookups):
         alternatives = [one for expand in EXPANSIONS for one in expand(self, word)]
         terms = self.find(alternatives, typed)
         if not word.lenient or (word.loose and word.folded.isalpha()):
-            return Expansion(terms, phrases)
+            return Expansion(terms)
         if not terms.frequency and self.chain.stopping(word.spelt, self.languages):
-            return Expansion(terms, phrases)  # It is left out, and not missing.
+            return Expansion(terms)  # It is left out, and not missing.
         if "α" <= word.folded[0] <= "ω" and terms.frequency:
             same = [not differs_in_stress(word.spelt, one) for one in self.spellings(terms)]
             terms = terms.take(np.array(same, bool))
         apart = {one: at for one in self._apart(word, terms) if len(at := self._places(one))}
-        phrases += tuple((places, PART_OF_WORD / FULL) for places in apart.values())
-        if not (terms.frequency or phrases or word.translations):
+        phrases = tuple((places, PART_OF_WORD / FULL) for places in apart.values())
+        if not (terms.frequency or phrases):
             terms = self._inside_longer(word)
         return Expansion(terms, phrases, tuple(apart))
 
@@ -331,7 +315,10 @@ class Expander(Lookups):
         if len(word.folded) < _LEAST_UNFINISHED:
             return NO_TERMS
         if not word.folded.isdigit():
-            return self.starting(word.folded)
+            # A whole word of the query's language is not the start of another language's.
+            own = table(word.language) if word.language else None
+            is_known = own and own.entries(word.spelt, word.folded)
+            return self.starting(word.folded, word.language if is_known else None)
         ending = self.written(Slot(f"*{word.folded}", wild=True))
         before = (one[: -len(word.folded)].rstrip("0") for one in self.spellings(ending))
         return ending.take(np.array([one[-1:].isalpha() for one in before], bool))

@@ -52,6 +52,7 @@ class Lookups:
     """One field of one index. `languages` are all that its documents and their passages are in."""
 
     def __init__(self, view: View, field: str) -> None:
+        self.field = field
         self.chain: Chain = view.schema[field].analyzer
         self._lexicons = lexicons = view.snapshot.terms(field)
         self.languages = view.languages.union(map(language_of, lexicons.variants)) - {UNSPELT}
@@ -74,11 +75,11 @@ class Lookups:
             mask if languages is None else mask & sum(map(self._by_language.__getitem__, languages))
         )
 
-    def syllable(self, spelt: str, folded: str, language: Languages, weight: int) -> Alternative:
+    def syllable(self, spelt: str, folded: str, variants: int) -> Alternative:
         """An unspaced letter with its equivalents, or a Vietnamese syllable with its own marks."""
         if is_unspaced(folded[0]):
-            return Alternative(unified(folded), By.WORD, self.mask((WORD,), language), weight)
-        return Alternative(word_key(spelt, folded), By.KEY, self.mask((WORD,), language), weight)
+            return Alternative(unified(folded), By.WORD, variants)
+        return Alternative(word_key(spelt, folded), By.KEY, variants)
 
     def written(self, slot: Slot) -> TermSet:
         """A pattern's words, or one word in any of its spellings but in no other form."""
@@ -111,8 +112,9 @@ class Lookups:
         """A word only as it was spelt."""
         return self.find([Alternative(word_key(spelt, folded), By.KEY, self.whole)])
 
-    def starting(self, prefix: str) -> TermSet:
-        return self.find([Alternative(prefix, By.PREFIX, self._words)])
+    def starting(self, prefix: str, language: str | None = None) -> TermSet:
+        words = self._words if language is None else self.mask((WORD,), [language]) + self.unspelt
+        return self.find([Alternative(prefix, By.PREFIX, words)])
 
     def joined(self, terms: TermSet) -> TermSet:
         """Those of some terms that were written in parts."""
@@ -134,3 +136,8 @@ class Lookups:
             lookups[lookup] = lookups.get(lookup, 0) + weight * (variants & ~taken.get(lookup, 0))
             taken[lookup] = taken.get(lookup, 0) | variants
         return self._lexicons.find(lookups, reweigh)
+
+    def find_each(self, alternatives: Iterable[Alternative]) -> tuple[TermSet, list[int]]:
+        """Each alternative's terms, and beside each term the number of its alternative."""
+        lookups = [(key.encode() + by, weight * mask) for key, by, mask, weight in alternatives]
+        return self._lexicons.find_each(lookups)

@@ -31,13 +31,13 @@ from whoosh_trigram.query.view import View
 MOST_LETTERS = 1_000_000
 _MOST_SPELLINGS = 8  # in one language
 # All the rest are in nats. A match must score this, and more among more candidates.
-_LEAST_SCORE, _PER_LOG_CANDIDATE = 2.5, 0.5
+_LEAST_SCORE, _PER_LOG_CANDIDATE = 3.25, 0.5
 _UNBOUNDED_MATCH = 1.0  # Any piece of a sentence is a candidate.
 _MARGIN = 3.0  # behind the best in its language
 _SAME_SPELLING = 5.0  # the least by which the name's own letters pass
 _ORDINARY_WORD = 2.5  # A cost and no veto, since a name may share a word's stem: Trumpovi.
 _OTHER_LATIN_SPELLING = 1.0  # Most names are the same in all languages with Latin letters.
-_PROCLITIC = 1.5
+_PROCLITIC = 0.75
 # Of a learnt ending's cost; and for each letter, in a language with no list of endings.
 _ENDING_SHARE, _UNLISTED_ENDING_LETTER = 0.3, 1.5
 
@@ -65,6 +65,8 @@ def sound_alikes(
             for spelling in _spellings(asked, candidates, language)
             if candidates.script.is_unspaced or _is_live(view, field, language, spelling.spelt)
         ]
+        if any(one.spelt == name for one in spellings):  # Then Linux is no spelling of Linus.
+            spellings = [one for one in spellings if name in one.spelt or _is_foreign(one, asked)]
         least = max((one.likeness for one in spellings), default=0) - _MARGIN
         best = {one.spelt: one.surplus for one in sorted(spellings) if one.likeness >= least}
         for spelt in sorted(best, key=best.__getitem__, reverse=True)[:_MOST_SPELLINGS]:
@@ -100,6 +102,10 @@ def _spellings(name: Name, candidates: Candidates, language: str) -> Iterator[_S
                 likeness -= _ORDINARY_WORD
             if likeness >= cost:
                 yield _Spelling(likeness - cost, likeness, spelt)
+
+
+def _is_foreign(spelling: _Spelling, name: Name) -> bool:
+    return bool(sounds().scripts[code_points(spelling.spelt)[0]] != name.script)
 
 
 def _ending_cost(ending: str, language: str) -> float:

@@ -71,6 +71,17 @@ class Phrase(ArrayQuery):
         return counted(self.runs(view, field).lasts, view.snapshot.live)
 
 
+class BoundPhrase(Phrase):
+    """A phrase whose slots' terms are known already, such as a translation in any of its forms."""
+
+    def __init__(self, field: str, folded: Sequence[str], terms: list[TermSet]) -> None:
+        super().__init__([field], list(map(Slot, folded)))
+        self._terms = terms
+
+    def expanded(self, view: View, field: str) -> list[TermSet]:
+        return self._terms
+
+
 class Near(ArrayQuery):
     """One of the `left` phrases within `distance` positions of one of the `right`, as in a rule."""
 

@@ -1,38 +1,64 @@
-"""Translating a query's plain words into the index's own vocabulary.
+"""Giving a query's plain words their translations and synonyms.
 
-Each word gets its nearest words in each other language, which count as one term with it (Pirkola's
-structured query). So counts, facets and highlights work as for any other word.
+What the user meant is decided first, in their own language, and then it is translated. A word has
+its dictionary's translations. A name also has the spellings that sound like it, and nothing else.
 """
 
 import copy
-from collections.abc import Collection, Iterator, Sequence
-from itertools import pairwise
-from typing import Any
+import re
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple, TypeAlias
 
 from whoosh import query, searching
 from whoosh.analysis import Token
 
 from trigram_index.engine.matches import Matches
-from trigram_index.text.extras import SIGN
+from trigram_index.language.compounds import compound_parts, has_compounds
+from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.unspaced import is_function_word
-from trigram_index.text.words import text_words
-from whoosh_trigram.analysis.chain import Languages
+from trigram_index.text.words import TextWords, text_words
+from trigram_index.translation.dictionary import Table, table
 from whoosh_trigram.query.base import ArrayQuery, mapped
+from whoosh_trigram.query.candidates import Translator, Use
 from whoosh_trigram.query.evaluator import evaluate
-from whoosh_trigram.query.expansion import UNTYPED, Translation, Word
+from whoosh_trigram.query.expansion import UNTYPED, Word
+from whoosh_trigram.query.query_language import QueryLanguage, query_language
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
+from whoosh_trigram.settings import synonyms_of
 
 # Pairs of a typed word and one of its translations.
 Refused = Collection[tuple[str, str]]
+Leaf: TypeAlias = AllWords | Unspaced | AnyOf
+QUESTION_WORDS = 4  # So many content words make a question.
+_ENDING = re.compile("[ぁ-ゟ]+|[가-힣]+")
+
+
+class Widening(NamedTuple):
+    """What a parser allows."""
+
+    cross_language: bool
+    synonyms: bool
+    exclusions: bool  # whether they are widened too
+
+
+class Reading(NamedTuple):
+    """A query with its equivalents, and what users are told about them."""
+
+    query: query.Query
+    language: str | None = None  # what it was taken for, if it was translated
+    translations: dict[str, dict[str, list[str]]] | None = None  # by typed word, then language
+    excluded: Sequence[str] = ()  # the typed words that are exclusions
+    typos: dict[str, str] | None = None  # corrections, by folded word
 
 
 class Translating(ArrayQuery):
     """A parsed query, which is translated when it meets an index."""
 
-    def __init__(self, child: query.Query) -> None:
-        self.child = child
+    def __init__(self, child: query.Query, widening: Widening) -> None:
+        self.child, self.widening = child, widening
         arrays = (leaf for leaf in child.leaves() if isinstance(leaf, ArrayQuery))
         self.fields = tuple(dict.fromkeys(name for leaf in arrays for name in leaf.fields))
 
@@ -46,133 +72,156 @@ class Translating(ArrayQuery):
         yield from self.child.all_tokens(boost)
 
     def replace(self, fieldname: str, oldtext: str, newtext: str) -> "Translating":
-        return Translating(self.child.replace(fieldname, oldtext, newtext))
+        return Translating(self.child.replace(fieldname, oldtext, newtext), self.widening)
 
     def matches(self, searcher: searching.Searcher) -> Matches:
-        return evaluate(translated(self.child, view_of(searcher)), searcher)
+        return evaluate(self.read(view_of(searcher)).query, searcher)
 
     def marked(self, view: View, field: str) -> list[query.Query]:
-        return [translated(self.child, view)]
+        return [self.read(view).query]
+
+    def read(self, view: View, without: Refused = ()) -> Reading:
+        """Each exclusion has a language of its own, as in ``passport -Visum``."""
+        leaves, changed = list(_leaves(self.child, False)), dict[int, query.Query]()
+        refused = frozenset((typed.lower(), word.lower()) for typed, word in without)
+        refused |= {(typed.replace("-", ""), word) for typed, word in refused}  # e-mail is email
+        asked = [leaf for leaf, negated in leaves if not negated]
+        taken = self._widen(view, asked, False, refused, changed) if asked else None
+        listed = _listed(changed.values())
+        hiding: dict[int, query.Query] = {}
+        for leaf in (leaf for leaf, negated in leaves if negated and self.widening.exclusions):
+            self._widen(view, [leaf], True, refused, hiding)
+        excluded = _listed(hiding.values())
+        q, (language, typos) = _replaced(self.child, changed | hiding), taken or (None, None)
+        return Reading(q, language, excluded | listed, list(excluded), typos)
+
+    def _widen(
+        self,
+        view: View,
+        leaves: Sequence[Leaf],
+        excludes: bool,
+        refused: frozenset[tuple[str, str]],
+        changed: dict[int, query.Query],
+    ) -> QueryLanguage | None:
+        """Put in `changed`, by their ids, those of one language's leaves that have equivalents."""
+        fields, typed = leaves[0].fields, [w for leaf in leaves for w in _words_of(leaf, None)]
+        taken = query_language(view, fields, typed) if self.widening.cross_language else None
+        source, typos = taken or (None, {})
+        synonyms = synonyms_of(view.schema) if self.widening.synonyms else None
+        translator = Translator(view, fields, source, synonyms, Use.EXCLUSION, refused)
+        by_leaf = [_words_of(leaf, table(source or "")) for leaf in leaves]
+        if not excludes:
+            count = sum(not translator.is_stop_word(word) for words in by_leaf for word in words)
+            use = Use.ALONE if count < 2 else Use.TERM if count < QUESTION_WORDS else Use.QUESTION
+            translator = translator._replace(use=use)
+        for leaf, words in zip(leaves, by_leaf, strict=True):
+            if (whole := _widened(leaf, words, translator, typos)) is None:
+                continue
+            changed[id(leaf)] = whole if isinstance(leaf, AllWords) else copy.copy(leaf)
+            if not isinstance(leaf, AllWords):
+                changed[id(leaf)].translated = whole
+        return taken
 
 
-def translated(q: query.Query, view: View, without: Refused = ()) -> query.Query:
-    """A query whose `translatable` words have their translations. Exclusions have none."""
-    if view.vocabulary is None or not (leaves := list(_asked(q))):
-        return q
-    from whoosh_trigram.query.nearest_words import NearestWords
+def _widened(
+    leaf: Leaf, words: Sequence[Word], translator: Translator, typos: Collection[str]
+) -> AllWords | None:
+    """A leaf's words with their equivalents, if they have any."""
+    changed, source = list(words), translator.source
+    for span, equivalents in translator.equivalents(words, typos).items():
+        for n in range(*span):
+            changed[n] = changed[n]._replace(
+                kind=UNTYPED if equivalents.replaces else changed[n].kind,
+                equivalents=(*changed[n].equivalents, equivalents),
+                language=source,
+            )
+    for n, word in enumerate(changed):
+        if not word.equivalents and (parts := _by_parts(leaf, word, translator)):
+            changed[n] = word._replace(elsewhere=parts, language=source)
+    if changed == list(words):
+        return None
+    for n, word in enumerate(words):
+        if word.translatable and translator.is_stop_word(word):
+            changed[n] = word._replace(idle=translator.view.languages)
+    whole = leaf.with_words(changed) if isinstance(leaf, AllWords) else _all_of(leaf, changed)
+    whole.source = source
+    return whole
 
-    nearest = view.cached(NearestWords, leaves[0].fields[0])
-    language = nearest.language_of(" ".join(map(_text_of, leaves)))
-    refused = {(typed.lower(), word.lower()) for typed, word in without}
-    changed = {}
+
+def _by_parts(leaf: Leaf, word: Word, translator: Translator) -> AllWords | None:
+    """A compound that the dictionary lacks is translated by its parts."""
+    own = table(translator.source or "")
+    if own is None or word.elsewhere or word.kind or not word.translatable:
+        return None
+    if not has_compounds(own.language) or own.entries(word.spelt, word.folded):
+        return None
+    parts = compound_parts(own.language, [word.folded], deep=False)[1]
+    words = [Word(part, part, kind=UNTYPED, translatable=True) for part in parts]
+    return _widened(_all_of(leaf, words), words, translator, ()) if words else None
+
+
+def _listed(leaves: Iterable[query.Query]) -> dict[str, dict[str, list[str]]]:
+    """The equivalents in some widened leaves: by typed word, then by language."""
+    listed: dict[str, dict[str, list[str]]] = {}
     for leaf in leaves:
-        words = _words_of(leaf)
-        stopped = view.schema[leaf.fields[0]].analyzer.stop_words(language)
-        idle = [one.spelt in stopped and one.kind in ("", UNTYPED) for one in words]
-        found = nearest.translations(view, leaf.fields, language, *_phrases(words, idle, language))
-        words = _with_translations(words, idle, found, refused, view.languages - {language})
-        if any(word.translations for word in words):
-            changed[id(leaf)] = _rebuilt(leaf, words, language)
-    return _replaced(q, changed)
+        for word in (leaf if isinstance(leaf, AllWords) else leaf.translated).words:
+            listed |= {
+                one.typed: {k: [*v] for k, v in one.listed.items()} for one in word.equivalents
+            }
+            if word.language and not word.equivalents:
+                listed |= _listed([word.elsewhere])
+    return listed
 
 
-def translations_in(q: query.Query) -> dict[str, dict[str, list[str]]]:
-    """The words that a `translated` query uses: by typed word, then by language."""
-    used: dict[str, dict[str, list[str]]] = {}
-    for leaf in _asked(q):
-        words = leaf if isinstance(leaf, AllWords) else leaf.translated
-        for one in (one for word in (words.words if words else ()) for one in word.translations):
-            listed = used.setdefault(one.typed, {}).setdefault(one.language, [])
-            listed += [one.spelt] * (one.spelt not in listed)
-    return used
-
-
-def _asked(q: query.Query) -> Iterator[Any]:
-    """The leaves that may be translated."""
+def _leaves(q: query.Query, negated: bool) -> Iterator[tuple[Leaf, bool]]:
+    """Those that may be translated, and whether each is excluded."""
     if isinstance(q, AllWords):
-        yield from [q] * any(word.translatable for word in q.words)
+        if any(word.translatable for word in q.words):
+            yield q, negated
     elif isinstance(q, Unspaced | AnyOf):
-        yield from [q] * q.translatable
-    elif not isinstance(q, query.Not | ArrayQuery):
-        for child in [q.a] if isinstance(q, query.AndNot) else q.children():
-            yield from _asked(child)
+        if q.translatable:
+            yield q, negated
+    elif isinstance(q, query.AndNot):
+        yield from _leaves(q.a, negated)
+        yield from _leaves(q.b, True)
+    elif not isinstance(q, ArrayQuery):
+        for child in q.children():
+            yield from _leaves(child, negated or isinstance(q, query.Not))
 
 
-def _text_of(leaf: AllWords | Unspaced | AnyOf) -> str:
-    if isinstance(leaf, AllWords):
-        return " ".join(word.spelt for word in leaf.words)
-    return leaf.translatable_text
+def _all_of(leaf: Leaf, words: Sequence[Word]) -> AllWords:
+    whole = AllWords(leaf.fields, words, lenient=getattr(leaf, "lenient", True))
+    whole.weights = leaf.weights
+    return whole
 
 
-def _words_of(leaf: AllWords | Unspaced | AnyOf) -> Sequence[Word]:
-    from trigram_index.embeddings.segmentation import cut
-
+def _words_of(leaf: Leaf, dictionary: Table | None) -> Sequence[Word]:
+    """A hyphenated word, or a run of letters without spaces, is cut as a dictionary has it."""
     if isinstance(leaf, AllWords):
         return leaf.words
     text = leaf.translatable_text
-    pieces = (
-        [text] if isinstance(leaf, AnyOf) else [w for w in cut(text) if not is_function_word(w)]
-    )
-    folded = ("".join(text_words(piece).folded) for piece in pieces)
-    return [Word(*one, kind=UNTYPED, translatable=True) for one in zip(pieces, folded, strict=True)]
-
-
-def _phrases(
-    words: Sequence[Word], idle: Sequence[bool], language: str
-) -> tuple[list[str], list[str]]:
-    """The words to translate, and the pairs of neighbours that may each be one word."""
-    from trigram_index.embeddings.segmentation import is_worth_a_vector, pair_of
-
-    usable = [one.translatable and one.kind != SIGN for one in words]
-    singles = [one.spelt for one, a, b in zip(words, usable, idle, strict=True) if a and not b]
-    pairs = [
-        pair_of(language, words[first].spelt, words[second].spelt)
-        for first, second in pairwise(range(len(words)))
-        if usable[first] and usable[second] and not (idle[first] and idle[second])
-    ]
-    return list(filter(is_worth_a_vector, singles)), list(filter(is_worth_a_vector, pairs))
-
-
-def _with_translations(
-    words: Sequence[Word],
-    idle: Sequence[bool],
-    found: dict[str, tuple[float, tuple[Translation, ...]]],
-    refused: Refused,
-    others: Languages,
-) -> list[Word]:
-    """`found` has each word's and pair's best score and its translations."""
-    from trigram_index.embeddings.segmentation import joined
-
-    def score(text: str) -> float:
-        return found[text][0] if text in found else 0.0
-
-    # A pair is one word if it has a better translation than either of its parts has.
-    units, shares = [word.spelt for word in words], [1.0] * len(words)
-    pairs = {n: joined(*two) for n, two in enumerate(pairwise(units))}
-    for n in sorted(pairs, key=lambda n: -score(pairs[n])):
-        if shares[n] == shares[n + 1] == 1 and score(pairs[n]) > max(map(score, units[n : n + 2])):
-            units[n : n + 2], shares[n : n + 2] = [pairs[n]] * 2, [0.5] * 2
-    changed = []
-    for word, unit, share, is_idle in zip(words, units, shares, idle, strict=True):
-        given = found[unit][1] if unit in found and word.translatable else ()
-        kept = tuple(one for one in given if (one.typed, one.spelt) not in refused)
-        word = word._replace(translations=kept, boost=word.boost * share)
-        changed.append(word._replace(idle=others) if is_idle and not given else word)
-    return changed
-
-
-def _rebuilt(leaf: AllWords | Unspaced | AnyOf, words: list[Word], language: str) -> query.Query:
-    if isinstance(leaf, AllWords):
-        whole = leaf.with_words(words)
+    words = text_words(text)
+    if dictionary is None:
+        return [Word(text, " ".join(words.folded), kind=UNTYPED, translatable=True)]
+    if is_unspaced(text[0]):
+        pieces = [(piece, piece) for piece in _segmented(words, dictionary)]
+    elif dictionary.exactly(joined := "".join(words.folded)):
+        pieces = [("".join(words.spelt), joined)]
     else:
-        whole = AllWords(leaf.fields, words, lenient=getattr(leaf, "lenient", True))
-        whole.weights = leaf.weights
-    whole.source = language
-    if isinstance(leaf, AllWords):
-        return whole
-    leaf = copy.copy(leaf)
-    leaf.translated = whole
-    return leaf
+        pieces = list(zip(words.spelt, words.folded, strict=True))
+    return [Word(*piece, kind=UNTYPED, translatable=True) for piece in pieces]
+
+
+def _segmented(letters: TextWords, dictionary: Table) -> Iterator[str]:
+    """The content words. Letters that have no entry stay together, since they may be a name."""
+    for is_known, group in groupby(dictionary.terms(letters), lambda term: bool(term.entries)):
+        terms = list(group)
+        pieces = ["".join(letters.folded[term.first : term.stop]) for term in terms]
+        if is_known:
+            yield from pieces
+        elif rest := "".join(piece for piece in pieces if not is_function_word(piece)):
+            is_ending = terms[0].first and _ENDING.fullmatch(rest)
+            yield from () if is_ending else (rest,)
 
 
 def _replaced(q: query.Query, changed: dict[int, query.Query]) -> query.Query:

@@ -24,13 +24,12 @@ from trigram_index.base.types import Int32s
 from trigram_index.engine.bm25 import idf
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from trigram_index.engine.term_sets import TermSet
-from trigram_index.text.equivalents import unified
 from trigram_index.text.stop_words import stop_word_languages
-from trigram_index.text.words import fold, text_words
+from trigram_index.text.words import fold
 from whoosh_trigram.analysis.chain import Chain, Languages
 from whoosh_trigram.query.base import ArrayQuery, Marked, StandIn
 from whoosh_trigram.query.evaluator import evaluate
-from whoosh_trigram.query.expansion import UNTYPED, Expander, Expansion, Word
+from whoosh_trigram.query.expansion import Expander, Expansion, Word
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import with_proximity
@@ -100,6 +99,10 @@ class AllWords(ArrayQuery):
         if by_phrase:
             exact = self._as_phrase().matches(searcher)
             matches = matches.join(in_languages(view, exact, by_phrase), Join.MAX)
+        chain, present = by_field[0].chain, by_field[0].languages
+        if self.source and any(w.language and chain.stopping(w.spelt, present) for w in self.words):
+            # A content word is another language's stop word. The query may be in that one.
+            matches = matches.join(self._untranslated().matches(searcher), Join.MAX)
         if self.languages is not None:
             matches = in_languages(view, matches, Languages(self.languages))
         return matches
@@ -123,6 +126,13 @@ class AllWords(ArrayQuery):
                     w._replace(joined=(*w.joined, joined)) for w in words[n : n + 2]
                 )
         return words
+
+    def _untranslated(self) -> "AllWords":
+        plain = self.with_words(
+            [word._replace(equivalents=(), language=None, idle=Languages()) for word in self.words]
+        )
+        plain.source = None
+        return plain
 
     def _as_phrase(self) -> Phrase:
         return Phrase(self.fields, [Slot(word.folded) for word in self.words])
@@ -277,17 +287,12 @@ def marks_of(
     loose: bool = False,
 ) -> Iterator[Marked]:
     """What `Expander.expand` gives, with the translations apart from the word as it was typed."""
-    own = expander.expand(word._replace(translations=()), needed, lenient, loose)
+    own = expander.own(word, needed, lenient, loose)
     yield own.terms
     yield from (Phrase([field], list(map(Slot, writing))) for writing in own.apart)
-    if word.translations:
-        typed = word.translations[0].typed
-        yield StandIn(
-            typed, expander.expand(word._replace(kind=UNTYPED), needed, lenient, loose).terms
-        )
-        for one in word.translations:
-            if len(folded := text_words(one.spelt).folded) > 1:
-                yield StandIn(typed, Phrase([field], [Slot(unified(part)) for part in folded]))
+    for equivalents in word.equivalents:
+        expansion, phrases = equivalents.by_field[field]
+        yield from (StandIn(equivalents.typed, one) for one in (expansion.terms, *phrases))
 
 
 def stop_languages(

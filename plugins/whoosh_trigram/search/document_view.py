@@ -6,6 +6,7 @@ from typing import Any
 from whoosh import searching
 
 from trigram_index.engine.budget import query_budget
+from trigram_index.translation.glosses import gloss_tagged
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.search.find import select
@@ -29,8 +30,9 @@ def show(
     *,
     part: int | None = None,
     seek: Seek | None = None,
-    cross_language: bool = True,
+    cross_language: bool | None = None,
     without: Refused = (),
+    gloss: str | None = None,
 ) -> dict[str, Any] | None:
     """One document, if it is there. Its `texts` each come with where a query matches.
 
@@ -39,7 +41,7 @@ def show(
     "hit" goes to the match that `find`'s snippet shows; `hit` then has the index of its text and
     its start there. The result has the `part` shown, the number of `parts`, the `first_pages` on
     which its texts start in a PDF, and `may_match`, which is false if no part has a match. The
-    other arguments, and `translated`, are as for `find`.
+    other arguments, and `translated`, are as for `find`, but `gloss` has a list for each text.
     """
     if (number := document_number(searcher, identity)) is None:
         return None
@@ -55,10 +57,11 @@ def show(
         if part is None:
             texts = list(zip(whole, map(all_spans, own, whole), strict=True))
             first, spans = next(iter(texts), ("", []))
-            return _with_texts(shown | page_of(stored, first, spans[:1]), own, texts)
+            return _with_texts(shown | page_of(stored, first, spans[:1]), own, texts, gloss)
         hit = _hit(searcher, number, names, whole, own) if seek == "hit" else None
         chosen = part_of(whole, own, part, seek, hit)
-    return _with_texts(shown, own, [(one.text, one.marks) for one in chosen.excerpts]) | {
+    texts = [(one.text, one.marks) for one in chosen.excerpts]
+    return _with_texts(shown, own, texts, gloss) | {
         "first_pages": [one.first_page for one in chosen.excerpts],
         "part": chosen.number,
         "parts": chosen.of,
@@ -83,9 +86,11 @@ def _hit(
 
 
 def _with_texts(
-    shown: dict[str, Any], markers: list[Marker], texts: list[tuple[str, Spans]]
+    shown: dict[str, Any], markers: list[Marker], texts: list[tuple[str, Spans]], into: str | None
 ) -> dict[str, Any]:
     translated = dict(shown.get("translated", {}))
     for marker, (text, marks) in product(markers, texts):
         translated |= marker.translated(text, marks)
+    if into:
+        shown["gloss"] = [gloss_tagged(text, into, shown["language"]) for text, _ in texts]
     return shown | {"texts": texts} | ({"translated": translated} if translated else {})

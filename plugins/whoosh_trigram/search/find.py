@@ -16,13 +16,15 @@ from trigram_index.engine.budget import query_budget
 from trigram_index.engine.matches import Matches
 from trigram_index.rules.syntax import QUOTES
 from trigram_index.text.words import text_words
+from trigram_index.translation.glosses import gloss_tagged
 from whoosh_trigram.parser.parser import Parsed, QueryParser
 from whoosh_trigram.query.conditions import has_names, is_person, with_names
 from whoosh_trigram.query.evaluator import evaluate, narrowed
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
-from whoosh_trigram.query.translation import Refused, Translating, translated, translations_in
+from whoosh_trigram.query.spelling import commoner_spellings, likely_spellings, respelt
+from whoosh_trigram.query.translation import Reading, Refused, Translating
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.search.facets import Filters, facet_counts, filtered
@@ -30,12 +32,12 @@ from whoosh_trigram.search.hits import hits_of
 from whoosh_trigram.search.orders import RELEVANCE, first_matches
 from whoosh_trigram.search.partial_matches import (
     SOME_WORDS,
+    SPELLING,
     Relaxed,
     is_question,
     missing_words,
     relax,
 )
-from whoosh_trigram.search.spelling import commoner_spellings, likely_spellings, respelt
 
 _TITLES_READ = 20
 _NO_QUOTES = str.maketrans(dict.fromkeys(QUOTES, " "))
@@ -45,6 +47,7 @@ class Selection(NamedTuple):
     """The documents that a search counts, and how it came to them."""
 
     typed: Parsed
+    reading: Reading
     answer: Relaxed  # before the filters
     matches: Matches
     narrow: Callable[[Matches], Matches]  # applies the filters
@@ -61,9 +64,10 @@ def find(
     *,
     sort: str | None = None,
     filters: Filters | None = None,
-    cross_language: bool = True,
+    cross_language: bool | None = None,
     without: Refused = (),
     snippet_chars: int | None = None,
+    gloss: str | None = None,
 ) -> dict[str, Any]:
     """Search every tagged field, in any of the languages and any of the categories.
 
@@ -82,10 +86,12 @@ def find(
     in that way gives as many hits as its count. It also takes the schema's own `ID`, `KEYWORD`,
     `NUMERIC` and `DATETIME` fields, whose stored values are in each hit's `fields`.
 
-    An index with the `cross_language` setting also searches for each plain word's `translations`,
-    which the result lists by typed word and language, unless `cross_language` is false. `without`
-    are pairs of a typed word and a translation to leave out. A hit's `translated` has the typed
-    word that each marked translation stands for.
+    With `cross_language`, which by default is the index's setting, it also searches for each plain
+    word's `translations`. The result lists them by typed word and language, with the index's
+    synonyms under "any". It has the `query_language`, and which typed words are `excluded`.
+    `without` are pairs of a typed word and a translation to leave out. A hit's `translated` has the
+    typed word that each marked translation stands for. With `gloss`, a language, each hit has
+    `trigram_index.gloss` of its snippet.
 
     With `snippet_chars`, each snippet is the hit's best passage of at most that length, in whole
     sentences if one fits.
@@ -96,7 +102,7 @@ def find(
         raise TrigramError("snippet_chars must be at least 1")
     view = view_of(searcher)
     with query_budget(timelimit):
-        typed, (how, q, unfiltered, spellings, whole), matches, narrow = select(
+        typed, reading, (how, q, unfiltered, spellings, whole), matches, narrow = select(
             searcher, text, languages, categories, filters, cross_language, without
         )
         first = first_matches(view, matches, sort or RELEVANCE, offset + limit)
@@ -106,8 +112,15 @@ def find(
             "hits": hits_of(searcher, q, numbers, scores, snippet_chars),
             "facets": facet_counts(view, matches.documents, filters or {}),
         }
-        if cross_language and view.vocabulary is not None:
-            result["translations"] = translations_in(typed.query)
+        if reading.translations is not None:
+            result["translations"] = reading.translations
+        if reading.language:
+            result["query_language"] = reading.language
+        if reading.excluded:
+            result["excluded"] = reading.excluded
+        if gloss:
+            for hit in result["hits"]:
+                hit["gloss"] = gloss_tagged(hit["snippet"], gloss, hit["language"])
         if typed.notes:
             result["notes"] = typed.notes
         if how:
@@ -119,7 +132,7 @@ def find(
             with suppress(QueryError):  # The answer stands, even with no time left to correct it.
                 narrows = languages or categories or filters
                 within = narrow(view.everything()).documents if narrows else None
-                spellings = _spellings(searcher, typed.query, within)
+                spellings = _spellings(view, reading.query, within)
         elif len(unfiltered.documents) == 1 and isinstance(q, AllWords) and not how:
             spellings = commoner_spellings(view, q.fields, q.words)
         if how == SOME_WORDS and (missing := missing_words(view, q)):
@@ -135,7 +148,7 @@ def select(
     languages: Sequence[str] = (),
     categories: Sequence[str] = (),
     filters: Filters | None = None,
-    cross_language: bool = True,
+    cross_language: bool | None = None,
     without: Refused = (),
     exact: bool = False,
 ) -> Selection:
@@ -148,41 +161,50 @@ def select(
                 matches = narrowed(matches, query.Or(terms), searcher)
         return filtered(matches, filters, searcher) if filters else matches
 
-    typed = _parsed(searcher, text, cross_language, without, exact)
-    found = Relaxed("", typed.query, _exact_matches(searcher, typed.query), {})
-    if not exact:
-        whole = _titles_first(view_of(searcher), typed.query, found.matches)
-        relaxed = relax(typed.query, typed.operators, searcher, whole)
-        found = relaxed or found._replace(matches=whole)
-    return Selection(typed, found, narrow(found.matches), narrow)
+    typed, reading = _parsed(searcher, text, cross_language, without, exact)
+    if exact:
+        found = Relaxed("", reading.query, _exact_matches(searcher, reading.query), {})
+    else:
+        found = _answer(searcher, reading.query, typed.operators)
+        if (typos := reading.typos) and not (typed.operators - {"OR"} or found.has_every_word):
+            _, corrected = _parsed(searcher, respelt(text, typos), cross_language, without)
+            again = _answer(searcher, corrected.query, typed.operators)
+            if len(again.matches.documents):
+                reading, found = corrected, again
+                if again.has_every_word:
+                    found = again._replace(how=again.how or SPELLING, spellings=typos)
+    return Selection(typed, reading, found, narrow(found.matches), narrow)
+
+
+def _answer(searcher: searching.Searcher, q: query.Query, operators: set[str]) -> Relaxed:
+    whole = _titles_first(view_of(searcher), q, _exact_matches(searcher, q))
+    return relax(q, operators, searcher, whole) or Relaxed("", q, whole, {})
 
 
 def _parsed(
     searcher: searching.Searcher,
     text: str,
-    cross_language: bool,
+    cross_language: bool | None,
     without: Refused,
     exact: bool = False,
-) -> Parsed:
+) -> tuple[Parsed, Reading]:
     if text.strip() in ("", "*"):  # As a wildcard, a star would read every posting.
-        return Parsed(query.Every(), [], set())
+        return Parsed(query.Every(), [], set()), Reading(query.Every())
     view = view_of(searcher)
-    translating = cross_language and view.vocabulary is not None
-    parser = view.cached(_parser, translating)
-    typed = parser.read(text)
+    typed = view.cached(_parser, cross_language).read(text)
     q = typed.query.child if isinstance(typed.query, Translating) else typed.query
     if not (exact or typed.operators) and (quote := _unmatched_quote(q, searcher)):
         start, end = quote
         words = text[:start] + text[start:end].translate(_NO_QUOTES) + text[end:]
         if words != text:
-            again = _parsed(searcher, words, cross_language, without)
+            again, reading = _parsed(searcher, words, cross_language, without)
             note = f"No document has {text[start:end]}, so it is read as words."
-            return again._replace(notes=[note, *again.notes])
-    return typed._replace(query=translated(q, view, without) if translating else q)
+            return again._replace(notes=[note, *again.notes]), reading
+    return typed, Reading(q) if q is typed.query else typed.query.read(view, without)
 
 
-def _parser(view: View, translating: bool) -> QueryParser:
-    parser = QueryParser(view.tagged_fields, view.schema, lenient=True, cross_language=translating)
+def _parser(view: View, across: bool | None) -> QueryParser:
+    parser = QueryParser(view.tagged_fields, view.schema, lenient=True, cross_language=across)
     # The view caches this parser, so a strong reference would make a cycle.
     parser.field_names.is_person = partial(is_person, weakref.proxy(view))
     return parser
@@ -221,16 +243,14 @@ def _titles_first(view: View, q: query.Query, matches: Matches) -> Matches:
     return matches.where(np.isin(matches.documents, exact)).above(matches) if exact else matches
 
 
-def _spellings(
-    searcher: searching.Searcher, q: query.Query, within: Int32s | None
-) -> dict[str, str]:
+def _spellings(view: View, q: query.Query, within: Int32s | None) -> dict[str, str]:
     """Corrections for the words that a query asks for, in quotes or not."""
     if isinstance(q, AllWords):
-        return likely_spellings(searcher, q.fields, q.words, within)
+        return likely_spellings(view, q.fields, q.words, within)
     if isinstance(q, Phrase):
         plain = (one for one in q.slots if not (one.wild or one.edits or one.sign))
         words = (Word(slot.spelt, slot.text) for slot in plain)
-        return likely_spellings(searcher, q.fields, words, within, exact=True)
+        return likely_spellings(view, q.fields, words, within, exact=True)
     children = q.ways[:1] if isinstance(q, AnyOf) else q.children()
     asked = () if isinstance(q, query.Not) else children
-    return {old: new for child in asked for old, new in _spellings(searcher, child, within).items()}
+    return {old: new for child in asked for old, new in _spellings(view, child, within).items()}

@@ -121,15 +121,27 @@ class Marker:
 
     def translated(self, text: str, marks: Spans, place: int = 0) -> dict[str, str]:
         """The typed words that the marks in a text stand for, where they are translations."""
-        if not (marks and self.translates):
-            return {}
-        starts, words = [start for start, _ in marks], dict[int, dict[str, None]]()
-        by_target = self._matches({place: text})
-        spans = ((a, b, typed) for typed, rows in by_target for a, b in rows[:, START:].tolist())
-        for start, _, typed in sorted(spans):
-            if (mark := bisect_right(starts, start) - 1) >= 0 and start < marks[mark][1]:
-                words.setdefault(mark, {})[typed] = None
-        return {text[slice(*marks[n])]: " ".join(one) for n, one in words.items() if "" not in one}
+        return self.translated_in_each({place: (text, marks)}).get(place, {})
+
+    def translated_in_each(
+        self, marked: Mapping[int, tuple[str, Spans]]
+    ) -> dict[int, dict[str, str]]:
+        """`translated`, by place."""
+        texts = {place: text for place, (text, marks) in marked.items() if marks}
+        by_target = self._matches(texts) if texts and self.translates else []
+        found = ((row, typed) for typed, rows in by_target for row in rows.tolist())
+        words: dict[tuple[int, int], list[str]] = {}  # by place and mark
+        for place, start, typed in sorted((row[TEXT], row[START], typed) for row, typed in found):
+            marks = marked[place][1]
+            if (mark := bisect_right(marks, (start, len(texts[place]))) - 1) >= 0:
+                words.setdefault((place, mark), []).extend([typed] * (start < marks[mark][1]))
+        translated: dict[int, dict[str, str]] = {}
+        for (place, mark), typed_words in words.items():
+            if typed_words and all(typed_words):  # A term's words are not said again.
+                meant = " ".join(dict.fromkeys(" ".join(sorted(typed_words, key=_is_word)).split()))
+                start, end = marked[place][1][mark]
+                translated.setdefault(place, {})[texts[place][start:end]] = meant
+        return translated
 
     def _matches(self, texts: Mapping[int, str]) -> list[tuple[str, Int64s]]:
         """Each target's typed word, and its rows as `Chain.find` gives them, but by place."""
@@ -168,6 +180,10 @@ class Marker:
                 same = [word for word, form in forms if form == spelling]
                 for row in np.flatnonzero(np.isin(words.numbers, same)):
                     yield place, number, words.positions[row], *spans[row]
+
+
+def _is_word(typed: str) -> bool:
+    return " " not in typed
 
 
 def _kinds(view: View, field: str) -> list[str]:

@@ -116,17 +116,19 @@ def _hits(
             if place in found or not (place in shown and shown[place][1].strip()):
                 shown[place] = marker, text, found.get(place, [])
         unmarked = {place: row for place, row in unmarked.items() if place not in found}
+    snippets: dict[Marker, dict[int, tuple[str, Spans]]] = {}
     for place, hit in enumerate(hits):
         snippet, marks = "", Spans()
         if place in shown:
             marker, text, spans = shown[place]
-            snippet, marks = (
+            snippet, marks = snippets.setdefault(marker, {})[place] = (
                 passage_of(text, spans, passage) if passage else snippet_of(text, spans)
             )
-            if translated := marker.translated(snippet, marks, place):
-                hit["translated"] = hit.get("translated", {}) | translated
             hit |= page_of(rows[place], text, spans)
         hit["score"], hit["snippet"], hit["marks"] = scores[place], snippet, marks
+    for marker, marked in snippets.items():
+        for place, translated in marker.translated_in_each(marked).items():
+            hits[place]["translated"] = hits[place].get("translated", {}) | translated
     return hits
 
 

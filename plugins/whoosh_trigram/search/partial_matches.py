@@ -12,11 +12,14 @@ from trigram_index.base.types import Int32s
 from trigram_index.engine.bm25 import idf, lucene_idf
 from trigram_index.engine.matches import Accumulator, Join, Matches
 from trigram_index.text.unspaced import word_letters
+from trigram_index.translation.dictionary import english, is_name
 from whoosh_trigram.query.base import ArrayQuery, Marked
 from whoosh_trigram.query.evaluator import evaluate
 from whoosh_trigram.query.expansion import UNTYPED, Expander, Expansion, Word
 from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.proximity import with_proximity
+from whoosh_trigram.query.spelling import likely_spellings
+from whoosh_trigram.query.translation import QUESTION_WORDS
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import (
@@ -27,11 +30,9 @@ from whoosh_trigram.query.words import (
     marks_of,
     stop_languages,
 )
-from whoosh_trigram.search.spelling import likely_spellings
 
 SPELLING, SOME_WORDS = "spelling", "some words"
-# So many content words make a question, which goes on to partial matches short of a full page.
-_QUESTION_WORDS, _ENOUGH_MATCHES = 4, 10
+_ENOUGH_MATCHES = 10  # With fewer, a question goes on to partial matches.
 # A word scores in any of its forms, and these are added as terms of their own, with their own idf.
 _TYPED_SHARE = 0.3
 # Words that begin alike are often related in ways that no stemmer knows.
@@ -40,7 +41,6 @@ _PREFIX_LETTERS, _PREFIX_SHARE = 4, 0.3
 _PASSAGE_SHARE = 1.5
 # A translation gets this in place of the first two, or the query's own language would crowd it out.
 _TRANSLATED_SHARE = 0.5
-_RELATED_SHARE = 2.0
 
 
 class Relaxed(NamedTuple):
@@ -49,6 +49,11 @@ class Relaxed(NamedTuple):
     matches: Matches
     spellings: dict[str, str]  # those that it used, by folded word
     whole: int = 0  # how many of the best matches have every word
+
+    @property
+    def has_every_word(self) -> bool:
+        """Whether any document has the words as they were typed."""
+        return bool(self.whole or (not self.how and len(self.matches.documents)))
 
 
 class SomeWords(ArrayQuery):
@@ -81,8 +86,6 @@ class SomeWords(ArrayQuery):
                 sums.select(self._selected(searcher, word, matches))
                 for part, share in self._bonuses(view, by_field, word, own):
                     sums.add(part, share * word.boost)
-        for part, share in self._related(view, by_field):
-            sums.add(part, share)
         for other in self.others:
             sums.add(matches := _partial(other, searcher))
             sums.select(matches.documents)
@@ -109,21 +112,10 @@ class SomeWords(ArrayQuery):
             if len(prefix := word.folded[:_PREFIX_LETTERS]) == _PREFIX_LETTERS:
                 alike = self._scored(view, [Expansion(one.starting(prefix)) for one in by_field])
             parts.append((alike, _PREFIX_SHARE))
-        if not word.translations:
+        if not word.equivalents:
             return parts
         both = Matches.union(part.boosted(share) for part, share in parts)
         return [(both.join(own.boosted(_TRANSLATED_SHARE), Join.MAX), 1.0)]
-
-    def _related(self, view: View, by_field: Sequence[Expander]) -> Iterator[tuple[Matches, float]]:
-        """Words that are near all of a translated question add to a score, but find nothing."""
-        content = [word.spelt for word in self.words.words if not word.idle]
-        if self.words.source is not None and len(content) > 1:
-            from whoosh_trigram.query.nearest_words import NearestWords
-
-            nearest = view.cached(NearestWords, self.fields[0])
-            for one in nearest.related(" ".join(content), self.words.source):
-                terms = [each.translation(one._replace(weight=1.0)) for each in by_field]
-                yield self._scored(view, terms), _RELATED_SHARE * one.weight
 
     def _selected(self, searcher: searching.Searcher, word: Word, matches: Matches) -> Int32s:
         """A word finds no document in whose language it is a stop word, unless it is alone."""
@@ -170,7 +162,7 @@ def is_question(q: query.Query, view: View) -> bool:
             count += len(clause.text) / word_letters(clause.text)
         else:
             count += isinstance(clause, AnyOf | Phrase)
-    return count >= _QUESTION_WORDS
+    return count >= QUESTION_WORDS
 
 
 def relax(
@@ -198,8 +190,8 @@ def relax(
     others = [clause for clause in loose if clause is not plain]
     if not loose:
         return None
-    unsure = [word for word in plain.words if not (word.required or count)]
-    spellings = likely_spellings(searcher, fields, unsure)
+    unsure = [word for word in plain.words if not (word.required or count or _is_name(word))]
+    spellings = likely_spellings(view_of(searcher), fields, unsure)
     respelt = plain
     for old, new in spellings.items():
         respelt = respelt.replace(fields[0], old, new)
@@ -217,6 +209,11 @@ def relax(
     return Relaxed(SOME_WORDS, some, first.above(matches), {}, count)
 
 
+def _is_name(word: Word) -> bool:
+    """A known name that no document has finds nothing: *Biden* is no typo of *bien*."""
+    return word.capital and any(map(is_name, english().exactly(word.folded)))
+
+
 def missing_words(view: View, q: query.Query) -> list[str]:
     """The words that a query for some words had to do without."""
     some = q.subqueries[0]
@@ -225,6 +222,7 @@ def missing_words(view: View, q: query.Query) -> list[str]:
         word.spelt
         for word in some.words.words
         if not (word.idle or word.kind == UNTYPED)
+        and not (word.language and word.elsewhere)
         and not any(one.expand(word, one.languages, True, loose=True).frequency for one in by_field)
     ]
 

@@ -10,13 +10,13 @@ from trigram_index.engine.bm25 import idf
 from trigram_index.engine.matches import Join, Matches
 from whoosh_trigram.query.base import Answered
 from whoosh_trigram.query.evaluator import evaluate, narrowed
+from whoosh_trigram.query.spelling import Corrector
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import TaggedText, tagged_fields
 from whoosh_trigram.search.groups import split
 from whoosh_trigram.search.key_terms import document_bags, key_terms, text_bag
 from whoosh_trigram.search.results import Ranked, Results
-from whoosh_trigram.search.spelling import Corrector
 
 KeyTerms = list[tuple[str, float]]
 

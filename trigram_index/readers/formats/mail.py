@@ -13,6 +13,7 @@ from datetime import datetime
 from functools import lru_cache
 from typing import Any
 
+from trigram_index.base.decoding import fitting_codec
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults, extension_of, read_inside
@@ -20,7 +21,6 @@ from trigram_index.readers.formats.html import page
 from trigram_index.readers.formats.mime import (
     codec_of,
     decode_text,
-    fitting_codec,
     recode_headers,
     unflow,
 )

@@ -4,12 +4,11 @@ import base64
 import binascii
 import codecs
 import re
-from contextlib import suppress
 from email.errors import HeaderParseError
 from email.header import decode_header
 from email.message import Message
 
-from trigram_index.base.decoding import STRAY_BYTE, open_text
+from trigram_index.base.decoding import STRAY_BYTE, fitting_codec, open_text
 
 # Labels that Python lacks, and the supersets that mail programs mean by Python's codecs.
 _CHARSETS = {
@@ -88,14 +87,6 @@ def _raw_text(value: str, label: str | None, encoding: str | None) -> str:
     data = value.encode(errors="surrogateescape")
     first = "iso2022_jp_ext" if _JIS_ESCAPE in value else "utf-8"
     return decode_text(data, fitting_codec(data, first, codec_of(label)), encoding)
-
-
-def fitting_codec(data: bytes, *candidates: str | None) -> str | None:
-    for codec in filter(None, candidates):
-        with suppress(UnicodeError):
-            data.decode(codec)
-            return codec
-    return None
 
 
 def unflow(text: str, delete_space: bool) -> str:

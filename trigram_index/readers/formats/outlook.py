@@ -15,9 +15,10 @@ from email.utils import format_datetime, parseaddr, quote
 
 import olefile
 
+from trigram_index.base.decoding import fitting_codec
 from trigram_index.base.errors import PartlyRead, ReadError
 from trigram_index.readers.file import DEEPEST_FILE, File, ReadResults, read_as
-from trigram_index.readers.formats.mime import codec_of, decode_text, fitting_codec
+from trigram_index.readers.formats.mime import codec_of, decode_text
 
 _BODY, _HTML, _RTF, _TRANSPORT_HEADERS = 0x1000, 0x1013, 0x1009, 0x007D
 _HEADERS = {"Subject": 0x0037, "Message-ID": 0x1035, "References": 0x1039, "In-Reply-To": 0x1042}

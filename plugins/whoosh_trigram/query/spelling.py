@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from string import ascii_lowercase
 
 import numpy as np
-from whoosh import searching, spelling
+from whoosh import spelling
 
 from trigram_index.base.types import Int32s
 from trigram_index.engine.snapshot import By
@@ -17,13 +17,13 @@ from trigram_index.text.words import fold, text_words
 from whoosh_trigram.query.expansion import Expander, Word
 from whoosh_trigram.query.lookups import Alternative
 from whoosh_trigram.query.patterns import Slot, selected
-from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.view import View
 
 # A word is changed without asking only if it has this many letters for each edit.
 _LETTERS_PER_EDIT, _MOST_EDITS = 4, 2
 _MOST_CORRECTED = 8
 _MOST_COUNTED, _FARTHEST = 200, 64  # words whose documents are counted; edits
-_LONGEST_TYPO, _MANY_MORE = 25, 5
+LONGEST_TYPO, _MANY_MORE = 25, 5
 
 
 class Corrector(spelling.Corrector):
@@ -54,14 +54,14 @@ class Corrector(spelling.Corrector):
 
 
 def likely_spellings(
-    searcher: searching.Searcher,
+    view: View,
     fields: Sequence[str],
     words: Iterable[Word],
     within: Int32s | None = None,
     exact: bool = False,
 ) -> dict[str, str]:
     """By folded word, the best suggestion for each that finds nothing. `exact` counts no forms."""
-    view, spellings = view_of(searcher), dict[str, str]()
+    spellings = dict[str, str]()
     by_field = [view.cached(Expander, field) for field in fields]
 
     def is_found(expander: Expander, word: Word) -> bool:
@@ -79,7 +79,7 @@ def likely_spellings(
         word
         for word in dict.fromkeys(words)
         if len(word.folded) >= _LETTERS_PER_EDIT
-        and not (word.kind or word.translations or word.idle)
+        and not (word.kind or word.language or word.equivalents or word.idle)
         and not is_unspaced(word.folded[0])
         and not any(map(str.isdigit, word.folded))
         and not any(is_found(expander, word) for expander in by_field)
@@ -96,12 +96,12 @@ def commoner_spellings(view: View, fields: Sequence[str], words: Iterable[Word])
     spellings = {}
     for word in words:
         text, uses = word.folded, Counter[str]()
-        if not _LETTERS_PER_EDIT < len(text) < _LONGEST_TYPO or not text.isalpha():
+        if not _LETTERS_PER_EDIT < len(text) < LONGEST_TYPO or not text.isalpha():
             continue
         by_field = [view.cached(Expander, field) for field in fields]
         if sum(one.expand(word, one.languages, True).frequency for one in by_field) != 1:
             continue
-        near = _one_edit_away(text)
+        near = one_edit_away(text)
         for expander in by_field:
             terms = expander.find(Alternative(one, By.WORD, expander.whole) for one in near)
             for row, spelt in enumerate(expander.spellings(terms)):
@@ -111,7 +111,7 @@ def commoner_spellings(view: View, fields: Sequence[str], words: Iterable[Word])
     return spellings
 
 
-def _one_edit_away(word: str) -> set[str]:
+def one_edit_away(word: str) -> set[str]:
     """Unlike a fuzzy word, these reach what was written in parts too, such as "co-operate"."""
     letters = {"", *word, *ascii_lowercase}
     cuts = [(word[:cut], word[cut:]) for cut in range(len(word) + 1)]
