@@ -1,6 +1,8 @@
 """A document, and the tags that it gets."""
 
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from numbers import Integral
 from types import NoneType
@@ -53,9 +55,20 @@ class Tags(NamedTuple):
     supplied: Sequence[str] = ()
     model: str | None = None  # the first stage's choice, for a document with none supplied
     rules: Sequence[str] = ()
-    neighbors: str | None = None  # what the second stage moved it to
+    neighbors: str | None = None  # what the second stage moved it to; "" is to no category
     category_confidence: float | None = None  # in the model's category, or the second stage's
     corrected: Sequence[str] | None = None  # a user's, which replace all but the rules' categories
+    # From a model that gives several labels: each stage's after its best, with their confidences.
+    model_others: Mapping[str, float] = {}
+    neighbors_others: Mapping[str, float] = {}
+
+    @property
+    def category_confidences(self) -> dict[str, float | None]:
+        """Each of the model's labels, after any reclassification, and the confidence in it."""
+        is_first = self.neighbors is None
+        best = self.model if is_first else self.neighbors
+        others = self.model_others if is_first else self.neighbors_others
+        return {best: self.category_confidence, **others} if best else {}
 
     @property
     def origins(self) -> dict[str, str]:
@@ -64,8 +77,9 @@ class Tags(NamedTuple):
             origins = dict.fromkeys(self.corrected, "corrected")
             return origins | {name: "rule" for name in self.rules if name not in origins}
         origins = dict.fromkeys(self.supplied, "supplied")
-        if chosen := self.neighbors or self.model:
-            origins[chosen] = "neighbors" if self.neighbors else "model"
+        for name in self.category_confidences:
+            is_first = name == self.model or name in self.model_others
+            origins[name] = "model" if is_first else "neighbors"
         origins.update((name, "rule") for name in self.rules if name not in self.supplied)
         return origins
 
@@ -87,3 +101,19 @@ def category_names(given: object) -> list[str]:
         if name is not None and str(name).strip():
             names.append(str(name).strip())
     return list(dict.fromkeys(names))
+
+
+def category_key(name: str) -> str:
+    """What the spellings of one category share."""
+    return unicodedata.normalize("NFC", name.casefold())
+
+
+def commonest_spellings(names: Iterable[str]) -> dict[str, str]:
+    """For each name, the commonest of those that differ from it only in case or Unicode form.
+
+    >>> commonest_spellings(["Bill", "bill", "bill"])
+    {'bill': 'bill', 'Bill': 'bill'}
+    """
+    best: dict[str, str] = {}
+    ranked = Counter(names).most_common()
+    return {name: best.setdefault(category_key(name), name) for name, _ in ranked}

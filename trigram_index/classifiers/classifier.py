@@ -48,6 +48,7 @@ class Classifier(Extensible):
 
     categories: list[str]
     languages: Sequence[str] = ()
+    several_labels: bool = False  # whether a document gets any number of them, and not one
     reads_words: ClassVar[bool] = False  # whether it can score word counts, which an index keeps
     # Whether reclassification starts from its scores of word counts, or only from its categories.
     gives_priors: ClassVar[bool] = False

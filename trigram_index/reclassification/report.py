@@ -1,7 +1,7 @@
 """What reclassification did."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
@@ -38,6 +38,14 @@ class Decision(NamedTuple):
     similarities: Floats
     confidence: float | None = None  # of the best guess; None if the method gives none
     reasons: Sequence[Reason] = ()  # what moved it from `first`, strongest first
+    # From a model that gives several labels: each stage's after its best.
+    first_others: Sequence[str] = ()
+    others: Mapping[str, float] = {}  # with their confidences
+
+    @property
+    def moved(self) -> bool:
+        """Whether it has other labels than the first stage gave it."""
+        return {self.first, *self.first_others} != {self.category, *self.others}
 
 
 class LanguageReport(NamedTuple):
@@ -75,10 +83,14 @@ class Report:
 
     @property
     def moves(self) -> list[Decision]:
-        return [one for one in self.decisions.values() if one.category != one.first]
+        return [one for one in self.decisions.values() if one.moved]
 
     def add(self, language: str, bridge: str, decisions: list[Decision], iterations: int) -> None:
-        moves = Counter((one.first, one.category) for one in decisions if one.category != one.first)
+        moves = Counter(
+            (_cell(one.first, one.first_others), _cell(one.category, one.others))
+            for one in decisions
+            if one.moved
+        )
         self.languages[language] = LanguageReport(
             bridge, len(decisions), iterations, dict(moves.most_common())
         )
@@ -106,3 +118,7 @@ class Report:
             **({"held_out": self.held_out._asdict()} if self.held_out else {}),
             **explained,
         }
+
+
+def _cell(best: str | None, others: Iterable[str]) -> str | None:
+    return best and "; ".join(sorted([best, *others]))
