@@ -11,10 +11,11 @@ from itertools import chain, islice, pairwise
 
 import click
 
+from trigram_index.readers.label_cells import NOT_TEXT, SEPARATOR
+
 # Control characters, those that reorder or break a line, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-# What makes a spreadsheet compute a cell, or change it into a number or a date.
-_NOT_TEXT = re.compile(r"\s*[=+\-@＝＋－＠]|0\d+$|\d{12,}$|\d+[eE]\d+$|\d+[-/]\d+([-/]\d+)?$")
+_LABEL_COLUMNS = "category", "categories"
 _ROWS_FOR_WIDTHS = 1000
 _REDRAW_SECONDS = 0.1
 
@@ -49,14 +50,15 @@ def print_csv(names: Sequence[str], rows: Iterable[Mapping[str, object]]) -> Non
     sys.stdout.write("\ufeff")
     writer = csv.writer(sys.stdout, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(names)
-    writer.writerows([_cell(row[name]) for name in names] for row in rows)
+    writer.writerows([_cell(name, row[name]) for name in names] for row in rows)
 
 
-def _cell(value: object) -> object:
+def _cell(name: str, value: object) -> object:
     if value is None or isinstance(value, float):
         return value
-    text = safe(", ".join(value) if isinstance(value, list) else value)
-    return f"'{text}" if _NOT_TEXT.match(text) else text
+    separator = SEPARATOR if name in _LABEL_COLUMNS else ", "
+    text = safe(separator.join(value) if isinstance(value, list) else value)
+    return f"'{text}" if NOT_TEXT.match(text) else text
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -36,6 +36,7 @@ def test_tag_and_export_agree_with_each_other_and_the_answers(folder, trained):
     assert all(0.9 < row.pop("confidence") <= 1 for row in tagged)
     for row, exported in zip(tagged, run("export", "--index", folder).json(), strict=True):
         rounded = pytest.approx(row["category_confidence"], abs=0.006)  # to two decimals
+        assert list(row.pop("category_confidences").values()) in ([], [row["category_confidence"]])
         assert {name: exported[name] for name in row} == {**row, "category_confidence": rounded}
     answers = [ANSWERS[Path(row["id"]).name] for row in tagged]
     assert [row["language"] for row in tagged] == [answer["language"] for answer in answers]

@@ -205,7 +205,7 @@ def test_limits():
 )
 def test_tables_as_people_save_them(saved):
     assert only("csv", saved, keep_columns=["note"]) == ti.Document(
-        "7", "a, b", "", None, [], (), {"note": "x"}, type="csv"
+        "7", "a, b", "", None, (), (), {"note": "x"}, type="csv"
     )
 
 

@@ -18,6 +18,7 @@ _OTHER_OPTIONS = (
 @options.sources
 @options.tagging
 @options.reading
+@click.option("--reclassify", is_flag=True, help="Score the tags as they are after reclassify.")
 @click.option(
     "--misjudged",
     type=click.IntRange(0),
@@ -29,6 +30,7 @@ _OTHER_OPTIONS = (
 @options.as_json
 def evaluate(
     sources: tuple[str, ...],
+    reclassify: bool,
     misjudged: int,
     html: str | None,
     as_json: bool,
@@ -51,8 +53,8 @@ def evaluate(
         documents = ti.read_answers(
             sources, options.read_options(given), on_error=skips, folders=folders
         )
-        results = ti.evaluate(documents, tagger)
-        about = _about(sources, given)
+        results = ti.evaluate(documents, tagger, reclassify=reclassify)
+        about = _about(sources, given) | ({"Reclassified": "yes"} if reclassify else {})
         if html == "-":
             overwrite_guard.protect_standard_output(inputs.paths())
             click.echo(ti.html_report(results, about).encode())
@@ -89,7 +91,7 @@ def _about(sources: tuple[str, ...], given: options.Given) -> dict[str, str]:
 def _print_scores(kind: str, scores: "ti.Scores", listed: int) -> None:
     from trigram_index.evaluation.scores import COLUMNS, joined, percent
 
-    say(f"{kind}: {percent(scores.accuracy)} of {len(scores.judgements)} right")
+    say(f"{kind}: {scores.headline}")
     if scores.warning:
         say(scores.warning)
     if kind != "language":

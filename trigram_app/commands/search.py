@@ -258,14 +258,12 @@ def export(
         if as_json or not as_csv:
             print_json(records)
         elif corrections:
-            print_csv(["title", "text", "language", "category"], _training_rows(records))
+            print_csv(["title", "text", "language", "category"], map(_training_row, records))
         else:
             first = list(islice(rows := map(_row, records), 1))
             print_csv(list(first[0]) if first else _COLUMNS, chain(first, rows))
 
 
-def _training_rows(records: Iterable[Mapping[str, options.Value]]) -> Iterator[dict[str, str]]:
-    """`train` reads a cell as one category, so each has a row, and the rows can have no ids."""
-    for record in records:
-        cells = {name: " ".join(record[name].split()) for name in ("title", "text", "language")}
-        yield from ({**cells, "category": name} for name in record["categories"])
+def _training_row(record: Mapping[str, options.Value]) -> dict[str, object]:
+    cells = {name: " ".join(record[name].split()) for name in ("title", "text", "language")}
+    return {**cells, "category": list(record["categories"])}

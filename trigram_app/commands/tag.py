@@ -54,6 +54,7 @@ def tag(
             raise click.UsageError("--output takes one table, and no --explain, --json or --csv.")
         overwrite_guard.check(output, overwrite_guard.TAGGED_TABLE, Inputs([], sources, given))
     from trigram_index.base.parallel import executor_for
+    from trigram_index.tagging.tables import confidences_cell
 
     tagger, names = options.tagger(given), ["id", "language", "confidence", "categories"]
     columns = [*names, "category_confidence"] if tagger.model else names
@@ -68,17 +69,19 @@ def tag(
             zip(names, (document.id, *tags[:2], tags.categories), strict=True)
         )
         if tagger.model:
+            each = {name: one and round(one, 3) for name, one in tags.category_confidences.items()}
             confidence = tags.category_confidence
             row["category_confidence"] = confidence and round(confidence, 3)
+            row["category_confidences"] = each
             without[tags.language] += not (tags.model or tags.supplied)
         if explain:
             tests = tagger.explain(document, tags).items()
+            words = _weighty_words(tagger.model, document, tags) if tagger.model else {}
             row |= {
                 "origins": tags.origins,
                 "bridge": bridges.get(tags.language),
-                "words": {
-                    word: round(weight, 3) for word, weight in tagger.weighty_words(document, tags)
-                },
+                "words": words.get(tags.model or "", {}),
+                "words_by_category": words,
                 "model": tags.model,
                 "rules": {name: [one._asdict() for one in steps] for name, steps in tests},
             }
@@ -107,6 +110,9 @@ def tag(
         elif explain:
             for row in rows:
                 _print_explanation(row)
+        elif as_csv and tagger.model and tagger.model.several_labels:
+            last = "category_confidences"
+            print_csv([*columns, last], (row | {last: confidences_cell(row[last])} for row in rows))
         elif as_csv:
             print_csv(columns, rows)
         else:
@@ -118,7 +124,7 @@ def tag(
                         row["language"],
                         f"{row['confidence']:.2f}",
                         ", ".join(row["categories"]),
-                        _rounded(row.get("category_confidence")),
+                        ", ".join(map(_rounded, row.get("category_confidences", {}).values())),
                     ][: len(columns)]
                     for row in rows
                 ),
@@ -132,7 +138,10 @@ def tag(
 
 
 def uncategorised_lines(bridges: Mapping[str, str], without: Mapping[str, int]) -> list[str]:
-    """How many documents in each language the model gave no category, and what would help."""
+    """How many documents in each language the model gave no category, and what would help.
+
+    Only shared words count as no bridge: those are the languages that no dictionary reaches.
+    """
     from trigram_index.classifiers.classifier import SHARED_WORDS
 
     unbridged, others = dict[str, dict[str, int]](), 0
@@ -159,6 +168,19 @@ def uncategorised_lines(bridges: Mapping[str, str], without: Mapping[str, int]) 
     return lines
 
 
+def _weighty_words(
+    model: "ti.Classifier", document: "ti.Document", tags: "ti.Tags"
+) -> dict[str, dict[str, float]]:
+    """For each of the model's labels, the words that weighed most for it."""
+    return {
+        name: {
+            word: round(weight, 3)
+            for word, weight in model.weighty_words(document.titled_text, tags.language, name)
+        }
+        for name in tags.category_confidences
+    }
+
+
 def _rounded(confidence: float | None) -> str:
     return "" if confidence is None else f"{confidence:.2f}"
 
@@ -167,9 +189,9 @@ def _print_explanation(row: dict[str, Any]) -> None:
     say(f"{row['id']}: {row['language']} ({row['confidence']:.2f})")
     for name, origin in row["origins"].items():
         say(f"  {name}: {origin}")
-        if name == row["model"]:
-            say(f"    confidence {_rounded(row['category_confidence'])}")
-            if weights := [f"{word} {weight:+.2f}" for word, weight in row["words"].items()]:
+        if (words := row["words_by_category"].get(name)) is not None:
+            say(f"    confidence {_rounded(row['category_confidences'][name])}")
+            if weights := [f"{word} {weight:+.2f}" for word, weight in words.items()]:
                 say(f"    words: {', '.join(weights)}")
         for test in row["rules"].get(name, ()):
             location = (

@@ -2,18 +2,24 @@
 
 import os
 from collections import Counter
+from collections.abc import Container
 
 import click
 
 import trigram_index as ti
 from trigram_app import options, overwrite_guard
 from trigram_app.output import print_json, print_table, progress_bar, say
+from trigram_index.base.document import category_key
 
 
 @click.command()
 @click.argument("sources", nargs=-1, metavar="[SOURCE]...")
 @options.output
-@click.option("--vectors", is_flag=True, help="Reach other scripts, by a model downloaded once.")
+@click.option(
+    "--vectors",
+    is_flag=True,
+    help="Add word vectors, downloaded once, for languages that the shipped dictionary lacks.",
+)
 @click.option(
     "--encoder", is_flag=True, help="Best for short texts, and slower. Implies --vectors."
 )
@@ -42,7 +48,7 @@ from trigram_app.output import print_json, print_table, progress_bar, say
     "dictionaries",
     multiple=True,
     metavar="en-fr=FILE",
-    help="A word list or a FreeDict file; en-fr alone is the installed FreeDict.",
+    help="Add a word list or a FreeDict file; en-fr alone is the installed FreeDict.",
 )
 @click.option(
     "--apertium", "pairs", multiple=True, metavar="en-es", help="An installed Apertium pair."
@@ -86,21 +92,30 @@ def train(
             encoder=encoder,
         )
         model.save(output, sources=inputs.paths())
-        counts = Counter(dict.fromkeys(model.categories, 0))
-        counts.update(name for one in documents for name in one.categories)
+        keys = Counter(key for one in documents for key in set(map(category_key, one.categories)))
+        counts = {name: keys[category_key(name)] for name in model.categories}
         codes = [
             *model.languages,
             *(code for one in translators for code in (one.source, one.target)),
         ]
         bridges = {code: model.bridge(code) for code in codes}
         if as_json:
-            print_json([{"documents": len(documents), "categories": counts, "bridges": bridges}])
+            summary = {"documents": len(documents), "categories": counts, "bridges": bridges}
+            print_json([summary | {"several_labels": model.several_labels}])
         else:
             print_table(["category", "documents"], sorted(counts.items()))
+            kind = "several categories, or none" if model.several_labels else "one category at most"
+            say(f"The model gives a document {kind}.")
             say()
-            print_table(
-                ["language", "bridge"], [*bridges.items(), ("any other", model.bridge("und"))]
-            )
+            print_table(["language", "bridge"], [*bridges.items(), *_other_bridges(model, bridges)])
+
+
+def _other_bridges(model: "ti.Classifier", named: Container[str]) -> list[tuple[str, str]]:
+    """How many of the other languages that can be detected have each bridge."""
+    codes = (code for code in ti.make_identifier().languages if code not in named)
+    counts, last = Counter(map(model.bridge, codes)), model.bridge("und")
+    rows = [(f"{count} more", bridge) for bridge, count in counts.most_common() if bridge != last]
+    return [*rows, ("any other", last)]
 
 
 @click.command("train-languages")

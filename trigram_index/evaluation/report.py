@@ -12,7 +12,7 @@ _MOST_IN_MATRIX = 150
 def html_report(results: Mapping[str, Scores], about: Mapping[str, str] | None = None) -> str:
     """Render the result of `evaluate` as a self-contained HTML page.
 
-    It shows each label's precision and recall, the confusion matrix and the misjudged documents.
+    It shows each label's precision, recall and F1, the confusion matrix and the mistakes.
     `about` heads the page with what was scored, as in ``{"Source": "mail", "Model": "a.model"}``.
     """
     from jinja2 import Environment, StrictUndefined

@@ -1,13 +1,16 @@
-"""Accuracy, precision, recall, confusion and the misjudged documents."""
+"""Accuracy, precision, recall, F1, confusion and the misjudged documents."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import NamedTuple
 
-from trigram_index.base.document import Document, category_names
+from trigram_index.base.document import Document, category_key, commonest_spellings
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes, supplied_language
+from trigram_index.readers.labelled import answers_of
+from trigram_index.tagging.tables import tag_collection
 from trigram_index.tagging.tagger import Tagger
 
 NONE = "(none)"
@@ -16,6 +19,7 @@ COLUMNS = {
     "accuracy": "the share of those that got exactly their labels, with none missing or extra",
     "precision": "of the documents that were given the label, the share that should have it",
     "recall": "of the documents that should have the label, the share that were given it",
+    "F1": "the harmonic mean of precision and recall; micro-F1 counts all the labels together",
 }
 _EXCERPT = 120
 _RULES_NAMED = 10
@@ -35,6 +39,7 @@ class LabelScore(NamedTuple):
     accuracy: float | None  # the share of its documents that got exactly their labels
     precision: float | None  # None where there is nothing to divide by
     recall: float | None
+    f1: float
 
 
 @dataclass
@@ -54,6 +59,19 @@ class Scores:
         return 1 - len(self.misjudged) / len(self.judgements)
 
     @property
+    def micro_f1(self) -> float | None:
+        """F1 over every pair of a document and a label, which credits a partly right answer."""
+        both = sum(len(one.expected & one.found) for one in self.judgements)
+        return _share(2 * both, sum(len(one.expected) + len(one.found) for one in self.judgements))
+
+    @property
+    def headline(self) -> str:
+        """The accuracy in words, with micro-F1 if a document has several labels."""
+        line = f"{percent(self.accuracy)} of {len(self.judgements):,} right"
+        several = any(len(one.expected) > 1 or len(one.found) > 1 for one in self.judgements)
+        return f"{line}, micro-F1 {percent(self.micro_f1)}" if several else line
+
+    @property
     def misjudged(self) -> list[Judgement]:
         """The documents that didn't, each with its `expected` and `found` labels."""
         return [one for one in self.judgements if one.expected != one.found]
@@ -70,7 +88,7 @@ class Scores:
 
     @property
     def labels(self) -> dict[str, LabelScore]:
-        """Each label's number of documents, accuracy, precision and recall."""
+        """Each label's number of documents, accuracy, precision, recall and F1."""
         expected, found, both, exact = (Counter[str]() for _ in range(4))
         for one in self.judgements:
             expected.update(one.expected)
@@ -83,6 +101,7 @@ class Scores:
                 _share(exact[name], expected[name]),
                 _share(both[name], found[name]),
                 _share(both[name], expected[name]),
+                2 * both[name] / (expected[name] + found[name]),
             )
             for name in sorted(expected | found)
         }
@@ -142,6 +161,7 @@ class Scores:
         return {
             "documents": len(self.judgements),
             "accuracy": self.accuracy,
+            "micro_f1": self.micro_f1,
             "accuracy_by_language": self.accuracy_by_language,
             "labels": {name: score._asdict() for name, score in self.labels.items()},
             "confusion": self.confusion,
@@ -159,12 +179,16 @@ class Scores:
         }
 
 
-def evaluate(documents: Iterable[Document], tagger: Tagger | None = None) -> dict[str, Scores]:
+def evaluate(
+    documents: Iterable[Document], tagger: Tagger | None = None, *, reclassify: bool = False
+) -> dict[str, Scores]:
     """Tag documents without their `language` and `categories`, and score the tags against those.
 
     The result has "language", "category" or both. A rule whose name no document has as a category
     is left out and listed in `Scores.unscored_rules`. Categories are only scored if the tagger has
-    rules or a model.
+    rules or a model. Their spellings match in any letter case. If some documents have several,
+    ``categories=[]`` means that none is right. With `reclassify`, the tags are those after both
+    stages, which see no answers.
     """
     tagger, answers = tagger or Tagger(), list[Document]()
 
@@ -173,20 +197,29 @@ def evaluate(documents: Iterable[Document], tagger: Tagger | None = None) -> dic
             answers.append(document._replace(text=" ".join(document.text[:_EXCERPT].split())))
             yield document._replace(language=None, categories=())
 
-    tagged = tagger.tag_many(unlabelled())
-    names = {name for answer in answers for name in category_names(answer.categories)}
-    unscored = [name for name in tagger.rules.names if name not in names] if tagger.rules else []
+    hidden = unlabelled()
+    tagged = tag_collection(list(hidden), tagger) if reclassify else tagger.tag_many(hidden)
+    rules = tagger.rules.names if tagger.rules else []
+    known = [*(tagger.model.categories if tagger.model else ()), *rules]
+    expected = answers_of(answers, known)
+    given = commonest_spellings(chain.from_iterable(filter(None, expected)))
+    # The model's spelling of a category wins, then a rule's, then the answers' commonest.
+    spellings = {category_key(name): name for name in [*given.values(), *reversed(known)]}
+    answered = set(map(category_key, given))
+    unscored = [name for name in rules if category_key(name) not in answered]
+
+    def spelt(names: Iterable[str]) -> list[str]:
+        return [spellings[category_key(name)] for name in names]
+
     results = {"language": Scores(), "category": Scores(unscored_rules=unscored)}
-    for answer, tags in zip(answers, tagged, strict=True):
+    for answer, labels, tags in zip(answers, expected, tagged, strict=True):
         language = supplied_language(answer.language)
         if language is not None:
             found = language if tags.language in language_codes(language) else tags.language
             results["language"].judgements.append(_judgement(answer, language, [language], [found]))
-        if answer.categories and (tagger.rules or tagger.model):
-            counted = [name for name in tags.categories if name in names or name == tags.model]
-            judgement = _judgement(
-                answer, language or tags.language, category_names(answer.categories), counted
-            )
+        if labels is not None and (tagger.rules or tagger.model):
+            counted = [*tags.category_confidences, *set(tags.rules).difference(unscored)]
+            judgement = _judgement(answer, language or tags.language, spelt(labels), spelt(counted))
             results["category"].judgements.append(judgement)
     if not any(scores.judgements for scores in results.values()):
         raise TrigramError(
@@ -205,7 +238,7 @@ def percent(share: float | None) -> str:
 
 
 def _judgement(
-    answer: Document, language: str, expected: Sequence[str], found: Sequence[str]
+    answer: Document, language: str, expected: Iterable[str], found: Iterable[str]
 ) -> Judgement:
     labels = frozenset(expected), frozenset(found)
     return Judgement(answer.id, language, *labels, answer.text, answer.title or "")

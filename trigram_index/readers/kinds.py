@@ -66,7 +66,7 @@ KINDS = [
     FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
     FileKind("json_lines", ["jsonl", "ndjson"]),
     FileKind("json_file", ["json"], rb'(?:\[\s*)?\{\s*"', uses=("json_lines",)),
-    FileKind("table", ["csv", "tsv"]),
+    FileKind("table", ["csv", "tsv"], version=2),
 ]
 READERS = {extension: kind.module for kind in KINDS for extension in kind.extensions}
 # An attachment is one document, whatever columns it has. A file in a zip archive is as in a folder.

@@ -31,10 +31,15 @@ _DATE_FORMATS = {
 }  # fmt: skip
 
 
+class JsonText(str):
+    """A value of JSON that no cell can hold, written out."""
+
+
 class Table(NamedTuple):
     sheets: list[Sheet]
     separator: str = ","
     hidden: Mapping[str, Hidden] = {}  # by the sheet's name
+    from_json: bool = False
 
     @classmethod
     def read(cls, path: StrPath, options: ReadOptions) -> "Table":
@@ -51,7 +56,7 @@ class Table(NamedTuple):
         if kind in ("csv", "tsv"):
             rows, separator = table.all_rows(file)
             return cls([Sheet("Sheet1", rows)], separator)
-        return cls([Sheet("Sheet1", _json_rows(file))])
+        return cls([Sheet("Sheet1", _json_rows(file))], from_json=True)
 
     def hidden_of(self, sheet: Sheet) -> Hidden:
         return self.hidden.get(sheet.name, Hidden())
@@ -102,7 +107,7 @@ def _json_rows(file: File) -> list[list[Any]]:
 def _json_cell(value: object) -> object:
     """A spreadsheet would round a long integer."""
     if isinstance(value, list | dict) or (type(value) is int and abs(value) >= 10**15):
-        return json.dumps(value, ensure_ascii=False)
+        return JsonText(json.dumps(value, ensure_ascii=False))
     return "" if value is None else value
 
 

@@ -1,8 +1,9 @@
 """A user's own table, given back with its tags as further columns."""
 
+import json
 import os
 from collections import Counter
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from typing import Any
@@ -17,9 +18,10 @@ from trigram_index.language.collection import corrected_languages
 from trigram_index.readers.file import File, extension_of
 from trigram_index.readers.formats.records import Records, column_key, text_names
 from trigram_index.readers.formats.workbook import Sheet, cell_text
+from trigram_index.readers.label_cells import SEPARATOR, keys_of, labels_knowing
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import OnError, raise_error
-from trigram_index.readers.whole_tables import OUTPUTS, Table
+from trigram_index.readers.whole_tables import OUTPUTS, JsonText, Table
 from trigram_index.tagging.second_stage import reclassify
 from trigram_index.tagging.tagger import Tagger
 
@@ -38,6 +40,7 @@ def tag_table(
     """Write a table again as CSV, TSV or XLSX, with `COLUMNS` added, and return what was tagged.
 
     Languages and categories are corrected from the whole table, as `reclassify` does in an index.
+    A model that gives several labels adds ``category_confidences``, with each one's.
     A row that can't be tagged keeps empty tags, and raises `ReadError` or goes to `on_error`.
     What a workbook hides stays hidden in XLSX. CSV and TSV leave it out, with a warning.
     """
@@ -63,21 +66,32 @@ def tag_table(
     if as_text and sum(any(sheet.rows) for sheet in sheets) > 1:
         raise TrigramError(f"{source}: has several sheets, so the output must be .xlsx")
     file, rows, documents = File(str(source), b"", options), list[list[Any]](), list[Document]()
+    several = tagger.model is not None and tagger.model.several_labels
+    added = [*COLUMNS, "category_confidences"] if several else list(COLUMNS)
     for sheet, header in headers:
         left_out = table.hidden_of(sheet).rows if as_text else ()
-        for row, document in _records(file, sheet, header, left_out):
+        for row, document in _records(file, sheet, header, left_out, table.from_json):
             if isinstance(document, ReadError):
                 on_error(document)
             else:
                 rows.append(row)
                 documents.append(document)
-        _add_columns(sheet, header)
-    tags, runners_up = _tagged(documents, tagger, executor)
-    for row, one, runner_up in zip(rows, tags, runners_up, strict=True):
+        _add_columns(sheet, header, added)
+    tags = tag_collection(documents, tagger, executor)
+    for row, one, runner_up in zip(rows, tags, _runners_up(documents, tags, tagger), strict=True):
         confidence = "" if one.category_confidence is None else round(one.category_confidence, 2)
-        row[-len(COLUMNS) :] = one.language, ", ".join(one.categories), confidence, runner_up
+        cells = [one.language, SEPARATOR.join(one.categories), confidence, runner_up]
+        row[-len(added) :] = (
+            [*cells, confidences_cell(one.category_confidences)] if several else cells
+        )
     write_atomically(output, table.to_bytes(kind), [source])
     return list(zip(documents, tags, strict=True))
+
+
+def confidences_cell(confidences: Mapping[str, float | None]) -> str:
+    """Such as "bill: 0.91; trip: 0.62"."""
+    known = ((name, value) for name, value in confidences.items() if value is not None)
+    return SEPARATOR.join(f"{name}: {value:.2f}" for name, value in known)
 
 
 def _hidden_counts(table: Table) -> str:
@@ -94,7 +108,7 @@ def _hidden_counts(table: Table) -> str:
 
 
 def _records(
-    file: File, sheet: Sheet, header: int, left_out: Container[int]
+    file: File, sheet: Sheet, header: int, left_out: Container[int], from_json: bool
 ) -> Iterator[tuple[list[Any], Document | ReadError]]:
     """Each row that has a text."""
     names, records = list(map(cell_text, sheet.rows[header])), Records(file)
@@ -102,6 +116,8 @@ def _records(
         columns = records.columns(names)
     except TrigramError as error:
         raise ReadError(f"{file.name}: {error}") from None
+    if not from_json:
+        records.survey((list(map(cell_text, row)) for row in sheet.rows[header + 1 :]), columns)
     read, rows = list[Document | ReadError](), dict[str, list[Any]]()
     for number, row in enumerate(sheet.rows[header + 1 :], header + 2):
         cells = [] if number - 1 in left_out else list(map(cell_text, row))
@@ -113,7 +129,11 @@ def _records(
         elif cells != names and "".join(cells[columns["text"] :][:1]).strip():
             # The row's number stands in for its id, which may be missing or repeated.
             rows[str(number)] = row
-            read += records.from_row([str(number), *cells], _after_id(columns), f"row {number}")
+            values: list[Any] = list(cells)
+            if (place := columns.get("category")) is not None and from_json:
+                is_list = isinstance(row[place], JsonText)
+                values[place] = json.loads(row[place]) if is_list else cells[place]
+            read += records.from_row([str(number), *values], _after_id(columns), f"row {number}")
     for result in (*read, *records.finish()):
         if isinstance(result, Document):
             yield rows[result.id], result
@@ -125,10 +145,10 @@ def _after_id(columns: dict[str, int]) -> dict[str, int]:
     return {role: place + 1 for role, place in columns.items()} | {"id": 0}
 
 
-def _add_columns(sheet: Sheet, header: int) -> None:
+def _add_columns(sheet: Sheet, header: int, names: list[str]) -> None:
     """To the right of the widest row, under names that the table doesn't have."""
     rows, taken = sheet.rows[header:], {column_key(cell_text(one)) for one in sheet.rows[header]}
-    width, names = max(map(len, rows)), list(COLUMNS)
+    width = max(map(len, rows))
     while not taken.isdisjoint(map(column_key, names)):
         names = [f"tagged_{name}" for name in names]
     for row in filter(None, rows):
@@ -136,10 +156,15 @@ def _add_columns(sheet: Sheet, header: int) -> None:
     rows[0][width:] = names
 
 
-def _tagged(
-    documents: Sequence[Document], tagger: Tagger, executor: Executor | None
-) -> tuple[list[Tags], list[str]]:
-    """Each document's tags after both stages, and the model's best other category."""
+def tag_collection(
+    documents: Sequence[Document], tagger: Tagger, executor: Executor | None = None
+) -> list[Tags]:
+    """Each document's tags after both stages, as `index` and then `reclassify` give them."""
+    if tagger.model:
+        keys = keys_of(tagger.model.categories)
+        documents = [
+            one._replace(categories=labels_knowing(one.categories, keys)) for one in documents
+        ]
     plain = replace(tagger, model=None)
     tags = [one for _, one in plain.tag_stream(documents, executor)]
     languages = corrected_languages(
@@ -151,10 +176,9 @@ def _tagged(
     known = [one._replace(language=code) for one, code in zip(documents, languages, strict=True)]
     tags = [one for _, one in tagger.tag_stream(known, executor)]
     if tagger.model is None or not documents:
-        return tags, [""] * len(tags)
-    texts = [one.titled_text.strip() for one in documents]
+        return tags
     _, report = reclassify(
-        texts,
+        [one.titled_text.strip() for one in documents],
         tagger.model,
         text_languages=languages,
         supplied=[one.categories for one in documents],
@@ -163,10 +187,20 @@ def _tagged(
     )
     for row, decision in report.decisions.items():
         confidence = decision.confidence if decision.category else None
-        tags[row] = tags[row]._replace(model=decision.category, category_confidence=confidence)
-    scores, runners_up = np.asarray(tagger.model.score_texts(texts, languages)), []
+        tags[row] = tags[row]._replace(
+            model=decision.category, category_confidence=confidence, model_others=decision.others
+        )
+    return tags
+
+
+def _runners_up(documents: Sequence[Document], tags: Sequence[Tags], tagger: Tagger) -> list[str]:
+    """For each document, the model's best category of those that it didn't get."""
+    if tagger.model is None or not documents:
+        return [""] * len(tags)
+    texts, names = [one.titled_text.strip() for one in documents], []
+    scores = np.asarray(tagger.model.score_texts(texts, [one.language for one in tags]))
     for one, row_scores in zip(tags, scores, strict=True):
         ranked = (tagger.model.categories[n] for n in np.argsort(-row_scores, kind="stable"))
-        others = (name for name in ranked if name != one.model)
-        runners_up.append(next(others, "") if row_scores.any() and not one.supplied else "")
-    return tags, runners_up
+        others = (name for name in ranked if name not in one.category_confidences)
+        names.append(next(others, "") if row_scores.any() and not one.supplied else "")
+    return names

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from trigram_index.base.decoding import STRAY_BYTE, describe_stray
@@ -10,6 +10,7 @@ from trigram_index.base.document import Document, category_names
 from trigram_index.base.errors import ReadError, TrigramError
 from trigram_index.fields import usual_type
 from trigram_index.readers.file import File, ReadResults
+from trigram_index.readers.label_cells import LabelColumn
 from trigram_index.readers.metadata.date_column import DateColumn
 from trigram_index.readers.metadata.language_column import LanguageColumn
 from trigram_index.readers.metadata.people import people_in
@@ -92,12 +93,18 @@ class Records:
         self._dates = DateColumn(file.name, file.options.date_order)
         self._languages = LanguageColumn(file.name, bool(file.options.language_column))
         self._date_cells: dict[str, object] = {}  # of the records that wait for their language
+        self._labels: LabelColumn | None = None  # JSON has lists, so its strings are never parted.
 
     def columns(self, names: Sequence[str]) -> dict[str, int]:
         chosen = choose_columns(names, self._file.options)
         if "date" in chosen:
             self._dates.name(names[chosen["date"]])
         return chosen
+
+    def survey(self, rows: Iterable[Sequence[str]], columns: Mapping[str, int]) -> None:
+        """Look through a table's rows before reading them, to tell what its labels' commas mean."""
+        if (place := columns.get("category")) is not None:
+            self._labels = LabelColumn(row[place] for row in rows if place < len(row))
 
     def from_object(self, record: object, location: str) -> Sequence[Document | ReadError]:
         if not isinstance(record, Mapping):
@@ -128,7 +135,7 @@ class Records:
                 raise TrigramError(describe_stray(stray))
             if cells.get("text") is None:
                 raise TrigramError("the record has no text")
-            categories = category_names(cells.get("category"))
+            categories = self._categories(cells.get("category"))
             "".join([name, *categories]).encode()
             text, title = _string(cells["text"], "text"), _string(cells.get("title"), "title")
             kept = self._keeps and {
@@ -158,6 +165,13 @@ class Records:
             return self._dates.add(document, cells.get("date"), location)
         self._date_cells[location] = cells.get("date")
         return list(self._dated(self._languages.add(document, location)))
+
+    def _categories(self, cell: Any) -> Sequence[str]:
+        """``[]`` only for an empty list, which may mean "none". A blank is unlabelled: ``()``."""
+        if cell is None:
+            return ()
+        names = self._labels.labels(cell) if self._labels else category_names(cell)
+        return names if names or cell == [] else ()
 
     def _dated(self, ready: list[tuple[Document | ReadError, str]]) -> ReadResults:
         for result, location in ready:

@@ -4,6 +4,7 @@ import csv
 import io
 from collections import deque
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib.util import find_spec, module_from_spec
 from itertools import islice
 from types import ModuleType
@@ -52,7 +53,9 @@ def read(file: File) -> ReadResults:
     except TrigramError as error:
         raise ReadError(f"{file.name}: {error}") from None
     quoted = header.separator != "\t" or _has_proper_quotes(text, header)
-    rows = _rows(text, header, csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE)
+    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    records.survey(_sound_rows(_rows(text, header, quoting)), columns)
+    rows = _rows(text, header, quoting)
     while True:
         first = header.line + rows.line_num + 1
         try:
@@ -124,6 +127,14 @@ def _rows(text: io.TextIOWrapper, header: _Header, quoting: Any) -> Any:
     return _CSV.reader(
         lines, delimiter=header.separator, quoting=quoting, strict=True, skipinitialspace=True
     )
+
+
+def _sound_rows(rows: Iterator[list[str]]) -> Iterator[list[str]]:
+    """Without those whose quotes are wrong."""
+    while True:
+        with suppress(_CSV.Error):
+            yield from rows
+            return
 
 
 def _has_proper_quotes(text: io.TextIOWrapper, header: _Header) -> bool:

@@ -99,10 +99,9 @@ def read_records(file: File, sheets: Sequence[Sheet]) -> ReadResults:
             columns = records.columns(list(map(cell_text, sheet.rows[header])))
         except TrigramError as error:
             raise ReadError(f"{file.name}: {sheet.name}: {error}") from None
-        for number, row in enumerate(sheet.rows[header + 1 :], header + 2):
-            if (
-                any(map(str.strip, cells := list(map(cell_text, row))))
-                and row != sheet.rows[header]
-            ):
+        names, *rows = (list(map(cell_text, row)) for row in sheet.rows[header:])
+        records.survey(rows, columns)
+        for number, cells in enumerate(rows, header + 2):
+            if any(map(str.strip, cells)) and cells != names:
                 yield from records.from_row(cells, columns, f"{sheet.name}, row {number}")
     yield from records.finish()
