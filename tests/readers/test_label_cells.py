@@ -83,7 +83,10 @@ def test_an_empty_list_is_none_only_among_several_labels(tmp_path, first, alone,
 
 def test_what_we_write_reads_back(tmp_path):
     given = [["Food, drink", "trip"], ["bill", "trip"], ["+1"], ["2024-05"]]
-    records = ({"text": "This is a text in plain English", "category": names, "to": "a@b.c, d@e.f"} for names in given)
+    records = (
+        {"text": "This is a text in plain English", "category": names, "to": "a@b.c, d@e.f"}
+        for names in given
+    )
     source = write_records(tmp_path / "r.jsonl", *records)
     run("index", source, "--index", "ix")
     exported = run("export", "--csv", "--text", "--index", "ix").out
