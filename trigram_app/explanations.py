@@ -16,7 +16,7 @@ _REASONS = {
 
 
 def print_explanation(name: str, why: Mapping[str, Value]) -> None:
-    first = _with_confidence(why["first"], why["first_confidence"])
+    first = _listed(why["first_confidences"])
     given = [category for category, origin in why["origins"].items() if origin == "supplied"]
     if why["corrected"]:
         names = [category for category, origin in why["origins"].items() if origin != "rule"]
@@ -24,10 +24,10 @@ def print_explanation(name: str, why: Mapping[str, Value]) -> None:
     elif given:
         say(f"{name}: came with {', '.join(given)}")
     else:
-        say(f"{name}: {first} → {_with_confidence(why['category'], why['category_confidence'])}")
+        say(f"{name}: {first} → {_listed(why['category_confidences'])}")
     if why["first"] is None and not (why["bridged"] or given):
         say("The model was not trained in this language, and has no dictionary or vectors for it")
-    for category, words in (why["first"], why["first_words"]), (why["category"], why["words"]):
+    for category, words in why["words_by_category"].items():
         if words:
             say(f"The model's words for {category}: {', '.join(one['word'] for one in words)}")
     for rule, tests in why["rules"].items():
@@ -46,7 +46,9 @@ def print_explanation(name: str, why: Mapping[str, Value]) -> None:
     say()
 
 
-def _with_confidence(category: str | None, confidence: float | None) -> str:
-    if category is None:
-        return "none"
-    return category if confidence is None else f"{category} ({confidence:.2f})"
+def _listed(confidences: Mapping[str, float | None]) -> str:
+    labels = (
+        name if confidence is None else f"{name} ({confidence:.2f})"
+        for name, confidence in confidences.items()
+    )
+    return ", ".join(labels) or "none"

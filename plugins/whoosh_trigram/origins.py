@@ -4,39 +4,76 @@
     corrected:visa   corrected:    first_language:af
 
 ``model:`` is the first stage's choice, and stays when ``neighbors:`` overrules it. All terms stay
-under a user's correction, so that it can be taken back. A bare ``corrected:`` means no category.
+under a user's correction, so that it can be taken back. A bare ``neighbors:`` or ``corrected:``
+means no category.
 ``first_language:`` is what a document had before reclassification corrected its language.
+
+A stage's labels are listed best first. The best one's confidence is in a numeric column, and each
+other's in a term such as ``model_confidence:bill=0.71``. Where the second stage confirms several
+labels, it lists them as ``kept:``, so that ``neighbors:`` always means a move.
 
 Where the language's field has another name, such as ``lang``, each document also has the term
 ``language_field:lang``, so that its stored values can be read without the schema.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from trigram_index.base.document import Tags
+from trigram_index.base.types import Bools
+from trigram_index.engine.labels import LabelColumn
 from whoosh_trigram.schema import CATEGORY, CONFIDENCE, CONFIDENCES, LANGUAGE, ORIGIN, TagFields
 
 SUPPLIED_LANGUAGE = "language:supplied"
 FIRST_LANGUAGE = "first_language:"
 CORRECTION = "corrected:"
 _LANGUAGE_FIELD = "language_field:"
-_KINDS = "supplied", "model", "rule", "neighbors", "corrected"
+
+
+class Move(NamedTuple):
+    """The second stage's labels, as in `Tags`. With the defaults, the first stage's stand."""
+
+    neighbors: str | None = None
+    others: tuple[tuple[str, float], ...] = ()
+
+    @classmethod
+    def held_by(cls, tags: Tags) -> "Move":
+        return cls(tags.neighbors, tuple(tags.neighbors_others.items()))
+
+    def applied_to(self, tags: Tags) -> Tags:
+        return tags._replace(neighbors=self.neighbors, neighbors_others=dict(self.others))
+
+    def relabels(self, tags: Tags) -> bool:
+        """Whether it changes the labels, and not only their order or confidences."""
+        return self.applied_to(tags).category_confidences.keys() != tags.category_confidences.keys()
 
 
 def tag_labels(tags: Tags, language_supplied: bool) -> dict[str, tuple[str, ...]]:
     terms = [f"supplied:{name}" for name in tags.supplied]
-    terms += [
-        f"{kind}:{name}"
-        for kind, name in (("model", tags.model), ("neighbors", tags.neighbors))
-        if name
-    ]
+    if tags.model:
+        terms += _stage_terms("model", tags.model, tags.model_others)
+    if tags.neighbors is not None:
+        is_kept = {tags.neighbors, *tags.neighbors_others} == {tags.model, *tags.model_others}
+        kind = "kept" if is_kept else "neighbors"
+        terms += _stage_terms(kind, tags.neighbors, tags.neighbors_others)
     terms += [f"rule:{name}" for name in tags.rules]
     if tags.corrected is not None:
         terms += [CORRECTION + name for name in tags.corrected or [""]]
     terms += [SUPPLIED_LANGUAGE] * language_supplied
     return {LANGUAGE: (tags.language,), CATEGORY: tuple(tags.categories), ORIGIN: tuple(terms)}
+
+
+def _stage_terms(kind: str, best: str, others: Mapping[str, float]) -> list[str]:
+    terms = [f"{kind}:{name}" for name in (best, *others)]
+    return terms + [f"{kind}_confidence:{name}={value:.2f}" for name, value in others.items()]
+
+
+def _stage_from(names: Mapping[str, list[str]], kind: str) -> tuple[str | None, dict[str, float]]:
+    """The inverse of `_stage_terms`, given each kind's terms without their prefix."""
+    others = (term.rpartition("=") for term in names[f"{kind}_confidence"])
+    return next(iter(names[kind]), None), {name: float(value) for name, _, value in others}
 
 
 def changed_labels(tags: Tags, old_terms: Sequence[str]) -> dict[str, tuple[str, ...]]:
@@ -63,15 +100,23 @@ def _language_of(stored: Mapping[str, Any]) -> str:
 
 def tags_from(language: str, terms: Iterable[str]) -> Tags:
     """The index doesn't keep a language's confidence, so that is NaN."""
-    names: dict[str, list[str]] = {kind: [] for kind in _KINDS}
+    names = defaultdict[str, list[str]](list)
     for term in terms:
         kind, _, name = term.partition(":")
-        names.get(kind, []).append(name)
-    model, neighbors = (next(iter(names[kind]), None) for kind in ("model", "neighbors"))
-    tags = Tags(language, float("nan"), names["supplied"], model, names["rule"], neighbors)
-    if names["corrected"]:
-        return tags._replace(corrected=list(filter(None, names["corrected"])))
-    return tags
+        names[kind].append(name)
+    model, model_others = _stage_from(names, "model")
+    neighbors, neighbors_others = _stage_from(names, "kept" if names["kept"] else "neighbors")
+    return Tags(
+        language,
+        float("nan"),
+        names["supplied"],
+        model,
+        names["rule"],
+        neighbors,
+        corrected=list(filter(None, names["corrected"])) if names["corrected"] else None,
+        model_others=model_others,
+        neighbors_others=neighbors_others,
+    )
 
 
 def with_correction(
@@ -93,6 +138,16 @@ def with_rules(
 def is_guessed(tags: Tags) -> bool:
     """Whether a document's category is left to the model and to reclassification."""
     return tags.corrected is None and not tags.supplied
+
+
+def guessed_and_answered(origins: LabelColumn) -> tuple[Bools, Bools]:
+    """For each document: `is_guessed`, and whether the two stages leave it any category."""
+
+    def having(*prefixes: str) -> Bools:
+        return origins.having([term for term in origins.names if term.startswith(prefixes)])
+
+    answered = having("model:", "neighbors:") & ~origins.having(["neighbors:"])
+    return ~having("supplied:", CORRECTION)[origins.codes], answered[origins.codes]
 
 
 def kept_tags(stored: Mapping[str, Any]) -> dict[str, Any]:
@@ -122,11 +177,16 @@ def origins_of(stored: Mapping[str, Any]) -> dict[str, str]:
     return _summary(*stored[ORIGIN])[0].copy()
 
 
+def several_confidences(stored: Mapping[str, Any]) -> dict[str, float | None]:
+    """`Tags.category_confidences` if a stored document has several such labels, or else nothing."""
+    return tags_of(stored).category_confidences if _summary(*stored[ORIGIN])[1] > 1 else {}
+
+
 @lru_cache(maxsize=1024)
-def _summary(*terms: str) -> tuple[dict[str, str], bool]:
-    """The origins, and whether the category is one that has a confidence."""
+def _summary(*terms: str) -> tuple[dict[str, str], int]:
+    """The origins, and how many of the categories have a confidence."""
     tags = tags_from("", terms)
-    return tags.origins, is_guessed(tags) and bool(tags.model or tags.neighbors)
+    return tags.origins, len(tags.category_confidences) if is_guessed(tags) else 0
 
 
 def supplied_values(stored: Mapping[str, Any], names: TagFields) -> dict[str, Any]:

@@ -369,12 +369,13 @@ def test_what_is_taken_out_is_purged_with_its_earlier_versions(command):
 
 
 def test_retagging_says_that_it_undid_reclassification(model):
+    from whoosh_trigram.origins import Move
     from whoosh_trigram.query.view import view_of
     from whoosh_trigram.writer.categories import set_categories
 
     wt.index_sources("ix", "docs", model=model)
     with wt.open_dir("ix").writer() as writer:
-        set_categories(writer, view_of(writer.searcher()), {0: model.categories[0]}, {}, {})
+        set_categories(writer, view_of(writer.searcher()), {0: Move(model.categories[0])}, {}, {})
     write({"r.toml": "hurry = 'urgent'"})
     index("--rules", "r.toml", says=["undid reclassify, which had moved 1 of"])
 

@@ -109,3 +109,14 @@ def test_no_other_writer_can_commit_meanwhile(ix):
 def test_an_index_without_a_model(tmp_path):
     report = wt.reclassify(build_index(tmp_path, {"1": "text"}))
     assert (report.changed, report.languages) == (0, {})
+
+
+def test_moves_to_no_category_are_made(ix):
+    before, bare = categories(ix), wt.uncategorized(ix).get("sw", 0)
+    report = wt.reclassify(ix, min_category_confidence=1)
+    emptied = [one for one in report.moves if one.category is None]
+    assert report.changed == len(report.moves) >= len(emptied) > 0
+    assert wt.uncategorized(ix)["sw"] == bare + len(emptied)
+    assert wt.reclassify(ix, min_category_confidence=1).changed == 0
+    assert wt.reclassify(ix, undo=True).changed == report.changed
+    assert categories(ix) == before

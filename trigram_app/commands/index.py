@@ -1,5 +1,6 @@
 """The commands that write to an index."""
 
+from collections import Counter
 from dataclasses import asdict
 
 import click
@@ -11,7 +12,10 @@ from trigram_app.commands.tag import uncategorised_lines
 from trigram_app.explanations import print_explanation
 from trigram_app.hints import encoder_hint
 from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say, warn
+from trigram_index.reclassification.report import Report
 from whoosh_trigram.settings import synonyms_of
+
+_MOST_MOVES = 20  # rows in the table of moves between categories
 
 
 @click.command()
@@ -196,15 +200,21 @@ def reclassify(
         )
     if report.moves:
         say()
-        moves = [
-            [code, *(name or "none" for name in move), count]
-            for code, summary in report.languages.items()
-            for move, count in summary.moves.items()
-        ]
-        print_table(["language", "from", "to", "moved"], moves)
+        _print_moves(report)
     if report.held_out:
         say(str(report.held_out))
     say(f"{report.changed} {'would change' if dry_run else 'changed'} in the index")
+
+
+def _print_moves(report: Report) -> None:
+    moves = Counter[tuple[str, ...]]()
+    for code, summary in report.languages.items():
+        for (old, new), count in summary.moves.items():
+            moves[code, old or "none", new or "none"] += count
+    rows = [[*move, count] for move, count in moves.most_common(_MOST_MOVES)]
+    print_table(["language", "from", "to", "moved"], rows)
+    if len(moves) > _MOST_MOVES:
+        say(f"and {len(moves) - _MOST_MOVES} more, which --json lists")
 
 
 @click.command()

@@ -156,7 +156,8 @@ def create_app(
         why = move = None
         with suppress(TrigramError):  # The text can be read even if the model can't be loaded.
             why = wt.explain(searcher, shown["id"], most_characters=_EXPLAINED_CHARACTERS)
-            if why["category"] != why["first"] and not why["corrected"]:
+            gained = why["category_confidences"].keys() - why["first_confidences"].keys()
+            if gained and not why["corrected"]:
                 move = explain_move(searcher, shown["id"])
         related = relatives(searcher, shown["id"])
         add_identities(

@@ -19,7 +19,7 @@ from trigram_app import options
 from trigram_app.web.addresses import link
 from trigram_app.web.identities import add_identities, id_now
 from trigram_index.base.types import StrPath
-from whoosh_trigram.collection.corrections import category_choices, names_in
+from whoosh_trigram.collection.corrections import category_choices, model_of, names_in
 from whoosh_trigram.collection.identity import GoneError
 
 MOST_FORM_BYTES = 16_384
@@ -28,7 +28,11 @@ MOST_FORM_BYTES = 16_384
 def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
     token, writing = secrets.token_urlsafe(), threading.Lock()
     app.config["MAX_CONTENT_LENGTH"] = MOST_FORM_BYTES
-    app.jinja_env.globals.update(token=token, choices=lambda: category_choices(latest.get()))
+    app.jinja_env.globals.update(
+        token=token,
+        choices=lambda: category_choices(latest.get()),
+        several_labels=lambda: (model := model_of(latest.get())) and model.several_labels,
+    )
 
     @app.post("/label")
     def label() -> Response:
@@ -95,6 +99,6 @@ def _categories(searcher: Searcher) -> list[str] | None:
     categories = request.form.getlist("category")
     if typed := request.form.get("typed", "").strip():
         categories += names_in(typed, category_choices(searcher))
-    if not categories:
+    if not categories and "ticked" not in request.form:
         abort(400, "the form names no category")
     return categories

@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from whoosh import searching
 
-from trigram_index.base.document import category_names
+from trigram_index.base.document import category_key, category_names
 from trigram_index.base.errors import ReadError, TrigramError
 from trigram_index.base.types import StrPath
+from trigram_index.classifiers.classifier import Classifier
 from trigram_index.engine.labels import LabelList
+from trigram_index.readers.label_cells import CellLabels, keys_of
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import read_documents
 from whoosh_trigram.collection.documents import DIGEST
@@ -94,11 +96,16 @@ def label(
 
 def category_choices(searcher: searching.Searcher) -> list[str]:
     """What to offer for a correction, commonest first: all categories but those of rules alone."""
-    view = view_of(searcher)
-    names = view.cached(_categories_in_use, ORIGIN)
-    leaves = searcher.reader().leaf_readers() if searcher.doc_count() else []
-    model = Recipe.of(leaves[0][0].storage(), view.schema).tagger().model if leaves else None
+    names, model = view_of(searcher).cached(_categories_in_use, ORIGIN), model_of(searcher)
     return list(dict.fromkeys([*names, *(model.categories if model else ())]))
+
+
+def model_of(searcher: searching.Searcher) -> Classifier | None:
+    """The index's model, if it has one and any documents."""
+    if not searcher.doc_count():
+        return None
+    storage = searcher.reader().leaf_readers()[0][0].storage()
+    return Recipe.of(storage, view_of(searcher).schema).tagger().model
 
 
 def _categories_in_use(view: View, field: str) -> list[str]:
@@ -156,8 +163,9 @@ def _read_table(
     if not clear and not any(record.fields for record in records):
         raise ReadError(f"{path}: needs rows under the columns id and category")
     for record in records:
-        cells = (one if one in known else one.removeprefix("'") for one in record.categories)
-        names = [name for cell in cells for name in names_in(cell, known)]
+        names = [one if one in known else one.removeprefix("'") for one in record.categories]
+        if isinstance(record.categories, CellLabels):
+            names = names_in(record.categories.cell, known)
         if (names or clear) and not record.text.strip():
             raise ReadError(f"{record.id}: the row has no id; nothing was changed")
         if clear:
@@ -167,13 +175,15 @@ def _read_table(
 
 
 def names_in(text: str, known: Iterable[str]) -> list[str]:
-    """Commas or semicolons part typed categories, unless the whole text is a known one."""
-    if text.casefold() in map(str.casefold, known):
-        return [text]
-    return category_names(text.replace(";", ",").split(","))
+    """Commas or semicolons part typed categories, except inside a known one."""
+    keys = keys_of(known)
+    pieces = [text] if category_key(text) in keys else category_names(text.split(";"))
+    parts = ([one] if category_key(one) in keys else one.split(",") for one in pieces)
+    return category_names([name for names in parts for name in names])
 
 
 def _as_known(names: LabelList, known: set[str]) -> LabelList:
     """Spreadsheets and phones capitalise what is typed, so a known category keeps its spelling."""
-    by_case = {name.casefold(): name for name in sorted(known)}
-    return tuple(dict.fromkeys(n if n in known else by_case.get(n.casefold(), n) for n in names))
+    by_key = {category_key(name): name for name in sorted(known)}
+    spelt = (n if n in known else by_key.setdefault(category_key(n), n) for n in names)
+    return tuple(dict.fromkeys(spelt))

@@ -1,17 +1,18 @@
 """Why a document has its categories, from the index alone."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from whoosh import searching
 
+from trigram_index.base.document import Tags
 from trigram_index.base.errors import TrigramError
 from trigram_index.classifiers.classifier import SHARED_WORDS
 from trigram_index.reclassification.report import Decision, Report
 from whoosh_trigram.metadata import document_from
-from whoosh_trigram.origins import is_guessed, tags_of
+from whoosh_trigram.origins import Move, is_guessed, tags_of
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.bags import read_bags
 from whoosh_trigram.reclassification.replay import replay
@@ -31,6 +32,9 @@ def explain(
     each with its tests if the text is stored. With `most_characters`, the words and tests come
     from only that much of a stored text's start, which bounds the cost; `shortened` says if so.
     `bridged` is false if the model knows only the words that this language shares with its own.
+
+    Those keys tell of each stage's best label. `first_confidences` and `category_confidences` have
+    all of a stage's labels, and `words_by_category` has the words for each.
     """
     return _explanation(searcher, number_of(searcher, identity), None, most_characters)
 
@@ -42,14 +46,14 @@ def explain_move(searcher: searching.Searcher, identity: str) -> dict[str, Any]:
     view, number = view_of(searcher), number_of(searcher, identity)
     leaf = searcher.reader().leaf_readers()[0][0]
     model = Recipe.of(leaf.storage(), view.schema).tagger().model
-    category = tags_of(searcher.stored_fields(number)).neighbors
+    tags = tags_of(searcher.stored_fields(number))
     move: dict[str, Any] = {"words": [], "neighbors": [], "sampled": False}
-    if model is None or category is None:
+    if model is None or tags.neighbors is None:
         return move
     report, move["sampled"] = replay(view, model, number)
     if (decision := report.decisions.get(number)) is None:
         return move
-    if decision.category == category:
+    if {decision.category, *decision.others} == tags.category_confidences.keys():
         move["words"] = [word for reason in decision.reasons for word in reason["words"]]
     for other in decision.neighbors[decision.neighbors >= 0].tolist():
         stored = searcher.stored_fields(other)
@@ -59,17 +63,27 @@ def explain_move(searcher: searching.Searcher, identity: str) -> dict[str, Any]:
     return move
 
 
+def outcome_of(decision: Decision) -> tuple[Move, float | None]:
+    """What the index keeps of a decision. The confidence is None where the first stage's stands."""
+    confidence = None if decision.category is None else decision.confidence
+    if not decision.moved and (confidence is None or not decision.others):
+        return Move(), confidence
+    others = tuple((name, round(float(value), 2)) for name, value in decision.others.items())
+    return Move(decision.category or "", others), math.nan if confidence is None else confidence
+
+
 def explain_decision(searcher: searching.Searcher, report: Report, number: int) -> dict[str, Any]:
     """`explain` for a decision just made, with its `reasons` and the `neighbors`."""
 
     def described(other: int) -> dict[str, object]:
         stored, decided = searcher.stored_fields(other), report.decisions.get(other)
         tags = tags_of(stored)
-        first, category = tags.model, tags.neighbors or tags.model
+        if decided:
+            tags = outcome_of(decided)[0].applied_to(tags)
+        stages: list[Iterable[str]] = [_first_stage(tags, None), tags.category_confidences]
         if not is_guessed(tags):
-            first = category = ", ".join(tags.corrected or tags.supplied)
-        elif decided:
-            category = decided.category or first
+            stages = [tags.corrected or tags.supplied] * 2
+        first, category = (", ".join(names) or None for names in stages)
         identity = describe(searcher.schema, stored, other)["id"]
         return {"id": identity, "first": first, "category": category}
 
@@ -95,23 +109,23 @@ def _explanation(
     view = view_of(searcher)
     stored, leaf = searcher.stored_fields(number), searcher.reader().leaf_readers()[0][0]
     tags, tagger = tags_of(stored), Recipe.of(leaf.storage(), view.schema).tagger()
-    kept = view.numbers(FIRST_CONFIDENCE).item(number)
-    first_confidence = None if math.isnan(kept) else kept
+    first_confidence = _known(view.numbers(FIRST_CONFIDENCE).item(number))
     if decision is not None:
-        moved = decision.category if decision.category != decision.first else None
-        judged = decision.category is not None and decision.confidence is not None
-        confidence = decision.confidence if judged or moved else first_confidence
-        tags = tags._replace(neighbors=moved, category_confidence=confidence)
-    text, category = _text(view, stored, number), tags.neighbors or tags.model
+        move, confidence = outcome_of(decision)
+        confidence = first_confidence if confidence is None else _known(confidence)
+        tags = move.applied_to(tags)._replace(category_confidence=confidence)
+    first, now = _first_stage(tags, first_confidence), tags.category_confidences
+    text, category = _text(view, stored, number), next(iter(now), None)
     shortened = most_characters is not None and _stores_text(view) and len(text) > most_characters
     text = text[:most_characters] if shortened else text
 
-    def words(name: str | None) -> list[dict[str, object]]:
-        if tagger.model is None or name is None or name not in tagger.model.categories:
+    def words(name: str) -> list[dict[str, object]]:
+        if tagger.model is None or name not in tagger.model.categories:
             return []
         weights = tagger.model.weighty_words(text, tags.language, name)
         return [{"word": word, "weight": float(weight)} for word, weight in weights]
 
+    weighty: dict[str | None, object] = {name: words(name) for name in first | now}
     # Only a stored text has its words in order, which a rule's tests need.
     tests = {}
     if tagger.rules is not None and _stores_text(view):
@@ -128,11 +142,22 @@ def _explanation(
         "first_confidence": first_confidence,
         "bridged": tagger.model is None or tagger.model.bridge(tags.language) != SHARED_WORDS,
         "category": category,
-        "words": words(category),
-        "first_words": words(tags.model) if tags.neighbors else [],
+        "words": weighty.get(category, []),
+        "first_words": weighty.get(tags.model, []) if tags.model != category else [],
+        "first_confidences": first,
+        "category_confidences": now,
+        "words_by_category": weighty,
         "rules": {name: [test._asdict() for test in tests.get(name, ())] for name in tags.rules},
         **({"shortened": True} if shortened else {}),
     }
+
+
+def _first_stage(tags: Tags, confidence: float | None) -> dict[str, float | None]:
+    return tags._replace(neighbors=None, category_confidence=confidence).category_confidences
+
+
+def _known(confidence: float) -> float | None:
+    return None if math.isnan(confidence) else confidence
 
 
 def number_of(searcher: searching.Searcher, identity: str) -> int:

@@ -1,12 +1,12 @@
 """Reclassify an index: correct its unsure languages, and then the model's categories."""
 
-import math
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
 from dataclasses import replace
 
 import numpy as np
 
+from trigram_index.base.document import Tags
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.base.parallel import executor_for
@@ -16,10 +16,10 @@ from trigram_index.tagging.second_stage import make_second_stage
 from whoosh_trigram.arguments import KEEP, Keep
 from whoosh_trigram.codec.numbers import part_of, to_codes
 from whoosh_trigram.index import TaggedIndex
-from whoosh_trigram.origins import is_guessed, tags_from
+from whoosh_trigram.origins import Move, guessed_and_answered, is_guessed
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.bags import read_groups, read_tags
-from whoosh_trigram.reclassification.explanations import explain_decision, number_of
+from whoosh_trigram.reclassification.explanations import explain_decision, number_of, outcome_of
 from whoosh_trigram.reclassification.languages import IndexReport, change_languages
 from whoosh_trigram.schema import (
     CONFIDENCE,
@@ -73,7 +73,7 @@ def reclassify(
             tags = read_tags(view)
             if undo:
                 undone = [n for n, one in tags.items() if chosen is None or one.language in chosen]
-                moves, confidences = dict[int, str | None].fromkeys(undone), dict[int, float]()
+                moves, confidences = dict.fromkeys(undone, Move()), dict[int, float]()
             else:
                 # The index has the texts' vectors, so no worker is to be sent the encoder.
                 tagger = Recipe.of(ix.storage, view.schema)._replace(encoder=None).tagger()
@@ -95,13 +95,14 @@ def reclassify(
                         )
                 for name, number in explained.items():
                     report.explanations[name] = explain_decision(searcher, report, number)
-                moves, confidences = _outcomes(report)
+                moves, confidences = _outcomes(report, tags)
             confidences = _changed_confidences(view, moves, confidences)
-            moves = {n: category for n, category in moves.items() if tags[n].neighbors != category}
-            report.changed = len(corrected.documents.union(moves))
+            moves = {n: move for n, move in moves.items() if move != Move.held_by(tags[n])}
+            relabelled = (n for n, move in moves.items() if move.relabels(tags[n]))
+            report.changed = len(corrected.documents.union(relabelled))
             if writer is not None and (moves or confidences):
                 set_categories(writer, view, moves, {}, confidences)
-            if writer is not None and (report.changed or confidences):
+            if writer is not None and (report.changed or moves or confidences):
                 writer.commit(merge=False)
     finally:
         if writer is not None:
@@ -125,23 +126,25 @@ def uncategorized(ix: TaggedIndex) -> dict[str, int]:
         if not settings_of(searcher.schema)["model"]:
             return {}
         view = view_of(searcher)
-        origins = view.snapshot.labels(ORIGIN)
-        tags = (tags_from("", terms) for terms in origins.lists())
-        bare = np.array([is_guessed(one) and not (one.model or one.neighbors) for one in tags])
-        numbers = np.flatnonzero(bare[origins.codes] & view.snapshot.live).astype(np.int32)
+        guessed, answered = guessed_and_answered(view.snapshot.labels(ORIGIN))
+        numbers = np.flatnonzero(guessed & ~answered & view.snapshot.live).astype(np.int32)
         counts = view.snapshot.labels(view.tag_fields.language).counts(numbers)
         return {code: count for code, count in counts.items() if code}
 
 
-def _outcomes(report: Report) -> tuple[dict[int, str | None], dict[int, float]]:
+def _outcomes(report: Report, tags: Mapping[int, Tags]) -> tuple[dict[int, Move], dict[int, float]]:
     """Each document's move and new confidence. Where there is none, the model's stands."""
-    moves, confidences = dict[int, str | None](), dict[int, float]()
-    for number, one in report.decisions.items():
-        moves[number] = one.category if one.category != one.first else None
-        if one.category is not None and one.confidence is not None:
-            confidences[number] = one.confidence
-        elif moves[number] is not None:
-            confidences[number] = math.nan
+    # An earlier run may have moved a document that this one leaves undecided.
+    moves = {
+        number: Move()
+        for number, one in tags.items()
+        if one.neighbors is not None and one.language in report.languages and is_guessed(one)
+    }
+    confidences = dict[int, float]()
+    for number, decision in report.decisions.items():
+        moves[number], confidence = outcome_of(decision)
+        if confidence is not None:
+            confidences[number] = confidence
     return moves, confidences
 
 

@@ -9,7 +9,7 @@ from whoosh import fields, query, searching
 
 from trigram_index.readers.walk.paths import printable_path, resolved
 from whoosh_trigram.metadata import TYPE, saved_fields, saved_names, stored_value
-from whoosh_trigram.origins import confidence_of, origins_of
+from whoosh_trigram.origins import confidence_of, origins_of, several_confidences
 from whoosh_trigram.query.columns import is_own_field, kept_columns
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CONFIDENCE, ORIGIN, Numbers, tag_fields, tagged_fields
@@ -164,6 +164,8 @@ def summaries_of(
             **metadata,
             "origins": origins_of(stored),
         }
+        if confidences := several_confidences(stored):
+            summary["category_confidences"] = confidences
         if others and (kept := {name: value for name, value in others.items() if name in stored}):
             summary["fields"] = kept
         if marker and place in marks and (words := marker.translated(title, marks[place], place)):

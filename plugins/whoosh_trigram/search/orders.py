@@ -8,7 +8,7 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import Float64s, Int32s
 from trigram_index.engine.matches import Matches
 from whoosh_trigram.metadata import DATE, UTC_OFFSET
-from whoosh_trigram.origins import is_guessed, tags_from
+from whoosh_trigram.origins import guessed_and_answered
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import CONFIDENCE, ORIGIN
 from whoosh_trigram.settings import settings_of
@@ -20,10 +20,7 @@ def _unsure(view: View, _: str) -> Float64s:
     """First those that the model gave no category, and last those that a user gave theirs."""
     if not settings_of(view.schema)["model"]:
         raise TrigramError("the index has no category model, so no document is unsure")
-    column = view.snapshot.labels(ORIGIN)
-    tags = [tags_from("", terms) for terms in column.lists()]
-    guessed = np.array(list(map(is_guessed, tags)), bool)[column.codes]
-    answered = np.array([bool(one.model or one.neighbors) for one in tags], bool)[column.codes]
+    guessed, answered = guessed_and_answered(view.snapshot.labels(ORIGIN))
     confidences = np.nan_to_num(view.numbers(CONFIDENCE), nan=1.0)
     return np.where(guessed, np.where(answered, confidences, -1.0), np.nan)
 

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from trigram_index.engine.labels import LabelList
-from whoosh_trigram.origins import changed_labels, in_fields, tags_from
+from whoosh_trigram.origins import Move, changed_labels, in_fields, tags_from
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import (
     CONFIDENCE,
@@ -20,11 +20,11 @@ from whoosh_trigram.writer.writer import Writer
 def set_categories(
     writer: Writer,
     view: View,
-    moves: Mapping[int, str | None],
+    moves: Mapping[int, Move],
     corrections: Mapping[int, LabelList | None],
     confidences: Mapping[int, float],
 ) -> None:
-    """Set the reclassified category, correction or confidence, by document. None removes one."""
+    """Set the move, correction or confidence, by document. None removes a correction."""
     names = tag_fields(view.schema)
     languages, origins = (view.snapshot.labels(name) for name in (names.language, ORIGIN))
 
@@ -32,14 +32,14 @@ def set_categories(
     def relabelled(
         language: int,
         origin: int,
-        move: tuple[str | None, ...],
+        move: Move | None,
         correction: tuple[LabelList | None, ...],
     ) -> dict[str, LabelList]:
-        """`move` and `correction` hold the new value, or are empty to keep the old."""
+        """With no `move`, or with no item in `correction`, the old one stays."""
         terms = origins.list_at(origin)
         tags = tags_from(languages.list_at(language)[0], terms)
-        if move:
-            tags = tags._replace(neighbors=move[0])
+        if move is not None:
+            tags = move.applied_to(tags)
         if correction:
             tags = tags._replace(corrected=correction[0])
         return in_fields(changed_labels(tags, terms), names)
@@ -47,9 +47,8 @@ def set_categories(
     documents = np.array(sorted({*moves, *corrections, *confidences}))
     numbers = documents.tolist()
     codes = (column.codes[documents].tolist() for column in (languages, origins))
-    moved = [(moves[n],) if n in moves else () for n in numbers]
     corrected = [(corrections[n],) if n in corrections else () for n in numbers]
-    labels = list(map(relabelled, *codes, moved, corrected))
+    labels = list(map(relabelled, *codes, map(moves.get, numbers), corrected))
     values = {}
     if confidences and keeps_confidence(view.schema):
         old = view.numbers(CONFIDENCE)[documents].tolist()
