@@ -10,7 +10,7 @@ from whoosh import analysis, fields, index
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from benchmarks.categories import model_for
+from benchmarks.categories import trained
 from benchmarks.common import records, text_of
 from benchmarks.rules import RuleSet, vocabulary
 
@@ -22,7 +22,7 @@ RULES = 50
 def tagging(data: Path) -> dict[str, Any]:
     words = vocabulary(list(map(text_of, records(data, "news4/*.train"))))
     rules = ti.Rules(RuleSet(words, RULES).rules)
-    return {"rules": rules, "model": model_for(data, "news4", "en", "fr", True)}
+    return {"rules": rules, "model": trained(data, "news4/en.train")}
 
 
 def tagging_options(data: Path, folder: Path) -> list[object]:

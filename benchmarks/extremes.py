@@ -12,7 +12,7 @@ from whoosh import fields, index
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from benchmarks.categories import model_for
+from benchmarks.categories import trained
 from benchmarks.common import (
     BESIDE,
     beside,
@@ -73,7 +73,7 @@ def rules(data: Path) -> Iterator[list]:
 
 
 def reclassification(data: Path, root: Path) -> Iterator[list]:
-    french, model = records(data, "news4/fr.test"), model_for(data, "news4", "en", "fr", True)
+    french, model = records(data, "news4/fr.test"), trained(data, "news4/en.train")
     works = []
     for size in 100_000, 10_000:
         source = write_records(root / f"{size}.jsonl", mixed_records(french, size))

@@ -12,7 +12,7 @@ from sparse_dot_topn import sp_matmul_topn
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from benchmarks.categories import model_for
+from benchmarks.categories import trained
 from benchmarks.common import (
     command,
     mixed_records,
@@ -70,7 +70,7 @@ def approximation(data: Path) -> None:
         for most in (len(texts), 0):
             with mock.patch.object(second_stage, "MOST_EXACT", most):
                 categories, report = ti.reclassify(
-                    texts, model_for(data, "news4", *direction, True)
+                    texts, trained(data, f"news4/{direction[0]}.train")
                 )
             answers.append(np.array(categories, object))
             near.append(np.array([one.neighbors for one in report.decisions.values()]))
@@ -88,7 +88,7 @@ def job(data: Path) -> None:
         with tempfile.TemporaryDirectory() as folder:
             source = write_records(Path(folder, "pages.jsonl"), mixed_records(french, size))
             model, ix = Path(folder, "model"), Path(folder, "index")
-            model_for(data, "news4", "en", "fr", True).save(model)
+            trained(data, "news4/en.train").save(model)
             indexed = command("index", source, "--index", ix, "--model", model, "--jobs", 1)
             done = command("reclassify", "--index", ix, "--jobs", 1, "--json")
             # Undoing writes the same documents, and does nothing else.

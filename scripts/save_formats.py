@@ -13,7 +13,6 @@ from whoosh import fields
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from trigram_index.classifiers.vector_model import VectorModel
 from trigram_index.embeddings.word_vectors import WordVectors
 
 TEXTS = {
@@ -78,7 +77,7 @@ if __name__ == "__main__":
         "profiles.model": ti.train_model(*training, "profiles"),
         "compiled.rules": ti.Rules({"urgent": "urgent OR (verk* NEAR/2 werden) OR 北京"}),
         "fields.rules": ti.Rules({"recent": "date:2024 AND visa", "code": "C++"}),
-        "vectors.model": VectorModel.train(
+        "vectors.model": ti.CategoryModel.train(
             descriptions={"visa": "visa", "culture": "concert"}, vectors=tiny_vectors()
         ),
         "trigram.frequencies": ti.Frequencies.count(TEXTS.values()),

@@ -11,7 +11,6 @@ from scipy import sparse
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from trigram_index.classifiers.vector_model import VectorModel
 from trigram_index.embeddings.tokenizer import Tokenizer
 from trigram_index.embeddings.word_vectors import WordVectors
 
@@ -84,7 +83,7 @@ def _models(texts: list[str], categories: list[str]) -> list[ti.Classifier]:
     french = ti.WordList("fr", "en", {"passeport": "passport"})
     return [
         ti.train_model(texts, categories),
-        VectorModel.train(texts, categories, vectors=vectors),
+        ti.CategoryModel.train(texts, categories, vectors=vectors),
         ti.train_model(texts, categories, languages="en", translators=[french]),
         ti.NaiveBayes.train(texts, categories),
     ]

@@ -10,7 +10,7 @@ _SHORT_CHARACTERS = 300  # a few sentences
 
 def encoder_hint(model: "Classifier | None", mean_characters: float) -> str | None:
     """What an encoder would bring, if the texts are short and the model has none."""
-    if model is None or model.encoded_dimensions or not 0 < mean_characters < _SHORT_CHARACTERS:
+    if model is None or model.text_encoder or not 0 < mean_characters < _SHORT_CHARACTERS:
         return None
     return (
         "These texts are short. A model from `train --encoder` reads whole sentences, and gets "

@@ -8,7 +8,7 @@ from .base.errors import RuleError as RuleError
 from .base.errors import TrigramError as TrigramError
 from .base.language_codes import language_code as language_code
 from .classifiers.classifier import Classifier as Classifier
-from .classifiers.word_model import CategoryModel as CategoryModel
+from .classifiers.model import CategoryModel as CategoryModel
 from .evaluation.report import html_report as html_report
 from .evaluation.scores import Scores as Scores
 from .evaluation.scores import evaluate as evaluate

@@ -117,7 +117,7 @@ class Recipe(NamedTuple):
         encoder = self.encoder
         if options["model"] != self.options["model"]:
             model = changes["model"]
-            encoder = (lambda: model.encoder) if getattr(model, "encoded_dimensions", 0) else None
+            encoder = getattr(getattr(model, "text_encoder", None), "load", None)
         recipe = Recipe(options, copies, encoder)
         recipe.tagger()
         return recipe
@@ -137,11 +137,11 @@ class Recipe(NamedTuple):
             write_copy(storage, self.options[name], data)
         settings = settings_of(schema)
         model = self.tagger().model if self.options["model"] else None
-        if model is not None and (encoder := model.encoder) is not None:
+        if model is not None and model.text_encoder is not None:
             from whoosh_trigram.encoders import put_encoder
 
             add_encodings(schema)
-            settings[MODEL_ENCODER] = put_encoder(storage, indexname, encoder)
+            settings[MODEL_ENCODER] = put_encoder(storage, indexname, model.text_encoder.load())
         else:
             settings.pop(MODEL_ENCODER, None)
         settings.update(self.options)

@@ -52,7 +52,7 @@ def test_each_translator_serves_each_model(options, translators, tmp_path):
     for one in model, ti.load_model(tmp_path / "model"):
         assert one.classify_many([*ASKED, "Rien du tout", ""], ["fr"] * 4) == [*NAMES, None, None]
         assert one.bridge("fr").startswith(translators[0].name)
-        assert (one.bridge("en"), one.bridge("sw")) == ("own language", "shared words")
+        assert (one.bridge("en"), one.bridge("ig")) == ("own language", "shared words")
 
 
 def test_a_translator_that_leads_nowhere_is_refused():
@@ -133,7 +133,7 @@ def test_ordinary_slips():
     french = ti.WordList("en", "fr", FRENCH)
     for given in french, iter([french]):
         model = ti.CategoryModel.train(TEXTS, NAMES, languages="en", translators=given)
-        assert model.bridge("fr") == "word list"
+        assert model.bridge("fr") == "word list and dictionary"
     with pytest.raises(TypeError, match="must be a str"):
         model.classify(None)
     with pytest.raises(TypeError, match="rules must be Rules"):

@@ -4,15 +4,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
 
 import trigram_index as ti
 from trigram_index.classifiers import batch, calibration
 from trigram_index.classifiers.predictions import softmax
-from trigram_index.features.bags import bags_of
-from trigram_index.text.scan import scan
-from trigram_index.text.words import words_in
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 CAKE = (
@@ -20,7 +15,6 @@ CAKE = (
     "three eggs, then fold in flour, cocoa and baking powder. Pour the batter into the tin and "
     "bake until a skewer comes out clean. Cool on a rack, then spread with whipped cream."
 )
-PIECES = ["visa", "Visas", "concert", "été", "ete", "the", "12", "東", "京", "한국", "ß", " ", ". "]
 
 
 @pytest.fixture(scope="module")
@@ -42,8 +36,10 @@ def test_off_topic_text_gets_no_category_unless_a_guess_is_asked_for(model):
 def test_a_least_confidence_drops_exactly_the_less_sure(model):
     documents = list(ti.read_documents(SAMPLES / "mail"))
     tags = ti.Tagger(model=model).tag_many(documents)
-    expected = [one.model if one.model and one.category_confidence >= 0.7 else None for one in tags]
-    strict = ti.Tagger(model=model, min_category_confidence=0.7).tag_many(documents)
+    expected = [
+        one.model if one.model and one.category_confidence >= 0.95 else None for one in tags
+    ]
+    strict = ti.Tagger(model=model, min_category_confidence=0.95).tag_many(documents)
     assert [one.model for one in strict] == expected
     assert 0 < expected.count(None) < len(expected)
     with pytest.raises(ti.TrigramError, match="from 0 to 1"):
@@ -54,7 +50,7 @@ def test_the_fitted_factor_is_the_one_that_made_the_labels():
     generator = np.random.default_rng(0)
     scores = generator.normal(size=(4000, 4))
     members = generator.multinomial(1, softmax(3 * scores))
-    assert calibration.fit_factor(scores, members) == pytest.approx(3, rel=0.15)
+    assert calibration.fit(scores, members > 0, False).factor == pytest.approx(3, rel=0.15)
 
 
 def test_weighty_words_come_heaviest_first(model):
@@ -62,24 +58,6 @@ def test_weighty_words_come_heaviest_first(model):
     assert {"orchestra", "concert"} <= dict(words).keys()
     assert words == sorted(words, key=lambda pair: -pair[1])
     assert "visa" not in dict(words)
-
-
-MIXED = ti.CategoryModel.train(
-    ["visa été 東京 12 the", "concert 京 東 한국 ss the"], ["a", "b"], languages="en"
-)
-
-
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.lists(st.lists(st.sampled_from(PIECES)).map("".join), min_size=4, max_size=4))
-@example(["東", "visa京", "", ""])
-def test_a_scan_is_scored_as_its_word_counts_are(texts):
-    bounds, languages = np.array([0, 2, 3, 4]), ["en", "fr", "ja"]
-    scanned = MIXED.score_documents(batch.Documents(languages, scan(texts), bounds))
-    counted = MIXED.score_documents(
-        batch.Documents(languages, bags=bags_of(words_in(texts), bounds))
-    )
-    for ours, theirs in zip(scanned, counted, strict=True):
-        np.testing.assert_allclose(ours, theirs, atol=1e-6)
 
 
 def test_documents_are_scored_in_runs(model, monkeypatch):

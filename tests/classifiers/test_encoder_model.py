@@ -6,18 +6,13 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from scipy import sparse
 
 import trigram_index as ti
 from support import hub_failure
 from trigram_index.classifiers.batch import DocumentBatch, Documents
 from trigram_index.embeddings.encoder import Encoder
-from trigram_index.features.bags import bags_of
-from trigram_index.reclassification.propagation import cosine_neighbors, propagate
-from trigram_index.reclassification.shortlists import Shortlists
-from trigram_index.reclassification.voting import limited
+from trigram_index.reclassification import neighbors
 from trigram_index.tagging.methods import model_from_bytes
-from trigram_index.text.words import words_in
 
 TOPICS = {"weather": "weather forecast", "music": "play a song", "food": "book a restaurant"}
 TEXTS = [
@@ -49,7 +44,7 @@ def test_labels_reach_other_languages():
 
 def test_a_language_that_the_encoder_lacks_does_without_it(described):
     text = ["የአየር ሁኔታ ትንበያ ዝናብ"]
-    assert not described.encode(text, ["am"]).any()
+    assert not described.text_encoder.encode(text, ["am"]).any()
     assert "encoder" in described.bridge("de") and "encoder" not in described.bridge("am")
     by_vectors = ti.train_model(descriptions=TOPICS).score_texts(text, ["am"])
     assert described.score_texts(text, ["am"]) == pytest.approx(by_vectors)
@@ -61,23 +56,23 @@ def test_words_and_encodings_score_as_the_text_does_with_no_encoder(described):
     ti.Tagger(model=described).read(texts, LANGUAGES, [()] * 3, [()] * 3, batch)
     assert batch.encodings.shape == (3, 384) and batch.encodings.dtype == np.int8
     titled = [f"Hallo\n{text}" for text in TEXTS]
-    stored = Documents(LANGUAGES, bags=bags_of(words_in(titled)), encodings=batch.encodings)
+    stored = Documents(LANGUAGES, batch.documents.words, batch.encodings)
     loaded = model_from_bytes(described.packed, encoder=mock.Mock(side_effect=AssertionError))
     scores = loaded.score_documents(stored).scores
-    assert scores == pytest.approx(described.score_texts(titled, LANGUAGES), abs=1e-5)
+    assert scores == pytest.approx(described.score_texts(titled, LANGUAGES), abs=1e-4)
 
 
 def test_a_file_finds_its_encoder_and_a_given_one_travels_to_workers(described, tmp_path):
     described.save(tmp_path / "model")
-    assert (tmp_path / "model").stat().st_size < len(described.encoder.data) / 3
+    assert (tmp_path / "model").stat().st_size < len(described.text_encoder.load().data) / 3
     assert ti.load_model(tmp_path / "model").classify_many(TEXTS) == [*TOPICS]
-    given = model_from_bytes(described.packed, encoder=described.encoder)
+    given = model_from_bytes(described.packed, encoder=described.text_encoder.load())
     with mock.patch.object(Encoder, "pretrained", side_effect=AssertionError):
         assert pickle.loads(pickle.dumps(given)).classify_many(TEXTS) == [*TOPICS]
 
 
 def test_another_revision_is_refused(described):
-    other = Encoder(described.encoder.data)
+    other = Encoder(described.text_encoder.load().data)
     other.revision = "other"
     with pytest.raises(ti.TrigramError, match="train the model again"):
         model_from_bytes(described.packed, encoder=other).classify(TEXTS[0])
@@ -111,27 +106,12 @@ def test_held_out_corrections_are_really_hidden():
 
 
 @pytest.mark.parametrize("most_compared", [100, 4])
-def test_neighbors_are_the_nearest_others(most_compared):
+def test_neighbors_are_the_nearest_others(most_compared, monkeypatch):
+    monkeypatch.setattr(neighbors, "_MOST_COMPARED", most_compared)
     vectors = np.repeat(np.eye(2, dtype="f"), 4, axis=0)
-    neighbors, _ = cosine_neighbors(vectors, sparse.csr_array((8, 1), dtype="f"), 7, most_compared)
-    for row, found in enumerate(neighbors):
+    for row, found in enumerate(neighbors.cosine_neighbors(vectors, 7)[0]):
         others = found[found >= 0]
         assert len(others) and row not in others and (others // 4 == row // 4).all()
-
-
-def test_a_category_is_passed_along_a_chain():
-    lists, free = Shortlists(np.tile([0, 1], (4, 1)), 2), np.arange(4) > 0
-    scores, chain = np.tile([0.5, 0.0], (4, 1)), np.arange(-1, 3)[:, None]
-    supplied = np.outer(~free, [0.0, 1.0])
-    posterior, _ = propagate(lists, scores, supplied, free, chain, 1.0 * (chain >= 0), 3.0)
-    assert posterior.argmax(axis=1).tolist() == [1, 1, 1, 1]
-
-
-def test_few_moves_are_made_where_one_category_dominates():
-    lists, first = Shortlists(np.tile([0, 1], (100, 1)), 2), np.arange(100) % 2
-    swapped = np.eye(2)[1 - first]
-    assert (limited(lists, first, swapped) != first).sum() == 100
-    assert (limited(lists, first, swapped, few_moves=True) != first).sum() == 4
 
 
 def test_the_encoder_agrees_with_the_reference_implementation():

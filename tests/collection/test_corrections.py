@@ -208,10 +208,10 @@ def test_explain_needs_only_the_index(tmp_path, model, is_stored):
 
 def test_the_summary_counts_documents_with_no_bridge(files, model):
     model.save("m")
-    write({"docs/am.txt": "የኢትዮጵያ ብሔራዊ ቡድን ትናንት በተደረገው ጨዋታ አሸንፏል"})
+    write({"docs/lg.txt": "Abaana bagenda ku ssomero buli lunaku okusoma ebitabo byabwe."})
     out = run("index", "docs", SAMPLES / "mail", "--model", "m", "--index", "ix").out
     (line,) = (line for line in out.splitlines() if "want of a bridge" in line)
-    assert "am" in line.partition(":")[0].split(", ") and "--vectors" in line
+    assert "lg" in line.partition(":")[0].split(", ") and "--vectors" in line
 
 
 def test_many_languages_with_no_bridge_share_one_line():

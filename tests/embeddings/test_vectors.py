@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 import trigram_index as ti
 from support import SAMPLES, assert_refused, hub_failure, labelled_samples, run
 from trigram_index.classifiers.batch import Documents
-from trigram_index.classifiers.vector_model import VectorModel, load_descriptions
+from trigram_index.classifiers.descriptions import load_descriptions
 from trigram_index.embeddings import pretrained
 from trigram_index.embeddings.pieces import piece_keys
 from trigram_index.embeddings.word_vectors import WordVectors
@@ -53,29 +53,29 @@ def vectors():
 
 @pytest.fixture(scope="module")
 def described(vectors):
-    return VectorModel.train(descriptions=DESCRIPTIONS, vectors=vectors)
+    return ti.CategoryModel.train(descriptions=DESCRIPTIONS, vectors=vectors)
 
 
 @pytest.fixture(scope="module")
 def labelled(vectors):
-    return VectorModel.train(*labelled_samples(), vectors=vectors)
+    return ti.CategoryModel.train(*labelled_samples(), vectors=vectors)
 
 
 @pytest.mark.parametrize(("category", "language", "text"), TEXTS)
 def test_descriptions_reach_every_script(described, category, language, text):
     assert described.classify(text, language) == category
-    assert described.bridge(language) == "vectors"
+    assert described.bridge(language).startswith("vectors")
 
 
 def test_labels_reach_other_scripts(labelled):
     texts = ["Оркестр даёт концерт в театре", "我想申请旅游签证"]
     assert labelled.classify_many(texts) == ["culture", "visa"]
-    bridges = [labelled.bridge(code) for code in ("en", "ru", "zu")]
-    assert bridges == ["own language", "vectors", "shared words (no vectors)"]
+    bridges = [labelled.bridge(code) for code in ("en", "ru", "lg")]
+    assert bridges == ["own language", "vectors and dictionary", "shared words (no vectors)"]
 
 
 def test_a_described_category_needs_no_labels_beside_labelled_ones(vectors):
-    model = VectorModel.train(
+    model = ti.CategoryModel.train(
         *labelled_samples(), descriptions={"sport": "football match team"}, vectors=vectors
     )
     texts = [
@@ -88,7 +88,7 @@ def test_a_described_category_needs_no_labels_beside_labelled_ones(vectors):
 
 def test_a_score_depends_on_nothing_but_the_document(labelled):
     texts = [text for _, _, text in TEXTS]
-    together = Documents.in_language(bags(*texts), "ja")
+    together = Documents(["ja"] * len(texts), words_in(texts))
     alone = np.vstack([labelled.score_texts([text], ["ja"]) for text in texts])
     for _ in range(2):  # Scoring leaves the bags as they were.
         np.testing.assert_allclose(labelled.score_documents(together).scores, alone, atol=1e-5)
@@ -96,7 +96,7 @@ def test_a_score_depends_on_nothing_but_the_document(labelled):
 
 def test_translations_are_near_each_other(described):
     _, codes, texts = zip(*TEXTS, strict=True)
-    points = described.embed_documents(Documents(codes, bags=bags(*texts)))
+    points = described.points(Documents(codes, words_in(texts)))["vectors"]
     np.testing.assert_allclose(np.linalg.norm(points, axis=1), 1, atol=1e-5)
     nearest = (points @ points.T - np.eye(len(points))).argmax(axis=1)
     assert [TEXTS[row][0] for row in nearest] == [category for category, _, _ in TEXTS]
@@ -128,7 +128,7 @@ def test_the_command_saves_a_whole_model(vectors, tmp_path, monkeypatch):
 def test_a_pickled_model_scores_alike(labelled):
     copy, texts = (
         pickle.loads(pickle.dumps(labelled)),
-        Documents.in_language(bags("A visa", "Un concert"), "fr"),
+        Documents(["fr"] * 2, words_in(["A visa", "Un concert"])),
     )
     for ours, theirs in zip(
         labelled.score_documents(texts), copy.score_documents(texts), strict=True

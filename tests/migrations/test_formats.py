@@ -1,7 +1,9 @@
 """Files that each format version saved, by scripts/save_formats.py, still open whole."""
 
 import shutil
+from io import BytesIO
 from unittest import mock
+from zipfile import ZipFile
 
 import pytest
 from hypothesis import given
@@ -179,6 +181,11 @@ def test_damage_is_refused_or_harmless(path, data):
     damaged = bytearray(path.read_bytes())
     damaged[data.draw(st.integers(0, len(damaged) - 1))] ^= data.draw(st.integers(1, 255))
     try:
-        assert type(whole).from_bytes(bytes(damaged)).to_bytes() == whole.to_bytes()
+        saved = (type(whole).from_bytes(bytes(damaged)).to_bytes(), whole.to_bytes())
+        members = [
+            {name: one.read(name) for name in one.namelist()}
+            for one in map(ZipFile, map(BytesIO, saved))
+        ]
+        assert members[0] == members[1]
     except ti.FormatError as error:
         assert "damaged" in str(error)

@@ -8,8 +8,10 @@ import pytest
 from scipy import sparse
 
 import trigram_index as ti
+from trigram_index.classifiers import batch
 from trigram_index.classifiers.classifier import WordClassifier
 from trigram_index.classifiers.predictions import Predictions
+from trigram_index.features.bags import bags_of
 from trigram_index.reclassification import evidence, self_training, shortlists, voting
 
 
@@ -29,7 +31,7 @@ class Cues(WordClassifier):
         return word(24, *divmod(number, 25))
 
     def score_documents(self, documents):
-        bags = documents.bags
+        bags = bags_of(documents.words)
         weights = np.zeros((len(bags.words), len(self.categories)))
         for row, known in enumerate(bags.words):
             if known in self.cues:
@@ -39,12 +41,12 @@ class Cues(WordClassifier):
 
 
 class CuesAndVectors(Cues):
-    has_vectors = True
+    vectors = True
 
-    def embed_documents(self, documents):
-        bags = documents.bags
+    def points(self, documents):
+        bags = bags_of(documents.words)
         markers = [[one == "marker", one == "other"] for one in bags.words]
-        return (bags.counts @ np.array(markers, np.float32).reshape(-1, 2)).astype(np.float32)
+        return {"vectors": bags.counts @ np.array(markers, np.float32).reshape(-1, 2)}
 
 
 def collection(sizes, seed, noise=1.0):
@@ -86,10 +88,10 @@ def test_a_mixed_collection_gains(sizes):
 def test_no_category_shrinks_past_the_limit(seed):
     draw = np.random.default_rng(seed)
     size, count = draw.integers(1, 300), draw.integers(2, 30)
-    lists = shortlists.shortlist(draw.random((size, count)), sparse.csr_array((size, count)))
+    lists = shortlists.shortlist(draw.random((size, count)), np.zeros((size, count)))
     first = draw.integers(0, 2, size)
     probabilities = draw.random(lists.categories.shape)
-    slots = voting.limited(lists, first, probabilities)
+    slots = voting.limited(lists, first, probabilities, 0.05)
     losses = Counter(lists.named(first)) - Counter(lists.named(slots))
     assert max(losses.values(), default=0) <= 0.05 * size
     assert ((slots == first) | (slots == probabilities.argmax(axis=1))).all()
@@ -98,7 +100,7 @@ def test_no_category_shrinks_past_the_limit(seed):
 def test_scoring_in_parts_changes_nothing(monkeypatch):
     texts, _ = collection((10,) * 20, 0)
     whole = ti.reclassify(texts, Cues(20), text_languages="sw")[0]
-    monkeypatch.setattr(evidence, "_SCORES_AT_ONCE", 500)
+    monkeypatch.setattr(batch, "_SCORES_AT_ONCE", 500)
     assert ti.reclassify(texts, Cues(20), text_languages="sw")[0] == whole
 
 
@@ -117,7 +119,7 @@ def test_reasons_name_what_has_the_new_category(method):
 
 
 def test_the_least_confidence_holds_after_reclassification():
-    texts, truth = collection((80, 80, 80, 80), 0, noise=2)
+    texts, truth = collection((80, 80, 80, 80), 0, noise=5)
     guesses, report = ti.reclassify(texts, Cues(4), text_languages="sw")
     confidences = np.array([one.confidence for one in report.decisions.values()])
     assert confidences[truth == guesses].mean() > confidences[truth != guesses].mean() + 0.1
@@ -160,17 +162,10 @@ def test_corrections_cross_languages_by_vectors(model, expected):
         assert set(move.reasons[0]["documents"]) & {0, 1, 2}
 
 
-@pytest.mark.parametrize(("count", "size", "moves"), [(2, 40, 1), (4, 400, 18), (20, 400, 10)])
-def test_the_limit_is_lower_for_many_categories(count, size, moves):
-    lists = shortlists.shortlist(np.zeros((size, count)), sparse.csr_array((size, count)))
-    second = np.eye(lists.categories.shape[1])[[1] * size]
-    assert voting.limited(lists, np.zeros(size, int), second).sum() == moves
-
-
 def test_in_a_small_collection_even_swaps_are_limited():
     lists = two_categories(40)
     first = np.arange(40) % 2
-    assert (voting.limited(lists, first, np.eye(2)[1 - first]) != first).sum() == 1
+    assert (voting.limited(lists, first, np.eye(2)[1 - first], 0.2) != first).sum() == 1
 
 
 def test_a_skewed_collection_is_not_self_trained():
@@ -200,50 +195,67 @@ def test_in_a_trained_language_only_corrections_move_documents():
     assert all(any(one["kind"] == "corrections" for one in move.reasons) for move in moves)
 
 
-def confidences_in(sizes, noise):
-    texts, _ = collection(sizes, 0, noise)
-    report = ti.reclassify(texts, Cues(len(sizes)), text_languages="sw")[1]
-    return [one.confidence for one in report.decisions.values()]
-
-
-def test_confidence_follows_accuracy():
-    assert np.mean(confidences_in((200, 0, 0, 0), noise=1)) > 0.75  # 88% are right.
-    assert np.mean(confidences_in((80, 80, 80, 80), noise=4)) < 0.85  # 68% are right.
+def test_confidence_stays_near_that_of_the_calibrated_first_stage():
+    texts, _ = collection((80, 80, 80, 80), 0, noise=4)
+    first = Cues(4).score_documents(next(Cues(4).batches(texts, "sw", None)).documents)
+    report = ti.reclassify(texts, Cues(4), text_languages="sw")[1]
+    before = first.probabilities.max(axis=1).mean()
+    assert before < np.mean([one.confidence for one in report.decisions.values()]) < 0.85
 
 
 def two_categories(size):
-    return shortlists.shortlist(np.zeros((size, 2)), sparse.csr_array((size, 2)))
+    return shortlists.shortlist(np.zeros((size, 2)), np.zeros((size, 2)))
 
 
-def test_self_training_follows_a_chain_of_shared_words():
-    chain = np.eye(4, 5, dtype="f") + np.eye(4, 5, 1, dtype="f")
-    words = self_training.tf_idf(sparse.csr_array(np.kron(np.eye(2, dtype="f"), chain)))
-    supplied = np.zeros((8, 2))
-    supplied[0, 0] = supplied[4, 1] = 1
-    free = ~supplied.any(axis=1)
-    posterior, *_ = self_training.learn(two_categories(8), 0 * supplied, supplied, free, words)
-    assert min(posterior[3, 0], posterior[7, 1]) > 0.99
+def test_a_word_speaks_for_the_category_of_the_other_documents_that_have_it():
+    words = sparse.csc_array(np.kron(np.eye(2, dtype="f"), np.ones((3, 1), "f")))
+    labels = np.eye(2)[[0, 0, 1, 1, 1, 1]]
+    evidence = self_training.word_evidence(words, two_categories(6), labels, 0.3)
+    assert evidence.argmax(axis=1).tolist() == [0, 0, 0, 1, 1, 1]
 
 
-def test_self_training_shrinks_a_small_category():
-    scores = np.eye(2)[[0] * 80 + [1] * 20] / 10
-    no_words, free = sparse.csr_array((100, 1), dtype="f"), np.ones(100, bool)
-    posterior, *_ = self_training.learn(two_categories(100), scores, 0 * scores, free, no_words)
-    assert posterior[:, 1].mean() < 0.19
+def test_distant_neighbors_count_for_less():
+    nearest = np.array([[1], [0]]), np.array([[0.9], [0.1]])
+    problem = evidence.Problem(None, None, two_categories(2), None, None, *nearest)
+    near, far = voting.neighbors_mean(problem, np.ones((2, 2)))[:, 0]
+    assert near > 3 * far
 
 
-def test_self_training_is_averaged_over_neighbors(monkeypatch):
-    posterior, zeros = np.eye(2)[[0, 1]], np.zeros((2, 2))
-    monkeypatch.setattr(self_training, "learn", lambda *_: (posterior, zeros, zeros))
-    first, scores, free = np.arange(2), posterior, np.ones(2, bool)
-    words, neighbors = sparse.csr_array((2, 1)), np.array([[1], [0]])
-    problem = voting.Problem(
-        two_categories(2), first, scores, zeros, free, zeros, words, neighbors, np.ones((2, 1))
-    )
-    monkeypatch.setattr(voting, "_skew", lambda *_: 0)
-    assert (voting.vote(problem).probabilities == 0.5).all()
+def test_corrections_teach_a_new_category_and_are_found_again():
+    texts, truth = collection((60, 60, 60, 60), 0)
+    supplied = ["New" if row % 2 else "new" if row == 180 else None for row in range(240)]
+    supplied = [None] * 180 + supplied[180:]
+    found, report = ti.reclassify(texts, Cues(3), text_languages="sw", supplied=supplied)
+    assert found[182::2].count("New") >= 25
+    assert np.mean(truth[:180] == found[:180]) > 0.9
+    assert report.held_out.accuracy > 0.8 > 0 == report.held_out.first_accuracy
+
+
+def test_corrections_reach_documents_that_had_no_category():
+    texts = collection((40, 40), 0)[0]
+    texts += [f"recipe {word(20, 1, n % 5)} {word(20, 2, n % 3)} {word(20, 3)}" for n in range(30)]
+    supplied = [None] * 100 + ["food"] * 10
+    found, _ = ti.reclassify(texts, Cues(2), text_languages="sw", supplied=supplied)
+    assert found[80:] == ["food"] * 30
+    assert "food" not in found[:80]
 
 
 def test_a_mixed_collection_is_self_trained():
     _, report = ti.reclassify(collection((80, 80, 80, 80), 0)[0], Cues(4), text_languages="sw")
     assert any(one["kind"] == "collection" for move in report.moves for one in move.reasons)
+
+
+def test_with_several_labels_a_language_gets_as_many_as_the_training_texts_had():
+    class Timid(Cues):
+        threshold, labels_per_text = 0.5, 2.0
+
+        def score_documents(self, documents):
+            scores, _, on_topic = super().score_documents(documents)
+            return Predictions(scores, 0.05 + 0.3 * scores, on_topic)
+
+    pairs = [{row % 4, (row + 1) % 4} for row in range(80)]
+    texts = [" ".join(map(Cues.cue, sorted(pair))) for pair in pairs]
+    assert not any(Timid(4).classify_many(texts))
+    moves = ti.reclassify(texts, Timid(4), text_languages="sw")[1].moves
+    assert [set(one.labels) for one in moves] == [{f"c{n}" for n in pair} for pair in pairs]
+    assert all(one.reasons and one.confidence < 0.5 for one in moves)

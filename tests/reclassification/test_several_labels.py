@@ -38,7 +38,7 @@ def decide(ix, monkeypatch):
     """Make the second stage give some documents these labels, by number."""
 
     def decide(labels):
-        def second_stage(groups, model, stage, report, **options):
+        def second_stage(job, groups, report, *options):
             decisions, nobody = [], np.array([], int)
             for number, given in labels.items():
                 (best, confidence), *others = given.items() or [(None, 0.3)]
@@ -47,7 +47,7 @@ def decide(ix, monkeypatch):
                 decisions.append(decision._replace(first_others=first_others, others=dict(others)))
             report.add("sw", "shared words", decisions, 1)
 
-        monkeypatch.setattr(reclassifier, "reclassify_groups", second_stage)
+        monkeypatch.setattr(reclassifier.Job, "run", second_stage)
 
     return decide
 

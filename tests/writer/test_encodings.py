@@ -5,15 +5,16 @@ import numpy as np
 import pytest
 from whoosh import fields, index
 
+import trigram_index as ti
 import whoosh_trigram as wt
 from misleading import MODEL
 from support import hub_failure
 from trigram_app.hints import encoder_hint
-from trigram_index.classifiers.encoder_model import EncoderModel
 from trigram_index.embeddings.encoder import Encoder
+from trigram_index.engine.lexicon import Lexicon
 from whoosh_trigram import settings
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.reclassification.bags import read_encodings
+from whoosh_trigram.reclassification.bags import read_documents
 
 TEXTS = ["Mein Pass ist abgelaufen", "Das Orchester spielt heute", "Ich brauche ein Visum"]
 
@@ -22,7 +23,14 @@ TEXTS = ["Mein Pass ist abgelaufen", "Das Orchester spielt heute", "Ich brauche 
 def model():
     if hub_failure():
         pytest.skip(hub_failure())
-    return EncoderModel.train(descriptions={"visa": "visa passport", "music": "music concert"})
+    return ti.train_model(
+        descriptions={"visa": "visa passport", "music": "music concert"}, encoder=True
+    )
+
+
+def read_encodings(view, numbers, dimensions):
+    parts = read_documents(view, dimensions, Lexicon.read, numbers, "en")
+    return np.concatenate([one.encodings for one in parts])
 
 
 @pytest.fixture
@@ -44,10 +52,14 @@ def add(ix, numbers, **options):
 def assert_vectors(ix, model, numbers):
     with wt.open_dir(ix.storage.folder).searcher() as searcher:
         stored = list(searcher.all_stored_fields())
-        found = read_encodings(view_of(searcher), np.arange(len(stored)), model.encoded_dimensions)
+        found = read_encodings(
+            view_of(searcher), np.arange(len(stored)), model.text_encoder.dimensions
+        )
     assert sorted(int(one["id"]) for one in stored) == numbers
     assert not any("tag_encoding" in one for one in stored)
-    wanted = model.encode([TEXTS[int(one["id"])] for one in stored], ["de"] * len(stored))
+    wanted = model.text_encoder.encode(
+        [TEXTS[int(one["id"])] for one in stored], ["de"] * len(stored)
+    )
     assert np.abs(found.astype(int) - wanted).max() < 16 < np.abs(found).max(axis=1).min()
 
 

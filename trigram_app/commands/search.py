@@ -12,7 +12,7 @@ from trigram_app.output import highlighted, print_csv, print_json, safe, say, to
 from trigram_index.fields import FIELDS
 
 _COLUMNS = "id", "language", "categories", "title"
-_NOT_CELLS = "marks", "title_marks", "origins", "translated"
+_NOT_CELLS = "marks", "title_marks", "origins", "translated", "category_confidences"
 _COULD_FIND_MORE = (
     "This index has several languages, and words are not translated. "
     "To search them all from one, use `search --cross-language`."

@@ -1,80 +1,50 @@
 """A classifier's input, and the batch of scans whose words it shares with the indexer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import ClassVar, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
-from trigram_index.base.types import AnyArray, Integers
-from trigram_index.classifiers.predictions import Choices, Predictions
-from trigram_index.features.bags import Bags, bags_of
+from trigram_index.base.types import Int8s, Integers
+from trigram_index.classifiers.predictions import Labels, Predictions
+from trigram_index.classifiers.text_encoder import TextEncoder
 from trigram_index.text.scan import Scan, texts_of
 from trigram_index.text.words import Numbering, Words
 
 _SCORES_AT_ONCE = 1 << 22
-_ONE_TEXT = np.arange(2)
 
 
-class Documents:
-    """What a classifier scores: a scan of the texts, or only their word counts.
+class Documents(NamedTuple):
+    """What a model of words scores. A scan and an index's postings can each give it."""
 
-    A scan's texts from each of `bounds` to the next are one document. Only a model that
-    `reads_words` is given no scan. `encodings` are what the model's `encode` gave, if it has run.
-    """
+    languages: Sequence[str]
+    words: Words  # with one text for each document
+    encodings: Int8s | None = None  # from the model's `TextEncoder`
 
-    def __init__(
-        self,
-        languages: Sequence[str],
-        scanned: Scan | None = None,
-        bounds: Integers = _ONE_TEXT,
-        *,
-        bags: Bags | None = None,
-        encodings: AnyArray | None = None,
-    ) -> None:
-        self.languages, self.scanned, self.bounds, self._bags = languages, scanned, bounds, bags
-        self.encodings = encodings
+    def take(self, rows: Integers) -> "Documents":
+        """Some ascending documents."""
+        encodings = None if self.encodings is None else self.encodings[rows]
+        return Documents(
+            [self.languages[n] for n in rows.tolist()], self.words.take(rows), encodings
+        )
 
-    @classmethod
-    def in_language(
-        cls, bags: Bags, language: str, encodings: AnyArray | None = None
-    ) -> "Documents":
-        return cls([language] * bags.counts.shape[0], bags=bags, encodings=encodings)
-
-    @property
-    def texts(self) -> Scan:
-        """The scan, with one text for each document."""
-        assert self.scanned is not None
-        return self.scanned.grouped(self.bounds)
-
-    def titled_texts(self) -> list[str]:
-        """Each document as one text. Its title, which a scan has after its body, comes first."""
-        assert self.scanned is not None
-        texts = texts_of(self.scanned)
-        return [
-            "\n".join(text.strip() for text in reversed(texts[start:stop]))
-            for start, stop in pairwise(self.bounds.tolist())
-        ]
-
-    @property
-    def bags(self) -> Bags:
-        if self._bags is None:
-            assert self.scanned is not None
-            numbering = Numbering()
-            numbering.add(self.scanned)
-            self._bags = bags_of(numbering.words(), self.bounds)
-        return self._bags
+    def runs(self, categories: int) -> Iterator["Documents"]:
+        """In parts whose scores fit in memory, however many categories there are."""
+        count, size = len(self.languages), max(_SCORES_AT_ONCE // max(categories, 1), 1)
+        for start in range(0, count, size):
+            yield self.take(np.arange(start, min(start + size, count))) if count > size else self
 
     def score_each_language(
-        self, score: Callable[[Bags, str], Predictions], categories: int
+        self, score: Callable[["Documents", str], Predictions], categories: int
     ) -> Predictions:
-        """Call `score` on each language's word counts, and keep the documents' order."""
+        """Call `score` on each language's documents, and keep their order."""
         if len(set(self.languages)) == 1:
-            return score(self.bags, self.languages[0])
+            return score(self, self.languages[0])
         predictions = Predictions.empty(len(self.languages), categories)
         for language, rows in by_language(self.languages).items():
-            predictions.put(rows, score(self.bags.rows(rows), language))
+            predictions.put(rows, score(self.take(rows), language))
         return predictions
 
 
@@ -82,12 +52,11 @@ class BatchModel(Protocol):
     """The part of `Classifier` that a batch calls."""
 
     categories: list[str]
+    threshold: float | None
+    text_encoder: TextEncoder | None
     reads_words: ClassVar[bool]
-    encoded_dimensions: int
 
-    def encode(self, texts: Sequence[str], languages: Sequence[str]) -> AnyArray: ...
-
-    def needs_words(self, languages: Sequence[str]) -> bool: ...
+    def score_scanned(self, scanned: Scan, languages: Sequence[str]) -> Predictions: ...
 
     def score_documents(self, documents: Documents) -> Predictions: ...
 
@@ -101,75 +70,56 @@ class DocumentBatch:
         keep_words: bool = False,
         min_category_confidence: float | None = None,
     ) -> None:
-        # Once words are numbered, looking up each distinct one beats reading the scan again.
-        self._scores_words = keep_words and model is not None and model.reads_words
-        self._keeps_words = keep_words
         self.languages: list[str] = []
         self.min_category_confidence = min_category_confidence
-        self._model = model
+        self._model, self._keeps_words = model, keep_words or bool(model and model.reads_words)
         self._numbering = Numbering()
-        self._texts_per_document: list[Integers] = []
-        self._choices = Choices([], [])
-        self._encodings: list[AnyArray] = []
+        self._bounds = [0]  # where each document starts among the texts
+        self._labels: list[Labels] = []
+        self._encodings: list[Int8s] = []
 
     def add(self, scanned: Scan, bounds: Integers, languages: list[str]) -> None:
         """The texts from each bound to the next are one document."""
-        if self._model is not None and self._model.needs_words(languages):
-            self._scores_words = True  # from this scan on
-        if self._keeps_words or self._scores_words:
-            self._numbering.add(scanned)
-            self._texts_per_document.append(np.diff(bounds))
         self.languages += languages
-        if self._model is not None and self._model.encoded_dimensions:
-            texts = Documents(languages, scanned, bounds).titled_texts()
-            self._encodings.append(self._model.encode(texts, languages))
-        if (model := self._model) is not None and not self._scores_words:
-            for start, stop in _runs(model, len(languages)):
-                run = bounds[start : stop + 1]
-                self._decide(model, Documents(languages[start:stop], scanned, run))
+        if self._keeps_words:
+            self._numbering.add(scanned)
+            self._bounds += (bounds[1:] + self._bounds[-1]).tolist()
+        if self._model is not None and not self._model.reads_words:
+            self._decide(self._model, self._model.score_scanned(scanned.grouped(bounds), languages))
+        elif self._model is not None and self._model.text_encoder is not None:
+            texts = list(map(str.strip, texts_of(scanned)))
+            # A scan has a document's title after its body.
+            titled = ["\n".join(texts[a:b][::-1]) for a, b in pairwise(bounds.tolist())]
+            self._encodings.append(self._model.text_encoder.encode(titled, languages))
 
     @cached_property
     def words(self) -> Words:
         return self._numbering.words()
 
     @property
-    def encodings(self) -> AnyArray | None:
-        """Each document's row from `Classifier.encode`, if the model has an encoder."""
+    def encodings(self) -> Int8s | None:
         return np.concatenate(self._encodings) if self._encodings else None
 
-    def classify(self) -> Choices:
-        """The model's category for each document."""
-        if (model := self._model) is None:
-            return Choices([None] * len(self.languages), [None] * len(self.languages))
-        if languages := self.languages[len(self._choices.categories) :]:
-            bags = bags_of(self.words, np.cumsum(np.concatenate([[0], *self._texts_per_document])))
-            runs = _runs(model, len(languages))
-            for start, stop in runs:
-                run = bags.rows(np.arange(start, stop)) if len(runs) > 1 else bags
-                self._decide(model, Documents(languages[start:stop], bags=run))
-        return self._choices
+    @property
+    def documents(self) -> Documents:
+        words = self.words._replace(text_words=self.words.text_words[self._bounds])
+        return Documents(self.languages, words, self.encodings)
 
-    def _decide(self, model: BatchModel, documents: Documents) -> None:
-        if (encodings := self.encodings) is not None:
-            done = len(self._choices.categories)
-            documents.encodings = encodings[done : done + len(documents.languages)]
-        predictions = model.score_documents(documents)
-        categories, confidences = predictions.choices(
-            model.categories, self.min_category_confidence
-        )
-        self._choices.categories.extend(categories)
-        self._choices.confidences.extend(confidences)
+    def classify(self) -> list[Labels]:
+        """The model's categories for each document."""
+        if self._model is None:
+            return [{}] * len(self.languages)
+        if len(self._labels) < len(self.languages):
+            for run in self.documents.runs(len(self._model.categories)):
+                self._decide(self._model, self._model.score_documents(run))
+        return self._labels
 
-
-def _runs(model: BatchModel, documents: int) -> list[tuple[int, int]]:
-    """Runs of documents whose scores fit in memory, however many categories there are."""
-    size = max(_SCORES_AT_ONCE // max(len(model.categories), 1), 1)
-    return list(pairwise([*range(0, documents, size), documents]))
+    def _decide(self, model: BatchModel, predictions: Predictions) -> None:
+        least = self.min_category_confidence
+        self._labels += predictions.labels(model.categories, model.threshold, least)
 
 
 def by_language(languages: Sequence[str]) -> dict[str, Integers]:
-    if len(languages) == 1:  # This saves a loop of `classify` a few percent.
-        return {languages[0]: _ONE_TEXT[:1]}
     rows: dict[str, list[int]] = {}
     for row, language in enumerate(languages):
         rows.setdefault(language, []).append(row)

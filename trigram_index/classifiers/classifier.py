@@ -2,31 +2,36 @@
 
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import chain
-from typing import TYPE_CHECKING, ClassVar, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain, compress
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from trigram_index.base.archive import Extensible
 from trigram_index.base.columns import texts_of_column
-from trigram_index.base.document import category_names
+from trigram_index.base.document import category_names, commonest_spellings
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.parallel import batched
-from trigram_index.base.types import AnyArray, Float32s, Floats
-from trigram_index.classifiers.batch import DocumentBatch, Documents
+from trigram_index.base.types import Bools, Float32s, Floats
+from trigram_index.classifiers.batch import DocumentBatch, Documents, by_language
+from trigram_index.classifiers.descriptions import checked_descriptions
 from trigram_index.classifiers.predictions import Predictions, check_category_confidence
-from trigram_index.features.bags import Bags, bags_of, csr
-from trigram_index.language.detector import default_identifier, detect, detect_many
-from trigram_index.text.scan import as_texts, lengths, scan_batches, scan_briefly, texts_of
+from trigram_index.classifiers.text_encoder import EncoderSource, TextEncoder
+from trigram_index.embeddings.word_vectors import WordVectors, unit
+from trigram_index.features.bags import bags_of
+from trigram_index.language.detector import default_identifier, detect_many
+from trigram_index.text.scan import Scan, as_texts, lengths, scan_batches, texts_of
 from trigram_index.text.words import words_in
 
-if TYPE_CHECKING:
-    from trigram_index.embeddings.encoder import Encoder
-
-OWN_LANGUAGE, SHARED_WORDS = "own language", "shared words"
+# What `bridge` gives, besides translators' names.
+OWN_LANGUAGE, DICTIONARY, SHARED_WORDS = "own language", "dictionary", "shared words"
+VECTORS, NO_VECTORS, ENCODER = "vectors", "shared words (no vectors)", "encoder"
+_LABELS_IN_A_DESCRIPTION = 10  # It weighs as much as this many labelled texts.
 # A few training documents with a wrongly detected language must not make it a trained one.
 _LEAST_LANGUAGE_SHARE, _ENOUGH_FOR_EACH_CATEGORY = 0.15, 10
 # Characters in a batch. A larger one saves time, since each distinct word is scored once in it.
@@ -42,27 +47,26 @@ class Classifier(Extensible):
     A subclass sets `categories` and writes `score_texts`. To be saved, or kept in an index, it
     also writes `to_bytes` and `from_bytes`. `languages` are those that it was trained in, which
     reclassification leaves alone by default.
-
-    Tagging, indexing and reclassification all score through `score_documents`.
     """
 
     categories: list[str]
     languages: Sequence[str] = ()
-    several_labels: bool = False  # whether a document gets any number of them, and not one
-    reads_words: ClassVar[bool] = False  # whether it can score word counts, which an index keeps
-    # Whether reclassification starts from its scores of word counts, or only from its categories.
+    # A model with a threshold gives every category whose probability reaches it, and not the best.
+    threshold: float | None = None
+    labels_per_text: float = 1.0  # in its training texts
+    vectors: WordVectors | None = None
+    text_encoder: TextEncoder | None = None
+    reads_words: ClassVar[bool] = False  # whether it has `score_documents`
+    # Whether reclassification starts from those scores, or only from its categories.
     gives_priors: ClassVar[bool] = False
-    has_vectors: ClassVar[bool] = False  # whether it has `embed_documents`
-    encoded_dimensions: int = 0  # the bytes in a row from `encode`; 0 without an encoder
 
     @property
-    def encoder(self) -> "Encoder | None":
-        """The pretrained encoder that it runs on texts, if any. It is loaded at first use."""
-        return None
+    def several_labels(self) -> bool:
+        return self.threshold is not None
 
-    def encode(self, texts: Sequence[str], languages: Sequence[str]) -> AnyArray:
-        """The encoder's vector for each text, as int8. It is zeros in a language that it lacks."""
-        return np.zeros((len(texts), 0), np.int8)
+    def use_encoder(self, encoder: EncoderSource) -> None:
+        """If it needs an encoder, take it from here, such as an index's copy, and fetch none."""
+        self.text_encoder = self.text_encoder and replace(self.text_encoder, given=encoder)
 
     @abstractmethod
     def score_texts(self, texts: Sequence[str], languages: Sequence[str]) -> ArrayLike:
@@ -71,11 +75,11 @@ class Classifier(Extensible):
         A row of zeros means that there is no evidence, and gives no category.
         """
 
-    def score_documents(self, documents: Documents) -> Predictions:
-        """`score_texts`, with each category's probability and which documents are on topic."""
-        shape = len(documents.languages), len(self.categories)
-        texts = [text.strip() for text in texts_of(documents.texts)]
-        scores = np.asarray(self.score_texts(texts, documents.languages), np.float64)
+    def score_scanned(self, scanned: Scan, languages: Sequence[str]) -> Predictions:
+        """`score_texts`, with each category's probability."""
+        shape = len(languages), len(self.categories)
+        texts = [text.strip() for text in texts_of(scanned)]
+        scores = np.asarray(self.score_texts(texts, languages), np.float64)
         if scores.shape != shape or np.isnan(scores).any():
             raise TrigramError(
                 f"{type(self).__name__}.score_texts must give a number for each text and category: "
@@ -83,13 +87,21 @@ class Classifier(Extensible):
             )
         return Predictions.of(scores)
 
-    def needs_words(self, languages: Sequence[str]) -> bool:
-        """Whether a batch in these languages must be scored from word counts, not scan by scan."""
-        return self.reads_words
-
-    def embed_documents(self, documents: Documents) -> Float32s:
-        """Unit vectors that are aligned across languages, if the model `has_vectors`."""
+    def score_documents(self, documents: Documents) -> Predictions:
         raise NotImplementedError
+
+    def points(self, documents: Documents) -> dict[str, Float32s]:
+        """The unit vectors that it has for some documents, which are aligned across languages."""
+        points = {}
+        if self.vectors is not None:
+            points[VECTORS] = np.zeros((len(documents.languages), self.vectors.dimensions), "f")
+            for code, rows in by_language(documents.languages).items():
+                points[VECTORS][rows] = self.vectors.embed(
+                    bags_of(documents.words.take(rows)), code
+                )
+        if documents.encodings is not None:
+            points[ENCODER] = unit(documents.encodings.astype(np.float32))
+        return points
 
     def weighty_words(self, text: str, language: str, category: str) -> list[tuple[str, float]]:
         """The words that weighed most for a category, and by how much. Empty if it can't say."""
@@ -106,16 +118,13 @@ class Classifier(Extensible):
         *,
         min_category_confidence: float | None = None,
     ) -> str | None:
-        """One text's category, or None. Its language is detected unless it is given.
+        """One text's best category, or None. Its language is detected unless it is given.
 
         A text that is far from every category gets none, nor does one whose confidence is below
         `min_category_confidence`. With 0, any text with some evidence gets the best guess.
         """
-        check_category_confidence(min_category_confidence)
-        language = language_code(language) if language else detect(text).language
-        predictions = self.score_documents(Documents([language], scan_briefly(text)))
-        accepted = predictions.accepted(min_category_confidence)[0]
-        return self.categories[predictions.scores.argmax()] if accepted else None
+        [batch] = self.batches([text], [language], min_category_confidence)
+        return next(iter(batch.classify()[0]), None)
 
     def classify_many(
         self,
@@ -125,31 +134,36 @@ class Classifier(Extensible):
         min_category_confidence: float | None = None,
     ) -> list[str | None]:
         """`classify` for each text. Languages that are not given are detected."""
-        return self.classify_and_encode(texts, languages, min_category_confidence)[0]
+        batches = self.batches(texts_of_column(texts), languages, min_category_confidence)
+        return [next(iter(labels), None) for batch in batches for labels in batch.classify()]
 
-    def classify_and_encode(
+    def batches(
         self,
         texts: Iterable[str],
-        languages: Sequence[str | None] | None,
-        min_category_confidence: float | None,
-    ) -> tuple[list[str | None], AnyArray | None]:
-        """`classify_many`, and the rows that `encode` gave on the way if it has an encoder."""
-        check_category_confidence(min_category_confidence)
-        strings = as_texts(texts_of_column(texts))
-        given = per_text(languages, strings)
-        answers: list[str | None] = []
-        encodings = []
+        languages: str | Sequence[str | None] | None,
+        least: float | None,
+        keep_words: bool = False,
+    ) -> Iterator[DocumentBatch]:
+        """Runs of the texts, ready to be classified."""
+        check_category_confidence(least)
+        strings = as_texts(texts)
+        given = iter(per_text(languages, strings))
         for run in batched(strings, lambda text: lengths([text])[0], BATCH_CHARACTERS):
-            batch = DocumentBatch(self, min_category_confidence=min_category_confidence)
+            batch = DocumentBatch(self, keep_words, least)
             for scanned in scan_batches(run):
-                done = len(answers) + len(batch.languages)
                 detections = default_identifier().detect_scanned(scanned)
-                codes = [given[done + n] or one.language for n, one in enumerate(detections)]
+                codes = [next(given) or one.language for one in detections]
                 batch.add(scanned, np.arange(scanned.size + 1), codes)
-            answers += batch.classify().categories
-            if (encoded := batch.encodings) is not None:
-                encodings.append(encoded)
-        return answers, np.concatenate(encodings) if encodings else None
+            yield batch
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A worker fetches the encoder as this process did, or is sent the one that was given."""
+        if self.text_encoder is None or self.text_encoder.given is None:
+            return super().__reduce__()
+        from trigram_index.embeddings.encoder import Encoder
+
+        given = partial(Encoder, bytes(self.text_encoder.load().data))
+        return *super().__reduce__(), {"text_encoder": replace(self.text_encoder, given=given)}
 
 
 class WordClassifier(Classifier):
@@ -161,20 +175,19 @@ class WordClassifier(Classifier):
     def score_documents(self, documents: Documents) -> Predictions: ...
 
     def score_texts(self, texts: Sequence[str], languages: Sequence[str]) -> Floats:
-        strings = as_texts(texts)
-        bags = bags_of(words_in(strings))
-        return self.score_documents(Documents(languages_of(strings, languages), bags=bags)).scores
+        runs = [self.score_documents(one.documents) for one in self.batches(texts, languages, None)]
+        return np.concatenate([np.empty((0, len(self.categories))), *(one.scores for one in runs)])
 
     def weighty_words(self, text: str, language: str, category: str) -> list[tuple[str, float]]:
         if category not in self.categories:
             raise TrigramError(f"{category!r} is not one of the model's categories")
         words = words_in([text])
-        bags = bags_of(words)
-        size = len(bags.words)
-        counts = csr(bags.counts.toarray()[0], np.arange(size), np.arange(size + 1), size)
-        each_word = Documents.in_language(Bags(bags.words, counts), language_code(language))
-        scores = self.score_documents(each_word).scores
+        if not (bags := bags_of(words)).words:
+            return []
+        each_word = Documents([language_code(language)] * len(bags.words), words_in(bags.words))
+        scores, _, on_topic = self.score_documents(each_word)
         weights = scores[:, self.categories.index(category)] - scores.mean(axis=1)
+        weights *= (1 + np.log(bags.counts.toarray()[0])) * (on_topic | ~on_topic.any())
         spellings = dict(zip(reversed(words.folded), reversed(words.spelt), strict=True))
         return [
             (spellings.get(bags.words[word], bags.words[word]), float(weights[word]))
@@ -186,10 +199,11 @@ class WordClassifier(Classifier):
 class Examples(NamedTuple):
     """Checked training data."""
 
-    texts: tuple[str, ...]
+    texts: Sequence[str]
     languages: list[str]
     categories: list[str]
-    members: Float32s  # by text and category: its share, so that each text's sum to 1
+    members: Float32s  # by text and category: its share, so that each text's sum to 1 or 0
+    described: Bools  # by text: whether it is a category's description
 
     @classmethod
     def of(
@@ -197,16 +211,21 @@ class Examples(NamedTuple):
         texts: Iterable[str],
         categories: Iterable[str | Sequence[str]],
         languages: str | Sequence[str | None] | None,
-        described: Iterable[str] = (),
+        descriptions: Mapping[str, str] = {},
     ) -> "Examples":
-        """`described` are further categories, which need no texts."""
-        strings = as_texts(texts)
-        labels = [category_names(text_labels) for text_labels in categories]
-        if len(labels) != len(strings):
-            raise TrigramError(f"there are {len(strings)} texts but {len(labels)} categories")
-        if not all(labels):
-            raise TrigramError(f"training text {labels.index([]) + 1} has no category")
-        names = sorted(set(chain(described, *labels)))
+        """An empty list is a text with no category, but only if some text has several."""
+        strings, given = as_texts(texts), list(categories)
+        if len(given) != len(strings):
+            raise TrigramError(f"there are {len(strings)} texts but {len(given)} categories")
+        described = checked_descriptions(descriptions)
+        labels = [*map(category_names, given), *([name] for name in described)]
+        spellings = commonest_spellings(chain(*labels))
+        labels = [list(dict.fromkeys(map(spellings.__getitem__, own))) for own in labels]
+        several = any(len(own) > 1 for own in labels)
+        for number, (own, cell) in enumerate(zip(labels, given, strict=False)):
+            if not own and not (several and isinstance(cell, list | tuple | set | frozenset)):
+                raise TrigramError(f"training text {number + 1} has no category")
+        names = sorted(set(spellings.values()))
         if len(names) < 2:
             raise TrigramError(f"training needs at least two categories, and has {names or 'none'}")
         if len(names) > MOST_CATEGORIES or len(names) * len(strings) > MOST_MEMBERSHIPS:
@@ -216,13 +235,31 @@ class Examples(NamedTuple):
                 "merge or drop rare categories"
             )
         numbers = {name: number for number, name in enumerate(names)}
-        members = np.zeros((len(strings), len(names)), np.float32)
-        for row, text_labels in zip(members, labels, strict=True):
-            row[[numbers[name] for name in text_labels]] = 1 / len(text_labels)
-        return cls(strings, languages_of(strings, languages), names, members)
+        members = np.zeros((len(labels), len(names)), np.float32)
+        for row, own in zip(members, labels, strict=True):
+            row[[numbers[name] for name in own]] = 1 / max(len(own), 1)
+        codes = languages_of(strings, languages) + languages_of([*described.values()], None)
+        is_description = np.arange(len(labels)) >= len(strings)
+        return cls([*strings, *described.values()], codes, names, members, is_description)
+
+    @property
+    def several(self) -> bool:
+        return bool((np.count_nonzero(self.members, axis=1) > 1).any())
+
+    @property
+    def importance(self) -> Float32s:
+        return np.where(self.described, _LABELS_IN_A_DESCRIPTION, 1).astype(np.float32)
+
+    def distinct(self) -> "Examples":
+        """By language, and without repeated rows, which a held-out fold would have seen."""
+        rows = {(text, self.members[n].tobytes()): n for n, text in enumerate(self.texts)}
+        kept = sorted(rows.values(), key=self.languages.__getitem__)
+        texts, languages = ([column[n] for n in kept] for column in self[:2])
+        return Examples(texts, languages, self.categories, self.members[kept], self.described[kept])
 
     def trained_languages(self) -> list[str]:
-        counts = Counter(code for code in self.languages if code != UNDETERMINED)
+        labelled = compress(self.languages, ~self.described)
+        counts = Counter(code for code in labelled if code != UNDETERMINED)
         enough = min(
             _LEAST_LANGUAGE_SHARE * len(self.texts),
             _ENOUGH_FOR_EACH_CATEGORY * len(self.categories),

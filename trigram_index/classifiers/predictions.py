@@ -7,12 +7,14 @@ import numpy as np
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import Bools, Floats, Integers
 
+Labels = dict[str, float]  # a document's categories with their confidences, the best first
+
 
 class Predictions(NamedTuple):
     """A row for each document."""
 
     scores: Floats  # by category; a row of zeros means that there is no evidence
-    probabilities: Floats  # by category, in the same order as the scores; a row sums to 1
+    probabilities: Floats  # by category; a row sums to 1, unless there may be several labels
     on_topic: Bools  # False for a document that is far from every category
 
     @classmethod
@@ -31,36 +33,40 @@ class Predictions(NamedTuple):
         for whole, values in zip(self, part, strict=True):
             whole[rows] = values
 
-    def choices(self, categories: list[str], min_category_confidence: float | None) -> "Choices":
-        accepted = self.accepted(min_category_confidence)
-        names = [*categories, None]
-        confidences = self.probabilities.max(axis=1).astype(object)
-        confidences[~accepted] = None
-        best = np.where(accepted, self.scores.argmax(axis=1), -1)
-        return Choices([names[number] for number in best.tolist()], confidences.tolist())
+    def labels(
+        self, names: list[str], threshold: float | None, least: float | None
+    ) -> list[Labels]:
+        """Each document's best category or, with a `threshold`, all that reach it.
 
-    def accepted(self, min_category_confidence: float | None = None) -> Bools:
-        """Which documents get a category: see `Classifier.classify`."""
-        accepted: Bools = np.logical_or.reduce(self.scores, 1)
-        if min_category_confidence != 0:
-            accepted &= self.on_topic
-        if min_category_confidence:
-            accepted &= self.probabilities.max(axis=1) >= min_category_confidence
-        return accepted
-
-
-class Choices(NamedTuple):
-    """Each document's category and the confidence in it, or None for both."""
-
-    categories: list[str | None]
-    confidences: list[float | None]
+        `least` is as `min_category_confidence` in `Classifier.classify`.
+        """
+        accepted = self.scores.any(axis=1) & (self.on_topic | (least == 0))
+        labels: list[Labels] = [{} for _ in range(len(accepted))]
+        if threshold is None:
+            rows = accepted.nonzero()[0]
+            columns = self.scores.argmax(axis=1)[rows]
+        else:
+            rows, columns = np.nonzero((self.probabilities >= threshold) & accepted[:, None])
+            order = np.argsort(-self.probabilities[rows, columns], kind="stable")
+            rows, columns = rows[order], columns[order]
+        confidences = self.probabilities[rows, columns].tolist()
+        for row, column, confidence in zip(
+            rows.tolist(), columns.tolist(), confidences, strict=True
+        ):
+            if confidence >= (least or 0):
+                labels[row][names[column]] = confidence
+        return labels
 
 
 def softmax(scores: Floats) -> Floats:
-    finite = np.nan_to_num(scores, posinf=1e300, neginf=-1e300)
+    finite = scores.clip(-1e30, 1e30)
     powers: Floats = np.exp(finite - finite.max(axis=1, keepdims=True))
     powers /= powers.sum(axis=1, keepdims=True)
     return powers
+
+
+def sigmoid(scores: Floats) -> Floats:
+    return 0.5 + 0.5 * np.tanh(scores / 2)
 
 
 def check_category_confidence(least: float | None) -> None:

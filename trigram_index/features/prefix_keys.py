@@ -15,12 +15,13 @@ from trigram_index.jit.kernels import at, fixed_kernel, int64, step
 from trigram_index.language.common_words import MOST_COMMON_WORDS, common_texts
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
 from trigram_index.text.scan import entry_of, kind_of, scan
-from trigram_index.text.words import hash_letters
+from trigram_index.text.stop_words import shipped_stop_words
+from trigram_index.text.words import fold, hash_letters
 
 _PREFIX_LENGTH = 6
 PREFIX_ROOM = _PREFIX_LENGTH + 2
 _SHORTEST, _SHORTEST_PLURAL = 3, 4
-_COMMONEST = 150
+_COMMONEST, _FUNCTION_WORDS = 150, 40
 _C, _E, _F, _H, _O, _P, _Q, _S, _T, _U, _NINE, _LAST_LATIN = b"cefhopqstu9z"
 _SAME_SOUND = np.frombuffer(bytes(range(128)).translate(bytes.maketrans(b"ykz", b"ics")), np.uint8)
 
@@ -32,6 +33,8 @@ class Keys(NamedTuple):
     prefixes: Int64s
     lettered: Bools  # it doesn't start with a digit
     long: Bools
+    ends: Int64s  # in `letters`
+    letters: UInt32s  # of all the words, with a blank after each
 
     @classmethod
     def of(cls, words: list[str]) -> "Keys":
@@ -52,7 +55,7 @@ class Keys(NamedTuple):
     @classmethod
     def _of_letters(cls, letters: UInt32s) -> "Keys":
         ends = np.flatnonzero(letters == BLANK)
-        keys = cls(*(np.empty(len(ends), kind) for kind in "qq??"))
+        keys = cls._make([*(np.empty(len(ends), kind) for kind in "qq??"), ends, letters])
         _fill(alphabet().entries, letters, ends, np.empty(PREFIX_ROOM, np.uint32), keys)
         return keys
 
@@ -125,6 +128,14 @@ def _find_firsts(letters: UInt32s, slots: Int32s, hashes: Int64s, firsts: Int32s
 @cache
 def stop_words(language: str) -> KeyTable:
     return KeyTable(np.sort(Keys.common(language, _COMMONEST).hashes))
+
+
+@cache
+def stop_prefixes(language: str) -> Int64s:
+    """Those of a language's function words, or of its commonest if it has no such list."""
+    if listed := shipped_stop_words(language):
+        return Keys.of(fold([" ".join(listed)])[0].split()).prefixes
+    return Keys.common(language, _FUNCTION_WORDS).prefixes
 
 
 @step

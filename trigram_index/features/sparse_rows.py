@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.types import Int64s, Integers
+from trigram_index.base.types import Floats, Int64s, Integers
 from trigram_index.features.bags import Bags, count_columns, csr
 
 
@@ -17,12 +17,15 @@ def dampened(counts: sparse.csr_array) -> sparse.csr_array:
     return csr(1 + np.log(counts.data), counts.indices, counts.indptr, counts.shape[1])
 
 
+def lengths(matrix: sparse.csr_array) -> Floats:
+    """Each row's Euclidean length."""
+    squares = csr(np.square(matrix.data), matrix.indices, matrix.indptr, matrix.shape[1])
+    return np.asarray(np.sqrt(squares @ np.ones(matrix.shape[1], matrix.dtype)))
+
+
 def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     """Scale each row to length 1, in place."""
-    squares = csr(np.square(matrix.data), matrix.indices, matrix.indptr, matrix.shape[1])
-    lengths = np.sqrt(squares @ np.ones(matrix.shape[1], matrix.dtype))
-    del squares
-    matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
+    matrix.data /= np.repeat(np.maximum(lengths(matrix), 1e-30), np.diff(matrix.indptr))
     return matrix
 
 

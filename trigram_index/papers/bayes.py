@@ -97,7 +97,8 @@ class NaiveBayes(WordClassifier):
     def score_documents(self, documents: Documents) -> Predictions:
         return documents.score_each_language(self._score, len(self.categories))
 
-    def _score(self, bags: Bags, language: str) -> Predictions:
+    def _score(self, documents: Documents, language: str) -> Predictions:
+        bags = bags_of(documents.words)
         if language in self._lists and bags.words:
             translated = bags_of(words_in(self._lists[language].translate(bags.words)))
             bags = Bags(translated.words, bags.counts @ translated.counts)

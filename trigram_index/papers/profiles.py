@@ -11,11 +11,10 @@ import numpy as np
 
 from trigram_index.base.archive import Format
 from trigram_index.base.types import Floats, StrPath
-from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.classifier import Classifier, Examples
 from trigram_index.classifiers.predictions import Predictions
 from trigram_index.papers.generated_searches import ScoredSearches
-from trigram_index.text.scan import as_texts, scan
+from trigram_index.text.scan import Scan, as_texts, scan
 
 PROFILE_SIZE = 500
 
@@ -49,8 +48,8 @@ class ProfileModel(Classifier):
     def score_texts(self, texts: Sequence[str], languages: Sequence[str]) -> Floats:
         return self.searches.score_scanned(scan(as_texts(texts)))
 
-    def score_documents(self, documents: Documents) -> Predictions:
-        return Predictions.of(self.searches.score_scanned(documents.texts))
+    def score_scanned(self, scanned: Scan, languages: Sequence[str]) -> Predictions:
+        return Predictions.of(self.searches.score_scanned(scanned))
 
     def to_bytes(self) -> bytes:
         arrays = {"searches": np.frombuffer(self.searches.to_bytes(), np.uint8)}

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trigram_index.base.types import Bools, Int32s, Int64s, Integers
-from trigram_index.features.prefix_keys import Keys, numbered
-from trigram_index.reclassification.evidence import Evidence
+from trigram_index.base.types import Bools, Integers
+from trigram_index.features.blocks import Block
+from trigram_index.features.prefix_keys import Keys
+from trigram_index.reclassification.evidence import Problem
 from trigram_index.reclassification.reasons import agreeing_neighbors
 from trigram_index.reclassification.report import Reason
-from trigram_index.reclassification.residuals import Examples
-from trigram_index.reclassification.second_stage import Outcome, SecondStage
+from trigram_index.reclassification.second_stage import Context, Outcome, SecondStage
+from trigram_index.text.words import Words
 
 
 @dataclass(frozen=True)
@@ -20,21 +21,20 @@ class UnanimousRule(SecondStage):
     k: int = 3
     max_iterations: int = 10
 
-    def features(self, keys: Keys, language: str) -> tuple[Int64s, Int32s]:
-        return numbered(keys.hashes, np.ones(len(keys.hashes), bool))
+    def features(self, words: Words, language: str) -> Block:
+        hashes = Keys.of(words.folded).hashes
+        starts, amounts = np.arange(len(hashes) + 1), np.ones(len(hashes), np.float32)
+        return Block(words.text_words, words.numbers, starts, hashes, amounts)
 
-    def relabel(self, evidence: Evidence, examples: Examples | None) -> Outcome:
-        labels, iterations = unanimous(
-            evidence.labels, evidence.free, evidence.neighbors, self.max_iterations
-        )
-        reasons = {}
-        for row in np.flatnonzero(labels != evidence.labels).tolist():
-            documents = agreeing_neighbors(evidence, labels, row)
+    def relabel(self, problem: Problem, context: Context) -> Outcome:
+        first = problem.labels
+        best, iterations = unanimous(first, problem.free, problem.neighbors, self.max_iterations)
+        labels, reasons = problem.lists.categories == best[:, None], {}
+        for row in np.flatnonzero(best != first).tolist():
+            documents = agreeing_neighbors(problem, labels, row, best[row])
             kind = "neighbors" if documents else "neighbor_scores"
             reasons[row] = [Reason(kind=kind, weight=1.0, documents=documents, words=[])]
-        return Outcome(
-            labels, iterations, np.full(len(labels), np.nan), reasons, np.zeros(len(labels), bool)
-        )
+        return Outcome(best[:, None], np.full((len(best), 1), np.nan), reasons, iterations)
 
 
 def unanimous(

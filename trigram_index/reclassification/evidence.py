@@ -1,22 +1,26 @@
-"""Reclassification's input for one language: the documents' words and first-stage scores."""
+"""Reclassification's input for one language: the documents' features and first-stage scores."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.types import AnyArray, Bools, Float32s, Floats, Int32s, Int64s, Integers
+from trigram_index.base.document import category_key
+from trigram_index.base.types import Bools, Float32s, Floats, Int64s, Integers
 from trigram_index.classifiers.batch import Documents
-from trigram_index.classifiers.classifier import Classifier
+from trigram_index.classifiers.classifier import ENCODER, Classifier
 from trigram_index.classifiers.predictions import Predictions
-from trigram_index.features import sparse_rows
-from trigram_index.features.bags import Bags, csr
-from trigram_index.features.prefix_keys import Keys
+from trigram_index.embeddings.word_vectors import unit
+from trigram_index.features.bags import csr
+from trigram_index.features.blocks import Block
 from trigram_index.reclassification.shortlists import Shortlists, shortlist
+from trigram_index.text.words import Words
 
-_SCORES_AT_ONCE = 1 << 22
-Features = Callable[[Keys, str], tuple[Int64s, Int32s]]
+_ENCODED_WEIGHT = 2.0  # beside the words' vector, when documents are compared
+Features = Callable[[Words, str], Block]
+# Gives some ascending documents of one language, in as many parts as suits their source.
+Read = Callable[[Integers, str], Iterable[Documents]]
 
 
 class Group(NamedTuple):
@@ -24,122 +28,99 @@ class Group(NamedTuple):
 
     language: str
     numbers: Integers
-    first: list[str | None]
-    supplied: list[list[str]]
-    bags: Iterable[Bags]  # in order, in as many parts as suits their source
-    corrected: bool  # whether a user has corrected the model in this language
-    encodings: AnyArray | None = None  # see `Classifier.encode`
-    corrections: Bools | None = None  # the rows that a user corrected; by default, all supplied
+    first: Sequence[Sequence[str]]  # the first stage's labels, the best first
+    supplied: Sequence[Sequence[str]]
+    corrected: Bools
+    read: Read
 
-    def parts(self) -> Iterator[tuple[Bags, AnyArray | None]]:
-        """Each part's bags, with its documents' encodings."""
-        done = 0
-        for bags in self.bags:
-            start, done = done, done + bags.counts.shape[0]
-            yield bags, None if self.encodings is None else self.encodings[start:done]
+    def take(self, rows: Integers) -> "Group":
+        first, supplied = ([one[n] for n in rows.tolist()] for one in (self.first, self.supplied))
+        return Group(
+            self.language, self.numbers[rows], first, supplied, self.corrected[rows], self.read
+        )
 
-
-class FirstStage(NamedTuple):
-    """A row for each document. Scores, probabilities and `given` have a column for each slot."""
-
-    categories: Int64s  # see `Shortlists`
-    scores: Floats
-    probabilities: Floats  # NaN if the model gives none from word counts
-    given: Floats  # 1 for the first stage's category, or shared among the supplied ones
-    on_topic: Bools
-    vectors: Float32s  # with no columns unless they were asked for
-
-    def rows(self, chosen: Bools) -> "FirstStage":
-        return FirstStage._make(part[chosen] for part in self)
+    @property
+    def free(self) -> Bools:
+        """Which documents' labels may change."""
+        return np.array([not labels for labels in self.supplied], bool)
 
 
 class Evidence(NamedTuple):
-    """What a second stage decides from, with a row for each document."""
+    """A row for each document. The first five have a column for each slot: see `Shortlists`."""
 
-    numbers: Integers
-    labels: Integers  # the first stage's or a supplied category, or -1
-    free: Bools  # it has no supplied category, so its label may change
-    lists: Shortlists
-    first_stage: FirstStage
-    counts: sparse.csr_array  # by feature
-    words: list[str]  # for each feature, its commonest word
-    neighbors: Int64s
-    similarities: Floats
-    encoded: bool = False  # whether the neighbours were found with the encoder's vectors
+    categories: Int64s
+    scores: Floats
+    probabilities: Floats  # NaN if the model gives none from words
+    given: Floats  # 1 for each of the first stage's labels, or else for each supplied one
+    on_topic: Bools
+    vectors: Float32s  # with no columns if the model has none
+
+    @classmethod
+    def joined(cls, parts: Iterable["Evidence"]) -> "Evidence":
+        return cls._make(map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: Bools) -> "Evidence":
+        return Evidence._make(part[rows] for part in self)
 
 
 def read_group(
-    group: Group, model: Classifier, features_of: Features, *, scored: bool, embedded: bool
-) -> tuple[FirstStage, sparse.csr_array, list[str]]:
-    """The first stage's scores, the counts of features, and a word for each feature."""
-    given, done = given_categories(group.first, group.supplied, model), 0
-    first_stage: list[FirstStage] = []
-    parts, vocabularies, words = [], [], []
-    for bags, encodings in group.parts():
-        distinct, columns = features_of(Keys.of(bags.words), group.language)
-        parts.append(sparse_rows.regrouped(bags, columns, len(distinct)).copy())
-        vocabularies.append(distinct)
-        order = np.argsort(-sparse_rows.document_frequencies(bags.counts), kind="stable")
-        order = order[columns[order] >= 0]
-        words.append(np.array(bags.words, object)[order[np.unique(columns[order], True)[1]]])
-        known = given[done : done + bags.counts.shape[0]]
-        first_stage += score_bags(bags, encodings, group.language, known, model, scored, embedded)
-        done += bags.counts.shape[0]
-    shared, firsts = np.unique(np.concatenate(vocabularies), return_index=True)
-    for number, (part, vocabulary) in enumerate(zip(parts, vocabularies, strict=True)):
-        columns = shared.searchsorted(vocabulary).astype(np.int32)[part.indices]
-        parts[number] = csr(part.data, columns, part.indptr, len(shared))
-    counts = sparse.vstack(parts, "csr")
-    counts.sort_indices()
-    return joined(first_stage), counts, np.concatenate(words)[firsts].tolist()
-
-
-def given_categories(
-    first: list[str | None], supplied: list[list[str]], model: Classifier
-) -> sparse.csr_array:
-    """By document and category. Supplied categories that the model doesn't have are left out."""
-    numbers = {name: number for number, name in enumerate(model.categories)}
-    rows = [
-        sorted({numbers[name] for name in names or [choice or ""] if name in numbers})
-        for choice, names in zip(first, supplied, strict=True)
+    group: Group, model: Classifier, names: list[str], features: Features | None, scored: bool
+) -> tuple[Evidence, Int64s, sparse.csr_array]:
+    """The evidence, the features' keys, and their counts. `names` begin with the model's."""
+    numbers = {category_key(name): number for number, name in enumerate(names)}
+    keys = (map(category_key, own or first) for first, own in zip(*group[2:4], strict=True))
+    labels = [sorted({numbers[key] for key in own if key in numbers}) for own in keys]
+    columns = np.array([number for own in labels for number in own], np.int64)
+    given = csr(np.ones(len(columns), "f"), columns, np.cumsum([0, *map(len, labels)]), len(names))
+    parts, counts, done = [], [], 0
+    for documents in group.read(group.numbers, group.language):
+        for run in documents.runs(len(names)):
+            start, done = done, done + len(run.languages)
+            parts.append(_score(run, given[start:done].toarray(), model, scored))
+        if features is not None:
+            counts.append(features(documents.words, group.language).counts())
+    evidence = Evidence.joined(parts)
+    every = np.unique(np.concatenate([np.empty(0, np.int64), *(own for own, _ in counts)]))
+    moved = [
+        csr(one.data, every.searchsorted(own).astype(np.int32)[one.indices], one.indptr, len(every))
+        for own, one in counts
     ]
-    sizes = np.array(list(map(len, rows)), np.int64)
-    shares = np.repeat(1 / np.maximum(sizes, 1), sizes).astype(np.float32)
-    columns = np.array([number for row in rows for number in row], np.int64)
-    return csr(shares, columns, np.r_[0, sizes.cumsum()], len(numbers))
+    return evidence, every, sparse.vstack(moved or [sparse.csr_array((done, 0))], "csr")
 
 
-def score_bags(
-    bags: Bags,
-    encodings: AnyArray | None,
-    language: str,
-    given: sparse.csr_array,
-    model: Classifier,
-    scored: bool,
-    embedded: bool,
-) -> Iterator[FirstStage]:
-    """In parts, so that the scores for every category are never all in memory."""
-    count, step = given.shape[0], max(_SCORES_AT_ONCE // given.shape[1], 1)
-    for start in range(0, count, step):
-        rows = np.arange(start, min(start + step, count))
-        part, known = bags if count <= step else bags.rows(rows), given[rows].toarray()
-        documents = Documents.in_language(
-            part, language, None if encodings is None else encodings[rows]
-        )
-        if scored and model.gives_priors:
-            predictions = model.score_documents(documents)
-        else:
-            predictions = Predictions(known, np.full(known.shape, np.nan), np.ones(len(rows), bool))
-        lists = shortlist(predictions.scores, given[rows])
-        yield FirstStage(
-            lists.categories,
-            lists.pick(predictions.scores).astype(np.float64),
-            lists.pick(predictions.probabilities),
-            lists.pick(known),
-            predictions.on_topic,
-            model.embed_documents(documents) if embedded else np.empty((len(rows), 0), np.float32),
-        )
+def _score(documents: Documents, given: Floats, model: Classifier, scored: bool) -> Evidence:
+    known = len(model.categories)
+    if scored and model.gives_priors:
+        scores, probabilities, on_topic = model.score_documents(documents)
+    else:
+        scores, _, on_topic = Predictions.of(given[:, :known])
+        probabilities = np.full(scores.shape, np.nan)
+    ranked = probabilities if model.several_labels and scored else scores
+    lists = shortlist(ranked, given)
+    # A category that only corrections have starts with an average score, and no probability.
+    added = given.shape[1] - known
+    scores = np.hstack([scores, scores.mean(axis=1, keepdims=True).repeat(added, 1)])
+    probabilities = np.pad(probabilities, ((0, 0), (0, added)))
+    points = model.points(documents) if scored else {}
+    weighted = [one * (_ENCODED_WEIGHT if name == ENCODER else 1) for name, one in points.items()]
+    vectors = unit(np.hstack([np.empty((len(given), 0), np.float32), *weighted]))
+    picked = (lists.pick(one).astype(float) for one in (scores, probabilities, given))
+    return Evidence._make([lists.categories, *picked, on_topic & scores.any(axis=1), vectors])
 
 
-def joined(parts: list[FirstStage]) -> FirstStage:
-    return FirstStage._make(np.concatenate(arrays) for arrays in zip(*parts, strict=True))
+class Problem(NamedTuple):
+    """What a second stage decides from."""
+
+    numbers: Integers
+    free: Bools  # it has no supplied category, so its labels may change
+    lists: Shortlists
+    evidence: Evidence
+    counts: sparse.csr_array  # by feature
+    neighbors: Int64s
+    similarities: Floats
+
+    @property
+    def labels(self) -> Integers:
+        """The first stage's or a supplied category, or -1."""
+        given = self.evidence.given
+        return np.where(given.any(axis=1), self.lists.named(given.argmax(axis=1)), -1)

@@ -16,6 +16,7 @@ from scipy import sparse
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.parallel import ordered_map
 from trigram_index.base.types import Float32s, Float64s, Floats, Int64s, Integers, UInt8s
+from trigram_index.embeddings.word_vectors import unit
 from trigram_index.jit.kernels import at, clear, int64, kernel, step
 
 # A word in more than this share of the rows is cheaper as a dense row.
@@ -27,6 +28,7 @@ _MOST_TASKS = 8
 # The approximation reads this many postings of a row's rarest words, and checks the best rows.
 _POSTINGS_READ = 8_000
 _CANDIDATES = 64
+_MOST_COMPARED, _COSINE_ROWS = 10_000, 512
 
 
 class _WordSets(NamedTuple):
@@ -77,6 +79,27 @@ def dice_neighbors(
     search = partial(_search, matrix, int(k), exact)
     parts = [part for _, part in ordered_map(search, ranges, executor if tasks > 1 else None)]
     return np.concatenate([part[0] for part in parts]), np.concatenate([part[1] for part in parts])
+
+
+def cosine_neighbors(vectors: Float32s, k: int) -> tuple[Int64s, Float64s]:
+    """Likewise, by the cosine of the centred vectors. Many are dealt into parts, searched apart."""
+    count = len(vectors)
+    neighbors, similarities = np.full((count, k), -1), np.zeros((count, k))
+    centred, parts = unit(vectors - vectors.mean(axis=0)), -(-count // _MOST_COMPARED)
+    for part in range(parts):
+        members = np.arange(part, count, parts)
+        others, most = centred[members].T, min(k, len(members))
+        for start in range(0, len(members), _COSINE_ROWS):
+            rows = members[start : start + _COSINE_ROWS]
+            cosines = centred[rows] @ others
+            np.fill_diagonal(cosines[:, start:], 0)
+            best = np.argpartition(cosines, -most)[:, -most:]
+            order = np.argsort(-np.take_along_axis(cosines, best, 1), kind="stable")
+            best = np.take_along_axis(best, order, 1)
+            nearest = np.take_along_axis(cosines, best, 1).clip(0, 1)
+            neighbors[rows, :most] = np.where(nearest > 0, members[best], -1)
+            similarities[rows, :most] = nearest
+    return neighbors, similarities
 
 
 def _search(

@@ -1,66 +1,62 @@
 """Why reclassification moved a document, from what each step added to its log odds."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from trigram_index.base.types import Bools, Integers
-from trigram_index.reclassification.evidence import Evidence
+from trigram_index.reclassification.evidence import Problem
 from trigram_index.reclassification.report import Reason
 from trigram_index.reclassification.residuals import Residuals
-from trigram_index.reclassification.self_training import indicative_words
 from trigram_index.reclassification.shortlists import chosen
-from trigram_index.reclassification.voting import Posterior, Problem
+from trigram_index.reclassification.voting import Posterior
 
 _LEAST_WEIGHT = 0.05
+# For some rows, and their old and new categories: the words that speak for each move.
+Indicative = Callable[[Integers, Integers, Integers], list[list[str]]]
 
 
-def agreeing_neighbors(evidence: Evidence, labels: Integers, row: int) -> list[int]:
-    others = evidence.neighbors[row]
-    agreeing = others[(others >= 0) & (labels[others] == labels[row])]
-    return [int(number) for number in evidence.numbers[agreeing]]
+def agreeing_neighbors(problem: Problem, labels: Bools, row: int, category: int) -> list[int]:
+    others = problem.neighbors[row][problem.neighbors[row] >= 0]
+    agreeing = ((problem.lists.categories[others] == category) & labels[others]).any(axis=1)
+    return [int(number) for number in problem.numbers[others[agreeing]]]
 
 
 def reasons_for(
-    evidence: Evidence, problem: Problem, posterior: Posterior, regressions: list[Residuals]
-) -> tuple[dict[int, list[Reason]], Bools]:
-    """What favoured each row's new category, and the rows whose move the residuals support."""
-    lists, slots = problem.lists, posterior.slots
-    labels = np.where(problem.free, lists.named(slots), evidence.labels)
-    rows = np.flatnonzero(labels != evidence.labels)
-    # One that only became surer is compared with the first stage's runner-up.
-    runners_up = np.argsort(-problem.scores, axis=1)[:, min(1, problem.scores.shape[1] - 1)]
-    old = np.where(slots == problem.first, runners_up, problem.first)
-    contributions = np.array(
-        [chosen(one, slots) - chosen(one, old) for one in posterior.contributions.values()]
-    ).T
-    contributions = np.maximum(contributions[rows], 0)
-    contributions /= np.maximum(contributions.sum(axis=1, keepdims=True), 1e-12)
-    supported = np.zeros(len(labels), bool)
-    supported[rows] = (
-        contributions[:, [*posterior.contributions].index("corrections")] >= _LEAST_WEIGHT
-    )
-    indicative: list[Integers] = []
+    problem: Problem, posterior: Posterior, regressions: list[Residuals], indicative: Indicative
+) -> dict[int, list[Reason]]:
+    """What favoured each moved row's best new label over the one that it lost, if any."""
+    first = problem.evidence.given > 0
+    labels = np.where(problem.free[:, None], posterior.labels, first)
+    gained, lost = labels & ~first, first & ~labels
+    rows = np.flatnonzero((gained | lost).any(axis=1))
+    new, old = np.where(gained, posterior.confidences, -1).argmax(axis=1), lost.argmax(axis=1)
+    weights = [
+        chosen(one, new) * gained.any(axis=1) - chosen(one, old) * lost.any(axis=1)
+        for one in posterior.contributions.values()
+    ]
+    shares = np.array(weights).T[rows].clip(0)
+    shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-12)
+    categories, words = problem.lists.named(new), []
     if "collection" in posterior.contributions and len(rows):
-        shares = lists.by_category(
-            np.where(problem.free[:, None], posterior.probabilities, problem.supplied)
-        )
-        indicative = indicative_words(
-            problem.words, shares, rows, lists.named(old)[rows], labels[rows]
+        words = indicative(
+            rows, np.where(lost.any(axis=1), problem.lists.named(old), -1)[rows], categories[rows]
         )
     reasons = {}
-    for index, (row, weights) in enumerate(zip(rows.tolist(), contributions.tolist(), strict=True)):
+    for index, (row, own) in enumerate(zip(rows.tolist(), shares.tolist(), strict=True)):
         listed = []
-        for kind, weight in zip(posterior.contributions, weights, strict=True):
+        for kind, weight in zip(posterior.contributions, own, strict=True):
             if weight < _LEAST_WEIGHT:
                 continue
             reason = Reason(kind=kind, weight=round(weight, 2), documents=[], words=[])
             if kind == "neighbors":
-                reason["documents"] = agreeing_neighbors(evidence, labels, row)
+                reason["documents"] = agreeing_neighbors(problem, labels, row, categories[row])
                 reason["kind"] = kind if reason["documents"] else "neighbor_scores"
             elif kind == "corrections":
-                sources = {int(one.sources[row, slots[row]]) for one in regressions}
+                sources = {int(one.sources[row, new[row]]) for one in regressions}
                 reason["documents"] = sorted(sources - {-1})
             elif kind == "collection":
-                reason["words"] = [evidence.words[column] for column in indicative[index].tolist()]
+                reason["words"] = words[index]
             listed.append(reason)
         reasons[row] = sorted(listed, key=lambda reason: -reason["weight"])
-    return reasons, supported
+    return reasons

@@ -1,5 +1,6 @@
 """What reclassification did."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +18,7 @@ class Reason(TypedDict):
     neighbor_scores  its neighbours leant that way, though they ended with other categories
     corrections      like `documents`, in any language, were given the category
     collection       its `words` go with the category in the other documents
-    shares           the categories were scaled to their shares of the collection
+    shares           the tilt that the language's scores have as a whole was taken off
     model            the first stage leant that way, but was too unsure to say so
     """
 
@@ -42,6 +43,29 @@ class Decision(NamedTuple):
     first_others: Sequence[str] = ()
     others: Mapping[str, float] = {}  # with their confidences
 
+    @classmethod
+    def of(
+        cls,
+        document: int,
+        language: str,
+        neighbors: Integers,
+        similarities: Floats,
+        first: Sequence[str],
+        labels: Mapping[str, float],
+        reasons: Sequence[Reason],
+    ) -> "Decision":
+        """From each stage's labels, the best first. An unknown confidence is NaN."""
+        others = dict(labels)
+        best = next(iter(others), None)
+        confidence = math.nan if best is None else others.pop(best)
+        known = None if math.isnan(confidence) else confidence
+        moved = next(iter(first), None), best, neighbors, similarities
+        return cls(document, language, *moved, known, reasons, first[1:], others)
+
+    @property
+    def labels(self) -> list[str]:
+        return [] if self.category is None else [self.category, *self.others]
+
     @property
     def moved(self) -> bool:
         """Whether it has other labels than the first stage gave it."""
@@ -63,10 +87,12 @@ class HeldOut(NamedTuple):
     corrections: int
     accuracy: float  # from 0 to 1
     note: str = "Corrections are not drawn at random, so accuracy on other documents may differ."
+    first_accuracy: float = 0.0  # the model's, on the same documents
 
     def __str__(self) -> str:
         return (
-            f"Right on {self.accuracy:.0%} of {self.corrections} held-out corrections. {self.note}"
+            f"Right on {self.accuracy:.0%} of {self.corrections} held-out corrections, where the "
+            f"model alone was right on {self.first_accuracy:.0%}. {self.note}"
         )
 
 

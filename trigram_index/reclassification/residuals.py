@@ -4,12 +4,15 @@ The model's error on documents with supplied categories is predicted for documen
 Words are compared within a language, and the model's vectors, if any, across languages.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from trigram_index.base.types import Float32s, Floats, Integers
+from trigram_index.classifiers.classifier import Classifier
+from trigram_index.reclassification.evidence import Evidence, Group, Problem, read_group
 from trigram_index.reclassification.shortlists import Shortlists
 
 # The regression takes time in the cube of this. Further examples still guide their neighbours
@@ -59,16 +62,39 @@ def kernel_ridge(
     return predicted
 
 
-def kernel_ridge_on_vectors(
-    examples: Examples, vectors: Float32s, lists: Shortlists, encoded: bool
-) -> Residuals:
-    """Vectors are centred first: what a whole collection shares would carry every error to all."""
-    centre = vectors.mean(axis=0)
-    predicted = kernel_ridge(
-        examples._replace(features=examples.features - centre), vectors - centre, lists
-    )
-    weight = _ENCODED_WEIGHT if encoded else _VECTOR_WEIGHT
-    return predicted._replace(values=weight * predicted.values)
+def regressions(
+    problem: Problem, words: sparse.csr_array, examples: Examples | None, encoded: bool
+) -> list[Residuals]:
+    """On this language's words, and on the vectors of all languages' `examples`."""
+    found, evidence = [], problem.evidence
+    if (known := ~problem.free & evidence.given.any(axis=1)).any():
+        residuals = _residuals(evidence.take(known), problem.lists.width)
+        own = Examples(problem.numbers[known], words[known], residuals)
+        found.append(kernel_ridge(own, words, problem.lists))
+    if examples is not None:
+        # What a whole collection shares would carry every error to all, so it is taken off.
+        centre = evidence.vectors.mean(axis=0)
+        centred = examples._replace(features=examples.features - centre)
+        values, sources = kernel_ridge(centred, evidence.vectors - centre, problem.lists)
+        found.append(Residuals(values * (_ENCODED_WEIGHT if encoded else _VECTOR_WEIGHT), sources))
+    return found
+
+
+def examples_of(groups: Sequence[Group], model: Classifier, names: list[str]) -> Examples | None:
+    """The vectors of all languages' documents that have supplied categories, if any do."""
+    supplied = [one.take(np.flatnonzero(~one.free)) for one in groups if not one.free.all()]
+    if not supplied:
+        return None
+    evidence = Evidence.joined(read_group(one, model, names, None, True)[0] for one in supplied)
+    numbers, known = np.concatenate([one.numbers for one in supplied]), evidence.given.sum(1) > 0
+    residuals = _residuals(evidence.take(known), len(names))
+    return Examples(numbers[known], evidence.vectors[known], residuals) if known.any() else None
+
+
+def _residuals(evidence: Evidence, width: int) -> sparse.csr_array:
+    """The supplied categories less the model's probabilities, which are even if it has none."""
+    expected = np.nan_to_num(evidence.probabilities, nan=1 / evidence.categories.shape[1])
+    return Shortlists(evidence.categories, width).by_category(evidence.given - expected)
 
 
 def _dense(matrix: sparse.csr_array | Floats) -> Floats:

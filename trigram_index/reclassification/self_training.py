@@ -1,97 +1,111 @@
 """Self-training: learn each word's categories from the collection, and score it again."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.types import Bools, Float32s, Floats, Integers
+from trigram_index.base.types import Float32s, Floats, Int64s, Integers
 from trigram_index.features import sparse_rows
+from trigram_index.features.bags import count_columns
+from trigram_index.features.blocks import Rows
+from trigram_index.features.meanings import content_block
+from trigram_index.features.prefix_keys import KeyTable
 from trigram_index.jit.kernels import at, kernel
+from trigram_index.reclassification.evidence import Group
 from trigram_index.reclassification.shortlists import Shortlists
+from trigram_index.text.words import Words
 
-# Chosen on news4's training files, with each language's model classifying the other two.
-_SHARE_POWER = 1.15
-_ROUNDS = 4
-_COLLECTION_WEIGHT = 4.0
-_SMOOTHING = 0.3
-_INVERSE_TEMPERATURE = 3
-_SINKHORN_STEPS = 15
+# Of words' counts. Beside a model with vectors, a rare word's evidence does more harm than good.
+SMOOTHING, SMOOTHING_WITH_VECTORS = 0.3, 1.0
 _INDICATIVE_WORDS = 5
 
 
 def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
     """Rows of length 1, in place."""
     idf = np.log((1 + counts.shape[0]) / np.maximum(sparse_rows.document_frequencies(counts), 1))
-    np.log(counts.data, out=counts.data)
-    counts.data += 1
+    counts.data = np.minimum(counts.data, 1 + np.log(np.maximum(counts.data, 1)))
     counts.data *= idf.astype(np.float32)[counts.indices]
     return sparse_rows.unit_rows(counts)
 
 
-def learn(
-    lists: Shortlists, scores: Floats, supplied: Floats, free: Bools, words: sparse.csr_array
-) -> tuple[Floats, Floats, Floats]:
-    """Expectation maximisation, in which documents that aren't `free` keep `supplied`.
-
-    Each category is held near the share of the documents in which it scores best. Returns the
-    posterior, then what the words and those shares added to its log odds, by document and slot.
-    """
-    by_word, lengths = words.tocsc(), words.sum(axis=1)[:, None]
-    postings = by_word.indptr.astype(np.int64), by_word.indices.astype(np.int32, copy=False)
-    free_lists = Shortlists(lists.categories[free], lists.width)
-    probabilities, evidence = supplied.astype(np.float64), np.zeros(scores.shape)
-    for _ in range(_ROUNDS):
-        probabilities[free] = _sinkhorn(free_lists, (scores + evidence)[free])[0]
-        overall = lists.totals(lengths * probabilities)
-        overall /= max(overall.sum(), 1e-12)
-        evidence, mass = np.zeros(scores.shape), np.zeros(lists.width)
-        _weigh_words(
-            *postings, by_word.data, lists.categories, probabilities, overall, mass, evidence
-        )
-        evidence *= _COLLECTION_WEIGHT
-    sharpened = _INVERSE_TEMPERATURE * (scores + evidence)[free]
-    probabilities[free], multipliers = _sinkhorn(free_lists, sharpened)
-    return probabilities, _INVERSE_TEMPERATURE * evidence, np.log(multipliers)[lists.categories]
+def word_evidence(
+    words: sparse.csc_array, lists: Shortlists, probabilities: Floats, smoothing: float
+) -> Floats:
+    """One step of expectation maximisation: what each document's words add to its log odds."""
+    lengths = words @ np.ones(words.shape[1], np.float32)
+    overall = lists.totals(lengths[:, None] * probabilities)
+    overall /= max(overall.sum(), 1e-12)
+    postings = words.indptr.astype(np.int64), words.indices.astype(np.int32, copy=False), words.data
+    evidence, mass = np.zeros(probabilities.shape), np.zeros(lists.width)
+    _weigh_words(*postings, lists.categories, probabilities, overall, smoothing, mass, evidence)
+    return evidence
 
 
 def indicative_words(
-    words: sparse.csr_array, shares: sparse.csr_array, rows: Integers, old: Integers, new: Integers
-) -> list[Integers]:
-    """For each of some rows, the words that other documents tie most to `new` and not to `old`."""
-    mass, own = (shares.T @ words).tocsr(), words[rows]
-    mass.sort_indices()
+    group: Group,
+    keys: Int64s,
+    words: sparse.csr_array,
+    labels: sparse.csr_array,
+    rows: Integers,
+    old: Integers,
+    new: Integers,
+) -> list[list[str]]:
+    """For each of some rows, its words that other documents tie most to `new` and not to `old`."""
+    mass, own = (labels.astype("f").T @ words).tocsr(), words[rows]
     if not own.nnz:
-        return [np.empty(0, np.int64)] * len(rows)
-    overall = mass.sum(axis=1) / mass.sum()
-    entries = np.repeat(np.arange(len(rows)), np.diff(own.indptr))
+        return [[] for _ in rows]
+    mass.sort_indices()
+    overall, entries = mass.sum(axis=1) / max(mass.sum(), 1e-12), own.tocoo().row
     elsewhere = np.maximum(mass.sum(axis=0)[own.indices] - own.data, 0)
 
     def log_ratios(categories: Integers) -> Floats:
         observed = mass[categories[entries], own.indices]
-        observed -= own.data * shares[rows, categories][entries]
+        observed -= own.data * labels[rows, categories][entries]
         expected = elsewhere * overall[categories[entries]]
-        ratios: Floats = np.log((np.maximum(observed, 0) + _SMOOTHING) / (expected + _SMOOTHING))
-        return ratios
+        ratios = np.log((np.maximum(observed, 0) + SMOOTHING) / (expected + SMOOTHING))
+        return np.where(categories[entries] >= 0, ratios, 0)
 
-    weights = np.split(own.data * (log_ratios(new) - log_ratios(old)), own.indptr[1:-1])
-    return [
-        columns[np.argsort(-weight, kind="stable")[: min(_INDICATIVE_WORDS, (weight > 0).sum())]]
-        for columns, weight in zip(np.split(own.indices, own.indptr[1:-1]), weights, strict=True)
-    ]
+    own.data *= log_ratios(new) - log_ratios(old)
+    found: list[list[str]] = []
+    for documents in group.read(group.numbers[rows], group.language):
+        weights = own[len(found) : len(found) + len(documents.languages)]
+        found += _heaviest_words(documents.words, group.language, keys, weights)
+    return found
 
 
-def _sinkhorn(lists: Shortlists, scores: Floats) -> tuple[Floats, Floats]:
-    """The softmax, scaled to each category's share by Sinkhorn iterations, and the multipliers."""
-    leaders = lists.named(scores.argmax(axis=1))
-    # Noise inflates small classes, so shares are raised to a power above 1.
-    shares = (np.bincount(leaders, minlength=lists.width) + 0.5) ** _SHARE_POWER
-    shares /= shares.sum()
-    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -300))
-    matrix, multipliers = lists.by_category(odds), np.ones(lists.width)
-    for _ in range(_SINKHORN_STEPS):
-        multipliers = shares / np.maximum((1 / (matrix @ multipliers)) @ matrix / len(odds), 1e-12)
-        multipliers /= multipliers.max()
-    odds *= multipliers[lists.categories]
-    return odds / odds.sum(axis=1, keepdims=True), multipliers
+def _heaviest_words(
+    words: Words, language: str, keys: Int64s, weights: sparse.csr_array
+) -> list[list[str]]:
+    """Features are hashes of meanings, so each word is read again alone, to show it as written."""
+    count = len(words.spelt)
+    alone = Words(
+        np.arange(count, dtype="i"), np.zeros(count, "i"), np.arange(count + 1), *words[3:]
+    )
+    own_keys, features = content_block(alone, language).counts()
+    uses = count_columns(words.numbers, words.text_words, count)
+    places, by_key = KeyTable(keys).positions(own_keys), np.zeros(len(keys) + 1, np.float32)
+    by_word = Rows(features.data, places[features.indices], features.indptr.astype(np.int64))
+    _weigh_uses(Rows.of(weights), by_word, by_key, Rows.of(uses))
+    found = []
+    for start, stop in pairwise(uses.indptr.tolist()):
+        best = start + np.argsort(-uses.data[start:stop], kind="stable")[:_INDICATIVE_WORDS]
+        found.append([words.spelt[n] for n in uses.indices[best[uses.data[best] > 0]].tolist()])
+    return found
+
+
+@kernel
+def _weigh_uses(weights: Rows, features: Rows, by_key: Float32s, uses: Rows) -> None:
+    """Set each use of a word to the sum of its features' weights in that document."""
+    for row in range(len(uses.starts) - 1):
+        for entry in range(weights.starts[row], weights.starts[row + 1]):
+            by_key[weights.columns[entry]] = weights.values[entry]
+        for use in range(uses.starts[row], uses.starts[row + 1]):
+            word, uses.values[use] = uses.columns[use], 0
+            for entry in range(features.starts[word], features.starts[word + 1]):
+                uses.values[use] += features.values[entry] * by_key[features.columns[entry]]
+        for entry in range(weights.starts[row], weights.starts[row + 1]):
+            by_key[weights.columns[entry]] = 0
 
 
 @kernel
@@ -102,6 +116,7 @@ def _weigh_words(
     categories: Integers,
     probabilities: Floats,
     overall: Floats,
+    smoothing: float,
     mass: Floats,
     evidence: Floats,
 ) -> None:
@@ -120,8 +135,8 @@ def _weigh_words(
             row, value = at(rows[entry]), values[entry]
             for slot in range(slots):
                 category = at(categories[row, slot])
-                observed = max(mass[category] - value * probabilities[row, slot], 0) + _SMOOTHING
-                expected = (total - value) * overall[category] + _SMOOTHING
+                observed = max(mass[category] - value * probabilities[row, slot], 0) + smoothing
+                expected = (total - value) * overall[category] + smoothing
                 evidence[row, slot] += value * np.log(np.float32(observed / expected))
         if len(mass) == slots:
             for slot in range(slots):

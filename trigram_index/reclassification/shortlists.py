@@ -33,22 +33,22 @@ class Shortlists(NamedTuple):
     def totals(self, values: Floats) -> Floats:
         return np.bincount(self.categories.ravel(), values.ravel(), self.width).astype(np.float64)
 
-    def averaged(self, values: Floats, neighbors: Integers, weights: Floats) -> Floats:
-        """The mean of a document's values, at weight 1, and its neighbours', or 0 if unlisted."""
-        sums = values.astype(np.float64)
-        _add_neighbors(self.categories, sums.copy(), neighbors, weights, np.zeros(self.width), sums)
-        means: Floats = sums / (1 + weights.sum(axis=1, keepdims=True))
-        return means
+    def summed(self, values: Floats, neighbors: Integers, weights: Floats) -> Floats:
+        """The weighted sum of each document's neighbours' values, which are 0 where unlisted."""
+        sums, totals = np.zeros(values.shape), np.zeros(self.width)
+        _add_neighbors(self.categories, values.astype(float), neighbors, weights, totals, sums)
+        return sums
 
 
-def shortlist(scores: Floats, required: sparse.csr_array) -> Shortlists:
-    """The best categories in each row of scores, after those that it has in `required`."""
-    rows, count = scores.shape
-    if count <= LENGTH:
-        return Shortlists(np.tile(np.arange(count), (rows, 1)), count)
-    costs = -scores.astype(np.float64)
-    costs[required.nonzero()] = -np.inf
-    return Shortlists(np.sort(np.argpartition(costs, LENGTH)[:, :LENGTH]), count)
+def shortlist(scores: Floats, given: Floats) -> Shortlists:
+    """Each row's `given` categories and its best, and then all those that have no score."""
+    (rows, known), width = scores.shape, given.shape[1]
+    categories = np.tile(np.arange(width), (rows, 1))
+    if known > LENGTH:
+        costs = np.where(given[:, :known] > 0, -np.inf, -scores)
+        best = np.sort(np.argpartition(costs, LENGTH)[:, :LENGTH])
+        categories = np.hstack([best, categories[:, known:]])
+    return Shortlists(categories, width)
 
 
 def chosen(values: Floats | Integers, slots: Integers) -> Floats:

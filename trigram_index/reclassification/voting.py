@@ -1,11 +1,11 @@
-"""The default second stage: neighbours' scores, self-training where it is safe, and a limit.
+"""The default second stage: label propagation, self-training where it is safe, and a limit.
 
-Averaging scores over neighbours helps a little on any collection. Self-training helps more on a
-mixed one, but on a single topic it finds subtopics and names them after the first stage's errors.
-So its weight falls as one category comes to dominate. docs/benchmarks.md has each part's gain.
+Neighbours' votes help a little on any collection. Self-training helps more on a mixed one, but on a
+single topic it finds subtopics and names them after the first stage's errors. So its weight falls
+as one category comes to dominate, and so does the share of the documents that a category may lose.
 
-Invariant: without supplied categories, no category's count falls by more than `MOST_LOSS` of the
-documents. A collection of one category therefore can't lose more accuracy than that.
+Invariant: without supplied categories, where one category has half of the documents, none loses
+more than `MOST_LOSS` of them all. Such a collection therefore can't lose much more accuracy.
 """
 
 from typing import NamedTuple
@@ -14,111 +14,161 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.types import Bools, Floats, Integers
-from trigram_index.classifiers.predictions import softmax
-from trigram_index.reclassification import propagation, self_training
+from trigram_index.classifiers.predictions import sigmoid, softmax
+from trigram_index.reclassification.evidence import Problem
+from trigram_index.reclassification.self_training import (
+    SMOOTHING,
+    SMOOTHING_WITH_VECTORS,
+    word_evidence,
+)
 from trigram_index.reclassification.shortlists import Shortlists, chosen
 
-# The share of the documents that a category may lose is `_TOTAL_LOSS` divided by the number of
-# categories, but between these two bounds. Otherwise many small losses would add up.
-_LEAST_LOSS, MOST_LOSS = 0.025, 0.045
-_TOTAL_LOSS = 0.18
-# In a smaller collection a few wrong moves cost many points, so `MOST_LOSS` limits all moves.
-_FEW_DOCUMENTS, _FEW_TO_PROPAGATE = 50, 200
-_SCORE_LENGTH = 3  # Every model's scores are scaled to this mean Euclidean length.
-_INVERSE_TEMPERATURE = 2
-_RESIDUAL_WEIGHT = 4.0
-# With the encoder's neighbours: the share of self-training's evidence that propagation starts from,
-# and the neighbours' weight, which falls with `_skew` lest a large category swallow the small ones.
-_COLLECTION_SHARE = 0.15
-_PULL_SKEW, _PULL = (0.1, 0.3), (6.0, 2.0)
+# Where one category dominates, it is divided among more than four; and in a mixed collection.
+MOST_LOSS, _MIXED_LOSS = 0.045, 0.2
+FEW_DOCUMENTS = 50  # Here a few wrong moves cost many points, so `MOST_LOSS` limits all moves.
 # Self-training's weight falls from 1 to 0 over this range of `_skew`. With four categories or
-# more, that is where the largest has 40% to 55% of the documents.
-_SKEW, _EVEN_CATEGORIES = (0.2, 0.4), 4
-
-
-class Problem(NamedTuple):
-    """One language's documents. Scores and shares are by document and slot."""
-
-    lists: Shortlists
-    first: Integers  # the first stage's slot
-    scores: Floats
-    supplied: Floats  # shared among the supplied categories
-    free: Bools
-    residuals: Floats  # as predicted by kernel ridge regression
-    words: sparse.csr_array  # TF-IDF
-    neighbors: Integers
-    similarities: Floats
-    encoded: bool = False  # whether the neighbours were found with the encoder's vectors
+# more, that is where the largest has 36% to 51% of the documents.
+_SKEW, _EVEN_CATEGORIES = (0.15, 0.35), 4
+_SCORE_LENGTH = 3  # Every model's scores are scaled to this mean Euclidean length.
+# With more, neighbours are often in a sibling category, so the model counts for more.
+_FEW_CATEGORIES = 10
+_ROUNDS, _SHARPNESS = 5, 3
+_RESIDUAL_WEIGHT, _NEIGHBOR_WEIGHT, _WORD_WEIGHT = 4.0, 2.0, 3.0
+_SIMILARITY_PRIOR, _PRIOR_WEIGHT = 1.5, 0.4
+# Self-training's weight also falls over this range of the model's mean confidence. Categories need
+# not be the collection's natural clusters, and a model that is this sure knows better.
+_SURE = 0.66, 0.92
+_MEAN_SHARE = 0.6  # of the language's mean score, which translation tilts, is taken off
+_FULL_AGREEMENT = (
+    0.7  # the correlation with neighbours' scores at which the collection counts fully
+)
+_GAIN_PER_MOVE = (0.45, 0.85), (0, 0.7)  # in accuracy, over a range of that correlation
+_ON_TOPIC_SHARE = 0.33
+_LEAST_TAUGHT = 0.25  # the predicted residual that gives an off-topic document a category
 
 
 class Posterior(NamedTuple):
-    slots: Integers
-    probabilities: Floats
-    weights: Floats  # of each neighbour
-    contributions: dict[str, Floats]  # by a `Reason`'s kind: what it added to each slot's log odds
+    """By document and slot."""
+
+    labels: Bools
+    confidences: Floats
+    contributions: dict[str, Floats]  # by a `Reason`'s kind: what it added to the log odds
 
 
-def vote(problem: Problem) -> Posterior:
-    lists, first, scores, supplied, free, residuals, words, neighbors, similarities, _ = problem
-    weights = similarities / np.maximum(similarities.sum(axis=1, keepdims=True), 1e-12)
-    scores = scores - scores.mean(axis=1, keepdims=True)
-    scores *= _SCORE_LENGTH / max(np.linalg.norm(scores[free], axis=1).mean(), 1e-12)
-    corrected = scores + _RESIDUAL_WEIGHT * residuals
-    corrected[~free] = _SCORE_LENGTH * supplied[~free]
-    smoothed = lists.averaged(corrected - corrected.min(axis=1, keepdims=True), neighbors, weights)
-    probabilities = softmax(_INVERSE_TEMPERATURE * smoothed)
-    contributions = {
-        "model": _INVERSE_TEMPERATURE * scores,
-        "corrections": _INVERSE_TEMPERATURE * _RESIDUAL_WEIGHT * residuals,
-        "neighbors": _INVERSE_TEMPERATURE
-        * (smoothed * (1 + weights.sum(axis=1, keepdims=True)) - corrected),
+def vote(problem: Problem, words: sparse.csr_array, residuals: Floats, known: int) -> Posterior:
+    """One label for each document. The model has the `known` first categories."""
+    free, lists, evidence = problem.free, problem.lists, problem.evidence
+    given = evidence.given / np.maximum(evidence.given.sum(axis=1, keepdims=True), 1)
+    judged = free & (evidence.on_topic | given.any(axis=1))
+    scores = (evidence.scores - evidence.scores.mean(axis=1, keepdims=True)) * judged[:, None]
+    caution = float(np.clip(lists.width / _FEW_CATEGORIES, 1, _FEW_CATEGORIES) ** 0.5)
+    scores *= (
+        caution * _SCORE_LENGTH * judged.sum() / max(np.linalg.norm(scores, axis=1).sum(), 1e-12)
+    )
+    is_taught, is_new = residuals >= _LEAST_TAUGHT, residuals > _LEAST_TAUGHT / 2
+    residuals = caution * _RESIDUAL_WEIGHT * residuals
+    start = np.where(free[:, None], scores + residuals, caution * _SCORE_LENGTH * given)
+    floor = start.min(axis=1, keepdims=True)
+    around = neighbors_mean(problem, start - floor)
+    trust = float(
+        np.interp(_skew(lists.named((start + around).argmax(axis=1)), lists.width), _SKEW, (1, 0))
+    )
+    agreement = _correlation(start, around)
+    weight = min(max(agreement, 0) / _FULL_AGREEMENT, 1)
+    means = lists.totals(scores) / np.maximum(
+        lists.totals(np.ones(scores.shape) * judged[:, None]), 1
+    )
+    parts = {
+        "model": scores,
+        "corrections": residuals,
+        "shares": -trust * _MEAN_SHARE * means[lists.categories] * judged[:, None],
     }
-    skew = _skew(lists.named(smoothed.argmax(axis=1)), lists.width)
-    if trust := float(np.interp(skew, _SKEW, (1, 0))):
-        trained, by_words, by_shares = self_training.learn(lists, corrected, supplied, free, words)
-        voted = lists.averaged(trained, neighbors, weights)
-        probabilities += trust * (voted - probabilities)
-        from_vote = np.log((voted + 1e-6) / (trained + 1e-6))
-        contributions["neighbors"] += trust * (from_vote - contributions["neighbors"])
-        contributions.update(collection=trust * by_words, shares=trust * by_shares)
-    if problem.encoded:
-        by_words = _COLLECTION_SHARE * contributions.get("collection", np.zeros(scores.shape))
-        pull = float(np.interp(skew, _PULL_SKEW, _PULL))
-        probabilities, votes = propagation.propagate(
-            lists, corrected + by_words, supplied, free, neighbors, weights, pull
-        )
-        contributions.pop("shares", None)
-        contributions["neighbors"] = _INVERSE_TEMPERATURE * votes
-        contributions["collection"] = _INVERSE_TEMPERATURE * by_words
-    # Two kinds of move are exempt from the limit: one that the residuals alone would make, and one
-    # to the supplied category of most of the neighbours, who have half the weight in an average.
-    start = np.where(
-        corrected.argmax(axis=1) == scores.argmax(axis=1), first, corrected.argmax(axis=1)
+    smoothing = SMOOTHING_WITH_VECTORS if evidence.vectors.size else SMOOTHING
+    expected = evidence.probabilities[judged].max(axis=1).mean() if judged.any() else np.nan
+    doubt = np.interp(np.nan_to_num(expected), _SURE, (1, 0))
+    by_word = words.tocsc() if trust else None
+    for _ in range(_ROUNDS):
+        probabilities = np.where(free[:, None], softmax(_sum(parts)), given)
+        parts["neighbors"] = weight * _NEIGHBOR_WEIGHT * neighbors_mean(problem, probabilities)
+        if by_word is not None:
+            by_words = _WORD_WEIGHT * word_evidence(by_word, lists, probabilities, smoothing)
+            priors = np.log(lists.totals(probabilities) / len(free) + 1e-3)[lists.categories]
+            parts["collection"] = trust * weight * (doubt * by_words + _PRIOR_WEIGHT * priors)
+    own = np.where(free[:, None], softmax(_SHARPNESS * _sum(parts)), given)
+    probabilities = own + weight * neighbors_mean(problem, own)
+    probabilities /= np.maximum(probabilities.sum(axis=1, keepdims=True), 1e-12)
+    parts["neighbors"] += np.log((probabilities + 1e-6) / (own + 1e-6)) / _SHARPNESS
+
+    # The limit spares what corrections teach: a move that the residuals alone would make, one to a
+    # category that only they have, and one to the supplied category of most of the neighbours.
+    first = np.where(given.any(axis=1), given.argmax(axis=1), scores.argmax(axis=1))
+    best, taught = probabilities.argmax(axis=1), start.argmax(axis=1)
+    slots = np.where(taught == scores.argmax(axis=1), first, taught)
+    is_new = chosen(is_new & (lists.categories >= known), best) > 0
+    is_near = chosen(neighbors_mean(problem, given * ~free[:, None], 1e-12), best) > 1 / 2
+    slots = np.where(is_new | is_near | ~judged, best, slots)
+    loss = MOST_LOSS * np.clip(_EVEN_CATEGORIES / lists.width, 0.5, 1)
+    judged_lists = Shortlists(lists.categories[judged], lists.width)
+    slots[judged] = limited(
+        judged_lists, slots[judged], probabilities[judged], loss + trust * (_MIXED_LOSS - loss)
     )
-    best = probabilities.argmax(axis=1)
-    start = np.where(
-        chosen(lists.averaged(supplied, neighbors, weights), best) > 1 / 4, best, start
-    )
-    slots = start.copy()
-    free_lists = Shortlists(lists.categories[free], lists.width)
-    # Propagation moves whole clusters, which costs many points in a small or skewed collection.
-    few_moves = problem.encoded and (skew >= _PULL_SKEW[1] or len(free) < _FEW_TO_PROPAGATE)
-    slots[free] = limited(free_lists, start[free], probabilities[free], few_moves)
-    return Posterior(slots, probabilities, weights, contributions)
+    labels = np.arange(scores.shape[1]) == slots[:, None]
+    labels &= judged[:, None] | is_taught
+    moved = float((slots != first)[judged].mean()) if judged.any() else 0.0
+    gain = moved * np.interp(agreement, *_GAIN_PER_MOVE) / caution
+    confidences = _tempered(probabilities, slots, judged, expected + min(gain, (1 - expected) / 2))
+    return Posterior(labels, confidences, parts)
 
 
-def limited(
-    lists: Shortlists, first: Integers, probabilities: Floats, few_moves: bool = False
-) -> Integers:
+def vote_for_several(
+    problem: Problem, residuals: Floats, threshold: float, labels_per_text: float | None
+) -> Posterior:
+    """Each label is decided alone.
+
+    In another language all scores lie lower. So with `labels_per_text`, they are shifted until the
+    documents have as many labels as that.
+    """
+    free, evidence = problem.free, problem.evidence
+    judged = (free & evidence.on_topic)[:, None]
+    scores = _logit(evidence.probabilities * judged)
+    parts = {"model": scores, "corrections": 2 * _RESIDUAL_WEIGHT * residuals}
+    shift = 0.0
+    if labels_per_text is not None and judged.sum() >= FEW_DOCUMENTS:
+        probabilities = np.where(free[:, None], sigmoid(scores), evidence.given)
+        means = problem.lists.totals(probabilities)[problem.lists.categories] / len(free)
+        around = neighbors_mean(problem, probabilities, 1e-12)
+        parts["neighbors"] = _NEIGHBOR_WEIGHT * (around - means)
+        share = min(labels_per_text / scores.shape[1], 1)
+        lowest = np.quantile(_sum(parts)[judged[:, 0]], 1 - share)
+        shift = max(float(_logit(np.array(threshold)) - lowest), 0)
+    confidences = sigmoid(_sum(parts))  # The shift gives more labels, and makes none surer.
+    parts["shares"] = np.full(scores.shape, shift) * judged
+    labels = sigmoid(_sum(parts)) >= threshold - 1e-9
+    return Posterior(labels | (residuals >= 2 * _LEAST_TAUGHT), confidences, parts)
+
+
+def among_on_topic(problem: Problem) -> Bools:
+    """Which documents are on topic, or have close neighbours that are."""
+    on_topic = problem.evidence.on_topic
+    mass = (problem.similarities * on_topic[problem.neighbors]).sum(axis=1)
+    near = mass >= _ON_TOPIC_SHARE * (problem.similarities.sum(axis=1) + _SIMILARITY_PRIOR)
+    return on_topic | (near & problem.evidence.scores.any(axis=1))
+
+
+def neighbors_mean(problem: Problem, values: Floats, prior: float = _SIMILARITY_PRIOR) -> Floats:
+    """Shrunk towards 0 by a `prior`, so that distant neighbours count for less."""
+    weights = problem.similarities / (problem.similarities.sum(axis=1, keepdims=True) + prior)
+    return problem.lists.summed(values, problem.neighbors, weights)
+
+
+def limited(lists: Shortlists, first: Integers, probabilities: Floats, loss: float) -> Integers:
     """The best slots, less the weakest moves out of each category that would shrink too far."""
     margins = probabilities.max(axis=1) - chosen(probabilities, first)
     slots, origins = np.where(margins > 0, probabilities.argmax(axis=1), first), lists.named(first)
-    if few_moves or len(first) < _FEW_DOCUMENTS:
+    if len(first) < FEW_DOCUMENTS:
         weaker = np.argsort(-margins, kind="stable")[int(MOST_LOSS * len(first)) :]
         slots[weaker] = first[weaker]
-    counts = np.bincount(origins, minlength=lists.width)
-    allowance = np.clip(_TOTAL_LOSS / lists.width, _LEAST_LOSS, MOST_LOSS) * len(first)
-    floors = counts - int(allowance)
+    floors = np.bincount(origins, minlength=lists.width) - int(loss * len(first))
     order = np.lexsort((margins, origins))
     while (lacking := floors - np.bincount(lists.named(slots), minlength=lists.width)).max() > 0:
         order = order[slots[order] != first[order]]
@@ -126,6 +176,37 @@ def limited(
         undone = order[ranks < lacking[origins[order]]]
         slots[undone] = first[undone]
     return slots
+
+
+def _tempered(probabilities: Floats, slots: Integers, rows: Bools, mean: float) -> Floats:
+    """Votes agree with each other even where all are wrong, so they only rank the confidences.
+
+    A power brings those of the `slots` to a `mean` that follows from the calibrated first stage.
+    """
+    own, low, high = chosen(probabilities, slots)[rows], -4.0, 4.0
+    if np.isnan(mean):
+        return probabilities
+    for _ in range(20):  # bisection
+        middle = (low + high) / 2
+        low, high = (middle, high) if (own ** np.exp(middle)).mean() > mean else (low, middle)
+    return np.asarray(probabilities ** np.exp(low))
+
+
+def _sum(parts: dict[str, Floats]) -> Floats:
+    return np.asarray(sum(parts.values()))
+
+
+def _logit(probabilities: Floats) -> Floats:
+    clipped = probabilities.clip(0.01, 1 - 1e-6)
+    return np.asarray(np.log(clipped / (1 - clipped)))
+
+
+def _correlation(*scores: Floats) -> float:
+    """Of scores less each document's mean and each slot's."""
+    one, other = (
+        own - own.mean(axis=0) - own.mean(axis=1, keepdims=True) + own.mean() for own in scores
+    )
+    return float((one * other).sum() / np.sqrt((one**2).sum() * (other**2).sum() + 1e-30))
 
 
 def _skew(labels: Integers, count: int) -> float:

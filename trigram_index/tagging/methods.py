@@ -1,8 +1,9 @@
 """Every kind of category model and language identifier, by name."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
 from typing import cast
 
 from trigram_index.base.archive import kind_of
@@ -10,9 +11,9 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
 from trigram_index.classifiers.classifier import Classifier
-from trigram_index.classifiers.encoder_model import EncoderModel, EncoderSource
-from trigram_index.classifiers.vector_model import VectorModel, load_descriptions
-from trigram_index.classifiers.word_model import CategoryModel
+from trigram_index.classifiers.descriptions import load_descriptions
+from trigram_index.classifiers.model import CategoryModel
+from trigram_index.classifiers.text_encoder import EncoderSource
 from trigram_index.embeddings.pretrained import DEFAULT_MODEL
 from trigram_index.language.detector import TableIdentifier, default_identifier
 from trigram_index.language.identifier import Identifier
@@ -26,6 +27,8 @@ from trigram_index.papers.profiles import PROFILE_SIZE, ProfileModel
 from trigram_index.text.words import words_in
 from trigram_index.translation.translators import Translator
 
+_LONG_DESCRIPTION = 20  # words. With so many, the dictionary does without vectors.
+
 
 def train_model(
     texts: Iterable[str] = (),
@@ -36,7 +39,7 @@ def train_model(
     translators: Sequence[Translator] = (),
     translate: str | None = None,
     profile_size: int | None = None,
-    vectors: bool | StrPath = False,
+    vectors: bool | StrPath | None = None,
     descriptions: Mapping[str, str] | StrPath | None = None,
     encoder: bool = False,
 ) -> Classifier:
@@ -45,9 +48,9 @@ def train_model(
     `method` is "default" for a `CategoryModel`, "bayes" for `NaiveBayes`, which alone takes
     `translate`, or "profiles" for a `ProfileModel`, which alone takes `profile_size`.
 
-    `vectors` adds pretrained word vectors, which reach other scripts: True for the default model,
-    or a name on the Hugging Face hub, or a folder. `descriptions`, a mapping or a TOML file, gives
-    categories a few words each. It implies `vectors`, and then the texts are optional.
+    `descriptions`, a mapping or a TOML file, gives categories a few words each, and then the texts
+    are optional. `vectors` adds pretrained word vectors: True for the default model, or a name on
+    the Hugging Face hub, or a folder. Short descriptions get them unasked, if their extra is there.
 
     `encoder` also runs the whole pretrained model on the start of each text, which is slower, and
     much better on short texts. It implies `vectors`.
@@ -56,23 +59,8 @@ def train_model(
         raise TrigramError(
             "translate is only for the method bayes, and a profile size for profiles"
         )
-    if vectors or encoder or descriptions is not None:
-        if method != "default":
-            raise TrigramError(
-                "the encoder, vectors and descriptions are only for the default method"
-            )
-        if descriptions is not None and not isinstance(descriptions, Mapping):
-            descriptions = load_descriptions(descriptions)
-        source = DEFAULT_MODEL if isinstance(vectors, bool) else vectors
-        train = partial(EncoderModel.train, encoder=source) if encoder else VectorModel.train
-        return train(
-            texts,
-            categories,
-            descriptions=descriptions,
-            vectors=source,
-            languages=languages,
-            translators=translators,
-        )
+    if (vectors or encoder or descriptions is not None) and method != "default":
+        raise TrigramError("the encoder, vectors and descriptions are only for the default method")
     if method == "bayes":
         return NaiveBayes.train(
             texts,
@@ -89,7 +77,20 @@ def train_model(
         )
     if method != "default":
         raise TrigramError(f"the method is default, bayes or profiles, not {method!r}")
-    return CategoryModel.train(texts, categories, languages=languages, translators=translators)
+    if descriptions is not None and not isinstance(descriptions, Mapping):
+        descriptions = load_descriptions(descriptions)
+    if vectors is None and descriptions and find_spec("safetensors"):
+        vectors = median(len(str(one).split()) for one in descriptions.values()) < _LONG_DESCRIPTION
+    source = DEFAULT_MODEL if vectors is None or isinstance(vectors, bool) else vectors
+    return CategoryModel.train(
+        texts,
+        categories,
+        languages=languages,
+        translators=translators,
+        descriptions=descriptions,
+        vectors=source if vectors or encoder else None,
+        encoder=source if encoder else None,
+    )
 
 
 def train_table(
@@ -120,7 +121,7 @@ def model_from_bytes(
 ) -> Classifier:
     """A model that needs an encoder takes `encoder`, if it is given, and fetches none."""
     model = Classifier.unpacked(data, name, CategoryModel)
-    if encoder is not None and isinstance(model, EncoderModel):
+    if encoder is not None:
         model.use_encoder(encoder)
     return model
 

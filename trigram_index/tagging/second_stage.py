@@ -3,21 +3,18 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 
+import numpy as np
+
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
-from trigram_index.classifiers.batch import by_language
-from trigram_index.classifiers.classifier import Classifier, languages_of
-from trigram_index.features.bags import Bags, bags_of
+from trigram_index.base.types import Integers
+from trigram_index.classifiers.batch import Documents, by_language
+from trigram_index.classifiers.classifier import Classifier
 from trigram_index.papers.unanimous import UnanimousRule
+from trigram_index.reclassification.evidence import Group
 from trigram_index.reclassification.report import Report
-from trigram_index.reclassification.second_stage import (
-    Group,
-    SecondStage,
-    SelfTraining,
-    reclassify_groups,
-)
+from trigram_index.reclassification.second_stage import Job, SecondStage, SelfTraining
 from trigram_index.text.scan import as_texts
-from trigram_index.text.words import words_in
 
 MOST_NEIGHBORS = 100
 
@@ -28,7 +25,7 @@ def make_second_stage(method: str, k: int | None, max_iterations: int) -> Second
     if max_iterations < 1:
         raise TrigramError(f"max_iterations must be at least 1, not {max_iterations}")
     if method == "learn":
-        return SelfTraining(k, k) if k else SelfTraining()
+        return SelfTraining(k or SelfTraining.k)
     if method == "unanimous":
         return UnanimousRule(k or UnanimousRule.k, max_iterations)
     raise TrigramError(f"the method is learn or unanimous, not {method!r}")
@@ -62,32 +59,26 @@ def reclassify(
         category_names(labels)
         for labels in ([None] * len(strings) if supplied is None else supplied)
     ]
-    codes = languages_of(strings, text_languages)
-    first, encodings = model.classify_and_encode(strings, codes, min_category_confidence)
-    categories = [
-        labels[0] if labels else choice for labels, choice in zip(given, first, strict=True)
-    ]
+    batches = list(model.batches(strings, text_languages, min_category_confidence, keep_words=True))
+    first = [[*labels] for batch in batches for labels in batch.classify()]
+    parts = [batch.documents for batch in batches]
 
-    def bags(rows: list[int]) -> Iterator[Bags]:
-        yield bags_of(words_in([strings[row] for row in rows]))
+    def read(numbers: Integers, language: str) -> Iterator[Documents]:
+        for part in parts:
+            if len(own := numbers[(numbers >= 0) & (numbers < len(part.languages))]):
+                yield part.take(own)
+            numbers = numbers - len(part.languages)
 
     groups = []
-    for code, numbers in by_language(codes).items():
-        rows = numbers.tolist()
-        labels = [given[row] for row in rows]
-        encoded = None if encodings is None else encodings[numbers]
-        groups.append(
-            Group(code, numbers, [first[r] for r in rows], labels, bags(rows), any(labels), encoded)
-        )
-    report = reclassify_groups(
-        groups,
-        model,
-        stage,
-        Report(method),
-        languages=languages,
-        min_category_confidence=min_category_confidence,
-        executor=executor,
-    )
-    for decision in report.moves:
+    for code, rows in by_language([code for part in parts for code in part.languages]).items():
+        own_first, own_given = ([one[row] for row in rows.tolist()] for one in (first, given))
+        corrected = np.array(list(map(bool, own_given)))
+        groups.append(Group(code, rows, own_first, own_given, corrected, read))
+    job = Job(model, stage, min_category_confidence, executor)
+    report = job.run(groups, Report(method), languages)
+    categories = [
+        next(iter(own or guessed), None) for own, guessed in zip(given, first, strict=True)
+    ]
+    for decision in report.decisions.values():
         categories[decision.document] = decision.category
     return categories, report

@@ -8,15 +8,16 @@ from itertools import chain, pairwise
 import numpy as np
 
 from trigram_index.base.columns import texts_of_column
-from trigram_index.base.document import Document, Margins, Tags, category_names
+from trigram_index.base.document import Document, Margins, Tags
 from trigram_index.base.language_codes import supplied_language
 from trigram_index.base.parallel import batched, executor_for, ordered_map
 from trigram_index.base.types import Progress
 from trigram_index.classifiers.batch import DocumentBatch
 from trigram_index.classifiers.classifier import BATCH_CHARACTERS, Classifier
-from trigram_index.classifiers.predictions import check_category_confidence
+from trigram_index.classifiers.predictions import Labels, check_category_confidence
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Detection, Identifier
+from trigram_index.readers.label_cells import keys_of, labels_knowing
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import (
     OnError,
@@ -123,8 +124,7 @@ class Tagger:
         batch = DocumentBatch(self.model, min_category_confidence=self.min_category_confidence)
         batch.add(scanned, np.arange(2), [language])
         matches = self.rules.match_scanned(scanned, [language])[0] if self.rules else []
-        (choice,), (confidence,) = batch.classify()
-        return Tags(language, 1.0, (), choice, matches, None, confidence)
+        return _tags(Detection(language, 1.0), (), batch.classify()[0], matches)
 
     def read(
         self,
@@ -159,15 +159,7 @@ class Tagger:
                 matches += [[] for _ in codes]
             batch.add(scanned, bounds, codes)
             detected += detections
-        choices = batch.classify()
-        return [
-            Tags(*detection, labels, None, names)
-            if labels
-            else Tags(*detection, labels, choice, names, None, confidence)
-            for detection, labels, choice, confidence, names in zip(
-                detected, supplied, *choices, matches, strict=True
-            )
-        ]
+        return list(map(_tags, detected, supplied, batch.classify(), matches))
 
     def _main_text(self, text: str, margins: Margins) -> tuple[str, Detection] | None:
         """A page without its menus and footers, and its language, if that is enough to tell."""
@@ -178,14 +170,22 @@ class Tagger:
         return (main, detection) if detection.confidence else None
 
     def _tag_batch(self, documents: list[Document]) -> list[Tags]:
+        known = keys_of(self.model.categories if self.model else ())
         return self.read(
             [(one.text, one.title) for one in documents],
             [supplied_language(one.language) for one in documents],
-            [category_names(one.categories) if one.categories else () for one in documents],
+            [labels_knowing(one.categories, known) if one.categories else () for one in documents],
             [one.margins for one in documents],
             DocumentBatch(self.model),
             documents,
         )
+
+
+def _tags(detection: Detection, supplied: Sequence[str], labels: Labels, rules: list[str]) -> Tags:
+    if supplied or not labels:
+        return Tags(*detection, supplied, None, rules)
+    (best, confidence), *others = labels.items()
+    return Tags(*detection, supplied, best, rules, None, confidence, None, dict(others))
 
 
 def _without(text: str, margins: Margins) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from trigram_index.base.types import Int32s, Int64s, UInt32s
+from trigram_index.base.types import Int32s, Int64s, Integers, UInt32s
 from trigram_index.jit.kernels import at, fixed_kernel, int64, kernel, prefetch, step
 from trigram_index.jit.lanes import ALL_LANES, LANES, equal, load
 from trigram_index.jit.memory import read64
@@ -38,6 +38,20 @@ class Words(NamedTuple):
         """For each word, the number of its text."""
         sizes = np.diff(self.text_words)
         return np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
+
+    def take(self, texts: Integers) -> "Words":
+        """Some ascending texts, and only the words that they have."""
+        if len(texts) == len(self.text_words) - 1:
+            return self
+        sizes = np.diff(self.text_words)[texts]
+        starts = np.append(0, sizes.cumsum())
+        places = np.arange(starts[-1]) + (self.text_words[texts] - starts[:-1]).repeat(sizes)
+        numbers, ranks = self.numbers[places], np.zeros(len(self.folded), np.int32)
+        ranks[numbers] = 1
+        used = ranks.nonzero()[0].tolist()
+        ranks[used] = np.arange(len(used))
+        spelt, folded = ([words[n] for n in used] for words in (self.spelt, self.folded))
+        return Words(ranks[numbers], self.positions[places], starts, spelt, folded)
 
 
 class Numbering:

@@ -1,26 +1,24 @@
-"""Reclassification's input: tags and word counts, from the columns and postings alone."""
+"""Reclassification's input: tags and words, from the columns and postings alone."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 
 import numpy as np
-from scipy import sparse
 
 from trigram_index.base.document import Tags
 from trigram_index.base.types import Int8s, Int64s, Integers
-from trigram_index.classifiers.batch import by_language
+from trigram_index.classifiers.batch import Documents, by_language
+from trigram_index.classifiers.classifier import Classifier
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Lexicon, Terms
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.segment import Segment
 from trigram_index.engine.strings import Strings
 from trigram_index.engine.term_sets import TermSet
-from trigram_index.features.bags import Bags, number_keys
+from trigram_index.features.bags import number_keys
 from trigram_index.reclassification.evidence import Group
-from trigram_index.text.alphabet import unspaced_words
 from trigram_index.text.equivalents import unified
-from trigram_index.text.words import fold
+from trigram_index.text.words import Words, fold
 from whoosh_trigram.analysis.variants import WRAP, is_word, kind_of
 from whoosh_trigram.codec.values import COLUMN, LENGTH, decoded
 from whoosh_trigram.origins import tags_from
@@ -31,38 +29,22 @@ ReadLexicon = Callable[[Lexicon], tuple[Terms, Int64s]]
 
 # Every language reads the same lexicons, so those of a small index are decoded once.
 _KEPT_LEXICONS = 4
+_DOCUMENTS_AT_ONCE = 100_000
 
 
-def read_groups(view: View, tags: Mapping[int, Tags], dimensions: int) -> list[Group]:
+def read_groups(view: View, tags: Mapping[int, Tags], model: Classifier) -> list[Group]:
     """Corrections count as supplied. A document that was corrected to no category is left out."""
     numbers = np.array([n for n, one in tags.items() if one.corrected != []], np.int64)
-    groups, read = [], lru_cache(_KEPT_LEXICONS)(Lexicon.read)
-    encodings = read_encodings(view, numbers, dimensions) if dimensions else None
+    dimensions = model.text_encoder.dimensions if model.text_encoder else 0
+    read = partial(read_documents, view, dimensions, lru_cache(_KEPT_LEXICONS)(Lexicon.read))
+    groups = []
     for language, rows in by_language([tags[n].language for n in numbers.tolist()]).items():
-        documents = numbers[rows]
-        members = [tags[number] for number in documents.tolist()]
-        first = [one.model for one in members]
-        supplied = [list(one.corrected or one.supplied) for one in members]
-        bags = IndexedBags(view, documents, read)
-        corrections = np.array([bool(one.corrected) for one in members])
-        own = None if encodings is None else encodings[rows]
-        corrected = bool(corrections.any())
-        groups.append(
-            Group(language, documents, first, supplied, bags, corrected, own, corrections)
-        )
+        members = [tags[number] for number in numbers[rows].tolist()]
+        first = [[one.model, *one.model_others] if one.model else [] for one in members]
+        supplied = [one.corrected or one.supplied for one in members]
+        corrected = np.array([bool(one.corrected) for one in members])
+        groups.append(Group(language, numbers[rows], first, supplied, corrected, read))
     return groups
-
-
-def read_encodings(view: View, numbers: Integers, dimensions: int) -> Int8s:
-    """Some documents' vectors, with zeros for those that have none of this size."""
-    encodings = np.zeros((len(numbers), dimensions), np.int8)
-    for segment, base in zip(view.snapshot.segments, view.snapshot.bases, strict=False):
-        if (values := segment.values(ENCODING + COLUMN)) is not None:
-            for row in np.flatnonzero((numbers >= base) & (numbers < base + segment.size)):
-                data = decoded(values[int(numbers[row] - base)])
-                if isinstance(data, bytes) and len(data) == dimensions:
-                    encodings[row] = np.frombuffer(data, np.int8)
-    return encodings
 
 
 def read_tags(view: View, numbers: Integers | None = None) -> dict[int, Tags]:
@@ -74,77 +56,69 @@ def read_tags(view: View, numbers: Integers | None = None) -> dict[int, Tags]:
     return dict(zip(live.tolist(), tags, strict=True))
 
 
-@dataclass
-class IndexedBags:
-    """`read_bags`, each time that it is iterated."""
-
-    view: View
-    numbers: Integers
-    read: ReadLexicon = Lexicon.read
-
-    def __iter__(self) -> Iterator[Bags]:
-        return read_bags(self.view, self.numbers, self.read)
-
-
-def read_bags(view: View, numbers: Integers, read: ReadLexicon = Lexicon.read) -> Iterator[Bags]:
-    """Some ascending documents' words, a segment at a time."""
+def read_documents(
+    view: View, dimensions: int, read: ReadLexicon, numbers: Integers, language: str
+) -> Iterator[Documents]:
+    """Some ascending documents of one language, a segment at a time."""
     for segment, base in zip(view.snapshot.segments, view.snapshot.bases, strict=False):
         documents = numbers[(numbers >= base) & (numbers < base + segment.size)] - base
-        if len(documents):
-            yield _segment_bags(segment, documents, tagged_fields(view.schema), read)
+        for part in np.split(
+            documents, range(_DOCUMENTS_AT_ONCE, len(documents), _DOCUMENTS_AT_ONCE)
+        ):
+            if len(part):
+                words = _words(segment, part, tagged_fields(view.schema), read)
+                encodings = _encodings(segment, part, dimensions) if dimensions else None
+                yield Documents([language] * len(part), words, encodings)
 
 
-def _folded_words(keys: Strings) -> list[str]:
-    """As a scan folds them: a model tells apart the letters that a key unifies."""
-    spellings, folds = split_keys(keys)
-    words, differing = folds.lines(), np.flatnonzero(spellings.starts != folds.starts)
-    spelt = zip(differing.tolist(), spellings.take(differing).lines(), strict=True)
-    changed = {number: word for number, word in spelt if unified(word) != word}
-    for number, word in zip(changed, fold(changed.values()), strict=True):
-        words[number] = word
-    return [word.replace(" ", "_") for word in words]
+def _encodings(segment: Segment, documents: Integers, dimensions: int) -> Int8s:
+    """With zeros for the documents that have none of this size."""
+    encodings = np.zeros((len(documents), dimensions), np.int8)
+    if (values := segment.values(ENCODING + COLUMN)) is not None:
+        for row, document in enumerate(documents.tolist()):
+            if isinstance(data := decoded(values[document]), bytes) and len(data) == dimensions:
+                encodings[row] = np.frombuffer(data, np.int8)
+    return encodings
 
 
-def _segment_bags(
-    segment: Segment, documents: Integers, fields: list[str], read: ReadLexicon
-) -> Bags:
-    rows = np.full(segment.size, -1, np.int64)
+def _spellings(keys: Strings) -> tuple[list[str], list[str]]:
+    """Spelt, and folded as by a scan: a model tells apart the letters that a key unifies."""
+    spelt, folded = ([word.replace(" ", "_") for word in one.lines()] for one in split_keys(keys))
+    changed = [n for n, word in enumerate(spelt) if word != folded[n] and unified(word) != word]
+    for number, word in zip(changed, fold([spelt[n] for n in changed]), strict=True):
+        folded[number] = word.replace(" ", "_")
+    return spelt, folded
+
+
+def _words(segment: Segment, documents: Integers, fields: list[str], read: ReadLexicon) -> Words:
+    """The postings, put back in reading order."""
+    rows, wanted = np.full(segment.size, -1, np.int64), documents.astype(np.int64) << POSITION_BITS
     rows[documents] = np.arange(len(documents))
-    numbers: dict[str, int] = {}
-    cells, letters = [], []
+    vocabulary: dict[str, int] = {}
+    folds: dict[str, str] = {}
+    places, numbers = [np.empty(0, np.int64)], [np.empty(0, np.int32)]
     for order, name in enumerate(fields):
         if (lexicon := segment.terms(name)) is None:
             continue
         terms, table = read(lexicon)
         shown = np.array(list(map(is_word, terms.variant_names)), bool)[terms.variants]
-        wanted = documents.astype(np.int64) << POSITION_BITS
         lengths = segment.numbers(name + LENGTH)
         expected = 0 if lengths is None else int(lengths[documents].sum())
         starts, occurrences = TermSet.of(table[shown]).inverted(wanted, expected)
         uses = np.diff(starts)
-        words, uses = _folded_words(terms.keys.take(shown).take(uses > 0)), uses[uses > 0]
-        columns = number_keys(words, numbers).repeat(uses)
-        token_rows = rows[occurrences >> POSITION_BITS]
-        cells.append((token_rows.astype(np.int32), columns))
-        unspaced = unspaced_words(words).repeat(uses)
-        # Fields are kept apart by giving each its own range of documents.
-        texts = token_rows[unspaced] * len(fields) + order
-        positions = texts << POSITION_BITS | occurrences[unspaced] & POSITION_MASK
+        spelt, folded = _spellings(terms.keys.take(shown).take(uses > 0))
+        folds.update(zip(spelt, folded, strict=True))
+        numbers.append(number_keys(spelt, vocabulary).repeat(uses[uses > 0]))
+        texts = rows[occurrences >> POSITION_BITS] * len(fields) + order
+        places.append(texts << POSITION_BITS | occurrences & POSITION_MASK)
+        # The index joins letters across a line's end, for phrases, and a scan doesn't.
         wraps = np.array([kind_of(one) == WRAP for one in terms.variant_names], bool)
         if (marked := wraps[terms.variants]).any():
             marks = np.sort(TermSet.of(table[marked]).inverted(wanted)[1])
-            places = occurrences[unspaced]
-            positions += marks.searchsorted(places, "right")
-            positions -= marks.searchsorted(places & ~POSITION_MASK)
-        letters.append((positions, columns[unspaced]))
-    if not cells:
-        return Bags([], sparse.csr_array((len(documents), 0), dtype=np.float32))
-    token_rows, columns = map(np.concatenate, zip(*cells, strict=True))
-    ones = np.ones(len(columns), np.float32)
-    matrix = sparse.csr_array((ones, (token_rows, columns)), (len(documents), len(numbers)))
-    positions, columns = map(np.concatenate, zip(*letters, strict=True))
-    reading_order = np.argsort(positions)
-    positions = positions[reading_order]
-    return Bags(list(numbers), matrix).with_letter_pairs(
-        (positions >> POSITION_BITS) // len(fields), positions, columns[reading_order]
-    )
+            places[-1] += marks.searchsorted(occurrences, "right")
+            places[-1] -= marks.searchsorted(occurrences & ~POSITION_MASK)
+    ordered, words = np.concatenate(places), np.concatenate(numbers)
+    ordered = ordered[reading_order := np.argsort(ordered)]
+    bounds = ordered.searchsorted(np.arange(len(documents) + 1) * len(fields) << POSITION_BITS)
+    positions = (ordered & POSITION_MASK).astype(np.int32)
+    return Words(words[reading_order], positions, bounds, list(vocabulary), list(folds.values()))

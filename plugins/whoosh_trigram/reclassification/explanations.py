@@ -10,11 +10,13 @@ from whoosh import searching
 from trigram_index.base.document import Tags
 from trigram_index.base.errors import TrigramError
 from trigram_index.classifiers.classifier import SHARED_WORDS
+from trigram_index.engine.lexicon import Lexicon
 from trigram_index.reclassification.report import Decision, Report
+from trigram_index.text.alphabet import unspaced_words
 from whoosh_trigram.metadata import document_from
 from whoosh_trigram.origins import Move, is_guessed, tags_of
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.reclassification.bags import read_bags
+from whoosh_trigram.reclassification.bags import read_documents
 from whoosh_trigram.reclassification.replay import replay
 from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, tagged_fields
 from whoosh_trigram.search.hits import describe, document_number, number_at_path
@@ -176,6 +178,7 @@ def _text(view: View, stored: Mapping[str, Any], number: int) -> str:
     names = tagged_fields(view.schema)
     if _stores_text(view):
         return "\n".join(str(stored.get(name) or "") for name in names)
-    (bags,) = read_bags(view, np.array([number]))
-    counts = zip(bags.counts.indices.tolist(), bags.counts.data.tolist(), strict=True)
-    return " ".join(f"{bags.words[column]} " * int(count) for column, count in counts)
+    (documents,) = read_documents(view, 0, Lexicon.read, np.array([number]), "")
+    numbers, positions, _, spelt, _ = documents.words
+    joined = unspaced_words(spelt)[numbers] & (np.diff(positions, prepend=-2) == 1)
+    return "".join(" " * (not one) + spelt[n] for n, one in zip(numbers, joined, strict=True))

@@ -11,7 +11,7 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.base.parallel import executor_for
 from trigram_index.reclassification.report import Report
-from trigram_index.reclassification.second_stage import reclassify_groups
+from trigram_index.reclassification.second_stage import Job
 from trigram_index.tagging.second_stage import make_second_stage
 from whoosh_trigram.arguments import KEEP, Keep
 from whoosh_trigram.codec.numbers import part_of, to_codes
@@ -83,16 +83,8 @@ def reclassify(
                 explained = {name: number_of(searcher, name) for name in names}
                 if tagger.model is not None:
                     with executor_for(jobs, executor, len(tags) * _WORK_PER_DOCUMENT) as workers:
-                        reclassify_groups(
-                            read_groups(view, tags, tagger.model.encoded_dimensions),
-                            tagger.model,
-                            stage,
-                            report,
-                            languages=chosen,
-                            min_category_confidence=tagger.min_category_confidence,
-                            executor=workers,
-                            progress=progress,
-                        )
+                        job = Job(tagger.model, stage, tagger.min_category_confidence, workers)
+                        job.run(read_groups(view, tags, tagger.model), report, chosen, progress)
                 for name, number in explained.items():
                     report.explanations[name] = explain_decision(searcher, report, number)
                 moves, confidences = _outcomes(report, tags)

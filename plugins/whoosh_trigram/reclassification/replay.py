@@ -8,10 +8,9 @@ import numpy as np
 from trigram_index.base.types import Bools, Int64s
 from trigram_index.classifiers.classifier import Classifier
 from trigram_index.reclassification.report import Report
-from trigram_index.reclassification.second_stage import reclassify_groups
-from trigram_index.tagging.second_stage import make_second_stage
+from trigram_index.reclassification.second_stage import Job, SelfTraining
 from whoosh_trigram.codec.values import LENGTH
-from whoosh_trigram.origins import is_guessed, tags_from
+from whoosh_trigram.origins import guessed_and_answered
 from whoosh_trigram.query.view import View
 from whoosh_trigram.reclassification.bags import read_groups, read_tags
 from whoosh_trigram.schema import ORIGIN, tagged_fields
@@ -25,18 +24,15 @@ def replay(view: View, model: Classifier, number: int) -> tuple[Report, bool]:
     languages, origins = map(view.snapshot.labels, (view.tag_fields.language, ORIGIN))
     language, live = languages.of_document(number)[0], view.snapshot.live
     alike = np.array([language in names for names in languages.lists()])[languages.codes]
-    guessed = np.array([is_guessed(tags_from("", terms)) for terms in origins.lists()])
-    kinds = live & alike & guessed[origins.codes], live & ~guessed[origins.codes]
+    guessed = guessed_and_answered(origins)[0]
+    kinds = live & alike & guessed, live & ~guessed
     numbers = np.union1d(np.concatenate([_sample(view, one) for one in kinds]), [number])
     is_sample = len(numbers) < sum(map(np.count_nonzero, kinds))
     reports = {} if is_sample else view.cached(_reports, ORIGIN)
     if language not in reports:
-        groups = read_groups(view, read_tags(view, numbers), model.encoded_dimensions)
-        # With no corrections marked, they still teach, and are not cross-validated.
-        groups = [one._replace(corrections=np.zeros(len(one.numbers), bool)) for one in groups]
-        report, stage = Report("learn"), make_second_stage("learn", None, 1)
-        reclassify_groups(groups, model, stage, report, languages=[language])
-        reports[language] = report
+        groups = read_groups(view, read_tags(view, numbers), model)
+        job = Job(model, SelfTraining())
+        reports[language] = job.run(groups, Report("learn"), [language], validate=False)
     return reports[language], bool(is_sample)
 
 

@@ -1,0 +1,194 @@
+"""The parts of a category model. Each scores every category from some blocks of features.
+
+Weights that were fitted beside a block fail where that block is absent, as words are in another
+language. So each head is fitted alone, and a model adds the scores of those that apply to a text.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.base.types import AnyArray, Bools, Float32s, Int32s, Int64s, Integers
+from trigram_index.classifiers import calibration, svm
+from trigram_index.embeddings.word_vectors import unit
+from trigram_index.features import sparse_rows
+from trigram_index.features.blocks import Block
+from trigram_index.features.meanings import related_features
+from trigram_index.features.prefix_keys import KeyTable
+
+_MOST_FEATURES, _MOST_WEIGHTS = 100_000, 16_000_000  # in a block; the commonest are kept
+_BAYES_SMOOTHING = 30
+_INTERCEPT = 0.5  # a constant feature, which only texts that may have no label need
+
+
+class Targets(NamedTuple):
+    """What is known of the training texts."""
+
+    members: Bools  # by text and category
+    importance: Float32s  # by text
+    several: bool
+
+
+class Solver(NamedTuple):
+    cost: float  # LIBLINEAR's C
+    balance: float = 1.0  # At 0 each text weighs the same, and at 1 each category.
+    # Naive Bayes' share in the weights. It leans less on rare words, so it survives translation.
+    bayes: float = 0.0
+
+
+class Fitted(NamedTuple):
+    arrays: dict[str, AnyArray]
+    held_out: Float32s  # the scores of the texts that `calibration.folds` holds out
+
+
+class Space:
+    """One block's features, and their weights by category."""
+
+    def __init__(self, arrays: Mapping[str, AnyArray], name: str) -> None:
+        keys, idf, seen, weights = (
+            arrays[f"{name}.{one}"] for one in ("keys", "idf", "seen", "weights")
+        )
+        if not len(keys) == len(weights) == len(idf) - 1 == len(seen) - 1:
+            raise ValueError(f"bad {name}")
+        self.table, self.seen = KeyTable(keys), seen
+        self._idf, self._weights = (np.ascontiguousarray(one, "f") for one in (idf, weights))
+
+    def score(self, block: Block) -> tuple[Float32s, Int32s]:
+        """Also returns the column of each of the block's keys."""
+        columns = self.table.positions(block.keys)
+        return block.rows(columns, self._idf).times(self._weights), columns
+
+
+def fit_sparse(
+    blocks: Mapping[str, tuple[Block, float, bool]], targets: Targets, solver: Solver
+) -> Fitted:
+    """`blocks` has each with its weight, and whether related English words count for each other.
+
+    A text is learnt with its words' relatives, and the weights are folded back onto the words. So
+    tagging pays nothing for it.
+    """
+    arrays: dict[str, AnyArray] = {}
+    matrices, mappings = [], []
+    most = min(_MOST_FEATURES, _MOST_WEIGHTS // targets.members.shape[1])
+    for name, (block, weight, relates) in blocks.items():
+        keys, counts = _commonest(block, most)
+        keys, counts, relatives = _with_relatives(keys, counts, most if relates else 0)
+        frequencies = sparse_rows.document_frequencies(counts.sign() @ relatives)
+        idf = (1 + np.log((1 + counts.shape[0]) / (1 + np.append(frequencies, 0)))).astype("f")
+        seen = np.append(sparse_rows.document_frequencies(counts), 0).clip(max=2).astype(np.uint8)
+        arrays |= {f"{name}.keys": keys, f"{name}.idf": idf, f"{name}.seen": seen}
+        matrices.append(block.rows(KeyTable(keys).positions(block.keys), idf).matrix(len(keys)))
+        mapping = sparse.diags_array(1 / idf[:-1]) @ relatives @ sparse.diags_array(idf[:-1])
+        lengths = sparse_rows.lengths(matrices[-1] @ mapping)
+        mappings.append(mapping * np.float32(weight / max(lengths.mean(), 1e-9)))
+    matrix = sparse.hstack(list(map(sparse.csr_array.dot, matrices, mappings)), "csr", "f")
+    weights, held_out = _fit(matrix, targets, solver)
+    parts = np.split(weights, np.cumsum([one.shape[0] for one in mappings[:-1]], dtype=int))
+    for name, mapping, part in zip(blocks, mappings, parts, strict=True):
+        arrays[f"{name}.weights"] = (mapping @ part).astype(np.float16)
+    return Fitted(arrays, held_out)
+
+
+def fit_dense(name: str, points: Float32s, targets: Targets, solver: Solver) -> Fitted:
+    """On unit vectors, less their mean."""
+    shares = points.any(axis=1) * _balanced(targets, 1)
+    centre = (shares @ points / max(shares.sum(), 1e-9)).astype(np.float32)
+    weights, held_out = _fit(sparse.csr_array(_centred(points, centre)), targets, solver)
+    arrays = {"centre": centre, "weights": weights, "means": unit(targets.members.T @ points).T}
+    return Fitted({f"{name}.{key}": one for key, one in arrays.items()}, held_out)
+
+
+def score_dense(arrays: Mapping[str, AnyArray], name: str, points: Float32s) -> Float32s:
+    scores: Float32s = _centred(points, arrays[f"{name}.centre"]) @ arrays[f"{name}.weights"]
+    return scores
+
+
+def _centred(points: Float32s, centre: Float32s) -> Float32s:
+    """With a constant feature, for the intercept. Zeros stay zeros."""
+    centred = np.hstack([points - centre, np.ones((len(points), 1), np.float32)])
+    return np.asarray(centred * points.any(axis=1, keepdims=True))
+
+
+def joined(blocks: Sequence[Block]) -> Block:
+    """Their documents, one block after another."""
+    items, uses, keys = (np.cumsum([0, *(len(one[n]) for one in blocks)]) for n in (2, 1, 3))
+    items -= np.arange(len(items))
+    return Block(
+        np.concatenate([[0], *(one.bounds[1:] + uses[n] for n, one in enumerate(blocks))]),
+        np.concatenate([one.items + items[n] for n, one in enumerate(blocks)]).astype(np.int32),
+        np.concatenate([[0], *(one.starts[1:] + keys[n] for n, one in enumerate(blocks))]),
+        np.concatenate([one.keys for one in blocks]),
+        np.concatenate([one.amounts for one in blocks]),
+    )
+
+
+def _commonest(block: Block, most: int) -> tuple[Int64s, sparse.csr_array]:
+    keys, counts = block.counts()
+    frequencies = sparse_rows.document_frequencies(counts)
+    kept = np.sort(
+        np.argsort(-frequencies, kind="stable")[: min(most, np.count_nonzero(frequencies))]
+    )
+    return keys[kept], counts[:, kept]
+
+
+def _with_relatives(
+    keys: Int64s, counts: sparse.csr_array, most: int
+) -> tuple[Int64s, sparse.csr_array, sparse.csr_array]:
+    """Add the features that share a relative with these. The last matrix leads to relatives."""
+    if len(keys) >= most:
+        return keys, counts, sparse.eye_array(len(keys), dtype="f", format="csr")
+    features, related = related_features()
+    near = np.isin(features, keys).astype("f")
+    near += near @ related
+    near += related @ near
+    added = np.argsort(-near, kind="stable")[: min(most - len(keys), np.count_nonzero(near))]
+    every = np.union1d(keys, features[added])
+    places, pairs = KeyTable(every).positions(features), related.tocoo()
+    rows, columns = places[pairs.row], places[pairs.col]
+    kept, size = (rows >= 0) & (columns >= 0), len(every)
+    relatives = sparse.csr_array((pairs.data[kept], (rows[kept], columns[kept])), (size, size))
+    moved = counts.data, every.searchsorted(keys)[counts.indices], counts.indptr
+    return (
+        every,
+        sparse.csr_array(moved, (counts.shape[0], size)),
+        relatives + sparse.eye_array(size, dtype="f"),
+    )
+
+
+def _balanced(targets: Targets, power: float) -> Float32s:
+    """Each text's weight: see `Solver.balance`."""
+    if targets.several:
+        return targets.importance
+    sizes = targets.importance @ targets.members
+    weights: Float32s = targets.importance * (sizes.mean() / (targets.members @ sizes)) ** power
+    return weights
+
+
+def _fit(matrix: sparse.csr_array, targets: Targets, solver: Solver) -> tuple[Float32s, Float32s]:
+    """The weights, and the held-out scores."""
+    costs = solver.cost * _balanced(targets, solver.balance)
+
+    def learn(rows: Integers) -> Float32s:
+        texts, members = matrix[rows], targets.members[rows]
+        if targets.several:
+            texts = sparse.hstack([texts, np.full((len(rows), 1), _INTERCEPT, "f")], "csr", "f")
+            return svm.fit(texts, members, costs[rows])[:-1]
+        weights = svm.fit(texts, members, costs[rows])
+        if solver.bayes:
+            bayes = _bayes(texts, members * costs[rows, None])
+            spreads = [(texts @ one).std(axis=1).mean() + 1e-9 for one in (weights, bayes)]
+            weights += solver.bayes * (bayes * spreads[0] / spreads[1] - weights)
+        return weights
+
+    held_out = [matrix[held] @ learn(rest) for rest, held in calibration.folds(targets.members)]
+    return learn(np.arange(len(costs))), np.concatenate(held_out)
+
+
+def _bayes(texts: sparse.csr_array, members: Float32s) -> Float32s:
+    mass = texts.T @ members
+    shares = mass / np.maximum(mass.sum(axis=0), 1e-9)
+    weights: Float32s = np.log1p(shares * np.count_nonzero(mass.any(axis=1)) / _BAYES_SMOOTHING)
+    weights -= weights.mean(axis=1, keepdims=True)
+    return weights

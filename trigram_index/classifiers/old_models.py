@@ -1,0 +1,196 @@
+"""The models that releases up to 0.3.0 saved. They can't be trained, and answer as they did.
+
+A word model sums its prefixes' weights, each times 1 + ln(count): those of a ridge regression in a
+trained language, and in another the mean of the Naive Bayes weights of a word's own prefix and its
+translations. A vector model holds a word model, and an encoder model a vector model.
+"""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+
+from trigram_index.base.archive import Format, require, unpack_words
+from trigram_index.base.language_codes import UNDETERMINED, language_code
+from trigram_index.base.types import AnyArray, Bools, Floats, StrPath
+from trigram_index.classifiers.batch import Documents
+from trigram_index.classifiers.classifier import (
+    ENCODER,
+    NO_VECTORS,
+    OWN_LANGUAGE,
+    SHARED_WORDS,
+    VECTORS,
+    WordClassifier,
+)
+from trigram_index.classifiers.predictions import Predictions, softmax
+from trigram_index.classifiers.text_encoder import TextEncoder
+from trigram_index.embeddings.word_vectors import WordVectors, unit
+from trigram_index.features.bags import bags_of, count_columns, csr
+from trigram_index.features.prefix_keys import Keys, KeyTable
+from trigram_index.features.sparse_rows import dampened, lengths
+from trigram_index.language.common_words import common_texts
+from trigram_index.text.stemming import stem_words
+from trigram_index.text.words import fold
+
+
+class _OldModel(WordClassifier):
+    def __init__(self, data: bytes, header: dict[str, Any], arrays: dict[str, AnyArray]) -> None:
+        self._data, self._header, self._arrays = data, header, arrays
+        self._read()
+
+    def _read(self) -> None:
+        raise NotImplementedError
+
+    def _score(self, documents: Documents, language: str) -> Predictions:
+        raise NotImplementedError
+
+    def score_documents(self, documents: Documents) -> Predictions:
+        return documents.score_each_language(self._score, len(self.categories))
+
+    def to_bytes(self) -> bytes:
+        return self._data
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: StrPath = "category model") -> Self:
+        with cls.FORMAT.unpack(data, name) as (header, arrays):
+            return cls(data, header, arrays)
+
+
+class OldWordModel(_OldModel):
+    FORMAT = Format("category model", 2)  # `CategoryModel` is defined later, so it is asked first.
+
+    def _read(self) -> None:
+        self.categories, self.languages = self._header["categories"], self._header["languages"]
+        self._prefixes, self._stems = KeyTable(self._arrays["beginnings"]), {}
+        shape = len(self._prefixes.keys), len(self.categories)
+        require(self._arrays["own"].shape == self._arrays["shared"].shape == shape, "weights")
+        for code in self._header["translators"]:
+            stems, starts, sources = (
+                self._arrays[f"{code}.{key}"] for key in ("stems", "starts", "sources")
+            )
+            (links := csr(np.ones(len(sources), "f"), sources, starts, shape[0])).check_format()
+            self._stems[code] = {stem: n for n, stem in enumerate(unpack_words(stems))}, links
+        self._biases: dict[str, Floats] = {}
+
+    def bridge(self, language: str) -> str:
+        return str(
+            self._header["translators"].get(language_code(language)) or super().bridge(language)
+        )
+
+    def _links(self, words: list[str], language: str, own: bool) -> tuple[sparse.csr_array, Bools]:
+        """Each word's shares in the prefixes, and which words are unseen."""
+        keys, support = Keys.of(words), self._arrays["support"]
+        rows, content = self._prefixes.positions(keys.prefixes), keys.is_content_word(language)
+        rows = rows if own else np.where(content & (support[rows] > 0), rows, -1)
+        links = count_columns(rows, np.arange(len(words) + 1), len(support))
+        if not own and language in self._stems:
+            stems, sources = self._stems[language]
+            listed = np.array([stems.get(stem, -1) for stem in stem_words(language, words)], int)
+            links = links + sources[np.where(content, listed, -1)]
+            links.data = support[links.indices]
+            links.data /= np.repeat(np.maximum(links.sum(axis=1), 1), np.diff(links.indptr))
+        return links, own & keys.lettered & (rows < 0)
+
+    def _score(self, documents: Documents, language: str) -> Predictions:
+        own, bags = language in (*self.languages, UNDETERMINED), bags_of(documents.words)
+        name = "own" if own else "shared"
+        links, unseen = self._links(bags.words, language, own)
+        weights, known = links @ self._arrays[name].astype(float), links.sum(axis=1) > 0
+        if not own:
+            if language not in self._biases:
+                common = self._links(
+                    " ".join(fold(common_texts(language))).split(), language, False
+                )[0]
+                count = np.count_nonzero(common.sum(axis=1)) + 20
+                self._biases[language] = common.sum(axis=0) @ self._arrays[name] / count
+            weights -= np.outer(known, self._biases[language])
+        calibrations = self._header.get("calibrations", {name: (1, 0, -1e9, 0)})
+        factor, variance, threshold, allowance = calibrations[name]
+        amounts = dampened(bags.counts)
+        keyness = links @ self._arrays.get(
+            "keyness", 0 * self._arrays["support"]
+        ) + unseen * np.log(0.1)
+        size = np.maximum(amounts @ (known | unseen), 1e-30)
+        on_topic = amounts @ keyness / size + allowance / np.sqrt(size) >= threshold
+        squares = amounts.copy().power(2) @ (weights**2).mean(axis=1)
+        scale, scores = factor / np.sqrt(squares + variance + 1e-30), amounts @ weights
+        return Predictions(scores, softmax(scale[:, None] * scores), on_topic | (size < 1))
+
+
+class OldVectorModel(_OldModel):
+    FORMAT = Format("vector model", 3)
+    vectors: WordVectors
+
+    def _read(self) -> None:
+        self.categories, self.vectors = self._header["categories"], WordVectors(self._arrays)
+        words = self._arrays.get("words")
+        self._words = None if words is None else OldWordModel.from_bytes(words.tobytes())
+        self.languages = self._words.languages if self._words else []
+
+    def bridge(self, language: str) -> str:
+        by_words = self._words.bridge(language) if self._words else SHARED_WORDS
+        code = language_code(language)
+        if by_words != OWN_LANGUAGE and (code == UNDETERMINED or self.vectors.covers(code)):
+            return VECTORS if by_words == SHARED_WORDS else f"{VECTORS} and {by_words}"
+        return NO_VECTORS if by_words == SHARED_WORDS else by_words
+
+    def _score(self, documents: Documents, language: str) -> Predictions:
+        own_scale, foreign_scale, own_factor, foreign_factor, least = self._header["fitted"]
+        bags = bags_of(documents.words)
+        points, sizes = self.vectors.embed(bags, language), np.diff(bags.counts.indptr).clip(1)
+        scores = (points @ self._arrays["directions"]).astype(float)
+        on_topic = (points @ self._arrays["centres"]).max(axis=1) * np.sqrt(1 + 50 / sizes) >= least
+        if self._words is not None:
+            by_words, own = (
+                self._words._score(documents, language),
+                language in (*self.languages, UNDETERMINED),
+            )
+            vouched = by_words.on_topic & by_words.scores.any(axis=1)
+            if not (own or self.vectors.covers(language)):
+                scores, on_topic = 0.3 * scores, vouched
+            elif not own:
+                on_topic |= vouched
+            elif self._words.categories == self.categories:
+                on_topic &= by_words.on_topic
+            scale = (own_scale if own else foreign_scale) / lengths(dampened(bags.counts)).clip(1)
+            labelled = np.searchsorted(self.categories, self._words.categories)
+            scores[:, labelled] += scale[:, None] * by_words.scores
+        factor = own_factor if language in self.languages else foreign_factor
+        return Predictions(scores, softmax(factor * scores), on_topic)
+
+
+class OldEncoderModel(_OldModel):
+    FORMAT = Format("encoder model", 1)
+    text_encoder: TextEncoder
+
+    def _read(self) -> None:
+        self._base = base = OldVectorModel.from_bytes(self._arrays["base"].tobytes())
+        self.categories, self.languages, self.vectors = (
+            base.categories,
+            base.languages,
+            base.vectors,
+        )
+        self.text_encoder = TextEncoder(
+            **self._header["encoder"], dimensions=len(self._arrays["centre"])
+        )
+
+    def bridge(self, language: str) -> str:
+        bridge, known = (
+            self._base.bridge(language),
+            self.text_encoder.knows(language_code(language)),
+        )
+        return f"{ENCODER}, {bridge}" if known and bridge != OWN_LANGUAGE else bridge
+
+    def _score(self, documents: Documents, language: str) -> Predictions:
+        scores, probabilities, _ = predictions = self._base._score(documents, language)
+        if documents.encodings is not None:
+            rows = documents.encodings.any(axis=1) & scores.any(axis=1)
+            points = unit(documents.encodings[rows].astype(np.float32)) - self._arrays["centre"]
+            encoded, base = (
+                unit((one - one.mean(axis=1, keepdims=True)).astype(np.float32))
+                for one in (points @ self._arrays["directions"], scores[rows])
+            )
+            weight = 1.6 if self.languages else 0.8
+            scores[rows] = (weight * encoded + base) / (1 + weight)
+            probabilities[rows] = softmax(self._header["factor"] * scores[rows])
+        return predictions
