@@ -13,6 +13,9 @@ import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_index.embeddings.tokenizer import Tokenizer
 from trigram_index.embeddings.word_vectors import WordVectors
+from trigram_index.features.meanings import content_block
+from trigram_index.reclassification.self_training import heaviest_words
+from trigram_index.text.words import words_in
 
 _TEXTS = {
     "visa": [
@@ -56,6 +59,7 @@ def run_all(folder: Path) -> None:
             ti.reclassify(texts * 8 + [texts[0], texts[5]] * 60, one)
         _index(folder / f"index{number}", texts, rules, model)
     _tokenize(texts)
+    _explain_moves(texts)
     for exact in (True, False):
         ti.dice_neighbors(sparse.csr_array(np.tri(600)), exact=exact)
 
@@ -66,6 +70,13 @@ def _identify(texts: list[str]) -> None:
         identifier.detect_many(texts)
         identifier.rank(texts[0])
         identifier.spans(" ".join(texts))
+
+
+def _explain_moves(texts: list[str]) -> None:
+    """Too few documents move for the runs above to ask which words moved them."""
+    words = words_in(texts)
+    keys, counts = content_block(words, "en").counts()
+    heaviest_words(words, "en", keys, counts)
 
 
 def _tokenize(texts: list[str]) -> None:

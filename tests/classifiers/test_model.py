@@ -46,7 +46,7 @@ def test_a_stop_word_counts_for_less_unless_it_is_a_whole_text():
     rows = {"hi": "greet", "hello": "greet", "wifi not working": "net", "router is off": "net"}
     rows |= {"line is noisy": "phone", "it is silent": "phone", "no": "refuse"}
     model = ti.train_model(rows, rows.values(), languages="en")
-    assert model.classify_many(["hi", "no", "it is my wifi"]) == ["greet", "refuse", "net"]
+    assert model.classify_many(["hi", "no", "is it my wifi"]) == ["greet", "refuse", "net"]
 
 
 def test_pairs_of_words_carry_negation():

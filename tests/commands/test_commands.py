@@ -19,7 +19,7 @@ def trained(tmp_path_factory):
     ]
     report = run("train", SAMPLES / "training", "--output", path, "--json", *lists).json()[0]
     assert report["bridges"] == {"en": "own language"} | dict.fromkeys(
-        ["fr", "de", "es"], "word list"
+        ["fr", "de", "es"], "word list and dictionary"
     )
     return ["--model", path, "--rules", SAMPLES / "rules.toml"]
 
@@ -27,7 +27,7 @@ def trained(tmp_path_factory):
 @pytest.fixture
 def folder(tmp_path, trained):
     lines = run("index", SAMPLES / "mail", "--index", tmp_path / "ix", *trained).out.split("\n")
-    assert lines[0] == "51 added" and "de, es, fr: categories by word list" in lines
+    assert lines[0] == "51 added" and "de, es, fr: categories by word list and dictionary" in lines
     return tmp_path / "ix"
 
 

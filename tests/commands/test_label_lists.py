@@ -88,3 +88,20 @@ def test_evaluate_counts_every_label_that_the_model_gives(options):
     write_records(Path("answers.jsonl"), {"text": BOTH[0], "category": "Bill"})
     (scores,) = run("evaluate", "answers.jsonl", "--model", "m", "--json", *options).json()
     assert scores["category"]["confusion"] == {"bill": {"bill + trip": 1}}
+
+
+def test_an_index_parts_a_cell_by_the_models_categories():
+    train_several()
+    Path("new.csv").write_text('id,text,category\n1,Hello there,"bill, trip"\n')
+    run("index", "new.csv", "--index", "ix", "--model", "m")
+    assert run("export", "--index", "ix").json()[0]["categories"] == ["bill", "trip"]
+
+
+def test_a_correction_to_none_is_exported_as_an_example():
+    train_several()
+    Path("new.csv").write_text(f"id,text\n1,{BILLS[1]}\n")
+    run("index", "new.csv", "--index", "ix", "--model", "m")
+    run("label", "1", "--none", "--index", "ix")
+    assert [
+        one["categories"] for one in run("export", "--corrections", "--index", "ix").json()
+    ] == [[]]

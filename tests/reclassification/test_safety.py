@@ -22,7 +22,8 @@ def word(*numbers):
 class Cues(WordClassifier):
     """Knows one cue for each category. A text's vector counts its markers, in any language."""
 
-    def __init__(self, count):
+    def __init__(self, count, factor=1):
+        self.factor = factor
         self.categories = [f"c{n}" for n in range(count)]
         self.cues = {self.cue(n): n for n in range(count)}
 
@@ -37,7 +38,7 @@ class Cues(WordClassifier):
             if known in self.cues:
                 weights[row, self.cues[known]] = 1
         on_topic = bags.counts @ np.array([one == "recipe" for one in bags.words], float) == 0
-        return Predictions.of(bags.counts @ weights)._replace(on_topic=on_topic)
+        return Predictions.of(self.factor * bags.counts @ weights)._replace(on_topic=on_topic)
 
 
 class CuesAndVectors(Cues):
@@ -119,11 +120,13 @@ def test_reasons_name_what_has_the_new_category(method):
 
 
 def test_the_least_confidence_holds_after_reclassification():
-    texts, truth = collection((80, 80, 80, 80), 0, noise=5)
-    guesses, report = ti.reclassify(texts, Cues(4), text_languages="sw")
+    texts, truth = collection((80, 80, 80, 80), 0, noise=2)
+    guesses, report = ti.reclassify(texts, Cues(4, 0.2), text_languages="sw")
     confidences = np.array([one.confidence for one in report.decisions.values()])
     assert confidences[truth == guesses].mean() > confidences[truth != guesses].mean() + 0.1
-    found, report = ti.reclassify(texts, Cues(4), text_languages="sw", min_category_confidence=0.7)
+    found, report = ti.reclassify(
+        texts, Cues(4, 0.2), text_languages="sw", min_category_confidence=0.7
+    )
     assert found == np.where(confidences >= 0.7, np.array(guesses, object), None).tolist()
     assert any(one.first is None for one in report.moves)
     assert any(one.category is None for one in report.moves)
@@ -197,8 +200,8 @@ def test_in_a_trained_language_only_corrections_move_documents():
 
 def test_confidence_stays_near_that_of_the_calibrated_first_stage():
     texts, _ = collection((80, 80, 80, 80), 0, noise=4)
-    first = Cues(4).score_documents(next(Cues(4).batches(texts, "sw", None)).documents)
-    report = ti.reclassify(texts, Cues(4), text_languages="sw")[1]
+    first = Cues(4, 0.2).score_documents(next(Cues(4, 0.2).batches(texts, "sw", None)).documents)
+    report = ti.reclassify(texts, Cues(4, 0.2), text_languages="sw")[1]
     before = first.probabilities.max(axis=1).mean()
     assert before < np.mean([one.confidence for one in report.decisions.values()]) < 0.85
 

@@ -38,7 +38,7 @@ def decide(ix, monkeypatch):
     """Make the second stage give some documents these labels, by number."""
 
     def decide(labels):
-        def second_stage(job, groups, report, *options):
+        def second_stage(job, groups, report, *options, **more):
             decisions, nobody = [], np.array([], int)
             for number, given in labels.items():
                 (best, confidence), *others = given.items() or [(None, 0.3)]
@@ -46,6 +46,7 @@ def decide(ix, monkeypatch):
                 first_others = list(list(OTHERS.values())[number])
                 decisions.append(decision._replace(first_others=first_others, others=dict(others)))
             report.add("sw", "shared words", decisions, 1)
+            return report
 
         monkeypatch.setattr(reclassifier.Job, "run", second_stage)
 

@@ -6,6 +6,7 @@ from whoosh import fields, index, query
 
 import whoosh_trigram as wt
 from support import build_index
+from trigram_index.engine.lexicon import Lexicon
 from trigram_index.features.bags import bags_of
 from trigram_index.language.detector import default_identifier
 from trigram_index.text.extra_spans import END, KIND, START, extra_spans
@@ -14,7 +15,7 @@ from trigram_index.text.positions import phrase_positions, word_positions
 from trigram_index.text.scan import scan
 from trigram_index.text.words import words_in
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.reclassification.bags import read_bags
+from whoosh_trigram.reclassification.bags import read_documents
 from whoosh_trigram.schema import SPELLINGS_PREFIX
 
 
@@ -116,8 +117,8 @@ def test_the_job_reads_the_bags_that_a_scan_gives(tmp_path):
         return {(row, bags.words[column]): count for (row, column), count in cells}
 
     with build_index(tmp_path, dict(zip("abcd", TEXTS, strict=True))).searcher() as searcher:
-        (bags,) = read_bags(view_of(searcher), np.arange(len(TEXTS)))
-    assert counts(bags) == counts(bags_of(words_in(TEXTS)))
+        (read,) = read_documents(view_of(searcher), 0, Lexicon.read, np.arange(len(TEXTS)), "en")
+    assert counts(bags_of(read.words)) == counts(bags_of(words_in(TEXTS)))
 
 
 def test_a_passage_has_its_own_language_unless_one_is_supplied(tmp_path, monkeypatch):

@@ -12,12 +12,12 @@ from trigram_app.web import app
 from whoosh_trigram.reclassification import replay
 
 AGREED = {"id": "agreed", "text": "The orchestra plays a symphony", "language": "en"}
-THAI = {"id": "thai", "text": "ฉันต้องการต่ออายุหนังสือเดินทาง", "language": "th"}
+CHEROKEE = {"id": "cherokee", "text": "ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ", "language": "chr"}
 
 
 @pytest.fixture
 def folder(tmp_path):
-    records = write_records(tmp_path / "r.jsonl", AGREED, THAI, *RECORDS)
+    records = write_records(tmp_path / "r.jsonl", AGREED, CHEROKEE, *RECORDS)
     wt.index_sources(tmp_path / "ix", records, rules=ti.Rules({"music": "symphony"}), model=MODEL)
     return tmp_path / "ix"
 
@@ -35,7 +35,7 @@ def test_a_rule_and_the_model_agree(folder):
 
 
 def test_a_language_with_no_bridge(folder):
-    assert reasons(folder, "thai")[0].startswith("The model was not trained in this language")
+    assert reasons(folder, "cherokee")[0].startswith("The model was not trained in this language")
 
 
 def test_after_reclassification(folder, monkeypatch):
@@ -72,5 +72,5 @@ def test_another_takes_several_categories_in_any_case(folder):
     client.post(form.action, data={"token": form.fields["token"], "typed": "Music; New, music"})
     wt.label(wt.open_dir(folder), {"agreed": "MUSIC"})
     with wt.open_dir(folder).searcher() as searcher:
-        assert wt.tags_of(searcher.document(id="thai")).corrected == ["music", "New"]
+        assert wt.tags_of(searcher.document(id="cherokee")).corrected == ["music", "New"]
         assert wt.tags_of(searcher.document(id="agreed")).corrected == ["music"]

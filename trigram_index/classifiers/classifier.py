@@ -36,7 +36,7 @@ _LABELS_IN_A_DESCRIPTION = 10  # It weighs as much as this many labelled texts.
 _LEAST_LANGUAGE_SHARE, _ENOUGH_FOR_EACH_CATEGORY = 0.15, 10
 # Characters in a batch. A larger one saves time, since each distinct word is scored once in it.
 BATCH_CHARACTERS = 1 << 22
-_WEIGHTY_WORDS = 8
+_WEIGHTY_WORDS, _SURE_LANGUAGE = 8, 0.95
 MOST_CATEGORIES = 2_000
 MOST_MEMBERSHIPS = 50_000_000  # training texts times categories
 
@@ -238,7 +238,7 @@ class Examples(NamedTuple):
         members = np.zeros((len(labels), len(names)), np.float32)
         for row, own in zip(members, labels, strict=True):
             row[[numbers[name] for name in own]] = 1 / max(len(own), 1)
-        codes = languages_of(strings, languages) + languages_of([*described.values()], None)
+        codes = languages_of(strings, languages) + _description_languages([*described.values()])
         is_description = np.arange(len(labels)) >= len(strings)
         return cls([*strings, *described.values()], codes, names, members, is_description)
 
@@ -265,6 +265,12 @@ class Examples(NamedTuple):
             _ENOUGH_FOR_EACH_CATEGORY * len(self.categories),
         )
         return sorted(code for code, count in counts.items() if count >= enough)
+
+
+def _description_languages(texts: list[str]) -> list[str]:
+    """A few words seldom show their language, so that of them all is taken unless one is sure."""
+    *each, together = detect_many([*texts, "\n".join(texts)])
+    return [(one if one.confidence > _SURE_LANGUAGE else together).language for one in each]
 
 
 def per_text(

@@ -325,7 +325,7 @@ class CategoryModel(WordClassifier):
     def from_bytes(cls, data: bytes, name: StrPath = "category model") -> Self:
         with cls.FORMAT.unpack(data, name) as (header, arrays):
             if header["version"] < cls.FORMAT.version:
-                return cast(Self, OldWordModel(data, header, arrays))
+                return cast(Self, OldWordModel(header, arrays))
             settings = Settings(**header["settings"])
             widths = {one.shape[1] for key, one in arrays.items() if key.endswith(".weights")}
             require(widths == {len(settings.categories)}, "weights")

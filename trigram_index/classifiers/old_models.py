@@ -34,8 +34,8 @@ from trigram_index.text.words import fold
 
 
 class _OldModel(WordClassifier):
-    def __init__(self, data: bytes, header: dict[str, Any], arrays: dict[str, AnyArray]) -> None:
-        self._data, self._header, self._arrays = data, header, arrays
+    def __init__(self, header: dict[str, Any], arrays: dict[str, AnyArray]) -> None:
+        self._header, self._arrays = header, arrays
         self._read()
 
     def _read(self) -> None:
@@ -48,12 +48,12 @@ class _OldModel(WordClassifier):
         return documents.score_each_language(self._score, len(self.categories))
 
     def to_bytes(self) -> bytes:
-        return self._data
+        return self.FORMAT.pack(self._header, self._arrays)  # The header keeps its own version.
 
     @classmethod
     def from_bytes(cls, data: bytes, name: StrPath = "category model") -> Self:
         with cls.FORMAT.unpack(data, name) as (header, arrays):
-            return cls(data, header, arrays)
+            return cls(header, arrays)
 
 
 class OldWordModel(_OldModel):

@@ -22,7 +22,7 @@ def cross_validate(
     corrections = [
         (n, row) for n, one in enumerate(samples) for row in np.flatnonzero(one.corrected)
     ]
-    order, right, right_at_first = np.random.default_rng(0).permutation(len(corrections)), 0, 0
+    order, right = np.random.default_rng(0).permutation(len(corrections)), [0, 0]  # by stage
     for fold in range(_FOLDS):
         held = [corrections[number] for number in order[fold::_FOLDS]]
         supplied = [list(one.supplied) for one in samples]
@@ -36,14 +36,11 @@ def cross_validate(
             expected = set(map(category_key, samples[n].supplied[row]))
             for stage, labels in enumerate((first, decision.labels if decision else first)):
                 found = set(map(category_key, labels))
-                is_right = found == expected if model.several_labels else bool(found & expected)
-                right_at_first, right = (
-                    right_at_first + is_right * (1 - stage),
-                    right + is_right * stage,
+                right[stage] += (
+                    found == expected if model.several_labels else bool(found & expected)
                 )
-    return HeldOut(
-        len(corrections), right / len(corrections), first_accuracy=right_at_first / len(corrections)
-    )
+    before, after = (count / len(corrections) for count in right)
+    return HeldOut(len(corrections), after, first_accuracy=before)
 
 
 def _sample(group: Group, model: Classifier) -> Group:

@@ -167,14 +167,8 @@ def _count_overlaps(
             for posting in range(sets.posting_starts[word], sets.posting_starts[word + 1]):
                 overlaps[at(sets.postings[at(posting)])] += 1
         if f != none or slot + 1 == sets.starts[row + 1]:
-            one, two, three, four, five, six = (
-                dense[a],
-                dense[b],
-                dense[c],
-                dense[d],
-                dense[e],
-                dense[f],
-            )
+            one, two, three = dense[a], dense[b], dense[c]
+            four, five, six = dense[d], dense[e], dense[f]
             for other in range(len(overlaps)):
                 n = at(other)
                 overlaps[n] += np.uint8(one[n] + two[n] + three[n] + four[n] + five[n] + six[n])
@@ -195,23 +189,16 @@ def _exact(
         clear(overlaps)
         _count_overlaps(sets, dense_row, dense, row, overlaps)
         overlaps[row] = 0
-        best, row_size = similarities[row - first], sets.sizes[row]
+        nearest, best, size = neighbors[row - first], similarities[row - first], sets.sizes[row]
         for block in range(0, len(overlaps), _BLOCK):
             # A little low, so that single precision never hides a row; `_offer` is exact.
             threshold, promising = np.float32(best[-1] * 0.4999), 0
             for slot in range(_BLOCK):
                 other = at(block + slot)
-                promising |= np.float32(overlaps[other]) > threshold * (
-                    row_size + sets.sizes[other]
-                )
+                promising |= np.float32(overlaps[other]) > threshold * (size + sets.sizes[other])
             for other in range(block, block + _BLOCK * promising):
-                if overlaps[other] > threshold * (row_size + sets.sizes[other]):
-                    _offer(
-                        neighbors[row - first],
-                        best,
-                        other,
-                        _dice(sets, row, other, overlaps[other]),
-                    )
+                if overlaps[other] > threshold * (size + sets.sizes[other]):
+                    _offer(nearest, best, other, _dice(sets, row, other, overlaps[other]))
 
 
 @step
@@ -256,27 +243,16 @@ def _approximate(
         shortlist[:] = -1
         estimates[:] = 0
         for other in touched[:count]:
-            if (
-                overlaps[at(other)] > estimates[-1] * (sets.sizes[row] + sets.sizes[at(other)])
-                and other != row
-            ):
-                _offer(
-                    shortlist,
-                    estimates,
-                    other,
-                    overlaps[other] / (sets.sizes[row] + sets.sizes[other]),
-                )
+            size = sets.sizes[row] + sets.sizes[at(other)]
+            if overlaps[at(other)] > estimates[-1] * size and other != row:
+                _offer(shortlist, estimates, other, overlaps[other] / size)
             overlaps[at(other)] = 0
+        nearest, best = neighbors[row - first], similarities[row - first]
         for other in shortlist:
             if other >= 0:
                 overlap = 0
                 for slot in range(sets.starts[other], sets.starts[other + 1]):
                     overlap += marks[at(sets.words[at(slot)])]
-                _offer(
-                    neighbors[row - first],
-                    similarities[row - first],
-                    other,
-                    _dice(sets, row, other, overlap),
-                )
+                _offer(nearest, best, other, _dice(sets, row, other, overlap))
         for word in words:
             marks[word] = 0

@@ -76,9 +76,7 @@ class LanguageReport(NamedTuple):
     bridge: str
     documents: int  # that the model had classified
     iterations: int
-    moves: dict[
-        tuple[str | None, str | None], int
-    ]  # from the first stage's category, to the new one
+    moves: dict[tuple[str | None, str | None], int]  # by the old category and the new
 
 
 class HeldOut(NamedTuple):

@@ -70,11 +70,11 @@ def indicative_words(
     found: list[list[str]] = []
     for documents in group.read(group.numbers[rows], group.language):
         weights = own[len(found) : len(found) + len(documents.languages)]
-        found += _heaviest_words(documents.words, group.language, keys, weights)
+        found += heaviest_words(documents.words, group.language, keys, weights)
     return found
 
 
-def _heaviest_words(
+def heaviest_words(
     words: Words, language: str, keys: Int64s, weights: sparse.csr_array
 ) -> list[list[str]]:
     """Features are hashes of meanings, so each word is read again alone, to show it as written."""

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.types import Floats, Int64s, Integers
+from trigram_index.base.types import AnyArray, Floats, Int64s, Integers
 from trigram_index.jit.kernels import at, kernel
 
 LENGTH = 16
@@ -51,7 +51,7 @@ def shortlist(scores: Floats, given: Floats) -> Shortlists:
     return Shortlists(categories, width)
 
 
-def chosen(values: Floats | Integers, slots: Integers) -> Floats:
+def chosen(values: AnyArray, slots: Integers) -> Floats:
     """One value from each row."""
     return values[np.arange(len(values)), slots].astype(np.float64)
 

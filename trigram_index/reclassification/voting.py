@@ -39,11 +39,9 @@ _SIMILARITY_PRIOR, _PRIOR_WEIGHT = 1.5, 0.4
 # not be the collection's natural clusters, and a model that is this sure knows better.
 _SURE = 0.66, 0.92
 _MEAN_SHARE = 0.6  # of the language's mean score, which translation tilts, is taken off
-_FULL_AGREEMENT = (
-    0.7  # the correlation with neighbours' scores at which the collection counts fully
-)
+_FULL_AGREEMENT = 0.7  # the correlation with neighbours' scores at which they count fully
 _GAIN_PER_MOVE = (0.45, 0.85), (0, 0.7)  # in accuracy, over a range of that correlation
-_ON_TOPIC_SHARE = 0.33
+_ON_TOPIC_SHARE, _TEMPERED_ROWS = 0.33, 2000
 _LEAST_TAUGHT = 0.25  # the predicted residual that gives an off-topic document a category
 
 
@@ -152,7 +150,7 @@ def among_on_topic(problem: Problem) -> Bools:
     on_topic = problem.evidence.on_topic
     mass = (problem.similarities * on_topic[problem.neighbors]).sum(axis=1)
     near = mass >= _ON_TOPIC_SHARE * (problem.similarities.sum(axis=1) + _SIMILARITY_PRIOR)
-    return on_topic | (near & problem.evidence.scores.any(axis=1))
+    return np.asarray(on_topic | (near & problem.evidence.scores.any(axis=1)))
 
 
 def neighbors_mean(problem: Problem, values: Floats, prior: float = _SIMILARITY_PRIOR) -> Floats:
@@ -181,15 +179,17 @@ def limited(lists: Shortlists, first: Integers, probabilities: Floats, loss: flo
 def _tempered(probabilities: Floats, slots: Integers, rows: Bools, mean: float) -> Floats:
     """Votes agree with each other even where all are wrong, so they only rank the confidences.
 
-    A power brings those of the `slots` to a `mean` that follows from the calibrated first stage.
+    A temperature brings those of the `slots` to a `mean` that follows from the first stage's.
     """
-    own, low, high = chosen(probabilities, slots)[rows], -4.0, 4.0
     if np.isnan(mean):
         return probabilities
-    for _ in range(20):  # bisection
+    logs, low, high = np.log(probabilities + 1e-12), -4.0, 2.0
+    sample = np.flatnonzero(rows)[:: rows.sum() // _TEMPERED_ROWS + 1]
+    for _ in range(16):  # bisection
         middle = (low + high) / 2
-        low, high = (middle, high) if (own ** np.exp(middle)).mean() > mean else (low, middle)
-    return np.asarray(probabilities ** np.exp(low))
+        own = chosen(softmax(np.exp(middle) * logs[sample]), slots[sample])
+        low, high = (middle, high) if own.mean() < mean else (low, middle)
+    return softmax(np.exp(low) * logs)
 
 
 def _sum(parts: dict[str, Floats]) -> Floats:

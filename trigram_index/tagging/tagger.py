@@ -17,7 +17,7 @@ from trigram_index.classifiers.classifier import BATCH_CHARACTERS, Classifier
 from trigram_index.classifiers.predictions import Labels, check_category_confidence
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Detection, Identifier
-from trigram_index.readers.label_cells import keys_of, labels_knowing
+from trigram_index.readers.label_cells import checked_labels, keys_of, labels_knowing
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import (
     OnError,
@@ -159,7 +159,9 @@ class Tagger:
                 matches += [[] for _ in codes]
             batch.add(scanned, bounds, codes)
             detected += detections
-        return list(map(_tags, detected, supplied, batch.classify(), matches))
+        known = keys_of(self.model.categories if self.model else ())
+        given_labels = (labels_knowing(one, known) if one else one for one in supplied)
+        return list(map(_tags, detected, given_labels, batch.classify(), matches))
 
     def _main_text(self, text: str, margins: Margins) -> tuple[str, Detection] | None:
         """A page without its menus and footers, and its language, if that is enough to tell."""
@@ -170,11 +172,10 @@ class Tagger:
         return (main, detection) if detection.confidence else None
 
     def _tag_batch(self, documents: list[Document]) -> list[Tags]:
-        known = keys_of(self.model.categories if self.model else ())
         return self.read(
             [(one.text, one.title) for one in documents],
             [supplied_language(one.language) for one in documents],
-            [labels_knowing(one.categories, known) if one.categories else () for one in documents],
+            [checked_labels(one.categories) if one.categories else () for one in documents],
             [one.margins for one in documents],
             DocumentBatch(self.model),
             documents,

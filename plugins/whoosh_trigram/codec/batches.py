@@ -123,7 +123,13 @@ class Batch(NamedTuple):
             words.append(None if analyzer.reads_scan else tokens)
         labels, known = [], dict[tuple[object, ...], dict[str, LabelList]]()  # Most are alike.
         for one, is_supplied in zip(tags, supplied, strict=True):
-            key: tuple[object, ...] = one.language, is_supplied, one.model, one.supplied, *one.rules
+            key: tuple[object, ...] = (
+                one.language,
+                is_supplied,
+                one.model,
+                (*one.supplied,),
+                *one.rules,
+            )
             if one.model_others:
                 key += tuple(one.model_others.items())
             labels.append(known.get(key) or known.setdefault(key, tag_labels(one, is_supplied)))

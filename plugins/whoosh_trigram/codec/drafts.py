@@ -1,7 +1,7 @@
 """Checking a document before a writer takes it, so that a bad one leaves the writer as it was."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from numbers import Real
 from typing import Any, NamedTuple
@@ -14,6 +14,7 @@ from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import supplied_language
 from trigram_index.engine.labels import LabelList
+from trigram_index.readers.label_cells import CellLabels
 from trigram_index.text.scan import MOST_CHARACTERS
 from whoosh_trigram.codec.cells import (
     CORRECTED,
@@ -101,7 +102,7 @@ class Drafter:
         elif name == self.tag_fields.language:
             yield step(GIVEN_LANGUAGE, supplied_language)
         elif name == self.tag_fields.category:
-            yield step(GIVEN_CATEGORIES, _labels)
+            yield step(GIVEN_CATEGORIES, _given_labels)
         elif not name.startswith("_") and name != ORIGIN:  # The writer fills the origins itself.
             yield from self._field_steps(name, names)
 
@@ -144,6 +145,12 @@ class Drafter:
 def _labels(value: object) -> LabelList:
     one = value[0] if type(value) is list and len(value) == 1 else value
     return _one_label(one) if type(one) is str else _checked_labels(value)
+
+
+def _given_labels(value: object) -> Sequence[str]:
+    """A table's cell is parted later, when the model's categories are known."""
+    labels = _labels(value)
+    return value if isinstance(value, CellLabels) else labels
 
 
 def _checked_labels(value: object) -> LabelList:

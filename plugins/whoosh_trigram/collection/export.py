@@ -7,6 +7,7 @@ from whoosh import searching
 from whoosh.fields import Schema
 
 from trigram_index.base.errors import TrigramError
+from whoosh_trigram.collection.corrections import model_of
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import tag_fields, tagged_fields
@@ -35,7 +36,7 @@ def export(
 
     With `corrections`, it gives the corrected ones as training records instead. Those have `id`,
     `title`, `text`, `language` and the `categories` that the user gave. One that was corrected to
-    no category is left out, since training has no use for it.
+    no category is left out, unless the index's model gives several labels or none.
     """
     view = view_of(searcher)
     found = select(searcher, query or "", languages, (), filters, cross_language, without, exact)
@@ -43,7 +44,9 @@ def export(
     if corrections:
         wanted = set(numbers)
         corrected = (pair for pair in view.corrections.items() if pair[0] in wanted)
-        return (_training_record(searcher, number, names) for number, names in corrected if names)
+        model = model_of(searcher)
+        kept = (pair for pair in corrected if pair[1] or (model and model.several_labels))
+        return (_training_record(searcher, *pair) for pair in kept)
     layout = view.cached(Layout, "")
     names = layout.with_texts if text else layout.fields
     rows = zip(numbers, view.stored_rows(names, numbers), strict=True)
