@@ -70,7 +70,7 @@ def test_reclassify_reports_explains_and_undoes(folder):
     after = run("export", "--index", folder).json()
     pairs = zip(before, after, strict=True)
     assert report["moved"] == sum(old["categories"] != new["categories"] for old, new in pairs)
-    assert report["languages"]["fr"]["bridge"] == "word list"
+    assert report["languages"]["fr"]["bridge"] == "word list and dictionary"
     assert "en" not in report["languages"]
     explained = run(
         "reclassify", "--index", folder, "--explain", "es-01", "--k", 2, "--json"

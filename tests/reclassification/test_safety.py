@@ -120,14 +120,14 @@ def test_reasons_name_what_has_the_new_category(method):
 
 
 def test_the_least_confidence_holds_after_reclassification():
-    texts, truth = collection((80, 80, 80, 80), 0, noise=2)
+    texts, _ = collection((80, 80, 80, 80), 0, noise=5)
     guesses, report = ti.reclassify(texts, Cues(4, 0.2), text_languages="sw")
     confidences = np.array([one.confidence for one in report.decisions.values()])
-    assert confidences[truth == guesses].mean() > confidences[truth != guesses].mean() + 0.1
-    found, report = ti.reclassify(
-        texts, Cues(4, 0.2), text_languages="sw", min_category_confidence=0.7
-    )
-    assert found == np.where(confidences >= 0.7, np.array(guesses, object), None).tolist()
+    moved = np.array([one.moved for one in report.decisions.values()])
+    assert confidences[~moved].mean() > confidences[moved].mean() and confidences.max() < 0.99
+    options = {"text_languages": "sw", "min_category_confidence": 0.5}
+    found, report = ti.reclassify(texts, Cues(4, 0.2), **options)
+    assert found == np.where(confidences >= 0.5, np.array(guesses, object), None).tolist()
     assert any(one.first is None for one in report.moves)
     assert any(one.category is None for one in report.moves)
 

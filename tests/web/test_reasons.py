@@ -67,7 +67,7 @@ def test_after_reclassification(folder, monkeypatch):
 
 def test_another_takes_several_categories_in_any_case(folder):
     client = app.create_app(folder, edit=True).test_client()
-    page = lxml.html.fromstring(client.get("/document?id=thai").text)
+    page = lxml.html.fromstring(client.get("/document?id=cherokee").text)
     form = next(one for one in page.forms if "typed" in one.fields)
     client.post(form.action, data={"token": form.fields["token"], "typed": "Music; New, music"})
     wt.label(wt.open_dir(folder), {"agreed": "MUSIC"})
