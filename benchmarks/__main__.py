@@ -12,6 +12,7 @@ NAMES = [
     "wright",
     "categories",
     "job_safety",
+    "topics",
     "escobar",
     "neighbors",
     "engine",

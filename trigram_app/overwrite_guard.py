@@ -45,6 +45,12 @@ def _is_derived_list(path: Path) -> bool:
     return is_derived_list(path)
 
 
+def _is_unedited_topics(path: Path) -> bool:
+    from trigram_index.classifiers.descriptions import is_unedited
+
+    return is_unedited(path)
+
+
 def _is_tagged_table(path: Path) -> bool:
     from trigram_index.readers.options import ReadOptions
     from trigram_index.readers.whole_tables import Table
@@ -67,6 +73,7 @@ LANGUAGE_TABLE = OutputKind("a language table", _saved_as("language table", "sco
 FREQUENCIES = OutputKind("a frequency table", _saved_as("frequency table"))
 COMPILED_RULES = OutputKind("a compiled rule file", _saved_as("compiled rule file"))
 STOP_WORDS = OutputKind("an unedited list from stop-words", _is_derived_list, is_text=True)
+TOPICS = OutputKind("an unedited list of topics", _is_unedited_topics, is_text=True)
 REPORT = OutputKind("a report from evaluate", _is_report, is_text=True)
 
 

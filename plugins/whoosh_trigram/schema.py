@@ -393,6 +393,12 @@ def tagged_fields(schema: Any) -> list[str]:
     return [name for name, field in schema.items() if isinstance(field, TaggedText)]
 
 
+def content_fields(schema: fields.Schema) -> list[str]:
+    """Those in which copies agree: the tagged ones, and a stored title."""
+    has_title = "title" in schema and schema["title"].stored
+    return sorted({*tagged_fields(schema), *["title"] * has_title})
+
+
 def pattern_of(schema: fields.Schema, name: str) -> str | None:
     """The glob that a field goes by, if the schema doesn't have it by name."""
     globs = () if name in schema._fields else schema._dyn_fields.items()

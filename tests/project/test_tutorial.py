@@ -25,6 +25,7 @@ DRIFTING = re.compile(
     r"""^\ .*                    # A hit's date and snippet.
       | (?<=\]).*                # Its title.
       | (?<=words\ for\ ).*      # The words that weighed most.
+      | ^.*(?=:\ \d+\ documents) | (?<=^category:).*  # Topics' names.
       | \S*/\S* | \d+            # Paths and figures.
       | \b(?:[a-z]{2}|und|community|network|packages|security|system)\b""",
     re.MULTILINE | re.VERBOSE,
@@ -52,14 +53,14 @@ def output_of(command):
 def gist(output):
     """The wording of each kind of line, and the first document that is named, with its tags."""
     wording = {" ".join(re.findall(r"\w+", line)) for line in DRIFTING.sub("", output).split("\n")}
-    first = re.search(r"\S+\.html(?:  \[.*?\]|: \w+)", output)
+    first = re.search(r"\S+\.html(?:  \[\w+|: \w+)", output)
     return wording - {""}, first and first[0]
 
 
 def test_only_figures_and_snippets_may_drift():
     shown = "/a/b.html  [de | system]  9.1. Titel\n  …ein Satz…\n7 found\nlanguage: de 5, en 2\n"
     assert gist(shown) == gist("/a/b.html  [de | system]  Neu\n  Text\n9 found\nlanguage: de 9\n")
-    for old, new in [("b.html", "c.html"), ("system", "network"), ("found", "hits"), (shown, "")]:
+    for old, new in [("b.html", "c.html"), ("[de", "[fr"), ("found", "hits"), (shown, "")]:
         assert gist(shown) != gist(shown.replace(old, new))
 
 

@@ -123,8 +123,10 @@ def test_the_least_confidence_holds_after_reclassification():
     texts, _ = collection((80, 80, 80, 80), 0, noise=5)
     guesses, report = ti.reclassify(texts, Cues(4, 0.2), text_languages="sw")
     confidences = np.array([one.confidence for one in report.decisions.values()])
-    moved = np.array([one.moved for one in report.decisions.values()])
-    assert confidences[~moved].mean() > confidences[moved].mean() and confidences.max() < 0.99
+    agreed = np.array(
+        [{guesses[n] for n in one.neighbors} == {one.category} for one in report.decisions.values()]
+    )
+    assert confidences[agreed].mean() > confidences[~agreed].mean() + 0.03
     options = {"text_languages": "sw", "min_category_confidence": 0.5}
     found, report = ti.reclassify(texts, Cues(4, 0.2), **options)
     assert found == np.where(confidences >= 0.5, np.array(guesses, object), None).tolist()
@@ -262,3 +264,17 @@ def test_with_several_labels_a_language_gets_as_many_as_the_training_texts_had()
     moves = ti.reclassify(texts, Timid(4), text_languages="sw")[1].moves
     assert [set(one.labels) for one in moves] == [{f"c{n}" for n in pair} for pair in pairs]
     assert all(one.reasons and one.confidence < 0.5 for one in moves)
+
+
+def test_corrections_that_are_all_of_a_new_category_leave_the_others_alone():
+    texts, truth = collection((60, 60, 60, 60), 0)
+    draw, common = random.Random(0), [word(23, n) for n in range(25)]
+    texts = [
+        " ".join([text, *draw.sample(common, 12), word(22, n % 25)]) for n, text in enumerate(texts)
+    ]
+    texts = [" ".join(text.split()[8:]) for text in texts]
+    rows = np.flatnonzero(truth == "c3")[:40]
+    supplied = ["c3" if n in rows else None for n in range(len(texts))]
+    found = np.array(ti.reclassify(texts, Cues(3), text_languages="sw", supplied=supplied)[0][:240])
+    assert (found[truth == "c3"] == "c3").mean() > 0.9
+    assert (found[truth != "c3"] == "c3").mean() < 0.03

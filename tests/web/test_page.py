@@ -8,7 +8,7 @@ import time
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
-from urllib.parse import urlencode
+from urllib.parse import parse_qs, urlencode
 
 import lxml.html
 import pytest
@@ -228,9 +228,16 @@ def total_of(tree):
 
 def facet_links(tree):
     """Each one's field, address and count."""
-    for link in tree.xpath("//a[@href][span[@class='count']]"):
+    for link in tree.xpath("//a[@href][span[@class='count']][not(../input[@checked])]"):
         field = link.xpath("ancestor::*[@id][1]/@id")[0]
         yield field, link.get("href"), number_in(link.find_class("count")[0].text)
+
+
+def alone(field, address):
+    """Where a facet's values mean either, an address with only the last that was chosen."""
+    given = parse_qs(address.partition("?")[2])
+    given[field] = given[field][0 if field in ("to", "folder", "date") else -1 :]
+    return f"/?{urlencode(given, doseq=True)}"
 
 
 def test_every_facet_link_gives_its_count(client):
@@ -239,14 +246,14 @@ def test_every_facet_link_gives_its_count(client):
     of_mail = [address for _, address, _ in first if "q=letter" in address]
     second = [link for address in of_mail for link in facet_links(parsed(client, address))]
     assert {field for field, _, _ in second} == set(addresses.facet_names())
-    for _, address, count in first + second:
-        assert total_of(parsed(client, address)) == count, address
+    for field, address, count in first + second:
+        assert total_of(parsed(client, alone(field, address))) == count, address
 
 
 def test_kept_columns_and_norwegian_give_their_counts(tmp_path):
     rows = [
         {
-            "text": "et brev",
+            "text": f"et brev {n}",
             "language": ("no", "nb", "da")[n % 3],
             "q": "ab"[n % 2],
             "type": "xy"[n // 9],
@@ -258,13 +265,13 @@ def test_kept_columns_and_norwegian_give_their_counts(tmp_path):
     client = app.create_app(tmp_path / "ix").test_client()
     links = list(facet_links(parsed(client, "/?q=brev")))
     assert ("column.q", "/?q=brev&column.q=a", 9) in links
-    for _, address, count in links + list(facet_links(parsed(client, "/?column.q=a"))):
-        assert total_of(parsed(client, address)) == count, address
+    for field, address, count in links + list(facet_links(parsed(client, "/?column.q=a"))):
+        assert total_of(parsed(client, alone(field, address))) == count, address
 
 
-def test_a_second_category_narrows_the_first(client):
-    links = facet_links(parsed(client, "/?category=urgent"))
-    address, count = next(link[1:] for link in links if link[1].endswith("=music"))
+def test_a_second_category_can_narrow_the_first(client):
+    links = facet_links(parsed(client, "/?category=urgent&categories=all"))
+    address, count = next(link[1:] for link in links if "=music" in link[1])
     tree = parsed(client, address)
     assert tree.xpath("//ul[@class='chosen']//bdi/text()") == ["urgent", "music"]
     assert total_of(tree) == count < total_of(parsed(client, "/?category=music"))
@@ -330,6 +337,39 @@ def test_eight_first_views_load_one_tagger(folder):
     ):
         assert list(clients.map(view, range(8))) == [200] * 8
     assert loaded.call_count == 1
+
+
+WIDTHS = pytest.mark.parametrize("width", [1200, 360])
+
+
+@WIDTHS
+def test_checkboxes_choose_either_value_and_keep_the_others_counts(page, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.reload()
+    counts = {
+        name: number_in(page.locator(f"#type a[title={name}] .count").text_content())
+        for name in ("eml", "md")
+    }
+    for ticked, name in enumerate(counts, 1):
+        if width < 500:
+            page.get_by_text("Filters", exact=True).click()
+        with page.expect_navigation():
+            page.get_by_role("checkbox", name=name, exact=True).click()
+            if width < 500:
+                page.get_by_role("button", name="Apply").click()
+        assert number_in(page.locator(".total").inner_text()) == sum([*counts.values()][:ticked])
+        assert number_in(page.locator("#type a[title=md] .count").text_content()) == counts["md"]
+
+
+@WIDTHS
+def test_the_confirmation_of_a_later_hit_is_on_the_screen(page, address, width):
+    page.set_viewport_size({"width": width, "height": 600})
+    page.goto(f"{address}?language=sw&sort=unsure")
+    page.locator("#hit-8").get_by_role("button", name="music").click()
+    expect(page.locator("#hit-8")).to_be_in_viewport()
+    expect(page.get_by_role("status")).to_be_in_viewport(ratio=1)
+    with page.expect_navigation():
+        page.get_by_role("status").get_by_text("Take back").click()
 
 
 def test_a_correction_in_one_click(page):

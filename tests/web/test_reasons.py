@@ -74,3 +74,16 @@ def test_another_takes_several_categories_in_any_case(folder):
     with wt.open_dir(folder).searcher() as searcher:
         assert wt.tags_of(searcher.document(id="cherokee")).corrected == ["music", "New"]
         assert wt.tags_of(searcher.document(id="agreed")).corrected == ["music"]
+
+
+def test_reasons_have_titles_and_words_as_they_are_written(tmp_path):
+    titled = [
+        {**one, "id": str(n), "title": "Bulletin", "text": one["text"].upper()}
+        for n, one in enumerate(RECORDS)
+    ]
+    wt.index_sources(tmp_path / "ix", write_records(tmp_path / "r.jsonl", *titled), model=MODEL)
+    moved = wt.reclassify(wt.open_dir(tmp_path / "ix")).moves[0].document
+    text, _ = reasons(tmp_path / "ix", titled[moved]["id"])
+    assert "similar documents: Bulletin (" in text
+    quoted = re.search(r"category in them: (.*?)\.", text)[1].split(", ")
+    assert set(quoted) <= set(titled[moved]["text"].split())

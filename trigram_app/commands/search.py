@@ -65,7 +65,7 @@ _without = click.option(
     "categories",
     multiple=True,
     metavar="NAME",
-    help="Only in this category; repeat for several.",
+    help="Only in this category or one below it; repeat for several.",
 )
 @click.option(
     "--filter",
@@ -73,7 +73,7 @@ _without = click.option(
     multiple=True,
     metavar="FACET=VALUE",
     callback=_pairs,
-    help="Only with this value of a facet, as in type=pdf; repeat for several that must all hold.",
+    help="Only with this value of a facet, as in type=pdf; repeat for several.",
 )
 @click.option(
     "--limit", type=click.IntRange(0), default=10, metavar="N", help="Hits to show. Default: 10."
@@ -88,6 +88,9 @@ _without = click.option(
 @_cross_language
 @_without
 @click.option("--gloss", metavar="CODE", help="Give each word's meaning in this language.")
+@click.option(
+    "--collapse", is_flag=True, help="One hit for documents with the same title and text."
+)
 @options.as_json
 @options.as_csv
 def search(
@@ -102,14 +105,13 @@ def search(
     cross_language: bool | None,
     without: Pairs,
     gloss: str | None,
+    collapse: bool,
     as_json: bool,
     as_csv: bool,
 ) -> None:
-    """Search each document in its own language, and count the matches by each facet."""
+    """Search each document in its own language, and count by each facet. No query lists all."""
     from trigram_app import translations  # It loads Numba, which --help must not wait for.
 
-    if query is None and sort == "relevance" and not (filters or categories or languages):
-        raise click.UsageError("Missing argument 'QUERY'.")
     chosen: dict[str, list[str]] = {}
     for name, value in filters:
         chosen.setdefault(name, []).append(value)
@@ -127,6 +129,7 @@ def search(
             cross_language=cross_language,
             without=without,
             gloss=gloss,
+            collapse=collapse,
         )
         plain = cross_language is None and not (as_json or as_csv or codes or categories or chosen)
         could_find_more = plain and translations.could_find_more(searcher, text, results)
@@ -159,7 +162,13 @@ def search(
         if typed := translations.typed_words(hit):
             pairs = ", ".join(f"{marked} = {word}" for marked, word in typed.items())
             click.secho(f"  {safe(pairs)}", dim=True)
-    say(f"{results['total']} found")
+        if copies := hit.get("copies"):
+            click.secho(f"  copies: {safe(', '.join(copies))}", dim=True)
+    folded = results.get("folded")
+    say(
+        f"{results['total']} found"
+        + (f", with {folded} more folded in as copies" if folded else "")
+    )
     for field, counts in results["facets"].items():
         if counts:
             say(f"{field}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
@@ -258,7 +267,8 @@ def export(
         if as_json or not as_csv:
             print_json(records)
         elif corrections:
-            print_csv(["title", "text", "language", "category"], map(_training_row, records))
+            labelled = (one for one in records if one["categories"])  # A blank cell is no label.
+            print_csv(["title", "text", "language", "category"], map(_training_row, labelled))
         else:
             first = list(islice(rows := map(_row, records), 1))
             print_csv(list(first[0]) if first else _COLUMNS, chain(first, rows))

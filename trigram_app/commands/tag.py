@@ -163,7 +163,7 @@ def uncategorised_lines(bridges: Mapping[str, str], without: Mapping[str, int]) 
     if others:
         lines.append(
             f"{others:,} without a category: off topic, unsure or with no known word; "
-            "--min-category-confidence 0 gives the best guess"
+            "--min-category-confidence 0 refuses no text"
         )
     return lines
 

@@ -2,14 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Container
+from collections.abc import Container, Sequence
 
 import click
 
 import trigram_index as ti
-from trigram_app import options, overwrite_guard
+from trigram_app import options, overwrite_guard, topic_tables
 from trigram_app.output import print_json, print_table, progress_bar, say
 from trigram_index.base.document import category_key
+from trigram_index.base.files import write_atomically
 
 
 @click.command()
@@ -29,7 +30,11 @@ from trigram_index.base.document import category_key
 @click.option(
     "--descriptions",
     metavar="FILE",
-    help="TOML lines of name = 'a few words'. Implies --vectors; sources are optional.",
+    help="TOML lines of name = 'a few words'. Sources are then optional.",
+)
+@click.option("--topics", type=int, metavar="N", help="Find N topics in unlabelled documents.")
+@click.option(
+    "--write-descriptions", "written", metavar="FILE", help="Also save the topics as words to edit."
 )
 @click.option(
     "--method",
@@ -62,6 +67,8 @@ def train(
     encoder: bool,
     vectors_from: str | None,
     descriptions: str | None,
+    topics: int | None,
+    written: str | None,
     method: str,
     translate: str | None,
     profile_size: int | None,
@@ -70,44 +77,74 @@ def train(
     as_json: bool,
     **given: options.Value,
 ) -> None:
-    """Train categories from labelled records, a folder for each category, or descriptions."""
+    """Train categories from labelled records, a folder for each, descriptions or topics."""
     if not sources and descriptions is None:
-        raise click.UsageError("give a SOURCE of labelled documents, or --descriptions FILE")
+        raise click.UsageError("give a SOURCE of documents, or --descriptions FILE")
+    if written and topics is None:
+        raise click.UsageError("--write-descriptions needs --topics N")
     lists = [_dictionary_path(text) for text in dictionaries]
     inputs = overwrite_guard.Inputs([*lists, descriptions], sources, given)
     overwrite_guard.check(output, overwrite_guard.MODEL, inputs)
+    if written:
+        if os.path.realpath(written) == os.path.realpath(output):
+            raise click.UsageError("--output and --write-descriptions name the same file")
+        overwrite_guard.check(written, overwrite_guard.TOPICS, inputs)
     translators = [*map(_dictionary, dictionaries), *(ti.Apertium(*_pair(pair)) for pair in pairs)]
     with options.Skips(given["strict"]) as skips:
-        documents = _labelled(sources, given, skips) if sources else []
-        model = ti.train_model(
-            [one.titled_text for one in documents],
-            [one.categories for one in documents],
-            method,
-            languages=[one.language for one in documents],
-            translators=translators,
-            translate=translate,
-            profile_size=profile_size,
-            vectors=vectors_from or vectors,
-            descriptions=descriptions,
-            encoder=encoder,
-        )
+        with progress_bar("Reading") as progress:
+            read = ti.read_labelled if topics is None else ti.read_documents
+            reading = options.read_options(given)
+            found = read(sources, reading, on_error=skips, progress=progress) if sources else []
+            documents, total = (list(found), 0) if topics is None else topic_tables.sample(found)
+        with progress_bar("Training") as progress:
+            if progress:
+                progress(0, 0)
+            model = ti.train_model(
+                [one.titled_text for one in documents],
+                [one.categories for one in documents if topics is None],
+                method,
+                languages=[one.language for one in documents],
+                translators=translators,
+                translate=translate,
+                profile_size=profile_size,
+                vectors=vectors_from or vectors or None,
+                descriptions=descriptions,
+                encoder=encoder,
+                topics=topics,
+            )
         model.save(output, sources=inputs.paths())
-        keys = Counter(key for one in documents for key in set(map(category_key, one.categories)))
-        counts = {name: keys[category_key(name)] for name in model.categories}
-        codes = [
-            *model.languages,
-            *(code for one in translators for code in (one.source, one.target)),
-        ]
-        bridges = {code: model.bridge(code) for code in codes}
-        if as_json:
-            summary = {"documents": len(documents), "categories": counts, "bridges": bridges}
-            print_json([summary | {"several_labels": model.several_labels}])
+        if written:
+            from trigram_index.classifiers.descriptions import descriptions_toml
+
+            write_atomically(written, descriptions_toml(model.topics), inputs.paths())
+        if topics is None:
+            _print_categories(model, documents, translators, as_json)
         else:
-            print_table(["category", "documents"], sorted(counts.items()))
-            kind = "several categories, or none" if model.several_labels else "one category at most"
-            say(f"The model gives a document {kind}.")
-            say()
-            print_table(["language", "bridge"], [*bridges.items(), *_other_bridges(model, bridges)])
+            topic_tables.print_topics(model, documents, total, as_json)
+
+
+def _print_categories(
+    model: "ti.Classifier",
+    documents: "list[ti.Document]",
+    translators: "Sequence[ti.Translator]",
+    as_json: bool,
+) -> None:
+    keys = Counter(key for one in documents for key in set(map(category_key, one.categories)))
+    counts = {name: keys[category_key(name)] for name in model.categories}
+    codes = [*model.languages, *(code for one in translators for code in (one.source, one.target))]
+    bridges = {code: model.bridge(code) for code in codes}
+    if as_json:
+        summary = {"documents": len(documents), "categories": counts, "bridges": bridges}
+        print_json([summary | {"several_labels": model.several_labels}])
+        return
+    print_table(["category", "documents"], sorted(counts.items()))
+    if model.several_labels:
+        rows = sum(len(one.categories) > 1 for one in documents)
+        say(f"The model gives a document several categories, or none: {rows:,} here have several.")
+    else:
+        say("The model gives a document one category at most.")
+    say()
+    print_table(["language", "bridge"], [*bridges.items(), *_other_bridges(model, bridges)])
 
 
 def _other_bridges(model: "ti.Classifier", named: Container[str]) -> list[tuple[str, str]]:
@@ -165,7 +202,6 @@ def train_languages(
 @options.reading
 def stop_words(sources: tuple[str, ...], output: str, share: float, **given: options.Value) -> None:
     """List the words that are in most of each language's documents, for index --stop-words."""
-    from trigram_index.base.files import write_atomically
     from trigram_index.text.stop_words import stop_words_toml
 
     inputs = overwrite_guard.Inputs([], sources, given)
@@ -177,18 +213,6 @@ def stop_words(sources: tuple[str, ...], output: str, share: float, **given: opt
             raise ti.TrigramError("no language has the ten documents that a list needs")
         write_atomically(output, stop_words_toml(lists), inputs.paths())
         print_table(["language", "words"], [(code, len(words)) for code, words in lists.items()])
-
-
-def _labelled(
-    sources: tuple[str, ...], given: options.Given, skips: options.Skips
-) -> "list[ti.Document]":
-    with progress_bar("Reading") as progress:
-        return ti.read_labelled(
-            sources,
-            options.read_options(given),
-            on_error=skips,
-            progress=progress,
-        )
 
 
 def _pair(text: str) -> list[str]:

@@ -13,7 +13,7 @@ from trigram_index.translation.dictionary import ENGLISH, coverage
 _COLUMN = "column."
 _PAGES_EACH_SIDE = 2
 # What stays chosen from one query to the next, besides the filters.
-CHOICES = "cross_language", "without", "gloss", "sort"
+CHOICES = "cross_language", "without", "gloss", "sort", "categories", "collapse"
 
 
 def facet_names() -> list[str]:
@@ -53,9 +53,17 @@ def link(route: str = "search", **changes: object) -> str:
 
 
 def narrowed(field: str, value: str) -> str:
-    """This search with one more filter. A document has one language, so that is replaced."""
-    kept = [] if field == "language" else chosen_filters().get(field, [])
+    """This search with one more value of a facet."""
+    kept = [other for other in chosen_filters().get(field, []) if other != value]
     return link("search", page=None, **{parameter(field): [*kept, value]})
+
+
+def only(field: str, value: str) -> str:
+    return link("search", page=None, **{parameter(field): value})
+
+
+def needs_all_categories() -> bool:
+    return request.args.get("categories") == "all"
 
 
 def without(field: str, value: str) -> str:
@@ -67,9 +75,9 @@ def unfiltered() -> str:
     return link("search", page=None, sort=None, **dict.fromkeys(_filter_parameters()))
 
 
-def cross_language() -> bool | None:
-    """None leaves it to the index's setting."""
-    given = request.args.get("cross_language", "").lower()
+def switch(name: str) -> bool | None:
+    """None leaves it to the default."""
+    given = request.args.get(name, "").lower()
     return given not in ("no", "false", "0") if given else None
 
 

@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from io import BytesIO
 from itertools import chain
 from typing import Any, get_args
@@ -15,7 +16,7 @@ from whoosh.searching import Searcher
 import whoosh_trigram as wt
 from trigram_app import translations
 from trigram_app.output import to_json
-from trigram_app.web import addresses, charts, editing, names, passages
+from trigram_app.web import addresses, charts, editing, facets, names, passages
 from trigram_app.web.annotations import Annotator, Marks, Stretch
 from trigram_app.web.identities import add_identities, link_to, requested_id
 from trigram_index.base.errors import FormatError, LimitError, TrigramError
@@ -30,7 +31,7 @@ from whoosh_trigram.query.candidates import ANY_LANGUAGE
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.reclassification.explanations import explain_move
 from whoosh_trigram.search.parts import Seek
-from whoosh_trigram.search.relatives import named, relatives
+from whoosh_trigram.search.relatives import MOST_RELATIVES, named, relatives
 from whoosh_trigram.settings import is_cross_language, settings_of
 
 PAGE_SIZE, MOST_HITS = 10, 1000
@@ -67,14 +68,17 @@ def create_app(
     app, latest = Flask(__name__), wt.LatestSearcher(folder)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.finalize = _encodable
-    app.jinja_env.filters["number"] = "{:,}".format
+    app.jinja_env.filters.update(number="{:,}".format, parameter=addresses.parameter)
     app.jinja_env.globals.update(
         link=addresses.link,
         link_to=link_to,
         chosen_filters=addresses.chosen_filters,
         parameter=addresses.parameter,
         narrowed=addresses.narrowed,
+        only=addresses.only,
         without=addresses.without,
+        facet_rows=facets.rows,
+        most_relatives=MOST_RELATIVES,
         unfiltered=addresses.unfiltered,
         kept_choices=addresses.CHOICES,
         gloss_language=addresses.gloss_language,
@@ -107,7 +111,10 @@ def create_app(
     @app.context_processor
     def what_the_index_can_do() -> dict[str, bool]:
         with suppress(OSError, TrigramError):  # The page that reports this is rendered too.
-            setting, chosen = is_cross_language(latest.get().schema), addresses.cross_language()
+            setting, chosen = (
+                is_cross_language(latest.get().schema),
+                addresses.switch("cross_language"),
+            )
             return {"by_default": setting, "translating": setting if chosen is None else chosen}
         return {}
 
@@ -127,7 +134,12 @@ def create_app(
         filters, filtered_out = addresses.chosen_filters(), 0
         if not results["total"] and filters:
             unfiltered = wt.find(
-                searcher, _query(), limit=0, timelimit=SECONDS_PER_QUERY, **_translation()
+                searcher,
+                _query(),
+                limit=0,
+                timelimit=SECONDS_PER_QUERY,
+                collapse="folded" in results,
+                **_translation(),
             )
             filtered_out = unfiltered["total"]
         add_identities(searcher, results["hits"])
@@ -175,6 +187,7 @@ def create_app(
             relatives=related,
             has_original=originals and has_original(folder, searcher, shown["id"]),
             move=move,
+            written=partial(passages.as_written, [shown["title"], *(text for text, _ in texts)]),
             passages=parted,
             languages={stretch.language for one in parted for stretch in one.stretches},
             matches=len(starts),
@@ -223,7 +236,11 @@ def create_app(
 
     @app.get("/api/complete")
     def complete() -> Response:
-        return _json(wt.complete(latest.get(), _query(), filters=addresses.chosen_filters()))
+        chosen = _selection()
+        filters = chosen["filters"] | {"language": chosen["languages"]}
+        return _json(
+            wt.complete(latest.get(), _query(), filters=filters, categories=chosen["categories"])
+        )
 
     app.register_error_handler(HTTPException, _refuse)
     app.register_error_handler(OSError, _refuse)
@@ -237,7 +254,7 @@ def _query() -> str:
 
 def _translation() -> dict[str, Any]:
     """How the query is translated, both for its hits and for the marks in a document."""
-    return {"cross_language": addresses.cross_language(), "without": addresses.left_out()}
+    return {"cross_language": addresses.switch("cross_language"), "without": addresses.left_out()}
 
 
 def _is_mixed(searcher: Searcher) -> bool:
@@ -258,7 +275,10 @@ def _annotated(text: str, marks: Marks, document: Mapping[str, Any]) -> list[Str
 def _selection() -> dict[str, Any]:
     """All besides the query that decides which documents are counted and exported."""
     filters = addresses.chosen_filters()
-    return {"languages": filters.pop("language", []), "filters": filters, **_translation()}
+    languages, categories = filters.pop("language", []), filters.pop("category", [])
+    if addresses.needs_all_categories():
+        filters["category"], categories = [f"{name}/" for name in categories], []
+    return {"languages": languages, "categories": categories, "filters": filters, **_translation()}
 
 
 def _seek() -> Seek | None:
@@ -268,21 +288,19 @@ def _seek() -> Seek | None:
 
 
 def _find(searcher: Searcher, limit: int, offset: int, is_api: bool) -> dict[str, Any]:
-    """The search in the request. The page wants every chosen category, and the API any of them.
-
-    The page glosses titles and snippets as it shows them.
-    """
-    selection = _selection()
+    """The search in the request. The page glosses titles and snippets as it shows them."""
+    collapse = addresses.switch("collapse")
     return wt.find(
         searcher,
         _query(),
-        categories=selection["filters"].pop("category", []) if is_api else [],
+        collapse=not is_api if collapse is None else collapse,
+        nested=not is_api,
         limit=limit,
         offset=offset,
         timelimit=SECONDS_PER_QUERY,
         sort=(request.args.get("sort") or "relevance") if is_api else _order(searcher),
         gloss=addresses.gloss_language() if is_api else None,
-        **selection,
+        **_selection(),
     )
 
 

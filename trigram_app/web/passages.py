@@ -80,3 +80,9 @@ def _runs(text: str, language: str) -> Iterator[tuple[str, str]]:
         return
     for way, lines in groupby(text.splitlines(True), lambda line: direction(line, language)):
         yield way, "".join(lines)
+
+
+def as_written(texts: Sequence[str], word: str) -> str:
+    """A lower-case word, with the capitals that it first has in some texts."""
+    whole = re.compile(rf"(?<!\w){re.escape(word)}(?!\w)", re.IGNORECASE)
+    return next((found[0] for text in texts if (found := whole.search(text))), word)

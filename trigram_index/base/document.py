@@ -4,6 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
+from itertools import chain, pairwise
 from numbers import Integral
 from types import NoneType
 from typing import NamedTuple
@@ -87,6 +88,11 @@ class Tags(NamedTuple):
     def categories(self) -> list[str]:
         """The names of all the document's categories, whatever their origin."""
         return list(self.origins)
+
+
+def without_margins(text: str, margins: Margins) -> str:
+    cuts = [0, *chain.from_iterable(margins), len(text)]
+    return " ".join(text[start:end] for start, end in list(pairwise(cuts))[::2])
 
 
 def category_names(given: object) -> list[str]:

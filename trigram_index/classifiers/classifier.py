@@ -54,6 +54,7 @@ class Classifier(Extensible):
     # A model with a threshold gives every category whose probability reaches it, and not the best.
     threshold: float | None = None
     labels_per_text: float = 1.0  # in its training texts
+    topics: Mapping[str, str] = {}  # if it found its own categories, the words for each
     vectors: WordVectors | None = None
     text_encoder: TextEncoder | None = None
     reads_words: ClassVar[bool] = False  # whether it has `score_documents`
@@ -190,7 +191,11 @@ class WordClassifier(Classifier):
         weights *= (1 + np.log(bags.counts.toarray()[0])) * (on_topic | ~on_topic.any())
         spellings = dict(zip(reversed(words.folded), reversed(words.spelt), strict=True))
         return [
-            (spellings.get(bags.words[word], bags.words[word]), float(weights[word]))
+            (
+                spellings.get(folded := bags.words[word])
+                or "".join(map(spellings.__getitem__, folded)),
+                float(weights[word]),
+            )
             for word in np.argsort(-weights, kind="stable")[:_WEIGHTY_WORDS]
             if weights[word] > 0
         ]

@@ -1,6 +1,8 @@
 """A few words on each category, in place of labelled texts."""
 
+import json
 import tomllib
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -21,6 +23,23 @@ def load_descriptions(path: StrPath) -> dict[str, str]:
     if not descriptions:
         raise TrigramError(f"{path}: describes no category")
     return descriptions
+
+
+def descriptions_toml(descriptions: Mapping[str, str]) -> bytes:
+    """Its first line has a checksum of the rest, which shows whether it has been edited."""
+    lines = (f"{json.dumps(name)} = {json.dumps(words)}\n" for name, words in descriptions.items())
+    return _with_heading("".join(lines).encode())
+
+
+def is_unedited(path: Path) -> bool:
+    with path.open("rb") as file:
+        data = file.read(1 << 20)
+    return data == _with_heading(data.partition(b"\n")[2])
+
+
+def _with_heading(lines: bytes) -> bytes:
+    advice = "Rename, merge or drop these topics, then give this file to train --descriptions."
+    return f"# {advice} {zlib.crc32(lines):08x}\n".encode() + lines
 
 
 def checked_descriptions(descriptions: Mapping[str, object]) -> dict[str, str]:

@@ -53,6 +53,7 @@ from trigram_index.features.meanings import (
     shipped_lexicon,
 )
 from trigram_index.features.prefix_keys import Keys, KeyTable, stop_prefixes
+from trigram_index.text.scan import as_texts
 from trigram_index.text.words import Words, fold, words_in
 from trigram_index.translation.dictionary import ENGLISH, coverage
 from trigram_index.translation.translators import Translator, routes_between
@@ -96,6 +97,7 @@ class Settings(NamedTuple):
     required: Mapping[str, float] = {}  # by head, what a text needs to be on topic
     threshold: float | None = None
     labels_per_text: float = 1.0
+    topics: Mapping[str, str] = {}  # if it found its own categories, the words for each
 
 
 class CategoryModel(WordClassifier):
@@ -112,6 +114,7 @@ class CategoryModel(WordClassifier):
         self._settings, self._arrays = settings, arrays
         self.categories, self.languages = settings.categories, settings.languages
         self.threshold, self.labels_per_text = settings.threshold, settings.labels_per_text
+        self.topics = settings.topics
         self.text_encoder = TextEncoder(**settings.encoder) if settings.encoder else None
         self.vectors = WordVectors(arrays) if "pieces" in arrays else None
         names = (name.removesuffix(".keys") for name in arrays if name.endswith(".keys"))
@@ -130,12 +133,26 @@ class CategoryModel(WordClassifier):
         descriptions: Mapping[str, str] | None = None,
         vectors: StrPath | WordVectors | None = None,
         encoder: "StrPath | Encoder | None" = None,
+        topics: int | None = None,
     ) -> Self:
-        """Learn from labelled texts, from a few words on each category, or from both.
+        """Learn from labelled texts, from a few words on each category, or from both; or find so
+        many `topics` in unlabelled texts.
 
         Languages are detected unless given. The model keeps what it needs of the `translators`.
         """
-        examples = Examples.of(texts, categories, languages, descriptions or {}).distinct()
+        text_encoder = None if encoder is None else TextEncoder.of(encoder)
+        found: dict[str, str] = {}
+        if topics is None:
+            examples = Examples.of(texts, categories, languages, descriptions or {}).distinct()
+            encodings = text_encoder.encode(*examples[:2]) if text_encoder else None
+        elif descriptions or list(categories):
+            raise TrigramError("topics come from unlabelled texts, so give no categories with them")
+        else:
+            from trigram_index.classifiers.topics import find_topics
+
+            examples, encodings, found = find_topics(
+                as_texts(texts), languages, topics, text_encoder
+            )
         words, trained = words_in(examples.texts), examples.trained_languages()
         if not any(Keys.of(words.folded).lettered):
             raise TrigramError("the training texts have no words")
@@ -144,12 +161,11 @@ class CategoryModel(WordClassifier):
             arrays |= (
                 vectors if isinstance(vectors, WordVectors) else pretrained_vectors(vectors)
             ).arrays
-        text_encoder = None if encoder is None else TextEncoder.of(encoder)
-        lists = _word_lists(translators, examples, words)
-        settings = Settings(
-            examples.categories, trained, lists, text_encoder.header if text_encoder else None
+        lists, header = (
+            _word_lists(translators, examples, words),
+            text_encoder and text_encoder.header,
         )
-        encodings = text_encoder.encode(*examples[:2]) if text_encoder else None
+        settings = Settings(examples.categories, trained, lists, header or None, topics=found)
         model = cls(settings, arrays)._fitted(
             Documents(examples.languages, words, encodings), examples
         )

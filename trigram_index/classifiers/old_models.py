@@ -27,7 +27,7 @@ from trigram_index.classifiers.text_encoder import TextEncoder
 from trigram_index.embeddings.word_vectors import WordVectors, unit
 from trigram_index.features.bags import bags_of, count_columns, csr
 from trigram_index.features.prefix_keys import Keys, KeyTable
-from trigram_index.features.sparse_rows import dampened, lengths
+from trigram_index.features.sparse_rows import lengths
 from trigram_index.language.common_words import common_texts
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold
@@ -106,7 +106,7 @@ class OldWordModel(_OldModel):
             weights -= np.outer(known, self._biases[language])
         calibrations = self._header.get("calibrations", {name: (1, 0, -1e9, 0)})
         factor, variance, threshold, allowance = calibrations[name]
-        amounts = dampened(bags.counts)
+        amounts = _dampened(bags.counts)
         keyness = links @ self._arrays.get(
             "keyness", 0 * self._arrays["support"]
         ) + unseen * np.log(0.1)
@@ -152,7 +152,7 @@ class OldVectorModel(_OldModel):
                 on_topic |= vouched
             elif self._words.categories == self.categories:
                 on_topic &= by_words.on_topic
-            scale = (own_scale if own else foreign_scale) / lengths(dampened(bags.counts)).clip(1)
+            scale = (own_scale if own else foreign_scale) / lengths(_dampened(bags.counts)).clip(1)
             labelled = np.searchsorted(self.categories, self._words.categories)
             scores[:, labelled] += scale[:, None] * by_words.scores
         factor = own_factor if language in self.languages else foreign_factor
@@ -194,3 +194,7 @@ class OldEncoderModel(_OldModel):
             scores[rows] = (weight * encoded + base) / (1 + weight)
             probabilities[rows] = softmax(self._header["factor"] * scores[rows])
         return predictions
+
+
+def _dampened(counts: sparse.csr_array) -> sparse.csr_array:
+    return csr(1 + np.log(counts.data), counts.indices, counts.indptr, counts.shape[1])

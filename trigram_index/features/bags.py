@@ -20,13 +20,6 @@ class Bags(NamedTuple):
     words: list[str]
     counts: sparse.csr_array
 
-    def rows(self, chosen: Integers) -> "Bags":
-        """Some documents, and only the words that they have."""
-        counts = self.counts[chosen]
-        used, indices = renumbered(counts.indices, len(self.words))
-        words = list(map(self.words.__getitem__, used.tolist()))
-        return Bags(words, csr(counts.data, indices, counts.indptr, len(words)))
-
     def with_letter_pairs(
         self, documents: Integers, positions: Integers, letters: Integers
     ) -> "Bags":

@@ -13,10 +13,6 @@ def regrouped(bags: Bags, columns: Integers, width: int) -> sparse.csr_array:
     return count_columns(columns[counts.indices], counts.indptr, width, counts.data)
 
 
-def dampened(counts: sparse.csr_array) -> sparse.csr_array:
-    return csr(1 + np.log(counts.data), counts.indices, counts.indptr, counts.shape[1])
-
-
 def lengths(matrix: sparse.csr_array) -> Floats:
     """Each row's Euclidean length."""
     squares = csr(np.square(matrix.data), matrix.indices, matrix.indptr, matrix.shape[1])
@@ -27,6 +23,14 @@ def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
     """Scale each row to length 1, in place."""
     matrix.data /= np.repeat(np.maximum(lengths(matrix), 1e-30), np.diff(matrix.indptr))
     return matrix
+
+
+def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
+    """Rows of length 1, in place."""
+    idf = np.log((1 + counts.shape[0]) / np.maximum(document_frequencies(counts), 1))
+    counts.data = np.minimum(counts.data, 1 + np.log(np.maximum(counts.data, 1)))
+    counts.data *= idf.astype(np.float32)[counts.indices]
+    return unit_rows(counts)
 
 
 def document_frequencies(matrix: sparse.csr_array) -> Int64s:

@@ -18,7 +18,7 @@ from trigram_index.reclassification.shortlists import Shortlists
 # The regression takes time in the cube of this. Further examples still guide their neighbours
 # and self-training.
 MOST_EXAMPLES = 500
-_RIDGE = 0.5
+_RIDGE, _OTHERS_RIDGE, _OTHERS = 0.5, 1.5, 250
 _VECTOR_WEIGHT, _ENCODED_WEIGHT = 0.3, 1.0  # of words' vectors alone, and with the encoder's
 _ROWS_AT_ONCE = 512
 
@@ -45,13 +45,19 @@ class Residuals(NamedTuple):
 
 
 def kernel_ridge(
-    examples: Examples, features: sparse.csr_array | Float32s, lists: Shortlists
+    examples: Examples, features: sparse.csr_array | Float32s, problem: Problem
 ) -> Residuals:
-    numbers, known, residuals = examples.thinned()
-    transposed = known.T.tocsr() if isinstance(known, sparse.csr_array) else known.T
-    system = _dense(known @ transposed) + _RIDGE * np.eye(len(numbers))
-    duals = np.linalg.solve(system, residuals.toarray()).T.astype(np.float32, order="C")
-    has_category = residuals.T.toarray() > 0
+    """Free documents are weak examples of no error, or one-sided corrections would move all."""
+    (numbers, known, listed), lists = examples.thinned(), problem.lists
+    others = np.flatnonzero(problem.free)[:: problem.free.sum() // _OTHERS + 1]
+    if isinstance(known, sparse.csr_array):
+        transposed = (known := sparse.vstack([known, features[others]], "csr")).T.tocsr()
+    else:
+        transposed = (known := np.vstack([known, features[others]])).T
+    ridges = np.repeat([_RIDGE, _OTHERS_RIDGE], [len(numbers), len(others)])
+    residuals = np.pad(listed.toarray(), ((0, len(others)), (0, 0)))
+    duals = np.linalg.solve(_dense(known @ transposed) + np.diag(ridges), residuals)
+    duals, has_category = duals.T.astype(np.float32, order="C"), residuals.T > 0
     predicted = Residuals(np.zeros(lists.categories.shape), np.full(lists.categories.shape, -1))
     for start in range(0, features.shape[0], _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
@@ -70,12 +76,12 @@ def regressions(
     if (known := ~problem.free & evidence.given.any(axis=1)).any():
         residuals = _residuals(evidence.take(known), problem.lists.width)
         own = Examples(problem.numbers[known], words[known], residuals)
-        found.append(kernel_ridge(own, words, problem.lists))
+        found.append(kernel_ridge(own, words, problem))
     if examples is not None:
         # What a whole collection shares would carry every error to all, so it is taken off.
         centre = evidence.vectors.mean(axis=0)
         centred = examples._replace(features=examples.features - centre)
-        values, sources = kernel_ridge(centred, evidence.vectors - centre, problem.lists)
+        values, sources = kernel_ridge(centred, evidence.vectors - centre, problem)
         found.append(Residuals(values * (_ENCODED_WEIGHT if encoded else _VECTOR_WEIGHT), sources))
     return found
 

@@ -18,13 +18,14 @@ from trigram_index.classifiers.classifier import Classifier
 from trigram_index.classifiers.predictions import check_category_confidence
 from trigram_index.features.blocks import Block
 from trigram_index.features.meanings import content_block
+from trigram_index.features.sparse_rows import tf_idf
 from trigram_index.reclassification import held_out, voting
 from trigram_index.reclassification.evidence import Group, Problem, read_group
 from trigram_index.reclassification.neighbors import cosine_neighbors, dice_neighbors
 from trigram_index.reclassification.reasons import reasons_for
 from trigram_index.reclassification.report import Decision, Reason, Report
 from trigram_index.reclassification.residuals import Examples, examples_of, regressions
-from trigram_index.reclassification.self_training import indicative_words, tf_idf
+from trigram_index.reclassification.self_training import indicative_words
 from trigram_index.reclassification.shortlists import Shortlists
 from trigram_index.text.words import Words
 

@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.types import Float32s, Floats, Int64s, Integers
-from trigram_index.features import sparse_rows
 from trigram_index.features.bags import count_columns
 from trigram_index.features.blocks import Rows
 from trigram_index.features.meanings import content_block
@@ -19,14 +18,6 @@ from trigram_index.text.words import Words
 # Of words' counts. Beside a model with vectors, a rare word's evidence does more harm than good.
 SMOOTHING, SMOOTHING_WITH_VECTORS = 0.3, 1.0
 _INDICATIVE_WORDS = 5
-
-
-def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
-    """Rows of length 1, in place."""
-    idf = np.log((1 + counts.shape[0]) / np.maximum(sparse_rows.document_frequencies(counts), 1))
-    counts.data = np.minimum(counts.data, 1 + np.log(np.maximum(counts.data, 1)))
-    counts.data *= idf.astype(np.float32)[counts.indices]
-    return sparse_rows.unit_rows(counts)
 
 
 def word_evidence(

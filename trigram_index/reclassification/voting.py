@@ -42,6 +42,7 @@ _MEAN_SHARE = 0.6  # of the language's mean score, which translation tilts, is t
 _FULL_AGREEMENT = 0.7  # the correlation with neighbours' scores at which they count fully
 _GAIN_PER_MOVE = (0.45, 0.85), (0, 0.7)  # in accuracy, over a range of that correlation
 _ON_TOPIC_SHARE, _TEMPERED_ROWS = 0.33, 2000
+_MOST_SHIFT = 0.4  # of log odds. A collection that needs more does have fewer labels.
 _LEAST_TAUGHT = 0.25  # the predicted residual that gives an off-topic document a category
 
 
@@ -138,7 +139,7 @@ def vote_for_several(
         parts["neighbors"] = _NEIGHBOR_WEIGHT * (around - means)
         share = min(labels_per_text / scores.shape[1], 1)
         lowest = np.quantile(_sum(parts)[judged[:, 0]], 1 - share)
-        shift = max(float(_logit(np.array(threshold)) - lowest), 0)
+        shift = float(np.clip(_logit(np.array(threshold)) - lowest, 0, _MOST_SHIFT))
     confidences = sigmoid(_sum(parts))  # The shift gives more labels, and makes none surer.
     parts["shares"] = np.full(scores.shape, shift) * judged
     labels = sigmoid(_sum(parts)) >= threshold - 1e-9

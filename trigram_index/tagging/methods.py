@@ -42,8 +42,9 @@ def train_model(
     vectors: bool | StrPath | None = None,
     descriptions: Mapping[str, str] | StrPath | None = None,
     encoder: bool = False,
+    topics: int | None = None,
 ) -> Classifier:
-    """Train a category model on labelled texts.
+    """Train a category model on labelled texts, or on so many `topics` that it finds in any texts.
 
     `method` is "default" for a `CategoryModel`, "bayes" for `NaiveBayes`, which alone takes
     `translate`, or "profiles" for a `ProfileModel`, which alone takes `profile_size`.
@@ -59,8 +60,8 @@ def train_model(
         raise TrigramError(
             "translate is only for the method bayes, and a profile size for profiles"
         )
-    if (vectors or encoder or descriptions is not None) and method != "default":
-        raise TrigramError("the encoder, vectors and descriptions are only for the default method")
+    if (vectors or encoder or topics or descriptions is not None) and method != "default":
+        raise TrigramError("topics, descriptions, vectors and the encoder need the default method")
     if method == "bayes":
         return NaiveBayes.train(
             texts,
@@ -90,6 +91,7 @@ def train_model(
         descriptions=descriptions,
         vectors=source if vectors or encoder else None,
         encoder=source if encoder else None,
+        topics=topics,
     )
 
 

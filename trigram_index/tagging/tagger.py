@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
-from itertools import chain, pairwise
+from itertools import chain
 
 import numpy as np
 
 from trigram_index.base.columns import texts_of_column
-from trigram_index.base.document import Document, Margins, Tags
+from trigram_index.base.document import Document, Margins, Tags, without_margins
 from trigram_index.base.language_codes import supplied_language
 from trigram_index.base.parallel import batched, executor_for, ordered_map
 from trigram_index.base.types import Progress
@@ -167,7 +167,7 @@ class Tagger:
         """A page without its menus and footers, and its language, if that is enough to tell."""
         if not margins:
             return None
-        main = _without(text, margins)
+        main = without_margins(text, margins)
         detection = self.identifier.detect(main)
         return (main, detection) if detection.confidence else None
 
@@ -187,8 +187,3 @@ def _tags(detection: Detection, supplied: Sequence[str], labels: Labels, rules: 
         return Tags(*detection, supplied, None, rules)
     (best, confidence), *others = labels.items()
     return Tags(*detection, supplied, best, rules, None, confidence, None, dict(others))
-
-
-def _without(text: str, margins: Margins) -> str:
-    cuts = [0, *chain.from_iterable(margins), len(text)]
-    return " ".join(text[start:end] for start, end in list(pairwise(cuts))[::2])

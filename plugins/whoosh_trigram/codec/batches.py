@@ -38,12 +38,14 @@ from whoosh_trigram.codec.scanning import IndexedBatch
 from whoosh_trigram.codec.values import (
     BOOST,
     COLUMN,
+    FINGERPRINTS,
     LENGTH,
     SIZE_UNIT,
     SIZES,
     STORED,
     VECTOR,
     encoded,
+    fingerprint,
     from_cell,
 )
 from whoosh_trigram.codec.vectors import word_vector
@@ -60,6 +62,7 @@ from whoosh_trigram.schema import (
     ENCODING,
     LANGUAGE,
     ORIGIN,
+    content_fields,
     tag_fields,
     tagged_fields,
 )
@@ -97,7 +100,17 @@ class Batch(NamedTuple):
         confidences[list(cells.sparse(KEPT_TAGS)[0])] = np.nan
         add_fields(out, schema, cells, made, confidences)
         out.add_numbers(SIZES, np.array(cells.sizes) // SIZE_UNIT + 1, 1)
+        out.add_numbers(FINGERPRINTS, self._fingerprints(), 0)
         out.close()
+
+    def _fingerprints(self) -> Int64s:
+        tagged, cells = tagged_fields(self.schema), self.cells
+        names = content_fields(self.schema)
+        texts = [cells.dense(name + (TEXT if name in tagged else STORED)) for name in names]
+        found = np.fromiter(map(fingerprint, zip(*texts or [[""] * cells.size], strict=True)), int)
+        for name in tagged:  # Postings that came with no text.
+            found[list(cells.sparse(name + TOKENS)[0])] = 0
+        return found
 
     def _analysed(
         self,

@@ -1,6 +1,8 @@
 """The parts of a segment that hold a Whoosh field, and how its values become bytes."""
 
 import pickle
+from collections.abc import Iterable
+from hashlib import sha256
 
 from trigram_index.engine.blobs import ABSENT
 from trigram_index.engine.segment import Segment
@@ -12,6 +14,8 @@ STORED, COLUMN, VECTOR, LENGTH, BOOST = " stored", " column", " vector", " lengt
 POOLED = " pooled"
 # Each document's size, in units of `SIZE_UNIT`, so that merging can weigh deletions by bytes.
 SIZES, SIZE_UNIT = " size", 256
+# A hash of each document's title and text, by which copies are known; 0 if it has none.
+FINGERPRINTS = " fingerprint"
 _PICKLED = b"\xff"  # No UTF-8 text starts with this byte.
 
 # A document's terms in one field, each with its weight and its format's value.
@@ -32,6 +36,14 @@ def decoded(data: bytes) -> object:
     if data[:1] < ABSENT:
         return data.decode("utf-8", "surrogatepass")
     return None if data == ABSENT else pickle.loads(memoryview(data)[1:])
+
+
+def fingerprint(texts: Iterable[object]) -> int:
+    """52 bits, which a float holds exactly."""
+    joined = "\0".join([text if isinstance(text, str) else "" for text in texts])
+    if not joined.strip("\0"):
+        return 0
+    return int.from_bytes(sha256(joined.encode(errors="surrogatepass")).digest()[:7]) >> 4
 
 
 def to_cell(value: object) -> str | bytes:

@@ -11,7 +11,7 @@ from whoosh_trigram.collection.corrections import model_of
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import tag_fields, tagged_fields
-from whoosh_trigram.search.facets import Filters
+from whoosh_trigram.search.facets import Choices, Filters
 from whoosh_trigram.search.find import select
 from whoosh_trigram.search.hits import Layout, describe, text_fields
 
@@ -23,6 +23,7 @@ def export(
     text: bool = False,
     query: str | None = None,
     languages: Sequence[str] = (),
+    categories: Sequence[str] = (),
     filters: Filters | None = None,
     cross_language: bool | None = None,
     without: Refused = (),
@@ -39,8 +40,9 @@ def export(
     no category is left out, unless the index's model gives several labels or none.
     """
     view = view_of(searcher)
-    found = select(searcher, query or "", languages, (), filters, cross_language, without, exact)
-    numbers = found.matches.documents.tolist()
+    choices = Choices(languages, categories, filters or {})
+    found = select(searcher, query or "", choices, cross_language, without, exact)
+    numbers = found.matches().documents.tolist()
     if corrections:
         wanted = set(numbers)
         corrected = (pair for pair in view.corrections.items() if pair[0] in wanted)

@@ -60,8 +60,8 @@ def explain_move(searcher: searching.Searcher, identity: str) -> dict[str, Any]:
     for other in decision.neighbors[decision.neighbors >= 0].tolist():
         stored = searcher.stored_fields(other)
         categories = tags_of(stored)._replace(rules=()).categories
-        described = describe(searcher.schema, stored, other)
-        move["neighbors"].append({**described, "categories": categories})
+        described, title = describe(searcher.schema, stored, other), str(stored.get("title") or "")
+        move["neighbors"].append({**described, "categories": categories, "title": title})
     return move
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import takewhile
 
@@ -21,7 +22,7 @@ from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import tagged_fields
-from whoosh_trigram.search.facets import Filters
+from whoosh_trigram.search.facets import Choices, Filters
 from whoosh_trigram.search.find import select
 
 # Besides the `limit`, this many of the commonest candidates are tried.
@@ -30,16 +31,23 @@ _SECONDS, _TEXTS_READ = 1.0, 100
 
 
 def complete(
-    searcher: searching.Searcher, text: str, limit: int = 8, *, filters: Filters | None = None
+    searcher: searching.Searcher,
+    text: str,
+    limit: int = 8,
+    *,
+    filters: Filters | None = None,
+    categories: Sequence[str] = (),
 ) -> list[str]:
     """The query with its last word or person completed in several ways, the commonest first.
 
-    Each has hits under the `filters`: with every word, if any does. Words are spelt as the
-    documents have them.
+    Each has hits under the `filters` and `categories`: with every word, if any does. Words are
+    spelt as the documents have them.
     """
     view, fields = view_of(searcher), tagged_fields(searcher.schema)
-    piece = re.split(r'[ ("]', straightened(text))[-1]
+    piece = re.split(r'(?<!:) |[("]', straightened(text))[-1]
     field, _, typed = piece.lstrip("+-").rpartition(":")
+    if typed.startswith(" "):  # Only an operator takes what follows a space: "warning: di" is text.
+        field, typed = field * (field.lower() in condition_fields(view.schema)), typed[1:]
     saved, kind, _ = resolved_field(condition_fields(view.schema).get(field.lower(), ""))
     if kind == "person":
         counts = _people(view, saved, typed)
@@ -56,8 +64,8 @@ def complete(
     offered, partly = list[str](), list[str]()
 
     def has_hits(query: str, exact: bool) -> bool:
-        found = select(searcher, query, filters=filters, cross_language=False, exact=exact)
-        return bool(len(found.matches.documents))
+        found = select(searcher, query, Choices((), categories, filters or {}), False, exact=exact)
+        return bool(len(found.matches().documents))
 
     with suppress(TrigramError), query_budget(_SECONDS):
         for word in takewhile(lambda _: len(offered) < limit, ranked):

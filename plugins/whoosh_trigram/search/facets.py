@@ -7,33 +7,39 @@ import posixpath
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
-from functools import lru_cache
+from functools import lru_cache, reduce
 from itertools import groupby
-from operator import itemgetter
+from operator import and_, itemgetter, or_
+from types import MappingProxyType
+from typing import NamedTuple
 
 import numpy as np
-from whoosh import searching
+from whoosh import query, searching
 
 from trigram_index.base.errors import QueryError
 from trigram_index.base.language_codes import language_codes
-from trigram_index.base.types import Bools, Int32s
+from trigram_index.base.types import Bools, Int32s, Integers
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Matches
-from trigram_index.fields import person_key
-from whoosh_trigram.metadata import saved_fields
+from trigram_index.fields import BRACKETS, person_key
+from whoosh_trigram.metadata import PREFIX, saved_fields
 from whoosh_trigram.query.columns import is_facet, is_own_field, kept_columns, labels_of
 from whoosh_trigram.query.conditions import (
     Condition,
     condition,
     condition_fields,
     own_condition,
+    range_condition,
     resolved_field,
 )
 from whoosh_trigram.query.evaluator import narrowed
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE
+from whoosh_trigram.search.categories import Categories
+from whoosh_trigram.search.copies import NO_COPIES, Copies
 
 Filters = Mapping[str, Sequence[str]]
+FacetCounts = dict[str, dict[str, int]]
 
 _MOST_VALUES = 20
 _COUNT = itemgetter(1)
@@ -41,51 +47,105 @@ _COUNT = itemgetter(1)
 _MOST_DAYS, _MOST_MONTHS = 31, 24
 _DAY_SECONDS = 86_400
 _REMEMBERED_FOLDERS = 64
+_EITHER = PREFIX + "type", PREFIX + "from"  # and languages, and kept columns
 
 
-def filtered(matches: Matches, filters: Filters, searcher: searching.Searcher) -> Matches:
-    """The matches for which every value holds. One that no facet shows is read as in a query."""
+class Choices(NamedTuple):
+    """What narrows a search. A document needs any of the languages and any of the categories."""
+
+    languages: Sequence[str] = ()
+    categories: Sequence[str] = ()
+    filters: Filters = MappingProxyType({})
+
+    def masks(self, searcher: searching.Searcher, documents: Int32s) -> dict[str, Bools]:
+        """By facet or field, which of some documents its choices keep."""
+        view, masks = view_of(searcher), dict[str, Bools]()
+        for name in self.filters:
+            if values := _values(self.filters, name):
+                masks[name] = _mask(searcher, name, values, documents)
+        if codes := language_codes(self.languages):
+            masks[LANGUAGE] = _mask(searcher, LANGUAGE, codes, documents) & masks.get(
+                LANGUAGE, True
+            )
+        if names := [self.categories] if isinstance(self.categories, str) else self.categories:
+            categories = view.cached(Categories, view.tag_fields.category)
+            chosen = categories.having(names).take(categories.column.codes.take(documents))
+            masks[CATEGORY] = chosen & masks.get(CATEGORY, True)
+        return masks
+
+
+def _mask(searcher: searching.Searcher, name: str, values: list[str], documents: Int32s) -> Bools:
+    """A value that no facet shows is read as in a query."""
     view = view_of(searcher)
-    for name in filters:
-        for value in _values(filters, name):
-            if name in (LANGUAGE, CATEGORY):
-                labels = language_codes(value) if name == LANGUAGE else [value]
-                column = view.tag_fields.by_tag()[name]
-                matches = matches.where(view.labelled(column, labels, matches.documents))
-                continue
-            if (field := condition_fields(view.schema).get(name)) is None:
-                if not is_own_field(view.schema, name):
-                    raise QueryError(f"the index has no field {name!r} to filter by")
-                matches = narrowed(matches, own_condition(view.schema, name, value), searcher)
-            elif (chosen := _having_key(view, field, value, matches.documents)) is not None:
-                matches = matches.where(chosen)
-            elif isinstance(q := condition(field, value, lenient=True), Condition):
-                matches = matches.where(q.holds(view, matches.documents))
-            else:
-                matches = narrowed(matches, q, searcher)
-    return matches
+
+    def matching(q: query.Query) -> Bools:
+        if isinstance(q, Condition):
+            return q.holds(view, documents)
+        return np.isin(documents, narrowed(Matches.constant(documents), q, searcher).documents)
+
+    if name == LANGUAGE:
+        return view.labelled(view.tag_fields.language, language_codes(values), documents)
+    if name == CATEGORY:
+        categories = view.cached(Categories, view.tag_fields.category)
+        by_code = reduce(and_, (categories.having([one], whole=True) for one in values))
+        return by_code.take(categories.column.codes.take(documents))
+    if (field := condition_fields(view.schema).get(name)) is None:
+        if not is_own_field(view.schema, name):
+            raise QueryError(f"the index has no field {name!r} to filter by")
+        return reduce(and_, (matching(own_condition(view.schema, name, one)) for one in values))
+    (saved, kind, _), needed, either = resolved_field(field), list[Bools](), list[Bools]()
+    for value in values:
+        chosen = _having_key(view, field, value, documents)
+        if chosen is None and kind is None and (ends := BRACKETS.fullmatch(value)):
+            start, end = (None if side in ("", "*") else side for side in ends.group(2, 3))
+            sides = query.TermRange(field, start, end, ends[1] == "{", ends[4] == "}")
+            needed.append(matching(range_condition(field, sides)))
+            continue
+        chosen = matching(condition(field, value, lenient=True)) if chosen is None else chosen
+        (either if kind is None or saved in _EITHER else needed).append(chosen)
+    return reduce(and_, [*needed, reduce(or_, either)] if either else needed)
 
 
-def facet_counts(view: View, documents: Int32s, filters: Filters) -> dict[str, dict[str, int]]:
-    """Language and category, then the other facets that the index has values for."""
-    counts: dict[str, dict[str, int]] = {}
-    for name, tag_field in zip((LANGUAGE, CATEGORY), view.tag_fields, strict=True):
-        counts[name] = _largest(view.snapshot.labels(tag_field), documents, None)
-    if "no" in (languages := counts[LANGUAGE]):  # It brings Bokmål and Nynorsk with it.
-        languages["no"] = sum(languages.get(code, 0) for code in language_codes("no"))
+def facet_counts(
+    view: View,
+    documents: Int32s,
+    filters: Filters,
+    copies: Copies = NO_COPIES,
+    nested: bool = False,
+    only: str = "",
+) -> FacetCounts:
+    """Language and category, then the other facets that the index has values for.
+
+    A set of `copies` counts once for each value that any of them has.
+    """
+    counts: FacetCounts = {}
     for name, kind, saved, column in view.cached(_facets, ""):
-        if kind == "folder":
+        if only and name != only:
+            continue
+        if kind == "date":
+            counts[name] = _by_period(view, saved, documents, copies)
+            continue
+        if nested and name == CATEGORY:
+            column = view.cached(Categories, saved).tree
+        elif kind == "folder":
             folders = view.cached(_Folders, saved)
             chosen = filter(folders.within, _values(filters, name)) if name in filters else ()
             column = folders.below(max(chosen, key=len, default=""))
-        counts[name] = (_by_period if kind == "date" else _largest)(column, documents)
+        counts[name] = _largest(column, documents, copies, None if kind == "tag" else _MOST_VALUES)
+    if "no" in (languages := counts.get(LANGUAGE, {})):  # It brings Bokmål and Nynorsk with it.
+        languages["no"] = sum(languages.get(code, 0) for code in language_codes("no"))
     return counts
 
 
 def _facets(view: View, _: str) -> list[tuple[str, str, str, LabelColumn]]:
-    """The name, kind, field and column of each facet besides the tags."""
+    """The name, kind, field and column of each facet."""
     rows = {saved: field for saved, field in saved_fields(view.schema).items() if field.facet}
+    language, category = view.tag_fields
     facets: list[tuple[str, str, str, LabelColumn]] = [
+        (LANGUAGE, "tag", language, view.snapshot.labels(language)),
+        (CATEGORY, "tag", category, view.cached(Categories, category).column),
+    ]
+    facets += [
         (field.name, field.kind, saved, column)
         for saved, field in sorted(rows.items(), key=lambda pair: pair[1].kind == "date")
         if (column := view.cached(_keys, saved)).names
@@ -126,10 +186,15 @@ def _keys(view: View, field: str) -> LabelColumn:
     return column.renamed(list(map(person_key, column.names)))
 
 
-def _largest(
-    column: LabelColumn, documents: Int32s, most: int | None = _MOST_VALUES
-) -> dict[str, int]:
+def _tally(column: LabelColumn, documents: Int32s, copies: Copies) -> tuple[Int32s, Integers]:
     labels, counts = column.tally(documents)
+    return labels, counts - copies.surplus(column)[labels] if len(copies.documents) else counts
+
+
+def _largest(
+    column: LabelColumn, documents: Int32s, copies: Copies, most: int | None
+) -> dict[str, int]:
+    labels, counts = _tally(column, documents, copies)
     if most and len(labels) > most:  # There may be many thousands.
         kept = counts >= np.partition(counts, -most)[-most]
         labels, counts = labels[kept], counts[kept]
@@ -145,19 +210,22 @@ def _days(view: View, field: str) -> LabelColumn:
     return column._replace(codes=codes.astype(np.int32))
 
 
-def _by_period(days: LabelColumn, documents: Int32s) -> dict[str, int]:
-    labels, counts = days.tally(documents)
-    if not len(labels):
+def _by_period(view: View, field: str, documents: Int32s, copies: Copies) -> dict[str, int]:
+    days = view.cached(_keys, field)
+    if not len(labels := days.tally(documents)[0]):
         return {}
     first, last = (date.fromisoformat(days.names[labels[end]]) for end in (0, -1))
     months = 12 * (last.year - first.year) + last.month - first.month
     longer = "2024-03" if months < _MOST_MONTHS else "2024"
     width = len("2024-03-05" if (last - first).days < _MOST_DAYS else longer)
-    periods: dict[str, int] = {}
-    for label, count in zip(labels.tolist(), counts.tolist(), strict=True):
-        period = days.names[label][:width]
-        periods[period] = periods.get(period, 0) + count
-    return periods
+    periods = view.cached(_periods, (field, width))
+    labels, counts = _tally(periods, documents, copies)
+    return dict(zip(map(periods.names.__getitem__, labels.tolist()), counts.tolist(), strict=True))
+
+
+def _periods(view: View, field_and_width: tuple[str, int]) -> LabelColumn:
+    days = view.cached(_keys, field_and_width[0])
+    return days.renamed([day[: field_and_width[1]] for day in days.names])
 
 
 class _Folders:

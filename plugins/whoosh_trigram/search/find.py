@@ -1,25 +1,25 @@
 """A faceted search as plain data: what ``search --json`` prints and the search page shows."""
 
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+from functools import partial, reduce
+from operator import and_
 from typing import Any, NamedTuple
 
 import numpy as np
 from whoosh import query, searching
 
 from trigram_index.base.errors import QueryError, TrigramError
-from trigram_index.base.language_codes import language_codes
-from trigram_index.base.types import Int32s
+from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.budget import query_budget
-from trigram_index.engine.matches import Matches
+from trigram_index.engine.matches import Join, Matches
 from trigram_index.rules.syntax import QUOTES
 from trigram_index.text.words import text_words
 from trigram_index.translation.glosses import gloss_tagged
 from whoosh_trigram.parser.parser import Parsed, QueryParser
 from whoosh_trigram.query.conditions import has_names, is_person, with_names
-from whoosh_trigram.query.evaluator import evaluate, narrowed
+from whoosh_trigram.query.evaluator import evaluate
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.patterns import Slot
 from whoosh_trigram.query.phrases import Phrase
@@ -27,8 +27,9 @@ from whoosh_trigram.query.spelling import commoner_spellings, likely_spellings, 
 from whoosh_trigram.query.translation import Reading, Refused, Translating
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
-from whoosh_trigram.search.facets import Filters, facet_counts, filtered
-from whoosh_trigram.search.hits import hits_of
+from whoosh_trigram.search.copies import NO_COPIES, Copies
+from whoosh_trigram.search.facets import Choices, Filters, facet_counts
+from whoosh_trigram.search.hits import hits_of, ids_of
 from whoosh_trigram.search.orders import RELEVANCE, first_matches
 from whoosh_trigram.search.partial_matches import (
     SOME_WORDS,
@@ -48,9 +49,13 @@ class Selection(NamedTuple):
 
     typed: Parsed
     reading: Reading
-    answer: Relaxed  # before the filters
-    matches: Matches
-    narrow: Callable[[Matches], Matches]  # applies the filters
+    answer: Relaxed  # before the choices
+    masks: dict[str, Bools]  # by facet, which of those matches its choices keep
+
+    def matches(self, despite: str = "") -> Matches:
+        """Under all the choices, or all but one facet's."""
+        masks = [mask for name, mask in self.masks.items() if name != despite]
+        return self.answer.matches.where(reduce(and_, masks)) if masks else self.answer.matches
 
 
 def find(
@@ -68,6 +73,8 @@ def find(
     without: Refused = (),
     snippet_chars: int | None = None,
     gloss: str | None = None,
+    collapse: bool = False,
+    nested: bool = False,
 ) -> dict[str, Any]:
     """Search every tagged field, in any of the languages and any of the categories.
 
@@ -82,9 +89,15 @@ def find(
     than `timelimit` seconds raises `QueryError`. `sort` is "relevance", "newest", "oldest" or
     "unsure", which lists first those whose category is least sure.
 
-    `filters` maps the names of facets to values that must all hold. Choosing a value of `facets`
-    in that way gives as many hits as its count. It also takes the schema's own `ID`, `KEYWORD`,
-    `NUMERIC` and `DATETIME` fields, whose stored values are in each hit's `fields`.
+    A category is matched in any letter case, and ``food`` also finds ``food/price``. `filters` maps
+    the names of facets to values. Choosing a value of `facets` in that way gives as many hits as
+    its count. Several values of `language`, `type`, `from` or a kept column mean any of them, and
+    others must all hold. It also takes the schema's own `ID`, `KEYWORD`, `NUMERIC` and `DATETIME`
+    fields, whose stored values are in each hit's `fields`. `alternatives` has each filtered facet's
+    counts without its own filter. With `nested`, categories' parents are counted too.
+
+    With `collapse`, documents with the same title and text are one hit, with the others' ids in
+    its `copies`, and count once. `folded` says how many fewer hits that makes.
 
     With `cross_language`, which by default is the index's setting, it also searches for each plain
     word's `translations`. The result lists them by typed word and language, with the index's
@@ -102,16 +115,32 @@ def find(
         raise TrigramError("snippet_chars must be at least 1")
     view = view_of(searcher)
     with query_budget(timelimit):
-        typed, reading, (how, q, unfiltered, spellings, whole), matches, narrow = select(
-            searcher, text, languages, categories, filters, cross_language, without
-        )
-        first = first_matches(view, matches, sort or RELEVANCE, offset + limit)
+        choices, order = Choices(languages, categories, filters or {}), sort or RELEVANCE
+        found = select(searcher, text, choices, cross_language, without)
+        typed, reading, (how, q, unfiltered, spellings, whole), masks = found
+        matches = every = found.matches()
+        copies = Copies.among(view, every.documents) if collapse else NO_COPIES
+        if len(copies.documents):
+            own = every.join(Matches.constant(copies.documents), Join.REQUIRE)
+            ranked = first_matches(view, own, order, len(own.documents))[0]
+            matches = copies.folded(every, own.documents.searchsorted(ranked))
+        first = first_matches(view, matches, order, offset + limit)
         numbers, scores = (one[offset:].tolist() for one in first)
         result: dict[str, Any] = {
             "total": len(matches.documents),
             "hits": hits_of(searcher, q, numbers, scores, snippet_chars),
-            "facets": facet_counts(view, matches.documents, filters or {}),
+            "facets": facet_counts(view, every.documents, choices.filters, copies, nested),
         }
+        if masks:
+            result["alternatives"] = {}
+            for name in filter(masks.__contains__, result["facets"]):
+                others = found.matches(despite=name).documents
+                repeated = Copies.among(view, others) if collapse else NO_COPIES
+                result["alternatives"] |= facet_counts(view, others, {}, repeated, nested, name)
+        if collapse:
+            result["folded"] = len(every.documents) - len(matches.documents)
+            for hit, number in zip(result["hits"], numbers, strict=True):
+                hit["copies"] = ids_of(view, copies.others(number))
         if reading.translations is not None:
             result["translations"] = reading.translations
         if reading.language:
@@ -130,37 +159,33 @@ def find(
         if not len(matches.documents):
             spellings = {}
             with suppress(QueryError):  # The answer stands, even with no time left to correct it.
-                narrows = languages or categories or filters
-                within = narrow(view.everything()).documents if narrows else None
+                every = view.everything()
+                kept = choices.masks(searcher, every.documents).values()
+                within = every.where(reduce(and_, kept)).documents if kept else None
                 spellings = _spellings(view, reading.query, within)
         elif len(unfiltered.documents) == 1 and isinstance(q, AllWords) and not how:
             spellings = commoner_spellings(view, q.fields, q.words)
         if how == SOME_WORDS and (missing := missing_words(view, q)):
             result["missing"] = missing
         if spellings and (suggestion := respelt(text, spellings)) != text:
-            result["suggestion"] = suggestion
+            with suppress(QueryError):  # Each word has hits, but they may have none together.
+                again = (
+                    None if how else select(searcher, suggestion, choices, cross_language, without)
+                )
+                if again is None or len(again.matches().documents):
+                    result["suggestion"] = suggestion
     return result
 
 
 def select(
     searcher: searching.Searcher,
     text: str,
-    languages: Sequence[str] = (),
-    categories: Sequence[str] = (),
-    filters: Filters | None = None,
+    choices: Choices | None = None,
     cross_language: bool | None = None,
     without: Refused = (),
     exact: bool = False,
 ) -> Selection:
     """What `find` counts and `export` gives. With `exact`, nothing in the query gives way."""
-    tags = language_codes(languages), [categories] if isinstance(categories, str) else categories
-
-    def narrow(matches: Matches) -> Matches:
-        for field, names in zip(view_of(searcher).tag_fields, tags, strict=True):
-            if terms := [query.Term(field, name.encode(errors="replace")) for name in names]:
-                matches = narrowed(matches, query.Or(terms), searcher)
-        return filtered(matches, filters, searcher) if filters else matches
-
     typed, reading = _parsed(searcher, text, cross_language, without, exact)
     if exact:
         found = Relaxed("", reading.query, _exact_matches(searcher, reading.query), {})
@@ -173,7 +198,8 @@ def select(
                 reading, found = corrected, again
                 if again.has_every_word:
                     found = again._replace(how=again.how or SPELLING, spellings=typos)
-    return Selection(typed, reading, found, narrow(found.matches), narrow)
+    masks = choices.masks(searcher, found.matches.documents) if choices and any(choices) else {}
+    return Selection(typed, reading, found, masks)
 
 
 def _answer(searcher: searching.Searcher, q: query.Query, operators: set[str]) -> Relaxed:

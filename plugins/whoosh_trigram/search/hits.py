@@ -41,6 +41,11 @@ def _describer(schema: fields.Schema) -> Callable[[Mapping[str, Any], int], dict
     return describe
 
 
+def ids_of(view: View, numbers: Sequence[int]) -> list[str]:
+    name = numbers and id_field(view.schema)
+    return [str((name and view.stored(name, number)) or number) for number in numbers]
+
+
 def id_field(schema: fields.Schema) -> str | None:
     stored = [name for name, field in schema.items() if field.stored and field.indexed]
     return "id" if "id" in stored else next((name for name in stored if schema[name].unique), None)

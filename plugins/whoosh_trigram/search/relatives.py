@@ -7,16 +7,19 @@ from typing import Any
 import numpy as np
 from whoosh import query, searching
 
+from trigram_index.engine.matches import Matches
 from whoosh_trigram.metadata import DIGEST, PREFIX, TYPE
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.search.hits import describe, document_number, text_fields
+from whoosh_trigram.search.copies import Copies
+from whoosh_trigram.search.hits import document_number, summaries_of, text_fields
+from whoosh_trigram.search.orders import first_matches
 
 MOST_RELATIVES, _NEIGHBORS, _KEY_TERMS, _SAMPLED_CHARACTERS = 50, 5, 12, 20_000
 _THREAD_FIELDS = PREFIX + "thread", PREFIX + "message_id"
 
 
 def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dict[str, Any]]]:
-    """By relation, the `id` and `title` of up to 50 each. No document is listed twice."""
+    """By relation, up to 51, so that a caller who shows 50 knows of more. None is listed twice."""
     if (number := document_number(searcher, identity)) is None:
         return {}
     view, stored = view_of(searcher), searcher.stored_fields(number)
@@ -30,11 +33,10 @@ def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dic
             found["attachments"] = searcher.docs_for_query(query.Prefix("id", f"{identity}#"))
         found["thread"] = _thread(view, number)
     similar = _similar(searcher, stored)
-    texts = [(name, stored.get(name)) for name in text_fields(view.schema, stored)]
-    found["copies"] = (n for n in similar if all(view.stored(f, n) == text for f, text in texts))
+    found["copies"] = Copies.among(view, view.everything().documents).others(number)
     seen, listed = {number}, {}
     for relation, numbers in (found | {"neighbors": similar}).items():
-        most = _NEIGHBORS if relation == "neighbors" else MOST_RELATIVES
+        most = _NEIGHBORS if relation == "neighbors" else MOST_RELATIVES + 1
         if new := list(islice((one for one in numbers if one not in seen), most)):
             seen.update(new)
             listed[relation] = [named(searcher, one) for one in new]
@@ -47,7 +49,7 @@ def _thread(view: View, number: int) -> list[int]:
     A message names only its own id and its earliest known ancestor's, which may be just its parent.
     """
     members, newest = {number}, [number]
-    while newest and len(members) <= MOST_RELATIVES:
+    while newest and len(members) <= MOST_RELATIVES + 1:
         ids = {str(id) for n in newest for name in _THREAD_FIELDS if (id := view.stored(name, n))}
         if not ids:
             break
@@ -55,11 +57,12 @@ def _thread(view: View, number: int) -> list[int]:
         linked = np.flatnonzero((replies | parents) & view.snapshot.live).tolist()
         newest = [n for n in linked if n not in members]
         members.update(newest)
-    return sorted(members)
+    numbers = np.array(sorted(members), np.int32)
+    return list(first_matches(view, Matches.constant(numbers), "oldest", len(numbers))[0].tolist())
 
 
 def _similar(searcher: searching.Searcher, stored: dict[str, Any]) -> list[int]:
-    """Those that best match a document's key terms, among which are its copies."""
+    """Those that best match a document's key terms."""
     for field in text_fields(searcher.schema, stored)[:1]:
         text = stored[field][:_SAMPLED_CHARACTERS]
         terms = searcher.key_terms_from_text(field, text, numterms=_KEY_TERMS)
@@ -69,5 +72,5 @@ def _similar(searcher: searching.Searcher, stored: dict[str, Any]) -> list[int]:
 
 
 def named(searcher: searching.Searcher, number: int) -> dict[str, Any]:
-    stored = searcher.stored_fields(number)
-    return describe(searcher.schema, stored, number) | {"title": str(stored.get("title") or "")}
+    view = view_of(searcher)
+    return summaries_of(view, [searcher.stored_fields(number)], [number], {})[0]

@@ -44,8 +44,17 @@ function stepThroughMatches(bar) {
   show();
 }
 
+// A ticked filter applies at once. On a phone the filters are folded away after each load, so several
+// are ticked and then applied together.
+function applyAtOnce(form) {
+  if (getComputedStyle(document.getElementById("show-filters")).display !== "none") return;
+  form.querySelector("button").hidden = true;
+  addEventListener("change", (event) => { if (event.target.form === form) form.submit(); });
+}
+
 const box = document.querySelector("input[name=q]");
 offerCompletions(box);
+document.querySelectorAll("#filters").forEach(applyAtOnce);
 document.querySelectorAll(".matches").forEach(stepThroughMatches);
 // A page that the browser kept in memory still has whatever was typed before leaving it.
-addEventListener("pageshow", (event) => { if (event.persisted) box.form.reset(); });
+addEventListener("pageshow", (event) => { if (event.persisted) for (const form of document.forms) form.reset(); });

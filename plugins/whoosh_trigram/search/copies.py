@@ -1,0 +1,64 @@
+"""Documents that have the same title and text, which a search can fold into one hit."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trigram_index.base.types import Bools, Int32s, Int64s
+from trigram_index.engine.labels import LabelColumn
+from trigram_index.engine.matches import Matches
+from whoosh_trigram.codec.values import FINGERPRINTS, fingerprint
+from whoosh_trigram.query.view import View
+from whoosh_trigram.schema import content_fields
+
+
+class Copies(NamedTuple):
+    """Those of some documents that have a copy in the index, and the number of each one's set."""
+
+    documents: Int32s
+    sets: Int32s
+
+    @classmethod
+    def among(cls, view: View, documents: Int32s) -> "Copies":
+        if (sets := view.cached(_sets, "")) is None:
+            return NO_COPIES
+        rows = np.flatnonzero((own := sets.take(documents)) >= 0)
+        return cls(documents.take(rows), own.take(rows))
+
+    def folded(self, matches: Matches, ranks: Int64s) -> Matches:
+        """Without all but the first of each set. `ranks` are an order of these documents."""
+        later = np.ones(len(ranks), bool)
+        later[ranks[np.unique(self.sets[ranks], return_index=True)[1]]] = False
+        kept: Bools = np.ones(len(matches.documents), bool)
+        kept[matches.documents.searchsorted(self.documents[later])] = False
+        return matches.where(kept)
+
+    def others(self, document: int) -> list[int]:
+        row = int(self.documents.searchsorted(document))
+        if self.documents[row : row + 1].tolist() != [document]:
+            return []
+        return [n for n in self.documents[self.sets == self.sets[row]].tolist() if n != document]
+
+    def surplus(self, column: LabelColumn) -> Int64s:
+        """By label, how many more documents have it than sets do."""
+        owners, labels = column.pairs(self.documents)
+        width = len(column.names)
+        distinct = np.unique(self.sets[owners].astype(np.int64) * width + labels) % max(width, 1)
+        return np.bincount(labels, minlength=width) - np.bincount(distinct, minlength=width)
+
+
+NO_COPIES = Copies(np.empty(0, np.int32), np.empty(0, np.int32))
+
+
+def _sets(view: View, _: str) -> Int32s | None:
+    """Each document's set, or -1. It is None if there are no copies."""
+    prints, names = view.snapshot.numbers(FINGERPRINTS, 0), content_fields(view.schema)
+    if all(view.schema[name].stored for name in names):  # Format 3 had no fingerprints.
+        lacking = np.flatnonzero((prints == 0) & view.snapshot.live).tolist()
+        prints[lacking] = [fingerprint(view.stored(name, n) for name in names) for n in lacking]
+    ordered = np.sort(prints)
+    repeated = np.unique(ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] > 0)])
+    if not len(repeated):
+        return None
+    places = repeated.searchsorted(prints).clip(max=len(repeated) - 1)
+    return np.where(repeated[places] == prints, places, -1).astype(np.int32)
