@@ -30,7 +30,8 @@ from haystack_trigram.store import Store
 from trigram_index.base.errors import QueryError
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from whoosh_trigram.index import TaggedIndex
-from whoosh_trigram.query.evaluator import evaluate, narrowed
+from whoosh_trigram.query.base import bind, evaluate
+from whoosh_trigram.query.run import narrowed
 from whoosh_trigram.query.spelling import likely_spellings, respelt
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.query.words import AllWords
@@ -310,5 +311,5 @@ def _of_models(labels: Iterable[str]) -> query.Query:
 def _within(matches: Matches, scope: list[query.Query | None], searcher: Searcher) -> Matches:
     for q in scope:
         if q is not None:
-            matches = narrowed(matches, q, searcher)
+            matches = narrowed(matches, bind(q, view_of(searcher)), searcher)
     return matches

@@ -54,6 +54,12 @@ def test_a_topic_is_a_subject_in_every_language(tail):
     assert model.classify("Le médecin soigne une maladie à l'hôpital") == found[0]
 
 
+def test_too_many_topics_all_have_words():
+    model = ti.train_model([one["text"] for one in records()], topics=20)
+    assert len(model.topics) > 10
+    assert all(len(words.split()) >= 3 for words in model.topics.values())
+
+
 def test_the_order_and_copies_change_nothing():
     found = list(records())
     assert topics_of(found)[0].to_bytes() == topics_of(found[::-1] + found[:9])[0].to_bytes()

@@ -248,3 +248,31 @@ def test_filters_limits_and_facets(ix, records, seed):
             categories = Counter(name for one in matching for name in one.categories)
             groups = {name: n for name, n in hits.groups("category").items() if name is not None}
             assert groups == categories, case
+
+
+@pytest.mark.parametrize("seed", range(8, 10))
+def test_find_and_its_relaxing(ix, records, seed):
+    """Documents with every word come first. Those with some follow if there are too few."""
+    rng, oracle = random.Random(seed), Oracle(records)
+    with ix.searcher() as searcher:
+        for _ in range(60):
+            *words, unwanted = rng.sample([*WORDS, "qqq"], rng.randint(2, 7))
+            excluded = oracle.search(("stem", unwanted)) if rng.random() < 0.4 else None
+            text = " ".join(words) + (f" -{unwanted}" if excluded is not None else "")
+            each = [oracle.search(("stem", word)).keys() - set(excluded or ()) for word in words]
+            whole, some = set.intersection(*each), set.union(*each)
+            is_enough = len(whole) >= (10 if len(words) >= 4 else 1)
+            found = wt.find(searcher, text, limit=len(records))
+            ids = [hit["id"] for hit in found["hits"]]
+            assert set(ids) == (whole if is_enough else some) and len(ids) == found["total"], text
+            assert set(ids[: len(whole)]) == whole, text
+            assert ("relaxed" in found) == (len(ids) > len(whole)), text
+            assert found.get("missing", []) == ["qqq"] * ("qqq" in words and "relaxed" in found)
+            for hit in found["hits"]:
+                marked = {hit["snippet"][start:end] for start, end in hit["marks"]}
+                record = oracle.records[hit["id"]]._replace(words=[*marked])
+                stems = (
+                    sum(count_stem(record._replace(words=[one]), w) for w in words)
+                    for one in marked
+                )
+                assert marked and all(stems), text

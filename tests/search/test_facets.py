@@ -48,6 +48,8 @@ def words_in(element):
         ({"filters": {"stars": ["5", "4"]}}, "0124"),
         ({"filters": {"stars": ["5", "4"], "language": ["de", "fr"]}}, "24"),
         ({"filters": {"stars": ["[2 TO 4]", "[4 TO 5]"]}}, "14"),
+        ({"filters": {"stars": [">2", "<=4"]}}, "134"),
+        ({"filters": {"stars": ["1..2"]}}, "567"),
         ({"filters": {"date": ["1999", ">1999"]}}, ""),
         ({"categories": ["food"]}, "014"),
         ({"categories": ["FOOD/price", "tcp"]}, "015"),
@@ -127,6 +129,15 @@ def test_the_page_folds_copies_and_its_export_and_api_do_not(mail):
     assert "6 documents" in words_in(page(mail, "/?q=hello&collapse=no"))
     assert len(client.get("/export?q=hello").text.splitlines()) == 6
     assert [client.get(f"/api/search?{one}").json["total"] for one in ("", "collapse=1")] == [6, 3]
+
+
+def test_a_correction_of_a_hit_is_one_of_its_copies(mail):
+    client = app.create_app(mail, edit=True).test_client()
+    shown = lxml.html.fromstring(client.get(f"/document?id={mail.parent}/m/a/1.eml").text)
+    assert len(shown.get_element_by_id("copies").xpath(".//li")) == 3
+    form = next(one for one in shown.forms if "typed" in one.fields)
+    client.post(form.action, data={"token": form.fields["token"], "typed": "visa"})
+    assert found(mail)["facets"]["category"] == {"visa": 4}
 
 
 def test_an_index_with_no_fingerprints_is_folded_by_its_stored_text(mail, monkeypatch):

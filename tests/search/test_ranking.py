@@ -1,8 +1,9 @@
-"""Each signal in ranking decides one order here. docs/benchmarks.md has what each one gains."""
+"""Each signal in ranking decides one order here."""
 
 import pytest
 from whoosh import highlight, query
 
+import trigram_index as ti
 import whoosh_trigram as wt
 from support import build_index
 
@@ -15,6 +16,14 @@ ORDERS = {
     "the accents as typed": ("fr", "côte", "La coté est", "La côte est"),
     "a whole word before a part": ("de", "Haus", "Das Krankenhaus dort", "Das Hauses dort"),
     "a pair in order": ("en", "red wine", "wine cheap red", "cheap red wine"),
+    "words a few apart": (
+        "en",
+        "dog boat",
+        f"dog {FILLER} on the boat",
+        f"dog on the boat {FILLER}",
+    ),
+    "words in the other order": ("en", "dog boat", f"boat {FILLER} dog", f"boat dog {FILLER}"),
+    "a name with a stop word": ("en", "Minh Do", "Minh Tran can do it", f"Minh Do {FILLER}"),
     "partly: the form as typed": ("en", "houses qqq", "A house stands", "A houses stands"),
     "partly: a related word": ("en", "river flooding qqq", "river meadow", "river floodgate"),
     "partly: one sentence": (
@@ -42,6 +51,19 @@ def test_a_signal_puts_the_better_document_first(tmp_path, signal):
         hits = wt.find(searcher, text)["hits"]
     assert hits[0]["id"] == "better"
     assert len(hits) == 1 or hits[0]["score"] > hits[1]["score"]
+
+
+def test_a_title_gains_nothing_by_repeating_a_word(tmp_path):
+    stuffed = "Refund refunds refunded refunding"
+    text = "We give a refund within thirty days. Ask for the refund at the desk."
+    documents = (
+        ti.Document("a", "Buy our shoes", stuffed),
+        ti.Document("b", "Buy our shoes", "Refund policy for shoes"),
+    )
+    wt.index_sources(tmp_path / "ix", [*documents, ti.Document("c", text, "Refund policy")])
+    with wt.open_dir(tmp_path / "ix").searcher() as searcher:
+        hits = wt.find(searcher, "refund")["hits"]
+    assert hits[0]["id"] == "c" and hits[1]["score"] == hits[2]["score"]
 
 
 def test_a_stop_word_does_not_lift_other_languages_above_its_own(tmp_path):

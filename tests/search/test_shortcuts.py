@@ -33,14 +33,16 @@ def test_a_shared_typo_is_corrected_to_a_word_that_is_written_in_parts(tmp_path)
         assert wt.find(searcher, "cooperete")["suggestion"] == "cooperate"
 
 
-def test_a_question_that_no_document_has_whole_is_not_looked_up_whole(tmp_path, monkeypatch):
+def test_a_search_expands_each_word_once(tmp_path, monkeypatch):
     words = ["orchestra", "concert", "theatre", "tickets", "museum", "music", "hall"]
     wt.index_sources(tmp_path / "ix", [ti.Document(one, one, language="en") for one in words])
-    asked, expand = set(), Expander.expand
-    monkeypatch.setattr(
-        Expander, "expand", lambda self, word, *rest: asked.add(word) or expand(self, word, *rest)
-    )
-    ix = wt.open_dir(tmp_path / "ix")
-    with ix.searcher() as searcher:
-        assert not searcher.search(wt.QueryParser("body", ix).parse(" ".join(words[::-1])))
-    assert {word.spelt for word in asked} == set(words[:4])
+    asked, expand = [], Expander.expand
+
+    def counted(self, word, *rest):
+        asked.extend([word.spelt] * (self.field == "body"))
+        return expand(self, word, *rest)
+
+    monkeypatch.setattr(Expander, "expand", counted)
+    with wt.open_dir(tmp_path / "ix").searcher() as searcher:
+        assert wt.find(searcher, " ".join(words))["hits"][0]["marks"]
+    assert asked == words

@@ -5,14 +5,17 @@ import whoosh_trigram as wt
 from support import build_index
 from trigram_index.text.equivalents import equivalents, unified
 from trigram_index.text.words import fold
+from whoosh_trigram.query.plan import Positions
+from whoosh_trigram.query.run import run
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import view_of
 
 
-def ranked(folder, texts, typed, how="matches", **options):
+def ranked(folder, texts, typed, how="bind", **options):
     ix = build_index(folder, {str(number): text for number, text in enumerate(texts)})
     with ix.searcher() as searcher:
-        matches = getattr(Unspaced(["body"], fold([typed])[0], **options), how)(searcher)
+        plan = getattr(Unspaced(["body"], fold([typed])[0], **options), how)(view_of(searcher))
+        matches = run(plan, searcher)
         return [texts[int(searcher.stored_fields(n)["id"])] for n in matches.best(None)[0].tolist()]
 
 
@@ -64,13 +67,12 @@ def test_a_strict_query_needs_the_whole_run(tmp_path):
 
 def test_a_question_ranks_documents_that_have_some_of_it(tmp_path):
     texts = ["今天下雨", "图书很多", "图书馆星期五提前关门"]
-    assert ranked(tmp_path, texts, "图书馆什么时候关门", "partial") == texts[:0:-1]
+    assert ranked(tmp_path, texts, "图书馆什么时候关门", "bind_pieces") == texts[:0:-1]
 
 
 def test_each_word_is_highlighted(tmp_path):
     wt.index_sources(tmp_path / "ix", ti.Document("a", "护照"))
     view = view_of(wt.open_dir(tmp_path / "ix").searcher())
-    shown = {
-        "".join(map(str, one.slots)) for one in Unspaced(["body"], "護照過期").marked(view, "body")
-    }
+    phrases = Unspaced(["body"], "護照過期").bind(view).parts(Positions)
+    shown = {unified("".join(map(str, one.slots))) for one in phrases}
     assert shown == {"护照过期", "护照", "过期"}

@@ -16,11 +16,14 @@ from whoosh.searching import Searcher
 
 import whoosh_trigram as wt
 from trigram_app import options
-from trigram_app.web.addresses import link
+from trigram_app.web.addresses import link, switch
 from trigram_app.web.identities import add_identities, id_now
 from trigram_index.base.types import StrPath
 from whoosh_trigram.collection.corrections import category_choices, model_of, names_in
-from whoosh_trigram.collection.identity import GoneError
+from whoosh_trigram.collection.identity import GoneError, identity_of
+from whoosh_trigram.query.view import view_of
+from whoosh_trigram.search.copies import copies_of
+from whoosh_trigram.search.hits import document_number, ids_of
 
 MOST_FORM_BYTES = 16_384
 
@@ -38,7 +41,10 @@ def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
     def label() -> Response:
         _check_sender(token)
         name, identity = request.args.get("id", ""), request.args.get("identity", "")
-        change, seen = {name: _categories(latest.get())}, {name: identity}
+        searcher, seen = latest.get(), {name: identity}
+        if switch("collapse") is not False:  # A hit stands for all its copies.
+            seen |= _copies(searcher, name, identity)
+        change = dict.fromkeys(seen, _categories(searcher))
         try:
             with writing:
                 wt.label(wt.open_dir(folder), change, timeout=options.LOCK_WAIT, identities=seen)
@@ -59,6 +65,16 @@ def add_editing(app: Flask, folder: StrPath, latest: wt.LatestSearcher) -> None:
         return redirect(
             link(corrected=name, identity=identity) + (f"#{place[0]}" if place else ""), 303
         )
+
+
+def _copies(searcher: Searcher, name: str, identity: str) -> dict[str, str]:
+    """Their identities, by id."""
+    view, now = view_of(searcher), id_now(searcher, name, identity)
+    number = document_number(searcher, now) if now else None
+    numbers = [] if number is None else copies_of(view, number)
+    return dict(
+        zip(ids_of(view, numbers), (identity_of(searcher, n) for n in numbers), strict=True)
+    )
 
 
 def just_corrected(searcher: Searcher) -> dict[str, Any] | None:

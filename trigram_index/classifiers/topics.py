@@ -11,7 +11,6 @@ import warnings
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
 from math import log
 from typing import NamedTuple, TypeVar
 
@@ -47,7 +46,7 @@ _SINGULAR_POWER = 1.5  # Above 1, the main directions count for more: 5 points o
 _POWER_ITERATIONS, _RESTARTS, _REFINEMENTS = 4, 20, 4
 _LANGUAGE_PRIOR = 10  # So many texts with the collection's mean join each language's.
 _NAMING_TEXTS, _NAMING_CHARACTERS = 1_500, 1_500
-_NAME_WORDS, _DESCRIPTION_WORDS, _VAGUE_WORDS = 3, 40, 150
+_NAME_WORDS, _DESCRIPTION_WORDS, _VAGUE = 3, 40, 9e-4
 
 
 class Topics(NamedTuple):
@@ -91,7 +90,8 @@ def find_topics(
     if not labels.any():
         raise TrigramError("the documents are too much alike to have several topics")
     words = _telling_words(cleaned, codes, labels)
-    names = [_name(own) or f"topic {number}" for number, own in enumerate(words, 1)]
+    names = list(map(_name, words))
+    names = [f"{name} {n + 1}" if name in names[:n] else name for n, name in enumerate(names)]
     examples = Examples.of(chosen, [names[label] for label in labels], codes)
     descriptions = {name: " ".join(own) or name for name, own in zip(names, words, strict=True)}
     return Topics(examples, encodings, descriptions)
@@ -172,6 +172,7 @@ def _telling_words(
 ) -> list[list[str]]:
     """By topic, the English words that add most to its divergence from the others."""
     count, spellings, shares = labels.max() + 1, Counter[str](), list[dict[str, float]]()
+    commonest = []
     for topic in range(count):
         rows = np.flatnonzero(labels == topic)
         rows = rows[:: len(rows) * count // _NAMING_TEXTS + 1]
@@ -181,6 +182,7 @@ def _telling_words(
             spellings.update(words)
             uses.update(dict.fromkeys(stem_words(ENGLISH, words), 1))
         shares.append({stem: (n - 1) / len(rows) for stem, n in uses.items() if n > 1})
+        commonest.append([stem for stem, _ in uses.most_common(_DESCRIPTION_WORDS // 4)])
     rarest_first = [word for word, _ in reversed(spellings.most_common())]
     shown = dict(zip(stem_words(ENGLISH, rarest_first), rarest_first, strict=True))
     by_topic: list[list[tuple[float, str]]] = [[] for _ in shares]
@@ -188,21 +190,31 @@ def _telling_words(
         own = [one.get(stem, 0.0) for one in shares]
         best, elsewhere = max(own), (sum(own) - max(own)) / (count - 1) + 0.01
         by_topic[own.index(best)].append((-best * log((best + 0.01) / elsewhere), shown[stem]))
-    return [[word for _, word in sorted(own)[:_DESCRIPTION_WORDS]] for own in by_topic]
+    # A topic that others have taken all its words from falls back on its commonest.
+    lists = (
+        dict.fromkeys([*(word for _, word in sorted(own)), *map(shown.__getitem__, stems)])
+        for own, stems in zip(by_topic, commonest, strict=True)
+    )
+    return [list(words)[:_DESCRIPTION_WORDS] for words in lists]
 
 
 def _english_words(text: str, language: str) -> set[str]:
     if language != ENGLISH:
         text = " ".join(meaning for _, _, meaning in gloss_tagged(text, ENGLISH, language))
-    words = set(text_words(text).spelt) - _vague_words()
-    return {word for word in words if len(word) > 2 and word.isalpha() and word.isascii()}
+    return set(filter(_is_telling, text_words(text).spelt))
 
 
-@cache
-def _vague_words() -> frozenset[str]:
-    commonest = np.argsort(-english().frequencies, kind="stable")[:_VAGUE_WORDS]
-    return shipped_stop_words(ENGLISH).union(map(english().key, commonest))
+def _is_telling(word: str) -> bool:
+    """Not a stop word, nor a form of one of the commonest words, such as *said*."""
+    if (
+        len(word) < 3
+        or not (word.isalpha() and word.isascii())
+        or word in shipped_stop_words(ENGLISH)
+    ):
+        return False
+    return all(english().frequencies[one] < _VAGUE for one in english().entries(word, word))
 
 
 def _name(words: Sequence[str]) -> str:
-    return " ".join([word for word in words if english().entries(word, word)][:_NAME_WORDS])
+    known = [word for word in words if english().entries(word, word)] or words
+    return " ".join(known[:_NAME_WORDS]) or "other"

@@ -77,12 +77,20 @@ class Matches(NamedTuple):
     def boosted(self, boost: float) -> "Matches":
         return self if boost == 1 else Matches(self.documents, self.scores * boost)
 
+    def leading(self, size: int) -> "Matches":
+        """The `best`, in the order of their documents."""
+        least = np.partition(self.scores, -size)[-size]
+        kept = self.where(self.scores >= least)
+        ties = (kept.scores == least).nonzero()[0]
+        surplus = ties[len(ties) - (len(kept.scores) - size) :]
+        return Matches(np.delete(kept.documents, surplus), np.delete(kept.scores, surplus))
+
     def best(self, limit: int | None) -> tuple[Int32s, Float64s]:
         """The highest scores first and, among equal ones, the lowest document."""
         size = len(self.scores) if limit is None else min(limit, len(self.scores))
         if size > _MOST_BY_INSERTION:
-            kept = self.where(self.scores >= np.partition(self.scores, -size)[-size])
-            order = (-kept.scores).argsort(kind="stable")[:size]
+            kept = self.leading(size)
+            order = (-kept.scores).argsort(kind="stable")
             return kept.documents[order], kept.scores[order]
         documents, scores = np.empty(size, np.int32), np.empty(size)
         if size:

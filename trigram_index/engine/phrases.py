@@ -80,6 +80,33 @@ def counted(occurrences: Int64s, live: Bools) -> Counts:
     return Counts(documents[:size], counts[:size], np.empty(0, np.float32), size)
 
 
+def closeness(left: Int64s, right: Int64s, gap: int, most: int) -> Counts:
+    """Each `left` counts 1 if a `right` follows it within `gap` positions.
+
+    Otherwise it counts 1 / (1 + d), where the nearest is d positions from there, up to `most`.
+    """
+    documents, counts = np.empty(len(left), np.int32), np.empty(len(left))
+    size = _closeness(left, right, gap, most, documents, counts)
+    return Counts(documents[:size], counts[:size], np.empty(0, np.float32), size)
+
+
+@fixed_kernel
+def _closeness(
+    left: Int64s, right: Int64s, gap: int, most: int, documents: Int32s, counts: Float64s
+) -> int:
+    size = following = 0
+    for anchor in left:
+        while following < len(right) and right[at(following)] <= anchor:
+            following += 1
+        after = max(right[at(following)] - anchor - gap, 0) if following < len(right) else most + 1
+        off = min(after, anchor + 1 - right[at(following - 1)]) if following else after
+        if off <= most:
+            if not size or documents[size - 1] != anchor >> POSITION_BITS:
+                documents[size], counts[size], size = anchor >> POSITION_BITS, 0, size + 1
+            counts[size - 1] += 1 / (1 + off)
+    return size
+
+
 def best_passages(terms: Sequence[tuple[Int64s, float]], width: int) -> Matches:
     """For each document, the most that the distinct terms in one window of positions are worth.
 

@@ -178,7 +178,10 @@ class Builder:
             if stray:  # A mark beside words is no keyword that documents must have.
                 return None
         if (widening := self._parser.widening) and field == self._parser.fieldname and not named:
-            _allow_translation(units, text, widening.cross_language)
+            _allow_translation(units, text)
+        if (self._lenient or widening) and text.lstrip("+¿¡")[:1].isupper():
+            for unit in (one for one in units if isinstance(one, AllWords)):
+                unit.words = tuple(word._replace(capital=True) for word in unit.words)
         if self._lenient and text.startswith("+"):
             for unit in units:
                 if isinstance(unit, AllWords):
@@ -315,11 +318,11 @@ class Builder:
         return reader
 
     def _gathered(
-        self, q: query.Query, languages: Sequence[str] | None, operand: bool = False
+        self, q: query.Query, languages: Sequence[str] | None, is_operand: bool = False
     ) -> Any:
         """Join the plain words of each And into one query: stop words depend on each other."""
         if isinstance(q, AllWords):
-            return self._all_words(q.fields, _with_spans(q), languages, False, operand)
+            return self._all_words(q.fields, _with_spans(q), languages, False, is_operand)
         if type(q) is query.Phrase and len(q.words) == 1:
             return q.normalize().with_boost(q.boost)
         if type(q) is query.TermRange or (type(q) is query.Wildcard and "[" not in q.text):
@@ -328,20 +331,22 @@ class Builder:
         if type(q) is not query.And:
             return mapped(q, lambda child: self._gathered(child, languages, True))
         groups: dict[tuple[str, ...], list[Word]] = {}
-        company, children = False, []
+        has_other_clauses, children = False, []
         for child in q.subqueries:
             if isinstance(child, AllWords):
                 groups.setdefault(child.fields, []).extend(_with_spans(child))
             elif (named := _languages_named(child, self._names.language)) is not None:
                 languages = [code for code in named if languages is None or code in languages]
             else:
-                company |= type(child) is not query.Not
-        company |= len(groups) > 1
+                has_other_clauses |= type(child) is not query.Not
+        has_other_clauses |= len(groups) > 1
         for child in q.subqueries:
             if not isinstance(child, AllWords):
                 children.append(self._gathered(child, languages))
             elif words := groups.pop(child.fields, None):
-                children.append(self._all_words(child.fields, words, languages, company, False))
+                children.append(
+                    self._all_words(child.fields, words, languages, has_other_clauses, False)
+                )
         alone = len(children) == 1 and q.boost == 1
         return children[0] if alone else query.And(children, boost=q.boost)
 
@@ -350,12 +355,12 @@ class Builder:
         names: Sequence[str],
         words: Sequence[Word],
         languages: Sequence[str] | None,
-        company: bool,
-        operand: bool,
+        has_other_clauses: bool,
+        is_operand: bool,
     ) -> query.Query:
         """Stop words alone find little or nothing in text, but in a keyword field they count."""
-        q = AllWords(names, words, languages, company, operand, self._lenient)
-        if words[0].elsewhere is None or company:
+        q = AllWords(names, words, languages, has_other_clauses, is_operand, self._lenient)
+        if words[0].elsewhere is None or has_other_clauses:
             return q
         chain, pool = self._schema[names[0]].analyzer, frozenset(stop_word_languages())
         if not all(one.elsewhere is not None and chain.stopping(one.spelt, pool) for one in words):
@@ -397,11 +402,10 @@ def _any_of(queries: Iterable[Any]) -> query.Query:
     return query.Or(given) if len(given) > 1 else next(iter(given), None)
 
 
-def _allow_translation(units: Sequence[query.Query], text: str, has_names: bool) -> None:
+def _allow_translation(units: Sequence[query.Query], text: str) -> None:
     for unit in units:
         if isinstance(unit, AllWords):
-            capital = has_names and text.lstrip("+¿¡")[:1].isupper()
-            unit.words = tuple(w._replace(translatable=True, capital=capital) for w in unit.words)
+            unit.words = tuple(w._replace(translatable=True) for w in unit.words)
         elif isinstance(unit, Unspaced):
             unit.translatable = True
         elif isinstance(unit, AnyOf) and (word := _HYPHENATED.fullmatch(text)):

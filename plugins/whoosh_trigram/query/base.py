@@ -1,35 +1,84 @@
-"""Queries that the engine answers whole. They also work in any Whoosh searcher, as matchers."""
+"""Binding a query to an index, and the base of our queries, which work in any Whoosh searcher.
+
+Whoosh's own shortcuts lose hits when a boosted And is inside an Or, and with DisjunctionMax. So
+its compound queries become plans too, and only unknown ones are left to it.
+"""
 
 import copy
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 from whoosh import matching, query, reading, searching
 from whoosh.query.compound import BinaryQuery
 
 from trigram_index.base.types import Int32s
+from trigram_index.engine.budget import spend
 from trigram_index.engine.matches import Matches
+from trigram_index.engine.phrases import phrase_runs
+from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import TermSet
+from whoosh_trigram.analysis.chain import fold_word
+from whoosh_trigram.query.expansion import Expander
+from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.plan import Compound, Opaque, Operator, Plan, Positions, labelled, targets
+from whoosh_trigram.query.run import run
+from whoosh_trigram.query.stock import has_labels
 from whoosh_trigram.query.view import View, view_of
 
 _REMEMBERED_ANSWERS = 16
+# Each of Whoosh's compounds, and the attribute that is its `Compound.parameter`.
+_OPERATORS = {
+    query.And: (Operator.ALL, ""),
+    query.Or: (Operator.ANY, "scale"),
+    query.DisjunctionMax: (Operator.BEST, "tiebreak"),
+    query.Not: (Operator.NOT, ""),
+    query.AndNot: (Operator.AND_NOT, ""),
+    query.AndMaybe: (Operator.AND_MAYBE, ""),
+    query.Require: (Operator.REQUIRE, ""),
+    query.ConstantScoreQuery: (Operator.CONSTANT, "score"),
+}
 
 Term = tuple[str, bytes]
-# Some terms of a field, with the only documents in which they count, or None for all.
-Scoped = tuple[TermSet, Int32s | None]
 
 
-class StandIn(NamedTuple):
-    """What a query marks for a translation, with the typed word that it stands for."""
-
-    typed: str
-    marked: TermSet | query.Query
+def evaluate(q: query.Query, searcher: searching.Searcher) -> Matches:
+    return run(bind(q, view_of(searcher)), searcher)
 
 
-Marked: TypeAlias = TermSet | query.Query | StandIn
+def bind(q: query.Query, view: View) -> Plan:
+    spend()
+    kind, boost = type(q), getattr(q, "boost", 1.0)
+    if isinstance(q, ArrayQuery):
+        plan = q.bind(view)
+    elif kind in _OPERATORS and not getattr(q, "minmatch", 0):
+        (operator, name), children = _OPERATORS[kind], [bind(one, view) for one in q.children()]
+        plan = Compound(operator, getattr(q, name, 0) or 0, children=children)
+        boost = 1.0 if operator in (Operator.NOT, Operator.CONSTANT) else boost
+    elif kind is query.Term and view.scores_bm25 and has_labels(view, q.fieldname):
+        label = view.schema[q.fieldname].to_bytes(q.text).decode(errors="surrogateescape")
+        plan = labelled(q.fieldname, frozenset([label]))
+    elif kind in (query.NumericRange, query.DateRange):
+        plan, boost = bind(q._compile_query(view.reader), view), 1.0
+    elif isinstance(q, query.Phrase) and q.fieldname in view.tagged_fields:
+        slots = [Slot(fold_word(word)) for word in q.words]
+        plan, boost = Opaque(q, children=[bind_phrase(view, [q.fieldname], slots, q.slop)]), 1.0
+    else:
+        plan, boost = Opaque(q, children=[bind(one, view) for one in q.children()]), 1.0
+    plan.source, plan.boost = q, plan.boost * boost
+    return plan
+
+
+def bind_phrase(
+    view: View,
+    fields: Sequence[str],
+    slots: Sequence[Slot],
+    slop: int = 1,
+    weights: Sequence[float] = (),
+) -> Positions:
+    terms = {field: list(map(view.cached(Expander, field).written, slots)) for field in fields}
+    return Positions(slots, slop, terms, weights)
 
 
 class ArrayQuery(query.Query):
@@ -40,47 +89,27 @@ class ArrayQuery(query.Query):
     required = False  # whether it stays when a query is relaxed
 
     @abstractmethod
-    def matches(self, searcher: searching.Searcher) -> Matches:
-        """In the whole index, before the query's own boost."""
-
-    def marked(self, view: View, field: str) -> Iterable[Marked]:
-        """What highlights show of it in one of its fields."""
-        return ()
-
-    def scoped_terms(self, view: View, field: str) -> Iterator[Scoped]:
-        """The terms through which it matches in one of its fields."""
-        for marked in self.marked(view, field):
-            if isinstance(
-                part := marked.marked if isinstance(marked, StandIn) else marked, TermSet
-            ):
-                yield part, None
-                continue
-            for leaf in part.leaves():
-                if isinstance(leaf, ArrayQuery) and field in leaf.fields:
-                    yield from leaf.scoped_terms(view, field)
+    def bind(self, view: View) -> Plan:
+        """A new plan, without the query's own boost."""
 
     def term_documents(self, searcher: searching.Searcher) -> dict[Term, Int32s]:
         """The index's terms that it stands for, in any form, each with the documents it is in."""
         view, parts = view_of(searcher), defaultdict[Term, list[Int32s]](list)
-        for field in self.fields:
-            for terms, scope in self.scoped_terms(view, field):
-                for word, same in _by_word(view, field, terms):
+        plan = self.bind(view)
+        for field in set(self.fields).intersection(view.tagged_fields):
+            for slots, steps, slop, _ in targets(plan, view, field):
+                scope = phrase_runs(slots, steps, slop).lasts >> POSITION_BITS
+                for word, same in (pair for one in slots for pair in _by_word(view, field, one)):
                     documents = view.snapshot.counts(same).documents
-                    parts[field, word].append(
-                        documents if scope is None else np.intersect1d(documents, scope, True)
-                    )
-        for leaf in self._untagged_leaves(view):
-            for term in leaf.existing_terms(searcher.reader(), expand=True):
-                parts[term].append(view.term(*term).documents)
+                    parts[field, word].append(documents[np.isin(documents, scope)])
+        for part in plan.parts(Plan):  # Its words in the default fields that aren't tagged.
+            if part.source is not None and not (
+                isinstance(part.source, ArrayQuery) or part.children
+            ):
+                for term in part.source.existing_terms(searcher.reader(), expand=True):
+                    parts[term].append(view.term(*term).documents)
         joined = {term: np.unique(np.concatenate(arrays)) for term, arrays in parts.items()}
         return {term: documents for term, documents in joined.items() if len(documents)}
-
-    def _untagged_leaves(self, view: View) -> Iterator[query.Query]:
-        """Whoosh's own queries, for its words in the default fields that aren't tagged."""
-        for field in self.fields[:1]:
-            for part in self.marked(view, field):
-                leaves = () if isinstance(part, TermSet | StandIn) else part.leaves()
-                yield from (leaf for leaf in leaves if not isinstance(leaf, ArrayQuery))
 
     def expanded_terms(self, ixreader: reading.IndexReader, phrases: bool = True) -> Iterator[Term]:
         return iter(self.term_documents(searching.Searcher(ixreader, closereader=False)))
@@ -121,7 +150,7 @@ class ArrayQuery(query.Query):
         if (matches := latest.get(self)) is None:
             if len(latest) >= _REMEMBERED_ANSWERS:
                 latest.clear()
-            matches = latest[self] = self.matches(searcher.get_parent()).boosted(self.boost)
+            matches = latest[self] = evaluate(self, searcher.get_parent())
         return matcher_for(matches, searcher, lambda: self.term_documents(searcher.get_parent()))
 
 

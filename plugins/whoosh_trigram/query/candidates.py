@@ -163,7 +163,7 @@ class Translator(NamedTuple):
         return Wanted(
             typed,
             [one for one in candidates if one.shown not in refused],
-            {one.field: one.own(word, frozenset(), True, True).terms for one in expanders},
+            {one.field: one.expand(word, frozenset(), True).terms for one in expanders},
             frozenset(refused),
             compounds=self.use is not Use.EXCLUSION,
             relatives=self.use in (Use.TERM, Use.QUESTION),

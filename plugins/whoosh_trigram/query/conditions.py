@@ -1,32 +1,31 @@
 """Queries on the table's fields, on kept columns and on a program's own fields."""
 
-import copy
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from fnmatch import translate
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from whoosh import fields, query, searching
+from whoosh import fields, query
 from whoosh.qparser.common import QueryParserError
 
 from trigram_index.base.errors import LimitError, QueryError, TrigramError
 from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.budget import spend
-from trigram_index.engine.matches import Matches
 from trigram_index.fields import BRACKETS, Kind, date_range, fields_by_name, matches, person_words
 from trigram_index.text.words import fold, text_words
 from whoosh_trigram.metadata import FILE_NAME, PREFIX, SENDER, saved_fields, seconds_of, word_pairs
-from whoosh_trigram.query.base import ArrayQuery
+from whoosh_trigram.query.base import ArrayQuery, bind
 from whoosh_trigram.query.columns import COLUMN_PREFIX, kept_columns, labels_of
 from whoosh_trigram.query.people import People
 from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.plan import Compound, Filter, Leaf, Operator, Plan, Words
 from whoosh_trigram.query.unspaced import Unspaced
-from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.query.words import AllWords, AnyOf
+from whoosh_trigram.query.view import View
 
 _NAME_BOOST = 2.0
 _PEOPLE = SENDER, PREFIX + "to"
@@ -116,9 +115,8 @@ class Condition(ArrayQuery):
     @abstractmethod
     def holds(self, view: View, documents: Int32s) -> Bools: ...
 
-    def matches(self, searcher: searching.Searcher) -> Matches:
-        everything = view_of(searcher).everything()
-        return everything.where(self.holds(view_of(searcher), everything.documents))
+    def bind(self, view: View) -> Filter:
+        return Filter(str(self), self.holds)
 
 
 class Dated(Condition):
@@ -219,8 +217,8 @@ def has_names(view: View, _: str) -> bool:
     )
 
 
-def with_names(q: query.Query, view: View) -> query.Query:
-    """A query whose words, where it names no field, may also be in a file's or a person's name."""
+def with_names(plan: Plan, view: View) -> Plan:
+    """Its words, where it names no field, may also be in a file's or a person's name."""
 
     def in_names(words: Sequence[str]) -> list[query.Query]:
         # The ending of a domain is no word of a person.
@@ -233,26 +231,22 @@ def with_names(q: query.Query, view: View) -> query.Query:
         )
         return [_in_file_name(words), *people]
 
-    if not isinstance(q, ArrayQuery):
-        return q.apply(lambda child: with_names(child, view))
-    if q.fields != tuple(view.tagged_fields):
-        return q
-    if isinstance(q, AllWords):
-        ways = ([word.elsewhere, *in_names([word.folded])] for word in q.words)
-        either = (query.Or([way for way in pair if way is not None]) for pair in ways)
-        pairs = zip(q.words, either, strict=True)
-        return q.with_words([word._replace(elsewhere=way) for word, way in pairs])
-    if isinstance(q, AnyOf):
-        either = copy.copy(q)
-        either.ways = tuple(with_names(way, view) for way in q.ways)
-        return either
+    q, ways = plan.source, list[query.Query]()
+    if isinstance(q, ArrayQuery) and q.fields != tuple(view.tagged_fields):
+        return plan
+    if isinstance(plan, Leaf):
+        named = [bind(way, view) for way in in_names([plan.word.folded])]
+        return replace(plan, children=[*plan.children, *named])
     if isinstance(q, Unspaced):
-        return query.Or([q, _in_file_name(list(q.text)), *in_names([q.text])[1:]])
-    if isinstance(q, Phrase) and not any(slot.wild or slot.edits for slot in q.slots):
-        return query.Or([q, *in_names([slot.text for slot in q.slots])])
-    if isinstance(q, Phrase) and len(q.slots) == 1 and q.slots[0].wild:
-        return query.Or([q, query.Wildcard(FILE_NAME, q.slots[0].text)])
-    return q
+        ways = [_in_file_name(list(q.text)), *in_names([q.text])[1:]]
+    elif isinstance(q, Phrase) and not any(slot.wild or slot.edits for slot in q.slots):
+        ways = in_names([slot.text for slot in q.slots])
+    elif isinstance(q, Phrase) and len(q.slots) == 1 and q.slots[0].wild:
+        ways = [query.Wildcard(FILE_NAME, q.slots[0].text)]
+    elif type(plan) in (Compound, Words):
+        return replace(plan, children=[with_names(child, view) for child in plan.children])
+    children = [plan, *(bind(way, view) for way in ways)]
+    return Compound(Operator.ANY, children=children, source=q) if ways else plan
 
 
 def is_person(view: View, field: str, text: str) -> bool:

@@ -9,9 +9,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from whoosh import query
 
-from trigram_index.base.types import Int64s
 from trigram_index.engine.lexicon import ADDRESS
 from trigram_index.engine.phrases import phrase_runs
 from trigram_index.engine.postings import POSITION_BITS
@@ -28,9 +26,9 @@ from whoosh_trigram.query.expansion import (
     Equivalents,
     Expander,
     Expansion,
+    Parts,
 )
 from whoosh_trigram.query.lookups import WORD, Alternative
-from whoosh_trigram.query.phrases import BoundPhrase
 from whoosh_trigram.query.view import View
 
 NO_ENTRY = -1
@@ -142,13 +140,12 @@ class _Terms:
         """Add the field's part to `bound`, and return the numbers of the candidates found."""
         own = set(wanted.own[self._field].table[:, ADDRESS].tolist())
         best: dict[int, tuple[float, int]] = {}  # by address: the weight, and a row
-        found, phrases, places = set[int](), list[query.Query](), list[tuple[Int64s, float]]()
+        found, phrases = set[int](), list[Parts]()
         for number, slots in rows.items():
             candidate = wanted.candidates[number]
             if len(candidate.folded) > 1:
-                if runs := self._runs(candidate, slots):
-                    phrases.append(runs[0])
-                    places.append((runs[1], candidate.weight))
+                if parts := self._parts(candidate, slots):
+                    phrases.append(parts)
                     found.add(number)
                 continue
             for slot, row in slots:
@@ -162,7 +159,7 @@ class _Terms:
             self._terms.table[[row for row, _ in chosen]],
             np.array([weight for _, weight in chosen], np.float32),
         )
-        bound.by_field[self._field] = Expansion(terms, tuple(places)), phrases
+        bound.by_field[self._field] = Expansion(terms, phrases)
         return found
 
     def _is_form(self, wanted: Wanted, candidate: Candidate, slot: _Slot, row: int) -> bool:
@@ -184,9 +181,7 @@ class _Terms:
             return False
         return not entries or candidate.entry in entries or slot.is_part or wanted.relatives
 
-    def _runs(
-        self, candidate: Candidate, slots: list[tuple[_Slot, int]]
-    ) -> tuple[BoundPhrase, Int64s] | None:
+    def _parts(self, candidate: Candidate, slots: list[tuple[_Slot, int]]) -> Parts | None:
         by_place: list[dict[int, int]] = [{} for _ in candidate.folded]
         for slot, row in slots:
             by_place[slot.place][self._addresses[row]] = row
@@ -196,7 +191,7 @@ class _Terms:
         firsts = phrase_runs(terms, [1] * len(terms)).firsts
         if not self._view.snapshot.live[firsts >> POSITION_BITS].any():
             return None
-        return BoundPhrase(self._field, candidate.folded, terms), firsts
+        return Parts(terms, firsts, candidate.weight)
 
     def _take(self, rows: list[int]) -> TermSet:
         return TermSet.of(self._terms.table[rows])

@@ -1,14 +1,13 @@
 """The one place where a typed word expands into the index's terms, each with a weight.
 
-Matching, scoring, highlights, spelling and completion all read an `Expander`, so what matched is
-what is marked. To add an expansion, write a function of `Alternative`s and list it in `EXPANSIONS`.
+To add an expansion, write a function of `Alternative`s and list it in `EXPANSIONS`.
 
 The form that was typed weighs most, then its other forms, then the same letters with other accents,
 and least a part of a longer word. A document scores in proportion to the best that it has.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -34,9 +33,8 @@ from trigram_index.text.writings import (
 from trigram_index.translation.dictionary import table
 from whoosh_trigram.analysis.chain import Languages
 from whoosh_trigram.analysis.variants import OLD_STEM
-from whoosh_trigram.query.lookups import SERBIAN, WORD, Alternative, Lookups, remember
+from whoosh_trigram.query.lookups import SERBIAN, WORD, Alternative, Lookups
 from whoosh_trigram.query.patterns import Slot
-from whoosh_trigram.query.view import View
 
 OTHER_FORM, OTHER_ACCENTS, PART_OF_WORD = (round(FULL * share) for share in (0.7, 0.4, 0.3))
 # A translation weighs a little less than the typed word's other forms.
@@ -59,7 +57,7 @@ class Equivalents:
     def __init__(self, typed: str) -> None:
         self.typed = typed
         self.listed: dict[str, list[str]] = {}  # by language
-        self.by_field: dict[str, tuple[Expansion, list[query.Query]]] = {}  # with its phrases
+        self.by_field: dict[str, Expansion] = {}
         self.replaces = False  # whether the typed word itself no longer counts
 
 
@@ -75,27 +73,37 @@ class Word(NamedTuple):
     capital: bool = False  # It was typed with one, and so may be a name.
     equivalents: tuple[Equivalents, ...] = ()
     language: str | None = None  # what it was translated from
-    idle: Languages = Languages()  # for a stop word of a translated query, the index's languages
+    stopped_in: Languages = (
+        Languages()
+    )  # for a stop word of a translated query, the index's languages
     joined: tuple[str, ...] = ()  # It and a word beside it, written as one.
+
+
+class Parts(NamedTuple):
+    """A phrase that stands for one word, such as *health care*."""
+
+    slots: Sequence[TermSet]
+    places: Int64s
+    weight: float
 
 
 class Expansion(NamedTuple):
     """All that stands for one word, which counts as one term."""
 
     terms: TermSet
-    phrases: tuple[tuple[Int64s, float], ...] = ()  # each one's occurrences, and its weight
-    apart: tuple[Writing, ...] = ()  # the words of those phrases that write it in parts
+    phrases: Sequence[Parts] = ()
 
     @property
     def frequency(self) -> int:
         """At least the number of its documents."""
-        return self.terms.frequency + sum(len(places) for places, _ in self.phrases)
+        more = sum(len(one.places) for one in self.phrases) if self.phrases else 0
+        return self.terms.frequency + more
 
     def counts(self, snapshot: Snapshot, within: Int32s | None = None) -> Counts:
         """It may list only the documents that are `within`."""
         if not self.phrases:
             return snapshot.counts(self.terms, within)
-        parts = [(counted(places, snapshot.live), weight) for places, weight in self.phrases]
+        parts = [(counted(places, snapshot.live), weight) for _, places, weight in self.phrases]
         return pooled([(snapshot.counts(self.terms), 1.0), *parts])
 
     def occurrences(self, near: Int64s) -> Int64s:
@@ -103,7 +111,12 @@ class Expansion(NamedTuple):
         places = self.terms.occurrences(near)
         if not self.phrases:
             return places
-        return np.sort(np.concatenate([places, *(others for others, _ in self.phrases)]))
+        return np.sort(np.concatenate([places, *(one.places for one in self.phrases)]))
+
+    def levelled(self) -> "Expansion":
+        """For a partial match, where all forms weigh alike. Other accents still weigh less."""
+        weights = np.where(self.terms.weights == OTHER_ACCENTS / FULL, self.terms.weights, 1)
+        return self._replace(terms=TermSet.of(self.terms.table, weights))
 
 
 _NO_EXPANSION = Expansion(NO_TERMS)
@@ -117,18 +130,13 @@ class Request(NamedTuple):
     kind: str
     needed: Languages  # where it is a stop word, and counts all the same
     lenient: bool  # It is from a search box, and not from a program.
-    loose: bool  # Documents are ranked by their share of the words, so all forms weigh alike.
     joined: tuple[str, ...] = ()
     language: str | None = None  # what it was translated from
 
     @property
-    def other_form(self) -> int:
-        return FULL if self.loose else OTHER_FORM
-
-    @property
     def other_tones(self) -> Languages:
         """Where the same letters with other marks are another word."""
-        return _TONAL if self.spelt != self.folded and not self.loose else Languages()
+        return _TONAL if self.spelt != self.folded else Languages()
 
 
 def _forms(index: Lookups, word: Request) -> Iterator[Alternative]:
@@ -139,10 +147,9 @@ def _forms(index: Lookups, word: Request) -> Iterator[Alternative]:
 
 def _forms_in(index: Lookups, word: Request, languages: Languages) -> Iterator[Alternative]:
     for form, codes in index.chain.query_forms(word.spelt, word.folded, languages).items():
-        yield Alternative(form, By.FORM, index.mask(INFLECTED, codes), word.other_form)
+        yield Alternative(form, By.FORM, index.mask(INFLECTED, codes), OTHER_FORM)
         if word.lenient:
-            weight = FULL if word.loose else PART_OF_WORD
-            yield Alternative(form, By.FORM, index.mask((PART,), codes), weight)
+            yield Alternative(form, By.FORM, index.mask((PART,), codes), PART_OF_WORD)
 
 
 def _stop_word(index: Lookups, word: Request) -> Iterator[Alternative]:
@@ -150,7 +157,7 @@ def _stop_word(index: Lookups, word: Request) -> Iterator[Alternative]:
     if word.needed and (stopping := word.needed - word.other_tones):
         kind = CAPS if word.kind == CAPS and index.chain.reads_scan else WORD
         variants = index.mask((kind,), stopping) + index.unspelt
-        yield Alternative(word.folded, By.WORD, variants, word.other_form)
+        yield Alternative(word.folded, By.WORD, variants, OTHER_FORM)
 
 
 def _tones(index: Lookups, word: Request) -> Iterator[Alternative]:
@@ -159,14 +166,14 @@ def _tones(index: Lookups, word: Request) -> Iterator[Alternative]:
     if tonal and (word.needed & tonal or not index.chain.stopping(word.spelt, tonal)):
         for other in same_tones(word.spelt, word.folded):
             key = word_key(other, word.folded)
-            yield Alternative(key, By.KEY, index.mask(INFLECTED, tonal), word.other_form)
+            yield Alternative(key, By.KEY, index.mask(INFLECTED, tonal), OTHER_FORM)
 
 
 def _spellings(index: Lookups, word: Request) -> Iterator[Alternative]:
     """Such as Müller for Mueller, or Serbian in its other script."""
     for other in other_spellings(word.spelt):
         folded = "".join(text_words(other).folded)
-        yield Alternative(word_key(other, folded), By.KEY, index.whole, word.other_form)
+        yield Alternative(word_key(other, folded), By.KEY, index.whole, OTHER_FORM)
         # Stems ignore accents, so those of "pöt", for "poet", would find "pot".
         languages = index.languages if other.isascii() else index.languages & SERBIAN
         yield from _forms_in(index, word._replace(spelt=other, folded=folded), languages)
@@ -182,7 +189,7 @@ def _english(index: Lookups, word: Request) -> Iterator[Alternative]:
 def _numbers(index: Lookups, word: Request) -> Iterator[Alternative]:
     if word.lenient and word.folded.isascii() and word.folded.isdigit():
         for other in same_numbers(word.folded):
-            yield Alternative(other, By.WORD, index.whole, word.other_form)
+            yield Alternative(other, By.WORD, index.whole, OTHER_FORM)
 
 
 def _joined(index: Lookups, word: Request) -> Iterator[Alternative]:
@@ -212,36 +219,19 @@ EXPANSIONS: list[Callable[[Lookups, Request], Iterable[Alternative]]] = [
 class Expander(Lookups):
     """One field of one index."""
 
-    def __init__(self, view: View, field: str) -> None:
-        super().__init__(view, field)
-        self._latest: dict[Request, Expansion] = {}  # A query asks again for its highlights.
-
     def stopping(self, word: Word) -> Languages:
         """The languages in which a word doesn't count."""
         if word.kind or word.equivalents:
             return Languages()
-        return self.chain.stopping(word.spelt, self.languages) | word.idle
+        return self.chain.stopping(word.spelt, self.languages) | word.stopped_in
 
     def are_forms(self, one: str, other: str) -> bool:
         """Whether two folded words share a stem or a lemma in any of the languages."""
         forms = (self.chain.query_forms(word, word, self.languages) for word in (one, other))
         return not next(forms).keys().isdisjoint(next(forms))
 
-    def expand(
-        self, word: Word, needed: Languages, lenient: bool, loose: bool = False
-    ) -> Expansion:
+    def expand(self, word: Word, needed: Languages, lenient: bool) -> Expansion:
         """A plain word, by all the `EXPANSIONS`. The arguments are those of a `Request`."""
-        own = self.own(word, needed, lenient, loose)
-        if self.is_empty or not word.equivalents:
-            return own
-        share = _TRANSLATED * (1 if loose else OTHER_FORM / FULL)
-        others = [one.by_field[self.field][0] for one in word.equivalents]
-        terms = [one.terms._replace(weights=one.terms.weights * share) for one in others]
-        phrases = [(places, share * weight) for one in others for places, weight in one.phrases]
-        return Expansion(TermSet.joined([own.terms, *terms]), (*own.phrases, *phrases), own.apart)
-
-    def own(self, word: Word, needed: Languages, lenient: bool, loose: bool) -> Expansion:
-        """`expand`, without translations and synonyms."""
         if self.is_empty or word.kind == UNTYPED:
             return _NO_EXPANSION
         if word.kind == SIGN:
@@ -249,38 +239,41 @@ class Expander(Lookups):
         if word.equivalents and word.kind != CAPS:
             needed = Languages()  # English "war" is not the German stop word.
         needed &= self.chain.may_stop(word.spelt, self.languages)
-        request = Request(*word[:2], word.kind, needed, lenient, loose, word.joined, word.language)
-        if (expansion := self._latest.get(request)) is None:
-            remember(self._latest, request, expansion := self._expand(request), expansion.terms)
-        return expansion
-
-    def _expand(self, word: Request) -> Expansion:
+        request = Request(*word[:2], word.kind, needed, lenient, word.joined, word.language)
         # These add no terms, but set the weights of those that are spelt as typed, or nearly.
         typed = {word_key(word.spelt, word.folded).encode() + By.KEY: FULL * self.whole}
         if word.spelt != word.folded:
             other_accents = OTHER_ACCENTS * (self.whole - self.unspelt)
             typed = {word.folded.encode() + By.WORD: other_accents} | typed
-        alternatives = [one for expand in EXPANSIONS for one in expand(self, word)]
-        terms = self.find(alternatives, typed)
-        if not word.lenient or (word.loose and word.folded.isalpha()):
-            return Expansion(terms)
-        if not terms.frequency and self.chain.stopping(word.spelt, self.languages):
-            return Expansion(terms)  # It is left out, and not missing.
+        terms = self.find([one for expand in EXPANSIONS for one in expand(self, request)], typed)
+        if not lenient or (not terms.frequency and self.chain.stopping(word.spelt, self.languages)):
+            return Expansion(terms)  # A stop word is left out, and not missing.
         if "α" <= word.folded[0] <= "ω" and terms.frequency:
             same = [not differs_in_stress(word.spelt, one) for one in self.spellings(terms)]
             terms = terms.take(np.array(same, bool))
-        apart = {one: at for one in self._apart(word, terms) if len(at := self._places(one))}
-        phrases = tuple((places, PART_OF_WORD / FULL) for places in apart.values())
-        if not (terms.frequency or phrases):
-            terms = self._inside_longer(word)
-        return Expansion(terms, phrases, tuple(apart))
+        phrases = [one for one in map(self._parts, self._apart(request, terms)) if len(one.places)]
+        return Expansion(
+            terms if terms.frequency or phrases else self._inside_longer(request), phrases
+        )
+
+    def with_equivalents(
+        self, word: Word, own: Expansion, share: float = OTHER_FORM / FULL
+    ) -> Expansion:
+        """A word's `own` terms, and those of its translations and synonyms."""
+        others, share = [one.by_field[self.field] for one in word.equivalents], share * _TRANSLATED
+        terms = [one.terms._replace(weights=one.terms.weights * share) for one in others]
+        phrases = [
+            part._replace(weight=share * part.weight) for one in others for part in one.phrases
+        ]
+        return Expansion(TermSet.joined([own.terms, *terms]), [*own.phrases, *phrases])
 
     def _apart(self, word: Request, terms: TermSet) -> Iterator[Writing]:
         """How it may be written in parts: ``2,750``, ``16 GB``, ``R. K.`` or ``health care``."""
         text = word.folded
         if not text.isalpha():
             parts = thousands(text) if text.isdigit() else tuple(_LETTERS_OR_DIGITS.findall(text))
-            yield from [parts] * (len(parts) > 1)
+            if len(parts) > 1:
+                yield parts
         elif word.kind == CAPS and 1 < len(text) <= _LONGEST_INITIALS:
             yield tuple(text)
         elif 2 * _LEAST_PART <= len(text) <= _LONGEST_SPLIT:
@@ -300,15 +293,13 @@ class Expander(Lookups):
                 ):
                     yield split
 
-    def _places(self, writing: Writing) -> Int64s:
-        places = phrase_runs(
-            [self.written(Slot(one)) for one in writing], [1] * len(writing)
-        ).firsts
+    def _parts(self, writing: Writing) -> Parts:
+        slots = [self.written(Slot(one)) for one in writing]
+        places = phrase_runs(slots, [1] * len(writing)).firsts
         if len(places) and writing[-1].isdigit():  # 2,750 is not the start of 2,750,000.
             more = self.find(Alternative(f"{n:03}", By.WORD, self._words) for n in range(1000))
-            step = len(writing)
-            return np.setdiff1d(places, more.occurrences(places) - step)
-        return places
+            places = np.setdiff1d(places, more.occurrences(places) - len(writing))
+        return Parts(slots, places, PART_OF_WORD / FULL)
 
     def _inside_longer(self, word: Request) -> TermSet:
         """For what nothing has whole: an unfinished word, or the digits of such as ``RE558120``."""

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from operator import attrgetter
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,14 +22,10 @@ from whoosh_trigram.analysis.variants import UNSPELT, kind_of, language_of
 from whoosh_trigram.query.patterns import Slot, selected
 from whoosh_trigram.query.view import View
 
-Asked = TypeVar("Asked")
-Answer = TypeVar("Answer")
-
 WORD = ""  # as a kind of term
 SERBIAN = Languages({"sr", "bs", "hr"})
 _WHOLE = WORD, JOINED, PIECE
 _WEIGHT = attrgetter("weight")
-_REMEMBERED_WORDS, _REMEMBERED_TERMS = 256, 10_000
 
 
 class Alternative(NamedTuple):
@@ -39,13 +35,6 @@ class Alternative(NamedTuple):
     by: bytes  # what the key is: see `By`
     variants: int  # see `Lookups.mask`
     weight: int = FULL
-
-
-def remember(latest: dict[Asked, Answer], asked: Asked, answer: Answer, terms: TermSet) -> None:
-    """Keep an answer among a few. One with very many terms is the only one."""
-    if len(latest) >= _REMEMBERED_WORDS or len(terms.table) >= _REMEMBERED_TERMS:
-        latest.clear()
-    latest[asked] = answer
 
 
 class Lookups:
@@ -65,7 +54,6 @@ class Lookups:
         self._words, self._joined = self.mask((WORD,)) + self.unspelt, self.mask((JOINED,))
         self.whole = self.mask(_WHOLE) + self.unspelt
         self.is_empty = not lexicons.variants
-        self._written: dict[Slot, TermSet] = {}
         self._is_joined = np.array([kind_of(one) == JOINED for one in lexicons.variants], bool)
 
     def mask(self, kinds: Iterable[str], languages: Iterable[str] | None = None) -> int:
@@ -85,11 +73,6 @@ class Lookups:
         """A pattern's words, or one word in any of its spellings but in no other form."""
         if self.is_empty:
             return NO_TERMS
-        if (terms := self._written.get(slot)) is None:
-            remember(self._written, slot, terms := self._look_up(slot), terms)
-        return terms
-
-    def _look_up(self, slot: Slot) -> TermSet:
         if slot.wild or slot.edits:
             return selected(self._lexicons, replace(slot, text=unified(slot.text)))
         if slot.sign:  # Format 1 kept only the letters of such as `c++`.

@@ -146,7 +146,7 @@ def _typos(view: View, fields: Sequence[str], words: list[Word], language: str) 
         is_free = len(view.languages) > 1 or word.folded not in typos
         is_plain = word.spelt.isascii() and not (word.capital or word.kind)
         if is_free and is_plain and _SHORTEST_TYPO <= len(word.folded) < LONGEST_TYPO:
-            near = (n for one in one_edit_away(word.folded) for n in english().exactly(one))
+            near = (n for one in sorted(one_edit_away(word.folded)) for n in english().exactly(one))
             best = max(near, key=english().frequencies.item, default=None)
             if best is not None and english().frequencies[best] >= _PLAINLY_ENGLISH:
                 typos[word.folded] = english().key(best)

@@ -79,7 +79,7 @@ def likely_spellings(
         word
         for word in dict.fromkeys(words)
         if len(word.folded) >= _LETTERS_PER_EDIT
-        and not (word.kind or word.language or word.equivalents or word.idle)
+        and not (word.kind or word.language or word.equivalents or word.stopped_in)
         and not is_unspaced(word.folded[0])
         and not any(map(str.isdigit, word.folded))
         and not any(is_found(expander, word) for expander in by_field)
@@ -92,14 +92,13 @@ def likely_spellings(
 
 
 def commoner_spellings(view: View, fields: Sequence[str], words: Iterable[Word]) -> dict[str, str]:
-    """For a typo that one document shares: a word one edit away that is in many more."""
+    """For words that only one document has: a word one edit away that is in many more."""
     spellings = {}
     for word in words:
         text, uses = word.folded, Counter[str]()
-        if not _LETTERS_PER_EDIT < len(text) < LONGEST_TYPO or not text.isalpha():
-            continue
         by_field = [view.cached(Expander, field) for field in fields]
-        if sum(one.expand(word, one.languages, True).frequency for one in by_field) != 1:
+        is_plain = text.isalpha() and not by_field[0].stopping(word)
+        if not (is_plain and _LETTERS_PER_EDIT < len(text) < LONGEST_TYPO):
             continue
         near = one_edit_away(text)
         for expander in by_field:

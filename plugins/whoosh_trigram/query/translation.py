@@ -10,22 +10,21 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple, TypeAlias
 
-from whoosh import query, searching
+from whoosh import query
 from whoosh.analysis import Token
 
-from trigram_index.engine.matches import Matches
 from trigram_index.language.compounds import compound_parts, has_compounds
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.unspaced import is_function_word
 from trigram_index.text.words import TextWords, text_words
 from trigram_index.translation.dictionary import Table, table
-from whoosh_trigram.query.base import ArrayQuery, mapped
+from whoosh_trigram.query.base import ArrayQuery, bind, mapped
 from whoosh_trigram.query.candidates import Translator, Use
-from whoosh_trigram.query.evaluator import evaluate
 from whoosh_trigram.query.expansion import UNTYPED, Word
+from whoosh_trigram.query.plan import Plan
 from whoosh_trigram.query.query_language import QueryLanguage, query_language
 from whoosh_trigram.query.unspaced import Unspaced
-from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.view import View
 from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.settings import synonyms_of
 
@@ -74,11 +73,8 @@ class Translating(ArrayQuery):
     def replace(self, fieldname: str, oldtext: str, newtext: str) -> "Translating":
         return Translating(self.child.replace(fieldname, oldtext, newtext), self.widening)
 
-    def matches(self, searcher: searching.Searcher) -> Matches:
-        return evaluate(self.read(view_of(searcher)).query, searcher)
-
-    def marked(self, view: View, field: str) -> list[query.Query]:
-        return [self.read(view).query]
+    def bind(self, view: View) -> Plan:
+        return bind(self.read(view).query, view)
 
     def read(self, view: View, without: Refused = ()) -> Reading:
         """Each exclusion has a language of its own, as in ``passport -Visum``."""
@@ -142,9 +138,9 @@ def _widened(
         return None
     for n, word in enumerate(words):
         if word.translatable and translator.is_stop_word(word):
-            changed[n] = word._replace(idle=translator.view.languages)
+            changed[n] = word._replace(stopped_in=translator.view.languages)
     whole = leaf.with_words(changed) if isinstance(leaf, AllWords) else _all_of(leaf, changed)
-    whole.source = source
+    whole.source_language = source
     return whole
 
 

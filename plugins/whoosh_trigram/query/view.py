@@ -118,6 +118,11 @@ class View:
             column.codes if documents is None else column.codes.take(documents)
         )
 
+    def in_languages(self, matches: Matches, languages: Collection[str]) -> Matches:
+        if not len(matches.documents):
+            return matches
+        return matches.where(self.labelled(self.tag_fields.language, languages, matches.documents))
+
     @cached_property
     def languages(self) -> frozenset[str]:
         """Those of the live documents."""

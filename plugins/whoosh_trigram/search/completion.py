@@ -16,6 +16,7 @@ from trigram_index.fields import person_words, split_mailbox
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.words import text_words
 from whoosh_trigram.parser.syntax import straightened
+from whoosh_trigram.query.base import evaluate
 from whoosh_trigram.query.conditions import condition_fields, resolved_field
 from whoosh_trigram.query.expansion import Expander
 from whoosh_trigram.query.patterns import Slot
@@ -44,10 +45,10 @@ def complete(
     spelt as the documents have them.
     """
     view, fields = view_of(searcher), tagged_fields(searcher.schema)
-    piece = re.split(r'(?<!:) |[("]', straightened(text))[-1]
+    piece = re.split(r'(?<![: ]) +|[("]', straightened(text))[-1]
     field, _, typed = piece.lstrip("+-").rpartition(":")
     if typed.startswith(" "):  # Only an operator takes what follows a space: "warning: di" is text.
-        field, typed = field * (field.lower() in condition_fields(view.schema)), typed[1:]
+        field, typed = field * (field.lower() in condition_fields(view.schema)), typed.lstrip()
     saved, kind, _ = resolved_field(condition_fields(view.schema).get(field.lower(), ""))
     if kind == "person":
         counts = _people(view, saved, typed)
@@ -95,7 +96,7 @@ def _words(view: View, fields: list[str], start: str, most: int) -> Counter[str]
 
 def _runs(searcher: searching.Searcher, fields: list[str], typed: str) -> Counter[str]:
     """Unspaced scripts have no words in the index, so the letters that follow come from texts."""
-    matches = Unspaced(fields, "".join(text_words(typed).folded), lenient=False).matches(searcher)
+    matches = evaluate(Unspaced(fields, "".join(text_words(typed).folded), lenient=False), searcher)
     numbers, view = matches.best(_TEXTS_READ)[0].tolist(), view_of(searcher)
     longer = re.compile(
         re.escape(typed) + r"[^\x00-\x7f\s\u3000-\u303f\uff00-\uff65][\u0e30-\u0e3a\u0e47-\u0e4e]*"

@@ -50,6 +50,10 @@ class Copies(NamedTuple):
 NO_COPIES = Copies(np.empty(0, np.int32), np.empty(0, np.int32))
 
 
+def copies_of(view: View, document: int) -> list[int]:
+    return Copies.among(view, view.everything().documents).others(document)
+
+
 def _sets(view: View, _: str) -> Int32s | None:
     """Each document's set, or -1. It is None if there are no copies."""
     prints, names = view.snapshot.numbers(FINGERPRINTS, 0), content_fields(view.schema)

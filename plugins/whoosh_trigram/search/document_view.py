@@ -49,9 +49,9 @@ def show(
     names = text_fields(schema, stored)
     whole = [stored[name] for name in names]
     with query_budget(timelimit):
-        q = select(searcher, text, cross_language=cross_language, without=without).answer.query
+        plan = select(searcher, text, cross_language=cross_language, without=without).answer.plan
         view = view_of(searcher)
-        markers = markers_of(view, q, [number])
+        markers = markers_of(view, plan, [number])
         shown = {"fields": {}, **summaries_of(view, [stored], [number], markers)[0]}
         own = [markers[name] for name in names]
         if part is None:

@@ -4,6 +4,7 @@ Both read the same column of keys, so a value's count is always the total after 
 """
 
 import posixpath
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
@@ -23,6 +24,7 @@ from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Matches
 from trigram_index.fields import BRACKETS, person_key
 from whoosh_trigram.metadata import PREFIX, saved_fields
+from whoosh_trigram.query.base import bind
 from whoosh_trigram.query.columns import is_facet, is_own_field, kept_columns, labels_of
 from whoosh_trigram.query.conditions import (
     Condition,
@@ -32,7 +34,7 @@ from whoosh_trigram.query.conditions import (
     range_condition,
     resolved_field,
 )
-from whoosh_trigram.query.evaluator import narrowed
+from whoosh_trigram.query.run import narrowed
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE
 from whoosh_trigram.search.categories import Categories
@@ -81,7 +83,9 @@ def _mask(searcher: searching.Searcher, name: str, values: list[str], documents:
     def matching(q: query.Query) -> Bools:
         if isinstance(q, Condition):
             return q.holds(view, documents)
-        return np.isin(documents, narrowed(Matches.constant(documents), q, searcher).documents)
+        return np.isin(
+            documents, narrowed(Matches.constant(documents), bind(q, view), searcher).documents
+        )
 
     if name == LANGUAGE:
         return view.labelled(view.tag_fields.language, language_codes(values), documents)
@@ -96,14 +100,24 @@ def _mask(searcher: searching.Searcher, name: str, values: list[str], documents:
     (saved, kind, _), needed, either = resolved_field(field), list[Bools](), list[Bools]()
     for value in values:
         chosen = _having_key(view, field, value, documents)
-        if chosen is None and kind is None and (ends := BRACKETS.fullmatch(value)):
-            start, end = (None if side in ("", "*") else side for side in ends.group(2, 3))
-            sides = query.TermRange(field, start, end, ends[1] == "{", ends[4] == "}")
-            needed.append(matching(range_condition(field, sides)))
+        if chosen is None and kind is None and (ends := _range(field, value)):
+            needed.append(matching(range_condition(field, ends)))
             continue
         chosen = matching(condition(field, value, lenient=True)) if chosen is None else chosen
         (either if kind is None or saved in _EITHER else needed).append(chosen)
     return reduce(and_, [*needed, reduce(or_, either)] if either else needed)
+
+
+def _range(field: str, text: str) -> query.TermRange | None:
+    """Such as ``[2 TO 4]``, ``2..4`` or ``>2``."""
+    if found := BRACKETS.fullmatch(text):
+        start, end = (None if side in ("", "*") else side for side in found.group(2, 3))
+        return query.TermRange(field, start, end, found[1] == "{", found[4] == "}")
+    if found := re.fullmatch(r"([<>])(=?)\s*(\S+)", text):
+        start, end = (found[3], None) if found[1] == ">" else (None, found[3])
+        return query.TermRange(field, start, end, not found[2], not found[2])
+    found = re.fullmatch(r"(\S+?)\.\.(\S+)", text)
+    return found and query.TermRange(field, found[1], found[2])
 
 
 def facet_counts(

@@ -15,32 +15,34 @@ from trigram_index.base.types import Bools, Int32s
 from trigram_index.engine.budget import query_budget
 from trigram_index.engine.matches import Join, Matches
 from trigram_index.rules.syntax import QUOTES
-from trigram_index.text.words import text_words
 from trigram_index.translation.glosses import gloss_tagged
 from whoosh_trigram.parser.parser import Parsed, QueryParser
+from whoosh_trigram.query.base import bind, evaluate
 from whoosh_trigram.query.conditions import has_names, is_person, with_names
-from whoosh_trigram.query.evaluator import evaluate
 from whoosh_trigram.query.expansion import Word
-from whoosh_trigram.query.patterns import Slot
-from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.phrases import Near, Phrase
+from whoosh_trigram.query.plan import Plan, Words
+from whoosh_trigram.query.ranking import titles_first
+from whoosh_trigram.query.run import run
 from whoosh_trigram.query.spelling import commoner_spellings, likely_spellings, respelt
 from whoosh_trigram.query.translation import Reading, Refused, Translating
+from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
 from whoosh_trigram.search.copies import NO_COPIES, Copies
 from whoosh_trigram.search.facets import Choices, Filters, facet_counts
 from whoosh_trigram.search.hits import hits_of, ids_of
 from whoosh_trigram.search.orders import RELEVANCE, first_matches
-from whoosh_trigram.search.partial_matches import (
+from whoosh_trigram.search.relax import (
     SOME_WORDS,
     SPELLING,
     Relaxed,
     is_question,
     missing_words,
     relax,
+    unfound,
 )
 
-_TITLES_READ = 20
 _NO_QUOTES = str.maketrans(dict.fromkeys(QUOTES, " "))
 
 
@@ -49,6 +51,7 @@ class Selection(NamedTuple):
 
     typed: Parsed
     reading: Reading
+    whole: Plan  # before it was relaxed
     answer: Relaxed  # before the choices
     masks: dict[str, Bools]  # by facet, which of those matches its choices keep
 
@@ -117,7 +120,7 @@ def find(
     with query_budget(timelimit):
         choices, order = Choices(languages, categories, filters or {}), sort or RELEVANCE
         found = select(searcher, text, choices, cross_language, without)
-        typed, reading, (how, q, unfiltered, spellings, whole), masks = found
+        typed, reading, _, (how, plan, unfiltered, spellings, whole), masks = found
         matches = every = found.matches()
         copies = Copies.among(view, every.documents) if collapse else NO_COPIES
         if len(copies.documents):
@@ -128,7 +131,7 @@ def find(
         numbers, scores = (one[offset:].tolist() for one in first)
         result: dict[str, Any] = {
             "total": len(matches.documents),
-            "hits": hits_of(searcher, q, numbers, scores, snippet_chars),
+            "hits": hits_of(searcher, plan, numbers, scores, snippet_chars),
             "facets": facet_counts(view, every.documents, choices.filters, copies, nested),
         }
         if masks:
@@ -162,10 +165,11 @@ def find(
                 every = view.everything()
                 kept = choices.masks(searcher, every.documents).values()
                 within = every.where(reduce(and_, kept)).documents if kept else None
-                spellings = _spellings(view, reading.query, within)
-        elif len(unfiltered.documents) == 1 and isinstance(q, AllWords) and not how:
-            spellings = commoner_spellings(view, q.fields, q.words)
-        if how == SOME_WORDS and (missing := missing_words(view, q)):
+                spellings = _spellings(view, found.whole, within)
+        elif len(unfiltered.documents) == 1 and isinstance(q := plan.source, AllWords) and not how:
+            rare = (one.word for one in next(plan.parts(Words)).children if one.frequency == 1)
+            spellings = commoner_spellings(view, q.fields, rare)
+        if how == SOME_WORDS and (missing := missing_words(plan)):
             result["missing"] = missing
         if spellings and (suggestion := respelt(text, spellings)) != text:
             with suppress(QueryError):  # Each word has hits, but they may have none together.
@@ -187,24 +191,28 @@ def select(
 ) -> Selection:
     """What `find` counts and `export` gives. With `exact`, nothing in the query gives way."""
     typed, reading = _parsed(searcher, text, cross_language, without, exact)
-    if exact:
-        found = Relaxed("", reading.query, _exact_matches(searcher, reading.query), {})
-    else:
-        found = _answer(searcher, reading.query, typed.operators)
-        if (typos := reading.typos) and not (typed.operators - {"OR"} or found.has_every_word):
-            _, corrected = _parsed(searcher, respelt(text, typos), cross_language, without)
-            again = _answer(searcher, corrected.query, typed.operators)
-            if len(again.matches.documents):
-                reading, found = corrected, again
-                if again.has_every_word:
-                    found = again._replace(how=again.how or SPELLING, spellings=typos)
+    whole, found = _answer(searcher, reading.query, None if exact else typed.operators)
+    if (typos := reading.typos) and not (exact or typed.operators - {"OR"} or found.has_every_word):
+        _, corrected = _parsed(searcher, respelt(text, typos), cross_language, without)
+        plan, again = _answer(searcher, corrected.query, typed.operators)
+        if len(again.matches.documents):
+            reading, whole, found = corrected, plan, again
+            if again.has_every_word:
+                found = again._replace(how=again.how or SPELLING, spellings=typos)
     masks = choices.masks(searcher, found.matches.documents) if choices and any(choices) else {}
-    return Selection(typed, reading, found, masks)
+    return Selection(typed, reading, whole, found, masks)
 
 
-def _answer(searcher: searching.Searcher, q: query.Query, operators: set[str]) -> Relaxed:
-    whole = _titles_first(view_of(searcher), q, _exact_matches(searcher, q))
-    return relax(q, operators, searcher, whole) or Relaxed("", q, whole, {})
+def _answer(
+    searcher: searching.Searcher, q: query.Query, operators: set[str] | None
+) -> tuple[Plan, Relaxed]:
+    """Given the `operators` that were typed, it may be relaxed."""
+    plan = bind(q, view := view_of(searcher))
+    if view.cached(has_names, ""):
+        plan = with_names(plan, view)
+    whole = titles_first(view, plan, run(plan, searcher))
+    relaxed = None if operators is None else relax(plan, operators, searcher, whole)
+    return plan, relaxed or Relaxed("", plan, whole, {})
 
 
 def _parsed(
@@ -249,34 +257,14 @@ def _unmatched_quote(q: query.Query, searcher: searching.Searcher) -> tuple[int,
     return None
 
 
-def _exact_matches(searcher: searching.Searcher, q: query.Query) -> Matches:
-    view = view_of(searcher)
-    return evaluate(with_names(q, view) if view.cached(has_names, "") else q, searcher)
-
-
-def _titles_first(view: View, q: query.Query, matches: Matches) -> Matches:
-    """Those whose title is the query's words, and nothing more, go above the others."""
-    if not isinstance(q, AllWords) or "title" not in q.fields or len(matches.documents) < 2:
-        return matches
-    if not view.total_length("title"):
-        return matches
-    words = [word.folded for word in q.words]
-    phrase = Phrase(["title"], list(map(Slot, words)))
-    # The shortest titles score best.
-    likely = view.bm25(["title"], (), [phrase.counts(view, "title")]).best(_TITLES_READ)[0]
-    titles = ((n, str(view.stored("title", n) or "")) for n in likely.tolist())
-    exact = [n for n, title in titles if list(text_words(title).folded) == words]
-    return matches.where(np.isin(matches.documents, exact)).above(matches) if exact else matches
-
-
-def _spellings(view: View, q: query.Query, within: Int32s | None) -> dict[str, str]:
-    """Corrections for the words that a query asks for, in quotes or not."""
-    if isinstance(q, AllWords):
-        return likely_spellings(view, q.fields, q.words, within)
+def _spellings(view: View, plan: Plan, within: Int32s | None) -> dict[str, str]:
+    """Corrections for the words that a plan asks for, in quotes or not."""
+    if isinstance(q := plan.source, AllWords):
+        return likely_spellings(view, q.fields, unfound(view, plan, within), within)
     if isinstance(q, Phrase):
         plain = (one for one in q.slots if not (one.wild or one.edits or one.sign))
         words = (Word(slot.spelt, slot.text) for slot in plain)
         return likely_spellings(view, q.fields, words, within, exact=True)
-    children = q.ways[:1] if isinstance(q, AnyOf) else q.children()
-    asked = () if isinstance(q, query.Not) else children
+    children = plan.children[:1] if isinstance(q, AnyOf) else plan.children
+    asked = () if isinstance(q, query.Not | Unspaced | Near) else children
     return {old: new for child in asked for old, new in _spellings(view, child, within).items()}

@@ -6,10 +6,9 @@ The index says which of the query's terms the document has. Those are then looke
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
-from whoosh import highlight, query, searching
+from whoosh import highlight, searching
 from whoosh.analysis import Token
 
 from trigram_index.base.types import Bools, Int64s
@@ -22,12 +21,10 @@ from trigram_index.text.extras import KINDS, extras_in
 from trigram_index.text.positions import phrase_positions
 from trigram_index.text.scan import scan
 from trigram_index.text.word_search import COLUMNS, POSITION, START, TEXT, WORD, joined_spans
-from whoosh_trigram.analysis.chain import Chain, fold_word
+from whoosh_trigram.analysis.chain import Chain
 from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
-from whoosh_trigram.query.base import ArrayQuery, Marked, StandIn
-from whoosh_trigram.query.evaluator import leaf_terms
-from whoosh_trigram.query.patterns import Slot
-from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.base import bind
+from whoosh_trigram.query.plan import Plan, Target, targets
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import TaggedText
 
@@ -38,43 +35,38 @@ Spelling = tuple[str, str]
 _FOLDED = "folded"
 
 
-class _Target(NamedTuple):
-    typed: str  # the word that it is a translation of, if it is one
-    phrase: Phrase | None
-    terms: list[TermSet]  # for each slot of the phrase, or one set
-    having: list[Bools]  # for each slot, whether each document has each `Spelling` in it
-
-
 class Marker:
     """What a query marks in one field of some documents, which it knows by their places."""
 
-    def __init__(self, view: View, q: query.Query, field: str, documents: Sequence[int]) -> None:
+    def __init__(self, view: View, plan: Plan, field: str, documents: Sequence[int]) -> None:
         self._view, self._field, self._documents = view, field, documents
         self._chain: Chain = view.schema[field].analyzer
-        self._targets: list[_Target] = []
+        # Each with, for each slot, whether each document has each `Spelling` in it.
+        self._targets: list[tuple[Target, list[Bools]]] = []
         self.marked: set[int] = set()  # the places of the documents that may have a match
         if not (documents and view.snapshot.terms(field).variants):
             return
         plain: dict[str, list[TermSet]] = {}  # Those for one typed word are marked alike.
-        for typed, target in _targets(q, view, field):
-            if isinstance(target, Phrase):
-                self._targets.append(_Target(typed, target, target.expanded(view, field), []))
-            elif target.frequency:
-                plain.setdefault(typed, []).append(target)
-        self._targets += (_Target(t, None, [TermSet.joined(sets)], []) for t, sets in plain.items())
-        self._read_spellings()
+        phrases = []
+        for target in targets(plan, view, field):
+            if len(target.slots) > 1:
+                phrases.append(target)
+            elif target.slots[0].frequency:
+                plain.setdefault(target.typed, []).append(target.slots[0])
+        words = [Target([TermSet.joined(sets)], typed=typed) for typed, sets in plain.items()]
+        self._read_spellings(phrases + words)
 
-    def _read_spellings(self) -> None:
+    def _read_spellings(self, wanted: list[Target]) -> None:
         """Number the terms that the documents have, and keep the targets that any has whole."""
         lexicons, numbers = self._view.snapshot.terms(self._field), dict[Spelling, int]()
         kinds, documents = self._view.cached(_kinds, self._field), np.array(self._documents)
-        kept, found = [], []
-        for target in self._targets:
-            by_slot = [terms.pairs_with(documents) for terms in target.terms]
+        found = []
+        for target in wanted:
+            by_slot = [terms.pairs_with(documents) for terms in target.slots]
             if places := set.intersection(*(set(pairs[1]) for pairs in by_slot)):
                 self.marked |= places
-                kept.append(target)
-                for terms, (rows, owners) in zip(target.terms, by_slot, strict=True):
+                self._targets.append((target, having := list[Bools]()))
+                for terms, (rows, owners) in zip(target.slots, by_slot, strict=True):
                     table = terms.table[used := list(set(rows))]
                     own = zip(
                         used, table[:, VARIANT].tolist(), lexicons.words_of(table), strict=True
@@ -83,11 +75,10 @@ class Marker:
                         row: numbers.setdefault((kinds[variant], spelt), len(numbers))
                         for row, variant, (spelt, _) in own
                     }
-                    found.append((target, owners, [by_row[row] for row in rows]))
-        for target, owners, spellings in found:
-            target.having.append(having := np.zeros((len(documents), len(numbers)), bool))
-            having[owners, spellings] = True
-        self._targets = kept
+                    found.append((having, owners, [by_row[row] for row in rows]))
+        for having, owners, spellings in found:
+            having.append(np.zeros((len(documents), len(numbers)), bool))
+            having[-1][owners, spellings] = True
         # A term of another kind gets a stand-in that no text has, so that the numbers stay aligned.
         self._words = [f"\1{n}" if kind else spelt for (kind, spelt), n in numbers.items()]
         self._others = {spelling: n for spelling, n in numbers.items() if spelling[0]}
@@ -95,9 +86,11 @@ class Marker:
     def first_position(self, place: int) -> int:
         """Of a document's first match, by the index. It is 0 if there is none."""
         near, firsts = np.array([self._documents[place] << POSITION_BITS]), list[int]()
-        for _, phrase, slots, having in self._targets:
+        for (slots, steps, slop, _), having in self._targets:
             if all(one[place].any() for one in having):
-                firsts += _runs([one.occurrences(near) for one in slots], phrase)[0][:1].tolist()
+                firsts += chained([one.occurrences(near) for one in slots], steps, slop)[0][
+                    :1
+                ].tolist()
         return min(firsts, default=0) & POSITION_MASK
 
     def spans(self, text: str, place: int = 0) -> Spans:
@@ -117,7 +110,7 @@ class Marker:
 
     @cached_property
     def translates(self) -> bool:
-        return any(target.typed for target in self._targets)
+        return any(target.typed for target, _ in self._targets)
 
     def translated(self, text: str, marks: Spans, place: int = 0) -> dict[str, str]:
         """The typed words that the marks in a text stand for, where they are translations."""
@@ -153,15 +146,14 @@ class Marker:
             others = [row for place in places for row in self._other_rows(place, texts[place])]
             found = np.vstack([found, np.array(others, np.int64).reshape(-1, COLUMNS)])
         owners, words, matches = found[:, TEXT], found[:, WORD], []
-        for typed, phrase, _, having in self._targets:
+        for target, having in self._targets:
             by_slot = [found[one[owners, words]] for one in having]
-            rows = by_slot[0] if phrase is None or len(by_slot) == 1 else _in_runs(by_slot, phrase)
-            matches.append((typed, rows))
+            matches.append((target.typed, _in_runs(by_slot, target) if by_slot[1:] else by_slot[0]))
         return matches
 
     def _other_rows(self, place: int, text: str) -> Iterator[tuple[int, ...]]:
         """As `Chain.find` gives them, for the terms that are not words as they are spelt."""
-        slots = [one[place] for target in self._targets for one in target.having]
+        slots = [one[place] for _, having in self._targets for one in having]
         wanted = {one: n for one, n in self._others.items() if any(slot[n] for slot in slots)}
         if any(kind in KINDS for kind, _ in wanted):
             positions = phrase_positions(scan([text])).tolist()
@@ -194,10 +186,10 @@ def _kinds(view: View, field: str) -> list[str]:
     ]
 
 
-def _in_runs(by_slot: list[Int64s], phrase: Phrase) -> Int64s:
+def _in_runs(by_slot: list[Int64s], phrase: Target) -> Int64s:
     """Those of the slots' rows that lie in a match of the phrase."""
     places = [rows[:, TEXT] << POSITION_BITS | rows[:, POSITION] for rows in by_slot]
-    firsts, lasts = _runs(list(map(np.sort, places)), phrase)
+    firsts, lasts = chained(list(map(np.sort, places)), phrase.steps, phrase.slop)
     joined = np.concatenate(places)
     begun = np.sort(firsts).searchsorted(joined, "right")
     inside: Int64s = np.concatenate(by_slot)[begun > lasts.searchsorted(joined)]
@@ -220,43 +212,14 @@ class Highlighter(highlight.Highlighter):
         if not isinstance(field, TaggedText):
             return super().highlight_hit(hitobj, fieldname, text, top, minscore, **options)
         text = hitobj[fieldname] if text is None else text
-        marker = Marker(view_of(hitobj.searcher), hitobj.results.q, fieldname, [hitobj.docnum])
+        view = view_of(hitobj.searcher)
+        plan = getattr(hitobj.results, "plan", None) or bind(hitobj.results.q, view)
+        marker = Marker(view, plan, fieldname, [hitobj.docnum])
         tokens = _tokens(text, field.analyzer.locate(text, "index").spans, marker.spans(text))
         fragments = self.fragmenter.fragment_tokens(text, tokens)
         return self.formatter.format(
             highlight.top_fragments(fragments, top, self.scorer, self.order, minscore)
         )
-
-
-def _runs(by_slot: list[Int64s], phrase: Phrase | None) -> tuple[Int64s, Int64s]:
-    if phrase is None:
-        return by_slot[0], by_slot[0]
-    return chained(by_slot, [slot.after for slot in phrase.slots], max(phrase.slop, 1))
-
-
-def _targets(
-    q: Marked, view: View, field: str, typed: str = ""
-) -> Iterator[tuple[str, TermSet | Phrase]]:
-    """The terms and phrases that a hit's field may match, without those under a NOT."""
-    if isinstance(q, StandIn):
-        yield from _targets(q.marked, view, field, q.typed)
-    elif isinstance(q, ArrayQuery) and field not in q.fields:
-        return
-    elif isinstance(q, TermSet | Phrase):
-        yield typed, q
-    elif isinstance(q, ArrayQuery):
-        for part in q.marked(view, field):
-            yield from _targets(part, view, field)
-    elif isinstance(q, query.AndNot):
-        yield from _targets(q.a, view, field)
-    elif not q.is_leaf():
-        for child in () if isinstance(q, query.Not) else q.children():
-            yield from _targets(child, view, field)
-    elif getattr(q, "fieldname", None) == field:
-        if isinstance(q, query.Phrase):
-            yield "", Phrase([field], [Slot(fold_word(word)) for word in q.words], q.slop)
-        elif isinstance(q, query.Term | query.MultiTerm):
-            yield from (("", terms) for terms in leaf_terms(q, view))
 
 
 def _tokens(text: str, words: Int64s, marked: Spans) -> Iterator[Token]:

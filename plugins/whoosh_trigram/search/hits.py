@@ -11,6 +11,7 @@ from trigram_index.readers.walk.paths import printable_path, resolved
 from whoosh_trigram.metadata import TYPE, saved_fields, saved_names, stored_value
 from whoosh_trigram.origins import confidence_of, origins_of, several_confidences
 from whoosh_trigram.query.columns import is_own_field, kept_columns
+from whoosh_trigram.query.plan import Plan
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CONFIDENCE, ORIGIN, Numbers, tag_fields, tagged_fields
 from whoosh_trigram.search.highlights import Marker, Spans
@@ -77,8 +78,8 @@ def number_at_path(searcher: searching.Searcher, path: str) -> int | None:
     return None
 
 
-def markers_of(view: View, q: query.Query, numbers: Sequence[int]) -> dict[str, Marker]:
-    return {field: Marker(view, q, field, numbers) for field in view.tagged_fields}
+def markers_of(view: View, plan: Plan, numbers: Sequence[int]) -> dict[str, Marker]:
+    return {field: Marker(view, plan, field, numbers) for field in view.tagged_fields}
 
 
 def text_fields(schema: fields.Schema, stored: Mapping[str, Any]) -> list[str]:
@@ -92,26 +93,28 @@ def _is_text(field: str, stored: Mapping[str, Any]) -> bool:
 
 def hits_of(
     searcher: searching.Searcher,
-    q: query.Query,
+    plan: Plan,
     numbers: Sequence[int],
     scores: Sequence[float],
     passage: int | None = None,
 ) -> list[dict[str, Any]]:
     """A page of hits. Each one's snippet is from its first text that has a match."""
     runs = (slice(start, start + _HITS_AT_ONCE) for start in range(0, len(numbers), _HITS_AT_ONCE))
-    return [hit for run in runs for hit in _hits(searcher, q, numbers[run], scores[run], passage)]
+    return [
+        hit for run in runs for hit in _hits(searcher, plan, numbers[run], scores[run], passage)
+    ]
 
 
 def _hits(
     searcher: searching.Searcher,
-    q: query.Query,
+    plan: Plan,
     numbers: Sequence[int],
     scores: Sequence[float],
     passage: int | None,
 ) -> list[dict[str, Any]]:
     view = view_of(searcher)
     rows = list(view.stored_rows(view.cached(Layout, "").with_texts, numbers))
-    markers = markers_of(view, q, numbers)
+    markers = markers_of(view, plan, numbers)
     hits, unmarked = summaries_of(view, rows, numbers, markers), dict(enumerate(rows))
     shown: dict[int, tuple[Marker, str, Spans]] = {}
     for field, marker in markers.items():

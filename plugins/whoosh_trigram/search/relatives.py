@@ -10,7 +10,7 @@ from whoosh import query, searching
 from trigram_index.engine.matches import Matches
 from whoosh_trigram.metadata import DIGEST, PREFIX, TYPE
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.search.copies import Copies
+from whoosh_trigram.search.copies import copies_of
 from whoosh_trigram.search.hits import document_number, summaries_of, text_fields
 from whoosh_trigram.search.orders import first_matches
 
@@ -23,7 +23,7 @@ def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dic
     if (number := document_number(searcher, identity)) is None:
         return {}
     view, stored = view_of(searcher), searcher.stored_fields(number)
-    found: dict[str, Iterable[int]] = {}
+    found: dict[str, Iterable[int]] = {"copies": copies_of(view, number)}
     if DIGEST in view.schema:
         cuts = (identity[:at] for at in range(len(identity) - 1, 0, -1) if identity[at] == "#")
         outer = (document_number(searcher, one) for one in cuts)
@@ -33,7 +33,6 @@ def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dic
             found["attachments"] = searcher.docs_for_query(query.Prefix("id", f"{identity}#"))
         found["thread"] = _thread(view, number)
     similar = _similar(searcher, stored)
-    found["copies"] = Copies.among(view, view.everything().documents).others(number)
     seen, listed = {number}, {}
     for relation, numbers in (found | {"neighbors": similar}).items():
         most = _NEIGHBORS if relation == "neighbors" else MOST_RELATIVES + 1

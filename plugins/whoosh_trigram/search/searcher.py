@@ -8,8 +8,8 @@ from whoosh import classify, collectors, matching, query, reading, scoring, sear
 
 from trigram_index.engine.bm25 import idf
 from trigram_index.engine.matches import Join, Matches
-from whoosh_trigram.query.base import Answered
-from whoosh_trigram.query.evaluator import evaluate, narrowed
+from whoosh_trigram.query.base import Answered, bind, evaluate
+from whoosh_trigram.query.run import narrowed, run
 from whoosh_trigram.query.spelling import Corrector
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.query.words import AllWords
@@ -61,7 +61,7 @@ class Searcher(searching.Searcher):
         if limit is not None and limit < 1:
             raise ValueError("limit must be >= 1")
         started = time.perf_counter()
-        matches = evaluate(q, self)
+        matches = run(plan := bind(q, view_of(self)), self)
         unfiltered = len(matches.documents)
         if filter is not None:
             matches = self._within(matches, filter)
@@ -82,7 +82,7 @@ class Searcher(searching.Searcher):
         else:
             results = Ranked(self, q, matches, limit, groups)
         results.filtered_count = unfiltered - len(matches.documents)
-        results.allowed, results.restricted = filter, mask
+        results.allowed, results.restricted, results.plan = filter, mask, plan
         results.runtime = time.perf_counter() - started
         return results
 
@@ -169,14 +169,18 @@ class Searcher(searching.Searcher):
             ]
             for leaf in leaves:
                 for word in leaf.words:
-                    if not len(AllWords(leaf.fields, [word], company=True).matches(self).documents):
+                    if not len(
+                        evaluate(
+                            AllWords(leaf.fields, [word], has_other_clauses=True), self
+                        ).documents
+                    ):
                         terms.append((leaf.fields[0], word.folded))
         return super().correct_query(q, qstring, {**ours, **(correctors or {})}, terms, **options)
 
     def _within(self, matches: Matches, chosen: object) -> Matches:
         """The matches that a filter or a mask has."""
         if isinstance(chosen, query.Query):
-            return narrowed(matches, chosen, self)
+            return narrowed(matches, bind(chosen, view_of(self)), self)
         numbers = self._filter_to_comb(chosen)
         having = map(numbers.__contains__, matches.documents.tolist())
         return matches.where(np.fromiter(having, bool, len(matches.documents)))

@@ -1,0 +1,167 @@
+"""What to show when too few documents have every word: the likely spelling, or those with some.
+
+Only the plain words at a query's top level give way. Quotes, operators, exclusions and fields stay.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from whoosh import query, searching
+
+from trigram_index.base.types import Int32s
+from trigram_index.engine.matches import Join, Matches
+from trigram_index.text.unspaced import word_letters
+from trigram_index.translation.dictionary import english, is_name
+from whoosh_trigram.query.base import bind
+from whoosh_trigram.query.expansion import UNTYPED, Expander, Word
+from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.plan import Leaf, Operator, Plan, Some, Words, compound
+from whoosh_trigram.query.run import run
+from whoosh_trigram.query.spelling import likely_spellings
+from whoosh_trigram.query.translation import QUESTION_WORDS
+from whoosh_trigram.query.unspaced import Unspaced
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.words import AllWords, AnyOf, likeliest, stop_languages
+
+SPELLING, SOME_WORDS = "spelling", "some words"
+_ENOUGH_MATCHES = 10  # With fewer, a question goes on to partial matches.
+
+
+class Relaxed(NamedTuple):
+    how: str
+    plan: Plan
+    matches: Matches
+    spellings: dict[str, str]  # those that it used, by folded word
+    whole: int = 0  # how many of the best matches have every word
+
+    @property
+    def has_every_word(self) -> bool:
+        """Whether any document has the words as they were typed."""
+        return bool(self.whole or (not self.how and len(self.matches.documents)))
+
+
+def is_question(q: query.Query, view: View) -> bool:
+    count = 0.0
+    for clause in q if type(q) is query.And else [q]:
+        if isinstance(clause, AllWords):
+            stopped = stop_languages(view.schema[clause.fields[0]].analyzer, clause.words, None)
+            count += sum(map(likeliest(stopped).isdisjoint, stopped))
+        elif isinstance(clause, Unspaced):
+            count += len(clause.text) / word_letters(clause.text)
+        else:
+            count += isinstance(clause, AnyOf | Phrase)
+    return count >= QUESTION_WORDS
+
+
+def relax(
+    plan: Plan, operators: set[str], searcher: searching.Searcher, whole: Matches
+) -> Relaxed | None:
+    """The first way of loosening a plan that finds more than its `whole` matches, if those are
+    too few. `operators` were typed in it."""
+    view, count = view_of(searcher), len(whole.documents)
+    if operators - {"OR"} or (
+        count and (count >= _ENOUGH_MATCHES or not is_question(plan.source, view))
+    ):
+        return None
+    fields = tuple(view.tagged_fields)
+
+    def gives_way(clause: query.Query) -> bool:
+        if type(clause) is query.Or and not operators:  # Typed as "or".
+            return all(map(gives_way, clause))
+        is_text = isinstance(clause, AllWords | AnyOf | Unspaced)
+        return is_text and clause.fields == fields and not clause.required
+
+    clauses = plan.children if type(plan.source) is query.And else [plan]
+    fixed = [one for one in clauses if not gives_way(one.source)]
+    if not (optional := [one for one in clauses if gives_way(one.source)]):
+        return None
+    plain = next((one for one in optional if isinstance(one.source, AllWords)), None)
+    others, spellings = [one for one in optional if one is not plain], dict[str, str]()
+    if plain is not None and not count:
+        unsure = (
+            word for word in unfound(view, plain, None) if not (word.required or _is_name(word))
+        )
+        if spellings := likely_spellings(view, fields, unsure):
+            plain = bind(plain.source.respelt(spellings), view)
+            corrected = compound(Operator.ALL, plain, *others, *fixed)
+            if len((matches := run(corrected, searcher)).documents):
+                return Relaxed(SPELLING, corrected, matches, spellings)
+    if plain is not None and (required := [one for one in plain.source.words if one.required]):
+        languages = plain.source.languages
+        fixed.append(
+            bind(AllWords(fields, required, languages, has_other_clauses=True, lenient=True), view)
+        )
+    some = compound(
+        Operator.ALL, _some(view, plain, [_in_part(view, one) for one in others]), *fixed
+    )
+    matches = run(some, searcher)
+    if len(matches.documents) == len(whole.join(matches, Join.AND).documents):
+        return None
+    first = Matches.constant(whole.documents, 0).join(matches, Join.MAYBE)
+    return Relaxed(SOME_WORDS, some, first.above(matches), {}, count)
+
+
+def _some(view: View, plain: Plan | None, others: Sequence[Plan]) -> Some:
+    """Any of some plain words, but for the stop words of the query's evident language."""
+    if plain is None:
+        return Some(view.tagged_fields, [], children=others)
+    words, leaves = plain.source, next(plain.parts(Words)).children
+    by_field, minor = [view.cached(Expander, field) for field in words.fields], list[int]()
+    if words.source_language is None:
+        stopped = stop_languages(by_field[0].chain, words.words, words.languages)
+        evident = likeliest(stopped)
+        minor = [n for n, languages in enumerate(stopped) if languages & evident]
+    left_out = minor if len(minor) > 1 else []
+    kept = [n for n, leaf in enumerate(leaves) if not (leaf.word.stopped_in or n in left_out)]
+    levelled = [_levelled(by_field, leaves[n], len(leaves) + len(others) == 1) for n in kept]
+    return Some(words.fields, kept, children=[*levelled, *others])
+
+
+def _levelled(by_field: Sequence[Expander], leaf: Leaf, alone: bool) -> Leaf:
+    own, word = leaf.own, leaf.word
+    if by_field[0].stopping(word):  # It counts everywhere, or it would seem rare, and so weighty.
+        own = [one.expand(word, one.languages, True) for one in by_field]
+    terms = [one.levelled() for one in own]
+    if word.equivalents:
+        terms = [
+            one.with_equivalents(word, typed, 1) for one, typed in zip(by_field, terms, strict=True)
+        ]
+    return replace(leaf, own=own if alone else leaf.own, terms=terms)
+
+
+def _in_part(view: View, plan: Plan) -> Plan:
+    if not isinstance(q := plan.source, Unspaced):
+        return plan
+    translated = (one for one in plan.parts(Plan) if q.translated and one.source is q.translated)
+    ways = [q.bind_pieces(view), *(_some(view, one, []) for one in translated)]
+    ways[0].children = [*ways[0].children, plan]  # What it has whole is marked too.
+    return compound(Operator.BEST, *ways)
+
+
+def _is_name(word: Word) -> bool:
+    """A known name that no document has finds nothing: *Biden* is no typo of *bien*."""
+    return word.capital and word.translatable and any(map(is_name, english().exactly(word.folded)))
+
+
+def unfound(view: View, plan: Plan, within: Int32s | None) -> Iterable[Word]:
+    """The plain words that no live document has, or none of those `within`."""
+    is_exact = within is None and view.snapshot.live_count == view.size
+    for leaf in next(plan.parts(Words)).children:
+        counts = (len(one.counts(view.snapshot, within).documents) for one in leaf.own)
+        if not (leaf.frequency if is_exact else any(counts)):
+            yield leaf.word
+
+
+def missing_words(plan: Plan) -> list[str]:
+    """The words that a plan for some words had to do without."""
+    leaves = (one for one in plan.children[0].children if isinstance(one, Leaf))
+    return [
+        leaf.word.spelt
+        for leaf in leaves
+        if not (
+            leaf.frequency
+            or leaf.word.kind == UNTYPED
+            or (leaf.word.language and leaf.word.elsewhere)
+        )
+    ]
