@@ -98,11 +98,12 @@ def stored_value(name: str, field: Field, stored: Mapping[str, Any]) -> object:
     """The inverse of `MetadataValues`, for one field."""
     if field.kind != "date":
         return stored.get(name, [] if field.several else "")
-    if name not in stored:
-        return None
-    offset = stored.get(_offset_field(name))
+    return saved_date(stored[name], stored.get(_offset_field(name))) if name in stored else None
+
+
+def saved_date(seconds: float, offset: float | None) -> datetime:
     zone = None if offset is None else timezone(offset * _SECOND)
-    return (_EPOCH + timedelta(seconds=stored[name])).replace(tzinfo=zone)
+    return (_EPOCH + timedelta(seconds=seconds)).replace(tzinfo=zone)
 
 
 def document_from(values: Mapping[str, Any], text: str = "") -> Document:

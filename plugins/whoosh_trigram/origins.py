@@ -163,23 +163,25 @@ def _confidence_fields(stored: Mapping[str, Any]) -> list[str]:
 def tags_of(stored: Mapping[str, Any]) -> Tags:
     """The tags of a hit, or of a document's stored fields. See `Tags.origins`."""
     tags = tags_from(_language_of(stored), stored[ORIGIN])
-    return tags._replace(category_confidence=confidence_of(stored))
+    return tags._replace(
+        category_confidence=confidence_from(stored[ORIGIN], stored.get(CONFIDENCE))
+    )
 
 
-def confidence_of(stored: Mapping[str, Any]) -> float | None:
-    """`Tags.category_confidence`, of a document's stored fields."""
-    confidence = stored.get(CONFIDENCE)
-    return confidence if isinstance(confidence, float) and _summary(*stored[ORIGIN])[1] else None
+def confidence_from(terms: Sequence[str], saved: object) -> float | None:
+    """`Tags.category_confidence`, from a document's terms and its saved number."""
+    return saved if isinstance(saved, float) and _summary(*terms)[1] else None
 
 
-def origins_of(stored: Mapping[str, Any]) -> dict[str, str]:
-    """`Tags.origins`, of a document's stored fields."""
-    return _summary(*stored[ORIGIN])[0].copy()
+def origins_from(terms: Sequence[str]) -> dict[str, str]:
+    return _summary(*terms)[0].copy()
 
 
-def several_confidences(stored: Mapping[str, Any]) -> dict[str, float | None]:
-    """`Tags.category_confidences` if a stored document has several such labels, or else nothing."""
-    return tags_of(stored).category_confidences if _summary(*stored[ORIGIN])[1] > 1 else {}
+def several_confidences(terms: Sequence[str], best: float | None) -> dict[str, float | None]:
+    """`Tags.category_confidences` if a document has several such labels, or else nothing."""
+    if _summary(*terms)[1] < 2:
+        return {}
+    return tags_from("", terms)._replace(category_confidence=best).category_confidences
 
 
 @lru_cache(maxsize=1024)

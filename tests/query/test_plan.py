@@ -39,7 +39,7 @@ def test_binding(searcher, text, plan):
     ("text", "plan"),
     [
         ("old hoose", "ALL(WORDS(old/1 house/2))"),
-        ("is the old care -minh", "ALL(SOME(old/1 care/1) NOT(WORDS(minh/1)))"),
+        ("is the old care -minh", "ALL(SOME(is/0 the/1 old/1 care/1) NOT(WORDS(minh/1)))"),
     ],
 )
 def test_relaxing(searcher, text, plan):

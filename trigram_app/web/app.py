@@ -30,8 +30,9 @@ from whoosh_trigram.metadata import DATE
 from whoosh_trigram.query.candidates import ANY_LANGUAGE
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.reclassification.explanations import explain_move
+from whoosh_trigram.search.hits import describe
 from whoosh_trigram.search.parts import Seek
-from whoosh_trigram.search.relatives import MOST_RELATIVES, named, relatives
+from whoosh_trigram.search.relatives import MOST_RELATIVES, relatives
 from whoosh_trigram.settings import is_cross_language, settings_of
 
 PAGE_SIZE, MOST_HITS = 10, 1000
@@ -225,7 +226,7 @@ def create_app(
         if not edit:
             abort(404, "corrections are listed only with --edit")
         searcher = latest.get()
-        listed = [named(searcher, number) for number in view_of(searcher).corrections]
+        listed = [describe(view_of(searcher), number) for number in view_of(searcher).corrections]
         add_identities(searcher, listed)
         return render_template("corrected.html", documents=listed)
 

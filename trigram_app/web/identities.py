@@ -10,7 +10,7 @@ from trigram_app.web.addresses import link
 from whoosh_trigram.collection.documents import MAIL, SOURCE
 from whoosh_trigram.collection.identity import GoneError, identity_of, locate
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.search.hits import describe, document_number
+from whoosh_trigram.search.hits import document_number, ids_of
 
 
 def add_identities(searcher: Searcher, documents: Iterable[dict[str, Any]]) -> None:
@@ -29,7 +29,7 @@ def id_now(searcher: Searcher, name: str, identity: str) -> str | None:
         number = locate(searcher, name, identity)
     except GoneError:
         return None
-    return str(describe(searcher.schema, searcher.stored_fields(number), number)["id"])
+    return ids_of(view_of(searcher), [number])[0]
 
 
 def requested_id(searcher: Searcher) -> str:

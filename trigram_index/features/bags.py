@@ -54,20 +54,6 @@ def bags_of(words: Words, bounds: Integers | None = None) -> Bags:
     return bags.with_letter_pairs(documents, np.cumsum(2 - adjacent), columns[uses])
 
 
-def used_numbers(numbers: Integers, size: int) -> Integers:
-    """The distinct ones of some numbers below a size, in order."""
-    seen = np.zeros(size, bool)
-    seen[numbers] = True
-    return seen.nonzero()[0]
-
-
-def renumbered(numbers: Integers, size: int) -> tuple[Integers, Int32s]:
-    """`used_numbers`, and each number's place among them."""
-    used, positions = used_numbers(numbers, size), np.empty(size, np.int32)
-    positions[used] = np.arange(len(used))
-    return used, positions[numbers]
-
-
 def picked(words: list[str], chosen: Bools) -> list[str]:
     return list(compress(words, chosen.tolist()))
 

@@ -1,19 +1,19 @@
 """All of an index's documents as records."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from whoosh import searching
-from whoosh.fields import Schema
 
 from trigram_index.base.errors import TrigramError
 from whoosh_trigram.collection.corrections import model_of
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.schema import tag_fields, tagged_fields
 from whoosh_trigram.search.facets import Choices, Filters
 from whoosh_trigram.search.find import select
-from whoosh_trigram.search.hits import Layout, describe, text_fields
+from whoosh_trigram.search.hits import layout_of, rows_of, text_fields
+
+_TEXTS_AT_ONCE = 32
 
 
 def export(
@@ -47,37 +47,23 @@ def export(
         wanted = set(numbers)
         corrected = (pair for pair in view.corrections.items() if pair[0] in wanted)
         model = model_of(searcher)
-        kept = (pair for pair in corrected if pair[1] or (model and model.several_labels))
-        return (_training_record(searcher, *pair) for pair in kept)
-    layout = view.cached(Layout, "")
-    names = layout.with_texts if text else layout.fields
-    rows = zip(numbers, view.stored_rows(names, numbers), strict=True)
-    return (_record(view, layout, number, stored, text) for number, stored in rows)
+        chosen = dict(pair for pair in corrected if pair[1] or (model and model.several_labels))
+        return (
+            {name: one[name] for name in ("id", "title", "text", "language")}
+            | {"categories": [*names]}
+            for one, names in zip(_records(view, list(chosen), True), chosen.values(), strict=True)
+        )
+    return _records(view, numbers, text)
 
 
-def _record(
-    view: View, layout: Layout, number: int, stored: Mapping[str, Any], text: bool
-) -> dict[str, Any]:
-    metadata, others = layout.values(stored)
-    record = layout.describe(stored, number) | {"title": str(stored.get("title") or "")}
-    record |= metadata | ({"fields": others} if others else {})
-    return record | {"text": _text(view.schema, stored)} if text else record
-
-
-def _text(schema: Schema, stored: Mapping[str, Any]) -> str:
-    if not any(schema[name].stored for name in tagged_fields(schema)):
+def _records(view: View, numbers: Sequence[int], text: bool) -> Iterator[dict[str, Any]]:
+    layout = layout_of(view)
+    if text and numbers and not any(view.schema[name].stored for name in view.tagged_fields):
         raise TrigramError("the index doesn't store its text, so it can't give any")
-    return "\n".join(stored[name] for name in text_fields(schema, stored))
-
-
-def _training_record(
-    searcher: searching.Searcher, number: int, categories: Sequence[str]
-) -> dict[str, Any]:
-    schema, stored = searcher.schema, searcher.stored_fields(number)
-    return {
-        "id": describe(schema, stored, number)["id"],
-        "title": str(stored.get("title") or ""),
-        "text": _text(schema, stored),
-        "language": stored[tag_fields(schema).language],
-        "categories": list(categories),
-    }
+    size = _TEXTS_AT_ONCE if text else 30 * _TEXTS_AT_ONCE
+    for run in (numbers[start : start + size] for start in range(0, len(numbers), size)):
+        stored = view.stored_columns(layout.with_texts if text else layout.fields, run)
+        records = rows_of(layout.records(stored, run))
+        for record, row in zip(records, rows_of(stored), strict=True) if text else ():
+            record["text"] = "\n".join(row[name] for name in text_fields(view.schema, row))
+        yield from records

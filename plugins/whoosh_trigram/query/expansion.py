@@ -115,8 +115,13 @@ class Expansion(NamedTuple):
 
     def levelled(self) -> "Expansion":
         """For a partial match, where all forms weigh alike. Other accents still weigh less."""
-        weights = np.where(self.terms.weights == OTHER_ACCENTS / FULL, self.terms.weights, 1)
-        return self._replace(terms=TermSet.of(self.terms.table, weights))
+        table, weights, frequency, is_weighted = self.terms
+        if not is_weighted:
+            return self
+        weights = np.where(weights == OTHER_ACCENTS / FULL, weights, 1)
+        return Expansion(
+            TermSet(table, weights, frequency, min(weights.tolist()) < 1), self.phrases
+        )
 
 
 _NO_EXPANSION = Expansion(NO_TERMS)

@@ -145,9 +145,10 @@ def some_words(view: View, plan: Some, run: Callable[[Plan], Matches]) -> Matche
         located.append((next(positions), child.terms, lucene_idf(len(own.documents), size)))
         matches = Matches.union([own, *map(rescored, child.children)], Join.MAX)
         sums.add(matches, child.word.boost)
-        # A word finds no document in whose language it is a stop word, unless it is alone.
-        if len(plan.children) > 1 and (stopping := expander.stopping(child.word)):
-            matches = view.in_languages(matches, expander.languages - stopping)
+        if not child.needed:
+            continue
+        if child.needed != expander.languages:
+            matches = view.in_languages(matches, child.needed)
         sums.select(matches.documents)
         for part, share in _bonuses(view, plan.fields, child.word, own):
             sums.add(part, share * child.word.boost)

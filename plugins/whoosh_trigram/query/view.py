@@ -2,7 +2,7 @@
 
 import copy
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -78,22 +78,30 @@ class View:
 
     def stored(self, field: str, document: int) -> object:
         """One stored value, or None."""
-        if (readers := self._readers.get(field)) is None:
-            if field not in self.schema:
-                return None
-            readers = self._readers[field] = [values[field] for values in self._stored]
-        bases = self.snapshot.bases
+        bases, readers = self.snapshot.bases, self._readers.get(field) or self._readers_of(field)
         read = readers[index := bisect_right(bases, document) - 1]
         return read and read(document - bases[index])
 
-    def stored_rows(
-        self, fields: Sequence[str], documents: Iterable[int]
-    ) -> Iterator[dict[str, Any]]:
-        """Each document's values in some of the schema's fields."""
-        bases = self.snapshot.bases
-        for document in documents:
-            index = bisect_right(bases, document) - 1
-            yield self._stored[index].of_document(document - bases[index], fields)
+    def stored_columns(
+        self, fields: Iterable[str], documents: Sequence[int]
+    ) -> dict[str, list[Any]]:
+        """Some documents' values by field, with None where they have none."""
+        bases, columns = self.snapshot.bases, {}
+        places = [(index := bisect_right(bases, n) - 1, n - bases[index]) for n in documents]
+        nothing = [None] * len(documents)
+        for field in fields:
+            readers = self._readers.get(field) or self._readers_of(field)
+            columns[field] = (
+                [(read := readers[index]) and read(n) for index, n in places]
+                if any(readers)
+                else nothing
+            )
+        return columns
+
+    def _readers_of(self, field: str) -> list[Reader | None]:
+        if field not in self.schema:
+            return [None] * len(self._stored)
+        return self._readers.setdefault(field, [values[field] for values in self._stored])
 
     def numbers(self, field: str) -> Float64s:
         """Each document's value in a `Numbers` field, or NaN. Callers share the array."""

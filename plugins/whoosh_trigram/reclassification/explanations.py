@@ -19,7 +19,7 @@ from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.bags import read_documents
 from whoosh_trigram.reclassification.replay import replay
 from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, tagged_fields
-from whoosh_trigram.search.hits import describe, document_number, number_at_path
+from whoosh_trigram.search.hits import describe, document_number, ids_of, number_at_path
 from whoosh_trigram.settings import Recipe
 
 
@@ -58,10 +58,8 @@ def explain_move(searcher: searching.Searcher, identity: str) -> dict[str, Any]:
     if {decision.category, *decision.others} == tags.category_confidences.keys():
         move["words"] = [word for reason in decision.reasons for word in reason["words"]]
     for other in decision.neighbors[decision.neighbors >= 0].tolist():
-        stored = searcher.stored_fields(other)
-        categories = tags_of(stored)._replace(rules=()).categories
-        described, title = describe(searcher.schema, stored, other), str(stored.get("title") or "")
-        move["neighbors"].append({**described, "categories": categories, "title": title})
+        categories = tags_of(searcher.stored_fields(other))._replace(rules=()).categories
+        move["neighbors"].append({**describe(view, other), "categories": categories})
     return move
 
 
@@ -86,7 +84,7 @@ def explain_decision(searcher: searching.Searcher, report: Report, number: int) 
         if not is_guessed(tags):
             stages = [tags.corrected or tags.supplied] * 2
         first, category = (", ".join(names) or None for names in stages)
-        identity = describe(searcher.schema, stored, other)["id"]
+        [identity] = ids_of(view_of(searcher), [other])
         return {"id": identity, "first": first, "category": category}
 
     decision = report.decisions.get(number)
@@ -134,7 +132,7 @@ def _explanation(
         held = tags._replace(rules=[name for name in tags.rules if name in tagger.rules.names])
         tests = tagger.explain(document_from(stored, text), held)
     return {
-        **describe(searcher.schema, stored, number),
+        **describe(view, number),
         "categories": tags.categories,
         CONFIDENCE: tags.category_confidence,
         "origins": tags.origins,

@@ -13,6 +13,7 @@ from whoosh_trigram.search.find import select
 from whoosh_trigram.search.highlights import Marker, Spans
 from whoosh_trigram.search.hits import (
     document_number,
+    layout_of,
     markers_of,
     page_of,
     summaries_of,
@@ -52,12 +53,18 @@ def show(
         plan = select(searcher, text, cross_language=cross_language, without=without).answer.plan
         view = view_of(searcher)
         markers = markers_of(view, plan, [number])
-        shown = {"fields": {}, **summaries_of(view, [stored], [number], markers)[0]}
+        shown = {
+            "fields": {},
+            **summaries_of(
+                view, view.stored_columns(layout_of(view).fields, [number]), [number], markers
+            )[0],
+        }
         own = [markers[name] for name in names]
         if part is None:
             texts = list(zip(whole, map(all_spans, own, whole), strict=True))
             first, spans = next(iter(texts), ("", []))
-            return _with_texts(shown | page_of(stored, first, spans[:1]), own, texts, gloss)
+            page = {"page": page_of(first, spans[:1])} if shown.get("type") == "pdf" else {}
+            return _with_texts(shown | page, own, texts, gloss)
         hit = _hit(searcher, number, names, whole, own) if seek == "hit" else None
         chosen = part_of(whole, own, part, seek, hit)
     texts = [(one.text, one.marks) for one in chosen.excerpts]

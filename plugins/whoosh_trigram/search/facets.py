@@ -208,6 +208,8 @@ def _tally(column: LabelColumn, documents: Int32s, copies: Copies) -> tuple[Int3
 def _largest(
     column: LabelColumn, documents: Int32s, copies: Copies, most: int | None
 ) -> dict[str, int]:
+    if len(column.starts) == 2 and not len(copies.documents):  # All have the same labels.
+        return dict.fromkeys(column.list_at(0)[:most] if len(documents) else (), len(documents))
     labels, counts = _tally(column, documents, copies)
     if most and len(labels) > most:  # There may be many thousands.
         kept = counts >= np.partition(counts, -most)[-most]
@@ -218,14 +220,21 @@ def _largest(
 
 def _days(view: View, field: str) -> LabelColumn:
     """Each document's day, as an ISO date."""
-    days, codes = np.unique(view.numbers(field) // _DAY_SECONDS, return_inverse=True)
-    known = days[~np.isnan(days)].astype(np.int64).astype("datetime64[D]")  # NaN sorts last.
-    column = LabelColumn.of([*((str(day),) for day in known), ()])
-    return column._replace(codes=codes.astype(np.int32))
+    days = np.floor(view.numbers(field) / _DAY_SECONDS)
+    if np.isnan(first := np.fmin.reduce(days, initial=np.nan)):
+        return LabelColumn.empty(len(days))
+    offsets = np.fmax(days - (first - 1), 0).astype(np.int32)  # 0 for no date
+    is_used = np.zeros(offsets.max() + 1, bool)
+    is_used[offsets] = True
+    used, codes = is_used.nonzero()[0], (is_used.cumsum(dtype=np.int32) - 1)[offsets]
+    known = (used[used > 0] + int(first - 1)).astype("datetime64[D]").astype(str).tolist()
+    starts = np.append(0, (used > 0).cumsum()).astype(np.int32)
+    return LabelColumn(known, starts, np.arange(len(known), dtype=np.int32), codes)
 
 
 def _by_period(view: View, field: str, documents: Int32s, copies: Copies) -> dict[str, int]:
-    days = view.cached(_keys, field)
+    if len((days := view.cached(_keys, field)).names) == 1:
+        return _largest(days, documents, copies, None)
     if not len(labels := days.tally(documents)[0]):
         return {}
     first, last = (date.fromisoformat(days.names[labels[end]]) for end in (0, -1))

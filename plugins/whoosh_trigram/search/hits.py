@@ -1,15 +1,15 @@
 """A document as plain data: its id, tags, fields and marked snippet."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from whoosh import fields, query, searching
 
 from trigram_index.readers.walk.paths import printable_path, resolved
-from whoosh_trigram.metadata import TYPE, saved_fields, saved_names, stored_value
-from whoosh_trigram.origins import confidence_of, origins_of, several_confidences
+from whoosh_trigram.metadata import saved_date, saved_fields, saved_names
+from whoosh_trigram.origins import confidence_from, origins_from, several_confidences
 from whoosh_trigram.query.columns import is_own_field, kept_columns
 from whoosh_trigram.query.plan import Plan
 from whoosh_trigram.query.view import View, view_of
@@ -17,29 +17,17 @@ from whoosh_trigram.schema import CONFIDENCE, ORIGIN, Numbers, tag_fields, tagge
 from whoosh_trigram.search.highlights import Marker, Spans
 from whoosh_trigram.search.snippets import anchor_of, first_spans, passage_of, snippet_of
 
+Columns = dict[str, list[Any]]  # some documents' values, by field
 _HITS_AT_ONCE = 32  # Their texts are in memory together, and are marked in one pass.
 
 
-def describe(schema: fields.Schema, stored: Mapping[str, Any], number: int) -> dict[str, Any]:
-    """A document's id, language and categories. Without an id, it goes by its number.
+def describe(view: View, number: int) -> dict[str, Any]:
+    """A document's id, tags, title and metadata. Without an id, it goes by its number.
 
     An index with a model adds the `category_confidence`, which is None if that gave no category.
     """
-    return _describer(schema)(stored, number)
-
-
-def _describer(schema: fields.Schema) -> Callable[[Mapping[str, Any], int], dict[str, Any]]:
-    name, (language, category) = id_field(schema), tag_fields(schema)
-    has_model = CONFIDENCE in schema and isinstance(schema[CONFIDENCE], Numbers)
-
-    def describe(stored: Mapping[str, Any], number: int) -> dict[str, Any]:
-        identity = str(number if name is None else stored.get(name, number))
-        described = {"id": identity, "language": stored[language], "categories": stored[category]}
-        if has_model:
-            described[CONFIDENCE] = confidence_of(stored)
-        return described
-
-    return describe
+    layout = layout_of(view)
+    return rows_of(layout.records(view.stored_columns(layout.fields, [number]), [number]))[0]
 
 
 def ids_of(view: View, numbers: Sequence[int]) -> list[str]:
@@ -113,26 +101,31 @@ def _hits(
     passage: int | None,
 ) -> list[dict[str, Any]]:
     view = view_of(searcher)
-    rows = list(view.stored_rows(view.cached(Layout, "").with_texts, numbers))
+    stored = view.stored_columns(layout_of(view).with_texts, numbers)
     markers = markers_of(view, plan, numbers)
-    hits, unmarked = summaries_of(view, rows, numbers, markers), dict(enumerate(rows))
+    hits, unmarked = summaries_of(view, stored, numbers, markers), list(range(len(numbers)))
     shown: dict[int, tuple[Marker, str, Spans]] = {}
     for field, marker in markers.items():
-        texts = {place: row[field] for place, row in unmarked.items() if _is_text(field, row)}
+        if field == "title":
+            continue
+        texts = {place: text for place in unmarked if isinstance(text := stored[field][place], str)}
         found = first_spans(marker, texts, partial(_length, searcher, numbers, field))
         for place, text in texts.items():
             if place in found or not (place in shown and shown[place][1].strip()):
                 shown[place] = marker, text, found.get(place, [])
-        unmarked = {place: row for place, row in unmarked.items() if place not in found}
+        unmarked = [place for place in unmarked if place not in found]
     snippets: dict[Marker, dict[int, tuple[str, Spans]]] = {}
     for place, hit in enumerate(hits):
         snippet, marks = "", Spans()
         if place in shown:
             marker, text, spans = shown[place]
-            snippet, marks = snippets.setdefault(marker, {})[place] = (
+            snippet, marks = (
                 passage_of(text, spans, passage) if passage else snippet_of(text, spans)
             )
-            hit |= page_of(rows[place], text, spans)
+            if marker.translates:
+                snippets.setdefault(marker, {})[place] = snippet, marks
+            if hit.get("type") == "pdf":
+                hit["page"] = page_of(text, spans)
         hit["score"], hit["snippet"], hit["marks"] = scores[place], snippet, marks
     for marker, marked in snippets.items():
         for place, translated in marker.translated_in_each(marked).items():
@@ -144,71 +137,101 @@ def _length(searcher: searching.Searcher, numbers: Sequence[int], field: str, pl
     return int(searcher.doc_field_length(numbers[place], field))
 
 
-def page_of(stored: Mapping[str, Any], text: str, spans: Spans) -> dict[str, int]:
-    """For a PDF, the page of the match that a snippet shows. Form feeds part its pages."""
-    if stored.get(TYPE) != "pdf":
-        return {}
-    return {"page": 1 + text.count("\f", 0, anchor_of(text, spans))}
+def page_of(text: str, spans: Spans) -> int:
+    """The page of the match that a PDF's snippet shows. Form feeds part its pages."""
+    return 1 + text.count("\f", 0, anchor_of(text, spans))
 
 
 def summaries_of(
-    view: View,
-    rows: Sequence[Mapping[str, Any]],
-    numbers: Sequence[int],
-    markers: Mapping[str, Marker],
+    view: View, stored: Columns, numbers: Sequence[int], markers: Mapping[str, Marker]
 ) -> list[dict[str, Any]]:
-    """All that documents show besides their text, given their stored values."""
-    layout, marker = view.cached(Layout, ""), markers.get("title")
-    titles = [str(row.get("title") or "") for row in rows]
-    marks = marker.spans_of_each(dict(enumerate(titles))) if marker else {}
-    summaries = []
-    for place, (stored, title) in enumerate(zip(rows, titles, strict=True)):
-        metadata, others = layout.values(stored)
-        summary = {
-            "id": "",
-            "title": title,
-            "title_marks": marks.get(place, []),
-            **layout.describe(stored, numbers[place]),
-            **metadata,
-            "origins": origins_of(stored),
-        }
-        if confidences := several_confidences(stored):
-            summary["category_confidences"] = confidences
-        if others and (kept := {name: value for name, value in others.items() if name in stored}):
-            summary["fields"] = kept
-        if marker and place in marks and (words := marker.translated(title, marks[place], place)):
+    """All that documents show besides their text."""
+    layout, marker = layout_of(view), markers.get("title")
+    columns = layout.records(stored, numbers)
+    titles, columns["origins"] = columns["title"], list(map(origins_from, stored[ORIGIN]))
+    marks = marker.spans_of_each(dict(enumerate(titles))) if marker and marker.marked else {}
+    columns["title_marks"] = [marks.get(place, []) for place in range(len(numbers))]
+    summaries = rows_of(columns)
+    for place, summary in enumerate(summaries):
+        if len(summary["origins"]) > 1 and (
+            several := several_confidences(stored[ORIGIN][place], summary.get(CONFIDENCE))
+        ):
+            summary["category_confidences"] = several
+        if "fields" in summary:
+            given = summary.pop("fields").items()
+            if kept := {name: value for name, value in given if value is not None}:
+                summary["fields"] = kept
+        if (
+            marker
+            and place in marks
+            and (words := marker.translated(titles[place], marks[place], place))
+        ):
             summary["translated"] = words
-        summaries.append(summary)
     return summaries
 
 
-class Layout:
-    """Which of a schema's fields a hit shows."""
+def rows_of(columns: Columns) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)]
 
-    def __init__(self, view: View, _: str) -> None:
-        schema, identity = view.schema, id_field(view.schema)
+
+def layout_of(view: View) -> "Layout":
+    return view.cached(_layout, "")
+
+
+def _layout(view: View, _: str) -> "Layout":
+    return Layout(view.schema)
+
+
+class Layout:
+    """Which of a schema's fields a hit shows, and how. It works a column at a time."""
+
+    def __init__(self, schema: fields.Schema) -> None:
+        self._id, self._tags = id_field(schema), tag_fields(schema)
+        self._has_model = CONFIDENCE in schema and isinstance(schema[CONFIDENCE], Numbers)
         stored = (name for name, kind in schema.items() if kind.stored)
         own = [
-            one for one in stored if is_own_field(schema, one) and one not in (identity, "title")
+            one for one in stored if is_own_field(schema, one) and one not in (self._id, "title")
         ]
         self._table = [(name, row) for name, row in saved_fields(schema).items() if row.shown]
         self._others = [*kept_columns(schema).values(), *own]
         self._dates = [name for name in own if isinstance(schema[name], fields.DATETIME)]
-        self.describe = _describer(schema)
-        read = identity, "title", *view.tag_fields, ORIGIN, CONFIDENCE, TYPE
         metadata = (one for name, row in self._table for one in saved_names(name, row))
-        names = dict.fromkeys([*read, *metadata, *self._others])
-        self.fields = [name for name in names if name is not None and name in schema]
-        self.with_texts = list(dict.fromkeys([*self.fields, *view.tagged_fields]))
+        read = (
+            self._id or "title",
+            "title",
+            *self._tags,
+            ORIGIN,
+            CONFIDENCE,
+            *metadata,
+            *self._others,
+        )
+        self.fields = list(dict.fromkeys(read))
+        self.with_texts = list(dict.fromkeys([*read, *tagged_fields(schema)]))
 
-    def values(self, stored: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Those in the table's fields, and those in kept columns and the program's fields."""
-        metadata = {row.name: _plain(stored_value(name, row, stored)) for name, row in self._table}
-        others = {name: stored.get(name) for name in self._others}
-        for name in self._dates:
-            others[name] = _plain(others[name])
-        return metadata, others
+    def records(self, stored: Columns, numbers: Sequence[int]) -> Columns:
+        """The id, tags, title and table's fields. Any others are under `fields`."""
+        ids = zip(stored[self._id] if self._id else numbers, numbers, strict=True)
+        columns: Columns = {"id": [str(number if one is None else one) for one, number in ids]}
+        columns["language"], columns["categories"] = map(stored.__getitem__, self._tags)
+        if self._has_model:
+            columns[CONFIDENCE] = list(map(confidence_from, stored[ORIGIN], stored[CONFIDENCE]))
+        columns["title"] = [str(title or "") for title in stored["title"]]
+        for name, row in self._table:
+            if row.kind == "date":
+                columns[row.name] = list(
+                    map(_iso_date, *(stored[one] for one in saved_names(name, row)))
+                )
+            else:
+                columns[row.name] = [one or ([] if row.several else "") for one in stored[name]]
+        if others := {name: stored[name] for name in self._others}:
+            for name in self._dates:
+                others[name] = [
+                    one.isoformat() if isinstance(one, datetime) else one for one in others[name]
+                ]
+            columns["fields"] = rows_of(others)
+        return columns
 
 
-def _plain(value: object) -> object:
-    return value.isoformat() if isinstance(value, datetime) else value
+@lru_cache(maxsize=1024)
+def _iso_date(seconds: float | None, offset: float | None) -> str | None:
+    return None if seconds is None else saved_date(seconds, offset).isoformat()

@@ -11,7 +11,7 @@ from trigram_index.engine.matches import Matches
 from whoosh_trigram.metadata import DIGEST, PREFIX, TYPE
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.search.copies import copies_of
-from whoosh_trigram.search.hits import document_number, summaries_of, text_fields
+from whoosh_trigram.search.hits import describe, document_number, text_fields
 from whoosh_trigram.search.orders import first_matches
 
 MOST_RELATIVES, _NEIGHBORS, _KEY_TERMS, _SAMPLED_CHARACTERS = 50, 5, 12, 20_000
@@ -38,7 +38,7 @@ def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dic
         most = _NEIGHBORS if relation == "neighbors" else MOST_RELATIVES + 1
         if new := list(islice((one for one in numbers if one not in seen), most)):
             seen.update(new)
-            listed[relation] = [named(searcher, one) for one in new]
+            listed[relation] = [describe(view, one) for one in new]
     return listed
 
 
@@ -68,8 +68,3 @@ def _similar(searcher: searching.Searcher, stored: dict[str, Any]) -> list[int]:
         q = query.Or([query.Term(field, word, weight) for word, weight in terms])
         return [number for number, _ in searcher.search(q, limit=2 * MOST_RELATIVES).items()]
     return []
-
-
-def named(searcher: searching.Searcher, number: int) -> dict[str, Any]:
-    view = view_of(searcher)
-    return summaries_of(view, [searcher.stored_fields(number)], [number], {})[0]

@@ -13,6 +13,7 @@ from trigram_index.base.types import Int32s
 from trigram_index.engine.matches import Join, Matches
 from trigram_index.text.unspaced import word_letters
 from trigram_index.translation.dictionary import english, is_name
+from whoosh_trigram.analysis.chain import Languages
 from whoosh_trigram.query.base import bind
 from whoosh_trigram.query.expansion import UNTYPED, Expander, Word
 from whoosh_trigram.query.phrases import Phrase
@@ -25,6 +26,7 @@ from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf, likeliest, stop_languages
 
 SPELLING, SOME_WORDS = "spelling", "some words"
+_COMMONEST = 0.6  # A stop word in more of the documents takes long, and weighs next to nothing.
 _ENOUGH_MATCHES = 10  # With fewer, a question goes on to partial matches.
 
 
@@ -103,31 +105,33 @@ def relax(
 
 
 def _some(view: View, plain: Plan | None, others: Sequence[Plan]) -> Some:
-    """Any of some plain words, but for the stop words of the query's evident language."""
+    """Any of some plain words. A leaf's `needed` becomes the languages in which it finds any."""
     if plain is None:
         return Some(view.tagged_fields, [], children=others)
     words, leaves = plain.source, next(plain.parts(Words)).children
     by_field, minor = [view.cached(Expander, field) for field in words.fields], list[int]()
-    if words.source_language is None:
+    if words.source_language is None:  # The stop words of the query's evident language.
         stopped = stop_languages(by_field[0].chain, words.words, words.languages)
         evident = likeliest(stopped)
         minor = [n for n, languages in enumerate(stopped) if languages & evident]
-    left_out = minor if len(minor) > 1 else []
-    kept = [n for n, leaf in enumerate(leaves) if not (leaf.word.stopped_in or n in left_out)]
-    levelled = [_levelled(by_field, leaves[n], len(leaves) + len(others) == 1) for n in kept]
-    return Some(words.fields, kept, children=[*levelled, *others])
-
-
-def _levelled(by_field: Sequence[Expander], leaf: Leaf, alone: bool) -> Leaf:
-    own, word = leaf.own, leaf.word
-    if by_field[0].stopping(word):  # It counts everywhere, or it would seem rare, and so weighty.
-        own = [one.expand(word, one.languages, True) for one in by_field]
-    terms = [one.levelled() for one in own]
-    if word.equivalents:
-        terms = [
-            one.with_equivalents(word, typed, 1) for one, typed in zip(by_field, terms, strict=True)
-        ]
-    return replace(leaf, own=own if alone else leaf.own, terms=terms)
+    everywhere, alone, kept = by_field[0].languages, len(leaves) + len(others) == 1, {}
+    for n, leaf in enumerate(leaves):
+        own, word, stopping = leaf.own, leaf.word, by_field[0].stopping(leaf.word)
+        if word.stopped_in:
+            continue
+        if stopping:  # It scores everywhere, or it would seem rare, and so weighty.
+            own = [one.expand(word, everywhere, True) for one in by_field]
+        needed = everywhere if alone else everywhere - stopping
+        needed = Languages() if n in minor and len(minor) > 1 else needed
+        terms = [one.levelled() for one in own]
+        if word.equivalents:
+            terms = [
+                x.with_equivalents(word, one, 1) for x, one in zip(by_field, terms, strict=True)
+            ]
+        leaf = replace(leaf, needed=needed, own=own if alone else leaf.own, terms=terms)
+        if needed or leaf.frequency < _COMMONEST * view.size:
+            kept[n] = leaf
+    return Some(words.fields, list(kept), children=[*kept.values(), *others])
 
 
 def _in_part(view: View, plan: Plan) -> Plan:

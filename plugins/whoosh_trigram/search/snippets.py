@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 
 from whoosh_trigram.search.highlights import Marker, Spans
 
@@ -134,19 +135,17 @@ def _around(text: str, anchor: int, lead: int, size: int) -> tuple[int, int]:
 def _on_one_line(text: str, spans: Spans, stretches: Spans, gap: str) -> tuple[str, Spans]:
     snippet, marked, position = "", Spans(), 0
     for start, end in stretches:
+        # The space is the only blank that is printable.
+        is_plain = (whole := text[start:end]).isprintable() and "  " not in whole
+        spaced: Callable[[str], str] = str if is_plain else partial(_BLANKS.sub, " ")
         if start > position:
             snippet, position = f"{snippet.rstrip()} {gap} " if snippet else gap, start
         for first, last in spans[bisect_left(spans, (position,)) : bisect_left(spans, (end,))]:
             if position <= first:
-                snippet += _single_spaced(text[position:first])
+                snippet += spaced(text[position:first])
                 position = min(last, end + _LEAD)
                 marked.append((len(snippet), len(snippet) + position - first))
                 snippet += text[first:position]
-        snippet += _single_spaced(text[position:end])
+        snippet += spaced(text[position:end])
         position = max(position, end)
     return snippet.rstrip() + gap * (position < len(text)), marked
-
-
-def _single_spaced(text: str) -> str:
-    # The space is the only blank that is printable.
-    return text if text.isprintable() and "  " not in text else _BLANKS.sub(" ", text)
