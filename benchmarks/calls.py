@@ -28,7 +28,7 @@ from benchmarks.common import (
 from benchmarks.engine import TAGS, megabytes
 from trigram_index.text.stop_words import stop_words
 
-DOCUMENTS, WORDS, QUERIES = 200_000, 600_000, 60
+DOCUMENTS, MANY_DOCUMENTS, WORDS, QUERIES = 200_000, 2_000_000, 600_000, 60
 
 
 def milliseconds(search: Callable[[str], object], queries: Sequence[str]) -> list[float]:
@@ -72,7 +72,7 @@ def queries_of(texts: Sequence[str], seed: int = 1) -> dict[str, list[str]]:
     }
 
 
-def finds(folder: Path, peer: tantivy.Index, texts: Sequence[str], where: str) -> Iterator[list]:
+def finds(folder: Path, peer: tantivy.Index, texts: Sequence[str]) -> Iterator[list]:
     ours, theirs = wt.open_dir(folder).searcher(), peer.searcher()
 
     def with_snippets(text: str) -> object:
@@ -84,7 +84,7 @@ def finds(folder: Path, peer: tantivy.Index, texts: Sequence[str], where: str) -
     for name, queries in queries_of(texts).items():
         if name.startswith("find"):
             own = milliseconds(lambda text: wt.find(ours, text), queries)
-            yield beside(name + where, own, milliseconds(with_snippets, queries))
+            yield beside(name, own, milliseconds(with_snippets, queries))
 
 
 def searches(folder: Path, peer: tantivy.Index, texts: Sequence[str], ids: bool) -> Iterator[list]:
@@ -205,25 +205,28 @@ def typo(word: str) -> str:
     return word[:-3] + word[-2] + word[-3] + word[-1]
 
 
+def short_records(english: list[dict], count: int) -> list[dict]:
+    mixed = mixed_records(english, count, 3)
+    return [{"id": one["id"], "text": one["text"], "category": one["answer"]} for one in mixed]
+
+
+def queries(name: str, built: tuple) -> None:
+    table(f"`find` on {name}, in ms", BESIDE, finds(*built))
+    table("A count and ten ids, in ms", BESIDE, searches(*built, ids=True))
+    table("A count and ten numbers, in ms", BESIDE, searches(*built, ids=False))
+
+
 def run(data: Path) -> None:
     english = records(data, "masakhanews/en")
-    short = [
-        {"id": one["id"], "text": one["text"], "category": one["answer"]}
-        for one in mixed_records(english, DOCUMENTS, 3)
-    ]
+    short = short_records(english, DOCUMENTS)
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
-        list(finds(*indexed(root / "warm", short[-3000:]), ""))  # This loads the kernels.
-        large = indexed(root / "large", short)
-        rows = [
-            *finds(*large, ""),
-            *finds(*indexed(root / "small", short[:100]), ", 100 documents"),
-        ]
+        list(finds(*indexed(root / "warm", short[-3000:])))  # This loads the kernels.
+        for count in DOCUMENTS, MANY_DOCUMENTS:
+            queries(f"{count:,}", indexed(root / f"of{count}", short_records(english, count)))
         stories = unlabelled(records(data, "reuters21578/en"))
-        rows += finds(*indexed(root / "stories", stories), ", Reuters")
-        table("`find`, in ms", BESIDE, rows)
-        table("A count and ten ids, in ms", BESIDE, searches(*large, ids=True))
-        table("A count and ten numbers, in ms", BESIDE, searches(*large, ids=False))
+        for name, found in ("100 documents", short[:100]), ("Reuters", stories):
+            table(f"`find` on {name}, in ms", BESIDE, finds(*indexed(root / name, found)))
         table("Indexing, in seconds", BESIDE, indexing(root, short))
         real = sorted(
             {word for one in english for word in re.findall("[a-z]+", one["text"].lower())}

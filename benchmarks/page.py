@@ -66,4 +66,10 @@ def measure(index: Path, words: list[str]) -> None:
     }.items():  # fmt: skip
         times = [milliseconds(arguments()) for _ in range(QUERIES)]
         rows.append([name, statistics.median(times), max(times)])
+    times = []
+    for number in range(10):
+        with wt.open_dir(index).writer() as writer:
+            writer.add_document(id=f"new-{number}", body=rng.choice(plain))
+        times.append(milliseconds({"q": rng.choice(plain)}))
+    rows.append(["The first page after a commit", statistics.median(times), max(times)])
     table("The page on a million documents", ["Query", "Median, ms", "Worst, ms"], rows)

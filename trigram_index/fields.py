@@ -208,6 +208,7 @@ def split_mailbox(mailbox: str) -> tuple[str, str]:
     return ("", mailbox) if "@" in mailbox and " " not in mailbox else (mailbox, "")
 
 
+@lru_cache(maxsize=1 << 16)
 def person_key(mailbox: str) -> str:
     """A person as a facet has them: by address, however they are named."""
     name, address = split_mailbox(mailbox)

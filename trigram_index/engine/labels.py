@@ -7,7 +7,7 @@ a document has only its code. The part's entry has the fields of `LabelColumn`.
 import json
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +36,7 @@ class LabelColumn(NamedTuple):
         lists: dict[LabelList, int] = {}
         code_of = lists.setdefault
         codes = np.array([code_of(labels, len(lists)) for labels in documents], np.int32)
-        names = sorted(set(chain.from_iterable(lists)))
-        numbers = {name: number for number, name in enumerate(names)}
+        names, numbers = _numbered(chain.from_iterable(lists))
         members = np.array([numbers[name] for labels in lists for name in labels], np.int32)
         return cls(names, np.cumsum([0, *map(len, lists)], dtype=np.int32), members, codes, single)
 
@@ -52,12 +51,11 @@ class LabelColumn(NamedTuple):
         if all(_has_same_lists(part, parts[0]) for part in parts):
             shared = np.concatenate([part.codes for part in parts])
             return parts[0]._replace(codes=shared, single=any(part.single for part in parts))
-        names = sorted(set().union(*(part.names for part in parts)))
-        numbers = {name: number for number, name in enumerate(names)}
+        names, numbers = _numbered(chain.from_iterable(part.names for part in parts))
         sizes, members, codes, lists = [np.zeros(1, np.int32)], [], [], 0
         for part in parts:
             sizes.append(np.diff(part.starts))
-            members.append(np.array([numbers[name] for name in part.names], np.int32)[part.members])
+            members.append(np.fromiter(map(numbers.get, part.names), np.int32)[part.members])
             codes.append(part.codes + lists)
             lists += len(part.starts) - 1
         starts = np.concatenate(sizes).cumsum(dtype=np.int32)
@@ -121,11 +119,11 @@ class LabelColumn(NamedTuple):
 
     def renamed(self, new_names: Sequence[str | None]) -> "LabelColumn":
         """With a new name for each of the `names`, or None to drop it. Equal ones become one."""
-        names = sorted({name for name in new_names if name is not None})
-        numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
-        members = np.array([numbers.get(name, -1) for name in new_names], np.int64)[self.members]
+        names, numbers = _numbered(name for name in new_names if name is not None)
+        members = np.fromiter(map(numbers.get, new_names, repeat(-1)), np.int64)[self.members]
         owners, width = np.arange(len(self.starts) - 1).repeat(np.diff(self.starts)), len(names) + 1
-        owners, members = np.divmod(np.unique((owners * width + members)[members >= 0]), width)
+        pairs = np.sort((owners * width + members)[members >= 0])
+        owners, members = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], width)
         starts = owners.searchsorted(np.arange(len(self.starts))).astype(np.int32)
         return self._replace(names=names, starts=starts, members=members.astype(np.int32))
 
@@ -166,6 +164,12 @@ class LabelColumn(NamedTuple):
         for name, count in self.counts(documents).items():
             groups[name], start = ordered[start : start + count], start + count
         return groups
+
+
+def _numbered(names: Iterable[str]) -> tuple[list[str], dict[str | None, int]]:
+    """The distinct names in order. A dict keeps their sorted runs, which Timsort only merges."""
+    distinct = sorted(dict.fromkeys(names))
+    return distinct, dict(zip(distinct, range(len(distinct)), strict=True))
 
 
 def _has_same_lists(one: LabelColumn, other: LabelColumn) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from trigram_index.base.types import Bools, Int32s, Int64s
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Matches
+from trigram_index.jit.hash_table import factorized
 from whoosh_trigram.codec.values import FINGERPRINTS, fingerprint
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import content_fields
@@ -60,9 +61,6 @@ def _sets(view: View, _: str) -> Int32s | None:
     if all(view.schema[name].stored for name in names):  # Format 3 had no fingerprints.
         lacking = np.flatnonzero((prints == 0) & view.snapshot.live).tolist()
         prints[lacking] = [fingerprint(view.stored(name, n) for name in names) for n in lacking]
-    ordered = np.sort(prints)
-    repeated = np.unique(ordered[1:][(ordered[1:] == ordered[:-1]) & (ordered[1:] > 0)])
-    if not len(repeated):
-        return None
-    places = repeated.searchsorted(prints).clip(max=len(repeated) - 1)
-    return np.where(repeated[places] == prints, places, -1).astype(np.int32)
+    sets = factorized(prints.astype(np.int64))[1]
+    is_copy = (np.bincount(sets) > 1)[sets] & (prints > 0)
+    return np.where(is_copy, sets, np.int32(-1)) if is_copy.any() else None
