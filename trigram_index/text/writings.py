@@ -22,7 +22,8 @@ _ENGLISH = (
     ("^gr", "e", "a", "y$"),
     ("^progra", "mme", "m", "s?$"),
 )
-_VOWELS, _STRESSED = re.compile("[αεηιουωάέήίόύώϊϋΐΰ]+"), re.compile("[άέήίόύώΐΰ]")
+_VOWELS = re.compile("[αεου][ιί]|[αεο][υύ]|[αεηιουωάέήίόύώϊϋΐΰ]")  # one for each syllable
+_STRESSED = re.compile("[άέήίόύώΐΰ]")
 _SWAPS = [
     (re.compile(f"({before}){old}(?={after})"), rf"\g<1>{new}")
     for before, *pair, after in _ENGLISH
@@ -48,6 +49,8 @@ def differs_in_stress(word: str, other: str) -> bool:
 
     >>> differs_in_stress("πόλη", "πολύ"), differs_in_stress("μήνας", "μηνών")
     (True, False)
+    >>> differs_in_stress("φρούριο", "φρουρίου")
+    False
     """
     first, second = ([bool(_STRESSED.search(v)) for v in _VOWELS.findall(w)] for w in (word, other))
     comparable = any(first) and any(second) and len(first) == len(second)
