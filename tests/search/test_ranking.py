@@ -22,6 +22,25 @@ ORDERS = {
         f"dog {FILLER} on the boat",
         f"dog on the boat {FILLER}",
     ),
+    "words a few apart, in a longer text": (
+        "en",
+        "dog boat",
+        "The dog slept all afternoon while we were fishing on the lake by boat.",
+        "The dog on the boat slept all afternoon while we were fishing on the lake.",
+    ),
+    "a name after a capital": (
+        "en",
+        "Treasurer Minh Do",
+        "Minh Tran is the treasurer",
+        f"Our treasurer is Minh Do {FILLER}",
+    ),
+    "partly: a name": ("en", "Ask Minh Do", "Minh Tran is here", f"Minh Do {FILLER}"),
+    "no name in a sentence's start": (
+        "en",
+        "In Debian configure printer",
+        f"In Debian {FILLER} configure {FILLER} printer",
+        "Debian: configure a printer",
+    ),
     "words in the other order": ("en", "dog boat", f"boat {FILLER} dog", f"boat dog {FILLER}"),
     "a name with a stop word": ("en", "Minh Do", "Minh Tran can do it", f"Minh Do {FILLER}"),
     "partly: the form as typed": ("en", "houses qqq", "A house stands", "A houses stands"),
@@ -64,6 +83,15 @@ def test_a_title_gains_nothing_by_repeating_a_word(tmp_path):
     with wt.open_dir(tmp_path / "ix").searcher() as searcher:
         hits = wt.find(searcher, "refund")["hits"]
     assert hits[0]["id"] == "c" and hits[1]["score"] == hits[2]["score"]
+
+
+def test_a_relaxed_query_still_finds_the_names_of_files(tmp_path):
+    (tmp_path / "budget.txt").write_text("The passport costs more this year")
+    wt.index_sources(tmp_path / "ix", [tmp_path / "budget.txt"])
+    with wt.open_dir(tmp_path / "ix").searcher() as searcher:
+        assert wt.find(searcher, "budget passprot")["relaxed"] == "spelling"
+        assert wt.find(searcher, "+budget passport zzqq")["total"] == 1
+        assert wt.find(searcher, "budget zzqq")["missing"] == ["zzqq"]
 
 
 def test_a_stop_word_does_not_lift_other_languages_above_its_own(tmp_path):

@@ -209,17 +209,20 @@ class _Matcher:
         return self._column.having_any(np.array(chosen, bool))
 
 
-def has_names(view: View, _: str) -> bool:
-    """Whether any document has a name that `with_names` could find."""
+def bind_with_names(q: query.Query, view: View) -> Plan:
+    """Its words, where it names no field, may also be in a file's or a person's name."""
+    plan = bind(q, view)
+    return _with_names(plan, view) if view.cached(_has_names, "") else plan
+
+
+def _has_names(view: View, _: str) -> bool:
     snapshot = view.snapshot
     return FILE_NAME in view.schema and bool(
         snapshot.terms(FILE_NAME).variants or any(snapshot.labels(one).names for one in _PEOPLE)
     )
 
 
-def with_names(plan: Plan, view: View) -> Plan:
-    """Its words, where it names no field, may also be in a file's or a person's name."""
-
+def _with_names(plan: Plan, view: View) -> Plan:
     def in_names(words: Sequence[str]) -> list[query.Query]:
         # The ending of a domain is no word of a person.
         ways = [words, *([words[:-1]] if len(words) > 2 else [])]
@@ -244,7 +247,7 @@ def with_names(plan: Plan, view: View) -> Plan:
     elif isinstance(q, Phrase) and len(q.slots) == 1 and q.slots[0].wild:
         ways = [query.Wildcard(FILE_NAME, q.slots[0].text)]
     elif type(plan) in (Compound, Words):
-        return replace(plan, children=[with_names(child, view) for child in plan.children])
+        return replace(plan, children=[_with_names(child, view) for child in plan.children])
     children = [plan, *(bind(way, view) for way in ways)]
     return Compound(Operator.ANY, children=children, source=q) if ways else plan
 

@@ -30,6 +30,8 @@ TITLE = "title"
 # Positions are only read in this many of the best documents. No filter or limit changes which.
 _CANDIDATES = 1000
 _PAIR_SHARE, _NEAR_WORDS = 0.2, 8  # what two words that stand together score, beside one: 0.16
+# Where all the words are needed, no best sentence is scored, and pairs make up for it.
+_WHOLE_PAIR_FACTOR = 2
 # In a partial match, these are terms of their own, with their own idf.
 _TYPED_SHARE = 0.3  # the form that was typed: 0.19
 _PREFIX_LETTERS, _PREFIX_SHARE = 4, 0.3  # words that begin alike: 0.06
@@ -73,9 +75,10 @@ def close_together(
     view: View, matches: Matches, plan: Words, totals: Sequence[Sequence[int]]
 ) -> Matches:
     """`totals` has how many documents have each word in each field."""
+    size = view.snapshot.live_count
     for column, field in enumerate(plan.fields):
         words = [
-            (position, leaf.terms[column], idf(own[column], view.snapshot.live_count))
+            (position, leaf.terms[column], _WHOLE_PAIR_FACTOR * idf(own[column], size))
             for position, (leaf, own) in enumerate(zip(plan.children, totals, strict=True))
         ]
         matches = _with_proximity(view, matches, field, words, 0)

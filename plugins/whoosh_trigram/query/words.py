@@ -16,7 +16,7 @@ import copy
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
-from itertools import groupby
+from itertools import pairwise
 
 from whoosh import query
 from whoosh.analysis import Token
@@ -27,6 +27,7 @@ from whoosh_trigram.analysis.chain import Chain, Languages
 from whoosh_trigram.query.base import ArrayQuery, bind, bind_phrase
 from whoosh_trigram.query.expansion import Expander, Word
 from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.plan import Leaf, Operator, Plan, Words, compound, labelled
 from whoosh_trigram.query.view import View
 
@@ -102,8 +103,8 @@ class AllWords(ArrayQuery):
         ]
         plan: Plan = Words(self.fields, self.weights, self.lenient, children=leaves)
         for name in self._names(by_field[0]) if self.lenient and len(leaves) > 1 else ():
-            bearers = bind_phrase(view, self.fields, [Slot(word.folded) for word in name])
-            plan = compound(Operator.PREFER, plan, bearers)
+            bearers = Phrase(self.fields, [Slot(word.folded) for word in name])
+            plan = compound(Operator.PREFER, plan, bind(bearers, view))
         if by_phrase:
             exact = bind_phrase(view, self.fields, [Slot(word.folded) for word in self.words])
             plan = compound(
@@ -120,11 +121,14 @@ class AllWords(ArrayQuery):
             plan = compound(Operator.REQUIRE, plan, labelled(tag, Languages(self.languages)))
         return plan
 
-    def _names(self, expander: Expander) -> Iterator[list[Word]]:
-        """Runs of words with capitals that include a stop word, such as *Minh Do*."""
-        for has_capitals, group in groupby(self.words, lambda word: word.capital):
-            if has_capitals and len(name := list(group)) > 1 and any(map(expander.stopping, name)):
-                yield name
+    def _names(self, expander: Expander) -> Iterator[tuple[Word, Word]]:
+        """Neighbours with capitals of which one is a stop word, such as *Minh Do*."""
+        for place, pair in enumerate(pairwise(self.words)):
+            if pair[0].capital and pair[1].capital:
+                first, second = (bool(expander.stopping(word)) for word in pair)
+                starts_sentence = first and place == 0 and len(self.words) > 2
+                if first != second and not starts_sentence:
+                    yield pair
 
     def _with_joins(self, expander: Expander) -> Sequence[Word]:
         """In a search box, two words side by side also match the word that they make together."""

@@ -17,8 +17,8 @@ from trigram_index.engine.matches import Join, Matches
 from trigram_index.rules.syntax import QUOTES
 from trigram_index.translation.glosses import gloss_tagged
 from whoosh_trigram.parser.parser import Parsed, QueryParser
-from whoosh_trigram.query.base import bind, evaluate
-from whoosh_trigram.query.conditions import has_names, is_person, with_names
+from whoosh_trigram.query.base import evaluate
+from whoosh_trigram.query.conditions import bind_with_names, is_person
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.phrases import Near, Phrase
 from whoosh_trigram.query.plan import Plan, Words
@@ -169,7 +169,7 @@ def find(
         elif len(unfiltered.documents) == 1 and isinstance(q := plan.source, AllWords) and not how:
             rare = (one.word for one in next(plan.parts(Words)).children if one.frequency == 1)
             spellings = commoner_spellings(view, q.fields, rare)
-        if how == SOME_WORDS and (missing := missing_words(plan)):
+        if how == SOME_WORDS and (missing := missing_words(plan, searcher)):
             result["missing"] = missing
         if spellings and (suggestion := respelt(text, spellings)) != text:
             with suppress(QueryError):  # Each word has hits, but they may have none together.
@@ -207,9 +207,7 @@ def _answer(
     searcher: searching.Searcher, q: query.Query, operators: set[str] | None
 ) -> tuple[Plan, Relaxed]:
     """Given the `operators` that were typed, it may be relaxed."""
-    plan = bind(q, view := view_of(searcher))
-    if view.cached(has_names, ""):
-        plan = with_names(plan, view)
+    plan = bind_with_names(q, view := view_of(searcher))
     whole = titles_first(view, plan, run(plan, searcher))
     relaxed = None if operators is None else relax(plan, operators, searcher, whole)
     return plan, relaxed or Relaxed("", plan, whole, {})

@@ -14,10 +14,10 @@ from trigram_index.engine.matches import Join, Matches
 from trigram_index.text.unspaced import word_letters
 from trigram_index.translation.dictionary import english, is_name
 from whoosh_trigram.analysis.chain import Languages
-from whoosh_trigram.query.base import bind
+from whoosh_trigram.query.conditions import bind_with_names
 from whoosh_trigram.query.expansion import UNTYPED, Expander, Word
 from whoosh_trigram.query.phrases import Phrase
-from whoosh_trigram.query.plan import Leaf, Operator, Plan, Some, Words, compound
+from whoosh_trigram.query.plan import Compound, Leaf, Operator, Plan, Some, Words, compound
 from whoosh_trigram.query.run import run
 from whoosh_trigram.query.spelling import likely_spellings
 from whoosh_trigram.query.translation import QUESTION_WORDS
@@ -85,18 +85,18 @@ def relax(
             word for word in unfound(view, plain, None) if not (word.required or _is_name(word))
         )
         if spellings := likely_spellings(view, fields, unsure):
-            plain = bind(plain.source.respelt(spellings), view)
+            plain = bind_with_names(plain.source.respelt(spellings), view)
             corrected = compound(Operator.ALL, plain, *others, *fixed)
             if len((matches := run(corrected, searcher)).documents):
                 return Relaxed(SPELLING, corrected, matches, spellings)
     if plain is not None and (required := [one for one in plain.source.words if one.required]):
-        languages = plain.source.languages
-        fixed.append(
-            bind(AllWords(fields, required, languages, has_other_clauses=True, lenient=True), view)
-        )
-    some = compound(
-        Operator.ALL, _some(view, plain, [_in_part(view, one) for one in others]), *fixed
-    )
+        words = AllWords(fields, required, plain.source.languages, True, lenient=True)
+        fixed.append(bind_with_names(words, view))
+    others = [_in_part(view, one) for one in others]
+    # A name with a stop word is one more term, but not in a question, where that ranked worse.
+    compounds = plain.parts(Compound) if plain and not is_question(plan.source, view) else ()
+    names = [one.children[1] for one in compounds if one.operator is Operator.PREFER]
+    some = compound(Operator.ALL, _some(view, plain, others + names), *fixed)
     matches = run(some, searcher)
     if len(matches.documents) == len(whole.join(matches, Join.AND).documents):
         return None
@@ -157,15 +157,17 @@ def unfound(view: View, plan: Plan, within: Int32s | None) -> Iterable[Word]:
             yield leaf.word
 
 
-def missing_words(plan: Plan) -> list[str]:
+def missing_words(plan: Plan, searcher: searching.Searcher) -> list[str]:
     """The words that a plan for some words had to do without."""
-    leaves = (one for one in plan.children[0].children if isinstance(one, Leaf))
-    return [
-        leaf.word.spelt
-        for leaf in leaves
-        if not (
+
+    def is_found(leaf: Leaf) -> bool:
+        if (
             leaf.frequency
             or leaf.word.kind == UNTYPED
             or (leaf.word.language and leaf.word.elsewhere)
-        )
-    ]
+        ):
+            return True
+        return any(len(run(way, searcher).documents) for way in leaf.children)
+
+    leaves = (one for one in next(plan.parts(Some)).children if isinstance(one, Leaf))
+    return [leaf.word.spelt for leaf in leaves if not is_found(leaf)]
