@@ -19,7 +19,7 @@ An index of format 2 has no dictionaries, and larger blocks.
 import struct
 import threading
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import accumulate, compress, pairwise
 
@@ -76,6 +76,15 @@ class Blobs:
     def __iter__(self) -> Iterator[bytes]:
         for block in range(len(self._firsts) - 1):
             yield from self._strings(block)
+
+    def take(self, numbers: Iterable[int]) -> Iterator[bytes]:
+        """Many of the strings, by ascending numbers."""
+        first = stop = 0
+        for number in numbers:
+            if number >= stop:
+                block = bisect_right(self._firsts, number) - 1
+                strings, (first, stop) = self._strings(block), self._firsts[block : block + 2]
+            yield strings[number - first]
 
     def copy_to(self, out: "BlobWriter", live: Bools) -> None:
         """A long run that has lost nothing is copied as it is. Any other is written afresh.

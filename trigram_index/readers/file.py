@@ -26,6 +26,21 @@ _TYPE, _PATH, _DATE, _IS_MTIME = map(
 ReadResults = Iterator[Document | ReadError]
 
 
+class Known(NamedTuple):
+    """The start of a file that has grown: all of it when it was last read, with no bad record."""
+
+    size: int
+    documents: int
+    quiet: bool  # whether it gave no message at all
+
+
+class Resumed(ReadError):
+    """No error, but a reader's first result if it leaves out documents of a `Known` start.
+
+    It leaves out only those that would be as they were, unless their date is the file's time.
+    """
+
+
 class File(NamedTuple):
     """The bytes of a file, a message in a mailbox or an attachment."""
 
@@ -41,6 +56,7 @@ class File(NamedTuple):
     budget: UnpackBudget | None = None  # the outermost archive's
     scans: Sequence[tuple[str, str]] = ()  # the `Document.scan` and text of those read before
     watch: "Callable[[File], None] | None" = None  # is shown each file before it is read
+    known: Known | None = None
 
     def text(self) -> str:
         return decode(self.data, self.name, self.options.encoding)
@@ -52,6 +68,10 @@ class File(NamedTuple):
     def head(self) -> bytes:
         """The first bytes without NULs, so that ASCII signatures match in UTF-16 too."""
         return self.data[:_HEAD_BYTES].replace(b"\0", b"")
+
+
+def repeated_id(name: str, id: str) -> ReadError:
+    return ReadError(f"{name}: the id {id!r} is repeated; the first one is kept", id)
 
 
 def extension_of(name: str) -> str:

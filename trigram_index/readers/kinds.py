@@ -88,6 +88,8 @@ def read_file(file: File, extension: str) -> ReadResults:
             return
         packed = file.data
         file = file._replace(data=unzipped(packed, file.name), dispatch=read_file)
+        if file.known and (file.depth or file.data is not packed):
+            file = file._replace(known=None)
         if file.budget is not None:
             file.budget.charge_inner(packed, file.data)
         elif READERS.get(extension) in ("tar", "zip"):  # Limits go by its size before gunzipping.

@@ -10,6 +10,7 @@ another row, so that "Food, drink" survives.
 
 import re
 from collections.abc import Iterable, Sequence, Set
+from functools import cached_property
 
 from trigram_index.base.document import category_key, category_names
 
@@ -31,8 +32,12 @@ class LabelColumn:
     """Reads a column's cells, each by the evidence of them all."""
 
     def __init__(self, cells: Iterable[str]) -> None:
-        pieces = (piece for cell in set(cells) for piece in _unguarded(cell).split(";"))
-        self._alone = keys_of(category_names(list(pieces)))
+        self._cells = cells  # They are read only if one has a separator.
+
+    @cached_property
+    def _alone(self) -> Set[str]:
+        pieces = (piece for cell in set(self._cells) for piece in _unguarded(cell).split(";"))
+        return keys_of(category_names(list(pieces)))
 
     def labels(self, cell: str) -> list[str]:
         cell = _unguarded(cell)

@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
 from dataclasses import asdict
-from functools import partial
 from itertools import groupby
 from typing import BinaryIO
 
@@ -16,7 +15,7 @@ from trigram_index.base.document import Document
 from trigram_index.base.errors import LeftOut, PassedOver, ReadError, TrigramError
 from trigram_index.base.parallel import batched, ordered_map
 from trigram_index.base.types import Progress, StrPath
-from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of
+from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of, repeated_id
 from trigram_index.readers.kinds import READERS, read_file
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.passed_over import SCANS, passed_over
@@ -25,7 +24,8 @@ from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
 from trigram_index.readers.walk.selection import Selection
 
 OnError = Callable[[ReadError], None]
-OnLoad = Callable[[Entry, bytes], None]
+OnLoad = Callable[[Entry, bytes], Entry]
+_Loaded = tuple[Entry, bytes | ReadError]
 Sources = StrPath | Iterable[StrPath]
 
 _TASK_BYTES = 1 << 20
@@ -66,7 +66,7 @@ def documents_in(
             if isinstance(document, ReadError):
                 report(document)
             elif document.id in seen:
-                report(repeated_id(entry, document))
+                report(repeated_id(entry.name, document.id))
             else:
                 seen.add(document.id)
                 yield entry, document
@@ -96,12 +96,6 @@ def raise_error(error: ReadError) -> None:
         warnings.warn(error, stacklevel=2)
 
 
-def repeated_id(entry: Entry, document: Document) -> ReadError:
-    return ReadError(
-        f"{entry.name}: the id {document.id!r} is repeated; the first one is kept", document.id
-    )
-
-
 def check_format(options: ReadOptions) -> None:
     if options.format is not None and options.format not in READERS:
         raise TrigramError(
@@ -128,14 +122,19 @@ def read_entries(
     files: Sequence[Entry],
     executor: Executor | None = None,
     progress: Progress | None = None,
-    on_load: OnLoad | None = None,
+    on_load: OnLoad = lambda entry, _: entry,
 ) -> Iterator[tuple[Entry, Iterable[Document | ReadError]]]:
     """Each file with its content, in order. Workers are sent bytes, so they need no shared disk.
 
-    `on_load` is shown each file's bytes before they are read as documents.
+    `on_load` is shown each file's bytes, and gives the entry to read them by.
     """
     done, total = 0, sum(entry.size for entry in files)
-    for entry, contents in _contents(files, executor, partial(_load, on_load=on_load)):
+
+    def load(entry: Entry) -> _Loaded:
+        data = _load(entry)
+        return on_load(entry, data) if isinstance(data, bytes) else entry, data
+
+    for entry, contents in _contents(files, executor, load):
         yield (
             entry,
             contents
@@ -146,7 +145,7 @@ def read_entries(
 
 
 def _contents(
-    files: Sequence[Entry], executor: Executor | None, load: Callable[[Entry], bytes | ReadError]
+    files: Sequence[Entry], executor: Executor | None, load: Callable[[Entry], _Loaded]
 ) -> Iterator[tuple[Entry, Iterable[Document | ReadError]]]:
     def shared(entry: Entry) -> bool:
         return (
@@ -155,10 +154,10 @@ def _contents(
 
     for on_workers, run in groupby(files, shared):
         if not on_workers:
-            yield from ((entry, entry.documents or _read(entry, load(entry))) for entry in run)
+            yield from ((entry, entry.documents or _read(*load(entry))) for entry in run)
             continue
         groups = batched(run, _work, _TASK_BYTES)
-        tasks = ([(entry, load(entry)) for entry in group] for group in groups)
+        tasks = (list(map(load, group)) for group in groups)
         for task, results in ordered_map(_read_all, tasks, executor):
             yield from zip((entry for entry, _ in task), results, strict=True)
 
@@ -184,7 +183,7 @@ def _passed_over(entry: Entry) -> PassedOver | None:
     return passed
 
 
-def _load(entry: Entry, on_load: OnLoad | None) -> bytes | ReadError:
+def _load(entry: Entry) -> bytes | ReadError:
     if passed := _passed_over(entry):
         return passed
     try:
@@ -193,8 +192,6 @@ def _load(entry: Entry, on_load: OnLoad | None) -> bytes | ReadError:
             with nullcontext(sys.stdin.buffer) if piped else open(entry.path, "rb") as file:
                 data = file.read() if entry.stamp else _read_pipe(file)
             if len(data) <= MOST_FILE_BYTES:
-                if on_load is not None:
-                    on_load(entry, data)
                 return data
     except OSError as error:
         return ReadError(f"{entry.name}: {error.strerror}")
@@ -217,8 +214,10 @@ def _read(entry: Entry, data: bytes | ReadError) -> Iterable[Document | ReadErro
     file = File(
         entry.name, data, entry.options, path=path, modified=entry.modified, scans=entry.scans
     )
-    return read_file(file, entry.options.format or extension_of(entry.path))
+    return read_file(
+        file._replace(known=entry.known), entry.options.format or extension_of(entry.path)
+    )
 
 
-def _read_all(task: list[tuple[Entry, bytes | ReadError]]) -> list[list[Document | ReadError]]:
+def _read_all(task: list[_Loaded]) -> list[list[Document | ReadError]]:
     return [list(_read(*pair)) for pair in task]

@@ -57,7 +57,7 @@ class Changes:
         self.gains_fields = any(name not in writer.schema for name in metadata_fields())
         self._deleted: set[int] = set()
         self._kept: set[int] = set()  # those that were read again, and are the same
-        self._redated: dict[int, list[object]] = {}  # the values of `_DATES`, by document number
+        self._redated: dict[tuple[object, ...], list[int]] = {}  # by their values of `_DATES`
         # A file's records mostly have the same metadata, which is then drafted once.
         self._shared: tuple[object, object, Draft] = None, None, Draft.of({}, 0)
 
@@ -71,7 +71,7 @@ class Changes:
         one = self.catalogue.with_id(id)
         return None if one is None or one.number in self._deleted else one
 
-    def put(self, arrival: Arrival, old: Indexed | None, twin: Indexed | None) -> None:
+    def put(self, arrival: Arrival, old: Indexed | None, twin: int | None) -> None:
         """`old` had its address. It keeps the tags of a `twin`, which had the same content."""
         entry, document, digest, metadata = arrival
         if old is None:
@@ -87,7 +87,7 @@ class Changes:
                 self.summary.moved += same
                 self.summary.updated += not same
             self._delete(old)
-            twin = old if same else twin
+            twin = old.number if same else twin
         tags, draft = self.view.tag_fields, self.writer.draft
         if self._shared[0] is not entry or self._shared[1] is not metadata:
             self._shared = entry, metadata, draft({documents.SOURCE: entry.name, **metadata})
@@ -101,7 +101,7 @@ class Changes:
         if document.fields:
             values |= {kept_field(name): value for name, value in document.fields.items()}
         if twin is not None and not self._retag:
-            values[KEPT_TAGS] = kept_tags(self._searcher.stored_fields(twin.number))
+            values[KEPT_TAGS] = kept_tags(self._searcher.stored_fields(twin))
         self.writer.add_draft(draft(values).joined(self._shared[2]))
 
     def drop(self, leaving: Iterable[Indexed]) -> None:
@@ -115,8 +115,11 @@ class Changes:
         """Whether anything has changed. `unchanged` counts the documents that weren't read."""
         touched = self._deleted | self._kept
         if self._redated:
-            dates = dict(zip(_DATES, np.array(list(self._redated.values()), float).T, strict=True))
-            self.writer.set_columns(np.array(list(self._redated)), {}, dates)
+            numbers = list(self._redated.values())
+            dates = np.array(list(self._redated), float).repeat(list(map(len, numbers)), 0).T
+            self.writer.set_columns(
+                np.concatenate(numbers), {}, dict(zip(_DATES, dates, strict=True))
+            )
         if self._retag or self._gains_metadata:
             self._add_again()
         if self._retag and self.view.size:
@@ -200,15 +203,17 @@ class Changes:
         }
         if not differing:
             return not self._gains_metadata
-        if (
-            self._retag
-            or self._gains_metadata
-            or self._rules_read_metadata
-            or differing - {*_DATES}
-        ):
+        if differing - {*_DATES} or not self.can_leave(redated=True):
             return False
-        self._redated[number] = [metadata[name] for name in _DATES]
+        self.redate([number], metadata)
         return True
+
+    def can_leave(self, redated: bool) -> bool:
+        """Whether a document whose content is the same can stay in its segment."""
+        return not (self._retag or self._gains_metadata or (redated and self._rules_read_metadata))
+
+    def redate(self, numbers: Iterable[int], metadata: Mapping[str, object]) -> None:
+        self._redated.setdefault(tuple(map(metadata.get, _DATES)), []).extend(numbers)
 
     @cached_property
     def _rules_read_metadata(self) -> bool:

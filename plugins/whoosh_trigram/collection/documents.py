@@ -6,7 +6,7 @@ A document's file and digest are fields, so they can't fall out of step with it.
 import hashlib
 import json
 from collections.abc import Iterator
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from whoosh import columns, fields
@@ -16,7 +16,7 @@ from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.readers.walk.paths import printable_path, system_path
-from whoosh_trigram.codec.values import COLUMN
+from whoosh_trigram.codec.values import COLUMN, decoded
 from whoosh_trigram.metadata import DIGEST as DIGEST
 from whoosh_trigram.metadata import MARGINS as MARGINS
 from whoosh_trigram.metadata import PREFIX, metadata_fields
@@ -99,8 +99,7 @@ class Catalogue:
         self._paths += (system_path(key.decode()) for key in terms.keys.to_list())
         counts = np.bincount(self._files[view.snapshot.live]).tolist()
         self.counts = {path: n for path, n in zip(self._paths, counts, strict=False) if path and n}
-        self._by_file: dict[str, list[Indexed]] = {}
-        self._known: dict[int, Indexed] = {}
+        self._by_file: dict[str, dict[int, bytes]] = {}
 
     def with_id(self, id: str) -> Indexed | None:
         if not self.view.size:
@@ -114,13 +113,21 @@ class Catalogue:
         ids = (key.decode() for terms, _ in ranges for key in terms.keys.to_list())
         return list(filter(None, map(self.with_id, ids)))
 
-    def from_file(self, path: str) -> list[Indexed]:
-        if path not in self.counts:
-            return []
-        if path not in self._by_file:
+    def digests(self, path: str) -> dict[int, bytes]:
+        """Those of a file's documents, by number."""
+        if path in self.counts and path not in self._by_file:
             numbers = self.view.term(SOURCE, printable_path(path).encode()).documents
-            self._by_file[path] = list(map(self.at, numbers.tolist()))
-        return self._by_file[path]
+            snapshot, found = self.view.snapshot, dict.fromkeys(numbers.tolist(), b"")
+            runs = np.split(numbers, numbers.searchsorted(snapshot.bases[1:]))
+            for segment, base, run in zip(snapshot.segments, snapshot.bases, runs, strict=False):
+                if len(run) and (values := segment.values(DIGEST + COLUMN)) is not None:
+                    digests: Iterator[Any] = map(decoded, values.take((run - base).tolist()))
+                    found.update(zip(run.tolist(), digests, strict=True))
+            self._by_file[path] = found
+        return self._by_file.get(path, {})
+
+    def from_file(self, path: str) -> list[Indexed]:
+        return [Indexed(n, path, digest or b"") for n, digest in self.digests(path).items()]
 
     def texts(self, path: str) -> Iterator[str]:
         """The title and text of each document of a file."""
@@ -131,7 +138,6 @@ class Catalogue:
         return map(self.at, np.flatnonzero(self.view.snapshot.live).tolist())
 
     def at(self, number: int) -> Indexed:
-        if number not in self._known:
-            digest = cast(bytes | None, self.view.value(DIGEST + COLUMN, number))
-            self._known[number] = Indexed(number, self._paths[self._files[number]], digest or b"")
-        return self._known[number]
+        path = self._paths[self._files[number]]
+        digest = self._by_file.get(path, {}).get(number) or self.view.value(DIGEST + COLUMN, number)
+        return Indexed(number, path, cast(bytes, digest or b""))

@@ -9,7 +9,8 @@ from concurrent.futures import Executor
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, PartlyRead, PassedOver, ReadError
 from trigram_index.base.types import Progress
-from trigram_index.readers.sources import OnError, read_entries, repeated_id
+from trigram_index.readers.file import Known, Resumed, repeated_id
+from trigram_index.readers.sources import OnError, read_entries
 from trigram_index.readers.walk.folders import Entry
 from trigram_index.readers.walk.paths import lineage, printable_path
 from whoosh_trigram.collection import fates
@@ -20,7 +21,7 @@ from whoosh_trigram.collection.ledger import FileRecord, Ledger, content_digest,
 from whoosh_trigram.collection.metadata import metadata_of
 from whoosh_trigram.collection.plan import Plan
 from whoosh_trigram.collection.tracker import Arrival, Tracker, vacated
-from whoosh_trigram.metadata import MetadataValues
+from whoosh_trigram.metadata import DATE, MetadataValues, seconds_of
 
 # Nothing but a byte order mark and white space, in any Unicode encoding.
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+")
@@ -38,15 +39,16 @@ def apply_plan(
     """Whether there is anything to commit."""
     options = ledger.selection.options.values()
     changes.add_fields(name for one in options for name in one.get("keep_columns", ()))
-    intake = _Intake(plan, changes, on_error)
+    intake = _Intake(plan, ledger, changes, on_error)
     for message in plan.messages:
         intake.skip(message)
-    corrected = any(one.number in changes.view.corrections for one in intake.candidates)
+    corrected = any(not one.keys().isdisjoint(changes.view.corrections) for one in intake.digests)
     tracker = Tracker(changes.view, ledger, plan, corrected)
     loaded: dict[str, tuple[str, bool]] = {}  # each file's digest, and whether it is blank
 
-    def on_load(entry: Entry, data: bytes) -> None:
+    def on_load(entry: Entry, data: bytes) -> Entry:
         loaded[entry.path] = content_digest(data), bool(_BLANK.fullmatch(data))
+        return entry._replace(known=intake.known_start(entry, data))
 
     def with_scans(entry: Entry) -> Entry:
         """What OCR read in a file before, which the index's documents still hold."""
@@ -79,7 +81,9 @@ def apply_plan(
     # Of a file with a bad record, what is missing stays, unless it was found under another id.
     changes.drop([*intake.leaving, *map(changes.catalogue.at, matching.successors)])
     counts = changes.catalogue.counts
-    changed = changes.finish(matching, sum(counts.get(path, 0) for path in plan.unchanged))
+    changed = changes.finish(
+        matching, sum(counts.get(path, 0) for path in plan.unchanged) + intake.left
+    )
 
     for path in (*plan.dropped, *plan.removed, *(plan.origins.get(path, "") for path in read)):
         ledger.files.pop(path, None)
@@ -88,7 +92,7 @@ def apply_plan(
         reading = "" if path in intake.faulty else reading_of(entry)
         ledger.files[path] = FileRecord(
             entry.stamp, reading, intake.counts[path], loaded[path][0], entry.inode,
-            entry.real != path,
+            entry.real != path, timed=intake.timed[path],
         )  # fmt: skip
     tracker.follow_repacked_files()
     ledger.scans |= {path: intake.scans.get(path, {}) for path in read}
@@ -121,36 +125,81 @@ def _lies_in(part: str, parts: set[str]) -> bool:
 class _Intake:
     """Takes in the files' documents. An id belongs to one file, until that file gives it up."""
 
-    def __init__(self, plan: Plan, changes: Changes, on_error: OnError) -> None:
+    def __init__(self, plan: Plan, ledger: Ledger, changes: Changes, on_error: OnError) -> None:
+        self._ledger, removals = ledger, ledger.removals
+        self._with_removals = {*removals.ids.values(), *(one.path for one in removals.documents)}
         self._plan, self._changes, self._on_error = plan, changes, on_error
         from_file = changes.catalogue.from_file
         # The documents that go unless they are read again, in order.
         self.leaving = dict.fromkeys(one for path in plan.dropped for one in from_file(path))
-        self.candidates = [*self.leaving, *(one for entry in plan.read for one in self.held(entry))]
-        self.counts, self.faulty = Counter[str](), set[str]()  # by file
+        paths = *plan.dropped, *(plan.origins.get(entry.path, "") for entry in plan.read)
+        self.digests = list(map(changes.catalogue.digests, paths))
+        self.counts, self.timed, self.faulty = Counter[str](), Counter[str](), set[str]()  # by file
+        self._resumed: dict[
+            str, list[Indexed]
+        ] = {}  # by file, the old documents that it gave again
+        self.left = 0  # how many others those files have
         self.causes: dict[str, list[str]] = {}  # by file; those about no one file are under ""
         self.scans: dict[str, dict[str, str]] = {}
         self._unread: dict[str, set[str]] = {}  # by file, the parts that gave errors; "" is all
-        self._twins = {one.digest: one for one in self.candidates}
+        self._twins = {digest: n for one in self.digests for n, digest in one.items()}
+        self._times: dict[str, int | None] = {}  # each file's own, as `DATE` would have it
         self._ids: set[str] = set()
         self._metadata = MetadataValues()
         self._waiting: list[Arrival] | None = []  # for an id that its file may yet give up
 
     def held(self, entry: Entry) -> list[Indexed]:
-        """What the index has from a file."""
+        """What the index has from a file, less what its reader left out."""
+        if entry.path in self._resumed:
+            return self._resumed[entry.path]
         return self._changes.catalogue.from_file(self._plan.origins.get(entry.path, ""))
+
+    def known_start(self, entry: Entry, data: bytes) -> Known | None:
+        """If a file has only grown, and its old documents need no more than its new time.
+
+        A removed document is followed only by meeting it again, so its file is read whole.
+        """
+        path, count = entry.path, self._changes.catalogue.counts.get(entry.path)
+        old = self._ledger.files.get(path)
+        if (
+            old
+            and self._plan.origins.get(path) == path not in self._with_removals
+            and (old.reading, old.documents) == (reading_of(entry), count)
+            and (old.timed == 0 or (old.timed == count and entry.modified))
+            and self._changes.can_leave(redated=bool(old.timed))
+            and old.size < len(data)
+            and content_digest(memoryview(data)[: old.size]) == old.content
+        ):
+            return Known(old.size, old.documents, path not in self._ledger.skipped)
+        return None
+
+    def _keep_left_out(self, entry: Entry) -> None:
+        """Account for the documents that a file's reader left out, as if it had given them."""
+        path, ledger = entry.path, self._ledger
+        left = self._changes.catalogue.digests(path).keys() - {n for n, *_ in self._resumed[path]}
+        self.left += len(left)
+        self.counts[path] += len(left)
+        if left and ledger.files[path].timed:
+            self.timed[path] += len(left)
+            self._changes.redate(left, self._metadata(Document("", "", date=entry.modified)))
+        self.scans[path] = ledger.scans.get(path, {}) | self.scans.get(path, {})
+        if causes := ledger.skipped.get(path):
+            self.causes[path] = [*dict.fromkeys(causes + self.causes.get(path, []))][:_MOST_CAUSES]
 
     def take_file(
         self, entry: Entry, contents: Iterable[Document | ReadError], tracker: Tracker
     ) -> bool:
         """Whether the index will have the file as it now is."""
-        held, prune, mail_key = self.held(entry), self._plan.prune, MailKeys()
-        name = entry.name
+        name, prune, mail_key = entry.name, self._plan.prune, MailKeys()
+        again: list[Indexed] | None = None
+        self._times[entry.path] = entry.modified and seconds_of(entry.modified)
         spared, emptied, has_documents, damaged = set[str | None](), False, False, False
         for result in contents:
             if isinstance(result, Document):
                 has_documents, digest = True, digest_of(result)
                 metadata = metadata_of(result, name, self._metadata)
+                if again is not None and (one := self._changes.live(result.id)):
+                    again += [one] * (one.path == entry.path)
                 if mail := mail_key(result):
                     metadata = {**metadata, MAIL: mail}
                 if not entry.stamp and result.id.partition("#")[0] == entry.name:
@@ -158,6 +207,8 @@ class _Intake:
                     result = result._replace(id=f"{entry.name}#{digest.hex()}")
                 if tracker.admit(arrival := Arrival(entry, result, digest, metadata)):
                     self._offer(arrival)
+            elif isinstance(result, Resumed):
+                again = self._resumed[entry.path] = []
             elif isinstance(result, PartlyRead):
                 self._report(result, entry)
             elif isinstance(result, PassedOver):
@@ -165,12 +216,15 @@ class _Intake:
                 if result.stays:
                     spared.add(result.id)
                 self._report(result, entry)
-            elif held and isinstance(result, EmptyFileError) and result.id == entry.name:
+            elif isinstance(result, EmptyFileError) and result.id == name and self.held(entry):
                 emptied = True
             else:
                 spared.add(result.id)
                 damaged |= result.id is None or part_of(result.id, entry.path) is not None
                 self.skip(result, entry)
+        held = self.held(entry)
+        if again is not None:
+            self._keep_left_out(entry)
         if emptied and not fates.EMPTY.drops(prune):
             self.skip(fates.EMPTY.message(entry.path, len(held)))
             return False
@@ -211,17 +265,19 @@ class _Intake:
         self._on_error(error)
 
     def _offer(self, arrival: Arrival) -> None:
-        entry, document, digest, _ = arrival
+        entry, document, digest, metadata = arrival
         origin = self._plan.origins.get(entry.path)
         old = owner = self._changes.live(document.id)
         if origin != entry.path and document.id.startswith(entry.name):
             old_id = printable_path(origin or "") + document.id.removeprefix(entry.name)
             old = self._changes.live(old_id) if origin else None
         if document.id in self._ids:
-            self.skip(repeated_id(entry, document), entry)
+            self.skip(repeated_id(entry.name, document.id), entry)
         elif owner is None or owner.path == origin or self._gives_way(owner, arrival):
             self._ids.add(document.id)
             self.counts[entry.path] += 1
+            if document.date_is_mtime and metadata[DATE] == self._times[entry.path]:
+                self.timed[entry.path] += 1
             if document.scan:
                 self.scans.setdefault(entry.path, {})[document.scan] = document.id
             if old is not None and old.path != origin and old.digest != digest:

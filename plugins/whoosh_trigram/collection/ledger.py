@@ -11,7 +11,7 @@ How sources are read can't be worked out again, so it is in the index's settings
 What the files were is one of the index's copies (see `settings`). If that is lost, each file is
 read once more::
 
-    {"files": {"/mail/a.txt": ["812 1767 1767", "9f2c", 1, "5be0", "2049:13", false, "", []]}}
+    {"files": {"/mail/a.txt": ["812 1767 1767", "9f2c", 1, "5be0", "2049:13", false, "", [], 1]}}
 
 `options` and `exclusions` are a `Selection`'s. `targets` has each source as it was spelt, with the
 resolved paths that it has stood for, the latest last. `removed` is a `Removals`, and `files` has
@@ -61,6 +61,7 @@ class FileRecord(NamedTuple):
     # Only a removed file has these. They stand in for its documents, to know it if it moves.
     sketch: str = ""
     keys: Sequence[str] = ()  # the `content_key` of each
+    timed: int | None = None  # how many of its documents have the file's time as their date
 
     @property
     def size(self) -> int:
@@ -130,7 +131,7 @@ class Ledger:
         return settings != self._saved
 
 
-def content_digest(data: bytes) -> str:
+def content_digest(data: bytes | memoryview) -> str:
     return hashlib.sha256(data).hexdigest()[:_CONTENT_DIGITS]
 
 

@@ -13,6 +13,9 @@ DECODER = json.JSONDecoder(strict=False)
 def read(file: File) -> ReadResults:
     text = open_text(file.data, file.options.encoding)
     records = Records(file, has_stray_bytes(text))
+    yield from records.resume(
+        lambda start: open_text(start.data, file.options.encoding).encoding == text.encoding
+    )
     for number, line in enumerate(text, 1):
         # Files that were joined have a byte order mark at each seam.
         if not (line := line.strip().strip("\ufeff\x1a")):

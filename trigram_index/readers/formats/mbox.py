@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
-from trigram_index.readers.file import File, ReadResults, read_inside
+from trigram_index.readers.file import File, ReadResults, Resumed, read_inside
 from trigram_index.text.dates import mail_date
 
 # Python's `mailbox` needs a path, and would also cut a message at "From here on" in its text.
@@ -26,7 +26,15 @@ def read(file: File) -> ReadResults:
     spans = [one.span() for one in lines]
     if file.data[: spans[0][0] if spans else None].strip():
         yield ReadError(f"{file.name}: not an mbox, or its start is damaged: no From line is first")
+    known = file.known.size if file.known else 0
+    first_new = next((line for line, _ in spans[1:] if line >= known), None)
+    if known and first_new and not file.data[known:first_new].strip():
+        yield Resumed(file.name)
+    else:  # The last old message may itself have grown, and lost an attachment by that.
+        known = 0
     for number, ((line, start), (end, _)) in enumerate(pairwise([*spans, (len(file.data), 0)]), 1):
+        if end <= known:
+            continue
         data = _ESCAPED.sub(b"\n", file.data[start:end])
         if _DELETED.match(data):
             continue

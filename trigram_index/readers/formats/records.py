@@ -2,14 +2,14 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from trigram_index.base.decoding import STRAY_BYTE, describe_stray
 from trigram_index.base.document import Document, category_names
 from trigram_index.base.errors import ReadError, TrigramError
 from trigram_index.fields import usual_type
-from trigram_index.readers.file import File, ReadResults
+from trigram_index.readers.file import File, ReadResults, Resumed, repeated_id
 from trigram_index.readers.label_cells import LabelColumn
 from trigram_index.readers.metadata.date_column import DateColumn
 from trigram_index.readers.metadata.language_column import LanguageColumn
@@ -36,6 +36,7 @@ _OPTIONAL_NAMES = {
     "cc": ["cc"],
 }  # fmt: skip
 _FORMAT_NOTE = re.compile(r" ?\([^()]*\)$")  # as in "Date (UTC)"
+_YEAR_FIRST = re.compile(r"\d{4}-\d\d-\d\d|$")
 _REMEMBERED_LAYOUTS = 256
 MOST_ROWS_ABOVE = 30  # a table's header
 
@@ -94,6 +95,28 @@ class Records:
         self._languages = LanguageColumn(file.name, bool(file.options.language_column))
         self._date_cells: dict[str, object] = {}  # of the records that wait for their language
         self._labels: LabelColumn | None = None  # JSON has lists, so its strings are never parted.
+        self._known, self._left_out = 0, set[str]()  # how many were read before; the ids of some
+
+    def resume(self, is_alike: Callable[[File], bool]) -> ReadResults:
+        """Leave out the records of a `Known` start, if that `is_alike` in how it is decoded."""
+        if (known := self._file.known) and known.quiet:
+            start = self._file._replace(data=self._file.data[: known.size])
+            # Otherwise the last old record has itself grown.
+            is_whole = start.data.endswith(b"\n") or self._file.data[known.size] in b"\r\n"
+            if is_whole and is_alike(start):
+                self._known = known.documents
+                yield Resumed(start.name)
+
+    def _is_settled(self, row: Sequence[Any], columns: Mapping[str, int]) -> bool:
+        """Whether a record neither depends on the others in its file nor bears on them."""
+        width = len(row)
+        return (
+            ("language" not in columns or self._languages.believed is not None)
+            and ((n := columns.get("date", width)) >= width or bool(_YEAR_FIRST.match(str(row[n]))))
+            and not (
+                self._labels and (n := columns.get("category", width)) < width and "," in row[n]
+            )
+        )
 
     def columns(self, names: Sequence[str]) -> dict[str, int]:
         chosen = choose_columns(names, self._file.options)
@@ -126,10 +149,15 @@ class Records:
         """What is ready: a record may have to wait for later ones to settle its date."""
         self._count += 1
         self._seen.update(columns)
+        if self._count <= self._known and self._is_settled(row, columns):
+            self._left_out.add(self._id(row, columns))
+            return ()
         cells = {role: row[number] for role, number in columns.items() if number < len(row)}
         name = None
         try:
-            name = _string(cells.get("id"), "id").strip() or f"{self._file.name}#{self._count}"
+            name = self._id(row, columns)
+            if name in self._left_out:
+                return [repeated_id(self._file.name, name)]
             if self._stray_bytes and (stray := _stray_byte(cells)):
                 name = None if STRAY_BYTE.search(name) else name
                 raise TrigramError(describe_stray(stray))
@@ -165,6 +193,10 @@ class Records:
             return self._dates.add(document, cells.get("date"), location)
         self._date_cells[location] = cells.get("date")
         return list(self._dated(self._languages.add(document, location)))
+
+    def _id(self, row: Sequence[Any], columns: Mapping[str, int]) -> str:
+        own = "id" in columns and columns["id"] < len(row) and _string(row[columns["id"]], "id")
+        return (own and own.strip()) or f"{self._file.name}#{self._count}"
 
     def _categories(self, cell: Any) -> Sequence[str]:
         """``[]`` only for an empty list, which may mean "none". A blank is unlabelled: ``()``."""

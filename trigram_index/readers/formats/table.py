@@ -46,15 +46,15 @@ class _Header(NamedTuple):
 
 
 def read(file: File) -> ReadResults:
-    text = open_text(file.data, file.options.encoding)
-    header, records = _header(file, text), Records(file, has_stray_bytes(text))
+    text, layout = _opened(file)
+    (header, quoting, encoding), records = layout, Records(file, has_stray_bytes(text))
     try:
         columns = records.columns(header.names)
     except TrigramError as error:
         raise ReadError(f"{file.name}: {error}") from None
-    quoted = header.separator != "\t" or _has_proper_quotes(text, header)
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    records.survey(_sound_rows(_rows(text, header, quoting)), columns)
+    again = io.TextIOWrapper(io.BytesIO(file.data), encoding, text.errors)
+    records.survey(_sound_rows(_rows(again, header, quoting)), columns)
+    yield from records.resume(lambda start: _opened(start)[1] == layout)
     rows = _rows(text, header, quoting)
     while True:
         first = header.line + rows.line_num + 1
@@ -78,9 +78,7 @@ def read(file: File) -> ReadResults:
 
 def all_rows(file: File) -> tuple[list[list[str]], str]:
     """With those above the header and the blank ones, and the separator."""
-    text = open_text(file.data, file.options.encoding)
-    header = _header(file, text)
-    quoted = header.separator != "\t" or _has_proper_quotes(text, header)
+    text, (header, quoting, _) = _opened(file)
     text.seek(0)
     lines = [line.lstrip("\ufeff") for line in text]
     # Spaces after a separator are part of a cell, unless quotes come after them.
@@ -89,13 +87,20 @@ def all_rows(file: File) -> tuple[list[list[str]], str]:
     above: list[list[str]] = [
         next(_CSV.reader([line], **style), []) for line in lines[: header.line]
     ]
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     rows = _CSV.reader(lines[header.line :], quoting=quoting, strict=True, **style)
     try:
         return [*above, *rows], header.separator
     except _CSV.Error:
         cause = "a quote is not closed, or is not doubled inside a cell"
         raise ReadError(f"{file.name}: line {header.line + rows.line_num}: {cause}") from None
+
+
+def _opened(file: File) -> tuple[io.TextIOWrapper, tuple[_Header, int, str]]:
+    """The text, with its header, its quoting and its encoding."""
+    text = open_text(file.data, file.options.encoding)
+    header = _header(file, text)
+    quoted = header.separator != "\t" or _has_proper_quotes(text, header)
+    return text, (header, csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE, text.encoding)
 
 
 def _header(file: File, text: io.TextIOWrapper) -> _Header:

@@ -19,11 +19,11 @@ class LanguageColumn:
 
     def __init__(self, file_name: str, named: bool) -> None:
         self._file_name, self._waiting = file_name, list[tuple[Document, str]]()
-        self._believed: bool | None = True if named else None
+        self.believed: bool | None = True if named else None
 
     def add(self, document: Document, location: str) -> list[tuple[Document | ReadError, str]]:
         """What is ready, with its location."""
-        if self._believed is None and (self._waiting or document.language is not None):
+        if self.believed is None and (self._waiting or document.language is not None):
             self._waiting.append((document, location))
             return self.finish() if len(self._waiting) == _SAMPLE else []
         return [(self._settled(document, location), location)]
@@ -33,7 +33,7 @@ class LanguageColumn:
         if not waiting:
             return []
         cause = _disagreement(document for document, _ in waiting)
-        self._believed = not cause
+        self.believed = not cause
         ready = [(self._settled(*pair), pair[1]) for pair in waiting]
         if cause:
             message = (
@@ -48,7 +48,7 @@ class LanguageColumn:
         if document.language is None:
             return document
         try:
-            language = supplied_language(document.language) if self._believed else None
+            language = supplied_language(document.language) if self.believed else None
         except TrigramError as error:
             return ReadError(f"{self._file_name}: {location}: {error}", document.id)
         return document._replace(language=language)

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from trigram_index.base.document import Document
 from trigram_index.base.errors import LeftOut, ReadError
 from trigram_index.base.types import StrPath
+from trigram_index.readers.file import Known
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.walk.paths import (
     STANDARD_INPUT,
@@ -39,6 +40,7 @@ class Entry(NamedTuple):
     modified: datetime | None = None
     scans: tuple[tuple[str, str], ...] = ()  # as in `File`
     documents: tuple[Document, ...] = ()  # A program gave these, and there are no bytes to read.
+    known: Known | None = None
 
     @property
     def name(self) -> str:
