@@ -127,10 +127,10 @@ def _drafts(reader: reading.IndexReader, schema: whoosh_fields.Schema) -> Iterat
                 GIVEN_CATEGORIES: tuple(category_names(tags[category])),
             }
             for name in tagged_fields(schema):
-                _check_whole(reader, number, name, draft.get(name + TEXT))
+                _check_whole(reader, number, name, draft[name + TEXT])
         except TrigramError as error:
             raise TrigramError(f"the document {str(stored)[:80]}: {error}") from None
-        yield draft.updated(given)
+        yield draft | given
 
 
 def _check_whole(reader: reading.IndexReader, number: int, name: str, text: str) -> None:

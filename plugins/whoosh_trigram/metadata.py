@@ -6,7 +6,7 @@ which filters read, and that clock's offset from UTC, if it is known.
 """
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta, timezone
 from itertools import compress, pairwise
 from operator import is_not
@@ -106,15 +106,17 @@ def saved_date(seconds: float, offset: float | None) -> datetime:
     return (_EPOCH + timedelta(seconds=seconds)).replace(tzinfo=zone)
 
 
-def document_from(values: Mapping[str, Any], text: str = "") -> Document:
+def document_from(
+    values: Mapping[str, Any], text: str = "", tested: Collection[str] = PLAIN_FIELDS
+) -> Document:
     """What rules on fields read, from a document's field values.
 
     In a user's own schema, those are the fields named in `PLAIN_FIELDS`.
     """
     metadata: dict[str, object] = {}
-    for name, field in saved_fields().items():
+    for field in (one for one in FIELDS if one.name in tested and one.kind != "text"):
         if values.get(TYPE):
-            metadata[field.name] = stored_value(name, field, values)
+            metadata[field.name] = stored_value(PREFIX + field.name, field, values)
         elif field.kind != "folder" and (value := values.get(field.name)):
             metadata[field.name] = _plain_value(field, value)
     title, path = (str(values.get(name) or "") for name in ("title", "path"))

@@ -1,8 +1,8 @@
 """A batch of documents to tags and a segment. Any process can do this."""
 
 import math
-from collections.abc import Sequence
-from itertools import chain
+from collections.abc import Collection, Sequence
+from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -28,6 +28,7 @@ from whoosh_trigram.codec.cells import (
     LABELS,
     MARGINS,
     NUMBER,
+    SIZE,
     TERMS,
     TEXT,
     TOKENS,
@@ -99,7 +100,7 @@ class Batch(NamedTuple):
         _add_tags(out, schema, labels)
         confidences[list(cells.sparse(KEPT_TAGS)[0])] = np.nan
         add_fields(out, schema, cells, made, confidences)
-        out.add_numbers(SIZES, np.array(cells.sizes) // SIZE_UNIT + 1, 1)
+        out.add_numbers(SIZES, np.array(cells.dense(SIZE, 0)) // SIZE_UNIT + 1, 1)
         out.add_numbers(FINGERPRINTS, self._fingerprints(), 0)
         out.close()
 
@@ -126,7 +127,9 @@ class Batch(NamedTuple):
         tagger = Tagger() if self.recipe is None else self.recipe.tagger()
         scanned = IndexedBatch(tagger.model, tagger.identifier, supplied)
         given = cells.dense(GIVEN_CATEGORIES, ()), cells.dense(MARGINS, ())
-        described = self._described() if tagger.rules and tagger.rules.fields else []
+        described = (
+            self._described(tagger.rules.fields) if tagger.rules and tagger.rules.fields else []
+        )
         tags = tagger.read(texts, languages, *given, scanned, described)
         words = list[Words | None]()
         for name, own_texts in zip(tagged, by_field, strict=True):
@@ -169,16 +172,14 @@ class Batch(NamedTuple):
             if (field := self.schema[name]).vector
         }
 
-    def _described(self) -> list[Document]:
-        """What rules on fields read."""
+    def _described(self, tested: Collection[str]) -> list[Document]:
+        """What rules read of the `tested` fields."""
         cells = self.cells
         rows: list[dict[str, object]] = [{} for _ in range(cells.size)]
-        for name in PLAIN_FIELDS:
-            for row, stored in cells.items(name + STORED):
-                rows[row][name] = from_cell(stored)
-            for row, text in chain(cells.items(name + TERMS), cells.items(name + TEXT)):
-                if isinstance(text, str):
-                    rows[row][name] = text
+        for name, suffix in product(PLAIN_FIELDS, (STORED, TERMS, TEXT)):
+            for row, cell in cells.items(name + suffix):
+                if not isinstance(cell, list):  # Those are analysed terms, and no value.
+                    rows[row][name] = from_cell(cell)
         for name in cells.fields(LABELS):
             for row, labels in cells.items(name + LABELS):
                 rows[row][name] = labels[0] if labels and self.schema[name].single else list(labels)
@@ -186,7 +187,7 @@ class Batch(NamedTuple):
             for row, number in cells.items(name + NUMBER):
                 if not math.isnan(number):
                     rows[row][name] = number
-        return list(map(document_from, rows))
+        return [document_from(row, tested=tested) for row in rows]
 
     def _add_words(self, out: SegmentBuilder, name: str, fresh: Tokens, lengths: Int64s) -> None:
         field, cells, parts = self.schema[name], self.cells, [fresh]

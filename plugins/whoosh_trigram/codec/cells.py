@@ -4,16 +4,16 @@ Most cells' keys are a field's name and a suffix: one of those below, or of thos
 cell for a part of stored values is a text, or an `encoded` value.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
-from itertools import chain
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any
 
 TEXT = " text"  # of a tagged field
 TOKENS = " tokens"  # `Tokens`, in place of that text
 TERMS = " terms"  # of any other field: a list of `Item`s, or an id's one term as a text
 LABELS, NUMBER = " labels", " number"
 GIVEN_LANGUAGE, GIVEN_CATEGORIES = "_language", "_categories"
+SIZE = "_size"  # what the document costs in memory, in characters of text
 # A writer takes the next three as fields. The first has `Document.margins`.
 MARGINS = "_margins"
 # The values of the tag fields, for a document that is added again and keeps its tags.
@@ -23,52 +23,38 @@ CORRECTED = "_corrected"
 
 # As Whoosh's `FieldType.index` yields them: term, frequency, weight, value.
 Item = tuple[bytes, int, float, bytes]
-
-
-@lru_cache(maxsize=256)
-def _shared(keys: tuple[str, ...]) -> tuple[str, ...]:
-    """One object for all the drafts that have the same keys."""
-    return keys
-
-
-class Draft(NamedTuple):
-    """A document that is sure to index. Its untagged fields are analysed already."""
-
-    keys: tuple[str, ...]
-    cells: tuple[Any, ...]
-    size: int  # what it costs in memory, in characters of text
-
-    @classmethod
-    def of(cls, cells: Mapping[str, Any], size: int) -> "Draft":
-        # This takes a third as long as the class's own constructor.
-        return tuple.__new__(cls, (_shared(tuple(cells)), tuple(cells.values()), size))
-
-    def get(self, key: str) -> Any:
-        return self.cells[self.keys.index(key)] if key in self.keys else None
-
-    def joined(self, other: "Draft") -> "Draft":
-        """With the cells of other fields."""
-        keys = _shared(self.keys + other.keys)
-        return tuple.__new__(Draft, (keys, self.cells + other.cells, self.size + other.size))
-
-    def updated(self, cells: Mapping[str, Any]) -> "Draft":
-        return Draft.of({**dict(zip(self.keys, self.cells, strict=True)), **cells}, self.size)
+# A document that is sure to index. Its untagged fields are analysed already.
+Draft = dict[str, Any]
 
 
 class Columns:
-    """Some drafts' cells, by key. A key that few of them have costs only as much as those."""
+    """Some drafts' cells, by key. A key that few of them have costs only as much as those.
 
-    def __init__(self, drafts: Sequence[Draft]) -> None:
-        self.size, self.sizes = len(drafts), [draft.size for draft in drafts]
-        alike: dict[int, list[int]] = {}
-        for row, draft in enumerate(drafts):
-            alike.setdefault(id(draft.keys), []).append(row)
-        self._pieces: dict[str, list[tuple[list[int], list[Any]]]] = {}
-        for rows in alike.values():
-            keys = drafts[rows[0]].keys
-            cells = list(chain.from_iterable([drafts[row].cells for row in rows]))
+    It is read only once all are added.
+    """
+
+    def __init__(self, drafts: Iterable[Draft] = ()) -> None:
+        self.size = 0
+        # For the drafts that have the same keys: their rows, and their cells end to end.
+        self._alike: dict[tuple[str, ...], tuple[list[int], list[Any]]] = {}
+        for draft in drafts:
+            self.add(draft)
+
+    def add(self, draft: Draft) -> None:
+        rows, cells = self._alike.get(keys := tuple(draft)) or self._alike.setdefault(
+            keys, ([], [])
+        )
+        rows.append(self.size)
+        cells += draft.values()
+        self.size += 1
+
+    @cached_property
+    def _pieces(self) -> dict[str, list[tuple[list[int], list[Any]]]]:
+        pieces: dict[str, list[tuple[list[int], list[Any]]]] = {}
+        for keys, (rows, cells) in self._alike.items():
             for place, key in enumerate(keys):
-                self._pieces.setdefault(key, []).append((rows, cells[place :: len(keys)]))
+                pieces.setdefault(key, []).append((rows, cells[place :: len(keys)]))
+        return pieces
 
     def fields(self, suffix: str) -> list[str]:
         """The fields that have a cell with a suffix, in order."""

@@ -24,6 +24,7 @@ from whoosh_trigram.codec.cells import (
     LABELS,
     MARGINS,
     NUMBER,
+    SIZE,
     TERMS,
     TEXT,
     Draft,
@@ -70,15 +71,18 @@ class Drafter:
         self.unique = [name for name, field in schema.items() if field.unique]
         self._layouts: dict[tuple[str, ...], list[_Step]] = {}
 
-    def draft(self, given: Mapping[str, Any]) -> Draft:
-        cells, size = {}, _DOCUMENT_SIZE
+    def draft(self, given: Mapping[str, Any], shared: Draft | None = None) -> Draft:
+        """`shared` is the draft of other fields, which many documents have alike."""
+        cells = shared.copy() if shared else {}
+        size = cells.get(SIZE, _DOCUMENT_SIZE)
         steps = self._layouts.get(names := tuple(given)) or self._layout(names)
         for name, source, key, convert, has_size in steps:
             if (value := given[source]) is not None and (source is name or given[name] is not None):
                 cells[key] = cell = convert(value)
                 if has_size:
                     size += _ITEM_SIZE * len(cell) if type(cell) is list else len(cell)
-        return Draft.of(cells, size)
+        cells[SIZE] = size
+        return cells
 
     def keys(self, given: Mapping[str, object]) -> list[tuple[str, bytes]]:
         """The terms that identify a document."""

@@ -36,6 +36,7 @@ from whoosh_trigram.codec.cells import (
     KEPT_TAGS,
     LABELS,
     NUMBER,
+    SIZE,
     TERMS,
     TEXT,
     TOKENS,
@@ -104,7 +105,7 @@ def renewed(reader: reading.SegmentReader) -> SegmentRecord | None:
     from whoosh_trigram.codec.batches import Batch  # A search needs no tagger, nor its SciPy.
 
     record, pieces = SegmentRecord(old.indexname, reader.doc_count_all()), list[bytes]()
-    for batch in batched(drafts_of(reader, schema), lambda draft: draft.size, _BATCH_CHARACTERS):
+    for batch in batched(drafts_of(reader, schema), lambda draft: draft[SIZE], _BATCH_CHARACTERS):
         pieces.append(record.write(MAIN, Batch(schema, None, Columns(batch)).write).unsaved[MAIN])
     if len(pieces) != 1:
         snapshot = Snapshot([Segment([Container(piece)]) for piece in pieces], [])
@@ -161,7 +162,7 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
             }
         own = {name + TEXT: texts[name][number] for name in tagged}
         weight = sum(map(_weight, cells.values()))
-        yield Draft.of(cells | own, max(weight, sum(map(len, own.values()))))
+        yield {**cells, **own, SIZE: max(weight, sum(map(len, own.values())))}
 
 
 def _weight(cell: object) -> int:

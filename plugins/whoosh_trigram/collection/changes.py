@@ -59,7 +59,7 @@ class Changes:
         self._kept: set[int] = set()  # those that were read again, and are the same
         self._redated: dict[tuple[object, ...], list[int]] = {}  # by their values of `_DATES`
         # A file's records mostly have the same metadata, which is then drafted once.
-        self._shared: tuple[object, object, Draft] = None, None, Draft.of({}, 0)
+        self._shared: tuple[object, object, Draft] = None, None, {}
 
     def add_fields(self, kept_columns: Iterable[str]) -> None:
         kept = {kept_field(column): fields.STORED() for column in kept_columns}
@@ -88,7 +88,7 @@ class Changes:
                 self.summary.updated += not same
             self._delete(old)
             twin = old.number if same else twin
-        tags, draft = self.view.tag_fields, self.writer.draft
+        tags, draft = self.view.tag_fields, self.writer.drafter.draft
         if self._shared[0] is not entry or self._shared[1] is not metadata:
             self._shared = entry, metadata, draft({documents.SOURCE: entry.name, **metadata})
         values: dict[str, object] = {
@@ -102,7 +102,7 @@ class Changes:
             values |= {kept_field(name): value for name, value in document.fields.items()}
         if twin is not None and not self._retag:
             values[KEPT_TAGS] = kept_tags(self._searcher.stored_fields(twin))
-        self.writer.add_draft(draft(values).joined(self._shared[2]))
+        self.writer.add_draft(draft(values, self._shared[2]))
 
     def drop(self, leaving: Iterable[Indexed]) -> None:
         """Those of some documents that were neither replaced nor read again as they are."""

@@ -6,6 +6,7 @@ A document's file and digest are fields, so they can't fall out of step with it.
 import hashlib
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
 import numpy as np
@@ -40,6 +41,7 @@ OWN_FIELDS = {
 }  # fmt: skip
 _DIGEST_BYTES = 12
 _TITLE_BOOST = 2.0
+_remembered_json = lru_cache(256)(json.dumps)  # Records mostly differ only in their text.
 
 
 class Indexed(NamedTuple):
@@ -74,8 +76,13 @@ def kept_field(column: str) -> str:
 
 def digest_of(document: Document) -> bytes:
     """Of the content. The date and the like are left out: they change without it."""
-    digest = hashlib.sha256(document.text.encode(errors="surrogatepass"))
-    digest.update(json.dumps(document[2:7]).encode())
+    _, text, title, language, labels, margins, kept = document[:7]
+    rest = title, language, tuple(labels) if isinstance(labels, list) else labels, margins, kept
+    try:
+        described = _remembered_json(rest)
+    except TypeError:  # Kept columns have no hash.
+        described = json.dumps(rest)
+    digest = hashlib.sha256((text + described).encode(errors="surrogatepass"))
     return digest.digest()[:_DIGEST_BYTES]
 
 

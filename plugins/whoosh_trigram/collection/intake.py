@@ -143,7 +143,7 @@ class _Intake:
         self.scans: dict[str, dict[str, str]] = {}
         self._unread: dict[str, set[str]] = {}  # by file, the parts that gave errors; "" is all
         self._twins = {digest: n for one in self.digests for n, digest in one.items()}
-        self._times: dict[str, int | None] = {}  # each file's own, as `DATE` would have it
+        self._times: dict[str, int] = {}  # each file's own, as `DATE` would have it
         self._ids: set[str] = set()
         self._metadata = MetadataValues()
         self._waiting: list[Arrival] | None = []  # for an id that its file may yet give up
@@ -192,7 +192,8 @@ class _Intake:
         """Whether the index will have the file as it now is."""
         name, prune, mail_key = entry.name, self._plan.prune, MailKeys()
         again: list[Indexed] | None = None
-        self._times[entry.path] = entry.modified and seconds_of(entry.modified)
+        if entry.modified:
+            self._times[entry.path] = seconds_of(entry.modified)
         spared, emptied, has_documents, damaged = set[str | None](), False, False, False
         for result in contents:
             if isinstance(result, Document):
@@ -276,7 +277,7 @@ class _Intake:
         elif owner is None or owner.path == origin or self._gives_way(owner, arrival):
             self._ids.add(document.id)
             self.counts[entry.path] += 1
-            if document.date_is_mtime and metadata[DATE] == self._times[entry.path]:
+            if document.date_is_mtime and metadata[DATE] == self._times.get(entry.path):
                 self.timed[entry.path] += 1
             if document.scan:
                 self.scans.setdefault(entry.path, {})[document.scan] = document.id

@@ -139,7 +139,7 @@ class Retagger(NamedTuple):
             cells |= {name + TEXT: text for name, text in zip(view.tagged_fields, own, strict=True)}
             if keeps_confidence(view.schema) and new.category_confidence is not None:
                 cells |= {name + NUMBER: new.category_confidence for name in CONFIDENCES}
-            drafts.append(Draft.of(cells, 0))
+            drafts.append(cells)
         return drafts
 
     def _rewritten(self, record: SegmentRecord, old: Segment, patch: Container) -> SegmentRecord:

@@ -27,7 +27,7 @@ from trigram_index.engine.container import Write
 from trigram_index.engine.labels import LabelColumn, LabelList
 from trigram_index.engine.segment import SegmentBuilder
 from whoosh_trigram.codec.batches import Batch
-from whoosh_trigram.codec.cells import CORRECTED, Columns, Draft
+from whoosh_trigram.codec.cells import CORRECTED, SIZE, Columns, Draft
 from whoosh_trigram.codec.drafts import Drafter
 from whoosh_trigram.codec.importing import drafts_of
 from whoosh_trigram.codec.numbers import MISSING, number_parts, part_of, to_codes
@@ -106,11 +106,12 @@ class Writer(writing.IndexWriter):
             self.writelock.release()
             raise
         self.recipe.add_fields(self.schema)
-        self._drafter, self._drafts = Drafter(self.schema), list[Draft]()
+        self.drafter, self._drafts = Drafter(self.schema), Columns()
         self._added: list[SegmentRecord] = []
         self._updates: dict[str, dict[bytes, int]] = {}  # the last added document with each key
         self._corrections: dict[int, LabelList] = {}  # of the updates that are not replaced yet
-        self._building: deque[list[Draft]] = deque()
+        # The full batches that are not saved yet: those in the pipeline, and those that wait.
+        self._building, self._waiting = deque[Columns](), deque[Columns]()
         self._pending = self._flushed = self._count = self._open_groups = 0
         self._most_pending = max(int(limitmb * 2**20) // _BYTES_PER_CHARACTER, 1)
         self._scratch = ExitStack()
@@ -139,7 +140,7 @@ class Writer(writing.IndexWriter):
         old, self.recipe = self.recipe, self.recipe.changed(self.indexname, options)
         self.recipe.save(self.storage, self.indexname, self.schema)
         self.recipe = Recipe.of(self.storage, self.schema)
-        self._drafter = Drafter(self.schema)
+        self.drafter = Drafter(self.schema)
         return not self.recipe.tags_like(old, options)
 
     def change_search_settings(self, settings: Mapping[str, object]) -> bool:
@@ -152,24 +153,24 @@ class Writer(writing.IndexWriter):
     def add_field(self, fieldname: str, fieldspec: fields.FieldType, glob: bool = False) -> None:
         self._check_nothing_added()
         self.schema.add(fieldname, fieldspec, glob)
-        self._drafter = Drafter(self.schema)
+        self.drafter = Drafter(self.schema)
 
     def remove_field(self, fieldname: str) -> None:
         self._check_nothing_added()
         if fieldname in (*tag_fields(self.schema), ORIGIN):
             raise TrigramError(f"the field {fieldname!r} holds the index's tags, so it has to stay")
         self.schema.remove(fieldname)
-        self._drafter = Drafter(self.schema)
+        self.drafter = Drafter(self.schema)
 
     def add_document(self, /, **fields: object) -> None:
-        self.add_draft(self._drafter.draft(fields))
+        self.add_draft(self.drafter.draft(fields))
 
     def update_document(self, /, **fields: object) -> None:
         """Unlike Whoosh's, it also replaces a document that this writer added.
 
         A user's correction passes to the new version, unless its document has been deleted.
         """
-        draft, keys = self._drafter.draft(fields), self._drafter.keys(fields)
+        draft, keys = self.drafter.draft(fields), self.drafter.keys(fields)
         replaced: list[int] = []
         corrections: list[Sequence[str]] = []
         if self.segments and keys:
@@ -182,29 +183,25 @@ class Writer(writing.IndexWriter):
             added = (self._updates.get(name, {}).get(key, -1) for name, key in keys)
             earlier = self._corrections.keys() & added
             corrections += [self._corrections[number] for number in earlier]
-        if corrections and CORRECTED not in draft.keys:
-            draft = draft.updated({CORRECTED: tuple(corrections[-1])})
+        if corrections:
+            draft.setdefault(CORRECTED, tuple(corrections[-1]))
         self.add_draft(draft)
         for number in earlier:
             del self._corrections[number]
-        if CORRECTED in draft.keys:
-            self._corrections[self._count - 1] = draft.get(CORRECTED)
+        if CORRECTED in draft:
+            self._corrections[self._count - 1] = draft[CORRECTED]
         for name, key in keys:
             self._updates.setdefault(name, {})[key] = self._count - 1
         for number in replaced:
             self.delete_document(number)
 
-    def draft(self, fields: Mapping[str, object]) -> Draft:
-        """Check all or some of a document's fields, for `add_draft`."""
-        return self._drafter.draft(fields)
-
     def add_draft(self, draft: Draft) -> None:
         self._check_state()
         if self._pending >= self._limit and not self._open_groups:
             self._flush()
-        self._drafts.append(draft)
+        self._drafts.add(draft)
         self._count += 1
-        self._pending += draft.size
+        self._pending += draft[SIZE]
 
     def add_reader(self, reader: reading.IndexReader) -> None:
         """Add another index's documents. They keep their tags, if they have any."""
@@ -408,14 +405,15 @@ class Writer(writing.IndexWriter):
         self._pipeline, self._shared_encoder = self._new_pipeline(*shared), name
 
     def _flush(self) -> None:
-        if self._drafts:
-            self._share_encoder()
-            drafts, self._drafts = self._drafts, []
-            self._flushed, self._pending = self._flushed + self._pending, 0
+        if self._drafts.size:
+            self._waiting.append(self._drafts)
+            self._drafts, self._flushed, self._pending = Columns(), self._flushed + self._pending, 0
             if self._executor is not None:
                 self._limit = min(self._most_pending, max(_FIRST_SHARED_BATCH, self._flushed // 4))
-            self._building.append(drafts)
-            batch = Batch(self.schema, self.recipe, Columns(drafts))
+        while self._waiting:
+            self._share_encoder()
+            self._building.append(self._waiting.popleft())
+            batch = Batch(self.schema, self.recipe, self._building[-1])
             self._collect(partial(self._pipeline.put, batch))
 
     def _collect(self, results: Callable[[], Iterable[tuple[Batch, SegmentRecord]]]) -> None:
@@ -433,8 +431,7 @@ class Writer(writing.IndexWriter):
             self._close()
             return
         self._pipeline.cancel()
-        self._drafts[:0] = [draft for drafts in self._building for draft in drafts]
-        self._building.clear()
+        self._building, self._waiting = deque(), self._building + self._waiting
         with suppress(Exception):
             contents = remove_leftovers(self.storage, self.indexname, self.segments + self._added)
             self.generation = contents.generation + 1  # A commit can fail after it has shown.
