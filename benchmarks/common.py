@@ -110,7 +110,8 @@ sys.exit(status)
 def python(*arguments: object) -> Process:
     """Run a new Python process, and measure its time and its peak memory."""
     line = [sys.executable, "-c", _METER, sys.executable, *map(str, arguments)]
-    environment = {**os.environ, "PYTHONPATH": str(Path(__file__).parent.parent)}
+    root = Path(__file__).parent.parent
+    environment = {**os.environ, "PYTHONPATH": f"{root}{os.pathsep}{root / 'plugins'}"}
     done = subprocess.run(line, stdout=subprocess.PIPE, text=True, check=True, env=environment)
     output, _, last = done.stdout.rstrip("\n").rpartition("\n")
     return Process(*map(float, last.split()), output)

@@ -44,8 +44,9 @@ from whoosh_trigram.writer.merger import Merger
 
 # A batch at work takes about this many times the bytes that its text has characters.
 _BYTES_PER_CHARACTER = 16
-# Workers start on small batches, so that a short job keeps them all busy.
-_FIRST_SHARED_BATCH = 1 << 22
+# Workers start on small batches, so that a short job keeps them all busy. Smaller ones would
+# cost more in all, since each writes its own vocabulary. They grow slowly, as the last runs alone.
+_FIRST_SHARED_BATCH = 1 << 23
 
 MergeType = Callable[["Writer", list[SegmentRecord]], list[SegmentRecord]]
 
@@ -409,7 +410,7 @@ class Writer(writing.IndexWriter):
             self._waiting.append(self._drafts)
             self._drafts, self._flushed, self._pending = Columns(), self._flushed + self._pending, 0
             if self._executor is not None:
-                self._limit = min(self._most_pending, max(_FIRST_SHARED_BATCH, self._flushed // 4))
+                self._limit = min(self._most_pending, max(_FIRST_SHARED_BATCH, self._flushed // 8))
         while self._waiting:
             self._share_encoder()
             self._building.append(self._waiting.popleft())
