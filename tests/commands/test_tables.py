@@ -58,6 +58,21 @@ def test_every_row_and_cell_comes_back(model):
     assert empty == ["009", "", "'+49 170", "", "", "", ""]
 
 
+@pytest.mark.parametrize("supplied", ["", "visa"])
+def test_the_model_scores_each_row_once(model, monkeypatch, supplied):
+    scored, score = [], type(model).score_documents
+
+    def counting(self, documents):
+        scored.extend(documents.languages)
+        return score(self, documents)
+
+    monkeypatch.setattr(type(model), "score_documents", counting)
+    rows = [f"{VISA} {n};\n{MUSIC} {n};\n{MUSIC} am {n};{supplied}\n" for n in range(25)]
+    Path("many.csv").write_text("review;category\n" + "".join(rows))
+    assert tag("many.csv", "out.csv").status == 0
+    assert sorted(scored) == ["de"] * 50 + ["en"] * 25
+
+
 def test_a_workbook_keeps_its_sheets_and_its_kinds_of_cell():
     rows = [["Review", "Day", "Nr", "category"], [VISA, date(2024, 3, 5), "007", "mine"]]
     Path("in.xlsx").write_bytes(

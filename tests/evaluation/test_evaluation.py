@@ -53,12 +53,12 @@ def test_answers_take_the_models_names(tmp_path, model):
 
 
 def test_reclassify_scores_the_decisions_and_hides_the_answers(monkeypatch, model):
-    def moving_the_first(texts, model, **options):
-        assert not any(options["supplied"])
+    def moving_the_first(job, groups, report, **options):
+        assert all(one.free.all() for one in groups)
         decision = Decision(0, "en", "visa", "culture", [], [], 0.9, others={"other": 0.6})
-        return [], Report("learn", decisions={0: decision})
+        return Report("learn", decisions={0: decision})
 
-    monkeypatch.setattr("trigram_index.tagging.tables.reclassify", moving_the_first)
+    monkeypatch.setattr("trigram_index.tagging.tables.Job.run", moving_the_first)
     documents = [ti.Document("", "I need a tourist visa", categories=["visa"])] * 2
     tagger = ti.Tagger(model=model, min_category_confidence=0)
     scores = ti.evaluate(documents, tagger, reclassify=True)["category"]

@@ -22,13 +22,14 @@ class Documents(NamedTuple):
     languages: Sequence[str]
     words: Words  # with one text for each document
     encodings: Int8s | None = None  # from the model's `TextEncoder`
+    predictions: Predictions | None = None  # if the model has already scored them
 
     def take(self, rows: Integers) -> "Documents":
         """Some ascending documents."""
         encodings = None if self.encodings is None else self.encodings[rows]
-        return Documents(
-            [self.languages[n] for n in rows.tolist()], self.words.take(rows), encodings
-        )
+        scored = self.predictions and Predictions._make(one[rows] for one in self.predictions)
+        languages = [self.languages[n] for n in rows.tolist()]
+        return Documents(languages, self.words.take(rows), encodings, scored)
 
     def runs(self, categories: int) -> Iterator["Documents"]:
         """In parts whose scores fit in memory, however many categories there are."""
@@ -69,6 +70,7 @@ class DocumentBatch:
         model: BatchModel | None,
         keep_words: bool = False,
         min_category_confidence: float | None = None,
+        keep_predictions: bool = False,
     ) -> None:
         self.languages: list[str] = []
         self.min_category_confidence = min_category_confidence
@@ -77,6 +79,7 @@ class DocumentBatch:
         self._bounds = [0]  # where each document starts among the texts
         self._labels: list[Labels] = []
         self._encodings: list[Int8s] = []
+        self._keeps_predictions, self._predictions = keep_predictions, list[Predictions]()
 
     def add(self, scanned: Scan, bounds: Integers, languages: list[str]) -> None:
         """The texts from each bound to the next are one document."""
@@ -103,7 +106,9 @@ class DocumentBatch:
     @property
     def documents(self) -> Documents:
         words = self.words._replace(text_words=self.words.text_words[self._bounds])
-        return Documents(self.languages, words, self.encodings)
+        joined = list(map(np.concatenate, zip(*self._predictions, strict=True)))
+        scored = Predictions._make(joined) if joined else None
+        return Documents(self.languages, words, self.encodings, scored)
 
     def classify(self) -> list[Labels]:
         """The model's categories for each document."""
@@ -117,6 +122,7 @@ class DocumentBatch:
     def _decide(self, model: BatchModel, predictions: Predictions) -> None:
         least = self.min_category_confidence
         self._labels += predictions.labels(model.categories, model.threshold, least)
+        self._predictions += [predictions] * self._keeps_predictions
 
 
 def by_language(languages: Sequence[str]) -> dict[str, Integers]:

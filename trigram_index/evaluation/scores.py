@@ -198,7 +198,7 @@ def evaluate(
             yield document._replace(language=None, categories=())
 
     hidden = unlabelled()
-    tagged = tag_collection(list(hidden), tagger) if reclassify else tagger.tag_many(hidden)
+    tagged = tag_collection(list(hidden), tagger)[0] if reclassify else tagger.tag_many(hidden)
     rules = tagger.rules.names if tagger.rules else []
     known = [*(tagger.model.categories if tagger.model else ()), *rules]
     expected = answers_of(answers, known)

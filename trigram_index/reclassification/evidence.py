@@ -91,7 +91,7 @@ def read_group(
 def _score(documents: Documents, given: Floats, model: Classifier, scored: bool) -> Evidence:
     known = len(model.categories)
     if scored and model.gives_priors:
-        scores, probabilities, on_topic = model.score_documents(documents)
+        scores, probabilities, on_topic = documents.predictions or model.score_documents(documents)
     else:
         scores, _, on_topic = Predictions.of(given[:, :known])
         probabilities = np.full(scores.shape, np.nan)

@@ -61,7 +61,21 @@ def reclassify(
     ]
     batches = list(model.batches(strings, text_languages, min_category_confidence, keep_words=True))
     first = [[*labels] for batch in batches for labels in batch.classify()]
-    parts = [batch.documents for batch in batches]
+    groups = groups_of([batch.documents for batch in batches], first, given)
+    job = Job(model, stage, min_category_confidence, executor)
+    report = job.run(groups, Report(method), languages)
+    categories = [
+        next(iter(own or guessed), None) for own, guessed in zip(given, first, strict=True)
+    ]
+    for decision in report.decisions.values():
+        categories[decision.document] = decision.category
+    return categories, report
+
+
+def groups_of(
+    parts: Sequence[Documents], first: Sequence[Sequence[str]], given: Sequence[Sequence[str]]
+) -> list[Group]:
+    """By language, from each document's first labels and its supplied ones."""
 
     def read(numbers: Integers, language: str) -> Iterator[Documents]:
         for part in parts:
@@ -74,11 +88,4 @@ def reclassify(
         own_first, own_given = ([one[row] for row in rows.tolist()] for one in (first, given))
         corrected = np.array(list(map(bool, own_given)))
         groups.append(Group(code, rows, own_first, own_given, corrected, read))
-    job = Job(model, stage, min_category_confidence, executor)
-    report = job.run(groups, Report(method), languages)
-    categories = [
-        next(iter(own or guessed), None) for own, guessed in zip(given, first, strict=True)
-    ]
-    for decision in report.decisions.values():
-        categories[decision.document] = decision.category
-    return categories, report
+    return groups

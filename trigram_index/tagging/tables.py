@@ -6,24 +6,29 @@ from collections import Counter
 from collections.abc import Container, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from trigram_index.base.document import Document, Tags
+from trigram_index.base.document import Document, Tags, category_names
 from trigram_index.base.errors import PartlyRead, ReadError, TrigramError
 from trigram_index.base.files import write_atomically
-from trigram_index.base.types import StrPath
+from trigram_index.base.parallel import ordered_map
+from trigram_index.base.types import Floats, StrPath
+from trigram_index.classifiers.batch import DocumentBatch, Documents
 from trigram_index.language.collection import corrected_languages
 from trigram_index.readers.file import File, extension_of
 from trigram_index.readers.formats.records import Records, column_key, text_names
 from trigram_index.readers.formats.workbook import Sheet, cell_text
-from trigram_index.readers.label_cells import SEPARATOR, keys_of, labels_knowing
+from trigram_index.readers.label_cells import SEPARATOR
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import OnError, raise_error
 from trigram_index.readers.whole_tables import OUTPUTS, JsonText, Table
-from trigram_index.tagging.second_stage import reclassify
-from trigram_index.tagging.tagger import Tagger
+from trigram_index.reclassification.report import Report
+from trigram_index.reclassification.second_stage import Job, SelfTraining
+from trigram_index.tagging.second_stage import groups_of
+from trigram_index.tagging.tagger import Tagger, document_batches
 
 COLUMNS = "language", "category", "category_confidence", "runner_up"
 
@@ -77,8 +82,8 @@ def tag_table(
                 rows.append(row)
                 documents.append(document)
         _add_columns(sheet, header, added)
-    tags = tag_collection(documents, tagger, executor)
-    for row, one, runner_up in zip(rows, tags, _runners_up(documents, tags, tagger), strict=True):
+    tags, runners_up = tag_collection(documents, tagger, executor)
+    for row, one, runner_up in zip(rows, tags, runners_up, strict=True):
         confidence = "" if one.category_confidence is None else round(one.category_confidence, 2)
         cells = [one.language, SEPARATOR.join(one.categories), confidence, runner_up]
         row[-len(added) :] = (
@@ -158,13 +163,11 @@ def _add_columns(sheet: Sheet, header: int, names: list[str]) -> None:
 
 def tag_collection(
     documents: Sequence[Document], tagger: Tagger, executor: Executor | None = None
-) -> list[Tags]:
-    """Each document's tags after both stages, as `index` and then `reclassify` give them."""
-    if tagger.model:
-        keys = keys_of(tagger.model.categories)
-        documents = [
-            one._replace(categories=labels_knowing(one.categories, keys)) for one in documents
-        ]
+) -> tuple[list[Tags], list[str]]:
+    """Each document's tags after both stages, as `index` and then `reclassify` give them.
+
+    Also returns the model's best category of those that each didn't get, or "".
+    """
     plain = replace(tagger, model=None)
     tags = [one for _, one in plain.tag_stream(documents, executor)]
     languages = corrected_languages(
@@ -174,33 +177,30 @@ def tag_collection(
         [one.language is not None for one in documents],
     )
     known = [one._replace(language=code) for one, code in zip(documents, languages, strict=True)]
-    tags = [one for _, one in tagger.tag_stream(known, executor)]
-    if tagger.model is None or not documents:
-        return tags
-    _, report = reclassify(
-        [one.titled_text.strip() for one in documents],
-        tagger.model,
-        text_languages=languages,
-        supplied=[one.categories for one in documents],
-        min_category_confidence=tagger.min_category_confidence,
-        executor=executor,
-    )
+    if (model := tagger.model) is None:
+        return [one for _, one in tagger.tag_stream(known, executor)], [""] * len(known)
+    read = [one for _, one in ordered_map(_scored, document_batches(known), executor, tagger)]
+    tags, parts = [one for own, _ in read for one in own], [part for _, part in read]
+    first = [[one.model, *one.model_others] if one.model else [] for one in tags]
+    groups = groups_of(parts, first, [category_names(one.supplied) for one in tags])
+    job = Job(model, SelfTraining(), tagger.min_category_confidence, executor)
+    report = job.run(groups, Report("learn"), validate=False)
     for row, decision in report.decisions.items():
         confidence = decision.confidence if decision.category else None
         tags[row] = tags[row]._replace(
             model=decision.category, category_confidence=confidence, model_others=decision.others
         )
-    return tags
+    scores = (row for part in parts if part.predictions for row in part.predictions.scores)
+    return tags, list(map(partial(_runner_up, model.categories), tags, scores))
 
 
-def _runners_up(documents: Sequence[Document], tags: Sequence[Tags], tagger: Tagger) -> list[str]:
-    """For each document, the model's best category of those that it didn't get."""
-    if tagger.model is None or not documents:
-        return [""] * len(tags)
-    texts, names = [one.titled_text.strip() for one in documents], []
-    scores = np.asarray(tagger.model.score_texts(texts, [one.language for one in tags]))
-    for one, row_scores in zip(tags, scores, strict=True):
-        ranked = (tagger.model.categories[n] for n in np.argsort(-row_scores, kind="stable"))
-        others = (name for name in ranked if name not in one.category_confidences)
-        names.append(next(others, "") if row_scores.any() and not one.supplied else "")
-    return names
+def _scored(documents: list[Document], tagger: Tagger) -> tuple[list[Tags], Documents]:
+    """With their words and scores, so that the model need not run again."""
+    batch = DocumentBatch(tagger.model, keep_words=True, keep_predictions=True)
+    return tagger.tag_batch(documents, batch), batch.documents
+
+
+def _runner_up(categories: list[str], tags: Tags, scores: Floats) -> str:
+    ranked = (categories[n] for n in np.argsort(-scores, kind="stable"))
+    others = (name for name in ranked if name not in tags.category_confidences)
+    return next(others, "") if scores.any() and not tags.supplied else ""

@@ -74,8 +74,7 @@ class Tagger:
         if isinstance(documents, str | Document):
             raise TypeError("expected several documents, not one")
         whole = (one if isinstance(one, Document) else Document("", one) for one in documents)
-        batches = batched(whole, lambda one: lengths([one.text])[0], BATCH_CHARACTERS)
-        for batch, tags in ordered_map(self._tag_batch, batches, executor):
+        for batch, tags in ordered_map(self.tag_batch, document_batches(whole), executor):
             yield from zip(batch, tags, strict=True)
 
     def tag_sources(
@@ -171,15 +170,22 @@ class Tagger:
         detection = self.identifier.detect(main)
         return (main, detection) if detection.confidence else None
 
-    def _tag_batch(self, documents: list[Document]) -> list[Tags]:
+    def tag_batch(
+        self, documents: list[Document], batch: DocumentBatch | None = None
+    ) -> list[Tags]:
+        """`read`, on whole documents."""
         return self.read(
             [(one.text, one.title) for one in documents],
             [supplied_language(one.language) for one in documents],
             [checked_labels(one.categories) if one.categories else () for one in documents],
             [one.margins for one in documents],
-            DocumentBatch(self.model),
+            batch or DocumentBatch(self.model),
             documents,
         )
+
+
+def document_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    return batched(documents, lambda one: lengths([one.text])[0], BATCH_CHARACTERS)
 
 
 def _tags(detection: Detection, supplied: Sequence[str], labels: Labels, rules: list[str]) -> Tags:
