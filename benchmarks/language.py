@@ -2,7 +2,7 @@
 
 import random
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,7 +14,17 @@ import numpy as np
 import pycld2
 
 import trigram_index as ti
-from benchmarks.common import by_language, eu_sentences, pages, python, seconds, table
+from benchmarks.common import (
+    BESIDE,
+    beside,
+    by_language,
+    eu_sentences,
+    in_turns,
+    pages,
+    python,
+    seconds,
+    table,
+)
 from trigram_index.text.scan import scan
 from trigram_index.text.words import fold
 
@@ -174,18 +184,38 @@ def robustness(data: Path) -> None:
     table("Sentences after a change, %", ["Change", "Right"], rows)
 
 
-def mixed_pages(data: Path) -> None:
+def _mixed(own: list[str], english: list[str]) -> Iterator[list[list[str]]]:
     """Ten sentences in one language, with English of half their length before, amid or after."""
+    for page in range(min(60, len(own) // 10)):
+        main, cut = own[10 * page : 10 * page + 10], 5 * (page % 3)
+        sizes = np.cumsum([len(one) for one in english[5 * page :]])
+        count = 1 + np.argmin(abs(sizes - sum(map(len, main)) / 2))
+        yield [main[:cut], english[5 * page : 5 * page + count], main[cut:]]
+
+
+def mixed_speed(data: Path) -> None:
+    samples = by_language(data, "lingua-sentences")
+    english = samples.pop("en")
+    found = [list(chain(*parts)) for own in samples.values() for parts in _mixed(own, english)]
+
+    def detecting(texts: list[str]) -> Callable[[], object]:
+        return lambda: [ti.detect(text) for text in texts]
+
+    one_by_one, unit = detecting(list(chain(*found))), 1e6 / len(found)
+    rows = [
+        beside(name, *in_turns(detecting(list(map(gap.join, found))), one_by_one, unit=unit))
+        for name, gap in {"In one line": " ", "A line for each sentence": "\n"}.items()
+    ]
+    table("A page with a third in English, beside its sentences one by one, µs", BESIDE, rows)
+
+
+def mixed_pages(data: Path) -> None:
     samples, identifier = by_language(data, "lingua-sentences"), ti.TableIdentifier()
     english, results = samples.pop("en"), {}
     for code, own in samples.items():
         outcomes = []
-        for page in range(min(60, len(own) // 10)):
-            main, cut = own[10 * page : 10 * page + 10], 5 * (page % 3)
-            sizes = np.cumsum([len(one) for one in english[5 * page :]])
-            count = 1 + np.argmin(abs(sizes - sum(map(len, main)) / 2))
-            parts = [main[:cut], english[5 * page : 5 * page + count], main[cut:]]
-            text = " ".join(chain.from_iterable(parts))
+        for parts in _mixed(own, english):
+            main, text = parts[0] + parts[2], " ".join(chain.from_iterable(parts))
             _, start, stop, words = scan(map(" ".join, parts)).text_words
             language = identifier.detect(text).language
             labels = np.full(words, language, object)
@@ -273,4 +303,5 @@ def run(data: Path) -> None:
     robustness(data)
     mixed_pages(data)
     speed(data, peers)
+    mixed_speed(data)
     each_language(data)

@@ -67,7 +67,7 @@ def run_all(folder: Path) -> None:
 def _identify(texts: list[str]) -> None:
     own = ti.train_language_table({"en": texts[:2] * 20, "de": texts[2:3] * 20})
     for identifier in (ti.TableIdentifier(), ti.TableIdentifier(table=own)):
-        identifier.detect_many(texts)
+        identifier.detect_many([*texts, f"{texts[2]}\n> {texts[0]}"])
         identifier.rank(texts[0])
         identifier.spans(" ".join(texts))
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 import trigram_index as ti
-from trigram_index.language.prose import prose_mask
+from trigram_index.language.prose import prose_of
 from trigram_index.text.scan import scan
 
 ENGLISH = "The supplier has told us that all deliveries will be delayed by two weeks."
@@ -62,7 +62,7 @@ def test_a_quotation_alone_keeps_its_language():
 
 def test_a_mail_that_opens_with_its_own_headers_is_prose():
     text = f"From: Ann <ann@example.org>\nTo: Bo\nSubject: Bestellung\n\n{PROSE['de']}"
-    assert prose_mask(text)[-len(PROSE["de"]) :].all()
+    assert prose_of(text).endswith(PROSE["de"])
 
 
 @pytest.mark.parametrize("language", PROSE)
@@ -129,3 +129,18 @@ def test_a_quoted_reply_in_one_language_is_settled_in_the_kernel(monkeypatch):
     monkeypatch.setattr(ti.TableIdentifier, "_settled", None)
     text = "Danke, das passt mir gut.\n> Wollen wir uns morgen am Bahnhof treffen?"
     assert ti.detect(text).language == ti.detect_many([text])[0].language == "de"
+
+
+@pytest.mark.parametrize("code", PROSE)
+@pytest.mark.parametrize("shares", [(3, 2), (1, 3)])
+def test_a_page_of_alternating_languages_has_the_larger_one(code, shares):
+    text = (f"{PROSE[code]} " * shares[0] + f"{ENGLISH} " * shares[1]) * 7
+    identifier, expected = ti.TableIdentifier(), code if shares[0] > shares[1] else "en"
+    assert identifier.detect(text) == identifier.rank(text)[0] == (expected, 1.0)
+    assert identifier.detect_scanned(scan([ENGLISH, text]))[1] == (expected, 1.0)
+
+
+@pytest.mark.parametrize("line", ["a = b", "a_b", "go(1)", "os.path", "a::b", "stop; ", "{"])
+def test_a_line_of_code_is_not_prose(line):
+    prose = "Gut: Ja; (so) _ 1.5."
+    assert prose_of(f"{prose}\n{line}") == f"{prose}\n"

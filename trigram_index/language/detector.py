@@ -10,18 +10,20 @@ import numpy as np
 
 from trigram_index.base.columns import texts_of_column
 from trigram_index.base.language_codes import UNDETERMINED
-from trigram_index.base.types import Int32s, Int64s
+from trigram_index.base.types import Int32s
 from trigram_index.language import judge, sentences
 from trigram_index.language.identifier import Detection, Identifier
-from trigram_index.language.mixed import LONGEST_EXCERPT, LONGEST_WHOLE, excerpt, main_part
+from trigram_index.language.mixed import LONGEST_EXCERPT, LONGEST_WHOLE, excerpt, keep_main_part
+from trigram_index.language.prose import prose_of
 from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
 from trigram_index.language.scoring import MOST_NGRAMS
 from trigram_index.language.table import LanguageTable
-from trigram_index.language.verdicts import judge_texts
-from trigram_index.text.alphabet import alphabet
+from trigram_index.language.verdicts import MAIN_PART, judge_texts
+from trigram_index.text.alphabet import LONGEST_EXPANSION, alphabet
 from trigram_index.text.scan import (
     Scan,
     as_texts,
+    decoded,
     empty_characters,
     empty_scan,
     lengths,
@@ -112,7 +114,10 @@ class TableIdentifier(Identifier):
         """The runs of sentences that are clearly not in their text's language."""
         if len(languages) != scanned.size:
             raise ValueError(f"got {len(languages)} languages for {scanned.size} texts")
-        runs = self._find_foreign(scanned, [self._numbers.get(code, -1) for code in languages])
+        numbers = np.array([self._numbers.get(code, -1) for code in languages], np.int64)
+        runs = sentences.empty_runs(scanned.text_words[-1])[0]
+        size = sentences.find_foreign(self._workspace()._replace(scanned=scanned), numbers, runs)
+        runs = runs[:size].reshape(-1, sentences.RUN_SIZE)
         return [(first, stop, self.languages[other]) for _, first, stop, other in runs.tolist()]
 
     def rank(self, text: str, limit: int = 5) -> list[Detection]:
@@ -179,13 +184,6 @@ class TableIdentifier(Identifier):
             ]
         return columns
 
-    def _find_foreign(self, scanned: Scan, languages: list[int]) -> Int64s:
-        """The rows of `sentences.find_foreign`, given the number of each text's language."""
-        room = (scanned.text_words[-1] // sentences.FEWEST_WORDS + 1) * sentences.RUN_SIZE
-        workspace, runs = self._workspace()._replace(scanned=scanned), np.empty(room, np.int64)
-        size = sentences.find_foreign(workspace, np.array(languages, np.int64), runs)
-        return runs[:size].reshape(-1, sentences.RUN_SIZE)
-
     def _settle(self, verdicts: Int32s, text_at: Callable[[int], str]) -> Int32s:
         for row in (verdicts >= judge.MAYBE_MIXED).nonzero()[0].tolist():
             verdicts[row] = self._settled(verdicts.item(row), text_at(row))
@@ -193,14 +191,21 @@ class TableIdentifier(Identifier):
 
     def _settled(self, verdict: int, text: str, ranking: bool = False) -> int:
         """A flagged verdict without its flags. A mixed text is judged again by its main part."""
-        texts, first = (excerpt(text),), verdict % judge.MAYBE_MIXED
+        texts, first, workspace = (excerpt(text),), verdict % judge.MAYBE_MIXED, self._workspace()
         if len(text) > LONGEST_WHOLE:
-            verdict = judge_texts(self._workspace(), id(texts), _NO_VERDICTS, ranking, verdict)
+            verdict = judge_texts(workspace, id(texts), _NO_VERDICTS, ranking, verdict)
         if verdict == first:
             return first
-        part = main_part(texts[0], first // judge.VERDICT_STEPS, self._find_foreign)
-        if (again := int(self._judge((part,), ranking)[0])) != judge.NO_VERDICT:
-            verdict = again
+        prose, runs = (
+            (prose_of(texts[0]),),
+            sentences.empty_runs(LONGEST_EXPANSION * len(texts[0]), 2),
+        )
+        language = first // judge.VERDICT_STEPS
+        if (size := keep_main_part(workspace, id(prose), language, runs, False)) < 0:
+            size = keep_main_part(workspace, id(texts), language, runs, True)
+        part = (decoded(workspace.scanned.characters[:size]),)
+        again = judge_texts(workspace, id(part), _NO_VERDICTS, ranking, MAIN_PART)
+        verdict = verdict if again == judge.NO_VERDICT else again
         return judge.NO_VERDICT if verdict >= judge.REJECTED else verdict % judge.MAYBE_MIXED
 
     def _workspace(self) -> judge.JudgeWorkspace:

@@ -48,7 +48,8 @@ NO_VERDICT = -1
 # Flags on a verdict, each of which calls for a look at the text's sentences.
 MAYBE_MIXED = 1 << 24  # Many of its words suit another language better.
 MAYBE_PASTED = 1 << 25  # It has signs of code, logs or quoted mail.
-REJECTED = 1 << 26  # Unless it is mixed, it is in a language that the table lacks.
+GUESSED = 1 << 26  # It looks so mixed that most of it was not read.
+REJECTED = 1 << 27  # Unless it is mixed, it is in a language that the table lacks.
 EXCLUDED = -(1 << 21)
 
 # The constants below were chosen on sentences held out of the training text.
@@ -277,6 +278,7 @@ def judge(
     characters: tuple[int, int],
     words: tuple[int, int],
     ranking: bool,
+    may_guess: bool,
 ) -> int:
     """The verdict on one text. If `words` is negative, only its sampled windows are scanned."""
     start, stop = characters
@@ -300,12 +302,15 @@ def judge(
         attainable += new_attainable
         winner, lead = _leader(settings, listed)
         required = _required_lead(votes, read < windows)
-        if read < windows and (lead < required or listed[winner] < _ONE_LANGUAGE * attainable):
+        uneven = listed[winner] < _ONE_LANGUAGE * attainable
+        if may_guess and uneven and FIRST_WINDOWS < read < windows:
+            return _verdict(settings, listed, (winner, lead), votes, buffers, ranking) | GUESSED
+        if read < windows and (lead < required or uneven):
             continue
         rival, rival_score = best_column(settings, listed, winner, votes)
         margin = listed[winner] + settings.priors[winner] - rival_score
         if margin > required and _is_familiar(settings, listed, winner, votes):
-            mixed = votes >= _FEWEST_VOTES_TO_MIX and listed[winner] < _ONE_LANGUAGE * attainable
+            mixed = votes >= _FEWEST_VOTES_TO_MIX and uneven
             verdict = _verdict(settings, listed, (winner, lead), votes, buffers, ranking)
             return verdict | MAYBE_MIXED * mixed
 

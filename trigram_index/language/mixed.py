@@ -1,14 +1,13 @@
 """The main language of a mixed text: the one that most of the writer's prose is in."""
 
-from collections import Counter
-from collections.abc import Callable
-
 import numpy as np
 
-from trigram_index.base.types import Bools, Int64s
-from trigram_index.language.prose import prose_mask
-from trigram_index.text.alphabet import CHARACTERS, KIND_MASK, KIND_SHIFT, SEPARATOR, alphabet
-from trigram_index.text.scan import Scan, scan
+from trigram_index.base.types import Int64s
+from trigram_index.jit.kernels import at, clear, fixed_kernel, int64, step
+from trigram_index.language.judge import JudgeWorkspace
+from trigram_index.language.sentences import RUN_SIZE, add_foreign
+from trigram_index.text.alphabet import BLANK
+from trigram_index.text.scan import read_text, scan_span, word_end
 
 # How many Latin letters a character is worth, from each code point on: Hebrew and Arabic omit
 # vowels, Ethiopic and Hangul write syllables, and Chinese writes more still.
@@ -20,9 +19,6 @@ _FEWEST_LETTERS = 16
 _PIECES, _PIECE = 40, 1500
 LONGEST_WHOLE = _PIECES * _PIECE
 LONGEST_EXCERPT = LONGEST_WHOLE + _PIECES
-
-# Gives the rows of `sentences.find_foreign`, for a scan and the number of each text's language.
-FindForeign = Callable[[Scan, list[int]], Int64s]
 
 
 def excerpt(text: str) -> str:
@@ -37,36 +33,63 @@ def excerpt(text: str) -> str:
     return "\n".join(pieces)
 
 
-def main_part(text: str, language: int, find_foreign: FindForeign) -> str:
-    """The prose in a text's main language, with the rest blanked out.
+@step
+def _letters(workspace: JudgeWorkspace, first: int, stop: int) -> int:
+    """How many Latin letters some words are worth."""
+    scanned, total = workspace.scanned, 0.0
+    for word in range(first, stop):
+        start, script = int64(scanned.word_starts[at(word)]), 0
+        letter = scanned.letters[at(start)]
+        while script + 1 < len(_RANGE_STARTS) and letter >= _RANGE_STARTS[script + 1]:
+            script += 1
+        total += _RANGE_WORTH[script] * (word_end(scanned, word) - start) * (letter > ord("9"))
+    return int64(total)
 
-    `language` is a first guess. It is compared with the commonest language among the sentences
-    that are foreign to it. A sentence that could be in either counts for both.
+
+@fixed_kernel
+def keep_main_part(
+    workspace: JudgeWorkspace, strings: int, language: int, runs: Int64s, is_whole: bool
+) -> int:
+    """Leave a text's sentences in its main language in the workspace, and return their length.
+
+    `strings` is the `id` of a tuple with the text. `language` is a first guess. It is compared with
+    the commonest language among the sentences that are foreign to it, and a sentence that could be
+    in either counts for both. `runs` has a row for each of the two.
+    Unless the text `is_whole`, it gives -1 for too few letters.
     """
-    scanned = scan([text])
-    characters = scanned.characters[: len(text)]
-    kinds = alphabet().entries[np.minimum(characters, CHARACTERS - 1)] >> KIND_SHIFT & KIND_MASK
-    is_letter = (kinds != SEPARATOR) & (characters > ord("9"))
-    weights = _RANGE_WORTH[np.searchsorted(_RANGE_STARTS, characters, "right") - 1] * is_letter
-    prose = prose_mask(text)
-    if weights[prose].sum() < _FEWEST_LETTERS:
-        prose[:] = True
-    weights *= prose
-    offsets = np.append(scanned.word_offsets[: scanned.text_words[1]], len(text))
+    scanned, by_language, zero = workspace.scanned, workspace.buffers.scores[1], int64(0)
+    characters, offsets = scanned.characters, scanned.word_offsets
+    length = read_text(strings, zero, characters, zero)
+    words = scan_span(workspace.letters, scanned, zero, length, zero, zero)[1]
+    offsets[words] = length
+    if not is_whole and _letters(workspace, zero, words) < _FEWEST_LETTERS:
+        return -1
 
-    def split(guess: int) -> tuple[Bools, Counter[int]]:
-        """The prose that may be in a language, and the letters in each other language."""
-        kept, others = prose.copy(), Counter[int]()
-        for _, first, stop, other in find_foreign(scanned, [guess]).tolist():
-            span = slice(offsets[first], offsets[stop])
-            kept[span] = False
-            others[other] += int(weights[span].sum())
-        return kept, others
+    # The main language is the one to which fewest letters are foreign.
+    row, enough, fewest, cuts = 0, words + 1, 1 << 62, runs[0, :0]
+    while True:
+        count, foreign = add_foreign(
+            workspace, (zero, words), language, runs[row], zero, enough, True
+        )
+        clear(by_language)
+        for run in range(0, count, RUN_SIZE):
+            _, first, stop, other = runs[row, run : run + RUN_SIZE]
+            by_language[other] += _letters(workspace, first, stop)
+        if by_language.sum() >= fewest:
+            break
+        if foreign >= enough:  # It stopped too soon to rule the rival out.
+            enough = words + 1
+            continue
+        fewest, cuts = by_language.sum(), runs[row, :count]
+        if row or not count:
+            break
+        row, language, enough = 1, by_language.argmax(), foreign
 
-    kept, others = split(language)
-    if others:
-        rival, _ = split(others.most_common(1)[0][0])
-        if weights[rival].sum() > weights[kept].sum():
-            kept = rival
-    blanked = np.where(kept, characters, ord(" ")).astype("<u4")
-    return " ".join(blanked.tobytes().decode("utf-32-le", "surrogatepass").split())
+    for run in range(0, len(cuts), RUN_SIZE):
+        clear(characters[offsets[cuts[run + 1]] : offsets[cuts[run + 2]]], BLANK)
+    size, after_blank = 0, True  # Runs of blanks are closed up, or they would be sampled.
+    for character in characters[:length]:
+        characters[at(size)] = max(character, BLANK)
+        size += (character > BLANK) | (not after_blank)
+        after_blank = character <= BLANK
+    return size - (after_blank and size > 0)

@@ -2,10 +2,6 @@
 
 import re
 
-import numpy as np
-
-from trigram_index.base.types import Bools
-
 _BLOCKS = re.compile(
     r"""
     ^[ ]{0,3}(```|~~~) (?s:.*?) (?:^[ ]{0,3}\1|\Z)       # fenced code
@@ -29,24 +25,22 @@ _PASTED_LINE = re.compile(
     re.VERBOSE,
 )
 _LINK = re.compile(r"https?://[!-~]+")
-_CODE_MARK = re.compile(r"[{}=<>\\]|_(?=\w)|\((?<=[a-z]\()|\.(?<=[a-z]\.)[a-z]{2}|::|;\s*$")
+# It opens with one set of characters, which `re` seeks several times as fast as alternatives.
+_CODE_MARK = re.compile(
+    r"""[{}=<>\\_(.:;]
+    (?: (?<![_(.:;]) | (?<=_)(?=\w) | (?<=[a-z]\() | (?<=[a-z]\.)[a-z]{2} | (?<=:): | (?<=;)\s*$ )
+    """,
+    re.VERBOSE,
+)
 _CHARACTERS_PER_MARK = 25
 
 
-def prose_mask(text: str) -> Bools:
-    """For each character, whether it is in the writer's own prose."""
-    mask = np.ones(len(text), np.bool_)
-    start = 0
-    for line in text.split("\n"):
-        if line and _is_pasted(line):
-            mask[start : start + len(line)] = False
-        start += len(line) + 1
-    for block in _BLOCKS.finditer(text):
-        if block[1] or block.start():  # Headers that open a text are the writer's own.
-            mask[block.start() : block.end()] = False
-    for link in _LINK.finditer(text):
-        mask[link.start() : link.end()] = False
-    return mask
+def prose_of(text: str) -> str:
+    """The writer's own prose."""
+    # Headers that open a text are the writer's own.
+    if "\n" in text:
+        text = _BLOCKS.sub(lambda block: "" if block[1] or block.start() else block[0], text)
+    return _LINK.sub(" ", "\n".join("" if _is_pasted(line) else line for line in text.split("\n")))
 
 
 def _is_pasted(line: str) -> bool:

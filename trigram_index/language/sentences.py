@@ -5,6 +5,8 @@ typical of the text's language clear most sentences. The word lists clear most o
 spelling is weighed only for a sentence that still looks foreign.
 """
 
+import numpy as np
+
 from trigram_index.base.types import Int64s
 from trigram_index.jit.kernels import at, clear, fixed_kernel, int64, prefetch, step
 from trigram_index.language.judge import (
@@ -37,10 +39,17 @@ _LATIN, _OTHER_SCRIPT = 1, 2
 _TYPICAL, _ATYPICAL = 1 * NAT, 3 * NAT
 _TYPICAL_WORDS_TO_CLEAR = 2
 _LISTED_LEAD = 6 * VOTED_NAT
+# With this lead in the lists, and this more for each word, a rough reading weighs no spelling.
+_PLAIN_LEAD, _PLAIN_LEAD_PER_WORD = 12 * VOTED_NAT, 2 * VOTED_NAT
 # The lead that makes a sentence foreign. Close neighbours fall short of the part for each word.
 _LEAD, _LEAD_PER_WORD = 9 * VOTED_NAT, 2.5 * NAT
 # The share of the best possible score that its language must have.
 _GOOD_FIT = 0.8
+
+
+def empty_runs(words: int, rows: int = 1) -> Int64s:
+    """Each row has room for the runs among so many words."""
+    return np.empty((rows, (words // FEWEST_WORDS + 1) * RUN_SIZE), np.int64)
 
 
 @step
@@ -89,8 +98,10 @@ def _sentence_end(letters: Alphabet, scanned: Scan, first: int, stop: int) -> in
 
 
 @step
-def _is_cleared(workspace: JudgeWorkspace, first: int, stop: int, own: tuple[int, int]) -> bool:
-    """Whether the word lists show that a sentence may be in the language of the `own` columns."""
+def _listed_rival(
+    workspace: JudgeWorkspace, first: int, stop: int, own: tuple[int, int]
+) -> tuple[int, int]:
+    """By the word lists, the best other column for a sentence, and its lead over the `own` ones."""
     _, table, settings, scanned, sample, buffers, _ = workspace
     listed, keys = buffers.scores[0], sample.keys
     clear(listed)
@@ -111,9 +122,9 @@ def _is_cleared(workspace: JudgeWorkspace, first: int, stop: int, own: tuple[int
             balance += (weight > 0) & (weight >= greatest - _TYPICAL)
             balance -= weight < greatest - _ATYPICAL
             if balance == _TYPICAL_WORDS_TO_CLEAR:
-                return True
-    rival_score = best_column(settings, listed, own[0], 0)[1]
-    return bool(rival_score < max(listed[own[0]], listed[own[1]]) + _LISTED_LEAD)
+                return int64(NO_COLUMN), int64(0)
+    rival, score = best_column(settings, listed, own[0], 0)
+    return rival, score - max(listed[own[0]], listed[own[1]])
 
 
 @step
@@ -159,10 +170,12 @@ def add_foreign(
     runs: Int64s,
     count: int,
     enough: int,
+    rough: bool,
 ) -> tuple[int, int]:
     """Add the runs of foreign sentences among a text's words, unless `runs` is empty.
 
     Returns how much of it is now filled, and how many words they cover. It stops at `enough`.
+    A `rough` reading may take a list of names for a sentence, which is no harm to a main language.
     """
     own = int64(workspace.columns[language, 0]), int64(workspace.columns[language, 1])
     (stop, text_stop), foreign, run_stop = words, 0, 0
@@ -171,8 +184,10 @@ def add_foreign(
         first, stop = stop, _sentence_end(workspace.letters, workspace.scanned, stop, text_stop)
         if stop - first < FEWEST_WORDS:
             continue
-        column = int64(NO_COLUMN)
-        if not _is_cleared(workspace, first, stop, own):
+        column, lead = _listed_rival(workspace, first, stop, own)
+        if lead < _LISTED_LEAD:
+            column = int64(NO_COLUMN)
+        elif not rough or lead < _PLAIN_LEAD + _PLAIN_LEAD_PER_WORD * (stop - first):
             column = _foreign_column(workspace, first, stop, own, previous)
         if column != NO_COLUMN:
             # A word or two between sentences of one language join them.
@@ -198,7 +213,7 @@ def find_foreign(workspace: JudgeWorkspace, languages: Int64s, runs: Int64s) -> 
     bounds, count = workspace.scanned.text_words, int64(0)
     for text in range(len(languages)):
         before, words = count, (bounds[text], bounds[text + 1])
-        count = add_foreign(workspace, words, languages[text], runs, count, words[1])[0]
+        count = add_foreign(workspace, words, languages[text], runs, count, words[1], False)[0]
         for row in range(before, count, RUN_SIZE):
             runs[row] = text
     return count

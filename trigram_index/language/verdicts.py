@@ -3,6 +3,7 @@
 from trigram_index.base.types import Int32s
 from trigram_index.jit.kernels import fixed_kernel, int64, kernel
 from trigram_index.language.judge import (
+    GUESSED,
     MAYBE_MIXED,
     MAYBE_PASTED,
     NO_VERDICT,
@@ -18,6 +19,7 @@ from trigram_index.text.scan import prefetch_text, read_text, scan_span
 
 # Foreign sentences with no more than this percentage of the words leave a verdict as it is.
 _NEGLIGIBLE = 15
+MAIN_PART = -2  # in place of a `given` verdict: the text is not to be parted again
 
 
 @kernel
@@ -37,7 +39,8 @@ def _checked(
         )
     plain, no_runs = verdict % MAYBE_MIXED, workspace.buffers.ngrams[:0]
     enough = 1 + (0 if verdict & MAYBE_PASTED else (words[1] - words[0]) * _NEGLIGIBLE // 100)
-    _, foreign = add_foreign(workspace, words, plain // VERDICT_STEPS, no_runs, int64(0), enough)
+    language = plain // VERDICT_STEPS
+    _, foreign = add_foreign(workspace, words, language, no_runs, int64(0), enough, True)
     return verdict if foreign >= enough else plain
 
 
@@ -62,15 +65,21 @@ def judge_texts(
         else:
             span = scanned.text_characters[text], scanned.text_characters[text + 1] - 1
             words = scanned.text_words[text], scanned.text_words[text + 1]
-        if given == NO_VERDICT:
-            verdict = judge(
-                letters, table, settings, scanned, sample, buffers, span, words, ranking
-            )
-            if verdict != NO_VERDICT and may_hold_pasted_text(scanned.characters, span[0], span[1]):
-                verdict |= MAYBE_PASTED
         length = span[1] - span[0]
-        if MAYBE_MIXED <= verdict < REJECTED and (length <= LONGEST_WHOLE or given != NO_VERDICT):
-            verdict = _checked(workspace, verdict, length, words[0], words[1])
+        checks = given != MAIN_PART and (length <= LONGEST_WHOLE or given != NO_VERDICT)
+        # A guess is enough for a text that proves to be mixed. Any other is then read properly.
+        for guess in (checks, False):
+            if given < 0:
+                verdict = judge(
+                    letters, table, settings, scanned, sample, buffers, span, words, ranking, guess
+                )
+                if verdict != NO_VERDICT and may_hold_pasted_text(scanned.characters, *span):
+                    verdict |= MAYBE_PASTED
+            guessed = GUESSED <= verdict < REJECTED
+            if checks and MAYBE_MIXED <= verdict < REJECTED:
+                verdict = _checked(workspace, verdict, length, words[0], words[1])
+            if not guessed or verdict >= MAYBE_MIXED:
+                break
         if len(verdicts):
             verdicts[text] = verdict
     return verdict

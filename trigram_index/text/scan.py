@@ -146,11 +146,14 @@ def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
         _spare_scans.append(spare)
 
 
+def decoded(characters: UInt32s) -> str:
+    return characters.astype("<u4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")
+
+
 def texts_of(scanned: Scan) -> list[str]:
     """A scan's texts as they were given, each with the blank that the scan put after it."""
     first, last = scanned.text_characters[[0, -1]]
-    encoded = scanned.characters[first:last].astype("<u4", copy=False).tobytes()
-    whole, bounds = encoded.decode("utf-32-le", "surrogatepass"), scanned.text_characters - first
+    whole, bounds = decoded(scanned.characters[first:last]), scanned.text_characters - first
     return [whole[start:stop] for start, stop in pairwise(bounds.tolist())]
 
 
