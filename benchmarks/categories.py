@@ -1,11 +1,13 @@
 """Categories beside scikit-learn, with default settings: accuracy, confidence and speed."""
 
 import random
+import time
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
 from itertools import permutations
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -16,7 +18,8 @@ from sklearn.preprocessing import FunctionTransformer, MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 import trigram_index as ti
-from benchmarks.common import BESIDE, beside, in_turns, records, table, text_of
+from benchmarks.common import BESIDE, beside, in_turns, python, records, table, text_of
+from trigram_index.classifiers import heads, svm
 from trigram_index.classifiers.descriptions import load_descriptions
 from trigram_index.embeddings.encoder import Encoder
 from trigram_index.embeddings.pretrained import pretrained_vectors
@@ -26,6 +29,7 @@ DIRECTIONS = list(permutations(LANGUAGES, 2))
 MANUALS = ["de", "ja", "pl", "ru", "tr", "zh"]
 _INTENTS, _EMOTIONS = ["ar", "de", "it", "tr"], ["de", "es", "hi", "ro", "ru", "zh"]
 _SIB = ["de", "ru", "zh", "ar", "hi", "ja", "tr", "vi"]
+_LOADED = "trigram_index.features.blocks"
 _THREE_WORDS = {
     "business": "business economy market",
     "politics": "politics government election",
@@ -234,7 +238,31 @@ def speed(data: Path) -> None:
     table("Beside TF-IDF of single words and LinearSVC, ms", BESIDE, rows())
 
 
+def solver(data: Path) -> None:
+    """Every fifth training text is held out. The matrix is that of the model's own head."""
+    texts, categories = labelled(data, "banking/en.train")
+    with mock.patch.object(heads, "_fit", wraps=heads._fit) as fit:
+        ti.train_model(texts, categories, languages="en")
+    matrix, targets, _ = fit.call_args.args
+    matrix.indices, matrix.indptr = matrix.indices.astype("i"), matrix.indptr.astype("i")
+    held, answers = np.arange(matrix.shape[0]) % 5 == 0, targets.members.argmax(axis=1)
+    known, costs, rows = matrix[~held], np.ones((~held).sum(), "f"), []
+    solvers = {
+        "trigram_index.classifiers.svm": lambda: svm.fit(known, targets.members[~held], costs),
+        "sklearn.svm": lambda: LinearSVC(fit_intercept=False).fit(known, answers[~held]).coef_.T,
+    }
+    for module, solve in solvers.items():
+        started, weights = time.perf_counter(), solve()
+        spent = time.perf_counter() - started
+        right = 100 * np.mean((matrix[held] @ weights).argmax(axis=1) == answers[held])
+        # Training loads the rest of the library with either solver.
+        script = f"import time, {_LOADED}\nt = time.time()\nimport {module}\nprint(time.time() - t)"
+        rows.append([f"`{module}`", spent, float(python("-c", script).output), f"{right:.2f}"])
+    table("The solver on banking/en.train", ["Solver", "Fit, s", "Import, s", "Right, %"], rows)
+
+
 def run(data: Path) -> None:
     accuracy(data)
     off_topic(data)
     speed(data)
+    solver(data)

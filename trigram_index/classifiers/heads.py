@@ -79,12 +79,13 @@ def fit_sparse(
         idf = (1 + np.log((1 + counts.shape[0]) / (1 + np.append(frequencies, 0)))).astype("f")
         seen = np.append(sparse_rows.document_frequencies(counts), 0).clip(max=2).astype(np.uint8)
         arrays |= {f"{name}.keys": keys, f"{name}.idf": idf, f"{name}.seen": seen}
-        matrices.append(block.rows(KeyTable(keys).positions(block.keys), idf).matrix(len(keys)))
+        rows = block.rows(KeyTable(keys).positions(block.keys), idf).matrix(len(keys))
         mapping = sparse.diags_array(1 / idf[:-1]) @ relatives @ sparse.diags_array(idf[:-1])
-        lengths = sparse_rows.lengths(matrices[-1] @ mapping)
-        mappings.append(mapping * np.float32(weight / max(lengths.mean(), 1e-9)))
-    matrix = sparse.hstack(list(map(sparse.csr_array.dot, matrices, mappings)), "csr", "f")
-    weights, held_out = _fit(matrix, targets, solver)
+        mapped = rows @ mapping.astype("f")
+        scale = np.float32(weight / max(sparse_rows.lengths(mapped).mean(), 1e-9))
+        matrices.append(mapped * scale)
+        mappings.append(mapping * scale)
+    weights, held_out = _fit(sparse.hstack(matrices, "csr"), targets, solver)
     parts = np.split(weights, np.cumsum([one.shape[0] for one in mappings[:-1]], dtype=int))
     for name, mapping, part in zip(blocks, mappings, parts, strict=True):
         arrays[f"{name}.weights"] = (mapping @ part).astype(np.float16)
