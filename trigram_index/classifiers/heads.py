@@ -81,11 +81,13 @@ def fit_sparse(
         arrays |= {f"{name}.keys": keys, f"{name}.idf": idf, f"{name}.seen": seen}
         rows = block.rows(KeyTable(keys).positions(block.keys), idf).matrix(len(keys))
         mapping = sparse.diags_array(1 / idf[:-1]) @ relatives @ sparse.diags_array(idf[:-1])
-        mapped = rows @ mapping.astype("f")
-        scale = np.float32(weight / max(sparse_rows.lengths(mapped).mean(), 1e-9))
-        matrices.append(mapped * scale)
+        matrices.append(rows := rows @ mapping.astype("f"))
+        scale = np.float32(weight / max(sparse_rows.lengths(rows).mean(), 1e-9))
+        rows.data *= scale
         mappings.append(mapping * scale)
-    weights, held_out = _fit(sparse.hstack(matrices, "csr"), targets, solver)
+    matrix = sparse.hstack(matrices, "csr")
+    del matrices, rows, counts  # Each may be as large as the matrix.
+    weights, held_out = _fit(matrix, targets, solver)
     parts = np.split(weights, np.cumsum([one.shape[0] for one in mappings[:-1]], dtype=int))
     for name, mapping, part in zip(blocks, mappings, parts, strict=True):
         arrays[f"{name}.weights"] = (mapping @ part).astype(np.float16)
