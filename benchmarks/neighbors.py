@@ -82,9 +82,9 @@ def approximation(data: Path) -> None:
     table("Approximate neighbours", header, rows)
 
 
-def job(data: Path) -> None:
+def job(data: Path, sizes: tuple[int, int] = (20_000, 200_000)) -> None:
     french, rows = records(data, "news4/fr.test"), []
-    for size in (20_000, 200_000):
+    for size in sizes:
         with tempfile.TemporaryDirectory() as folder:
             source = write_records(Path(folder, "pages.jsonl"), mixed_records(french, size))
             model, ix = Path(folder, "model"), Path(folder, "index")
@@ -103,6 +103,7 @@ def job(data: Path) -> None:
         "Moved",
         "Writing back, s",
     ]
+    rows.append(["As a multiple", *(rows[1][n] / rows[0][n] for n in (1, 2, 3)), "", ""])
     table("Reclassification of one language", header, rows)
 
 

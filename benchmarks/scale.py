@@ -9,9 +9,9 @@ from benchmarks.common import command, mixed_records, records, table, unlabelled
 FILE_DOCUMENTS = 1000
 
 
-def run(data: Path) -> None:
-    found, rows = unlabelled(mixed_records(records(data, "masakhanews/en"), 1_000_000, 3)), []
-    for count in 100_000, 1_000_000:
+def run(data: Path, counts: tuple[int, ...] = (100_000, 1_000_000)) -> None:
+    found, rows = unlabelled(mixed_records(records(data, "masakhanews/en"), max(counts), 3)), []
+    for count in counts:
         with tempfile.TemporaryDirectory() as folder:
             root = Path(folder)
             (root / "files").mkdir()
