@@ -57,13 +57,13 @@ def kernel_ridge(
     ridges = np.repeat([_RIDGE, _OTHERS_RIDGE], [len(numbers), len(others)])
     residuals = np.pad(listed.toarray(), ((0, len(others)), (0, 0)))
     duals = np.linalg.solve(_dense(known @ transposed) + np.diag(ridges), residuals)
-    duals, has_category = duals.T.astype(np.float32, order="C"), residuals.T > 0
+    duals, has_category = duals.T.astype(np.float32, order="C"), listed.T.toarray() > 0
     predicted = Residuals(np.zeros(lists.categories.shape), np.full(lists.categories.shape, -1))
     for start in range(0, features.shape[0], _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         terms = _dense(features[rows] @ transposed)[:, None, :] * duals[lists.categories[rows]]
         predicted.values[rows] = terms.sum(axis=2)
-        terms *= has_category[lists.categories[rows]]
+        terms = terms[:, :, : len(numbers)] * has_category[lists.categories[rows]]
         predicted.sources[rows] = np.where(terms.max(axis=2) > 0, numbers[terms.argmax(axis=2)], -1)
     return predicted
 
