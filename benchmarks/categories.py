@@ -19,7 +19,7 @@ from sklearn.svm import LinearSVC
 
 import trigram_index as ti
 from benchmarks.common import BESIDE, beside, in_turns, python, records, table, text_of
-from trigram_index.classifiers import heads, svm
+from trigram_index.classifiers import heads
 from trigram_index.classifiers.descriptions import load_descriptions
 from trigram_index.embeddings.encoder import Encoder
 from trigram_index.embeddings.pretrained import pretrained_vectors
@@ -248,7 +248,7 @@ def solver(data: Path) -> None:
     held, answers = np.arange(matrix.shape[0]) % 5 == 0, targets.members.argmax(axis=1)
     known, costs, rows = matrix[~held], np.ones((~held).sum(), "f"), []
     solvers = {
-        "trigram_index.classifiers.svm": lambda: svm.fit(known, targets.members[~held], costs),
+        "trigram_index.classifiers.heads": lambda: fit(known, targets.members[~held], costs),
         "sklearn.svm": lambda: LinearSVC(fit_intercept=False).fit(known, answers[~held]).coef_.T,
     }
     for module, solve in solvers.items():

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from trigram_index.text.equivalents import PATH
+from trigram_index.text.spellings import PATH
 from trigram_index.text.words import fold
 
 

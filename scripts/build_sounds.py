@@ -30,7 +30,7 @@ from anyascii import anyascii
 from rapidfuzz import fuzz, process
 
 from trigram_index.base.types import Float32s, Int32s, UInt8s, UInt32s
-from trigram_index.text.equivalents import equivalents, unified
+from trigram_index.text.spellings import equivalents, unified
 from trigram_index.text.words import text_words
 from trigram_index.translation.sounds import (
     BEST_GAP,

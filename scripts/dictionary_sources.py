@@ -17,8 +17,7 @@ import wordfreq
 
 from trigram_index.embeddings.encoder import Encoder
 from trigram_index.text.alphabet import is_unspaced
-from trigram_index.text.equivalents import unified
-from trigram_index.text.spellings import serbian_latin
+from trigram_index.text.spellings import serbian_latin, unified
 from trigram_index.text.words import fold, spelt_words
 
 CACHE = Path(__file__).resolve().parents[1] / "build" / "word-vectors"

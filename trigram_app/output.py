@@ -8,10 +8,14 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice, pairwise
+from typing import TYPE_CHECKING
 
 import click
 
 from trigram_index.readers.label_cells import NOT_TEXT, SEPARATOR
+
+if TYPE_CHECKING:
+    from trigram_index.classifiers.classifier import Classifier
 
 # Control characters, those that reorder or break a line, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -122,3 +126,17 @@ def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int]
 
     with bar:
         yield update
+
+
+_SHORT_CHARACTERS = 300  # a few sentences
+
+
+def encoder_hint(model: "Classifier | None", mean_characters: float) -> str | None:
+    """What an encoder would bring, if the texts are short and the model has none."""
+    if model is None or model.text_encoder or not 0 < mean_characters < _SHORT_CHARACTERS:
+        return None
+    return (
+        "These texts are short. A model from `train --encoder` reads whole sentences, and gets "
+        "more short texts right, above all in other languages. It is slower, and needs the "
+        "vectors extra."
+    )

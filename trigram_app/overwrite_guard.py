@@ -101,7 +101,7 @@ class Inputs(NamedTuple):
 
 def protect_standard_output(sources: Iterable[StrPath]) -> None:
     """Make a file that the shell has just made, as in ``> a.csv``, as private as the sources."""
-    from trigram_index.base.permissions import limited_mode
+    from trigram_index.base.files import limited_mode
 
     with suppress(OSError):  # It may have no descriptor, or be another user's file.
         status = os.fstat(descriptor := sys.stdout.fileno())

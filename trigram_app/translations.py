@@ -7,14 +7,14 @@ from whoosh.searching import Searcher
 
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.translation.dictionary import translate
+from whoosh_trigram.find.facets import facet_counts
 from whoosh_trigram.parser.parser import QueryParser
 from whoosh_trigram.query.candidates import ANY_LANGUAGE
 from whoosh_trigram.query.translation import Translating
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import LANGUAGE, tagged_fields
-from whoosh_trigram.search.facets import facet_counts
-from whoosh_trigram.settings import is_cross_language
+from whoosh_trigram.settings.recipe import is_cross_language
 
 _FEW_HITS = 10
 # A few documents in another language, perhaps wrongly detected, don't make an index mixed.

@@ -1,4 +1,3 @@
-from .base.cluster import dask_executor as dask_executor
 from .base.document import Document as Document
 from .base.document import Tags as Tags
 from .base.errors import FormatError as FormatError
@@ -7,6 +6,7 @@ from .base.errors import ReadError as ReadError
 from .base.errors import RuleError as RuleError
 from .base.errors import TrigramError as TrigramError
 from .base.language_codes import language_code as language_code
+from .base.parallel import dask_executor as dask_executor
 from .classifiers.classifier import Classifier as Classifier
 from .classifiers.model import CategoryModel as CategoryModel
 from .evaluation.report import html_report as html_report

@@ -29,16 +29,16 @@ from haystack_trigram.queries import Translator
 from haystack_trigram.store import Store
 from trigram_index.base.errors import QueryError
 from trigram_index.engine.matches import NOTHING, Join, Matches
-from whoosh_trigram.index import TaggedIndex
+from whoosh_trigram.index.opening import TaggedIndex
 from whoosh_trigram.query.base import bind, evaluate
 from whoosh_trigram.query.run import narrowed
 from whoosh_trigram.query.spelling import likely_spellings, respelt
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import TaggedText
-from whoosh_trigram.search.results import Hit, Ranked
-from whoosh_trigram.search.searcher import Searcher
-from whoosh_trigram.settings import synonyms_of
+from whoosh_trigram.searcher.results import Hit, Ranked
+from whoosh_trigram.searcher.searcher import Searcher
+from whoosh_trigram.settings.recipe import synonyms_of
 
 Models = Iterable[type[Model]] | None
 Facets = Mapping[str, Mapping[str, object]]

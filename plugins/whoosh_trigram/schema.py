@@ -17,8 +17,7 @@ from trigram_index.base.archive import Format
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_codes
-from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
-from whoosh_trigram.analysis.stock import is_default_stemming
+from whoosh_trigram.analysis.stock import Role, is_default_stemming, role_of, shapes_forms
 
 if TYPE_CHECKING:
     from trigram_index.classifiers.classifier import Classifier

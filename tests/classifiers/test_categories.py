@@ -8,7 +8,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 import trigram_index as ti
 from support import SAMPLES, assert_refused, labelled_samples, run
-from trigram_index.features.letter_pairs import number_pairs
+from trigram_index.features.bags import number_pairs
 from trigram_index.text.words import fold
 
 TEXTS, NAMES = ["dog horse cow", "knife spoon fork"], ["animal", "cutlery"]

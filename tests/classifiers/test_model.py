@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.svm import LinearSVC
 
 import trigram_index as ti
-from trigram_index.classifiers import svm
+from trigram_index.classifiers import heads as svm
 
 BILLS = [
     "The March invoice is enclosed; kindly pay the amount this week.",

@@ -369,9 +369,9 @@ def test_what_is_taken_out_is_purged_with_its_earlier_versions(command):
 
 
 def test_retagging_says_that_it_undid_reclassification(model):
-    from whoosh_trigram.origins import Move
+    from whoosh_trigram.codec.origins import Move
     from whoosh_trigram.query.view import view_of
-    from whoosh_trigram.writer.categories import set_categories
+    from whoosh_trigram.reclassification.moves import set_categories
 
     wt.index_sources("ix", "docs", model=model)
     with wt.open_dir("ix").writer() as writer:

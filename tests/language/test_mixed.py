@@ -5,7 +5,7 @@ import random
 import pytest
 
 import trigram_index as ti
-from trigram_index.language.prose import prose_of
+from trigram_index.language.mixed import prose_of
 from trigram_index.text.scan import scan
 
 ENGLISH = "The supplier has told us that all deliveries will be delayed by two weeks."

@@ -15,7 +15,7 @@ from test_docs import BLOCK, run_line
 
 import whoosh_trigram as wt
 from support import ROOT, SAMPLES, assert_refused, run, stored
-from whoosh_trigram import backups
+from whoosh_trigram.index import backups
 
 INDEX, BACK_UP, RESTORE = (
     code for _, code in BLOCK.findall((ROOT / "docs" / "backups.md").read_text("utf-8"))

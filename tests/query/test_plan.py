@@ -4,9 +4,9 @@ import pytest
 
 import whoosh_trigram as wt
 from support import build_index
+from whoosh_trigram.find.find import select
 from whoosh_trigram.query.base import bind
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.search.find import select
 
 TEXTS = "The old house by the garden", "Houses need health care", "A garden for Minh Do"
 

@@ -142,7 +142,7 @@ def test_a_correction_of_a_hit_is_one_of_its_copies(mail):
 
 def test_an_index_with_no_fingerprints_is_folded_by_its_stored_text(mail, monkeypatch):
     shutil.rmtree(mail)
-    monkeypatch.setattr("whoosh_trigram.codec.batches.fingerprint", lambda _: 0)
+    monkeypatch.setattr("whoosh_trigram.writer.batches.fingerprint", lambda _: 0)
     wt.index_sources("ix", "m")
     assert found(mail, collapse=True)["total"] == 3
 

@@ -12,7 +12,7 @@ import pytest
 import trigram_index as ti
 import whoosh_trigram as wt
 from support import ROOT, assert_refused, run, write_records
-from whoosh_trigram.metadata import TYPE
+from whoosh_trigram.codec.metadata import TYPE
 
 
 def mail(path, sender, to, date, text):

@@ -3,7 +3,7 @@ import pytest
 import trigram_index as ti
 import whoosh_trigram as wt
 from support import build_index
-from trigram_index.text.equivalents import equivalents, unified
+from trigram_index.text.spellings import equivalents, unified
 from trigram_index.text.words import fold
 from whoosh_trigram.query.plan import Positions
 from whoosh_trigram.query.run import run

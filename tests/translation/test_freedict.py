@@ -4,7 +4,7 @@ import string
 import pytest
 
 import trigram_index as ti
-from trigram_index.translation import freedict_packages
+from trigram_index.translation import freedict as freedict_packages
 
 DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
 

@@ -10,9 +10,10 @@ import trigram_index as ti
 import whoosh_trigram as wt
 from misleading import MODEL
 from support import write_records
-from trigram_app.web import app, passages
+from trigram_app.web import annotations as passages
+from trigram_app.web import app
 from trigram_index.base.errors import QueryError
-from whoosh_trigram.search import parts
+from whoosh_trigram.find import document_view as parts
 
 FILLER = "There is nothing new to see here. " * 4000
 # Matches in the second and fifth of six parts.

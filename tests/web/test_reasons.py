@@ -9,7 +9,7 @@ import whoosh_trigram as wt
 from misleading import MODEL, RECORDS
 from support import write_records
 from trigram_app.web import app
-from whoosh_trigram.reclassification import replay
+from whoosh_trigram.reclassification import explanations as replay
 
 AGREED = {"id": "agreed", "text": "The orchestra plays a symphony", "language": "en"}
 CHEROKEE = {"id": "cherokee", "text": "ᏣᎳᎩ ᎦᏬᏂᎯᏍᏗ", "language": "chr"}

@@ -10,10 +10,17 @@ import whoosh_trigram as wt
 from trigram_app import options
 from trigram_app.commands.tag import uncategorised_lines
 from trigram_app.explanations import print_explanation
-from trigram_app.hints import encoder_hint
-from trigram_app.output import bridge_lines, print_json, print_table, progress_bar, say, warn
+from trigram_app.output import (
+    bridge_lines,
+    encoder_hint,
+    print_json,
+    print_table,
+    progress_bar,
+    say,
+    warn,
+)
 from trigram_index.reclassification.report import Report
-from whoosh_trigram.settings import synonyms_of
+from whoosh_trigram.settings.recipe import synonyms_of
 
 _MOST_MOVES = 20  # rows in the table of moves between categories
 

@@ -10,9 +10,9 @@ import click
 
 import trigram_index as ti
 from trigram_app import options, overwrite_guard
-from trigram_app.hints import encoder_hint
 from trigram_app.output import (
     bridge_lines,
+    encoder_hint,
     print_csv,
     print_json,
     print_table,

@@ -2,14 +2,15 @@
 
 import os
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Sequence
+from itertools import count
 
 import click
 
 import trigram_index as ti
-from trigram_app import options, overwrite_guard, topic_tables
-from trigram_app.output import print_json, print_table, progress_bar, say
-from trigram_index.base.document import category_key
+from trigram_app import options, overwrite_guard
+from trigram_app.output import print_json, print_table, progress_bar, safe, say
+from trigram_index.base.document import category_key, without_margins
 from trigram_index.base.files import write_atomically
 
 
@@ -95,7 +96,7 @@ def train(
             read = ti.read_labelled if topics is None else ti.read_documents
             reading = options.read_options(given)
             found = read(sources, reading, on_error=skips, progress=progress) if sources else []
-            documents, total = (list(found), 0) if topics is None else topic_tables.sample(found)
+            documents, total = (list(found), 0) if topics is None else sample(found)
         with progress_bar("Training") as progress:
             if progress:
                 progress(0, 0)
@@ -120,7 +121,7 @@ def train(
         if topics is None:
             _print_categories(model, documents, translators, as_json)
         else:
-            topic_tables.print_topics(model, documents, total, as_json)
+            print_topics(model, documents, total, as_json)
 
 
 def _print_categories(
@@ -229,3 +230,93 @@ def _dictionary_path(text: str) -> str:
 def _dictionary(text: str) -> "ti.WordList":
     pair, path = _pair(text.partition("=")[0]), _dictionary_path(text)
     return ti.WordList.load(path, *pair) if path else ti.WordList.freedict(*pair)
+
+
+_WORDS, _TITLES, _TITLE_CHARACTERS, _LANGUAGE_SHARE = 12, 3, 90, 0.1
+
+
+def sample(documents: "Iterable[ti.Document]") -> "tuple[list[ti.Document], int]":
+    """Some of any number of documents, without their labels and menus, and that number."""
+    from trigram_index.classifiers.topics import sampled
+
+    counter = count()
+    bare = (
+        one._replace(text=without_margins(one.text, one.margins), margins=(), categories=())
+        for one, _ in zip(documents, counter, strict=False)
+    )
+    return sampled(bare, lambda one: one.titled_text), next(counter)
+
+
+def print_topics(
+    model: "ti.Classifier", documents: "Sequence[ti.Document]", total: int, as_json: bool
+) -> None:
+    """The sizes are for all `total` documents, of which these are a sample."""
+    members: dict[str | None, list[tuple[float, str, str]]] = {name: [] for name in model.topics}
+    for one, tags in ti.Tagger(model=model).tag_stream(documents):
+        title = " ".join((one.title.strip() or one.text)[:_TITLE_CHARACTERS].split())
+        members.setdefault(tags.model, []).append(
+            (-(tags.category_confidence or 0), title, tags.language)
+        )
+    scale, topics = total / len(documents), []
+    for name in sorted(model.topics, key=lambda name: -len(members[name])):
+        surest = sorted(members[name])
+        codes = Counter(code for _, _, code in surest).most_common()
+        firsts = {code: title for _, title, code in reversed(surest)}  # each language's surest
+        main = (firsts[code] for code, size in codes if size >= _LANGUAGE_SHARE * len(surest))
+        titles = dict.fromkeys([*main, *(title for _, title, _ in surest)])
+        languages = {code: round(scale * size) for code, size in codes}
+        size, words = round(scale * len(members[name])), model.topics[name].split()
+        topics.append((name, size, words, languages, list(titles)[:_TITLES]))
+    if as_json:
+        keys = "name", "documents", "words", "languages", "titles"
+        listed = [dict(zip(keys, topic, strict=True)) for topic in topics]
+        print_json([{"documents": total, "sampled": len(documents), "topics": listed}])
+        return
+    for name, size, words, languages, typical in topics:
+        shares = ", ".join(f"{code} {number:,}" for code, number in languages.items())
+        click.secho(safe(name), bold=True, nl=False)
+        say(f": {size:,} documents ({shares})")
+        say(f"  words: {' '.join(words[:_WORDS])}")
+        for title in typical:
+            say(f"  - {title}")
+    if none := round(scale * len(members.get(None, ()))):
+        say(f"{none:,} with no topic")
+    if scale > 1:
+        say(f"The sizes are estimated from {len(documents):,} of the {total:,} documents.")
+
+
+@click.command()
+@options.sources
+@options.output
+@options.reading
+def frequencies(sources: tuple[str, ...], output: str, **given: options.Value) -> None:
+    """Count a collection's trigrams, for compile to order each rule's tests by."""
+    inputs = overwrite_guard.Inputs([], sources, given)
+    overwrite_guard.check(output, overwrite_guard.FREQUENCIES, inputs)
+    with options.Skips(given["strict"]) as skips:
+        with progress_bar("Reading") as progress:
+            documents = ti.read_documents(
+                sources, options.read_options(given), on_error=skips, progress=progress
+            )
+            counted = ti.Frequencies.count(one.titled_text for one in documents)
+        counted.save(output, sources=inputs.paths())
+        say(f"{(counted.table > 0).sum()} different trigrams in {output}")
+
+
+@click.command("compile")
+@click.argument("path", metavar="RULES")
+@click.option("--output", "-o", metavar="FILE", help="Save the tables here. Default: print them.")
+@click.option("--frequencies", "counted", metavar="FILE", help="Default: the shipped ones.")
+def compile_rules(path: str, output: str | None, counted: str | None) -> None:
+    """Turn rules into tables of trigram tests, which --rules also takes."""
+    inputs = overwrite_guard.Inputs([path, counted])
+    if output:
+        overwrite_guard.check(output, overwrite_guard.COMPILED_RULES, inputs)
+    rules = ti.Rules.load(path, ti.Frequencies.load(counted) if counted else None)
+    if output:
+        rules.save(output, sources=inputs.paths())
+        say(f"{len(rules)} rules in {output}")
+        return
+    for name in rules.names:
+        for line in (name, *rules.plan(name).split("\n"), ""):
+            say(line)

@@ -16,8 +16,17 @@ from whoosh.searching import Searcher
 import whoosh_trigram as wt
 from trigram_app import translations
 from trigram_app.output import to_json
-from trigram_app.web import addresses, charts, editing, facets, names, passages
-from trigram_app.web.annotations import Annotator, Marks, Stretch
+from trigram_app.web import addresses, editing, facets, names
+from trigram_app.web.annotations import (
+    Annotator,
+    Marks,
+    Stretch,
+    as_written,
+    direction,
+    joined,
+    passages,
+)
+from trigram_app.web.facets import date_bars
 from trigram_app.web.identities import add_identities, link_to, requested_id
 from trigram_index.base.errors import FormatError, LimitError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
@@ -25,15 +34,15 @@ from trigram_index.base.types import StrPath
 from trigram_index.engine.budget import query_budget
 from trigram_index.fields import FIELDS, person_key
 from trigram_index.translation.dictionary import coverage
+from whoosh_trigram.codec.metadata import DATE
 from whoosh_trigram.collection.originals import has_original, original
-from whoosh_trigram.metadata import DATE
+from whoosh_trigram.find.document_view import Seek
+from whoosh_trigram.find.hits import describe
+from whoosh_trigram.find.relatives import MOST_RELATIVES, relatives
 from whoosh_trigram.query.candidates import ANY_LANGUAGE
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.reclassification.explanations import explain_move
-from whoosh_trigram.search.hits import describe
-from whoosh_trigram.search.parts import Seek
-from whoosh_trigram.search.relatives import MOST_RELATIVES, relatives
-from whoosh_trigram.settings import is_cross_language, settings_of
+from whoosh_trigram.settings.recipe import is_cross_language, settings_of
 
 PAGE_SIZE, MOST_HITS = 10, 1000
 SECONDS_PER_QUERY = 3.0
@@ -92,8 +101,8 @@ def create_app(
         translated_back=translations.translated_back,
         any_language=ANY_LANGUAGE,
         page_numbers=addresses.page_numbers,
-        date_bars=charts.date_bars,
-        direction=passages.direction,
+        date_bars=date_bars,
+        direction=direction,
         annotated=_annotated,
         names=names,
         table_of_fields=FIELDS,
@@ -177,10 +186,10 @@ def create_app(
             searcher, chain([shown], move["neighbors"] if move else [], *related.values())
         )
         typed, into = translations.typed_words(shown), addresses.gloss_language()
-        texts = [(text, passages.joined(text, marks, typed)) for text, marks in shown["texts"]]
+        texts = [(text, joined(text, marks, typed)) for text, marks in shown["texts"]]
         starts = [(index, start) for index, (_, marks) in enumerate(texts) for start, _ in marks]
         language, pages = shown["language"], shown["first_pages"]
-        parted = list(passages.passages(texts, language, shown.get("type"), pages, typed, into))
+        parted = list(passages(texts, language, shown.get("type"), pages, typed, into))
         return render_template(
             "document.html",
             document=shown,
@@ -188,7 +197,7 @@ def create_app(
             relatives=related,
             has_original=originals and has_original(folder, searcher, shown["id"]),
             move=move,
-            written=partial(passages.as_written, [shown["title"], *(text for text, _ in texts)]),
+            written=partial(as_written, [shown["title"], *(text for text, _ in texts)]),
             passages=parted,
             languages={stretch.language for one in parted for stretch in one.stretches},
             matches=len(starts),

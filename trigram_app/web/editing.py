@@ -21,9 +21,9 @@ from trigram_app.web.identities import add_identities, id_now
 from trigram_index.base.types import StrPath
 from whoosh_trigram.collection.corrections import category_choices, model_of, names_in
 from whoosh_trigram.collection.identity import GoneError, identity_of
+from whoosh_trigram.find.copies import copies_of
+from whoosh_trigram.find.hits import document_number, ids_of
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.search.copies import copies_of
-from whoosh_trigram.search.hits import document_number, ids_of
 
 MOST_FORM_BYTES = 16_384
 

@@ -9,8 +9,8 @@ from whoosh.searching import Searcher
 from trigram_app.web.addresses import link
 from whoosh_trigram.collection.documents import MAIL, SOURCE
 from whoosh_trigram.collection.identity import GoneError, identity_of, locate
+from whoosh_trigram.find.hits import document_number, ids_of
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.search.hits import document_number, ids_of
 
 
 def add_identities(searcher: Searcher, documents: Iterable[dict[str, Any]]) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime
 from itertools import chain, pairwise
 from numbers import Integral
 from types import NoneType
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from trigram_index.base.errors import TrigramError
 
@@ -123,3 +123,15 @@ def commonest_spellings(names: Iterable[str]) -> dict[str, str]:
     best: dict[str, str] = {}
     ranked = Counter(names).most_common()
     return {name: best.setdefault(category_key(name), name) for name, _ in ranked}
+
+
+Texts = TypeVar("Texts", bound=Iterable[Any])
+
+
+def texts_of_column(texts: Texts) -> Texts | list[Any]:
+    """A column's values in order, with an empty text for a missing one. All else stays as it is."""
+    if not (hasattr(texts, "isna") and hasattr(texts, "tolist")):
+        return texts
+    column: Any = texts
+    pairs = zip(column.tolist(), column.isna().tolist(), strict=True)
+    return ["" if missing else value for value, missing in pairs]

@@ -12,8 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from trigram_index.base.archive import Extensible
-from trigram_index.base.columns import texts_of_column
-from trigram_index.base.document import category_names, commonest_spellings
+from trigram_index.base.document import category_names, commonest_spellings, texts_of_column
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.parallel import batched

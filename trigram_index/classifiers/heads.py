@@ -11,12 +11,13 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.types import AnyArray, Bools, Float32s, Int32s, Int64s, Integers
-from trigram_index.classifiers import calibration, svm
+from trigram_index.classifiers import calibration
 from trigram_index.embeddings.word_vectors import unit
-from trigram_index.features import sparse_rows
-from trigram_index.features.blocks import Block
+from trigram_index.features.bags import document_frequencies, lengths
+from trigram_index.features.blocks import Block, Rows
 from trigram_index.features.meanings import related_features
 from trigram_index.features.prefix_keys import KeyTable
+from trigram_index.jit.kernels import at, clear, fixed_kernel
 
 _MOST_FEATURES, _MOST_WEIGHTS = 100_000, 16_000_000  # in a block; the commonest are kept
 _BAYES_SMOOTHING = 30
@@ -75,14 +76,14 @@ def fit_sparse(
     for name, (block, weight, relates) in blocks.items():
         keys, counts = _commonest(block, most)
         keys, counts, relatives = _with_relatives(keys, counts, most if relates else 0)
-        frequencies = sparse_rows.document_frequencies(counts.sign() @ relatives)
+        frequencies = document_frequencies(counts.sign() @ relatives)
         idf = (1 + np.log((1 + counts.shape[0]) / (1 + np.append(frequencies, 0)))).astype("f")
-        seen = np.append(sparse_rows.document_frequencies(counts), 0).clip(max=2).astype(np.uint8)
+        seen = np.append(document_frequencies(counts), 0).clip(max=2).astype(np.uint8)
         arrays |= {f"{name}.keys": keys, f"{name}.idf": idf, f"{name}.seen": seen}
         rows = block.rows(KeyTable(keys).positions(block.keys), idf).matrix(len(keys))
         mapping = sparse.diags_array(1 / idf[:-1]) @ relatives @ sparse.diags_array(idf[:-1])
         matrices.append(rows := rows @ mapping.astype("f"))
-        scale = np.float32(weight / max(sparse_rows.lengths(rows).mean(), 1e-9))
+        scale = np.float32(weight / max(lengths(rows).mean(), 1e-9))
         rows.data *= scale
         mappings.append(mapping * scale)
     matrix = sparse.hstack(matrices, "csr")
@@ -129,7 +130,7 @@ def joined(blocks: Sequence[Block]) -> Block:
 
 def _commonest(block: Block, most: int) -> tuple[Int64s, sparse.csr_array]:
     keys, counts = block.counts()
-    frequencies = sparse_rows.document_frequencies(counts)
+    frequencies = document_frequencies(counts)
     kept = np.sort(
         np.argsort(-frequencies, kind="stable")[: min(most, np.count_nonzero(frequencies))]
     )
@@ -177,8 +178,8 @@ def _fit(matrix: sparse.csr_array, targets: Targets, solver: Solver) -> tuple[Fl
         texts, members = matrix[rows], targets.members[rows]
         if targets.several:
             texts = sparse.hstack([texts, np.full((len(rows), 1), _INTERCEPT, "f")], "csr", "f")
-            return svm.fit(texts, members, costs[rows])[:-1]
-        weights = svm.fit(texts, members, costs[rows])
+            return fit(texts, members, costs[rows])[:-1]
+        weights = fit(texts, members, costs[rows])
         if solver.bayes:
             bayes = _bayes(texts, members * costs[rows, None])
             spreads = [(texts @ one).std(axis=1).mean() + 1e-9 for one in (weights, bayes)]
@@ -195,3 +196,58 @@ def _bayes(texts: sparse.csr_array, members: Float32s) -> Float32s:
     weights: Float32s = np.log1p(shares * np.count_nonzero(mass.any(axis=1)) / _BAYES_SMOOTHING)
     weights -= weights.mean(axis=1, keepdims=True)
     return weights
+
+
+# A linear support vector machine for each category, with the squared hinge loss.
+#
+# This is LIBLINEAR's dual coordinate descent (Hsieh et al., 2008), on all categories at once, so
+# that a text's features are read once for them all.
+_TOLERANCE = 0.1
+_EPOCHS, _MOST_WORK = (3, 30), 10**10  # A large problem needs few epochs.
+
+
+def fit(matrix: sparse.csr_array, members: Bools, costs: Float32s) -> Float32s:
+    """Weights by feature and category. `costs` weigh each text's loss."""
+    signs = np.where(members, 1, -1).astype(np.float32)
+    rows = Rows.of(matrix)
+    weights, duals = np.zeros((matrix.shape[1], signs.shape[1]), "f"), np.zeros(signs.shape, "f")
+    generator, steps = np.random.default_rng(0), np.empty(signs.shape[1], np.float32)
+    ridges = (0.5 / costs).astype(np.float32)
+    for _ in range(np.clip(_MOST_WORK // (matrix.nnz * signs.shape[1] + 1), *_EPOCHS)):
+        order = generator.permutation(len(signs))
+        if _epoch(rows, order, signs, ridges, duals, steps, weights) < _TOLERANCE:
+            break
+    return weights
+
+
+@fixed_kernel
+def _epoch(
+    rows: Rows,
+    order: Int64s,
+    signs: Float32s,
+    ridges: Float32s,
+    duals: Float32s,
+    steps: Float32s,
+    weights: Float32s,
+) -> float:
+    """Returns the largest projected gradient."""
+    largest = 0.0
+    for row in order:
+        clear(steps)
+        squares = np.float32(0)
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            column, value = at(rows.columns[entry]), rows.values[entry]
+            squares += value * value
+            for category in range(len(steps)):
+                steps[category] += value * weights[column, category]
+        for category in range(len(steps)):
+            dual, sign, ridge = duals[row, category], signs[row, category], ridges[row]
+            gradient = sign * steps[category] - 1 + ridge * dual
+            duals[row, category] = max(dual - gradient / (squares + ridge), 0)
+            steps[category] = sign * (duals[row, category] - dual)
+            largest = max(largest, abs(steps[category]) * (squares + ridge))
+        for entry in range(rows.starts[row], rows.starts[row + 1]):
+            column, value = at(rows.columns[entry]), rows.values[entry]
+            for category in range(len(steps)):
+                weights[column, category] += value * steps[category]
+    return largest

@@ -25,9 +25,8 @@ from trigram_index.classifiers.classifier import (
 from trigram_index.classifiers.predictions import Predictions, softmax
 from trigram_index.classifiers.text_encoder import TextEncoder
 from trigram_index.embeddings.word_vectors import WordVectors, unit
-from trigram_index.features.bags import bags_of, count_columns, csr
+from trigram_index.features.bags import bags_of, count_columns, csr, lengths
 from trigram_index.features.prefix_keys import Keys, KeyTable
-from trigram_index.features.sparse_rows import lengths
 from trigram_index.language.common_words import common_texts
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold

@@ -24,7 +24,7 @@ from trigram_index.classifiers.classifier import Examples, languages_of, per_tex
 from trigram_index.classifiers.heads import joined
 from trigram_index.classifiers.text_encoder import TextEncoder
 from trigram_index.embeddings.word_vectors import unit
-from trigram_index.features import sparse_rows
+from trigram_index.features.bags import document_frequencies, tf_idf
 from trigram_index.features.meanings import content_block
 from trigram_index.features.prefix_keys import Keys, stop_prefixes
 from trigram_index.language.passages import language_spans
@@ -120,8 +120,8 @@ def _meanings(texts: Sequence[str], languages: Sequence[str]) -> sparse.csr_arra
         block.amounts[: len(words.folded)] *= keys.lettered & ~is_stop_word
         blocks.append(block)
     counts = joined(blocks).counts()[1]
-    frequencies = sparse_rows.document_frequencies(counts)
-    return sparse_rows.tf_idf(counts[:, (frequencies > 1) & (frequencies <= 0.75 * len(texts))])
+    frequencies = document_frequencies(counts)
+    return tf_idf(counts[:, (frequencies > 1) & (frequencies <= 0.75 * len(texts))])
 
 
 def _clusters(

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers, UInt8s, UInt32s
-from trigram_index.features import sparse_rows
-from trigram_index.features.bags import Bags, csr, number_keys, picked
+from trigram_index.features.bags import Bags, csr, number_keys, picked, regrouped
 from trigram_index.jit.kernels import at, kernel, step
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
 from trigram_index.text.scan import entry_of, kind_of
@@ -118,7 +117,7 @@ class UnspacedPieces:
         """By document and piece."""
         numbers = map(self._part_numbers.get, bags.words, repeat(-1))
         columns = np.fromiter(numbers, np.int32, len(bags.words))
-        present = sparse_rows.regrouped(bags, columns, len(self._part_numbers))
+        present = regrouped(bags, columns, len(self._part_numbers))
         parts, bounds = present.indices.astype(np.int32), present.indptr.astype(np.int64)
         # A piece that is taken uses up one of its parts, so there are no more pieces than parts.
         pieces, amounts = np.empty(len(parts), np.int32), np.empty(len(parts), np.float32)

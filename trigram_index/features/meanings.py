@@ -17,8 +17,7 @@ from trigram_index.features.bags import csr
 from trigram_index.features.blocks import Block
 from trigram_index.features.prefix_keys import Buckets, Keys, KeyTable, position_of, stop_prefixes
 from trigram_index.jit.kernels import at, fixed_kernel, step
-from trigram_index.text.equivalents import unified
-from trigram_index.text.spellings import serbian_latin
+from trigram_index.text.spellings import serbian_latin, unified
 from trigram_index.text.words import Words, hash_letters, mix, words_in
 from trigram_index.translation.dictionary import ENGLISH, Table, english, table
 

@@ -8,13 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.columns import texts_of_column
+from trigram_index.base.document import texts_of_column
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Int32s
 from trigram_index.language import judge, sentences
 from trigram_index.language.identifier import Detection, Identifier
-from trigram_index.language.mixed import LONGEST_EXCERPT, LONGEST_WHOLE, excerpt, keep_main_part
-from trigram_index.language.prose import prose_of
+from trigram_index.language.mixed import (
+    LONGEST_EXCERPT,
+    LONGEST_WHOLE,
+    excerpt,
+    keep_main_part,
+    prose_of,
+)
 from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
 from trigram_index.language.scoring import MOST_NGRAMS
 from trigram_index.language.table import LanguageTable

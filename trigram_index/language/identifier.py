@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from trigram_index.base.archive import Extensible
-from trigram_index.base.columns import texts_of_column
+from trigram_index.base.document import texts_of_column
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code, language_codes
 from trigram_index.text.scan import Scan, scan_batches, texts_of

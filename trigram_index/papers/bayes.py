@@ -22,8 +22,7 @@ from trigram_index.base.types import AnyArray, Float32s, Floats, StrPath
 from trigram_index.classifiers.batch import Documents, by_language
 from trigram_index.classifiers.classifier import Examples, WordClassifier
 from trigram_index.classifiers.predictions import Predictions
-from trigram_index.features import sparse_rows
-from trigram_index.features.bags import Bags, bags_of
+from trigram_index.features.bags import Bags, bags_of, regrouped
 from trigram_index.text.words import words_in
 from trigram_index.translation.translators import Translator, WordList, routes_between
 
@@ -104,7 +103,7 @@ class NaiveBayes(WordClassifier):
             bags = Bags(translated.words, bags.counts @ translated.counts)
         table = self._tables.get(language, self._tables[_UNTRANSLATED])
         columns = np.fromiter(map(table.columns.get, bags.words, repeat(-1)), np.int32)
-        present = sparse_rows.regrouped(bags, columns, len(table.columns)).sign()
+        present = regrouped(bags, columns, len(table.columns)).sign()
         scores: Floats = present @ table.weights + self._priors
         scores[np.diff(present.indptr) == 0] = 0
         return Predictions.of(scores)

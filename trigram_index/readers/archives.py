@@ -12,7 +12,7 @@ import chardet
 from trigram_index.base.decoding import fitting_codec
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults, extension_of, read_inside
-from trigram_index.readers.passed_over import passed_over
+from trigram_index.readers.options import passed_over
 from trigram_index.readers.walk.folders import has_hidden_name
 
 _DOUBLE_BYTE = ["cp932", "cp949", "big5hkscs", "gb18030", "euc_jis_2004"]

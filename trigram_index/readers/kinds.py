@@ -13,7 +13,7 @@ from trigram_index.base.decoding import not_text, unzipped
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, describer
-from trigram_index.readers.passed_over import SCANS, passed_over
+from trigram_index.readers.options import SCANS, passed_over
 from trigram_index.readers.zip_limits import UnpackBudget
 
 

@@ -17,8 +17,7 @@ from trigram_index.base.parallel import batched, ordered_map
 from trigram_index.base.types import Progress, StrPath
 from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of, repeated_id
 from trigram_index.readers.kinds import READERS, read_file
-from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.passed_over import SCANS, passed_over
+from trigram_index.readers.options import SCANS, ReadOptions, passed_over
 from trigram_index.readers.walk.folders import Entry, entries
 from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
 from trigram_index.readers.walk.selection import Selection

@@ -16,14 +16,13 @@ from trigram_index.base.language_codes import UNDETERMINED, language_codes
 from trigram_index.base.types import Floats, Int64s, Integers
 from trigram_index.classifiers.classifier import Classifier
 from trigram_index.classifiers.predictions import check_category_confidence
+from trigram_index.features.bags import tf_idf
 from trigram_index.features.blocks import Block
 from trigram_index.features.meanings import content_block
-from trigram_index.features.sparse_rows import tf_idf
-from trigram_index.reclassification import held_out, voting
+from trigram_index.reclassification import voting
 from trigram_index.reclassification.evidence import Group, Problem, read_group
 from trigram_index.reclassification.neighbors import cosine_neighbors, dice_neighbors
-from trigram_index.reclassification.reasons import reasons_for
-from trigram_index.reclassification.report import Decision, Reason, Report
+from trigram_index.reclassification.report import Decision, HeldOut, Reason, Report, reasons_for
 from trigram_index.reclassification.residuals import Examples, examples_of, regressions
 from trigram_index.reclassification.self_training import indicative_words
 from trigram_index.reclassification.shortlists import Shortlists
@@ -125,13 +124,13 @@ class Job(NamedTuple):
             trusted, codes = set(), set(language_codes(languages := list(languages)))
         groups = sorted(groups, key=lambda one: one.language)
         targets = [one for one in groups if one.language in codes]
-        if validate and sum(one.corrected.sum() for one in targets) >= held_out.FEWEST_CORRECTIONS:
+        if validate and sum(one.corrected.sum() for one in targets) >= FEWEST_CORRECTIONS:
             corrected = [one for one in targets if one.corrected.any()]
 
             def again(hidden: list[Group]) -> Report:
                 return self.run(hidden, Report(""), languages, validate=False)
 
-            report.held_out = held_out.cross_validate(corrected, self.model, again)
+            report.held_out = cross_validate(corrected, self.model, again)
         names, examples = self._categories(groups), None
         if targets and self.method.uses_scores and self.model.vectors:
             examples = examples_of(groups, self.model, names)
@@ -213,3 +212,52 @@ class Job(NamedTuple):
                 )
                 decisions.append(Decision.of(*place, first, after[row], reasons))
         return decisions, outcome.iterations
+
+
+FEWEST_CORRECTIONS = 20
+_FOLDS = 4
+# Each fold reclassifies at most so many of a language's corrections, and as many other documents.
+_MOST_DOCUMENTS = 1_000
+
+
+def cross_validate(
+    groups: Sequence[Group], model: Classifier, reclassify: Callable[[list[Group]], Report]
+) -> HeldOut:
+    samples = [_sample(group, model) for group in groups]
+    corrections = [
+        (n, row) for n, one in enumerate(samples) for row in np.flatnonzero(one.corrected)
+    ]
+    order, right = np.random.default_rng(0).permutation(len(corrections)), [0, 0]  # by stage
+    for fold in range(_FOLDS):
+        held = [corrections[number] for number in order[fold::_FOLDS]]
+        supplied = [list(one.supplied) for one in samples]
+        for n, row in held:
+            supplied[n][row] = []
+        decisions = reclassify(
+            [one._replace(supplied=supplied[n]) for n, one in enumerate(samples)]
+        ).decisions
+        for n, row in held:
+            first, decision = samples[n].first[row], decisions.get(int(samples[n].numbers[row]))
+            expected = set(map(category_key, samples[n].supplied[row]))
+            for stage, labels in enumerate((first, decision.labels if decision else first)):
+                found = set(map(category_key, labels))
+                right[stage] += (
+                    found == expected if model.several_labels else bool(found & expected)
+                )
+    before, after = (count / len(corrections) for count in right)
+    return HeldOut(len(corrections), after, first_accuracy=before)
+
+
+def _sample(group: Group, model: Classifier) -> Group:
+    """A document that came with its category has none from the model, so it gets one here."""
+    generator = np.random.default_rng(0)
+    kinds = np.flatnonzero(group.corrected), np.flatnonzero(~group.corrected)
+    sample = group.take(
+        np.sort(np.concatenate([generator.permutation(rows)[:_MOST_DOCUMENTS] for rows in kinds]))
+    )
+    if not model.reads_words:
+        return sample
+    parts = map(model.score_documents, sample.read(sample.numbers, sample.language))
+    labels = (one for part in parts for one in part.labels(model.categories, model.threshold, None))
+    rows = zip(sample.first, labels, sample.supplied, strict=True)
+    return sample._replace(first=[old or ([*new] if given else []) for old, new, given in rows])

@@ -20,10 +20,10 @@ from trigram_index.jit.kernels import at, fixed_kernel, int64
 from trigram_index.jit.lanes import ALL_LANES, LANES, equal, first_of, load
 from trigram_index.rules.syntax import Term
 from trigram_index.text.alphabet import KIND_MASK, KIND_SHIFT, UNSPACED, alphabet, is_unspaced
-from trigram_index.text.equivalents import equivalents
 from trigram_index.text.extras import JOINED, SIGN, extras_in
 from trigram_index.text.positions import HYPHENS
 from trigram_index.text.scan import MOST_CHARACTERS, Scan, scan, texts_of
+from trigram_index.text.spellings import equivalents
 
 _NOTHING = "\N{SOFT HYPHEN}"  # The scan drops it.
 # Stand-ins that no prose has: click letters for the signs that end a word, and the rarest Han

@@ -7,8 +7,7 @@ from itertools import chain
 
 import numpy as np
 
-from trigram_index.base.columns import texts_of_column
-from trigram_index.base.document import Document, Margins, Tags, without_margins
+from trigram_index.base.document import Document, Margins, Tags, texts_of_column, without_margins
 from trigram_index.base.language_codes import supplied_language
 from trigram_index.base.parallel import batched, executor_for, ordered_map
 from trigram_index.base.types import Progress

@@ -17,7 +17,8 @@ from trigram_index.base.types import StrPath
 from trigram_index.language.common_words import common_words
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold, spelt_words
-from trigram_index.translation import freedict, freedict_packages
+from trigram_index.translation import freedict
+from trigram_index.translation.freedict import installed
 
 _WORDS_PER_CALL = 200
 
@@ -80,7 +81,7 @@ class WordList(Translator):
     @classmethod
     def freedict(cls, source: str, target: str) -> "WordList":
         """The installed FreeDict dictionary for two languages, or else its opposite, reversed."""
-        path, opposite = freedict_packages.installed(source, target)
+        path, opposite = installed(source, target)
         return (
             cls.load(path, target, source).inverse() if opposite else cls.load(path, source, target)
         )

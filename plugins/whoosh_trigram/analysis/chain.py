@@ -23,16 +23,15 @@ from trigram_index.engine.forms import Links
 from trigram_index.language.compounds import compound_parts, has_compounds
 from trigram_index.text import suffix_tables
 from trigram_index.text.alphabet import unspaced_words
-from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import JOINED, PART, PIECE
 from trigram_index.text.positions import phrase_positions, word_spans
 from trigram_index.text.scan import scan
+from trigram_index.text.spellings import unified
 from trigram_index.text.stemming import has_forms, query_forms, search_forms, serbian_latin
 from trigram_index.text.stop_words import stop_lists_digest
 from trigram_index.text.word_search import COLUMNS, find_words
 from trigram_index.text.words import TextWords, Words, fold, text_words, words_of
-from whoosh_trigram.analysis.roles import Role, role_of, shapes_forms
-from whoosh_trigram.analysis.stock import one_language_stemmer
+from whoosh_trigram.analysis.stock import Role, one_language_stemmer, role_of, shapes_forms
 from whoosh_trigram.analysis.variants import UNSPELT, is_word, kind_of, language_of
 
 # The lexicon keeps these for itself.

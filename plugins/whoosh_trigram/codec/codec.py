@@ -14,8 +14,7 @@ from whoosh.reading import ReaderClosed
 from trigram_index.base.types import AnyArray
 from trigram_index.engine.blobs import ABSENT, Blobs
 from trigram_index.engine.segment import Segment
-from whoosh_trigram.codec.numbers import NumbersReader, number_parts
-from whoosh_trigram.codec.stored import StoredValues
+from whoosh_trigram.codec.stored import NumbersReader, StoredValues, number_parts
 from whoosh_trigram.codec.terms import PostingsMatcher, TermsReader, rounded_lengths
 from whoosh_trigram.codec.values import (
     COLUMN,

@@ -11,7 +11,7 @@ from whoosh.codec import base
 from whoosh.filedb.filestore import Storage
 
 from trigram_index.base.types import Bools
-from whoosh_trigram.files import map_file
+from whoosh_trigram.codec.files import map_file
 
 if TYPE_CHECKING:
     from trigram_index.engine.container import Write

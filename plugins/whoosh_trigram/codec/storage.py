@@ -17,7 +17,7 @@ from whoosh.index import TOC, EmptyIndexError, clean_files
 from trigram_index.base.errors import DamagedIndexError
 from trigram_index.base.files import flush_folder, flush_to_disk
 from trigram_index.base.types import StrPath
-from whoosh_trigram.files import MemoryStorage, read_file
+from whoosh_trigram.codec.files import MemoryStorage, read_file
 from whoosh_trigram.migrations.schemas import OBSOLETE_FILES, upgraded_schema
 
 # It follows what Whoosh reads, with a CRC-32. Stock Whoosh writes a table without either.

@@ -26,7 +26,7 @@ from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.segment import Segment
 from trigram_index.engine.snapshot import FULL, By, FieldTerms
 from trigram_index.engine.term_sets import TermSet
-from trigram_index.text.equivalents import unified
+from trigram_index.text.spellings import unified
 from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.values import BOOST, LENGTH
 from whoosh_trigram.schema import SPELLINGS_PREFIX, TaggedText

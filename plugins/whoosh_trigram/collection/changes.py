@@ -8,18 +8,17 @@ import numpy as np
 from whoosh import fields
 
 from trigram_index.engine.labels import LabelList
-from whoosh_trigram.codec.cells import CORRECTED, KEPT_TAGS, MARGINS, Draft
+from whoosh_trigram.codec.metadata import DATE, UTC_OFFSET, metadata_fields
+from whoosh_trigram.codec.origins import kept_tags, supplied_values
 from whoosh_trigram.collection import documents
-from whoosh_trigram.collection.documents import Catalogue, Indexed, kept_field
+from whoosh_trigram.collection.documents import Catalogue, Indexed, inferred_metadata, kept_field
 from whoosh_trigram.collection.identity import part_of
-from whoosh_trigram.collection.metadata import inferred_metadata
 from whoosh_trigram.collection.tracker import Arrival, Matching, near_successors, number_of
-from whoosh_trigram.metadata import DATE, UTC_OFFSET, metadata_fields
-from whoosh_trigram.origins import kept_tags, supplied_values
 from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.reclassification.moves import set_categories
 from whoosh_trigram.schema import ORIGIN
-from whoosh_trigram.search.searcher import Searcher
-from whoosh_trigram.writer.categories import set_categories
+from whoosh_trigram.searcher.searcher import Searcher
+from whoosh_trigram.writer.drafts import CORRECTED, KEPT_TAGS, MARGINS, Draft
 from whoosh_trigram.writer.writer import Writer
 
 _DATES = DATE, UTC_OFFSET

@@ -15,16 +15,16 @@ from trigram_index.engine.labels import LabelList
 from trigram_index.readers.label_cells import CellLabels, keys_of
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import read_documents
+from whoosh_trigram.codec.origins import tags_from
 from whoosh_trigram.collection.documents import DIGEST
 from whoosh_trigram.collection.identity import GoneError, locate
 from whoosh_trigram.collection.ledger import Ledger
-from whoosh_trigram.index import TaggedIndex
-from whoosh_trigram.origins import tags_from
+from whoosh_trigram.find.hits import document_number, number_at_path
+from whoosh_trigram.index.opening import TaggedIndex
 from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.reclassification.moves import set_categories
 from whoosh_trigram.schema import ORIGIN
-from whoosh_trigram.search.hits import document_number, number_at_path
-from whoosh_trigram.settings import Recipe
-from whoosh_trigram.writer.categories import set_categories
+from whoosh_trigram.settings.recipe import Recipe
 from whoosh_trigram.writer.writer import Writer
 
 Categories = str | Sequence[str] | None

@@ -5,7 +5,8 @@ A document's file and digest are fields, so they can't fall out of step with it.
 
 import hashlib
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, cast
 
@@ -16,13 +17,15 @@ from trigram_index.base.document import Document
 from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import TermSet
+from trigram_index.fields import FIELDS, file_name, folder_of, usual_type
 from trigram_index.readers.walk.paths import printable_path, system_path
+from trigram_index.text.dates import parse_date
+from whoosh_trigram.codec.metadata import DIGEST as DIGEST
+from whoosh_trigram.codec.metadata import MARGINS as MARGINS
+from whoosh_trigram.codec.metadata import PREFIX, MetadataValues, metadata_fields
+from whoosh_trigram.codec.metadata import SOURCE as SOURCE
 from whoosh_trigram.codec.values import COLUMN, decoded
-from whoosh_trigram.metadata import DIGEST as DIGEST
-from whoosh_trigram.metadata import MARGINS as MARGINS
-from whoosh_trigram.metadata import PREFIX, metadata_fields
-from whoosh_trigram.metadata import SOURCE as SOURCE
-from whoosh_trigram.query.columns import COLUMN_PREFIX
+from whoosh_trigram.query.columns import COLUMN_PREFIX, kept_columns
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import (
     CATEGORY,
@@ -148,3 +151,46 @@ class Catalogue:
         path = self._paths[self._files[number]]
         digest = self._by_file.get(path, {}).get(number) or self.view.value(DIGEST + COLUMN, number)
         return Indexed(number, path, cast(bytes, digest or b""))
+
+
+_BETWEEN_VALUES = re.compile(r"(?<=>)\s*,|;|,(?=\s*\S+@)")
+
+
+def metadata_of(document: Document, path: str, values: MetadataValues) -> Mapping[str, object]:
+    """The field values for a document of a file."""
+    if document.fields or document.path != path:
+        document = document._replace(path=path, metadata=_fed(document, path))
+    return values(document)
+
+
+def _fed(document: Document, path: str) -> dict[str, object]:
+    """Its metadata, with that from kept columns that have the fields' names."""
+    fed = dict(document.metadata or {})
+    kept = {
+        column.lower(): value.strip()
+        for column, value in (document.fields or {}).items()
+        if isinstance(value, str) and value.strip()
+    }
+    for field in (field for field in FIELDS if field.facet and field.name in kept) if kept else ():
+        value, own = kept[field.name], field.values(document)
+        if field.kind == "folder":
+            parts = filter(None, [folder_of(path), value.strip("/"), "-"])
+            fed[field.name] = folder_of("/".join(parts))
+        elif field.kind == "type":
+            fed[field.name] = usual_type(value)
+        elif field.kind == "date":
+            if (document.date_is_mtime or not own) and (date := parse_date(value)):
+                fed[field.name] = date
+        elif not own:
+            fed[field.name] = _BETWEEN_VALUES.split(value) if field.several else value
+    return fed
+
+
+def inferred_metadata(schema: fields.Schema, stored: Mapping[str, Any]) -> Mapping[str, object]:
+    """What can be told without its file of a document that was indexed with no metadata."""
+    path, identity = stored.get(SOURCE, ""), stored.get(ID, "")
+    name = file_name(identity, path) or path.rpartition("/")[2]
+    kept = {field: stored.get(field) for field in kept_columns(schema).values()}
+    extension = name.rpartition(".")[2] if "." in name else ""
+    document = Document(identity, "", fields=kept, type=usual_type(extension))
+    return metadata_of(document, path, MetadataValues())

@@ -7,11 +7,11 @@ from whoosh import searching
 
 from trigram_index.base.errors import TrigramError
 from whoosh_trigram.collection.corrections import model_of
+from whoosh_trigram.find.facets import Choices, Filters
+from whoosh_trigram.find.find import select
+from whoosh_trigram.find.hits import layout_of, rows_of, text_fields
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.search.facets import Choices, Filters
-from whoosh_trigram.search.find import select
-from whoosh_trigram.search.hits import layout_of, rows_of, text_fields
 
 _TEXTS_AT_ONCE = 32
 

@@ -26,13 +26,13 @@ from whoosh import searching
 from trigram_index.base.document import Document
 from trigram_index.base.errors import TrigramError
 from trigram_index.readers.walk.paths import printable_path, system_path
+from whoosh_trigram.codec.metadata import DATE, SENDER
 from whoosh_trigram.codec.values import COLUMN
 from whoosh_trigram.collection.documents import BODY, DIGEST, ID, MAIL, SOURCE, TITLE, Indexed
 from whoosh_trigram.collection.similarity import SketchIndex
-from whoosh_trigram.metadata import DATE, SENDER
+from whoosh_trigram.find.hits import document_number, id_field
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import TaggedText
-from whoosh_trigram.search.hits import document_number, id_field
 
 _POSITION = re.compile(r"#(\d+)(?=#|$)")
 # A mail key's first letter says whether the message has a Message-ID.

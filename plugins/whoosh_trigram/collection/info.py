@@ -14,10 +14,10 @@ from trigram_index.readers.walk.paths import STANDARD_INPUT, lineage, printable_
 from trigram_index.translation.dictionary import coverage
 from whoosh_trigram.collection.documents import DIGEST, MAIL, Catalogue
 from whoosh_trigram.collection.ledger import Ledger
-from whoosh_trigram.index import TaggedIndex, open_dir
+from whoosh_trigram.index.opening import TaggedIndex, open_dir
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import LanguageStopFilter, tagged_fields
-from whoosh_trigram.settings import OPTIONS, Recipe, is_cross_language, synonyms_of
+from whoosh_trigram.settings.recipe import OPTIONS, Recipe, is_cross_language, synonyms_of
 
 
 def info(folder: StrPath) -> dict[str, Any]:

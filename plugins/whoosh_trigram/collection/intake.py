@@ -13,15 +13,13 @@ from trigram_index.readers.file import Known, Resumed, repeated_id
 from trigram_index.readers.sources import OnError, read_entries
 from trigram_index.readers.walk.folders import Entry
 from trigram_index.readers.walk.paths import lineage, printable_path
-from whoosh_trigram.collection import fates
+from whoosh_trigram.codec.metadata import DATE, MetadataValues, seconds_of
 from whoosh_trigram.collection.changes import Changes
-from whoosh_trigram.collection.documents import BODY, ID, MAIL, Indexed, digest_of
+from whoosh_trigram.collection.documents import BODY, ID, MAIL, Indexed, digest_of, metadata_of
 from whoosh_trigram.collection.identity import Identity, MailKeys, enclosing_ids, part_of
 from whoosh_trigram.collection.ledger import FileRecord, Ledger, content_digest, reading_of
-from whoosh_trigram.collection.metadata import metadata_of
-from whoosh_trigram.collection.plan import Plan
+from whoosh_trigram.collection.plan import EMPTY, Plan
 from whoosh_trigram.collection.tracker import Arrival, Tracker, vacated
-from whoosh_trigram.metadata import DATE, MetadataValues, seconds_of
 
 # Nothing but a byte order mark and white space, in any Unicode encoding.
 _BLANK = re.compile(rb"(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)?[\s\0]*+")
@@ -226,8 +224,8 @@ class _Intake:
         held = self.held(entry)
         if again is not None:
             self._keep_left_out(entry)
-        if emptied and not fates.EMPTY.drops(prune):
-            self.skip(fates.EMPTY.message(entry.path, len(held)))
+        if emptied and not EMPTY.drops(prune):
+            self.skip(EMPTY.message(entry.path, len(held)))
             return False
         if prune and has_documents:
             spared.clear()

@@ -15,12 +15,12 @@ from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of
 from trigram_index.readers.kinds import read_file
 from trigram_index.readers.walk.folders import stamp_of
 from trigram_index.readers.walk.paths import printable_path, system_path
+from whoosh_trigram.codec.metadata import SOURCE, TYPE
 from whoosh_trigram.collection.ledger import Ledger, content_digest, file_digest
-from whoosh_trigram.index import open_dir
-from whoosh_trigram.metadata import SOURCE, TYPE
+from whoosh_trigram.find.hits import document_number
+from whoosh_trigram.index.opening import open_dir
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.search.hits import document_number
-from whoosh_trigram.settings import settings_of
+from whoosh_trigram.settings.recipe import settings_of
 
 _CHANGED = "its file has changed or gone since it was indexed"
 _RECORD = "this document is one record of a larger file, and has none of its own"

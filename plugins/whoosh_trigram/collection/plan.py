@@ -4,19 +4,66 @@ import os
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from trigram_index.base.errors import ReadError, TrigramError
+from trigram_index.base.errors import LeftOut, ReadError, TrigramError
 from trigram_index.base.types import StrPath
 from trigram_index.readers.walk.folders import Entry, entries, stamp_of
-from trigram_index.readers.walk.paths import STANDARD_INPUT, as_given, lineage, resolved
-from whoosh_trigram.collection import fates
+from trigram_index.readers.walk.paths import (
+    STANDARD_INPUT,
+    as_given,
+    lineage,
+    printable_path,
+    resolved,
+)
 from whoosh_trigram.collection.documents import Catalogue
-from whoosh_trigram.collection.fates import Fate
 from whoosh_trigram.collection.identity import TEXT_KEY
 from whoosh_trigram.collection.ledger import FileRecord, Ledger, file_digest, reading_of
 from whoosh_trigram.collection.moves import MoveFinder, stand_ins
 from whoosh_trigram.collection.presence import State, Survey
+
+
+# The decision table: what becomes of the documents of a file that a run doesn't read.
+#
+# They go only when the file is known to be gone. Where that is in doubt, as in an emptied folder,
+# or where a rule now covers it, they stay with a message until a run that prunes.
+class Goes(Enum):
+    AT_ONCE = auto()
+    IF_PRUNED = auto()
+    NEVER = auto()
+
+
+class Fate(NamedTuple):
+    goes: Goes
+    cause: str = ""  # what the message says of the place, if the documents stay
+    kind: type[ReadError] = ReadError
+    rest: str = "{documents} in the index until --prune"
+
+    def drops(self, prune: bool) -> bool:
+        return self.goes is Goes.AT_ONCE or (prune and self.goes is Goes.IF_PRUNED)
+
+    def message(self, place: str, count: int) -> ReadError:
+        documents = "its document stays" if count == 1 else f"its {count} documents stay"
+        rest = self.rest.format(documents=documents, count=count)
+        return self.kind(f"{printable_path(place)}: {self.cause}, but {rest}")
+
+
+# fmt: off
+DELETED        = Fate(Goes.AT_ONCE)
+UNREADABLE     = Fate(Goes.NEVER)
+NOT_INCLUDED   = Fate(Goes.IF_PRUNED)
+EMPTY          = Fate(Goes.IF_PRUNED, "is empty")
+FOLDER_EMPTIED = Fate(Goes.IF_PRUNED, "has no files")
+SOURCE_MISSING = Fate(Goes.IF_PRUNED, "is missing")
+OUT_OF_REACH   = Fate(Goes.NEVER, "is missing")
+DANGLING_LINK  = Fate(Goes.IF_PRUNED, "is a link that leads nowhere")
+BEHIND_LINK    = Fate(Goes.IF_PRUNED, "lies behind a link that is not followed", LeftOut)
+EXCLUDED       = Fate(Goes.IF_PRUNED, "is excluded by {pattern!r}", LeftOut)
+LEFT_BEHIND    = Fate(Goes.NEVER, "has moved", LeftOut,
+                      "{count} of its documents were not found again; "
+                      "they stay until this old path is indexed with --prune")
+# fmt: on
 
 
 class Plan(NamedTuple):
@@ -229,37 +276,37 @@ class Planner:
         None if this run doesn't concern it. `moved` are the old paths of folders.
         """
         if (root := self._replaced.get(path)) is not None:
-            return fates.DELETED if self._survey.has_files(root) else fates.EMPTY, root
+            return DELETED if self._survey.has_files(root) else EMPTY, root
         if self._is_walked(path):
             return self._fate_in_source(path, reals)
         if root := next((root for root in lineage(path) if root in self._missing), None):
             state = self._survey.presence(path).state
             if path == root and state is State.GONE:  # It goes as it would from a folder.
-                return fates.DELETED, path
-            fate = fates.OUT_OF_REACH if state is State.UNREADABLE else fates.SOURCE_MISSING
+                return DELETED, path
+            fate = OUT_OF_REACH if state is State.UNREADABLE else SOURCE_MISSING
             return fate, self._missing[root]
         root = next((root for root in lineage(path) if root in moved), None) if moved else None
-        return (fates.LEFT_BEHIND, root) if root and not os.path.lexists(root) else None
+        return (LEFT_BEHIND, root) if root and not os.path.lexists(root) else None
 
     def _fate_in_source(self, path: str, reals: set[str]) -> tuple[Fate, str]:
         selection, record = self._ledger.selection, self._ledger.files.get(path)
         state, place = self._survey.presence(path)
         was_plain = record is not None and not record.linked
         if state is State.UNREADABLE:
-            return fates.UNREADABLE, path
+            return UNREADABLE, path
         for name in [path] if was_plain else dict.fromkeys((path, os.path.realpath(path))):
             if pattern := selection.exclusion_of(name):
-                cause = fates.EXCLUDED.cause.format(pattern=pattern)
-                return fates.EXCLUDED._replace(cause=cause), path
+                cause = EXCLUDED.cause.format(pattern=pattern)
+                return EXCLUDED._replace(cause=cause), path
         if state is State.THERE or not selection.includes(path):
-            return fates.NOT_INCLUDED, path
+            return NOT_INCLUDED, path
         if state is State.EMPTIED:
-            return fates.FOLDER_EMPTIED, place
+            return FOLDER_EMPTIED, place
         if state is State.DANGLING and not (was_plain and place == path):
-            return fates.DANGLING_LINK, place
+            return DANGLING_LINK, place
         unfollowed = state is State.BEHIND_LINK and os.path.realpath(path) not in reals
         if unfollowed and (
             not record or record.linked or record.looks_like(stamp_of(os.stat(path)))
         ):
-            return fates.BEHIND_LINK, path
-        return fates.DELETED, path
+            return BEHIND_LINK, path
+        return DELETED, path

@@ -14,7 +14,7 @@ from whoosh_trigram.collection.documents import DIGEST, ID, MAIL, Catalogue, Ind
 from whoosh_trigram.collection.identity import content_key, identify_indexed, part_of
 from whoosh_trigram.collection.ledger import FileRecord, Ledger
 from whoosh_trigram.collection.similarity import file_sketch
-from whoosh_trigram.index import open_dir
+from whoosh_trigram.index.opening import open_dir
 from whoosh_trigram.query.view import View, view_of
 
 

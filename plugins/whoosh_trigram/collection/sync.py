@@ -23,18 +23,16 @@ from trigram_index.readers.sources import (
 from trigram_index.readers.walk.folders import check_exists
 from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
 from trigram_index.translation.synonyms import SynonymSource
-from whoosh_trigram.arguments import TagOptions
 from whoosh_trigram.collection import documents
 from whoosh_trigram.collection.changes import Changes, Summary
 from whoosh_trigram.collection.documents import Catalogue
 from whoosh_trigram.collection.intake import apply_plan
 from whoosh_trigram.collection.ledger import Ledger
 from whoosh_trigram.collection.plan import Planner
-from whoosh_trigram.index import NoIndexError, open_dir
-from whoosh_trigram.new_index import new_index
+from whoosh_trigram.index.opening import NoIndexError, new_index, open_dir
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import WordLists, tagged_fields
-from whoosh_trigram.settings import OPTIONS, search_settings
+from whoosh_trigram.settings.recipe import OPTIONS, TagOptions, search_settings
 
 _STOP_LISTS = "stop_words", "extra_stop_words"
 

@@ -14,7 +14,7 @@ from whoosh_trigram.parser import pipeline
 from whoosh_trigram.parser.builder import Builder, FieldNames, refusal
 from whoosh_trigram.parser.syntax import Node, Syntax
 from whoosh_trigram.query.translation import Widening
-from whoosh_trigram.settings import is_cross_language, synonyms_of
+from whoosh_trigram.settings.recipe import is_cross_language, synonyms_of
 
 _NOT_GIVEN = object()
 

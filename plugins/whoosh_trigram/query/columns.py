@@ -12,8 +12,8 @@ from whoosh import fields
 
 from trigram_index.engine.labels import LabelColumn, LabelList
 from trigram_index.fields import strict_names
+from whoosh_trigram.codec.metadata import DATE, PREFIX
 from whoosh_trigram.codec.values import STORED, decoded
-from whoosh_trigram.metadata import DATE, PREFIX
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import CONFIDENCES, tag_fields
 

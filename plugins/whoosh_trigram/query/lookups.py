@@ -13,9 +13,8 @@ from trigram_index.engine.lexicon import VARIANT
 from trigram_index.engine.snapshot import FULL, By
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
 from trigram_index.text.alphabet import is_unspaced
-from trigram_index.text.equivalents import unified
 from trigram_index.text.extras import JOINED, PIECE, SIGN
-from trigram_index.text.spellings import other_spellings, serbian_latin
+from trigram_index.text.spellings import other_spellings, serbian_latin, unified
 from trigram_index.text.words import text_words
 from whoosh_trigram.analysis.chain import SERBIAN_LATIN, Chain, Languages
 from whoosh_trigram.analysis.variants import UNSPELT, kind_of, language_of

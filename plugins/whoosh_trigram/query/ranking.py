@@ -11,13 +11,12 @@ import numpy as np
 from whoosh import query, searching
 
 from trigram_index.base.types import Int32s, Int64s
-from trigram_index.engine.bm25 import idf, lucene_idf
-from trigram_index.engine.counting import Counts
+from trigram_index.engine.counting import Counts, idf, lucene_idf
 from trigram_index.engine.matches import NOTHING, Accumulator, Join, Matches
 from trigram_index.engine.phrases import best_passages, closeness, counted, followed, phrase_runs
 from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import TermSet
-from trigram_index.text.equivalents import unified
+from trigram_index.text.spellings import unified
 from trigram_index.text.unspaced import sentence_letters, weighted_pieces
 from trigram_index.text.words import text_words
 from whoosh_trigram.query.expansion import UNTYPED, Expander, Expansion, Word

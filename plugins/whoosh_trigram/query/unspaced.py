@@ -9,7 +9,7 @@ import numpy as np
 from trigram_index.engine.forms import word_key
 from trigram_index.engine.matches import Join
 from trigram_index.engine.term_sets import TermSet
-from trigram_index.text.equivalents import unified
+from trigram_index.text.spellings import unified
 from trigram_index.text.unspaced import needs, weighted_pieces, without_long_vowel
 from whoosh_trigram.query.base import ArrayQuery, bind
 from whoosh_trigram.query.expansion import Expander

@@ -10,22 +10,20 @@ import numpy as np
 from whoosh import reading, scoring, searching
 
 from trigram_index.base.types import Bools, Float64s, Int32s
-from trigram_index.engine.bm25 import Bm25Field, Idf, bm25, idf, saturated
 from trigram_index.engine.budget import spend
-from trigram_index.engine.counting import Counts
+from trigram_index.engine.counting import Bm25Field, Counts, Idf, bm25, idf, saturated
 from trigram_index.engine.matches import Matches
 from trigram_index.engine.segment import Segment
 from trigram_index.engine.snapshot import FULL, By, Snapshot
 from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.analysis.variants import is_word
-from whoosh_trigram.codec.importing import renewed
-from whoosh_trigram.codec.numbers import MISSING, from_codes, part_of
-from whoosh_trigram.codec.stored import Reader, StoredValues
+from whoosh_trigram.codec.origins import CORRECTION, tags_from
+from whoosh_trigram.codec.stored import MISSING, Reader, StoredValues, from_codes, part_of
 from whoosh_trigram.codec.terms import CLASS_LENGTHS, length_classes
 from whoosh_trigram.codec.values import BOOST, LENGTH, value_of
 from whoosh_trigram.migrations.schemas import upgraded_schema
-from whoosh_trigram.origins import CORRECTION, tags_from
 from whoosh_trigram.schema import ORIGIN, Labels, Numbers, TaggedText, tag_fields, tagged_fields
+from whoosh_trigram.writer.importing import renewed
 
 Cached = TypeVar("Cached")
 Key = TypeVar("Key")

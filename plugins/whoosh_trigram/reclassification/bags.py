@@ -17,11 +17,11 @@ from trigram_index.engine.strings import Strings
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.features.bags import number_keys
 from trigram_index.reclassification.evidence import Group
-from trigram_index.text.equivalents import unified
+from trigram_index.text.spellings import unified
 from trigram_index.text.words import Words, fold
 from whoosh_trigram.analysis.variants import WRAP, is_word, kind_of
+from whoosh_trigram.codec.origins import tags_from
 from whoosh_trigram.codec.values import COLUMN, LENGTH, decoded
-from whoosh_trigram.origins import tags_from
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import ENCODING, ORIGIN, tagged_fields
 

@@ -10,14 +10,14 @@ from whoosh import reading
 from trigram_index.language.collection import corrected_languages
 from trigram_index.reclassification.report import Report
 from trigram_index.tagging.tagger import Tagger
-from whoosh_trigram.codec.opening import joined_reader
-from whoosh_trigram.index import TaggedIndex
-from whoosh_trigram.origins import FIRST_LANGUAGE, SUPPLIED_LANGUAGE
+from whoosh_trigram.codec.origins import FIRST_LANGUAGE, SUPPLIED_LANGUAGE
+from whoosh_trigram.index.opening import TaggedIndex
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.retagging import Retagger, StoredTexts
 from whoosh_trigram.schema import ORIGIN
-from whoosh_trigram.search.searcher import Searcher
-from whoosh_trigram.settings import Recipe
+from whoosh_trigram.searcher.searcher import Searcher
+from whoosh_trigram.settings.recipe import Recipe
+from whoosh_trigram.writer.renewal import joined_reader
 from whoosh_trigram.writer.writer import Writer
 
 

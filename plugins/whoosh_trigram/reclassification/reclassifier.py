@@ -13,14 +13,14 @@ from trigram_index.base.parallel import executor_for
 from trigram_index.reclassification.report import Report
 from trigram_index.reclassification.second_stage import Job
 from trigram_index.tagging.second_stage import make_second_stage
-from whoosh_trigram.arguments import KEEP, Keep
-from whoosh_trigram.codec.numbers import part_of, to_codes
-from whoosh_trigram.index import TaggedIndex
-from whoosh_trigram.origins import Move, guessed_and_answered, is_guessed
+from whoosh_trigram.codec.origins import Move, guessed_and_answered, is_guessed
+from whoosh_trigram.codec.stored import part_of, to_codes
+from whoosh_trigram.index.opening import TaggedIndex
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.bags import read_groups, read_tags
 from whoosh_trigram.reclassification.explanations import explain_decision, number_of, outcome_of
 from whoosh_trigram.reclassification.languages import IndexReport, change_languages
+from whoosh_trigram.reclassification.moves import set_categories
 from whoosh_trigram.schema import (
     CONFIDENCE,
     FIRST_CONFIDENCE,
@@ -28,8 +28,7 @@ from whoosh_trigram.schema import (
     keeps_confidence,
     tag_fields,
 )
-from whoosh_trigram.settings import Recipe, settings_of
-from whoosh_trigram.writer.categories import set_categories
+from whoosh_trigram.settings.recipe import KEEP, Keep, Recipe, settings_of
 
 # Finding a document's neighbours takes as long as indexing this many bytes.
 _WORK_PER_DOCUMENT = 400

@@ -26,18 +26,18 @@ from trigram_index.engine.snapshot import Snapshot
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.tagging.tagger import Tagger
 from whoosh_trigram.analysis.variants import is_word
-from whoosh_trigram.codec.batches import Batch
-from whoosh_trigram.codec.cells import KEPT_TAGS, NUMBER, TEXT, Columns, Draft
-from whoosh_trigram.codec.importing import merge_into
-from whoosh_trigram.codec.numbers import MISSING, part_of
+from whoosh_trigram.codec.metadata import DIGEST, MARGINS, document_from
+from whoosh_trigram.codec.origins import FIRST_LANGUAGE, tag_labels, tags_from
 from whoosh_trigram.codec.segment import MAIN, SegmentRecord
+from whoosh_trigram.codec.stored import MISSING, part_of
 from whoosh_trigram.codec.values import LENGTH
-from whoosh_trigram.codec.word_fields import Tokens, add_word_field
-from whoosh_trigram.metadata import DIGEST, MARGINS, document_from
-from whoosh_trigram.origins import FIRST_LANGUAGE, tag_labels, tags_from
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import CONFIDENCES, ORIGIN, keeps_confidence, tagged_fields
-from whoosh_trigram.settings import Recipe
+from whoosh_trigram.settings.recipe import Recipe
+from whoosh_trigram.writer.batches import Batch
+from whoosh_trigram.writer.drafts import KEPT_TAGS, NUMBER, TEXT, Columns, Draft
+from whoosh_trigram.writer.importing import merge_into
+from whoosh_trigram.writer.word_fields import Tokens, add_word_field
 
 
 class StoredTexts:

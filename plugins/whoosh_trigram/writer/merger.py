@@ -11,9 +11,9 @@ from trigram_index.engine.lexicon import FREQUENCY, Terms
 from trigram_index.engine.merging import choose_merges
 from trigram_index.engine.snapshot import Snapshot
 from trigram_index.engine.term_sets import TermSet
-from whoosh_trigram.codec.importing import merge_into
 from whoosh_trigram.codec.segment import MAIN, SegmentRecord
 from whoosh_trigram.codec.values import SIZES
+from whoosh_trigram.writer.importing import merge_into
 
 
 class Merger(NamedTuple):

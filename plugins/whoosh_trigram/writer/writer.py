@@ -19,28 +19,24 @@ from whoosh import fields, index, query, reading, searching, writing
 from whoosh.filedb.filestore import FileStorage, Storage
 from whoosh.util.filelock import try_for
 
-from trigram_index.base.cluster import is_cluster, scattered
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.parallel import Pipeline, local_processes
+from trigram_index.base.parallel import Pipeline, is_cluster, local_processes, scattered
 from trigram_index.base.types import Float64s, Integers
 from trigram_index.engine.container import Write
 from trigram_index.engine.labels import LabelColumn, LabelList
 from trigram_index.engine.segment import SegmentBuilder
-from whoosh_trigram.codec.batches import Batch
-from whoosh_trigram.codec.cells import CORRECTED, SIZE, Columns, Draft
-from whoosh_trigram.codec.drafts import Drafter
-from whoosh_trigram.codec.importing import drafts_of
-from whoosh_trigram.codec.numbers import MISSING, number_parts, part_of, to_codes
-from whoosh_trigram.codec.opening import Renewals, joined_reader
+from whoosh_trigram.codec.files import read_file
 from whoosh_trigram.codec.segment import COLUMNS, MAIN, SegmentRecord
 from whoosh_trigram.codec.storage import DurableStorage, commit_contents, remove_leftovers
-from whoosh_trigram.files import read_file
+from whoosh_trigram.codec.stored import MISSING, number_parts, part_of, to_codes
 from whoosh_trigram.migrations.schemas import OBSOLETE_FILES
-from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import ORIGIN, add_confidences, keeps_confidence, tag_fields
-from whoosh_trigram.search.searcher import Searcher
-from whoosh_trigram.settings import MODEL_ENCODER, Recipe, differing, remove_unused_copies
+from whoosh_trigram.settings.recipe import MODEL_ENCODER, Recipe, differing, remove_unused_copies
+from whoosh_trigram.writer.batches import Batch
+from whoosh_trigram.writer.drafts import CORRECTED, SIZE, Columns, Draft, Drafter
+from whoosh_trigram.writer.importing import drafts_of
 from whoosh_trigram.writer.merger import Merger
+from whoosh_trigram.writer.renewal import Renewals, joined_reader
 
 # A batch at work takes about this many times the bytes that its text has characters.
 _BYTES_PER_CHARACTER = 16
@@ -56,7 +52,7 @@ def _build(
 ) -> SegmentRecord:
     """`encoder` is the path or content of the model's, for a worker that can't read the index."""
     if encoder is not None and batch.recipe is not None:
-        from whoosh_trigram.encoders import StoredEncoder
+        from whoosh_trigram.settings.encoders import StoredEncoder
 
         stored = StoredEncoder(batch.schema.settings[MODEL_ENCODER], encoder)
         batch = batch._replace(recipe=batch.recipe._replace(encoder=stored))
@@ -88,6 +84,7 @@ class Writer(writing.IndexWriter):
         delay: float,
     ) -> None:
         self.storage, self.indexname, self.is_closed = ix.storage, ix.indexname, False
+        self._ix = ix
         self.merge, self.optimize, self.mergetype = True, False, None
         self.survives_failure = False  # whether a failed write leaves it open, to try again
         self.writelock = ix.lock("WRITELOCK")
@@ -175,7 +172,7 @@ class Writer(writing.IndexWriter):
         replaced: list[int] = []
         corrections: list[Sequence[str]] = []
         if self.segments and keys:
-            view = view_of(self._committed)
+            view = self._committed.view
             replaced = [n for name, key in keys for n in view.term(name, key).documents.tolist()]
             corrected = view.corrections.keys() & replaced
             corrections = [view.corrections[n] for n in corrected if not self.is_deleted(n)]
@@ -284,8 +281,8 @@ class Writer(writing.IndexWriter):
         ]
         return joined_reader(leaves, self.schema, self.generation)
 
-    def searcher(self, **options: Any) -> Searcher:
-        return Searcher(self.reader(), **options)
+    def searcher(self, **options: Any) -> searching.Searcher:
+        return self._ix.searcher_over(self.reader(), **options)
 
     def show_added(self) -> None:
         """Let `reader` and deletions see the documents added so far, as if they were committed."""
@@ -344,7 +341,7 @@ class Writer(writing.IndexWriter):
             super().__exit__(*failure)
 
     @cached_property
-    def _committed(self) -> Searcher:
+    def _committed(self) -> searching.Searcher:
         return self.searcher()
 
     @cached_property

@@ -1,0 +1,1 @@
+"""The search application: relaxing, hits, facets, snippets, completion and relatives."""

@@ -1,0 +1,267 @@
+"""A faceted search as plain data: what ``search --json`` prints and the search page shows."""
+
+import weakref
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial, reduce
+from operator import and_
+from typing import Any, NamedTuple
+
+import numpy as np
+from whoosh import query, searching
+
+from trigram_index.base.errors import QueryError, TrigramError
+from trigram_index.base.types import Bools, Int32s
+from trigram_index.engine.budget import query_budget
+from trigram_index.engine.matches import Join, Matches
+from trigram_index.rules.syntax import QUOTES
+from trigram_index.translation.glosses import gloss_tagged
+from whoosh_trigram.find.copies import NO_COPIES, Copies
+from whoosh_trigram.find.facets import Choices, Filters, facet_counts
+from whoosh_trigram.find.hits import RELEVANCE, first_matches, hits_of, ids_of
+from whoosh_trigram.find.relax import (
+    SOME_WORDS,
+    SPELLING,
+    Relaxed,
+    is_question,
+    missing_words,
+    relax,
+    unfound,
+)
+from whoosh_trigram.parser.parser import Parsed, QueryParser
+from whoosh_trigram.query.base import evaluate
+from whoosh_trigram.query.conditions import bind_with_names, is_person
+from whoosh_trigram.query.expansion import Word
+from whoosh_trigram.query.phrases import Near, Phrase
+from whoosh_trigram.query.plan import Plan, Words
+from whoosh_trigram.query.ranking import titles_first
+from whoosh_trigram.query.run import run
+from whoosh_trigram.query.spelling import commoner_spellings, likely_spellings, respelt
+from whoosh_trigram.query.translation import Reading, Refused, Translating
+from whoosh_trigram.query.unspaced import Unspaced
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.words import AllWords, AnyOf
+
+_NO_QUOTES = str.maketrans(dict.fromkeys(QUOTES, " "))
+
+
+class Selection(NamedTuple):
+    """The documents that a search counts, and how it came to them."""
+
+    typed: Parsed
+    reading: Reading
+    whole: Plan  # before it was relaxed
+    answer: Relaxed  # before the choices
+    masks: dict[str, Bools]  # by facet, which of those matches its choices keep
+
+    def matches(self, despite: str = "") -> Matches:
+        """Under all the choices, or all but one facet's."""
+        masks = [mask for name, mask in self.masks.items() if name != despite]
+        return self.answer.matches.where(reduce(and_, masks)) if masks else self.answer.matches
+
+
+def find(
+    searcher: searching.Searcher,
+    text: str,
+    languages: Sequence[str] = (),
+    categories: Sequence[str] = (),
+    limit: int = 10,
+    offset: int = 0,
+    timelimit: float | None = None,
+    *,
+    sort: str | None = None,
+    filters: Filters | None = None,
+    cross_language: bool | None = None,
+    without: Refused = (),
+    snippet_chars: int | None = None,
+    gloss: str | None = None,
+    collapse: bool = False,
+    nested: bool = False,
+) -> dict[str, Any]:
+    """Search every tagged field, in any of the languages and any of the categories.
+
+    The text is read as `QueryParser(lenient=True)` reads it, and an empty one matches everything.
+    If something in it was mended, such as an open bracket, `notes` has a sentence for each.
+    If no document has every word, `relaxed` says what was tried with success: "spelling" or "some
+    words". A question of four content words or more also goes on to some words if fewer than ten
+    documents have them all; `whole` then counts those, which come first, and `missing` has the
+    words that no document has. The languages and categories only narrow the hits, and never change
+    that choice. `suggestion` may be the query with its misspelt words corrected. A hit's `marks`
+    are the matches in its snippet, and `title_marks` those in its title. A query that needs more
+    than `timelimit` seconds raises `QueryError`. `sort` is "relevance", "newest", "oldest" or
+    "unsure", which lists first those whose category is least sure.
+
+    A category is matched in any letter case, and ``food`` also finds ``food/price``. `filters` maps
+    the names of facets to values. Choosing a value of `facets` in that way gives as many hits as
+    its count. Several values of `language`, `type`, `from` or a kept column mean any of them, and
+    others must all hold. It also takes the schema's own `ID`, `KEYWORD`, `NUMERIC` and `DATETIME`
+    fields, whose stored values are in each hit's `fields`. `alternatives` has each filtered facet's
+    counts without its own filter. With `nested`, categories' parents are counted too.
+
+    With `collapse`, documents with the same title and text are one hit, with the others' ids in
+    its `copies`, and count once. `folded` says how many fewer hits that makes.
+
+    With `cross_language`, which by default is the index's setting, it also searches for each plain
+    word's `translations`. The result lists them by typed word and language, with the index's
+    synonyms under "any". It has the `query_language`, and which typed words are `excluded`.
+    `without` are pairs of a typed word and a translation to leave out. A hit's `translated` has the
+    typed word that each marked translation stands for. With `gloss`, a language, each hit has
+    `trigram_index.gloss` of its snippet.
+
+    With `snippet_chars`, each snippet is the hit's best passage of at most that length, in whole
+    sentences if one fits.
+    """
+    if limit < 0 or offset < 0:
+        raise TrigramError("the limit and the offset can't be negative")
+    if snippet_chars is not None and snippet_chars < 1:
+        raise TrigramError("snippet_chars must be at least 1")
+    view = view_of(searcher)
+    with query_budget(timelimit):
+        choices, order = Choices(languages, categories, filters or {}), sort or RELEVANCE
+        found = select(searcher, text, choices, cross_language, without)
+        typed, reading, _, (how, plan, unfiltered, spellings, whole), masks = found
+        matches = every = found.matches()
+        copies = Copies.among(view, every.documents) if collapse else NO_COPIES
+        if len(copies.documents):
+            own = every.join(Matches.constant(copies.documents), Join.REQUIRE)
+            ranked = first_matches(view, own, order, len(own.documents))[0]
+            matches = copies.folded(every, own.documents.searchsorted(ranked))
+        first = first_matches(view, matches, order, offset + limit)
+        numbers, scores = (one[offset:].tolist() for one in first)
+        result: dict[str, Any] = {
+            "total": len(matches.documents),
+            "hits": hits_of(searcher, plan, numbers, scores, snippet_chars),
+            "facets": facet_counts(view, every.documents, choices.filters, copies, nested),
+        }
+        if masks:
+            result["alternatives"] = {}
+            for name in filter(masks.__contains__, result["facets"]):
+                others = found.matches(despite=name).documents
+                repeated = Copies.among(view, others) if collapse else NO_COPIES
+                result["alternatives"] |= facet_counts(view, others, {}, repeated, nested, name)
+        if collapse:
+            result["folded"] = len(every.documents) - len(matches.documents)
+            for hit, number in zip(result["hits"], numbers, strict=True):
+                hit["copies"] = ids_of(view, copies.others(number))
+        if reading.translations is not None:
+            result["translations"] = reading.translations
+        if reading.language:
+            result["query_language"] = reading.language
+        if reading.excluded:
+            result["excluded"] = reading.excluded
+        if gloss:
+            for hit in result["hits"]:
+                hit["gloss"] = gloss_tagged(hit["snippet"], gloss, hit["language"])
+        if typed.notes:
+            result["notes"] = typed.notes
+        if how:
+            result["relaxed"] = how
+        if whole:
+            result["whole"] = int(np.isin(unfiltered.best(whole)[0], matches.documents).sum())
+        if not len(matches.documents):
+            spellings = {}
+            with suppress(QueryError):  # The answer stands, even with no time left to correct it.
+                every = view.everything()
+                kept = choices.masks(searcher, every.documents).values()
+                within = every.where(reduce(and_, kept)).documents if kept else None
+                spellings = _spellings(view, found.whole, within)
+        elif len(unfiltered.documents) == 1 and isinstance(q := plan.source, AllWords) and not how:
+            rare = (one.word for one in next(plan.parts(Words)).children if one.frequency == 1)
+            spellings = commoner_spellings(view, q.fields, rare)
+        if how == SOME_WORDS and (missing := missing_words(plan, searcher)):
+            result["missing"] = missing
+        if spellings and (suggestion := respelt(text, spellings)) != text:
+            with suppress(QueryError):  # Each word has hits, but they may have none together.
+                again = (
+                    None if how else select(searcher, suggestion, choices, cross_language, without)
+                )
+                if again is None or len(again.matches().documents):
+                    result["suggestion"] = suggestion
+    return result
+
+
+def select(
+    searcher: searching.Searcher,
+    text: str,
+    choices: Choices | None = None,
+    cross_language: bool | None = None,
+    without: Refused = (),
+    exact: bool = False,
+) -> Selection:
+    """What `find` counts and `export` gives. With `exact`, nothing in the query gives way."""
+    typed, reading = _parsed(searcher, text, cross_language, without, exact)
+    whole, found = _answer(searcher, reading.query, None if exact else typed.operators)
+    if (typos := reading.typos) and not (exact or typed.operators - {"OR"} or found.has_every_word):
+        _, corrected = _parsed(searcher, respelt(text, typos), cross_language, without)
+        plan, again = _answer(searcher, corrected.query, typed.operators)
+        if len(again.matches.documents):
+            reading, whole, found = corrected, plan, again
+            if again.has_every_word:
+                found = again._replace(how=again.how or SPELLING, spellings=typos)
+    masks = choices.masks(searcher, found.matches.documents) if choices and any(choices) else {}
+    return Selection(typed, reading, whole, found, masks)
+
+
+def _answer(
+    searcher: searching.Searcher, q: query.Query, operators: set[str] | None
+) -> tuple[Plan, Relaxed]:
+    """Given the `operators` that were typed, it may be relaxed."""
+    plan = bind_with_names(q, view := view_of(searcher))
+    whole = titles_first(view, plan, run(plan, searcher))
+    relaxed = None if operators is None else relax(plan, operators, searcher, whole)
+    return plan, relaxed or Relaxed("", plan, whole, {})
+
+
+def _parsed(
+    searcher: searching.Searcher,
+    text: str,
+    cross_language: bool | None,
+    without: Refused,
+    exact: bool = False,
+) -> tuple[Parsed, Reading]:
+    if text.strip() in ("", "*"):  # As a wildcard, a star would read every posting.
+        return Parsed(query.Every(), [], set()), Reading(query.Every())
+    view = view_of(searcher)
+    typed = view.cached(_parser, cross_language).read(text)
+    q = typed.query.child if isinstance(typed.query, Translating) else typed.query
+    if not (exact or typed.operators) and (quote := _unmatched_quote(q, searcher)):
+        start, end = quote
+        words = text[:start] + text[start:end].translate(_NO_QUOTES) + text[end:]
+        if words != text:
+            again, reading = _parsed(searcher, words, cross_language, without)
+            note = f"No document has {text[start:end]}, so it is read as words."
+            return again._replace(notes=[note, *again.notes]), reading
+    return typed, Reading(q) if q is typed.query else typed.query.read(view, without)
+
+
+def _parser(view: View, across: bool | None) -> QueryParser:
+    parser = QueryParser(view.tagged_fields, view.schema, lenient=True, cross_language=across)
+    # The view caches this parser, so a strong reference would make a cycle.
+    parser.field_names.is_person = partial(is_person, weakref.proxy(view))
+    return parser
+
+
+def _unmatched_quote(q: query.Query, searcher: searching.Searcher) -> tuple[int, int] | None:
+    """Where a question has a quote that nothing matches. People quote from memory."""
+    clauses = list(q) if type(q) is query.And else []
+    quotes = [
+        one for one in clauses if isinstance(one, Phrase | AnyOf) and one.startchar is not None
+    ]
+    if quotes and is_question(q, view_of(searcher)):
+        for one in quotes:
+            if not len(evaluate(one, searcher).documents):
+                return one.startchar, one.endchar
+    return None
+
+
+def _spellings(view: View, plan: Plan, within: Int32s | None) -> dict[str, str]:
+    """Corrections for the words that a plan asks for, in quotes or not."""
+    if isinstance(q := plan.source, AllWords):
+        return likely_spellings(view, q.fields, unfound(view, plan, within), within)
+    if isinstance(q, Phrase):
+        plain = (one for one in q.slots if not (one.wild or one.edits or one.sign))
+        words = (Word(slot.spelt, slot.text) for slot in plain)
+        return likely_spellings(view, q.fields, words, within, exact=True)
+    children = plan.children[:1] if isinstance(q, AnyOf) else plan.children
+    asked = () if isinstance(q, query.Not | Unspaced | Near) else children
+    return {old: new for child in asked for old, new in _spellings(view, child, within).items()}

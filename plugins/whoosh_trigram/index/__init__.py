@@ -1,0 +1,1 @@
+"""Making, opening, backing up and converting an index."""

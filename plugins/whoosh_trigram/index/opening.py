@@ -1,0 +1,354 @@
+"""Creating and opening a tagged index."""
+
+import copy
+import os
+import pickle
+import re
+import struct
+import threading
+import zlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from whoosh import fields, index, reading, scoring
+from whoosh.filedb.filestore import Storage
+
+from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
+from trigram_index.base.language_codes import UNDETERMINED
+from trigram_index.base.types import StrPath
+from whoosh_trigram.codec.files import MemoryStorage
+from whoosh_trigram.codec.storage import (
+    commit_contents,
+    commit_stamp,
+    read_contents,
+    remove_leftovers,
+    storage_of,
+)
+from whoosh_trigram.index.tag_schema import override_fields, with_tag_fields
+from whoosh_trigram.settings.recipe import (
+    OPTIONS,
+    Recipe,
+    differing,
+    given,
+    options_in_analyzers,
+    remove_unused_copies,
+    search_settings,
+    settings_of,
+)
+
+if TYPE_CHECKING:
+    from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
+    from trigram_index.translation.synonyms import SynonymSource
+    from whoosh_trigram.searcher.searcher import Searcher
+    from whoosh_trigram.writer.renewal import Renewals
+    from whoosh_trigram.writer.writer import Writer
+
+DEFAULT_NAME = "MAIN"
+# How the names of its files start.
+OWN_FILES = f"{DEFAULT_NAME}_", f"_{DEFAULT_NAME}_", f"trigram-{DEFAULT_NAME}-"
+_DAMAGE = (
+    pickle.UnpicklingError, struct.error, index.IndexError, EOFError, LookupError, AssertionError,
+    TypeError, ValueError, NameError, ImportError, AttributeError, OverflowError,
+    FileNotFoundError, zlib.error,
+)  # fmt: skip
+
+
+class LockedError(TrigramError, index.LockError):
+    """Another writer has the index."""
+
+
+class NoIndexError(TrigramError, index.EmptyIndexError):
+    """The folder holds no index."""
+
+
+class TaggedIndex(index.FileIndex):
+    """A Whoosh index whose writer fills in the tags, and whose searcher works on arrays."""
+
+    def __init__(self, storage: Storage, indexname: str = DEFAULT_NAME) -> None:
+        self.storage, self.indexname, self._schema = storage, indexname, None
+        self._overrides: fields.Schema | None = None  # `open_dir`'s schema
+
+    def writer(
+        self,
+        procs: int = 1,
+        bulk: bool = True,
+        *,
+        limitmb: float = 512,
+        executor: Executor | None = None,
+        timeout: float = 0.0,
+        delay: float = 0.1,
+        **ignored: object,
+    ) -> "Writer":
+        """The index's one writer. It waits up to `timeout` seconds for another one to finish.
+
+        `limitmb` bounds the memory of a batch of documents. Batches are built on the `executor`,
+        or on `procs` local processes. Other keywords, such as Whoosh's `codec`, change nothing.
+        """
+        from whoosh_trigram.writer.writer import Writer
+
+        try:
+            with self._reading():
+                return Writer(self, self._renewals, limitmb, executor, procs, timeout, delay)
+        except index.LockError:
+            raise _locked(self.storage) from None
+
+    def searcher(
+        self, weighting: "type | scoring.WeightingModel" = scoring.BM25F, closereader: bool = True
+    ) -> "Searcher":
+        """A searcher of the latest commit. Threads may share it."""
+        return self.searcher_over(
+            self.reader(), weighting=weighting, closereader=closereader, fromindex=self
+        )
+
+    def searcher_over(self, reader: reading.IndexReader, **options: Any) -> "Searcher":
+        """Writers get theirs here, since searchers lie in a layer above them."""
+        from whoosh_trigram.searcher.searcher import Searcher
+
+        return Searcher(reader, **options)
+
+    def reader(self, reuse: reading.IndexReader | None = None) -> reading.IndexReader:
+        """A reader of the latest commit. As in Whoosh, one given to `reuse` can't be used after."""
+        from whoosh_trigram.writer.renewal import joined_reader
+
+        if reuse is not None and not getattr(reuse, "is_closed", False):
+            reuse.close()
+        while True:
+            contents = self._read_toc()
+            schema, generation = contents.schema, contents.generation
+            with self._reading():
+                try:
+                    leaves = self._renewals.leaves(
+                        self.storage, schema, contents.segments, generation
+                    )
+                    return joined_reader(leaves, schema, generation)
+                except FileNotFoundError:  # A commit may have just merged it away.
+                    if self.latest_generation() == generation:
+                        raise
+
+    def doc_count(self) -> int:
+        """The number of documents that aren't deleted."""
+        return sum(segment.doc_count() for segment in self._segments())
+
+    @cached_property
+    def _renewals(self) -> "Renewals":
+        from whoosh_trigram.writer.renewal import Renewals
+
+        return Renewals()
+
+    def _read_toc(self) -> index.TOC:
+        with self._reading():
+            contents = read_contents(self.storage, self.indexname)
+        if self._overrides is not None:
+            override_fields(contents.schema, self._overrides)
+        return contents
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        """Name the folder in errors. Whoosh's own files fail on damage in many ways."""
+        folder = getattr(self.storage, "folder", "memory")
+
+        def exists() -> bool:
+            return isinstance(self.storage, MemoryStorage) or os.path.isdir(folder)
+
+        try:
+            yield
+        except (index.EmptyIndexError, NotADirectoryError):
+            cause = "holds no index" if exists() else "no such folder"
+            raise NoIndexError(f"{folder}: {cause}") from None
+        except DamagedIndexError as error:
+            raise DamagedIndexError(f"{folder}: {str(error).removeprefix(f'{folder}: ')}") from None
+        except FormatError as error:
+            raise FormatError(f"{folder}: {str(error).partition(': ')[2]}") from None
+        except TrigramError:
+            raise
+        except _DAMAGE as error:
+            if not exists():
+                raise NoIndexError(f"{folder}: no such folder") from None
+            raise DamagedIndexError(
+                f"{folder}: {DamagedIndexError.describe(repr(error))}"
+            ) from error
+
+
+def create_in(
+    folder: StrPath | Storage,
+    schema: fields.Schema,
+    indexname: str | None = None,
+    *,
+    replace: bool = True,
+    language_field: str | None = None,
+    category_field: str | None = None,
+    rules: "Rules | None" = None,
+    model: "Classifier | None" = None,
+    identifier: "str | Identifier" = "table",
+    table: "LanguageTable | ScoredSearches | None" = None,
+    profile_size: int | None = None,
+    languages: Iterable[str] | None = None,
+    min_confidence: float = 0.0,
+    fallback: str = UNDETERMINED,
+    min_category_confidence: float | None = None,
+    cross_language: bool = False,
+    synonyms: "SynonymSource | None" = None,
+) -> TaggedIndex:
+    """Make an empty index. As Whoosh's does, it will `replace` one that is there.
+
+    For an index in memory, give Whoosh's `RamStorage()` in place of the folder.
+
+    It adds the fields `language`, `category` and `tag_origin` to a copy of the schema. If the
+    schema has its own by those names, choose others with `language_field` and `category_field`.
+
+    `rules` and `model` give categories, and the arguments after them choose how languages are
+    identified, as for `trigram_index.make_identifier`. The index keeps its own copy of them all.
+    With a model it also has the field `category_confidence`; `min_category_confidence` is as for
+    `Tagger`.
+
+    With `cross_language`, `find` translates a query unless it is told not to. `synonyms` is a
+    file's path or a list of lines, each `a, b, c` or `a => b` as in Solr, or `a != b` to forbid a
+    translation. Search boxes use them, with or without `cross_language`.
+    """
+    options = given(
+        rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
+        languages=languages, min_confidence=min_confidence, fallback=fallback,
+        min_category_confidence=min_category_confidence,
+    )  # fmt: skip
+    schema = with_tag_fields(fields.ensure_schema(schema), language_field, category_field)
+    name = indexname or DEFAULT_NAME
+    recipe = Recipe(OPTIONS, {}).changed(name, options)
+    for option, value in options_in_analyzers(schema):
+        before, recipe = recipe.options[option], recipe.changed(name, {option: value})
+        if before not in (OPTIONS[option], recipe.options[option]):
+            raise TrigramError(f"an index has one setting for {option}, and was given two")
+    settings_of(schema).update(search_settings(cross_language, synonyms))
+    storage = storage_of(folder).create()
+    lock = storage.lock(f"{name}_WRITELOCK")
+    if not lock.acquire(blocking=False):
+        raise _locked(storage)
+    try:
+        if not replace and index.TOC._latest_generation(storage, name) >= 0:
+            raise LockedError(f"{storage.folder}: another writer has just made an index here")
+        recipe.save(storage, name, schema)
+        generation = index.TOC._latest_generation(storage, name) + 1
+        commit_contents(storage, name, index.TOC(schema, [], generation))
+        remove_unused_copies(storage, name, remove_leftovers(storage, name).schema)
+    finally:
+        lock.release()
+    return TaggedIndex(storage, indexname=name)
+
+
+def open_dir(
+    folder: StrPath | Storage,
+    indexname: str | None = None,
+    readonly: bool = False,
+    schema: fields.Schema | None = None,
+    *,
+    cross_language: bool | None = None,
+    synonyms: "SynonymSource | None" = None,
+) -> TaggedIndex:
+    """Open the tagged index in a folder, or in a `RamStorage`.
+
+    The fields of a `schema` are used in place of the index's, or beside them, and the next commit
+    saves them. The index's tags, settings and other fields stay. `cross_language` and `synonyms`
+    are as for `create_in`, and a change is committed at once. Empty `synonyms` take them away.
+
+    It raises `NoIndexError` if there is none, and `FormatError` if it is damaged or has no tags.
+    """
+    ix = open_any(folder, indexname, readonly)
+    try:
+        settings_of(ix.schema)
+    except TrigramError as error:
+        raise FormatError(f"{ix.storage.folder}: {error}") from None
+    if schema is not None:
+        ix._overrides = copy.deepcopy(fields.ensure_schema(schema))
+        merged = ix.schema  # It raises if they don't fit.
+        _check_options(ix, merged, options_in_analyzers(ix._overrides))
+    settings = search_settings(cross_language, synonyms)
+    if settings and (names := differing(ix.schema, settings)):
+        if readonly:
+            raise TrigramError(f"{ix.storage.folder}: {names[0]} can't be set with readonly")
+        with ix.writer() as writer:
+            writer.change_search_settings(settings)
+            writer.commit(merge=False)
+    return ix
+
+
+def _check_options(
+    ix: TaggedIndex, schema: fields.Schema, options: list[tuple[str, object]]
+) -> None:
+    """An analyzer that asks for other tags than the index gives must not be passed over."""
+    for option, value in options:
+        recipe = Recipe.of(ix.storage, schema)
+        if not recipe.changed(ix.indexname, {option: value}).tags_like(recipe, {option: value}):
+            raise TrigramError(
+                f"the schema's analyzer and the index differ in {option}: make the index again"
+            )
+
+
+def open_any(
+    folder: StrPath | Storage, indexname: str | None = None, readonly: bool = False
+) -> TaggedIndex:
+    """Open an index whether it is tagged or not."""
+    ix = TaggedIndex(storage_of(folder, readonly), indexname or DEFAULT_NAME)
+    ix._read_toc()
+    return ix
+
+
+def _locked(storage: Storage) -> LockedError:
+    folder = getattr(storage, "folder", "memory")
+    return LockedError(
+        f"{folder}: the index is locked by another writer; try again when it is done"
+    )
+
+
+class LatestSearcher:
+    """Follows the commits of the index in a folder. Any number of threads may share it."""
+
+    def __init__(self, folder: StrPath) -> None:
+        self._ix, self._lock = open_dir(folder, readonly=True), threading.Lock()
+        self._latest: tuple[tuple[int, ...] | None, Searcher] | None = None
+
+    def get(self) -> "Searcher":
+        """The latest commit's searcher. An older one's files close when its last user is done."""
+        with self._lock:
+            stamp = commit_stamp(self._ix.storage, self._ix.indexname)
+            if self._latest is None or stamp is None or stamp != self._latest[0]:
+                self._latest = None
+                self._latest = stamp, self._ix.searcher(closereader=False)
+            return self._latest[1]
+
+
+# What a first run that was killed can leave, and what systems put in an empty folder.
+_LEFTOVER = re.compile(
+    rf"{DEFAULT_NAME}_WRITELOCK|_{DEFAULT_NAME}_0\.toc\.[\d.]+|trigram-{DEFAULT_NAME}-\w+-\w+"
+    rf"|{DEFAULT_NAME}\.tmp|lost\+found|\.DS_Store"
+)
+
+
+@contextmanager
+def new_index(folder: StrPath, schema: fields.Schema, **options: Any) -> Iterator[TaggedIndex]:
+    """It is for its owner alone, since it will hold the text of files that others can't read."""
+    existed = os.path.exists(folder)
+    if existed and not (
+        os.path.isdir(folder) and all(map(_LEFTOVER.fullmatch, os.listdir(folder)))
+    ):
+        raise TrigramError(
+            f"{folder}: holds other files; choose a new or empty folder for the index"
+        )
+    ix = create_in(folder, schema, replace=False, **options)
+    try:
+        with suppress(PermissionError):  # Some file systems have no modes.
+            for name in os.listdir(folder):
+                if name.startswith(OWN_FILES):  # Later files take after these.
+                    os.chmod(os.path.join(folder, name), 0o600)
+            os.chmod(folder, 0o700)
+        yield ix
+    except BaseException as error:
+        if not isinstance(error, LockedError) and ix.latest_generation() == 0:
+            # The table of contents goes last, so that what is left is always an index or nothing.
+            for name in sorted(os.listdir(folder), key=lambda name: name.endswith(".toc")):
+                if name.startswith(OWN_FILES):
+                    os.remove(os.path.join(folder, name))
+            if not existed and not os.listdir(folder):
+                os.rmdir(folder)
+        raise

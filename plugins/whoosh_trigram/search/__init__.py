@@ -1,1 +1,0 @@
-"""The searcher, its results, facets, highlights and spelling, and `find`."""

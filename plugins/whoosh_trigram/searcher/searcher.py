@@ -1,0 +1,210 @@
+"""Whoosh's searcher, answering with arrays."""
+
+import time
+from collections.abc import Container, Iterable, Iterator, Mapping
+
+import numpy as np
+from whoosh import classify, collectors, matching, query, reading, scoring, searching, spelling
+
+from trigram_index.engine.counting import idf
+from trigram_index.engine.matches import Join, Matches
+from whoosh_trigram.query.base import Answered, bind, evaluate
+from whoosh_trigram.query.run import narrowed, run
+from whoosh_trigram.query.spelling import Corrector
+from whoosh_trigram.query.view import View, view_of
+from whoosh_trigram.query.words import AllWords
+from whoosh_trigram.schema import TaggedText, tagged_fields
+from whoosh_trigram.searcher.groups import split
+from whoosh_trigram.searcher.key_terms import document_bags, key_terms, text_bag
+from whoosh_trigram.searcher.results import Ranked, Results
+
+KeyTerms = list[tuple[str, float]]
+
+
+class Searcher(searching.Searcher):
+    """What ``ix.searcher()`` returns. Counts are exact, and scores ignore deleted documents."""
+
+    def __init__(
+        self,
+        reader: reading.IndexReader,
+        weighting: "type | scoring.WeightingModel" = scoring.BM25F,
+        closereader: bool = True,
+        fromindex: object = None,
+        parent: searching.Searcher | None = None,
+    ) -> None:
+        super().__init__(reader, weighting, closereader, fromindex, parent)
+        del self.corrector  # Whoosh sets it to the reader's.
+
+    @property
+    def view(self) -> View:
+        return view_of(self)
+
+    def close(self) -> None:
+        super().close()
+        if self._closereader:
+            self.__dict__.pop("_trigram_view", None)
+
+    def refresh(self) -> "Searcher":
+        fresh: Searcher = super().refresh()
+        if fresh is not self:
+            self.__dict__.pop("_trigram_view", None)
+        return fresh
+
+    def search(
+        self,
+        q: query.Query,
+        limit: int | None = 10,
+        filter: object = None,
+        mask: object = None,
+        groupedby: object = None,
+        maptype: type | None = None,
+        optimize: bool = True,
+        **options: object,
+    ) -> Results:
+        """As Whoosh's. A document is in the group of each of its categories."""
+        if limit is not None and limit < 1:
+            raise ValueError("limit must be >= 1")
+        started = time.perf_counter()
+        matches = run(plan := bind(q, view_of(self)), self)
+        unfiltered = len(matches.documents)
+        if filter is not None:
+            matches = self._within(matches, filter)
+        if mask is not None:
+            matches = matches.join(self._within(matches, mask), Join.NOT)
+        groups, others = (
+            split(groupedby, maptype, view_of(self), matches, options) if groupedby else ({}, {})
+        )
+        results: Results
+        if others or self.weighting.use_final or any(options.values()) or "scored" in options:
+            answered = Answered(matches)
+            # Only the query's own matchers can say which of its terms matched.
+            asked = query.AndMaybe(answered, _Unscored(q)) if options.get("terms") else answered
+            results = super().search(
+                asked, limit=limit, groupedby=others, maptype=maptype, optimize=False, **options
+            )
+            results.q, results._facetmaps = q, {**results._facetmaps, **groups}
+        else:
+            results = Ranked(self, q, matches, limit, groups)
+        results.filtered_count = unfiltered - len(matches.documents)
+        results.allowed, results.restricted, results.plan = filter, mask, plan
+        results.runtime = time.perf_counter() - started
+        return results
+
+    def search_with_collector(
+        self, q: query.Query, collector: collectors.Collector, context: object = None
+    ) -> None:
+        # A collector has no option for the class of its results, and ours highlight every form.
+        collector.results = lambda: Results.adopted(type(collector).results(collector))
+        super().search_with_collector(q, collector, context)
+
+    def docs_for_query(self, q: query.Query, for_deletion: bool = False) -> Iterator[int]:
+        if for_deletion and type(q).deletion_docs is not query.Query.deletion_docs:
+            numbers: Iterable[int] = super().docs_for_query(q, for_deletion)
+        else:
+            numbers = evaluate(q, self.get_parent()).documents.tolist()
+        return iter(numbers)
+
+    def idf(self, fieldname: str, text: str | bytes) -> float:
+        if type(self.weighting).idf is not scoring.WeightingModel.idf:
+            return float(super().idf(fieldname, text))
+        view, key = view_of(self), self.schema[fieldname].to_bytes(text)
+        return idf(len(view.term(fieldname, key).documents), view.snapshot.live_count)
+
+    def avg_field_length(self, fieldname: str, default: float | None = None) -> float | None:
+        if not self.schema[fieldname].scorable:
+            return default
+        return view_of(self).total_length(fieldname) / (view_of(self).snapshot.live_count or 1)
+
+    def key_terms(
+        self,
+        docnums: Iterable[int],
+        fieldname: str,
+        numterms: int = 5,
+        model: type = classify.Bo1Model,
+        normalize: bool = True,
+    ) -> KeyTerms:
+        if not isinstance(self.schema[fieldname], TaggedText):
+            return list(super().key_terms(docnums, fieldname, numterms, model, normalize))
+        bags = document_bags(self, docnums, fieldname)
+        return key_terms(self, fieldname, bags, numterms, model, normalize)
+
+    def key_terms_from_text(
+        self,
+        fieldname: str,
+        text: str,
+        numterms: int = 5,
+        model: type = classify.Bo1Model,
+        normalize: bool = True,
+    ) -> KeyTerms:
+        if not isinstance(self.schema[fieldname], TaggedText):
+            return list(super().key_terms_from_text(fieldname, text, numterms, model, normalize))
+        bag = text_bag(self.schema[fieldname].analyzer, text)
+        return key_terms(self, fieldname, [bag], numterms, model, normalize)
+
+    def corrector(self, fieldname: str) -> spelling.Corrector:
+        if isinstance(self.schema[fieldname], TaggedText):
+            return Corrector(view_of(self), [fieldname])
+        return self.reader().corrector(fieldname)
+
+    def suggest(
+        self, fieldname: str, text: str, limit: int = 5, maxdist: int = 2, prefix: int = 0
+    ) -> list[str]:
+        return list(self.corrector(fieldname).suggest(text, limit, maxdist, prefix))
+
+    def correct_query(
+        self,
+        q: query.Query,
+        qstring: str,
+        correctors: Mapping[str, spelling.Corrector] | None = None,
+        terms: list[tuple[str, str]] | None = None,
+        **options: object,
+    ) -> spelling.Correction:
+        """As Whoosh's, except that a word which finds its other forms is not misspelt."""
+        leaves = [leaf for leaf in q.leaves() if isinstance(leaf, AllWords)]
+        ours = {name: self.corrector(name) for name in tagged_fields(self.schema)}
+        ours |= {leaf.fields[0]: Corrector(view_of(self), leaf.fields) for leaf in leaves}
+        if terms is None:
+            terms = [
+                (token.fieldname, token.text)
+                for token in q.all_tokens()
+                if token.fieldname not in ours
+                and self.schema[token.fieldname].scorable
+                and (token.fieldname, token.text) not in self.reader()
+            ]
+            for leaf in leaves:
+                for word in leaf.words:
+                    if not len(
+                        evaluate(
+                            AllWords(leaf.fields, [word], has_other_clauses=True), self
+                        ).documents
+                    ):
+                        terms.append((leaf.fields[0], word.folded))
+        return super().correct_query(q, qstring, {**ours, **(correctors or {})}, terms, **options)
+
+    def _within(self, matches: Matches, chosen: object) -> Matches:
+        """The matches that a filter or a mask has."""
+        if isinstance(chosen, query.Query):
+            return narrowed(matches, bind(chosen, view_of(self)), self)
+        numbers = self._filter_to_comb(chosen)
+        having = map(numbers.__contains__, matches.documents.tolist())
+        return matches.where(np.fromiter(having, bool, len(matches.documents)))
+
+    def _filter_to_comb(self, obj: object) -> Container[int]:
+        """Anything that answers ``in`` will do, such as a check of permissions."""
+        if isinstance(obj, Container) and not isinstance(obj, searching.Results | query.Query):
+            return obj
+        numbers: Container[int] = super()._filter_to_comb(obj)
+        return numbers
+
+
+class _Unscored(query.Query):
+    def __init__(self, child: query.Query) -> None:
+        self._child = child
+
+    def matcher(self, searcher: searching.Searcher, context: object = None) -> matching.Matcher:
+        return _Silent(self._child.matcher(searcher, context))
+
+
+class _Silent(matching.WrappingMatcher):
+    def score(self) -> float:
+        return 0.0
