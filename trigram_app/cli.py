@@ -2,12 +2,12 @@
 
 import atexit
 import gc
-import glob
 import os
 import sys
 
 import click
 
+from trigram_app import windows
 from trigram_app.commands import evaluate, index, search, serve, tag, train, upkeep, warm_up
 from trigram_app.output import warn
 from trigram_index.base.errors import TrigramError
@@ -23,40 +23,11 @@ def cli() -> None:
     """
 
 
-# Wildcards and ``~`` in paths on Windows, whose shells leave them to the program.
-#
-# Click would expand every argument, so a query such as ``pass*`` or an ``--exclude`` pattern would
-# turn into the names of files in the current folder.
-_Paths = str | tuple[str, ...] | None
-_PATHS = {"DIR", "FILE", "OLD_DIR", "RULES", "SOURCE..."}
-
-
-def expand_paths_of(command: click.Command) -> None:
-    for parameter in command.params:
-        if parameter.metavar in _PATHS and parameter.callback is None:
-            parameter.callback = _expanded
-
-
-def _expanded(_context: click.Context, _parameter: click.Parameter, value: _Paths) -> _Paths:
-    if sys.platform != "win32" or not value:
-        return value
-    if isinstance(value, str):
-        return os.path.expanduser(value)
-    return tuple(path for pattern in value for path in _matches(os.path.expanduser(pattern)))
-
-
-def _matches(pattern: str) -> list[str]:
-    """A file that exists is never taken for a pattern, even if it is ``report[1].txt``."""
-    if pattern == "-" or os.path.lexists(pattern):
-        return [pattern]
-    return sorted(glob.glob(pattern, recursive=True)) or [pattern]
-
-
 cli.add_command(warm_up.warm_up)
 for module in (evaluate, index, search, serve, tag, train, upkeep):
     for command in vars(module).values():
         if isinstance(command, click.Command):
-            expand_paths_of(command)
+            windows.expand_paths_of(command)
             cli.add_command(command)
 
 

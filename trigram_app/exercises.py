@@ -113,7 +113,7 @@ def _index(folder: Path, texts: list[str], rules: ti.Rules, model: ti.Classifier
     with ix.searcher() as searcher:
         for query in _QUERIES:
             wt.find(searcher, query)
-        wt.find(searcher, "visa", ["en"], ["visa"], sort="unsure")
+        wt.find(searcher, "visa", ["en"], ["visa"], sort="unsure", collapse=True)
         wt.find(searcher, "Kianzad", cross_language=True)  # a name, by its sound
         wt.complete(searcher, "pass")
     ix.optimize()

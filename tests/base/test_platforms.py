@@ -26,7 +26,7 @@ def on_platform(module, platform):
 def as_windows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(click.core, "os", SimpleNamespace(**{**vars(os), "name": "nt"}))
-    with on_platform("trigram_app.cli", "win32"):
+    with on_platform("trigram_app.windows", "win32"):
         yield
 
 

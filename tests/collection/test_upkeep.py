@@ -187,6 +187,14 @@ def test_costly_queries_stay_in_their_budget(wide, text):
         assert wt.find(searcher, "w77", timelimit=60)["total"] == 1
 
 
+def test_the_terms_that_a_plan_holds_count_together(wide, monkeypatch):
+    monkeypatch.setattr("trigram_index.engine.budget._STEP_PER_SECOND", 10_000)
+    with wide.searcher() as searcher:
+        assert wt.find(searcher, "*1*", timelimit=60)["total"]
+        with pytest.raises(wt.QueryError, match="too costly"):
+            wt.find(searcher, " OR ".join(f"*{n}*" for n in range(10)), timelimit=60)
+
+
 def test_a_changed_stemmer_hides_no_words(tmp_path, monkeypatch):
     with monkeypatch.context() as earlier:
         links = chain.Chain.links

@@ -520,7 +520,7 @@ def test_a_bad_request_gets_a_message(client, path, status, cause):
 @pytest.mark.parametrize("text", ['"* *"', "[a TO z]", "body:*", "*e* OR *a*"])
 def test_a_costly_query_gets_a_message(client, text):
     assert client.get("/api/search", query_string={"q": text}).json["total"]
-    with mock.patch.object(app, "SECONDS_PER_QUERY", 1e-4):
+    with mock.patch.object(app, "SECONDS_PER_QUERY", 1e-8):
         assert "too costly" in client.get("/api/search", query_string={"q": text}).json["error"]
 
 

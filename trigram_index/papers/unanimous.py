@@ -8,7 +8,8 @@ from trigram_index.base.types import Bools, Integers
 from trigram_index.features.blocks import Block
 from trigram_index.features.prefix_keys import Keys
 from trigram_index.reclassification.evidence import Problem
-from trigram_index.reclassification.report import Reason, agreeing_neighbors
+from trigram_index.reclassification.reasons import agreeing_neighbors
+from trigram_index.reclassification.report import Reason
 from trigram_index.reclassification.second_stage import Context, Outcome, SecondStage
 from trigram_index.text.words import Words
 

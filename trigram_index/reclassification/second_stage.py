@@ -22,7 +22,8 @@ from trigram_index.features.meanings import content_block
 from trigram_index.reclassification import voting
 from trigram_index.reclassification.evidence import Group, Problem, read_group
 from trigram_index.reclassification.neighbors import cosine_neighbors, dice_neighbors
-from trigram_index.reclassification.report import Decision, HeldOut, Reason, Report, reasons_for
+from trigram_index.reclassification.reasons import reasons_for
+from trigram_index.reclassification.report import Decision, HeldOut, Reason, Report
 from trigram_index.reclassification.residuals import Examples, examples_of, regressions
 from trigram_index.reclassification.self_training import indicative_words
 from trigram_index.reclassification.shortlists import Shortlists

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from trigram_index.base.types import Int64s
+from trigram_index.engine.budget import hold
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Terms
 from trigram_index.engine.snapshot import FieldTerms
@@ -42,7 +43,9 @@ class Slot:
 def selected(lexicons: FieldTerms, slot: Slot) -> TermSet:
     """The words that a pattern or a fuzzy word stands for."""
     wanted = Wanted.near(slot.text, slot.edits) if slot.edits else Wanted.by_pattern(slot.text)
-    return lexicons.select(*slot.key_range, lambda terms: _matching_terms(terms, slot), wanted)
+    found = lexicons.select(*slot.key_range, lambda terms: _matching_terms(terms, slot), wanted)
+    hold(len(found.table))
+    return found
 
 
 def _matching_terms(terms: Terms, slot: Slot) -> Int64s:

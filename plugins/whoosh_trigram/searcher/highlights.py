@@ -33,6 +33,7 @@ Spans = list[tuple[int, int]]
 # `_FOLDED`, and the variant of its stems.
 Spelling = tuple[str, str]
 _FOLDED = "folded"
+_MOST_JOINED = 1000  # Joining copies the terms, and a wildcard may have very many.
 
 
 class Marker:
@@ -47,14 +48,14 @@ class Marker:
         if not (documents and view.snapshot.terms(field).variants):
             return
         plain: dict[str, list[TermSet]] = {}  # Those for one typed word are marked alike.
-        phrases = []
+        apart = []
         for target in targets(plan, view, field):
-            if len(target.slots) > 1:
-                phrases.append(target)
+            if len(target.slots) > 1 or len(target.slots[0].table) > _MOST_JOINED:
+                apart.append(target)
             elif target.slots[0].frequency:
                 plain.setdefault(target.typed, []).append(target.slots[0])
         words = [Target([TermSet.joined(sets)], typed=typed) for typed, sets in plain.items()]
-        self._read_spellings(phrases + words)
+        self._read_spellings(apart + words)
 
     def _read_spellings(self, wanted: list[Target]) -> None:
         """Number the terms that the documents have, and keep the targets that any has whole."""
