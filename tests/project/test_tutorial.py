@@ -23,7 +23,7 @@ HOME = "/home/ana"
 STEP = re.compile(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", re.MULTILINE)
 DRIFTING = re.compile(
     r"""^\ .*                    # A hit's date and snippet.
-      | (?<=\]).*                # Its title.
+      | (?<=\|).*                # Its topic and title.
       | (?<=words\ for\ ).*      # The words that weighed most.
       | ^.*(?=:\ \d+\ documents) | (?<=^category:).*  # Topics' names.
       | \S*/\S* | \d+            # Paths and figures.
