@@ -24,11 +24,11 @@ from .papers.generated_searches import ScoredSearches as ScoredSearches
 from .papers.generated_searches import SearchIdentifier as SearchIdentifier
 from .papers.ingle import IngleIdentifier as IngleIdentifier
 from .papers.profiles import ProfileModel as ProfileModel
-from .readers.labelled import read_answers as read_answers
-from .readers.labelled import read_by_language as read_by_language
-from .readers.labelled import read_labelled as read_labelled
 from .readers.options import ReadOptions as ReadOptions
+from .readers.sources import read_answers as read_answers
+from .readers.sources import read_by_language as read_by_language
 from .readers.sources import read_documents as read_documents
+from .readers.sources import read_labelled as read_labelled
 from .reclassification.neighbors import dice_neighbors as dice_neighbors
 from .reclassification.report import Report as Report
 from .rules.frequencies import Frequencies as Frequencies

@@ -7,13 +7,12 @@ row. Its value comes from the row's getter, unless a reader put one in `Document
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from datetime import datetime, timedelta
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import TrigramError
-from trigram_index.text.dates import parse_date
+from trigram_index.text.dates import BRACKETS as BRACKETS
+from trigram_index.text.dates import date_range as date_range
 
 # A label matches whole, in any letter case. Text is searched as the body is.
 Kind = Literal["label", "person", "type", "folder", "date", "file name", "text"]
@@ -81,11 +80,6 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 _PLAIN_LETTERS = str.maketrans("łøđħ\u0131", "lodhi")
 _NAME_WORD = re.compile(r"""[^\s!-/:-@\[-`{-~\u2018-\u201f]+""")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
-_PERIOD = re.compile(r"([0-9]{4})(?:([-/.]?)([0-9]{1,2})(?:\2([0-9]{1,2}))?)?")
-_AGO = re.compile(r"([0-9]{1,5})([dwmy])", re.IGNORECASE)
-_DAYS_IN = {"d": 1, "w": 7, "m": 30, "y": 365}
-BRACKETS = re.compile(r"([\[{])\s*(\S*?)\s*TO\s*(\S*?)\s*([\]}])", re.IGNORECASE)
-_COMPARISON = re.compile(r"([<>]=?)\s*(.*)")
 # The name of an attachment or of a file in an archive, which may have a number if it is repeated.
 _PART_NAME = re.compile(r"([^#/]+\.[^\W\d]\w*)(?: \(\d+\))?$")
 
@@ -98,88 +92,6 @@ def fields_by_name() -> dict[str, Field]:
 def strict_names() -> set[str]:
     """Any other name gives way to a kept column that has it."""
     return {field.name for field in FIELDS if field.strict}
-
-
-class DateRange(NamedTuple):
-    """From `start` up to but not including `end`. An open side is `datetime.min` or `max`.
-
-    Dates are compared as their writers' clocks showed them, so no result depends on a time zone.
-    """
-
-    start: datetime
-    end: datetime
-
-    def holds(self, date: datetime | None) -> bool:
-        return date is not None and self.start <= date.replace(tzinfo=None) < self.end
-
-
-def date_range(text: str) -> DateRange:
-    """Parse a year, a month, a day, or a range of them, whose ends are included.
-
-    >>> [str(side.date()) for side in date_range("[2023 TO 2024-06]")]
-    ['2023-01-01', '2024-07-01']
-    """
-    return _date_range(
-        text.strip(), datetime.now().replace(hour=0, minute=0, second=0, microsecond=0)
-    )
-
-
-@lru_cache(maxsize=1024)
-def _date_range(text: str, today: datetime) -> DateRange:
-    period = partial(_period, today=today)
-    if match := _COMPARISON.fullmatch(text):
-        start, end = period(match[2])
-        if match[1][0] == ">":
-            return DateRange(start if match[1] == ">=" else end, datetime.max)
-        return DateRange(datetime.min, end if match[1] == "<=" else start)
-    if match := BRACKETS.fullmatch(text):
-        opening, first, last, closing = match.groups()
-    elif ".." in text:
-        opening, (first, last), closing = "[", text.split("..", 1), "]"
-    else:
-        return period(text)
-    start, end = datetime.min, datetime.max
-    if first not in ("", "*"):
-        start = period(first).start if opening == "[" else period(first).end
-    if last not in ("", "*"):
-        end = period(last).end if closing == "]" else period(last).start
-    if start >= end:
-        raise TrigramError(f"the dates {text!r} end before they start")
-    return DateRange(start, end)
-
-
-def _as_iso(text: str, today: datetime) -> str:
-    """Of ``today``, ``7d`` (so long ago), ``June 2022`` or ``15.06.2022``."""
-    text = {"today": "0d", "yesterday": "1d"}.get(text.lower(), text)
-    if ago := _AGO.fullmatch(text):
-        days = int(ago[1]) * _DAYS_IN[ago[2].lower()]
-        return f"{today - timedelta(min(days, today.toordinal() - 400_000)):%Y-%m-%d}"
-    if _PERIOD.fullmatch(text) or not re.search(r"\d{4}", text) or ":" in text:
-        return text
-    if (day := parse_date(text)) is None or text.isdigit():
-        return text
-    numbers = len(re.findall(r"\d+", text)) + bool(re.search(r"[^\W\d]{3}", text))
-    return f"{day:%Y-%m-%d}" if numbers > 2 else f"{day:%Y-%m}"
-
-
-def _period(text: str, today: datetime) -> DateRange:
-    match = _PERIOD.fullmatch(_as_iso(text.strip(), today))
-    if match and (match[2] or len(match[0]) in (4, 6, 8)):
-        year, month, day = int(match[1]), int(match[3] or 1), int(match[4] or 1)
-        try:
-            start = datetime(year, month, day)
-        except ValueError:
-            raise TrigramError(f"there is no such date as {text!r}") from None
-        try:
-            if match[4]:
-                return DateRange(start, start + timedelta(days=1))
-            years, months = divmod(month if match[3] else 12, 12)
-            return DateRange(start, datetime(year + years, months + 1, 1))
-        except (ValueError, OverflowError):  # It ends with the year 9999.
-            return DateRange(start, datetime.max)
-    raise TrigramError(
-        f"{text!r} is not a date; write 2024, 2024-03, 2024-03-05, 2023..2024 or >2024"
-    )
 
 
 def usual_type(extension: str) -> str:

@@ -241,7 +241,7 @@ def test_each_kind_names_the_readers_and_libraries_that_it_uses():
         if any(name.endswith(("read_as", "read_inside")) for name in imported):
             assert kind.uses == kinds.ANY
         for other in kinds.KINDS:
-            assert prefix + other.module not in imported or repr(other.module) in named
+            assert prefix + other.module not in imported or repr(other.name) in named
         packages = {name.partition(".")[0] for name in imported}
         for name in packages - sys.stdlib_module_names - {"trigram_index"}:
             assert all(one.replace("_", "-").lower() in named for one in distributions[name])

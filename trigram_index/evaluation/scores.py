@@ -9,7 +9,7 @@ from typing import NamedTuple
 from trigram_index.base.document import Document, category_key, commonest_spellings
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes, supplied_language
-from trigram_index.readers.labelled import answers_of
+from trigram_index.readers.sources import answers_of
 from trigram_index.tagging.tables import tag_collection
 from trigram_index.tagging.tagger import Tagger
 

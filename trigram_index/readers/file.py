@@ -1,6 +1,5 @@
 """What every reader takes and returns, and the limits that hold for all of them."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
 from pathlib import PurePath
@@ -9,19 +8,12 @@ from typing import NamedTuple
 from trigram_index.base.decoding import decode
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
-from trigram_index.fields import usual_type
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.zip_limits import UnpackBudget
 
 MOST_DOCUMENT_CHARACTERS = 100_000_000
 MOST_FILE_BYTES = 2 << 30
 DEEPEST_FILE = 20
-_HEAD_BYTES = 64 << 10  # Signatures and spam reports can fill many KB of a message's headers.
-_EXTENSION = re.compile(r"\d?[a-z][a-z\d]{,9}")  # unlike the end of "syslog.1"
-_XML_DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")
-_TYPE, _PATH, _DATE, _IS_MTIME = map(
-    Document._fields.index, ["type", "path", "date", "date_is_mtime"]
-)
 
 ReadResults = Iterator[Document | ReadError]
 
@@ -61,14 +53,6 @@ class File(NamedTuple):
     def text(self) -> str:
         return decode(self.data, self.name, self.options.encoding)
 
-    def xml_text(self) -> str:
-        """The text without its XML declaration, whose encoding no longer applies."""
-        return _XML_DECLARATION.sub("", self.text(), count=1)
-
-    def head(self) -> bytes:
-        """The first bytes without NULs, so that ASCII signatures match in UTF-16 too."""
-        return self.data[:_HEAD_BYTES].replace(b"\0", b"")
-
 
 def repeated_id(name: str, id: str) -> ReadError:
     return ReadError(f"{name}: the id {id!r} is repeated; the first one is kept", id)
@@ -88,7 +72,7 @@ def page_numbers(numbers: Sequence[int]) -> str:
     firsts = [number for number in numbers if number - 1 not in given]
     lasts = [number for number in numbers if number + 1 not in given]
     runs = (f"{a}-{b}" if a < b else str(a) for a, b in zip(firsts, lasts, strict=True))
-    return f"page{'s' * (len(numbers) > 1)} {', '.join(runs)}"
+    return f"{'pages' if len(numbers) > 1 else 'page'} {', '.join(runs)}"
 
 
 def read_as(file: File, extension: str) -> ReadResults:
@@ -97,30 +81,12 @@ def read_as(file: File, extension: str) -> ReadResults:
     return file.dispatch(file, extension)
 
 
-def describer(file: File, extension: str) -> Callable[[Document], Document]:
-    """Gives a document its type and path, and the file's time if it has no date of its own.
-
-    One that has its path already is left undated on purpose, or comes from an inner file.
-    """
-    kind = usual_type(extension) if _EXTENSION.fullmatch(extension) else "txt"
-
-    def described(document: Document) -> Document:
-        values = list(document)  # `_replace` would take as long as parsing a short record.
-        values[_TYPE], values[_PATH] = document.type or kind, file.path
-        if file.modified and not (document.date or document.path):
-            values[_DATE], values[_IS_MTIME] = file.modified, True
-        return tuple.__new__(Document, values)
-
-    return described
-
-
 def read_inside(file: File, extension: str) -> ReadResults:
     """Read a message or an attachment. Its errors carry its id, not its container's."""
-    assert file.dispatch is not None, "readers are called through read_file"
     if file.depth >= DEEPEST_FILE:
         yield ReadError(f"{file.name}: lies inside more than {DEEPEST_FILE} others", file.name)
         return
-    for result in file.dispatch(file._replace(depth=file.depth + 1), extension):
+    for result in read_as(file._replace(depth=file.depth + 1), extension):
         if isinstance(result, ReadError) and result.id is None:
             result.id = file.name
         yield result

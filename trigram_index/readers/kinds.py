@@ -1,10 +1,12 @@
 """Which reader a file goes to, by its extension or else its first bytes.
 
-A reader is a module with ``read(file: File) -> Iterator[Document | ReadError]``. It yields an error
-for a bad record and raises one for a bad file. To add a kind, write one and list it in `KINDS`.
+A reader is a function ``read_<name>(file: File) -> ReadResults`` in a module of `formats`. It
+yields an error for a bad record and raises one for a bad file. To add a kind, write one and list it
+in `KINDS`.
 """
 
 import re
+from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from typing import NamedTuple
@@ -12,12 +14,14 @@ from typing import NamedTuple
 from trigram_index.base.decoding import not_text, unzipped
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
-from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, describer
+from trigram_index.fields import usual_type
+from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults
 from trigram_index.readers.options import SCANS, passed_over
 from trigram_index.readers.zip_limits import UnpackBudget
 
 
 class FileKind(NamedTuple):
+    name: str  # Indexes save it, in `fingerprint`, so it must never change.
     module: str
     extensions: list[str]
     signature: bytes = b""  # a pattern for the start of a file whose extension is unknown
@@ -37,7 +41,7 @@ _MAIL = rb"(?:(?:x-[\w-]+:|%s)[^\n]*\n%s%s|(?=%s(?:%s|content-type:|dkim-signatu
 )  # fmt: skip
 _OPEN_DOCUMENT = rb"PK\x03\x04.{,26}mimetypeapplication/vnd\.oasis\.opendocument"
 _HTML = rb"(?:<!--.*?-->\s*)*+<(?:!doctype html|html)"
-_office = partial(FileKind, "office", version=4, library="firecrawl-anydoc", uses=ANY)
+_office = partial(FileKind, "office", "office", version=4, library="firecrawl-anydoc", uses=ANY)
 
 # When a change may give a file other documents, raise its kind's `version`, and indexes will read
 # again the files that may reach that reader. For code outside any one reader, such as `records.py`,
@@ -45,36 +49,41 @@ _office = partial(FileKind, "office", version=4, library="firecrawl-anydoc", use
 SHARED_VERSION = 2
 SHARED_LIBRARIES = "babel", "chardet", "langcodes", "lxml", "olefile", "pillow", "python-calamine"
 KINDS = [
-    FileKind("text", ["txt", "text", "log"], uses=("mbox", "mail")),
-    FileKind("markdown", ["md", "markdown"], library="cmarkgfm", uses=("html",)),
-    FileKind("html", ["html", "htm", "xhtml", "shtml"], _HTML),
-    FileKind("xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s", uses=("feed", "html")),
-    FileKind("feed", ["rss", "atom"], library="feedparser", uses=("html",)),
-    FileKind("pdf", ["pdf"], rb"%PDF-", version=3, library="pypdfium2"),
-    FileKind("picture", SCANS, version=2),
-    FileKind("docx", ["docx", "docm"], version=2, uses=ANY),
+    FileKind("text", "text", ["txt", "text", "log"], uses=("mbox", "mail")),
+    FileKind("markdown", "markdown", ["md", "markdown"], library="cmarkgfm", uses=("html",)),
+    FileKind("html", "html", ["html", "htm", "xhtml", "shtml"], _HTML),
+    FileKind("xml", "xml", ["xml", "rdf"], rb"<\?xml\s|<(?:rss|feed)\s", uses=("feed", "html")),
+    FileKind("feed", "xml", ["rss", "atom"], library="feedparser", uses=("html",)),
+    FileKind("pdf", "pdf", ["pdf"], rb"%PDF-", version=3, library="pypdfium2"),
+    FileKind("picture", "picture", SCANS, version=2),
+    FileKind("docx", "office_package", ["docx", "docm"], version=2, uses=ANY),
     _office(["odt", "ods", "odp", "ott", "ots", "otp"], _OPEN_DOCUMENT),
     _office(["doc", "xls", "ppt", "pps"], rb"\xd0\xcf\x11\xe0"),
     _office(["rtf"], rb"\{\\rtf"),
     _office(["epub", "pptx", "pptm", "ppsx", "xlsx", "xlsm", "xlsb"]),
     # It hands on the documents that are zip archives themselves, such as DOCX.
-    FileKind("zip", ["zip"], rb"PK\x03\x04", version=2, uses=ANY),
-    FileKind("tar", ["tar", "tgz"], version=2, uses=ANY),
-    FileKind("outlook", ["msg", "pst", "ost"], version=2, uses=ANY),
-    FileKind("mbox", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", version=2, uses=ANY),
-    FileKind("mail", ["eml"], _MAIL, version=2, uses=ANY),
-    FileKind("emlx", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
-    FileKind("json_lines", ["jsonl", "ndjson"]),
-    FileKind("json_file", ["json"], rb'(?:\[\s*)?\{\s*"', uses=("json_lines",)),
-    FileKind("table", ["csv", "tsv"], version=2),
+    FileKind("zip", "archives", ["zip"], rb"PK\x03\x04", version=2, uses=ANY),
+    FileKind("tar", "archives", ["tar", "tgz"], version=2, uses=ANY),
+    FileKind("outlook", "outlook", ["msg", "pst", "ost"], version=2, uses=ANY),
+    FileKind("mbox", "mail", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", version=2, uses=ANY),
+    FileKind("mail", "mail", ["eml"], _MAIL, version=2, uses=ANY),
+    FileKind("emlx", "mail", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
+    FileKind("json_lines", "json_records", ["jsonl", "ndjson"]),
+    FileKind("json_file", "json_records", ["json"], rb'(?:\[\s*)?\{\s*"', uses=("json_lines",)),
+    FileKind("table", "table", ["csv", "tsv"], version=2),
 ]
-READERS = {extension: kind.module for kind in KINDS for extension in kind.extensions}
+READERS = {extension: kind.name for kind in KINDS for extension in kind.extensions}
+_MODULES = {kind.name: kind.module for kind in KINDS} | {"unknown": "text"}
 # An attachment is one document, whatever columns it has. A file in a zip archive is as in a folder.
 _RECORDS = {"json_lines", "json_file", "table"}
 
+_HEAD_BYTES = 64 << 10  # Signatures and spam reports can fill many KB of a message's headers.
 _BOM_OR_SPACE = rb"[\xef\xbb\xbf\xff\xfe\s]*+"
 # Mailman saves a month's mailbox as 2024-March.txt.
 _MAILMAN = re.compile(rb"From [^\n]+ \d\d:\d\d:\d\d \d{4}[ \t\r]*\nFrom: ")
+_EXTENSION = re.compile(r"\d?[a-z][a-z\d]{,9}")  # unlike the end of "syslog.1"
+_TYPE, _PATH, _DATE = map(Document._fields.index, ["type", "path", "date"])
+_IS_MTIME = Document._fields.index("date_is_mtime")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[mK]")
 
 
@@ -99,18 +108,15 @@ def read_file(file: File, extension: str) -> ReadResults:
         if extension not in READERS and (sniffed := _sniff_extension(file)):
             yield from read_file(file, sniffed)
             return
-        module = READERS.get(extension, "unknown")
-        module = "text" if file.depth > file.archives and module in _RECORDS else module
-        if module == "text" and not file.options.format and _MAILMAN.match(file.data):
-            module = "mbox"
+        name = READERS.get(extension, "unknown")
+        name = "text" if file.depth > file.archives and name in _RECORDS else name
+        if name == "text" and not file.options.format and _MAILMAN.match(file.data):
+            name = "mbox"
         # Imported on first use, because some readers load large libraries.
-        reader = import_module(f"trigram_index.readers.formats.{module}")
-        result, described = None, describer(file, extension)
-        for result in reader.read(file):
-            if isinstance(result, Document):
-                yield _checked(described(result), file)
-            else:
-                yield result
+        module = import_module(f"trigram_index.readers.formats.{_MODULES[name]}")
+        result, described = None, _describer(file, extension)
+        for result in getattr(module, f"read_{name}")(file):
+            yield _checked(described(result), file) if isinstance(result, Document) else result
         if result is None:
             yield EmptyFileError(f"{file.name}: is empty", file.name)
     except ReadError as error:
@@ -128,7 +134,7 @@ def read_file(file: File, extension: str) -> ReadResults:
 
 def _sniff_extension(file: File) -> str | None:
     """The extension of the first kind whose signature the file starts with."""
-    head = file.head()
+    head = file.data[:_HEAD_BYTES].replace(b"\0", b"")  # so that they match in UTF-16 too
     for kind in KINDS:
         pattern = _BOM_OR_SPACE + b"(?:%s)" % kind.signature
         if kind.signature and re.match(pattern, head, re.IGNORECASE | re.DOTALL):
@@ -143,3 +149,20 @@ def _checked(document: Document, file: File) -> Document | ReadError:
     if "\x1b" in document.text:  # A log's colour codes would join the words after them.
         return document._replace(text=_COLOUR.sub(lambda code: " " * len(code[0]), document.text))
     return document
+
+
+def _describer(file: File, extension: str) -> Callable[[Document], Document]:
+    """Gives a document its type and path, and the file's time if it has no date of its own.
+
+    One that has its path already is left undated on purpose, or comes from an inner file.
+    """
+    kind = usual_type(extension) if _EXTENSION.fullmatch(extension) else "txt"
+
+    def described(document: Document) -> Document:
+        values = list(document)  # `_replace` would take as long as parsing a short record.
+        values[_TYPE], values[_PATH] = document.type or kind, file.path
+        if file.modified and not (document.date or document.path):
+            values[_DATE], values[_IS_MTIME] = file.modified, True
+        return tuple.__new__(Document, values)
+
+    return described

@@ -1,4 +1,4 @@
-"""Files, folders and standard input to documents."""
+"""Files, folders and standard input to documents, and to examples whose answers are known."""
 
 import io
 import os
@@ -7,16 +7,18 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import groupby
 from typing import BinaryIO
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import LeftOut, PassedOver, ReadError, TrigramError
+from trigram_index.base.language_codes import language_code
 from trigram_index.base.parallel import batched, ordered_map
 from trigram_index.base.types import Progress, StrPath
 from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of, repeated_id
 from trigram_index.readers.kinds import READERS, read_file
+from trigram_index.readers.label_cells import CellLabels, keys_of, labels_knowing
 from trigram_index.readers.options import SCANS, ReadOptions, passed_over
 from trigram_index.readers.walk.folders import Entry, entries
 from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
@@ -25,6 +27,8 @@ from trigram_index.readers.walk.selection import Selection
 OnError = Callable[[ReadError], None]
 OnLoad = Callable[[Entry, bytes], Entry]
 _Loaded = tuple[Entry, bytes | ReadError]
+_Contents = Iterable[Document | ReadError]
+_Sourced = Iterator[tuple[Entry, Document]]
 Sources = StrPath | Iterable[StrPath]
 
 _TASK_BYTES = 1 << 20
@@ -47,18 +51,13 @@ def read_documents(
     `progress` is called with the bytes done and their total.
     """
     report = on_error or raise_error
-    for _, document in documents_in(
-        list_sources(sources, options, report), report, executor, progress
-    ):
-        yield document
+    files = list_sources(sources, options, report)
+    yield from (document for _, document in documents_in(files, report, executor, progress))
 
 
 def documents_in(
-    files: Sequence[Entry],
-    report: OnError,
-    executor: Executor | None = None,
-    progress: Progress | None = None,
-) -> Iterator[tuple[Entry, Document]]:
+    files: Sequence[Entry], report: OnError, executor: Executor | None, progress: Progress | None
+) -> _Sourced:
     seen = set()
     for entry, contents in read_entries(files, executor, progress):
         for document in contents:
@@ -97,9 +96,8 @@ def raise_error(error: ReadError) -> None:
 
 def check_format(options: ReadOptions) -> None:
     if options.format is not None and options.format not in READERS:
-        raise TrigramError(
-            f"unknown format {options.format!r}; the formats are {', '.join(sorted(READERS))}"
-        )
+        formats = ", ".join(sorted(READERS))
+        raise TrigramError(f"unknown format {options.format!r}; the formats are {formats}")
 
 
 def list_sources(sources: Sources, options: ReadOptions | None, on_error: OnError) -> list[Entry]:
@@ -122,7 +120,7 @@ def read_entries(
     executor: Executor | None = None,
     progress: Progress | None = None,
     on_load: OnLoad = lambda entry, _: entry,
-) -> Iterator[tuple[Entry, Iterable[Document | ReadError]]]:
+) -> Iterator[tuple[Entry, _Contents]]:
     """Each file with its content, in order. Workers are sent bytes, so they need no shared disk.
 
     `on_load` is shown each file's bytes, and gives the entry to read them by.
@@ -133,42 +131,27 @@ def read_entries(
         data = _load(entry)
         return on_load(entry, data) if isinstance(data, bytes) else entry, data
 
-    for entry, contents in _contents(files, executor, load):
-        yield (
-            entry,
-            contents
-            if progress is None
-            else _reporting(contents, done, entry.size, total, progress),
-        )
-        done += entry.size
+    def is_small(entry: Entry) -> bool:
+        return bool(entry.stamp) and text_bytes([entry]) <= _MOST_TASK_BYTES
 
+    def results() -> Iterator[tuple[Entry, _Contents]]:
+        for on_workers, run in groupby(files, lambda one: executor is not None and is_small(one)):
+            if on_workers:
+                tasks = (list(map(load, group)) for group in batched(run, _work, _TASK_BYTES))
+                for task, read in ordered_map(_read_all, tasks, executor):
+                    yield from zip((entry for entry, _ in task), read, strict=True)
+            else:
+                yield from ((entry, entry.documents or _read(*load(entry))) for entry in run)
 
-def _contents(
-    files: Sequence[Entry], executor: Executor | None, load: Callable[[Entry], _Loaded]
-) -> Iterator[tuple[Entry, Iterable[Document | ReadError]]]:
-    def shared(entry: Entry) -> bool:
-        return (
-            executor is not None and bool(entry.stamp) and text_bytes([entry]) <= _MOST_TASK_BYTES
-        )
+    def reporting(contents: _Contents, start: int, end: int, progress: Progress) -> _Contents:
+        for result in contents:
+            start += len(result.text) if isinstance(result, Document) else 0
+            progress(min(start, end), total)
+            yield result
 
-    for on_workers, run in groupby(files, shared):
-        if not on_workers:
-            yield from ((entry, entry.documents or _read(*load(entry))) for entry in run)
-            continue
-        groups = batched(run, _work, _TASK_BYTES)
-        tasks = (list(map(load, group)) for group in groups)
-        for task, results in ordered_map(_read_all, tasks, executor):
-            yield from zip((entry for entry, _ in task), results, strict=True)
-
-
-def _reporting(
-    contents: Iterable[Document | ReadError], done: int, size: int, total: int, progress: Progress
-) -> Iterator[Document | ReadError]:
-    read = 0
-    for result in contents:
-        read += len(result.text) if isinstance(result, Document) else 0
-        progress(done + min(read, size), total)
-        yield result
+    for entry, contents in results():
+        start, done = done, done + entry.size
+        yield entry, contents if progress is None else reporting(contents, start, done, progress)
 
 
 def _passed_over(entry: Entry) -> PassedOver | None:
@@ -177,9 +160,7 @@ def _passed_over(entry: Entry) -> PassedOver | None:
         return None
     extension = extension_of(entry.path)
     passed = passed_over(entry.name, extension, entry.options.ocr)
-    if passed and any(extension_of(pattern) == extension for pattern in entry.options.include):
-        return None
-    return passed
+    return None if passed and extension in map(extension_of, entry.options.include) else passed
 
 
 def _load(entry: Entry) -> bytes | ReadError:
@@ -194,9 +175,8 @@ def _load(entry: Entry) -> bytes | ReadError:
                 return data
     except OSError as error:
         return ReadError(f"{entry.name}: {error.strerror}")
-    return ReadError(
-        f"{entry.name}: larger than the limit of {MOST_FILE_BYTES >> 20} MB for a file"
-    )
+    limit = f"the limit of {MOST_FILE_BYTES >> 20} MB for a file"
+    return ReadError(f"{entry.name}: larger than {limit}")
 
 
 def _read_pipe(file: BinaryIO) -> bytes:
@@ -206,17 +186,118 @@ def _read_pipe(file: BinaryIO) -> bytes:
     return data.getvalue()
 
 
-def _read(entry: Entry, data: bytes | ReadError) -> Iterable[Document | ReadError]:
+def _read(entry: Entry, data: bytes | ReadError) -> _Contents:
     if isinstance(data, ReadError):
         return [data]
-    path = entry.name if entry.stamp else ""
-    file = File(
-        entry.name, data, entry.options, path=path, modified=entry.modified, scans=entry.scans
-    )
-    return read_file(
-        file._replace(known=entry.known), entry.options.format or extension_of(entry.path)
-    )
+    file = File(entry.name, data, entry.options, path=entry.name if entry.stamp else "")
+    file = file._replace(modified=entry.modified, scans=entry.scans, known=entry.known)
+    return read_file(file, entry.options.format or extension_of(entry.path))
 
 
 def _read_all(task: list[_Loaded]) -> list[list[Document | ReadError]]:
     return [list(_read(*pair)) for pair in task]
+
+
+def read_labelled(
+    sources: Sources,
+    options: ReadOptions | None = None,
+    *,
+    on_error: OnError | None = None,
+    progress: Progress | None = None,
+) -> list[Document]:
+    """The documents to train on. One with no category takes that of the subfolder it lies in.
+
+    If some have several labels, a record whose category is an empty list is an example of none.
+    """
+    report = on_error or raise_error
+    read = documents_in(list_sources(sources, options, report), report, None, progress)
+    documents = list(_with_folders(read))
+    answered = list(zip(documents, answers_of(documents), strict=True))
+    labelled = [one._replace(categories=labels) for one, labels in answered if labels is not None]
+    if not labelled:
+        names = ", ".join(map(str, as_sources(sources)))
+        advice = "give records one, or use a folder for each"
+        raise ReadError(f"{names}: no document has a category; {advice}")
+    for name in (one.id for one, labels in answered if labels is None):
+        report(ReadError(f"{name}: has no category", name))
+    return labelled
+
+
+def read_answers(
+    sources: Sources,
+    options: ReadOptions | None = None,
+    *,
+    on_error: OnError | None = None,
+    folders: str = "category",
+) -> Iterator[Document]:
+    """The documents to evaluate on. A subfolder's name gives their category or their language."""
+    read = _believed(sources, options, on_error or raise_error)
+    if folders == "language":
+        yield from (one._replace(language=one.language or entry.subfolder) for entry, one in read)
+    else:
+        yield from _with_folders(read)
+
+
+def answers_of(documents: Sequence[Document], known: Iterable[str] = ()) -> list[list[str] | None]:
+    """Each document's labels for training or scoring, or None if it is unlabelled.
+
+    A cell's commas are settled by the `known` categories and those of all the documents. An empty
+    list means no label if some documents have several, and is otherwise unlabelled.
+    """
+    names = set(known)
+    for one in documents:
+        in_doubt = isinstance(one.categories, CellLabels)
+        labels = labels_knowing(one.categories, frozenset())
+        names.update(name for name in labels if not (in_doubt and "," in name))
+    keys = keys_of(names)
+    answers = [labels_knowing(one.categories, keys) for one in documents]
+    several = any(len(keys_of(labels)) > 1 for labels in answers)
+    return [
+        labels if labels or (several and one.categories == []) else None
+        for one, labels in zip(documents, answers, strict=True)
+    ]
+
+
+def read_by_language(
+    sources: Sources,
+    options: ReadOptions | None = None,
+    *,
+    on_error: OnError | None = None,
+    language: str | None = None,
+) -> dict[str, list[str]]:
+    """Texts to train a language table on.
+
+    A document's language is `language`, or its own, or the name of its subfolder or its file.
+    """
+    report, texts = on_error or raise_error, dict[str, list[str]]()
+    for entry, document in _believed(sources, options, report):
+        name = entry.subfolder or os.path.basename(entry.name).partition(".")[0]
+        try:
+            code = language_code(language or document.language or name)
+        except TrigramError as error:
+            report(ReadError(f"{document.id}: {error}", document.id))
+        else:
+            texts.setdefault(code, []).append(document.titled_text)
+    return texts
+
+
+def _with_folders(read: _Sourced) -> Iterator[Document]:
+    """Unlabelled documents take their subfolder's name. An empty list waits: it may mean none."""
+    waiting, several = [], False
+    for entry, document in read:
+        several = several or len(keys_of(document.categories)) > 1
+        if document.categories or not entry.subfolder:
+            yield document
+        elif document.categories == []:
+            waiting.append((document, entry.subfolder))
+        else:
+            yield document._replace(categories=[entry.subfolder])
+    for document, subfolder in waiting:
+        yield document if several else document._replace(categories=[subfolder])
+
+
+def _believed(sources: Sources, options: ReadOptions | None, report: OnError) -> _Sourced:
+    """A language column is the answer here, so detection must not overrule it."""
+    options = options or ReadOptions()
+    options = replace(options, language_column=options.language_column or "language")
+    return documents_in(list_sources(sources, options, report), report, None, None)

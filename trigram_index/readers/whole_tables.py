@@ -4,21 +4,27 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence, Set
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+import olefile
+from lxml import etree
 
 from trigram_index.base.decoding import decode, open_text, unzipped
 from trigram_index.base.errors import ReadError, TrigramError, missing_extra
 from trigram_index.base.types import StrPath
 from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of
-from trigram_index.readers.formats import table
-from trigram_index.readers.formats.json_lines import DECODER
-from trigram_index.readers.formats.office_hidden import Hidden, hidden_in
-from trigram_index.readers.formats.workbook import Sheet, cell_text, error_code, sheets_of
+from trigram_index.readers.formats import workbook
+from trigram_index.readers.formats.json_records import json_lines
+from trigram_index.readers.formats.office_package import Package, relationship_id
+from trigram_index.readers.formats.table import all_rows
+from trigram_index.readers.formats.workbook import Sheet, XlsFile, cell_text, error_code
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget
+
+_Spans = tuple[list[range], list[range]]  # a sheet's hidden rows, and its hidden columns
 
 OUTPUTS = "csv", "tsv", "xlsx"
 _WORKBOOKS = "xlsx", "xlsm", "xlsb", "xls", "ods"
@@ -26,9 +32,67 @@ _WORKBOOKS = "xlsx", "xlsm", "xlsb", "xls", "ods"
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?![\d.,]*%?\s*$))")
 # JSON can spell half of a surrogate pair, which no encoding can.
 _SURROGATE = re.compile("[\ud800-\udfff]")
-_DATE_FORMATS = {
-    datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss",
-}  # fmt: skip
+_DATES = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss"}
+_FORMATS = _DATES | {timedelta: "[h]:mm:ss"}
+
+
+class Hidden(NamedTuple):
+    sheet: bool = False
+    very: bool = False  # Excel's "very hidden" sheet, which only a macro can show
+    rows: Set[int] = frozenset()
+    columns: Set[int] = frozenset()
+
+
+def _hidden_in(data: bytes, sheets: Sequence[Sheet]) -> dict[str, Hidden]:
+    """By each sheet's name, within its cells. Of an .xlsb, only whole sheets are known."""
+    from python_calamine import SheetVisibleEnum as Visibility
+
+    if data.startswith(olefile.MAGIC):
+        spans = XlsFile(data).hidden()
+    elif (package := Package("", data)).main:
+        spans = _in_xlsx(package) if package.main.endswith(".xml") else iter(())
+    else:
+        spans = _in_ods(package)
+    hidden = {}
+    for sheet, about in zip(sheets, workbook.open_workbook(data)[0].sheets_metadata, strict=True):
+        rows, columns = next(spans, ([], []))
+        height, width = len(sheet.rows), max(map(len, sheet.rows), default=0)
+        states = about.visible != Visibility.Visible, about.visible == Visibility.VeryHidden
+        hidden[sheet.name] = Hidden(*states, _below(height, rows), _below(width, columns))
+    return hidden
+
+
+def _below(limit: int, spans: list[range]) -> set[int]:
+    return {number for span in spans for number in range(span.start, min(span.stop, limit))}
+
+
+def _in_xlsx(package: Package) -> Iterator[_Spans]:
+    links = package.relationships(package.main)
+    for sheet in package.xml(package.main).iterfind("{*}sheets/{*}sheet"):
+        link = links.get(relationship_id(sheet))
+        source = io.BytesIO(package.content(link.part) if link else b"<none/>")
+        rows, columns, row = [], [], 0
+        for _, one in etree.iterparse(source, tag=("{*}row", "{*}col"), resolve_entities=False):
+            is_row, is_hidden = one.tag.endswith("row"), one.get("hidden") in ("1", "true")
+            row = int(one.get("r", row + 1)) if is_row else row
+            if is_hidden and is_row:
+                rows.append(range(row - 1, row))
+            elif is_hidden:
+                columns.append(range(int(one.get("min")) - 1, int(one.get("max"))))
+            one.clear()
+        yield rows, columns
+
+
+def _in_ods(package: Package) -> Iterator[_Spans]:
+    def spans(table: etree._Element, kind: str) -> Iterator[range]:
+        space, end = table.tag.removesuffix("table"), 0
+        for one in table.iter(f"{space}table-{kind}"):
+            start, end = end, end + int(one.get(f"{space}number-{kind}s-repeated", 1))
+            if one.get(f"{space}visibility", "visible") != "visible":
+                yield range(start, end)
+
+    for table in package.xml("content.xml").iterfind("{*}body/{*}spreadsheet/{*}table"):
+        yield list(spans(table, "row")), list(spans(table, "column"))
 
 
 class JsonText(str):
@@ -54,7 +118,7 @@ class Table(NamedTuple):
             return _workbook(file)
         decode(file.data, name, options.encoding)  # It refuses what would be given back garbled.
         if kind in ("csv", "tsv"):
-            rows, separator = table.all_rows(file)
+            rows, separator = all_rows(file)
             return cls([Sheet("Sheet1", rows)], separator)
         return cls([Sheet("Sheet1", _json_rows(file))], from_json=True)
 
@@ -67,39 +131,32 @@ class Table(NamedTuple):
             return _xlsx(self)
         separator = "\t" if kind == "tsv" else self.separator.replace("\t", ",")
         text = io.StringIO(newline="")
-        csv.writer(text, delimiter=separator).writerows(self._visible_rows())
-        return _encodable(text.getvalue()).encode("utf-8-sig")
-
-    def _visible_rows(self) -> Iterator[list[str]]:
+        writer = csv.writer(text, delimiter=separator)
         for sheet in self.sheets:
             hidden = self.hidden_of(sheet)
             for number, row in enumerate(() if hidden.sheet else sheet.rows):
                 if number not in hidden.rows:
-                    yield [_as_text(cell) for n, cell in enumerate(row) if n not in hidden.columns]
+                    shown = (cell for place, cell in enumerate(row) if place not in hidden.columns)
+                    writer.writerow(map(_as_text, shown))
+        return _SURROGATE.sub("\ufffd", text.getvalue()).encode("utf-8-sig")
 
 
 def _workbook(file: File) -> Table:
     try:
         if file.data.startswith(ZIP_SIGNATURE):
             UnpackBudget(file.name, file.data).charge_zip(file.data)
-        sheets = sheets_of(file.data)
-        return Table(sheets, hidden=hidden_in(file.data, sheets))
+        sheets = workbook.sheets_of(file.data)
+        return Table(sheets, hidden=_hidden_in(file.data, sheets))
     except TrigramError:
         raise
     except Exception as error:  # The library fails on damage in its own many ways.
         raise ReadError(f"{file.name}: damaged, or not a workbook ({error})") from None
 
 
-def _json_rows(file: File) -> list[list[Any]]:
+def _json_rows(file: File) -> list[list[object]]:
     """A line that is no record stays, as a cell under no heading."""
-    records: list[dict[str, Any]] = []
-    for line in open_text(file.data, file.options.encoding):
-        if line := line.strip().strip("\ufeff\x1a"):
-            try:
-                record = DECODER.decode(line)
-            except (ValueError, RecursionError):
-                record = None
-            records.append(record if isinstance(record, dict) else {"": line})
+    lines = json_lines(open_text(file.data, file.options.encoding))
+    records = [value if isinstance(value, dict) else {"": line} for _, line, value in lines]
     names = list(dict.fromkeys(name for record in records for name in record))
     return [list(names), *([_json_cell(one.get(name)) for name in names] for one in records)]
 
@@ -109,10 +166,6 @@ def _json_cell(value: object) -> object:
     if isinstance(value, list | dict) or (type(value) is int and abs(value) >= 10**15):
         return JsonText(json.dumps(value, ensure_ascii=False))
     return "" if value is None else value
-
-
-def _encodable(text: str) -> str:
-    return _SURROGATE.sub("\ufffd", text)
 
 
 def _as_text(cell: object) -> str:
@@ -128,9 +181,7 @@ def _xlsx(table: Table) -> bytes:
 
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"in_memory": True, "nan_inf_to_errors": True}) as book:
-        formats = {
-            kind: book.add_format({"num_format": one}) for kind, one in _DATE_FORMATS.items()
-        }
+        formats = {kind: book.add_format({"num_format": one}) for kind, one in _FORMATS.items()}
         for sheet in table.sheets:
             page, hidden = book.add_worksheet(sheet.name[:31]), table.hidden_of(sheet)
             if hidden.sheet:
@@ -144,12 +195,12 @@ def _xlsx(table: Table) -> bytes:
                     if (code := error_code(cell)) in xlsxwriter.worksheet.FORMULA_ERROR_CODES:
                         write, cell = page.write_error, code
                     elif code or isinstance(cell, str):
-                        write, cell = page.write_string, _encodable(code or cell)
+                        write, cell = page.write_string, _SURROGATE.sub("\ufffd", code or str(cell))
                     else:
                         write = page.write
                     if cell != "" and write(row, column, cell, formats.get(type(cell))):
                         raise TrigramError(f"row {row + 1} is past Excel's limits; write a CSV")
         # The active sheet is always shown, and by default it is the first.
-        for page in [one for one in book.worksheets() if not one.hidden][:1]:
-            page.activate()
+        if shown := [page for page in book.worksheets() if not page.hidden]:
+            shown[0].activate()
     return file.getvalue()

@@ -11,10 +11,6 @@ MOST_MEMBERS = 100_000
 ZIP_SIGNATURE = b"PK\x03\x04"
 
 
-def open_zip(data: bytes) -> zipfile.ZipFile:
-    return zipfile.ZipFile(io.BytesIO(data))
-
-
 def member_bytes(archive: zipfile.ZipFile, member: zipfile.ZipInfo, name: str) -> bytes:
     """No more is unpacked than the size that the member declares, on which the limits rest."""
     if member.flag_bits & 1:
@@ -35,13 +31,16 @@ class UnpackBudget:
         self._charged = b""
 
     def charge_zip(self, data: bytes) -> None:
-        members = open_zip(data).infolist()
+        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
         self.charge(len(members), sum(one.file_size for one in members))
 
-    def charge(self, members: int, size: int) -> None:
+    def charge(self, members: int = 0, size: int = 0) -> None:
+        """Once a limit is passed, every call raises."""
         self._members += members
         self._bytes += size
-        self.check()
+        check_unpacked(self._bytes, self._data, self._name)
+        if self._members > MOST_MEMBERS:
+            raise ReadError(f"{self._name}: holds more than the limit of {MOST_MEMBERS:,} files")
 
     def charge_inner(self, packed: bytes, data: bytes) -> None:
         """Count a file inside: what it grew by if gzipped, and its members if it has any."""
@@ -52,9 +51,4 @@ class UnpackBudget:
         if data.startswith(ZIP_SIGNATURE):
             with suppress(zipfile.BadZipFile):  # Its reader reports that.
                 self.charge_zip(data)
-        self.check()
-
-    def check(self) -> None:
-        check_unpacked(self._bytes, self._data, self._name)
-        if self._members > MOST_MEMBERS:
-            raise ReadError(f"{self._name}: holds more than the limit of {MOST_MEMBERS:,} files")
+        self.charge()

@@ -3,11 +3,10 @@
 import json
 import os
 from collections import Counter
-from collections.abc import Container, Iterator, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -18,9 +17,10 @@ from trigram_index.base.parallel import ordered_map
 from trigram_index.base.types import Floats, StrPath
 from trigram_index.classifiers.batch import DocumentBatch, Documents
 from trigram_index.language.collection import corrected_languages
-from trigram_index.readers.file import File, extension_of
+from trigram_index.readers.file import File, ReadResults, extension_of
 from trigram_index.readers.formats.records import Records, column_key, text_names
-from trigram_index.readers.formats.workbook import Sheet, cell_text
+from trigram_index.readers.formats.table import overflow
+from trigram_index.readers.formats.workbook import Sheet
 from trigram_index.readers.label_cells import SEPARATOR
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import OnError, raise_error
@@ -65,30 +65,27 @@ def tag_table(
     sheets = [one for one in table.sheets if not (as_text and table.hidden_of(one).sheet)]
     headers = [(one, n) for one in sheets if (n := one.header(options)) is not None]
     if not headers:
-        raise ReadError(
-            f"{source}: there is no {text_names(options)[0]!r} column; name one with --text-column"
-        )
+        missing = f"there is no {text_names(options)[0]!r} column"
+        raise ReadError(f"{source}: {missing}; name one with --text-column")
     if as_text and sum(any(sheet.rows) for sheet in sheets) > 1:
         raise TrigramError(f"{source}: has several sheets, so the output must be .xlsx")
-    file, rows, documents = File(str(source), b"", options), list[list[Any]](), list[Document]()
+    file, rows, documents = File(str(source), b"", options), list[list[object]](), list[Document]()
     several = tagger.model is not None and tagger.model.several_labels
     added = [*COLUMNS, "category_confidences"] if several else list(COLUMNS)
     for sheet, header in headers:
         left_out = table.hidden_of(sheet).rows if as_text else ()
-        for row, document in _records(file, sheet, header, left_out, table.from_json):
-            if isinstance(document, ReadError):
-                on_error(document)
-            else:
-                rows.append(row)
-                documents.append(document)
+        for result in _records(file, sheet, header, left_out, table.from_json):
+            if isinstance(result, Document):
+                rows.append(sheet.rows[int(result.id) - 1])
+                documents.append(result)
+            elif not isinstance(result, PartlyRead):
+                on_error(result)
         _add_columns(sheet, header, added)
     tags, runners_up = tag_collection(documents, tagger, executor)
     for row, one, runner_up in zip(rows, tags, runners_up, strict=True):
         confidence = "" if one.category_confidence is None else round(one.category_confidence, 2)
         cells = [one.language, SEPARATOR.join(one.categories), confidence, runner_up]
-        row[-len(added) :] = (
-            [*cells, confidences_cell(one.category_confidences)] if several else cells
-        )
+        row[-len(added) :] = [*cells, confidences_cell(one.category_confidences)][: len(added)]
     write_atomically(output, table.to_bytes(kind), [source])
     return list(zip(documents, tags, strict=True))
 
@@ -109,50 +106,32 @@ def _hidden_counts(table: Table) -> str:
         else:
             rows = sum(bool(sheet.rows[number]) for number in hidden.rows)
             counts.update(row=rows, column=len(hidden.columns))
-    return ", ".join(f"{n:,} hidden {name}{'s' * (n > 1)}" for name, n in counts.items() if n)
+    return ", ".join(f"{n:,} hidden {name}{'s' if n > 1 else ''}" for name, n in (+counts).items())
 
 
 def _records(
     file: File, sheet: Sheet, header: int, left_out: Container[int], from_json: bool
-) -> Iterator[tuple[list[Any], Document | ReadError]]:
-    """Each row that has a text."""
-    names, records = list(map(cell_text, sheet.rows[header])), Records(file)
-    try:
-        columns = records.columns(names)
-    except TrigramError as error:
-        raise ReadError(f"{file.name}: {error}") from None
-    if not from_json:
-        records.survey((list(map(cell_text, row)) for row in sheet.rows[header + 1 :]), columns)
-    read, rows = list[Document | ReadError](), dict[str, list[Any]]()
-    for number, row in enumerate(sheet.rows[header + 1 :], header + 2):
-        cells = [] if number - 1 in left_out else list(map(cell_text, row))
-        if any(map(str.strip, cells[len(names) :])):
-            yield (
-                row,
-                records.bad(f"row {number}", f"{len(cells)} cells under {len(names)} columns"),
-            )
-        elif cells != names and "".join(cells[columns["text"] :][:1]).strip():
-            # The row's number stands in for its id, which may be missing or repeated.
-            rows[str(number)] = row
-            values: list[Any] = list(cells)
-            if (place := columns.get("category")) is not None and from_json:
-                is_list = isinstance(row[place], JsonText)
-                values[place] = json.loads(row[place]) if is_list else cells[place]
-            read += records.from_row([str(number), *values], _after_id(columns), f"row {number}")
-    for result in (*read, *records.finish()):
-        if isinstance(result, Document):
-            yield rows[result.id], result
-        elif not isinstance(result, PartlyRead):
-            yield [], result
-
-
-def _after_id(columns: dict[str, int]) -> dict[str, int]:
-    return {role: place + 1 for role, place in columns.items()} | {"id": 0}
+) -> ReadResults:
+    """Of the rows that have a text. Each one's id is its number, as its own may be repeated."""
+    names, records, rows = sheet.texts(header), Records(file), dict(sheet.body(header))
+    columns = records.take_header(names, None if from_json else rows.values(), file.name)
+    after_id = {role: place + 1 for role, place in columns.items()} | {"id": 0}
+    for index, cells in rows.items():
+        if index in left_out:
+            continue
+        if cause := overflow(cells, names):
+            yield records.bad(f"row {index + 1}", cause)
+        elif columns["text"] < len(cells) and cells[columns["text"]].strip():
+            place = columns.get("category")
+            if from_json and place is not None and isinstance(sheet.rows[index][place], JsonText):
+                cells[place] = json.loads(cells[place])
+            yield from records.from_row([index + 1, *cells], after_id, f"row {index + 1}")
+    yield from records.finish()
 
 
 def _add_columns(sheet: Sheet, header: int, names: list[str]) -> None:
     """To the right of the widest row, under names that the table doesn't have."""
-    rows, taken = sheet.rows[header:], {column_key(cell_text(one)) for one in sheet.rows[header]}
+    rows, taken = sheet.rows[header:], set(map(column_key, sheet.texts(header)))
     width = max(map(len, rows))
     while not taken.isdisjoint(map(column_key, names)):
         names = [f"tagged_{name}" for name in names]
@@ -168,14 +147,10 @@ def tag_collection(
 
     Also returns the model's best category of those that each didn't get, or "".
     """
-    plain = replace(tagger, model=None)
-    tags = [one for _, one in plain.tag_stream(documents, executor)]
-    languages = corrected_languages(
-        map(tagger.language_text, documents),
-        tagger.identifier,
-        [one.language for one in tags],
-        [one.language is not None for one in documents],
-    )
+    tags = [one for _, one in replace(tagger, model=None).tag_stream(documents, executor)]
+    texts, detected = map(tagger.language_text, documents), [one.language for one in tags]
+    supplied = [one.language is not None for one in documents]
+    languages = corrected_languages(texts, tagger.identifier, detected, supplied)
     known = [one._replace(language=code) for one, code in zip(documents, languages, strict=True)]
     if (model := tagger.model) is None:
         return [one for _, one in tagger.tag_stream(known, executor)], [""] * len(known)
@@ -187,9 +162,8 @@ def tag_collection(
     report = job.run(groups, Report("learn"), validate=False)
     for row, decision in report.decisions.items():
         confidence = decision.confidence if decision.category else None
-        tags[row] = tags[row]._replace(
-            model=decision.category, category_confidence=confidence, model_others=decision.others
-        )
+        moved = tags[row]._replace(model=decision.category, model_others=decision.others)
+        tags[row] = moved._replace(category_confidence=confidence)
     scores = (row for part in parts if part.predictions for row in part.predictions.scores)
     return tags, list(map(partial(_runner_up, model.categories), tags, scores))
 

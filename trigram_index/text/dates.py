@@ -1,4 +1,4 @@
-"""Dates as people and programs write them, and the order of day and month in a column of them."""
+"""Dates as people and programs write them, and ranges of them as queries and rules do."""
 
 import re
 import unicodedata
@@ -6,8 +6,10 @@ from collections import defaultdict
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, timezone
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
+
+from trigram_index.base.errors import TrigramError
 
 _LONGEST = 100
 _FIRST_YEAR = 1000  # Programs write the year 1, or 101, for no date.
@@ -46,6 +48,24 @@ _HALF_DAY_FIRST = re.compile(
 _PIECE = re.compile(r"\d+|[^\d\s!-/:-@\[-`{-~]+")
 _ACCENTS = re.compile("[\u0300-\u036f\u200e\u200f]")
 _RELATIVE_OR_PARTIAL = {"q", "h", "w", "week", "quarter"}  # "2024 Q1" is not January.
+_PERIOD = re.compile(r"([0-9]{4})(?:([-/.]?)([0-9]{1,2})(?:\2([0-9]{1,2}))?)?")
+_AGO = re.compile(r"([0-9]{1,5})([dwmy])", re.IGNORECASE)
+_DAYS_IN = {"d": 1, "w": 7, "m": 30, "y": 365}
+BRACKETS = re.compile(r"([\[{])\s*(\S*?)\s*TO\s*(\S*?)\s*([\]}])", re.IGNORECASE)
+_COMPARISON = re.compile(r"([<>]=?)\s*(.*)")
+
+
+class DateRange(NamedTuple):
+    """From `start` up to but not including `end`. An open side is `datetime.min` or `max`.
+
+    Dates are compared as their writers' clocks showed them, so no result depends on a time zone.
+    """
+
+    start: datetime
+    end: datetime
+
+    def holds(self, date: datetime | None) -> bool:
+        return date is not None and self.start <= date.replace(tzinfo=None) < self.end
 
 
 class Interpretations(NamedTuple):
@@ -55,6 +75,14 @@ class Interpretations(NamedTuple):
     mdy: datetime | None
     ymd: datetime | None = None  # only for a short year first, as in 24/12/31
     dotted: bool = False  # Most of those who write dots put the day first.
+
+    @property
+    def is_ambiguous(self) -> bool:
+        return bool(self.dmy and self.mdy and self.dmy != self.mdy)
+
+    def in_order(self, order: str | None) -> datetime | None:
+        """In that order if it fits, or else in the first that does."""
+        return getattr(self, order or "dmy") or self.dmy or self.mdy or self.ymd
 
 
 _NOTHING = Interpretations(None, None)
@@ -66,9 +94,73 @@ def parse_date(text: str | None) -> datetime | None:
     >>> parse_date("5 mars 2024"), parse_date("03/05/2024")
     (datetime.datetime(2024, 3, 5, 0, 0), None)
     """
-    dmy, mdy, _, dotted = interpret(text or "")
-    dates = {dmy if dotted and dmy else mdy, dmy} - {None}
-    return dates.pop() if len(dates) == 1 else None
+    dates = interpret(text or "")
+    return None if dates.is_ambiguous and not dates.dotted else dates.dmy or dates.mdy
+
+
+def valid_date(year: int, month: int, day: int, *time: int) -> datetime | None:
+    """None if the calendar or the clock has no such thing."""
+    with suppress(ValueError):
+        return datetime(year, month, day, *time)  # type: ignore[arg-type]
+    return None
+
+
+def date_range(text: str) -> DateRange:
+    """Parse a year, a month, a day, or a range of them, whose ends are included.
+
+    >>> [str(side.date()) for side in date_range("[2023 TO 2024-06]")]
+    ['2023-01-01', '2024-07-01']
+    """
+    return _date_range(text.strip(), datetime.now().toordinal())
+
+
+@lru_cache(maxsize=1024)
+def _date_range(text: str, today: int) -> DateRange:
+    if match := _COMPARISON.fullmatch(text):
+        start, end = _period(match[2], today)
+        if match[1][0] == ">":
+            return DateRange(start if match[1] == ">=" else end, datetime.max)
+        return DateRange(datetime.min, end if match[1] == "<=" else start)
+    if match := BRACKETS.fullmatch(text):
+        opening, first, last, closing = match.groups()
+    elif ".." in text:
+        opening, (first, last), closing = "[", text.split("..", 1), "]"
+    else:
+        return _period(text, today)
+    start, end = datetime.min, datetime.max
+    if first not in ("", "*"):
+        start = _period(first, today).start if opening == "[" else _period(first, today).end
+    if last not in ("", "*"):
+        end = _period(last, today).end if closing == "]" else _period(last, today).start
+    if start >= end:
+        raise TrigramError(f"the dates {text!r} end before they start")
+    return DateRange(start, end)
+
+
+def _period(text: str, today: int) -> DateRange:
+    match = _PERIOD.fullmatch(_as_iso(text.strip(), today))
+    if not (match and (match[2] or len(match[0]) in (4, 6, 8))):
+        examples = "2024, 2024-03, 2024-03-05, 2023..2024 or >2024"
+        raise TrigramError(f"{text!r} is not a date; write {examples}")
+    year, month, day = int(match[1]), int(match[3] or 1), int(match[4] or 1)
+    if not (start := valid_date(year, month, day)):
+        raise TrigramError(f"there is no such date as {text!r}")
+    next_day = valid_date(year, month, day + 1) if match[4] else None
+    next_month = valid_date(year, month + 1, 1) if match[3] else None
+    return DateRange(start, next_day or next_month or valid_date(year + 1, 1, 1) or datetime.max)
+
+
+def _as_iso(text: str, today: int) -> str:
+    """Of ``today``, ``7d`` (so long ago), ``June 2022`` or ``15.06.2022``."""
+    text = {"today": "0d", "yesterday": "1d"}.get(text.lower(), text)
+    if ago := _AGO.fullmatch(text):
+        ordinal = today - int(ago[1]) * _DAYS_IN[ago[2].lower()]
+        return f"{datetime.fromordinal(max(ordinal, 400_000)):%Y-%m-%d}"  # A year has four digits.
+    is_written = re.search(r"\d{4}", text) and not (_PERIOD.fullmatch(text) or text.isdigit())
+    if not is_written or ":" in text or (day := parse_date(text)) is None:
+        return text
+    numbers = len(re.findall(r"\d+", text)) + bool(re.search(r"[^\W\d]{3}", text))
+    return f"{day:%Y-%m-%d}" if numbers > 2 else f"{day:%Y-%m}"
 
 
 def mail_date(text: str) -> datetime | None:
@@ -144,13 +236,9 @@ def _from_pieces(text: str) -> Interpretations:
 
     def dated(year: str, month: str | int, day: str | int) -> datetime | None:
         century = 0 if len(year) != 2 else 2000 if int(year) <= _LAST_SHORT_YEAR else 1900
-        century -= _BUDDHIST_OFFSET * (int(year) in _BUDDHIST_YEARS)
-        try:
-            return _plausible(
-                datetime(century + int(year), int(month), int(day), tzinfo=zone) + clock
-            )
-        except ValueError:
-            return None
+        offset = -_BUDDHIST_OFFSET if int(year) in _BUDDHIST_YEARS else century
+        date = valid_date(int(year) + offset, int(month), int(day))
+        return date and _plausible(date.replace(tzinfo=zone) + clock)
 
     if len(numbers[0]) == 4:
         year, *rest = numbers
@@ -175,18 +263,13 @@ def _from_pieces(text: str) -> Interpretations:
 
 def _month(words: list[str]) -> int | None:
     """The last word that names one. A weekday comes earlier, as the Spanish "mar" does."""
-    for word in reversed(words):
-        if len(word) > 2 and (months := _months("en").get(word)):
+    for word in reversed([word for word in words if len(word) > 2]):
+        if months := _months("en").get(word):
             return min(months)
-        if len(word) > 2 and not _is_english(words):
-            months = _months(_MONTH_LANGUAGES).get(word)
-            if months:  # Listopad is November in Polish and October in Croatian.
-                return min(months) if len(months) == 1 else None
+        if months := _months(_MONTH_LANGUAGES).get(word):
+            # Listopad is November in Polish and October in Croatian.
+            return min(months) if len(months) == 1 else None
     return None
-
-
-def _is_english(words: list[str]) -> bool:
-    return all(len(word) <= 2 or word in _months("en") for word in words)
 
 
 @cache

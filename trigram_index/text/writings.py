@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from datetime import date
 from itertools import product
+
+from trigram_index.text.dates import valid_date
 
 Writing = tuple[str, ...]  # folded words, in order
 
@@ -95,26 +96,17 @@ def number_writings(text: str) -> list[Writing]:
     if not (match := _DATE.fullmatch(text)):
         return []
     first, second, third = map(int, match.group(1, 3, 4))
-    year_first = len(match[1]) == 4
-    readings = (
-        [(first, second, third)] if year_first else [(third, second, first), (third, first, second)]
-    )
-    days = {one for one in map(_day, readings) if one}
+    year_last = [(third, second, first), (third, first, second)]
+    readings = [(first, second, third)] if len(match[1]) == 4 else year_last
+    days = {one for one in readings if one[0] >= 1000 and valid_date(*one)}
     orders = [(first, second, third)] if days else []
     named: list[Writing] = []
     if len(days) == 1:  # Any other order of an ambiguous date may be another day.
-        year, month, day = days.pop().timetuple()[:3]
+        year, month, day = days.pop()
         orders.append((year, month, day))
-        orders += [(day, month, year), (month, day, year)] * (day > 12)
+        orders += [(day, month, year), (month, day, year)] if day > 12 else []
         name = _MONTHS.split()[month - 1]
         for short in name, name[:3]:
             named += (str(day), short, str(year)), (short, str(day), str(year))
     padded = (product(*({str(n), f"{n:02}"} for n in order)) for order in orders)
     return sorted({*named, *(writing for group in padded for writing in group)})
-
-
-def _day(numbers: tuple[int, int, int]) -> date | None:
-    try:
-        return date(*numbers) if numbers[0] >= 1000 else None
-    except ValueError:
-        return None

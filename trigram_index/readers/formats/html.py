@@ -43,7 +43,7 @@ _JSON_LD_DATE = re.compile(r'"(datePublished|dateCreated)"\s*:\s*"([^"]{4,40})"'
 _TITLE_DEPTH = 4  # A deeper one names a drawing.
 
 
-def read(file: File) -> ReadResults:
+def read_html(file: File) -> ReadResults:
     yield page(file.name, file.text())
 
 

@@ -19,7 +19,7 @@ _DATA_LINE = re.compile(r"""[\w.-]+ *[:=]|["'].*["'] *[:=]|\s|$|- |[#\[\]{}]""")
 _SETTING = re.compile(r"[a-z_][\w.-]* *[:=] *(?:[!-~]*|[\d :.+TZ-]+) *")
 
 
-def read(file: File) -> ReadResults:
+def read_markdown(file: File) -> ReadResults:
     text, title, notes = file.text().replace("\0", " "), "", ""
     matter, date = _FRONT_MATTER.match(text), None
     if matter and (text[0] == "+" or all(map(_DATA_LINE.match, matter[1].splitlines()))):

@@ -18,7 +18,7 @@ import olefile
 from trigram_index.base.decoding import fitting_codec
 from trigram_index.base.errors import PartlyRead, ReadError
 from trigram_index.readers.file import DEEPEST_FILE, File, ReadResults, read_as
-from trigram_index.readers.formats.mime import codec_of, decode_text
+from trigram_index.readers.formats.mail import codec_of, decode_text
 
 _BODY, _HTML, _RTF, _TRANSPORT_HEADERS = 0x1000, 0x1013, 0x1009, 0x007D
 _HEADERS = {"Subject": 0x0037, "Message-ID": 0x1035, "References": 0x1039, "In-Reply-To": 0x1042}
@@ -52,7 +52,7 @@ _LOCALES = {
 _EPOCH = datetime(1601, 1, 1, tzinfo=UTC)
 
 
-def read(file: File) -> ReadResults:
+def read_outlook(file: File) -> ReadResults:
     if file.data.startswith(b"!BDN"):
         raise ReadError(f"{file.name}: an Outlook store; turn it into mailboxes with readpst")
     if not file.data.startswith(olefile.MAGIC):  # Other programs save plain mail as .msg.

@@ -4,21 +4,22 @@ A form feed separates pages, blank ones too, so a position in the text gives its
 broken at a line's end keeps its hyphen and the line break.
 """
 
+import ctypes
 import math
 import re
 import threading
-from collections.abc import Iterator
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING
 
 import pypdfium2
+from lxml import etree
+from pypdfium2 import raw
 
 from trigram_index.base.document import Document
 from trigram_index.base.errors import PartlyRead, ReadError
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults, page_numbers
-from trigram_index.readers.formats import pdf_forms
-from trigram_index.readers.formats.pdf_bidi import logical_text
-from trigram_index.readers.formats.pdf_spacing import respaced
+from trigram_index.readers.formats.pdf_text import page_text
 from trigram_index.text.dates import packed_date
 
 if TYPE_CHECKING:
@@ -40,10 +41,16 @@ _LONGEST_STAMP = 60  # A scanner adds its name, or a page number, as text.
 _LEAST_SCAN_SHARE = 1 / 3  # A landscape scan on an upright page fills under half of it.
 _MOST_INK_SHARE, _MOST_PIXELS_TO_INSPECT = 0.25, 10_000_000
 _DPI, _LONGEST_SIDE, _THUMBNAIL = 200, 8000, 200
-_LOCKED = pypdfium2.raw.FPDF_ERR_PASSWORD, pypdfium2.raw.FPDF_ERR_SECURITY
+_LOCKED = raw.FPDF_ERR_PASSWORD, raw.FPDF_ERR_SECURITY
+
+_CHOICES = raw.FPDF_FORMFIELD_COMBOBOX, raw.FPDF_FORMFIELD_LISTBOX
+# A link's contents describe it, and a pop-up repeats the comment that it belongs to.
+_NOT_COMMENTS = raw.FPDF_ANNOT_LINK, raw.FPDF_ANNOT_POPUP
+_UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+_PASSWORD_FLAG = 1 << 13
 
 
-def read(file: File) -> ReadResults:
+def read_pdf(file: File) -> ReadResults:
     try:
         with _one_at_a_time, closing(pypdfium2.PdfDocument(file.data)) as pdf:
             title = pdf.get_metadata_value("Title").strip()
@@ -72,20 +79,22 @@ def read(file: File) -> ReadResults:
 def _pages(pdf: pypdfium2.PdfDocument, ocr: bool) -> tuple[list[str], list[int]]:
     """The text of each, and the numbers of those that show something but give no text."""
     pages, unread, size = list[str](), list[int](), 0
-    with pdf_forms.environment(pdf) as form:
+    with _form_of(pdf) as form:
         while len(pages) < len(pdf) and size <= MOST_DOCUMENT_CHARACTERS:
             with closing(pdf[len(pages)]) as page:
-                glyphs = page.get_textpage()
-                layer = respaced(logical_text(glyphs), glyphs)
+                layer = page_text(page.get_textpage())
                 if _UNMAPPED_SHARE * len(layer) < len(_UNMAPPED.findall(layer)):
                     layer = ""
-                if not layer.strip() and pypdfium2.raw.FPDFPage_CountObjects(page.raw):
-                    unread += [len(pages) + 1] * _has_ink(page)
-                elif len(layer) < _LONGEST_STAMP and _may_be_scan(page, ocr):
+                if not layer.strip() and raw.FPDFPage_CountObjects(page.raw):
+                    pixels = page.render(_THUMBNAIL / max(page.get_size()), grayscale=True)
+                    is_unread = pixels.to_numpy().min() < pixels.to_numpy().max()  # It has ink.
+                else:
+                    is_unread = len(layer) < _LONGEST_STAMP and _may_be_scan(page, ocr)
+                if is_unread:
                     unread.append(len(pages) + 1)
-                parts = [layer, *pdf_forms.annotations(page, form)]
+                parts = [layer, *_annotations(page, form)]
             if not pages:
-                parts += pdf_forms.xfa_values(pdf)
+                parts += _xfa_values(pdf)
             text = _LINE_BREAK.sub("\n", "\n".join(filter(None, parts)))
             pages.append(_LINE_END_HYPHEN.sub(_hyphen, text))
             size += len(pages[-1])
@@ -96,7 +105,7 @@ def _may_be_scan(page: pypdfium2.PdfPage, ocr: bool) -> bool:
     """Whether it has a large picture. With no OCR to tell, that must fill an upright page or look
     like ink on paper, as a slide's background seldom does."""
     width, height = page.get_size()
-    for picture in page.get_objects([pypdfium2.raw.FPDF_PAGEOBJ_IMAGE], 1):
+    for picture in page.get_objects([raw.FPDF_PAGEOBJ_IMAGE], 1):
         left, bottom, right, top = picture.get_bounds()
         share = (right - left) * (top - bottom) / (width * height)
         fills_upright = height > width and share > 0.8
@@ -114,16 +123,10 @@ def _is_ink_on_paper(picture: pypdfium2.PdfImage) -> bool:
     return True
 
 
-def _has_ink(page: pypdfium2.PdfPage) -> bool:
-    pixels = page.render(_THUMBNAIL / max(page.get_size()), grayscale=True).to_numpy()
-    return bool(pixels.min() < pixels.max())
-
-
 def _recognize(
     file: File, pdf: pypdfium2.PdfDocument, pages: list[str], unread: list[int]
 ) -> tuple[str, list[ReadError]]:
-    """Add what OCR reads to `pages`. It gives the scan's digest if all went well, and the
-    faults."""
+    """Add what OCR reads to `pages`. Gives the scan's digest if all went well, and the faults."""
     from trigram_index.readers import ocr
 
     def pictures() -> Iterator["Image"]:
@@ -156,3 +159,75 @@ def _hyphen(mark: re.Match[str]) -> str:
     before = mark.string[mark.start() - 1 : mark.start()]
     after = mark.string[mark.end() : mark.end() + 1]
     return "-" if before.islower() and after.isupper() else "-\n"
+
+
+@contextmanager
+def _form_of(pdf: pypdfium2.PdfDocument) -> Iterator[object]:
+    """PDFium's handle on the form. pypdfium2's `init_forms` logs a warning for each XFA file."""
+    callbacks = raw.FPDF_FORMFILLINFO(version=2)
+    form = raw.FPDFDOC_InitFormFillEnvironment(pdf, callbacks)
+    try:
+        yield form
+    finally:
+        raw.FPDFDOC_ExitFormFillEnvironment(form)
+
+
+def _annotations(page: pypdfium2.PdfPage, form: object) -> list[str]:
+    """The text of each field and comment that the page shows."""
+    texts: list[str] = []
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        try:
+            subtype = raw.FPDFAnnot_GetSubtype(annotation)
+            if subtype in _NOT_COMMENTS or raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
+                continue
+            if subtype == raw.FPDF_ANNOT_WIDGET:
+                texts += _field_values(form, annotation)
+            else:
+                texts.append(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"))
+        finally:
+            raw.FPDFPage_CloseAnnot(annotation)
+    return texts
+
+
+def _xfa_values(pdf: pypdfium2.PdfDocument) -> list[str]:
+    """A dynamic XFA form has no fields on its pages: its values are in an XML packet."""
+    if pdf.get_formtype() != raw.FORMTYPE_XFA_FULL:
+        return []
+    for index in range(raw.FPDF_GetXFAPacketCount(pdf)):
+        size = ctypes.c_ulong()
+        raw.FPDF_GetXFAPacketContent(pdf, index, None, 0, size)
+        packet = ctypes.create_string_buffer(size.value)
+        raw.FPDF_GetXFAPacketContent(pdf, index, packet, len(packet), size)
+        if b"datasets" in packet.raw:
+            # A packet is a slice of one XML document, and need not be well formed alone.
+            parser = etree.XMLParser(recover=True, resolve_entities=False)
+            root = etree.fromstring(packet.raw, parser)
+            if root is not None and (data := root.xpath("//*[local-name()='data']")):
+                return [text.strip() for text in data[0].itertext()]
+    return []
+
+
+def _field_values(form: object, widget: object) -> list[str]:
+    """Buttons have none: the words beside a tick box are in the text layer."""
+    kind, labels = raw.FPDFAnnot_GetFormFieldType(form, widget), []
+    for option in range(raw.FPDFAnnot_GetOptionCount(form, widget) if kind in _CHOICES else 0):
+        if raw.FPDFAnnot_IsOptionSelected(form, widget, option):
+            labels.append(_string(raw.FPDFAnnot_GetOptionLabel, form, widget, option))
+    is_password = raw.FPDFAnnot_GetFormFieldFlags(form, widget) & _PASSWORD_FLAG
+    if kind in _CHOICES or (kind == raw.FPDF_FORMFIELD_TEXTFIELD and not is_password):
+        return labels or [_string(raw.FPDFAnnot_GetFormFieldValue, form, widget)]
+    # Merging or splitting files often leaves widgets that no form lists.
+    if kind < 0 and _string(raw.FPDFAnnot_GetStringValue, widget, b"FT") in ("Tx", "Ch"):
+        flags = ctypes.c_float()
+        raw.FPDFAnnot_GetNumberValue(widget, b"Ff", flags)
+        if not int(flags.value) & _PASSWORD_FLAG:
+            return [_string(raw.FPDFAnnot_GetStringValue, widget, b"V")]
+    return []
+
+
+def _string(getter: Callable[..., int], *arguments: object) -> str:
+    """Call a PDFium getter once for the size of its UTF-16 result, and again for the result."""
+    buffer = ctypes.create_string_buffer(getter(*arguments, None, 0))
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(raw.FPDF_WCHAR)), len(buffer))
+    return buffer.raw.decode("utf-16-le", errors="replace").rstrip("\0").strip()

@@ -10,7 +10,7 @@ from trigram_index.readers import ocr
 from trigram_index.readers.file import File, ReadResults, extension_of
 
 
-def read(file: File) -> ReadResults:
+def read_picture(file: File) -> ReadResults:
     if not file.options.ocr:
         raise ReadError(f"{file.name}: a picture; --ocr reads the text in it")
     digest, pages = ocr.scan_digest(file), list[ocr.Page]()

@@ -1,20 +1,23 @@
-"""Records to documents: which column is which, and what a cell may hold."""
+"""Records to documents: which row is a header, which column is which, and what a cell may hold."""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from trigram_index.base.decoding import STRAY_BYTE, describe_stray
 from trigram_index.base.document import Document, category_names
-from trigram_index.base.errors import ReadError, TrigramError
+from trigram_index.base.errors import PartlyRead, ReadError, TrigramError
+from trigram_index.base.language_codes import supplied_language
 from trigram_index.fields import usual_type
 from trigram_index.readers.file import File, ReadResults, Resumed, repeated_id
 from trigram_index.readers.label_cells import LabelColumn
-from trigram_index.readers.metadata.date_column import DateColumn
-from trigram_index.readers.metadata.language_column import LanguageColumn
+from trigram_index.readers.metadata.columns import DateColumn, language_disagreement
 from trigram_index.readers.metadata.people import people_in
 from trigram_index.readers.options import ReadOptions
+
+Columns = Mapping[str, int]  # by role, such as text or id. A kept column's is ``+name``.
+_Ready = Sequence[Document | ReadError]
 
 # The names of each role's column. The first, if it is there, settles the matter.
 _NAMES = {
@@ -38,7 +41,18 @@ _OPTIONAL_NAMES = {
 _FORMAT_NOTE = re.compile(r" ?\([^()]*\)$")  # as in "Date (UTC)"
 _YEAR_FIRST = re.compile(r"\d{4}-\d\d-\d\d|$")
 _REMEMBERED_LAYOUTS = 256
+_LANGUAGE_SAMPLE = 200  # The first records decide whether a language column is believed.
 MOST_ROWS_ABOVE = 30  # a table's header
+
+
+class Header(NamedTuple):
+    number: int  # of its row, from 1
+    names: list[str]
+    separator: str = ""
+
+    @property
+    def filled(self) -> int:
+        return len(set(map(column_key, self.names)) - {""})
 
 
 def column_key(name: str) -> str:
@@ -49,8 +63,21 @@ def text_names(options: ReadOptions) -> list[str]:
     return [column_key(options.text_column)] if options.text_column else _NAMES["text"]
 
 
-def choose_columns(names: Sequence[str], options: ReadOptions) -> dict[str, int]:
-    """Map each role, such as text or id, to its column's position. A kept column is ``+name``."""
+def has_text_column(names: Iterable[str], options: ReadOptions) -> bool:
+    return not set(map(column_key, names)).isdisjoint(text_names(options))
+
+
+def best_header(candidates: Iterable[Header], options: ReadOptions) -> Header:
+    """The first row that names the text's column, preferring one that names others too."""
+
+    def rank(one: Header) -> tuple[int, ...]:
+        has_text, filled = has_text_column(one.names, options), one.filled
+        return has_text, min(filled, 2), -one.number, filled, len(one.names)
+
+    return max(candidates, key=rank, default=Header(0, []))
+
+
+def _choose_columns(names: Sequence[str], options: ReadOptions) -> Columns:
     ignored = set(map(column_key, options.ignore_columns))
     keys = [None if key in ignored else key for key in map(column_key, names)]
     listed = f"the columns are {', '.join(repr(name) for name in names if name.strip()) or 'none'}"
@@ -78,9 +105,8 @@ def choose_columns(names: Sequence[str], options: ReadOptions) -> dict[str, int]
         if column_key(name) == "type" and f"+{name}" in chosen:
             chosen["type"] = chosen[f"+{name}"]
     if "text" not in chosen:
-        raise TrigramError(
-            f"there is no {wanted['text'][0]!r} column; {listed}; name one with --text-column"
-        )
+        missing = f"there is no {wanted['text'][0]!r} column"
+        raise TrigramError(f"{missing}; {listed}; name one with --text-column")
     return chosen
 
 
@@ -89,11 +115,11 @@ class Records:
 
     def __init__(self, file: File, stray_bytes: bool = False) -> None:
         self._file, self._count, self._stray_bytes = file, 0, stray_bytes
-        self._layouts: dict[tuple[str, ...], dict[str, int]] = {}
+        self._layouts: dict[tuple[str, ...], Columns] = {}
         self._seen, self._keeps = set[str](), bool(file.options.keep_columns)
         self._dates = DateColumn(file.name, file.options.date_order)
-        self._languages = LanguageColumn(file.name, bool(file.options.language_column))
-        self._date_cells: dict[str, object] = {}  # of the records that wait for their language
+        self._believes_languages = True if file.options.language_column else None  # undecided
+        self._waiting: list[tuple[Document, object, str]] = []  # for that, as `_settled` takes them
         self._labels: LabelColumn | None = None  # JSON has lists, so its strings are never parted.
         self._known, self._left_out = 0, set[str]()  # how many were read before; the ids of some
 
@@ -107,111 +133,54 @@ class Records:
                 self._known = known.documents
                 yield Resumed(start.name)
 
-    def _is_settled(self, row: Sequence[Any], columns: Mapping[str, int]) -> bool:
-        """Whether a record neither depends on the others in its file nor bears on them."""
-        width = len(row)
-        return (
-            ("language" not in columns or self._languages.believed is not None)
-            and ((n := columns.get("date", width)) >= width or bool(_YEAR_FIRST.match(str(row[n]))))
-            and not (
-                self._labels and (n := columns.get("category", width)) < width and "," in row[n]
-            )
-        )
-
-    def columns(self, names: Sequence[str]) -> dict[str, int]:
-        chosen = choose_columns(names, self._file.options)
-        if "date" in chosen:
-            self._dates.name(names[chosen["date"]])
-        return chosen
-
-    def survey(self, rows: Iterable[Sequence[str]], columns: Mapping[str, int]) -> None:
-        """Look through a table's rows before reading them, to tell what its labels' commas mean."""
-        if (place := columns.get("category")) is not None:
+    def take_header(self, names: list[str], rows: Iterable[list[str]] | None, of: str) -> Columns:
+        """A table's columns. Its `rows`, unless it is JSON, tell what commas in labels mean."""
+        try:
+            columns = self._columns(names)
+        except TrigramError as error:
+            raise ReadError(f"{of}: {error}") from None
+        if rows is not None and (place := columns.get("category")) is not None:
             self._labels = LabelColumn(row[place] for row in rows if place < len(row))
+        return columns
 
-    def from_object(self, record: object, location: str) -> Sequence[Document | ReadError]:
+    def from_object(self, record: object, location: str) -> _Ready:
         if not isinstance(record, Mapping):
             kind = type(record).__name__
             return [self.bad(location, f"a record is an object with a text, not {kind}")]
-        names = tuple(record)
-        if names not in self._layouts:
+        if (names := tuple(record)) not in self._layouts:
             if len(self._layouts) > _REMEMBERED_LAYOUTS:
                 self._layouts.clear()
             try:
-                self._layouts[names] = self.columns(names)
+                self._layouts[names] = self._columns(names)
             except TrigramError as error:
                 return [self.bad(location, str(error))]
         return self.from_row(list(record.values()), self._layouts[names], location)
 
-    def from_row(
-        self, row: Sequence[Any], columns: Mapping[str, int], location: str
-    ) -> Sequence[Document | ReadError]:
-        """What is ready: a record may have to wait for later ones to settle its date."""
+    def from_row(self, row: Sequence[object], columns: Columns, location: str) -> _Ready:
+        """What is ready: a record may have to wait for later ones to settle a whole column."""
         self._count += 1
         self._seen.update(columns)
-        if self._count <= self._known and self._is_settled(row, columns):
-            self._left_out.add(self._id(row, columns))
-            return ()
         cells = {role: row[number] for role, number in columns.items() if number < len(row)}
         name = None
         try:
-            name = self._id(row, columns)
+            name = _string(cells.get("id"), "id").strip() or f"{self._file.name}#{self._count}"
+            if self._count <= self._known and self._stands_alone(cells, columns):
+                self._left_out.add(name)
+                return ()
             if name in self._left_out:
                 return [repeated_id(self._file.name, name)]
-            if self._stray_bytes and (stray := _stray_byte(cells)):
+            # Cells may be nested, so their JSON is searched.
+            stray = self._stray_bytes and STRAY_BYTE.search(json.dumps(cells, ensure_ascii=False))
+            if stray:
                 name = None if STRAY_BYTE.search(name) else name
-                raise TrigramError(describe_stray(stray))
-            if cells.get("text") is None:
-                raise TrigramError("the record has no text")
-            categories = self._categories(cells.get("category"))
-            "".join([name, *categories]).encode()
-            text, title = _string(cells["text"], "text"), _string(cells.get("title"), "title")
-            kept = self._keeps and {
-                role[1:]: cell for role, cell in cells.items() if role[0] == "+"
-            }
-            document = Document(
-                name,
-                text,
-                title.strip(),
-                cells.get("language"),
-                categories,
-                (),
-                kept or None,
-                None,
-                usual_type(kind) if isinstance(kind := cells.get("type"), str) else "",
-                next(iter(people_in(cells["from"])), "") if "from" in cells else "",
-                people_in([cells.get("to"), cells.get("cc")])
-                if "to" in cells or "cc" in cells
-                else (),
-                self._file.path if "date" in columns else "",  # Then the file's time won't do.
-            )
-            if "cc" in cells:
-                document = document._replace(metadata={"cc": people_in(cells["cc"])})
+                raise TrigramError(describe_stray(stray[0]))
+            document = self._document(name, cells, "date" in columns)
         except (TrigramError, UnicodeError) as error:
             return [ReadError(f"{self._file.name}: {location}: {error}", name)]
-        if document.language is None and not self._date_cells:
-            return self._dates.add(document, cells.get("date"), location)
-        self._date_cells[location] = cells.get("date")
-        return list(self._dated(self._languages.add(document, location)))
-
-    def _id(self, row: Sequence[Any], columns: Mapping[str, int]) -> str:
-        own = "id" in columns and columns["id"] < len(row) and _string(row[columns["id"]], "id")
-        return (own and own.strip()) or f"{self._file.name}#{self._count}"
-
-    def _categories(self, cell: Any) -> Sequence[str]:
-        """``[]`` only for an empty list, which may mean "none". A blank is unlabelled: ``()``."""
-        if cell is None:
-            return ()
-        names = self._labels.labels(cell) if self._labels else category_names(cell)
-        return names if names or cell == [] else ()
-
-    def _dated(self, ready: list[tuple[Document | ReadError, str]]) -> ReadResults:
-        for result, location in ready:
-            cell = self._date_cells.pop(location, None)
-            if isinstance(result, Document):
-                yield from self._dates.add(result, cell, location)
-            else:
-                yield result
+        if self._believes_languages is None and (self._waiting or document.language is not None):
+            self._waiting.append((document, cells.get("date"), location))
+            return list(self._judge_languages()) if len(self._waiting) == _LANGUAGE_SAMPLE else ()
+        return self._settled(document, cells.get("date"), location)
 
     def bad(self, location: str, cause: str) -> ReadError:
         self._count += 1
@@ -219,32 +188,76 @@ class Records:
 
     def finish(self) -> ReadResults:
         """The records that waited, and the messages about whole columns."""
-        yield from self._dated(self._languages.finish())
+        yield from self._judge_languages()
         yield from self._dates.finish()
-        # A column that was named and that no record had is most likely misspelt.
-        for name, role in named_columns(self._file.options).items() if self._seen else ():
-            if role not in self._seen:
+        # A column that was named and that no record had is most likely misspelt. Naming "language"
+        # only vouches for it.
+        named = {getattr(self._file.options, f"{role}_column"): role for role in (*_NAMES, "date")}
+        for name, role in named.items():
+            if name and name != "language" and self._seen and role not in self._seen:
                 yield ReadError(f"{self._file.name}: no record has the column {name!r}")
 
+    def _columns(self, names: Sequence[str]) -> Columns:
+        chosen = _choose_columns(names, self._file.options)
+        if "date" in chosen:
+            self._dates.name(names[chosen["date"]])
+        return chosen
 
-def named_columns(options: ReadOptions) -> dict[str, str]:
-    """The role of each column that an option names. Naming "language" only vouches for it."""
-    given = {getattr(options, f"{role}_column"): role for role in (*_NAMES, "date")}
-    return {name: role for name, role in given.items() if name and name != "language"}
+    def _stands_alone(self, cells: Mapping[str, object], columns: Columns) -> bool:
+        """Whether a record neither depends on the others in its file nor bears on them."""
+        in_doubt = "language" in columns and self._believes_languages is None
+        has_commas = self._labels and "," in str(cells.get("category"))
+        return not (in_doubt or has_commas) and bool(_YEAR_FIRST.match(str(cells.get("date", ""))))
 
+    def _document(self, name: str, cells: Mapping[str, Any], has_dates: bool) -> Document:
+        if cells.get("text") is None:
+            raise TrigramError("the record has no text")
+        categories: Sequence[str] = ()  # A blank is unlabelled, but [] may mean "none".
+        if (cell := cells.get("category")) is not None:
+            labels = self._labels.labels(cell) if self._labels else category_names(cell)
+            categories = labels if labels or cell == [] else ()
+        "".join([name, *categories]).encode()  # It refuses half of a surrogate pair.
+        text, title = _string(cells["text"], "text"), _string(cells.get("title"), "title").strip()
+        kept = self._keeps and {role[1:]: cell for role, cell in cells.items() if role[0] == "+"}
+        has_recipients = "to" in cells or "cc" in cells
+        return Document(
+            name,
+            text,
+            title,
+            cells.get("language"),
+            categories,
+            fields=kept or None,
+            type=usual_type(kind) if isinstance(kind := cells.get("type"), str) else "",
+            sender=next(iter(people_in(cells["from"])), "") if "from" in cells else "",
+            recipients=people_in([cells.get("to"), cells.get("cc")]) if has_recipients else (),
+            path=self._file.path if has_dates else "",  # Then the file's time won't do.
+            metadata={"cc": people_in(cells["cc"])} if "cc" in cells else None,
+        )
 
-def _stray_byte(cells: Mapping[str, object]) -> str | None:
-    stray = STRAY_BYTE.search(json.dumps(cells, ensure_ascii=False))  # Cells may be nested.
-    return stray[0] if stray else None
+    def _judge_languages(self) -> ReadResults:
+        """The language column is believed, unless the records that waited plainly say otherwise."""
+        waiting, self._waiting = self._waiting, []
+        cause = language_disagreement(document for document, _, _ in waiting)
+        self._believes_languages = not cause
+        for record in waiting:
+            yield from self._settled(*record)
+        if cause:
+            yield PartlyRead(f"{self._file.name}: {cause}", self._file.name)
+
+    def _settled(self, document: Document, date: object, location: str) -> _Ready:
+        """With the language and the date that its cells mean."""
+        if document.language is not None:
+            try:
+                code = supplied_language(document.language) if self._believes_languages else None
+            except TrigramError as error:
+                return [ReadError(f"{self._file.name}: {location}: {error}", document.id)]
+            document = document._replace(language=code)
+        return self._dates.add(document, date, location)
 
 
 def _string(cell: object, role: str) -> str:
-    if isinstance(cell, str):
-        return cell
-    if isinstance(cell, bool) or not isinstance(cell, int | float | None):
+    if cell is None or isinstance(cell, str):
+        return cell or ""
+    if isinstance(cell, bool) or not isinstance(cell, int | float):
         raise TrigramError(f"the {role} must be a string or a number, not {type(cell).__name__}")
-    return (
-        ""
-        if cell is None
-        else str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
-    )
+    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)

@@ -1,22 +1,30 @@
-"""A file's column of dates, in which one such as 25/03/2024 settles what 05/03/2024 means."""
+"""Columns that are judged whole: the order of a file's dates, and whether its languages hold."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import UnclearDates
+from trigram_index.base.errors import TrigramError, UnclearDates
+from trigram_index.base.language_codes import supplied_language
 from trigram_index.text.dates import Interpretations, interpret
+from trigram_index.text.stop_words import stop_word_languages
 
 _NO_DATE = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "unknown", "0", "0000-00-00"}
 _STATED_ORDER = re.compile(r"\b(?:(dd\W?mm)|mm\W?dd)\W?yy", re.IGNORECASE)
 _THIS_YEAR = datetime.now().year
 _interpret = lru_cache(maxsize=4096)(interpret)
 
+_LEAST_TEXTS = 3
+_SURE = 0.9
+_SAMPLED_CHARACTERS = 1000
+
 
 class DateColumn:
-    """Dates records. From the first that depends on the order, they wait for the file's end.
+    """Dates records. One date such as 25/03/2024 settles what 05/03/2024 means, so from the first
+    that depends on the order, they wait for the file's end.
 
     A date that stays in doubt is left out, with one message for the file; its record is kept.
     """
@@ -47,10 +55,10 @@ class DateColumn:
         if not (dmy or mdy or ymd) and text.lower() not in _NO_DATE:
             self._unread += 1
             self._first_unread = self._first_unread or example
-        if self._waiting or (not self._order and (ymd or (dmy and mdy and dmy != mdy))):
+        if self._waiting or (not self._order and (ymd or dates.is_ambiguous)):
             self._waiting.append((document, dates, example))
             return []
-        return [_dated(document, dates, self._order)]
+        return [document._replace(date=dates.in_order(self._order))]
 
     def finish(self) -> Iterator[Document | UnclearDates]:
         order = next(iter(self._evidence)) if len(self._evidence) == 1 else None
@@ -60,15 +68,17 @@ class DateColumn:
         year_may_lead = all(dates.ymd or dates.dmy == dates.mdy for dates in cells)
         if year_may_lead and any(not (dates.dmy or dates.mdy) for dates in cells):
             order = "ymd"
-        in_doubt = year_may_lead and order != "ymd" and _only_ymd_is_past(cells)
+        usual = (date for dates in cells if dates.ymd and (date := dates.dmy or dates.mdy))
+        usual_is_future = any(date.year > _THIS_YEAR + 1 for date in usual)
+        ymd_is_past = all(dates.ymd.year <= _THIS_YEAR for dates in cells if dates.ymd)
+        in_doubt = year_may_lead and order != "ymd" and ymd_is_past and usual_is_future
         doubtful = []
         for document, dates, example in self._waiting:
-            dmy, mdy, ymd, dotted = dates
-            if (ymd and in_doubt) or (dmy and mdy and dmy != mdy and not order and not dotted):
+            if (dates.ymd and in_doubt) or (dates.is_ambiguous and not (order or dates.dotted)):
                 doubtful.append(example)
                 yield document
             else:
-                yield _dated(document, dates, order)
+                yield document._replace(date=dates.in_order(order))
         if doubtful:
             rivals = "the day or the year" if in_doubt else "the day or the month"
             cause = f"{doubtful[0]} could have {rivals} first"
@@ -82,20 +92,47 @@ class DateColumn:
 
     def _message(self, cause: str, count: int, advice: str) -> UnclearDates:
         records = "1 record is" if count == 1 else f"{count:,} records are"
-        return UnclearDates(
-            f"{self._file_name}: the date column {self._name!r} {cause}; "
-            f"{records} read without a date; {advice}",
-            self._file_name,
-        )
+        cause = f"the date column {self._name!r} {cause}; {records} read without a date; {advice}"
+        return UnclearDates(f"{self._file_name}: {cause}", self._file_name)
 
 
-def _dated(document: Document, dates: Interpretations, order: str | None) -> Document:
-    date = getattr(dates, order or "dmy") or dates.dmy or dates.mdy or dates.ymd
-    return document._replace(date=date) if date else document
+def language_disagreement(documents: Iterable[Document]) -> str:
+    """A message, if most of the texts that we are sure of disagree with their `language` cells."""
+    stated = [one for one in documents if str(one.language or "").strip()]
+    if len(stated) < _LEAST_TEXTS:
+        return ""
+    from trigram_index.language.detector import default_identifier
+
+    identifier, cells = default_identifier(), {str(one.language) for one in stated}
+    with suppress(TrigramError):  # We can't judge texts that are all in a language we don't know.
+        if len(cells) == 1 and supplied_language(min(cells)) not in identifier.languages:
+            return ""
+    found = identifier.detect_many(one.text[:_SAMPLED_CHARACTERS] for one in stated)
+    # Plain ASCII in no real language, such as codes, tends to be given to a rare one.
+    common = stop_word_languages()
+    sure = [
+        (one.language, detection.language)
+        for one, detection in zip(stated, found, strict=True)
+        if detection.confidence >= _SURE
+        and detection.language != "und"
+        and (detection.language in common or not one.text.isascii())
+    ]
+    wrong = [(cell, language) for cell, language in sure if not _may_be(cell, language)]
+    if len(sure) < max(_LEAST_TEXTS, len(stated) / 4) or 2 * len(wrong) <= len(sure):
+        return ""
+    example = f"{str(wrong[0][0])[:40]!r} for a text in {wrong[0][1]}"
+    return (
+        f"the language column disagrees with most texts ({example}), so languages are detected; "
+        "give --ignore-column language, or --language-column language to believe it"
+    )
 
 
-def _only_ymd_is_past(cells: list[Interpretations]) -> bool:
+def _may_be(cell: str | None, detected: str) -> bool:
+    """Close languages, such as the two Norwegians, are no disagreement."""
+    import langcodes
 
-    usual = (date for dates in cells if dates.ymd and (date := dates.dmy or dates.mdy))
-    is_past = all(dates.ymd.year <= _THIS_YEAR for dates in cells if dates.ymd)
-    return is_past and any(date.year > _THIS_YEAR + 1 for date in usual)
+    try:
+        stated = supplied_language(cell)
+    except TrigramError:
+        return False
+    return stated is None or langcodes.tag_distance(stated, detected) <= 20

@@ -1,4 +1,4 @@
-"""Right-to-left text in a PDF, put in reading order.
+"""A PDF page's text, with right-to-left lines in reading order, and wrong spaces mended.
 
 A PDF holds glyphs and their positions. PDFium guesses their reading order, differently from one
 release to the next, and reverses some words, phrases and ligatures. So each line that has a
@@ -13,11 +13,13 @@ import unicodedata
 from bisect import bisect
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 import pypdfium2
+from pypdfium2 import raw
 
-raw = pypdfium2.raw
 _RTL_LETTER = re.compile(
     "[\u05d0-\u05f2\u0620-\u064a\u066e-\u06d3\u0710-\u08ff\ufb1d-\ufdff\ufe70-\ufefc]"
 )
@@ -31,6 +33,12 @@ _MIRRORED = dict(zip("()[]", ")(][", strict=True))
 # Distances, as shares of the font's size.
 _WORD_GAP = 0.2
 _NEAR = 0.05
+
+_SCRAPS = re.compile(r"(?<!\S)[^\W\d] (?:[^\W\d]{1,2} ){3}")  # as in "H e re i s"
+_WIDE_GAP = 1.5  # times the usual gap between a line's letters
+_RTL = "[\u05d0-\u05ea\u0621-\u063f\u0641-\u0652]"
+_INSIDE_WORD = re.compile(f"(?<={_RTL})\u200b(?={_RTL})")
+_SCRIPT_EDGE = re.compile(f"(?<=[A-Za-z])(?={_RTL})|(?<={_RTL})(?=[A-Za-z])")
 
 
 @dataclass(slots=True)
@@ -53,8 +61,15 @@ class _Space(NamedTuple):
     guessed: bool  # by PDFium, from a gap
 
 
-def logical_text(page: pypdfium2.PdfTextPage) -> str:
-    text: str = page.get_text_range()
+def page_text(page: pypdfium2.PdfTextPage) -> str:
+    """PDFium guesses spaces wrongly between spaced-out letters, and where the script changes."""
+    text = _logical_text(page, guessed := page.get_text_range())
+    if _SCRAPS.search(text) and text == guessed and len(text) == page.count_chars():
+        text = re.sub("[^\r\n]+", lambda line: _closed_up(line, page), text)
+    return text if text.isascii() else _SCRIPT_EDGE.sub(" ", _INSIDE_WORD.sub("", text))
+
+
+def _logical_text(page: pypdfium2.PdfTextPage, text: str) -> str:
     if text.isascii() or not (rtl_letters := len(_RTL_LETTER.findall(text))):
         return text
     mostly_rtl = 2 * rtl_letters > sum(map(str.isalpha, text))
@@ -185,3 +200,18 @@ def _reading_order(glyphs: list[str], mostly_rtl: bool) -> str:
         glyphs[start:end] = glyphs[start:end][::-1]
     # Producers and PDFium may each mirror a bracket, so the side that its word is on decides.
     return _BRACKET.sub(lambda bracket: _MIRRORED[bracket[0]], "".join(glyphs))
+
+
+def _closed_up(line: re.Match[str], page: pypdfium2.PdfTextPage) -> str:
+    """In a line of spaced-out letters, only the wider gaps part words."""
+    if not _SCRAPS.search(line[0]):
+        return line[0]
+    text = line.string
+    places = [place for place in range(*line.span()) if text[place] != " "]
+    boxes = [page.get_charbox(place, loose=True) for place in places]
+    gaps = [after[0] - before[2] for before, after in pairwise(boxes)]
+    widest, height = _WIDE_GAP * median(gaps), boxes[0][3] - boxes[0][1]
+    if not height / 20 < widest < min(max(gaps), height):
+        return line[0]
+    spaces = ("", *(" " if gap > widest else "" for gap in gaps))
+    return "".join(space + text[place] for space, place in zip(spaces, places, strict=True))
