@@ -104,12 +104,8 @@ def file_name(identity: str, path: str) -> str:
     """Records and the messages of a mailbox have none, or its name would find them all."""
     if identity == path:
         return path.replace("\\", "/").rpartition("/")[2]
-    part = (
-        "#" in identity
-        and identity.startswith(f"{path}#")
-        and _PART_NAME.search(identity, len(path))
-    )
-    return part[1] if part else ""
+    is_part = "#" in identity and identity.startswith(f"{path}#")
+    return part[1] if is_part and (part := _PART_NAME.search(identity, len(path))) else ""
 
 
 def split_mailbox(mailbox: str) -> tuple[str, str]:
@@ -158,19 +154,15 @@ def matches(kind: Kind, wanted: str, value: str) -> bool:
         return True
     if person.address and _DOMAIN.fullmatch(sought.name):  # Anyone can put a domain in a name.
         return False
-    return bool(sought.words) and all(
-        word in person.words or (_UNSPACED.match(word) and word in person.name.replace(" ", ""))
-        for word in sought.words
-    )
+    missing, letters = sought.words - person.words, person.name.replace(" ", "")
+    return bool(sought.words) and all(_UNSPACED.match(word) and word in letters for word in missing)
 
 
 def person_words(mailbox: str) -> list[str]:
     """Those of the name and the address, less the domain's ending, which is no one's name."""
     person = _person(mailbox)
-    return [
-        *person.words,
-        *_NAME_WORD.findall(f"{person.local} {person.domain.rpartition('.')[0]}"),
-    ]
+    address = f"{person.local} {person.domain.rpartition('.')[0]}"
+    return [*person.words, *_NAME_WORD.findall(address)]
 
 
 class _Person(NamedTuple):

@@ -64,10 +64,8 @@ class Format(NamedTuple):
         """The header and arrays. Whatever is wrong with them in the block is a `FormatError`."""
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
-                arrays = {
-                    member.removesuffix(".npy"): np.load(io.BytesIO(inflated(archive, member)))
-                    for member in archive.namelist()
-                }
+                members = ((one, io.BytesIO(inflated(archive, one))) for one in archive.namelist())
+                arrays = {one.removesuffix(".npy"): np.load(content) for one, content in members}
             header = json.loads(arrays.pop("header").tobytes())
             if header["kind"] != self.kind:
                 raise FormatError(f"{name}: holds a {header['kind']}, not a {self.kind}")
@@ -102,9 +100,8 @@ def kind_of(data: bytes | Path) -> str | None:
     """What a saved file says that it holds, if it is whole enough to say."""
     try:
         with zipfile.ZipFile(data if isinstance(data, Path) else io.BytesIO(data)) as archive:
-            return str(
-                json.loads(np.load(io.BytesIO(archive.read("header.npy"))).tobytes())["kind"]
-            )
+            header = np.load(io.BytesIO(archive.read("header.npy")))
+            return str(json.loads(header.tobytes())["kind"])
     except _DAMAGE:
         return None
 
@@ -212,11 +209,8 @@ class Extensible(Saved):
     @classmethod
     def _subclass_named(cls, module: str, qualname: str, name: StrPath) -> type[Self]:
         def defined() -> type[Self] | None:
-            named = [
-                one
-                for one in cls._subclasses
-                if issubclass(one, cls) and one.__qualname__ == qualname
-            ]
+            kin = (one for one in cls._subclasses if issubclass(one, cls))
+            named = [one for one in kin if one.__qualname__ == qualname]
             exact = [one for one in named if one.__module__ == module]
             # A script's module has another name when it is imported, or runs in a worker.
             scripts = [one for one in named if _MAIN_MODULES & {module, one.__module__}]

@@ -12,7 +12,6 @@ from pathlib import Path
 from trigram_index.base.errors import ReadError
 from trigram_index.base.types import StrPath
 
-GZIP_SIGNATURE = b"\x1f\x8b"
 MOST_UNPACKED_BYTES = 2 << 30
 # Text shrinks by a few times, and repetitive logs by a hundred or so.
 MOST_PACKING, ALWAYS_UNPACKED_BYTES = 200, 256 << 20
@@ -31,9 +30,7 @@ def open_text(data: bytes, encoding: str | None = None) -> io.TextIOWrapper:
     If it is detected as damaged UTF-8, `has_stray_bytes` is true and the caller must look for
     `STRAY_BYTE`. That lets a reader refuse one record and keep the others.
     """
-    errors = "strict"
-    if encoding is None:
-        encoding, errors = _detect(data)
+    encoding, errors = _detect(data) if encoding is None else (encoding, "strict")
     return io.TextIOWrapper(io.BytesIO(data), encoding, errors)
 
 
@@ -76,7 +73,13 @@ def _detect(data: bytes) -> tuple[str, str]:
     import chardet
 
     invalid = len(data) - sum(len(text.encode()) for text in _as_utf8(data))
-    sample = _without_long_ascii(data) if invalid else data
+    sample = data
+    if invalid:
+        # chardet scores only the first 16 KB, so those must hold the bytes that tell encodings
+        # apart. Long runs of ASCII are cut, but the head is kept as far as it declares a charset.
+        declarations = _DECLARATION.finditer(data, 0, _DECLARATION_BYTES)
+        head = max((found.end() for found in declarations), default=0)
+        sample = data[:head] + _ASCII_RUN.sub(rb"\1\2", data[head:])
     # By default chardet stops at 200 KB, and would call a file with late accents ASCII. It
     # names no encoding for data with many control characters.
     detected = chardet.detect(sample, max_bytes=len(sample) or 1, prefer_superset=True)
@@ -96,20 +99,9 @@ def _as_utf8(data: bytes) -> Iterator[str]:
     return codecs.iterdecode(pieces, "utf-8", "ignore")
 
 
-def _without_long_ascii(data: bytes) -> bytes:
-    """chardet scores only the first 16 KB, so those must hold the bytes that tell encodings apart.
-
-    The head is kept whole as far as it declares a charset.
-    """
-    declarations = _DECLARATION.finditer(data, 0, _DECLARATION_BYTES)
-    head = max((found.end() for found in declarations), default=0)
-    return data[:head] + _ASCII_RUN.sub(rb"\1\2", data[head:])
-
-
 def not_text(name: StrPath, error: UnicodeError) -> ReadError:
-    return ReadError(
-        f"{name}: not text in {getattr(error, 'encoding', 'that encoding')}, or damaged"
-    )
+    encoding = getattr(error, "encoding", "that encoding")
+    return ReadError(f"{name}: not text in {encoding}, or damaged")
 
 
 def check_unpacked(size: int, packed: bytes, name: StrPath) -> None:
@@ -120,7 +112,7 @@ def check_unpacked(size: int, packed: bytes, name: StrPath) -> None:
 
 def unzipped(data: bytes, name: StrPath) -> bytes:
     """The data, unpacked if it is gzipped."""
-    if not data.startswith(GZIP_SIGNATURE):
+    if not data.startswith(b"\x1f\x8b"):
         return data
     unpacked = io.BytesIO()
     try:

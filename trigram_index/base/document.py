@@ -4,7 +4,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
-from itertools import chain, pairwise
+from itertools import chain
 from numbers import Integral
 from types import NoneType
 from typing import Any, NamedTuple, TypeVar
@@ -92,7 +92,7 @@ class Tags(NamedTuple):
 
 def without_margins(text: str, margins: Margins) -> str:
     cuts = [0, *chain.from_iterable(margins), len(text)]
-    return " ".join(text[start:end] for start, end in list(pairwise(cuts))[::2])
+    return " ".join(text[start:end] for start, end in zip(cuts[::2], cuts[1::2], strict=True))
 
 
 def category_names(given: object) -> list[str]:

@@ -27,6 +27,10 @@ class QueryError(TrigramError):
     """A query can't be parsed, or is past a limit."""
 
 
+class LimitError(QueryError):
+    """A query is past a limit, which no way of reading it mends."""
+
+
 class ReadError(TrigramError):
     """A file or a record gives no document. `id` is the one that it would have had, if known."""
 
@@ -72,10 +76,5 @@ def missing_extra(name: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise TrigramError(
-            f"{error.name} is not installed; install trigram-index with its [{name}] extra"
-        ) from None
-
-
-class LimitError(QueryError):
-    """A query is past a limit, which no way of reading it mends."""
+        advice = f"install trigram-index with its [{name}] extra"
+        raise TrigramError(f"{error.name} is not installed; {advice}") from None

@@ -60,11 +60,8 @@ def _codes_by_name() -> dict[str, str]:
         if entry.get("Type") == "language" and "Deprecated" not in entry:
             for name in entry["Description"]:
                 codes.setdefault(_name_key(name), set()).add(entry["Subtag"])
-    best = {
-        name: [code for code in rivals if len(code) == 2] or list(rivals)
-        for name, rivals in codes.items()
-    }
-    return {name: rivals[0] for name, rivals in best.items() if len(rivals) == 1} | _NAMES
+    best = {name: {code for code in own if len(code) == 2} or own for name, own in codes.items()}
+    return {name: min(rivals) for name, rivals in best.items() if len(rivals) == 1} | _NAMES
 
 
 def supplied_language(given: str | None) -> str | None:

@@ -27,6 +27,7 @@ ITEM_OVERHEAD = 64
 _BYTES_PER_JOB = 8 << 20
 # ProcessPoolExecutor refuses more, since Windows can wait on only so many handles.
 _MOST_WINDOWS_WORKERS = 61
+_SECONDS_TO_CONNECT = 10
 _MAIN_GUARD = (
     "each worker imports the main script, so that must be a file which does its work under "
     '`if __name__ == "__main__":`'
@@ -72,22 +73,17 @@ def executor_for(
 
 
 def _start_worker(started: c_byte | None) -> None:
-    if started is not None:
-        started.value = 1
-    _follow_parent()
-
-
-def _follow_parent() -> None:
     """A forked worker shares its parent's locks, so it must not outlive it."""
 
     def exit_after(parent: BaseProcess) -> None:
         parent.join()
         os._exit(1)
 
+    if started is not None:
+        started.value = 1
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(
-        target=exit_after, args=[multiprocessing.parent_process()], daemon=True
-    ).start()
+    parent = multiprocessing.parent_process()
+    threading.Thread(target=exit_after, args=[parent], daemon=True).start()
 
 
 class Pipeline(Generic[Task, Result]):
@@ -136,12 +132,9 @@ class Pipeline(Generic[Task, Result]):
 
 
 def ordered_map(
-    function: Callable[..., Result],
-    tasks: Iterable[Task],
-    executor: Executor | None,
-    *shared: object,
+    call: Callable[..., Result], tasks: Iterable[Task], executor: Executor | None, *shared: object
 ) -> Iterator[tuple[Task, Result]]:
-    pipeline = Pipeline[Task, Result](function, executor, *shared)
+    pipeline = Pipeline[Task, Result](call, executor, *shared)
     try:
         for task in tasks:
             yield from pipeline.put(task)
@@ -166,23 +159,18 @@ def batched(
 
 def _lost_worker(executor: Executor | None) -> str:
     """The likely cause. Unless it is forked, a worker can die while it imports the main script."""
+    context = getattr(executor, "_mp_context", None)
     if isinstance(executor, _LocalPool):
         if executor.started is not None and not executor.started.value:
             return f"a worker died as it started: {_MAIN_GUARD}"
-    elif (context := getattr(executor, "_mp_context", None)) and (
-        context.get_start_method() != "fork"
-    ):
+    elif context and context.get_start_method() != "fork":
         return f"a worker died: {_MAIN_GUARD}; if it is, the worker crashed or was killed"
     return "a worker died, perhaps out of memory"
 
 
-_SECONDS_TO_CONNECT = 10
-
-
 @contextmanager
 def dask_executor(address: str) -> Iterator[Executor]:
-    """Connect to the Dask scheduler at `address`, and yield an executor that runs on its
-    cluster.
+    """Connect to the Dask scheduler at `address`, and yield an executor for its cluster.
 
     The workers need this package installed. They are sent the documents, so need no shared disk.
     """

@@ -20,13 +20,11 @@ def html_report(results: Mapping[str, Scores], about: Mapping[str, str] | None =
     environment = Environment(
         autoescape=True, trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
     )
-    environment.filters.update(
-        joined=joined, percent=percent, printable=_printable, thousands="{:,}".format
-    )
+    environment.filters.update(joined=joined, percent=percent, thousands="{:,}".format)
+    environment.filters["printable"] = _printable
+    environment.globals.update(meanings=COLUMNS, most_in_matrix=_MOST_IN_MATRIX)
     template = environment.from_string(_TEMPLATE.read_text("utf-8"))
-    return template.render(
-        results=results, about=about or {}, meanings=COLUMNS, most_in_matrix=_MOST_IN_MATRIX
-    )
+    return template.render(results=results, about=about or {})
 
 
 def is_report(path: Path) -> bool:

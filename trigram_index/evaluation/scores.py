@@ -33,6 +33,10 @@ class Judgement(NamedTuple):
     excerpt: str = ""
     title: str = ""
 
+    def as_dict(self) -> dict[str, object]:
+        labels = {"expected": sorted(self.expected), "found": sorted(self.found)}
+        return {"id": self.id, "title": self.title, **labels, "excerpt": self.excerpt}
+
 
 class LabelScore(NamedTuple):
     documents: int
@@ -95,16 +99,12 @@ class Scores:
             found.update(one.found)
             both.update(one.expected & one.found)
             exact.update(one.expected if one.expected == one.found else ())
-        return {
-            name: LabelScore(
-                expected[name],
-                _share(exact[name], expected[name]),
-                _share(both[name], found[name]),
-                _share(both[name], expected[name]),
-                2 * both[name] / (expected[name] + found[name]),
-            )
-            for name in sorted(expected | found)
-        }
+        scores = {}
+        for name in sorted(expected | found):
+            count, given, right = expected[name], found[name], both[name]
+            shares = _share(exact[name], count), _share(right, given), _share(right, count)
+            scores[name] = LabelScore(count, *shares, 2 * right / (count + given))
+        return scores
 
     @property
     def accuracy_by_language(self) -> dict[str, float]:
@@ -130,12 +130,9 @@ class Scores:
         names = sorted({*confusion, *errors})
         if len(names) > most:
             names = sorted(name for name, _ in errors.most_common(most))
-        rows: list[list[str | int]] = [
-            [name, *(confusion[name].get(other, 0) for other in names)]
-            for name in names
-            if name in confusion
-        ]
-        return ["expected \\ found", *names], rows
+        shown = ((name, confusion[name]) for name in names if name in confusion)
+        header = ["expected \\ found", *names]
+        return header, [[name, *(row.get(found, 0) for found in names)] for name, row in shown]
 
     def matrix_note(self, most: int) -> str | None:
         """A sentence about what `matrix` leaves out, if anything."""
@@ -166,16 +163,7 @@ class Scores:
             "labels": {name: score._asdict() for name, score in self.labels.items()},
             "confusion": self.confusion,
             "unscored_rules": self.unscored_rules,
-            "misjudged": [
-                {
-                    "id": one.id,
-                    "title": one.title,
-                    "expected": sorted(one.expected),
-                    "found": sorted(one.found),
-                    "excerpt": one.excerpt,
-                }
-                for one in self.misjudged
-            ],
+            "misjudged": [one.as_dict() for one in self.misjudged],
         }
 
 
@@ -208,24 +196,23 @@ def evaluate(
     answered = set(map(category_key, given))
     unscored = [name for name in rules if category_key(name) not in answered]
 
-    def spelt(names: Iterable[str]) -> list[str]:
-        return [spellings[category_key(name)] for name in names]
+    def spelt(names: Iterable[str]) -> frozenset[str]:
+        return frozenset(spellings[category_key(name)] for name in names)
 
     results = {"language": Scores(), "category": Scores(unscored_rules=unscored)}
     for answer, labels, tags in zip(answers, expected, tagged, strict=True):
         language = supplied_language(answer.language)
+        about, shown = (answer.id, language or tags.language), (answer.text, answer.title or "")
         if language is not None:
             found = language if tags.language in language_codes(language) else tags.language
-            results["language"].judgements.append(_judgement(answer, language, [language], [found]))
+            pair = frozenset([language]), frozenset([found])
+            results["language"].judgements.append(Judgement(*about, *pair, *shown))
         if labels is not None and (tagger.rules or tagger.model):
-            counted = [*tags.category_confidences, *set(tags.rules).difference(unscored)]
-            judgement = _judgement(answer, language or tags.language, spelt(labels), spelt(counted))
-            results["category"].judgements.append(judgement)
+            counted = spelt([*tags.category_confidences, *set(tags.rules).difference(unscored)])
+            results["category"].judgements.append(Judgement(*about, spelt(labels), counted, *shown))
     if not any(scores.judgements for scores in results.values()):
-        raise TrigramError(
-            "there is nothing to score: documents need a language or, with rules or a model, "
-            "a category"
-        )
+        cause = "documents need a language or, with rules or a model, a category"
+        raise TrigramError(f"there is nothing to score: {cause}")
     return {kind: scores for kind, scores in results.items() if scores.judgements}
 
 
@@ -235,13 +222,6 @@ def joined(labels: frozenset[str]) -> str:
 
 def percent(share: float | None) -> str:
     return "" if share is None else f"{100 * share:.1f}%"
-
-
-def _judgement(
-    answer: Document, language: str, expected: Iterable[str], found: Iterable[str]
-) -> Judgement:
-    labels = frozenset(expected), frozenset(found)
-    return Judgement(answer.id, language, *labels, answer.text, answer.title or "")
 
 
 def _share(part: int, total: int) -> float | None:

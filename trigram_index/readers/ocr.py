@@ -101,7 +101,7 @@ class _Line(NamedTuple):
 
 
 class _TesseractError(Exception):
-    pass
+    """It crashed, or a pack is damaged."""
 
 
 def scan_digest(file: File) -> str:
@@ -136,9 +136,8 @@ def _parts(picture: Image.Image) -> Iterator[Image.Image]:
     """Cut a picture that is too tall at its plainest rows, which lie between lines."""
     while picture.height > _TALLEST:
         rows = range(_TALLEST - 500, _TALLEST)
-        _, cut = min(
-            (ImageStat.Stat(picture.crop((0, y, picture.width, y + 1))).var, y) for y in rows
-        )
+        strips = {y: picture.crop((0, y, picture.width, y + 1)) for y in rows}
+        cut = min(rows, key=lambda y: ImageStat.Stat(strips[y]).var)
         yield picture.crop((0, 0, picture.width, cut))
         picture = picture.crop((0, cut, picture.width, picture.height))
     yield picture
@@ -147,7 +146,7 @@ def _parts(picture: Image.Image) -> Iterator[Image.Image]:
 def _words(lines: Iterable[_Line], latin: bool | None = None) -> list[_Word]:
     """All, or only those that are, or are not, in Latin letters."""
     words = (word for line in lines for word in line.words)
-    return [word for word in words if latin != bool(_NOT_LATIN.search(word.text))]
+    return [word for word in words if latin in (None, not _NOT_LATIN.search(word.text))]
 
 
 def _confidence(words: Sequence[_Word]) -> float:
@@ -235,8 +234,7 @@ class _Recognizer:
                 return
 
     def _improved(self, reading: _Reading) -> _Reading | None:
-        rivals = self._rivals(reading)
-        return next((rival for rival in rivals if rival.evidence > reading.evidence), None)
+        return next((one for one in self._rivals(reading) if one.evidence > reading.evidence), None)
 
     def _rivals(self, reading: _Reading) -> Iterator[_Reading]:
         """Readings with the packs of the page's own languages, and with one more script."""

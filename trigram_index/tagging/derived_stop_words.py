@@ -36,15 +36,12 @@ def derive_stop_words(
         for (_, tags), words in zip(batch, texts, strict=True):
             sizes[tags.language] += 1
             counts[tags.language].update(set(words))
-    return {
-        code: sorted(
-            word
-            for word, count in counts[code].items()
-            if count > share * size and not is_unspaced(word[0])
-        )
-        for code, size in sorted(sizes.items())
-        if size >= FEWEST_DOCUMENTS and code != UNDETERMINED
-    }
+    lists = {}
+    for code, size in sorted(sizes.items()):
+        if size >= FEWEST_DOCUMENTS and code != UNDETERMINED:
+            common = (word for word, count in counts[code].items() if count > share * size)
+            lists[code] = sorted(word for word in common if not is_unspaced(word[0]))
+    return lists
 
 
 def is_derived_list(path: Path) -> bool:

@@ -27,6 +27,7 @@ from trigram_index.papers.profiles import PROFILE_SIZE, ProfileModel
 from trigram_index.text.words import words_in
 from trigram_index.translation.translators import Translator
 
+_Table = LanguageTable | ScoredSearches
 _LONG_DESCRIPTION = 20  # words. With so many, the dictionary does without vectors.
 
 
@@ -57,25 +58,20 @@ def train_model(
     much better on short texts. It implies `vectors`.
     """
     if (translate and method != "bayes") or (profile_size and method != "profiles"):
-        raise TrigramError(
-            "translate is only for the method bayes, and a profile size for profiles"
-        )
+        cause = "translate is only for the method bayes, and a profile size for profiles"
+        raise TrigramError(cause)
     if (vectors or encoder or topics or descriptions is not None) and method != "default":
         raise TrigramError("topics, descriptions, vectors and the encoder need the default method")
     if method == "bayes":
+        when = translate or "training"
         return NaiveBayes.train(
-            texts,
-            categories,
-            languages=languages,
-            translators=translators,
-            translate=translate or "training",
+            texts, categories, languages=languages, translators=translators, translate=when
         )
     if method == "profiles":
         if translators:
             raise TrigramError("profiles are trigrams, which can't be translated")
-        return ProfileModel.train(
-            texts, categories, languages=languages, size=profile_size or PROFILE_SIZE
-        )
+        size = profile_size or PROFILE_SIZE
+        return ProfileModel.train(texts, categories, languages=languages, size=size)
     if method != "default":
         raise TrigramError(f"the method is default, bayes or profiles, not {method!r}")
     if descriptions is not None and not isinstance(descriptions, Mapping):
@@ -113,9 +109,7 @@ def train_table(
         raise TrigramError("profiles and stop-words need texts, and can't be added to a table")
     if method == "profiles":
         return ScoredSearches.from_texts(texts, profile_size or generated.LANGUAGE_PROFILE_SIZE)
-    return ScoredSearches.from_words(
-        {code: words_in(samples).spelt for code, samples in texts.items()}
-    )
+    return ScoredSearches.from_words({code: words_in(own).spelt for code, own in texts.items()})
 
 
 def model_from_bytes(
@@ -133,12 +127,9 @@ def load_model(path: StrPath) -> Classifier:
     return model_from_bytes(Path(path).read_bytes(), path)
 
 
-def table_from_bytes(
-    data: bytes, name: StrPath = "language table"
-) -> LanguageTable | ScoredSearches:
-    if kind_of(data) == ScoredSearches.FORMAT.kind:
-        return ScoredSearches.from_bytes(data, name)
-    return LanguageTable.from_bytes(data, name)
+def table_from_bytes(data: bytes, name: StrPath = "language table") -> _Table:
+    is_searches = kind_of(data) == ScoredSearches.FORMAT.kind
+    return (ScoredSearches if is_searches else LanguageTable).from_bytes(data, name)
 
 
 def load_table(path: StrPath) -> LanguageTable | ScoredSearches:
@@ -173,18 +164,14 @@ def make_identifier(
         case "profiles":
             size = generated.LANGUAGE_PROFILE_SIZE if profile_size is None else profile_size
             return SearchIdentifier(generated.language_profiles(size), *options)
-    raise TrigramError(
-        f"the identifier is table, ingle, stop-words or profiles, not {identifier!r}"
-    )
+    names = "table, ingle, stop-words or profiles"
+    raise TrigramError(f"the identifier is {names}, not {identifier!r}")
 
 
 def identifier_options(identifier: Identifier) -> dict[str, object] | None:
     """The arguments from which `make_identifier` makes an equal one, or None for a user's class."""
-    options: dict[str, object] = {
-        "languages": getattr(identifier, "languages", None),
-        "min_confidence": identifier.min_confidence,
-        "fallback": identifier.fallback,
-    }
+    names = "languages", "min_confidence", "fallback"
+    options = {name: getattr(identifier, name, None) for name in names}
     if type(identifier) is IngleIdentifier:
         return {**options, "identifier": "ingle"}
     if type(identifier) is SearchIdentifier:

@@ -51,22 +51,17 @@ def reclassify(
     confidence ends below `min_category_confidence` gets no category.
     """
     stage, strings = make_second_stage(method, k, max_iterations), as_texts(texts)
-    if supplied is not None and len(supplied) != len(strings):
-        raise TrigramError(
-            f"there are {len(strings)} texts but {len(supplied)} supplied categories"
-        )
-    given = [
-        category_names(labels)
-        for labels in ([None] * len(strings) if supplied is None else supplied)
-    ]
+    known = [None] * len(strings) if supplied is None else supplied
+    if len(known) != len(strings):
+        raise TrigramError(f"there are {len(strings)} texts but {len(known)} supplied categories")
+    given = list(map(category_names, known))
     batches = list(model.batches(strings, text_languages, min_category_confidence, keep_words=True))
     first = [[*labels] for batch in batches for labels in batch.classify()]
     groups = groups_of([batch.documents for batch in batches], first, given)
     job = Job(model, stage, min_category_confidence, executor)
     report = job.run(groups, Report(method), languages)
-    categories = [
-        next(iter(own or guessed), None) for own, guessed in zip(given, first, strict=True)
-    ]
+    labels = (own or guessed for own, guessed in zip(given, first, strict=True))
+    categories = [next(iter(names), None) for names in labels]
     for decision in report.decisions.values():
         categories[decision.document] = decision.category
     return categories, report

@@ -16,16 +16,10 @@ from trigram_index.classifiers.classifier import BATCH_CHARACTERS, Classifier
 from trigram_index.classifiers.predictions import Labels, check_category_confidence
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Detection, Identifier
+from trigram_index.readers import sources as reading
 from trigram_index.readers.label_cells import checked_labels, keys_of, labels_knowing
 from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.sources import (
-    OnError,
-    Sources,
-    documents_in,
-    list_sources,
-    raise_error,
-    text_bytes,
-)
+from trigram_index.readers.sources import OnError, Sources
 from trigram_index.rules.rules import Rules
 from trigram_index.rules.searches import Test
 from trigram_index.text.scan import Scan, lengths, scan, scan_batches
@@ -87,11 +81,12 @@ class Tagger:
         progress: Progress | None = None,
     ) -> Iterator[tuple[Document, Tags]]:
         """`tag_stream` on `read_documents`. `jobs=None` uses every core on a large input."""
-        report = on_error or raise_error
-        files = list_sources(sources, options, report)
-        with executor_for(jobs, executor, text_bytes(files) // _TAGGED_PER_INDEXED) as workers:
-            documents = (document for _, document in documents_in(files, report, workers, progress))
-            yield from self.tag_stream(documents, workers)
+        report = on_error or reading.raise_error
+        files = reading.list_sources(sources, options, report)
+        size = reading.text_bytes(files) // _TAGGED_PER_INDEXED
+        with executor_for(jobs, executor, size) as workers:
+            read = reading.documents_in(files, report, workers, progress)
+            yield from self.tag_stream((document for _, document in read), workers)
 
     def detect(self, document: Document) -> Detection:
         """The language that `tag` gives the document if it comes with none."""
@@ -165,22 +160,16 @@ class Tagger:
         """A page without its menus and footers, and its language, if that is enough to tell."""
         if not margins:
             return None
-        main = without_margins(text, margins)
-        detection = self.identifier.detect(main)
+        detection = self.identifier.detect(main := without_margins(text, margins))
         return (main, detection) if detection.confidence else None
 
-    def tag_batch(
-        self, documents: list[Document], batch: DocumentBatch | None = None
-    ) -> list[Tags]:
+    def tag_batch(self, documents: list[Document], into: DocumentBatch | None = None) -> list[Tags]:
         """`read`, on whole documents."""
-        return self.read(
-            [(one.text, one.title) for one in documents],
-            [supplied_language(one.language) for one in documents],
-            [checked_labels(one.categories) if one.categories else () for one in documents],
-            [one.margins for one in documents],
-            batch or DocumentBatch(self.model),
-            documents,
-        )
+        texts = [(one.text, one.title) for one in documents]
+        languages = [supplied_language(one.language) for one in documents]
+        supplied = [checked_labels(one.categories) if one.categories else () for one in documents]
+        margins, batch = [one.margins for one in documents], into or DocumentBatch(self.model)
+        return self.read(texts, languages, supplied, margins, batch, documents)
 
 
 def document_batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -27,7 +27,7 @@ _HIDING_STYLE = re.compile(r"display\s*:\s*none", re.I)
 # A CDATA section, whose text is the group, or a place where its marker means nothing.
 _CDATA = re.compile(
     r"<!--.*?(?:-->|\Z)|<(?P<raw>script|style)\b[^<>]*(?<!/)>.*?(?:</(?P=raw)|\Z)"
-    r"|<!\[CDATA\[(?P<text>.*?)(?:\]\]>|\Z)",
+    r"|<!\[CDATA\[(?:(?P<text>.*?)\]\]>|.*)",
     re.DOTALL | re.IGNORECASE,
 )
 # Less than this outside the margins is no basis for a language.
@@ -50,7 +50,7 @@ def read_html(file: File) -> ReadResults:
 def page(name: str, markup: str) -> Document:
     """Events are read and no tree is built: lxml's trees drop text past 256 open tags."""
     if "<![CDATA[" in markup:  # It is text in XHTML, but an HTML parser takes it for a comment.
-        markup = _CDATA.sub(_cdata_as_text, markup)
+        markup = _CDATA.sub(lambda at: at[0] if at["text"] is None else escape(at["text"]), markup)
     reader = _Reader()
     parser = etree.HTMLParser(target=reader, encoding="utf-8", huge_tree=True, no_network=True)
     parser.feed(markup.replace("\0", " ").encode(errors="replace") or b" ")
@@ -63,11 +63,6 @@ def page(name: str, markup: str) -> Document:
     return with_margins(name, title, lines)._replace(date=next(filter(None, dates), None))
 
 
-def _cdata_as_text(match: re.Match[str]) -> str:
-    closed = match["text"] is not None and match[0].endswith("]]>")
-    return escape(match["text"]) if closed else match[0]
-
-
 def with_margins(name: str, title: str, lines: list[tuple[str, bool]]) -> Document:
     """From each line, and whether it is a menu, a header or a footer."""
     margins, start = list[tuple[int, int]](), 0
@@ -77,9 +72,8 @@ def with_margins(name: str, title: str, lines: list[tuple[str, bool]]) -> Docume
             margins.append((margins.pop()[0] if joins else start, start + len(line)))
         start += len(line) + 1
     enough = sum(len(line) for line, in_margin in lines if not in_margin) >= _LEAST_MAIN_TEXT
-    return Document(
-        name, "\n".join(line for line, _ in lines), title, margins=margins if enough else ()
-    )
+    text = "\n".join(line for line, _ in lines)
+    return Document(name, text, title, margins=margins if enough else ())
 
 
 class _Reader:

@@ -7,11 +7,12 @@ import email.policy
 import locale
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from email.message import EmailMessage
 from email.parser import HeaderParser
 from email.utils import format_datetime, parseaddr, quote
+from typing import Any
 
 import olefile
 
@@ -49,6 +50,7 @@ _LOCALES = {
     1252: "af ca da de en es eu fi fr gl id is it ms nb nl nn pt sv", 1256: "ar fa ur",
     1257: "et lt lv", 1258: "vi",
 }  # fmt: skip
+_LOCALE_PAGES = {name: page for page, names in _LOCALES.items() for name in names.split()}
 _EPOCH = datetime(1601, 1, 1, tzinfo=UTC)
 
 
@@ -61,7 +63,7 @@ def read_outlook(file: File) -> ReadResults:
     with olefile.OleFileIO(file.data) as ole:
         top = _Storage(ole, [], 32)
         mime = _message(top)
-        unread = top.binary(_RTF) and not (top.has_body() or _signed_content(top))
+        unread = top.binary(_RTF) and not (top.body() or _signed_content(top))
     yield from read_as(file._replace(data=mime), "eml")
     if unread:
         cause = "its body is in RTF alone, which is not read; save the message as .eml"
@@ -75,19 +77,14 @@ class _Storage:
         self, ole: olefile.OleFileIO, path: list[str], header: int, inherited: Sequence[str] = ()
     ) -> None:
         self.ole, self.path = ole, path
-        table = self._stream("__properties_version1.0")[header:]
-        rows = struct.iter_unpack("<2xH4xQ", table[: len(table) // 16 * 16])
-        self.numbers: dict[int, int] = dict(rows)
+        table = _rows("<2xH4xQ", self._stream("__properties_version1.0")[header:])
+        self.numbers = dict[int, int](table)
         tags = _CODE_PAGE, _BODY_CODE_PAGE, _LOCALE
         page, body_page, lcid = (self.numbers.get(tag, 0) & 0xFFFF for tag in tags)
-        self._body_codec = _codec(body_page)
-        own = _codec(page), _codec(_code_page_of(lcid)), self._body_codec
-        self.codecs: list[str] = [*filter(None, own), *inherited]
-
-    def _decoded(self, data: bytes, tag: int) -> str:
-        """By the first code page that fits, since writers name some that they didn't use."""
-        first = {_BODY: [self._body_codec], _HTML: [self._body_codec, "utf-8"]}.get(tag, [])
-        return decode_text(data, fitting_codec(data, *first, *self.codecs), None)
+        region = locale.windows_locale.get(lcid, "")
+        locale_page = _LOCALE_PAGES.get(region) or _LOCALE_PAGES.get(region.partition("_")[0], 0)
+        own = [codec_of(_CODECS.get(one, f"cp{one}")) for one in (page, locale_page, body_page)]
+        self._body_codec, self.codecs = own[-1], list[str]([*filter(None, own), *inherited])
 
     def _stream(self, name: str) -> bytes:
         path = [*self.path, name]
@@ -101,14 +98,16 @@ class _Storage:
         if tag == _HTML:  # the only text that may be stored as binary
             narrow = narrow or self.binary(tag)
         if narrow := narrow.rstrip(b"\0"):
-            return self._decoded(narrow, tag)
+            # By the first code page that fits, since writers name some that they didn't use.
+            first = {_BODY: [self._body_codec], _HTML: [self._body_codec, "utf-8"]}.get(tag, [])
+            return decode_text(narrow, fitting_codec(narrow, *first, *self.codecs), None)
         return wide.decode("utf-16-le", "replace").rstrip("\0")
 
     def line(self, tag: int) -> str:
         return " ".join(self.text(tag).split())
 
-    def has_body(self) -> bool:
-        return bool(self.text(_BODY).strip() or self.text(_HTML))
+    def body(self) -> str:
+        return self.text(_BODY).strip() or self.text(_HTML)
 
     def person(self, name: int, addresses: tuple[int, ...], fallback: str = "") -> str:
         address = next((one for one in (*map(self.line, addresses), fallback) if "@" in one), "")
@@ -124,24 +123,12 @@ class _Storage:
         return [_Storage(self.ole, path, 8, self.codecs) for path in own]
 
 
-def _codec(page: int) -> str | None:
-    return codec_of(_CODECS.get(page, f"cp{page}"))
-
-
-def _code_page_of(lcid: int) -> int:
-    name = locale.windows_locale.get(lcid, "")
-    known = {name, name.partition("_")[0]}
-    return next((page for page, names in _LOCALES.items() if known & set(names.split())), 0)
-
-
 def _message(stored: _Storage) -> bytes:
     received = stored.text(_TRANSPORT_HEADERS)  # Exchange puts a title line before them.
     transport = HeaderParser().parsestr(re.sub(r"\AMicrosoft Mail.*\n", "", received))
-    headers = [
-        (name, stored.line(tag) or " ".join(transport.get(name, "").split()))
-        for name, tag in _HEADERS.items()
-    ]
-    address = parseaddr(" ".join(transport.get("From", "").split()))[1]
+    given = {name: " ".join(transport.get(name, "").split()) for name in (*_HEADERS, "From")}
+    headers = [(name, stored.line(tag) or given[name]) for name, tag in _HEADERS.items()]
+    address = parseaddr(given["From"])[1]
     headers.append(("From", stored.person(_SENDER_NAME, _SENDER_ADDRESSES, address)))
     for one in stored.children("__recip"):
         role = {2: "Cc", 3: "Bcc"}.get(one.numbers.get(_RECIPIENT_TYPE, 1) & 3, "To")
@@ -191,11 +178,12 @@ def _fields(stored: _Storage) -> list[str]:
 def _named_tags(ole: olefile.OleFileIO) -> dict[tuple[int, int], int]:
     """The tags, from 0x8000 on, that this file gives to named properties."""
     names = _Storage(ole, ["__nameid_version1.0"], 0)
-    guids, entries = names.binary(2), names.binary(3)
     # An entry has its set's number, which starts at 3, above a bit that is 0 for a numeric id.
-    sets = {
-        number << 1: int.from_bytes(guids[start : start + 4], "little")
-        for number, start in enumerate(range(0, len(guids), 16), 3)
-    }
-    rows = struct.iter_unpack("<IHH", entries[: len(entries) // 8 * 8])
+    sets = {n << 1: first for n, (first,) in enumerate(_rows("<I12x", names.binary(2)), 3)}
+    rows = _rows("<IHH", names.binary(3))
     return {(sets[key], id): 0x8000 + index for id, key, index in rows if key in sets}
+
+
+def _rows(layout: str, table: bytes) -> Iterator[Any]:
+    """Without a last one that is cut short."""
+    return struct.iter_unpack(layout, table[: len(table) - len(table) % struct.calcsize(layout)])

@@ -1,5 +1,7 @@
 """Plain text."""
 
+from contextlib import suppress
+
 from trigram_index.base.decoding import checked_text, open_text
 from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
@@ -11,12 +13,10 @@ def read_text(file: File) -> ReadResults:
 
 
 def read_unknown(file: File) -> ReadResults:
-    refusal = ReadError(f"{file.name}: not text, and not a kind of file that can be read")
+    """A file with no known extension or signature is plain text, or else refused."""
     opened = open_text(file.data, file.options.encoding)
-    try:
-        text = opened.read()
-    except UnicodeError:
-        raise refusal from None
-    if "\0" in text:
-        raise refusal
-    yield Document(file.name, checked_text(text, opened, file.name))
+    with suppress(UnicodeError):
+        if "\0" not in (text := opened.read()):
+            yield Document(file.name, checked_text(text, opened, file.name))
+            return
+    raise ReadError(f"{file.name}: not text, and not a kind of file that can be read")

@@ -14,9 +14,7 @@ _ARCHIVED = re.compile(
 )
 _COMMENT = re.compile(r"\((?:[^()\\]|\\.)*+\)")
 _ROUTE = re.compile(r"^@[^:]*:")
-_PARTICLE = re.compile(
-    r"^(?:(?:van|von|de|der|den|del|della|di|da|du|la|le|ter|ten|al|el|bin) )+", re.I
-)
+_PARTICLE = re.compile(r"(?i)^(?:(?:van|von|de[rnl]?|della|d[iau]|l[ae]|te[rn]|[ae]l|bin) )+")
 
 
 def mailbox(name: str, address: str) -> str:
@@ -35,13 +33,10 @@ def mailboxes(text: str, decode: Callable[[str], str] = str) -> list[str]:
     surname = ""  # What came before a comma with no address may be part of the next name.
     for match in _ENTRY.finditer(text):
         entry = _ARCHIVED.sub(r"\1@\2", _GROUP.sub("", " ".join(match[0].split())).strip())
-        found = [*_BRACKETED.finditer(entry)][-1:] or [*_ADDRESS.finditer(entry)][:1]
         name, address = entry, ""
-        for place in found:
-            name, address = (
-                entry[: place.start()] + entry[place.end() :],
-                place[place.lastindex or 0],
-            )
+        if found := [*_BRACKETED.finditer(entry)][-1:] or [*_ADDRESS.finditer(entry)]:
+            start, end = found[0].span()
+            name, address = entry[:start] + entry[end:], found[0][found[0].lastindex or 0]
         if "@" in address:  # RFC 5322 allows comments, a route and spaces around dots in one.
             address = re.sub(r" ?([.@]) ?", r"\1", _ROUTE.sub("", _COMMENT.sub("", address)))
         name = name.strip()

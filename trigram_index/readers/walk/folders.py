@@ -5,6 +5,7 @@ import os
 import stat
 from collections import deque
 from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from typing import NamedTuple
 
@@ -13,14 +14,8 @@ from trigram_index.base.errors import LeftOut, ReadError
 from trigram_index.base.types import StrPath
 from trigram_index.readers.file import Known
 from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.walk.paths import (
-    STANDARD_INPUT,
-    as_given,
-    lies_in,
-    lineage,
-    printable_path,
-    resolved,
-)
+from trigram_index.readers.walk import paths
+from trigram_index.readers.walk.paths import STANDARD_INPUT, lies_in, printable_path
 from trigram_index.readers.walk.selection import Selection
 
 # Hidden on Windows without a dot: its folder settings and thumbnails, and Office's lock files.
@@ -51,13 +46,6 @@ class Entry(NamedTuple):
         """The source's own subfolder that it lies in, if any."""
         first, slash, _ = self.relative.partition("/")
         return printable_path(first) if slash else ""
-
-
-def _local_time(seconds: float) -> datetime | None:
-    try:
-        return datetime.fromtimestamp(int(seconds)).astimezone()
-    except (OverflowError, OSError, ValueError):
-        return None
 
 
 class _Node(NamedTuple):
@@ -100,13 +88,10 @@ def has_hidden_name(name: str) -> bool:
 def is_hidden(path: str) -> bool:
     """Whether a file or folder is hidden by its own name. A Maildir's folders only seem to be."""
     folder, name = os.path.split(path)
-    if not name.startswith(_HIDDEN_STARTS):
-        return has_hidden_name(name)
-    marks = (folder, "cur"), (folder, "new"), (path, "maildirfolder")
-    return not (
-        os.path.isdir(os.path.join(path, "cur"))
-        and any(os.path.exists(os.path.join(*mark)) for mark in marks)
-    )
+    if name.startswith(_HIDDEN_STARTS) and os.path.isdir(os.path.join(path, "cur")):
+        marks = (folder, "cur"), (folder, "new"), (path, "maildirfolder")
+        return not any(os.path.exists(os.path.join(*mark)) for mark in marks)
+    return has_hidden_name(name)
 
 
 class _Walk:
@@ -116,7 +101,7 @@ class _Walk:
         self, sources: Sequence[StrPath], selection: Selection, skipped: Collection[str]
     ) -> None:
         self._selection, self._skipped, self._reached = selection, skipped, set(skipped)
-        self._sources = {resolved(source): as_given(source) for source in sources}
+        self._sources = {paths.resolved(source): paths.as_given(source) for source in sources}
         self._links = deque[_Node]()
 
     def __iter__(self) -> Iterator[Entry | ReadError]:
@@ -125,9 +110,8 @@ class _Walk:
             if root == STANDARD_INPUT:
                 yield Entry(root, "", 0, "", self._selection.options_for(root), root)
             elif pattern := self._exclusion_of(node):
-                yield LeftOut(
-                    f"{printable_path(root)}: excluded by {pattern!r}; --exclude '' lifts that"
-                )
+                cause = f"excluded by {pattern!r}; --exclude '' lifts that"
+                yield LeftOut(f"{printable_path(root)}: {cause}")
             else:
                 yield from self._below(node)
         while self._links:
@@ -150,7 +134,7 @@ class _Walk:
     def _obstacle(self, real: str) -> str | None:
         """Why a walk of the sources would never reach a path."""
         hidden = False
-        for path in lineage(real):
+        for path in paths.lineage(real):
             if path in self._sources:
                 return "to a hidden place" if hidden else None
             hidden = hidden or is_hidden(path)
@@ -170,19 +154,20 @@ class _Walk:
                     waiting += reversed(list(self._children(node)))
                 elif not node.relative or (regular and self._selection.includes(node.path)):
                     self._reached.add(node.real)
-                    yield Entry(
-                        node.path,
-                        node.relative,
-                        status.st_size,
-                        stamp_of(status) if regular else "",
-                        self._selection.options_for(node.path),
-                        node.real,
-                        f"{status.st_dev}:{status.st_ino}",
-                        _local_time(status.st_mtime) if regular else None,
-                    )
+                    yield self._entry(node, status)
             except OSError as error:
                 if error.errno != errno.ELOOP and self._wanted(node.path):
                     yield ReadError(f"{printable_path(node.path)}: {error.strerror}")
+
+    def _entry(self, node: _Node, status: os.stat_result) -> Entry:
+        stamp, modified = "", None
+        if stat.S_ISREG(status.st_mode):
+            stamp = stamp_of(status)
+            with suppress(OverflowError, OSError, ValueError):
+                modified = datetime.fromtimestamp(int(status.st_mtime)).astimezone()
+        path, real, _, relative = node
+        options, inode = self._selection.options_for(path), f"{status.st_dev}:{status.st_ino}"
+        return Entry(path, relative, status.st_size, stamp, options, real, inode, modified)
 
     def _children(self, folder: _Node) -> Iterator[_Node]:
         for child in sorted(os.scandir(folder.path), key=lambda child: child.name):
@@ -198,6 +183,5 @@ class _Walk:
         return self._selection.includes(path) or os.path.isdir(path)
 
     def _exclusion_of(self, node: _Node) -> str | None:
-        if not self._selection.exclusions:
-            return None
-        return next(filter(None, map(self._selection.exclusion_of, dict.fromkeys(node[:3]))), None)
+        names = (node.path, node.real, node.given) if self._selection.exclusions else ()
+        return next(filter(None, map(self._selection.exclusion_of, dict.fromkeys(names))), None)

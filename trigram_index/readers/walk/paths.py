@@ -26,17 +26,14 @@ def system_path(printable: str) -> str:
     """The inverse of `printable_path`."""
     if os.sep == "\\" or (printable.isascii() and "\\" not in printable):
         return printable
-    return os.fsdecode(
-        _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), printable.encode())
-    )
+    raw = _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), printable.encode())
+    return os.fsdecode(raw)
 
 
 def resolved(source: StrPath) -> str:
     """The absolute path, with no link in it. A pipe, such as /dev/stdin, has no other name."""
     path = os.fspath(source)
-    if path == STANDARD_INPUT:
-        return path
-    real = os.path.realpath(path)
+    real = path if path == STANDARD_INPUT else os.path.realpath(path)
     return path if os.path.exists(path) and not os.path.exists(real) else real
 
 
@@ -55,8 +52,3 @@ def lineage(path: str) -> Iterator[str]:
 
 def lies_in(path: str, root: str) -> bool:
     return path == root or path.startswith(os.path.join(root, ""))
-
-
-def relative_to(path: str, root: str) -> str:
-    """The way from a folder to a path that lies in it, with slashes."""
-    return path[len(os.path.join(root, "")) :].replace(os.sep, "/")

@@ -7,12 +7,13 @@ except that exclusions add up.
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.walk.paths import lies_in, lineage, relative_to
+from trigram_index.readers.walk.paths import lies_in, lineage
 
 
 class _Scope(NamedTuple):
@@ -46,10 +47,10 @@ class Selection:
         self._folder_scopes.clear()
         checked, among = ReadOptions(**changes), set(roots)
         values = {name: getattr(checked, name) for name in changes if name != "exclude"}
-        if cleared := {name: value for name, value in values.items() if not value}:
-            for source, options in self.options.items():
-                if not among.isdisjoint(lineage(source)):
-                    options.update(cleared)
+        cleared = {name: value for name, value in values.items() if not value}
+        for source, options in self.options.items():
+            if cleared and not among.isdisjoint(lineage(source)):
+                options.update(cleared)
         for root in roots:
             self.options.setdefault(root, {}).update(values)
             if "exclude" in changes and (not checked.exclude or "" in checked.exclude):
@@ -94,23 +95,16 @@ class Selection:
             if lies_in(root, subpath):
                 del self.exclusions[root]
             elif lies_in(subpath, root):
-                patterns.update(
-                    {one: sorted({*lifted, subpath}) for one, lifted in patterns.items()}
-                )
+                patterns |= {one: sorted({*lifted, subpath}) for one, lifted in patterns.items()}
 
     def _scope(self, path: str) -> _Scope:
-        folder = os.path.dirname(path)
-        if not folder or folder == path:
-            scope = _NO_SCOPE
-        elif folder in self._folder_scopes:
-            scope = self._folder_scopes[folder]
-        else:
-            scope = self._folder_scopes[folder] = self._scope(folder)
+        folder, scope = os.path.dirname(path), _NO_SCOPE
+        if folder and folder != path:
+            scope = self._folder_scopes.get(folder) or self._scope(folder)
+            self._folder_scopes[folder] = scope
         if given := self.options.get(path):
-            scope = scope._replace(
-                options=ReadOptions(**(vars(scope.options) | given)),
-                include_root=path if "include" in given else scope.include_root,
-            )
+            root = path if "include" in given else scope.include_root
+            scope = _Scope(replace(scope.options, **given), root, scope.exclusion_roots)
         if path in self.exclusions:
             scope = scope._replace(exclusion_roots=(*scope.exclusion_roots, path))
         return scope
@@ -118,11 +112,9 @@ class Selection:
 
 def _matches(path: str, root: str, patterns: Iterable[str]) -> bool:
     """A pattern matches the way from the root, any name in it, or any folder on it."""
-    parts = _plain(relative_to(path, root)).split("/")
+    parts = _plain(path[len(os.path.join(root, "")) :]).split("/")
     candidates = {*parts, *("/".join(parts[: end + 1]) for end in range(len(parts)))}
-    plain = (
-        _plain(pattern).removeprefix("./").removeprefix("**/").rstrip("/") for pattern in patterns
-    )
+    plain = (_plain(one).removeprefix("./").removeprefix("**/").rstrip("/") for one in patterns)
     return any(fnmatchcase(candidate, pattern) for pattern in plain for candidate in candidates)
 
 
