@@ -219,9 +219,8 @@ class Extensible(Saved):
         if defined() is None:
             from importlib.metadata import entry_points
 
-            for entry in entry_points(group=_ENTRY_POINTS):
-                if entry.module == module:
-                    import_module(entry.module)
+            if any(entry.module == module for entry in entry_points(group=_ENTRY_POINTS)):
+                import_module(module)
         subclass: type[Self] | None = defined()
         if subclass is None:
             raise TrigramError(

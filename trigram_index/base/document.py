@@ -125,7 +125,7 @@ def commonest_spellings(names: Iterable[str]) -> dict[str, str]:
     return {name: best.setdefault(category_key(name), name) for name, _ in ranked}
 
 
-Texts = TypeVar("Texts", bound=Iterable[Any])
+Texts = TypeVar("Texts", bound=Iterable[object])
 
 
 def texts_of_column(texts: Texts) -> Texts | list[Any]:

@@ -59,10 +59,6 @@ def labels_knowing(categories: Sequence[str], known: Set[str]) -> list[str]:
     return category_names(categories)
 
 
-def checked_labels(categories: Sequence[str]) -> Sequence[str]:
-    return categories if isinstance(categories, CellLabels) else category_names(categories)
-
-
 def _unguarded(cell: str) -> str:
     cell = cell.strip()
     return cell[1:] if cell.startswith("'") and NOT_TEXT.match(cell, 1) else cell

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Set
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from typing import NamedTuple
@@ -25,7 +25,6 @@ from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget
 
 _Spans = tuple[list[range], list[range]]  # a sheet's hidden rows, and its hidden columns
-
 OUTPUTS = "csv", "tsv", "xlsx"
 _WORKBOOKS = "xlsx", "xlsm", "xlsb", "xls", "ods"
 # A spreadsheet runs these, unless they are only a signed number or a lone sign.
@@ -43,8 +42,67 @@ class Hidden(NamedTuple):
     columns: Set[int] = frozenset()
 
 
-def _hidden_in(data: bytes, sheets: Sequence[Sheet]) -> dict[str, Hidden]:
-    """By each sheet's name, within its cells. Of an .xlsb, only whole sheets are known."""
+class JsonText(str):
+    """A value of JSON that no cell can hold, written out."""
+
+
+class Table(NamedTuple):
+    sheets: list[Sheet]
+    separator: str = ","
+    hidden: Mapping[str, Hidden] = {}  # by the sheet's name
+    from_json: bool = False
+
+    @classmethod
+    def read(cls, path: StrPath, options: ReadOptions) -> "Table":
+        """From CSV, TSV, JSON Lines or a workbook."""
+        name, kind = str(path), options.format or extension_of(str(path))
+        if Path(path).is_dir() or kind not in ("csv", "tsv", "jsonl", "ndjson", *_WORKBOOKS):
+            raise ReadError(f"{name}: is not CSV, TSV, JSON Lines or a workbook")
+        if Path(path).stat().st_size > MOST_FILE_BYTES:
+            raise ReadError(f"{name}: larger than the limit of {MOST_FILE_BYTES >> 20} MB")
+        file = File(name, unzipped(Path(path).read_bytes(), name), options)
+        if kind in _WORKBOOKS:
+            try:
+                return _workbook(name, file.data)
+            except TrigramError:
+                raise
+            except Exception as error:  # The library fails on damage in its own many ways.
+                raise ReadError(f"{name}: damaged, or not a workbook ({error})") from None
+        decode(file.data, name, options.encoding)  # It refuses what would be given back garbled.
+        if kind in ("csv", "tsv"):
+            rows, separator = all_rows(file)
+            return cls([Sheet("Sheet1", rows)], separator)
+        # A line that is no record stays, as a cell under no heading.
+        lines = json_lines(open_text(file.data, options.encoding))
+        records = [value if isinstance(value, dict) else {"": line} for _, line, value in lines]
+        names = list(dict.fromkeys(key for record in records for key in record))
+        rows = [names, *([_json_cell(one.get(key)) for key in names] for one in records)]
+        return cls([Sheet("Sheet1", rows)], from_json=True)
+
+    def hidden_of(self, sheet: Sheet) -> Hidden:
+        return self.hidden.get(sheet.name, Hidden())
+
+    def to_bytes(self, kind: str) -> bytes:
+        """As one of the `OUTPUTS`. Text has a byte order mark, or Excel would misread UTF-8."""
+        if kind == "xlsx":
+            return _xlsx(self)
+        separator = "\t" if kind == "tsv" else self.separator.replace("\t", ",")
+        text = io.StringIO(newline="")
+        writer = csv.writer(text, delimiter=separator)
+        for sheet in self.sheets:
+            hidden = self.hidden_of(sheet)
+            for number, row in enumerate(() if hidden.sheet else sheet.rows):
+                if number not in hidden.rows:
+                    shown = (cell for place, cell in enumerate(row) if place not in hidden.columns)
+                    writer.writerow(map(_as_text, shown))
+        return _SURROGATE.sub("\ufffd", text.getvalue()).encode("utf-8-sig")
+
+
+def _workbook(name: str, data: bytes) -> Table:
+    """With what is hidden within each sheet's cells. Of an .xlsb, only whole sheets are known."""
+    if data.startswith(ZIP_SIGNATURE):
+        UnpackBudget(name, data).charge_zip(data)
+    sheets, hidden = workbook.sheets_of(data), {}
     from python_calamine import SheetVisibleEnum as Visibility
 
     if data.startswith(olefile.MAGIC):
@@ -53,13 +111,11 @@ def _hidden_in(data: bytes, sheets: Sequence[Sheet]) -> dict[str, Hidden]:
         spans = _in_xlsx(package) if package.main.endswith(".xml") else iter(())
     else:
         spans = _in_ods(package)
-    hidden = {}
     for sheet, about in zip(sheets, workbook.open_workbook(data)[0].sheets_metadata, strict=True):
-        rows, columns = next(spans, ([], []))
-        height, width = len(sheet.rows), max(map(len, sheet.rows), default=0)
+        size = len(sheet.rows), max(map(len, sheet.rows), default=0)
         states = about.visible != Visibility.Visible, about.visible == Visibility.VeryHidden
-        hidden[sheet.name] = Hidden(*states, _below(height, rows), _below(width, columns))
-    return hidden
+        hidden[sheet.name] = Hidden(*states, *map(_below, size, next(spans, ([], []))))
+    return Table(sheets, hidden=hidden)
 
 
 def _below(limit: int, spans: list[range]) -> set[int]:
@@ -93,72 +149,6 @@ def _in_ods(package: Package) -> Iterator[_Spans]:
 
     for table in package.xml("content.xml").iterfind("{*}body/{*}spreadsheet/{*}table"):
         yield list(spans(table, "row")), list(spans(table, "column"))
-
-
-class JsonText(str):
-    """A value of JSON that no cell can hold, written out."""
-
-
-class Table(NamedTuple):
-    sheets: list[Sheet]
-    separator: str = ","
-    hidden: Mapping[str, Hidden] = {}  # by the sheet's name
-    from_json: bool = False
-
-    @classmethod
-    def read(cls, path: StrPath, options: ReadOptions) -> "Table":
-        """From CSV, TSV, JSON Lines or a workbook."""
-        name, kind = str(path), options.format or extension_of(str(path))
-        if Path(path).is_dir() or kind not in ("csv", "tsv", "jsonl", "ndjson", *_WORKBOOKS):
-            raise ReadError(f"{name}: is not CSV, TSV, JSON Lines or a workbook")
-        if Path(path).stat().st_size > MOST_FILE_BYTES:
-            raise ReadError(f"{name}: larger than the limit of {MOST_FILE_BYTES >> 20} MB")
-        file = File(name, unzipped(Path(path).read_bytes(), name), options)
-        if kind in _WORKBOOKS:
-            return _workbook(file)
-        decode(file.data, name, options.encoding)  # It refuses what would be given back garbled.
-        if kind in ("csv", "tsv"):
-            rows, separator = all_rows(file)
-            return cls([Sheet("Sheet1", rows)], separator)
-        return cls([Sheet("Sheet1", _json_rows(file))], from_json=True)
-
-    def hidden_of(self, sheet: Sheet) -> Hidden:
-        return self.hidden.get(sheet.name, Hidden())
-
-    def to_bytes(self, kind: str) -> bytes:
-        """As one of the `OUTPUTS`. Text has a byte order mark, or Excel would misread UTF-8."""
-        if kind == "xlsx":
-            return _xlsx(self)
-        separator = "\t" if kind == "tsv" else self.separator.replace("\t", ",")
-        text = io.StringIO(newline="")
-        writer = csv.writer(text, delimiter=separator)
-        for sheet in self.sheets:
-            hidden = self.hidden_of(sheet)
-            for number, row in enumerate(() if hidden.sheet else sheet.rows):
-                if number not in hidden.rows:
-                    shown = (cell for place, cell in enumerate(row) if place not in hidden.columns)
-                    writer.writerow(map(_as_text, shown))
-        return _SURROGATE.sub("\ufffd", text.getvalue()).encode("utf-8-sig")
-
-
-def _workbook(file: File) -> Table:
-    try:
-        if file.data.startswith(ZIP_SIGNATURE):
-            UnpackBudget(file.name, file.data).charge_zip(file.data)
-        sheets = workbook.sheets_of(file.data)
-        return Table(sheets, hidden=_hidden_in(file.data, sheets))
-    except TrigramError:
-        raise
-    except Exception as error:  # The library fails on damage in its own many ways.
-        raise ReadError(f"{file.name}: damaged, or not a workbook ({error})") from None
-
-
-def _json_rows(file: File) -> list[list[object]]:
-    """A line that is no record stays, as a cell under no heading."""
-    lines = json_lines(open_text(file.data, file.options.encoding))
-    records = [value if isinstance(value, dict) else {"": line} for _, line, value in lines]
-    names = list(dict.fromkeys(name for record in records for name in record))
-    return [list(names), *([_json_cell(one.get(name)) for name in names] for one in records)]
 
 
 def _json_cell(value: object) -> object:

@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Container, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from trigram_index.base.document import Document, Tags, category_names
 from trigram_index.base.errors import PartlyRead, ReadError, TrigramError
 from trigram_index.base.files import write_atomically
 from trigram_index.base.parallel import ordered_map
-from trigram_index.base.types import Floats, StrPath
+from trigram_index.base.types import StrPath
 from trigram_index.classifiers.batch import DocumentBatch, Documents
 from trigram_index.language.collection import corrected_languages
 from trigram_index.readers.file import File, ReadResults, extension_of
@@ -85,7 +84,8 @@ def tag_table(
     for row, one, runner_up in zip(rows, tags, runners_up, strict=True):
         confidence = "" if one.category_confidence is None else round(one.category_confidence, 2)
         cells = [one.language, SEPARATOR.join(one.categories), confidence, runner_up]
-        row[-len(added) :] = [*cells, confidences_cell(one.category_confidences)][: len(added)]
+        cells += [confidences_cell(one.category_confidences)] if several else []
+        row[-len(added) :] = cells
     write_atomically(output, table.to_bytes(kind), [source])
     return list(zip(documents, tags, strict=True))
 
@@ -165,16 +165,15 @@ def tag_collection(
         moved = tags[row]._replace(model=decision.category, model_others=decision.others)
         tags[row] = moved._replace(category_confidence=confidence)
     scores = (row for part in parts if part.predictions for row in part.predictions.scores)
-    return tags, list(map(partial(_runner_up, model.categories), tags, scores))
+    runners_up, names = [], model.categories
+    for one, own in zip(tags, scores, strict=False):
+        ranked = (names[n] for n in np.argsort(-own, kind="stable"))
+        others = (name for name in ranked if name not in one.category_confidences)
+        runners_up.append(next(others, "") if own.any() and not one.supplied else "")
+    return tags, runners_up
 
 
 def _scored(documents: list[Document], tagger: Tagger) -> tuple[list[Tags], Documents]:
     """With their words and scores, so that the model need not run again."""
     batch = DocumentBatch(tagger.model, keep_words=True, keep_predictions=True)
     return tagger.tag_batch(documents, batch), batch.documents
-
-
-def _runner_up(categories: list[str], tags: Tags, scores: Floats) -> str:
-    ranked = (categories[n] for n in np.argsort(-scores, kind="stable"))
-    others = (name for name in ranked if name not in tags.category_confidences)
-    return next(others, "") if scores.any() and not tags.supplied else ""

@@ -17,7 +17,7 @@ from trigram_index.classifiers.predictions import Labels, check_category_confide
 from trigram_index.language.detector import default_identifier
 from trigram_index.language.identifier import Detection, Identifier
 from trigram_index.readers import sources as reading
-from trigram_index.readers.label_cells import checked_labels, keys_of, labels_knowing
+from trigram_index.readers.label_cells import keys_of, labels_knowing
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import OnError, Sources
 from trigram_index.rules.rules import Rules
@@ -167,7 +167,7 @@ class Tagger:
         """`read`, on whole documents."""
         texts = [(one.text, one.title) for one in documents]
         languages = [supplied_language(one.language) for one in documents]
-        supplied = [checked_labels(one.categories) if one.categories else () for one in documents]
+        supplied = [one.categories or () for one in documents]
         margins, batch = [one.margins for one in documents], into or DocumentBatch(self.model)
         return self.read(texts, languages, supplied, margins, batch, documents)
 

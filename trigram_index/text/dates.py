@@ -98,10 +98,10 @@ def parse_date(text: str | None) -> datetime | None:
     return None if dates.is_ambiguous and not dates.dotted else dates.dmy or dates.mdy
 
 
-def valid_date(year: int, month: int, day: int, *time: int) -> datetime | None:
-    """None if the calendar or the clock has no such thing."""
+def valid_date(*parts: int) -> datetime | None:
+    """`datetime` of the year, month, day and so on, or None if there is no such time."""
     with suppress(ValueError):
-        return datetime(year, month, day, *time)  # type: ignore[arg-type]
+        return datetime(*parts)  # type: ignore[arg-type]
     return None
 
 
@@ -196,12 +196,11 @@ def interpret(text: str) -> Interpretations:
         with suppress(ValueError):
             date = _plausible(datetime.fromisoformat(text))
             return Interpretations(date, date)
-    try:
+    with suppress(ValueError, OverflowError):
         if _NUMBER.fullmatch(text) and (date := _from_number(text)):
             return Interpretations(date, date)
         return _from_pieces(_folded(text))
-    except (ValueError, OverflowError):
-        return _NOTHING
+    return _NOTHING
 
 
 def _from_number(text: str) -> datetime | None:
@@ -240,10 +239,7 @@ def _from_pieces(text: str) -> Interpretations:
         date = valid_date(int(year) + offset, int(month), int(day))
         return date and _plausible(date.replace(tzinfo=zone) + clock)
 
-    if len(numbers[0]) == 4:
-        year, *rest = numbers
-    else:
-        *rest, year = numbers
+    year, rest = (numbers[0], numbers[1:]) if len(numbers[0]) == 4 else (numbers[-1], numbers[:-1])
     if len(rest) == 2 and len(numbers[0]) != 4:
         day_first, month_first = dated(year, rest[1], rest[0]), dated(year, rest[0], rest[1])
         short = all(len(number) == 2 for number in numbers)

@@ -169,8 +169,6 @@ def read_mail(file: File) -> ReadResults:
         elif (file.options.ocr or not is_inline_picture) and not kind.endswith("-signature"):
             attachments.append(part)
     kept = {name: str(message[name]) for name in file.options.keep_columns if name in message}
-    title = " ".join(str(message.get("subject", "")).split())
-    senders = _people(message, "from") or _people(message, "sender")
     message_id = "".join("".join(_raw_headers(message, "message-id")[:1]).split()).strip("<>")
     ancestors = " ".join(_raw_headers(message, "references") + _raw_headers(message, "in-reply-to"))
     thread = next(iter(re.findall(r"<([^<>\s]+)>", ancestors)), message_id)
@@ -178,9 +176,14 @@ def read_mail(file: File) -> ReadResults:
     received = [value.rpartition(";")[2] for value in _raw_headers(message, "received")]
     dates = map(mail_date, [*_raw_headers(message, "date"), *received])
     has = ["attachment"] if attachments else []
-    letter = Document(file.name, "\n".join(texts), title, fields=kept or None, type="eml")._replace(
+    letter = Document(
+        file.name,
+        "\n".join(texts),
+        " ".join(str(message.get("subject", "")).split()),
+        fields=kept or None,
         date=next(filter(None, dates), None),
-        sender=senders[0] if senders else "",
+        type="eml",
+        sender=next(iter(_people(message, "from") or _people(message, "sender")), ""),
         recipients=_people(message, "to", "cc", "bcc") or (),
         message_id=message_id,
         metadata={"cc": _people(message, "cc"), "has": has, "thread": thread},

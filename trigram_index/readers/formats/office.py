@@ -10,7 +10,7 @@ import re
 import struct
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import olefile
 from lxml import etree
@@ -24,7 +24,7 @@ from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget
 from trigram_index.text.dates import parse_date
 
 if TYPE_CHECKING:
-    from anydoc import Block, Inline
+    from anydoc import Block, Format, Inline
 
 _WORD_97 = 0xA5EC
 _FIELD_CODE = re.compile("\x13[^\x13\x14\x15]*[\x14\x15]")
@@ -116,7 +116,7 @@ def read_office(file: File) -> ReadResults:
     yield from errors
 
 
-def _converted(name: str, data: bytes, kind: Any) -> list[str]:
+def _converted(name: str, data: bytes, kind: "Format | None") -> list[str]:
     import anydoc
 
     try:

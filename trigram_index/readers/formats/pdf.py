@@ -9,9 +9,10 @@ import math
 import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pypdfium2
 from lxml import etree
 from pypdfium2 import raw
@@ -79,15 +80,18 @@ def read_pdf(file: File) -> ReadResults:
 def _pages(pdf: pypdfium2.PdfDocument, ocr: bool) -> tuple[list[str], list[int]]:
     """The text of each, and the numbers of those that show something but give no text."""
     pages, unread, size = list[str](), list[int](), 0
-    with _form_of(pdf) as form:
+    callbacks = raw.FPDF_FORMFILLINFO(version=2)
+    # pypdfium2's `init_forms` logs a warning for each XFA file.
+    form = raw.FPDFDOC_InitFormFillEnvironment(pdf, callbacks)
+    try:
         while len(pages) < len(pdf) and size <= MOST_DOCUMENT_CHARACTERS:
             with closing(pdf[len(pages)]) as page:
                 layer = page_text(page.get_textpage())
                 if _UNMAPPED_SHARE * len(layer) < len(_UNMAPPED.findall(layer)):
                     layer = ""
                 if not layer.strip() and raw.FPDFPage_CountObjects(page.raw):
-                    pixels = page.render(_THUMBNAIL / max(page.get_size()), grayscale=True)
-                    is_unread = pixels.to_numpy().min() < pixels.to_numpy().max()  # It has ink.
+                    thumbnail = page.render(_THUMBNAIL / max(page.get_size()), grayscale=True)
+                    is_unread = bool(np.ptp(thumbnail.to_numpy()))  # It has ink.
                 else:
                     is_unread = len(layer) < _LONGEST_STAMP and _may_be_scan(page, ocr)
                 if is_unread:
@@ -98,6 +102,8 @@ def _pages(pdf: pypdfium2.PdfDocument, ocr: bool) -> tuple[list[str], list[int]]
             text = _LINE_BREAK.sub("\n", "\n".join(filter(None, parts)))
             pages.append(_LINE_END_HYPHEN.sub(_hyphen, text))
             size += len(pages[-1])
+    finally:
+        raw.FPDFDOC_ExitFormFillEnvironment(form)
     return pages, unread
 
 
@@ -161,29 +167,17 @@ def _hyphen(mark: re.Match[str]) -> str:
     return "-" if before.islower() and after.isupper() else "-\n"
 
 
-@contextmanager
-def _form_of(pdf: pypdfium2.PdfDocument) -> Iterator[object]:
-    """PDFium's handle on the form. pypdfium2's `init_forms` logs a warning for each XFA file."""
-    callbacks = raw.FPDF_FORMFILLINFO(version=2)
-    form = raw.FPDFDOC_InitFormFillEnvironment(pdf, callbacks)
-    try:
-        yield form
-    finally:
-        raw.FPDFDOC_ExitFormFillEnvironment(form)
-
-
 def _annotations(page: pypdfium2.PdfPage, form: object) -> list[str]:
-    """The text of each field and comment that the page shows."""
+    """The text of each field and comment that the page shows, which its text layer lacks."""
     texts: list[str] = []
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         try:
             subtype = raw.FPDFAnnot_GetSubtype(annotation)
-            if subtype in _NOT_COMMENTS or raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN:
-                continue
-            if subtype == raw.FPDF_ANNOT_WIDGET:
+            is_shown = not raw.FPDFAnnot_GetFlags(annotation) & _UNSEEN
+            if is_shown and subtype == raw.FPDF_ANNOT_WIDGET:
                 texts += _field_values(form, annotation)
-            else:
+            elif is_shown and subtype not in _NOT_COMMENTS:
                 texts.append(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"))
         finally:
             raw.FPDFPage_CloseAnnot(annotation)

@@ -78,9 +78,8 @@ def _logical_text(page: pypdfium2.PdfTextPage, text: str) -> str:
     text = "".join(chr(code) if code <= 0x10FFFF else "\0" for code in codes)
 
     def reorder(line: re.Match[str]) -> str:
-        if not _RTL_LETTER.search(line[0]):
-            return line[0]
-        return _reading_order(_visual_order(page.raw, line), mostly_rtl)
+        has_rtl = _RTL_LETTER.search(line[0])
+        return _reading_order(_visual_order(page.raw, line), mostly_rtl) if has_rtl else line[0]
 
     text = _LINE.sub(reorder, text).replace("\0", "")
     return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "ignore")  # Joins pairs.
@@ -158,15 +157,13 @@ def _joined(pieces: list[_Glyph]) -> _Glyph:
     if len(pieces) == 1:
         return pieces[0]
     letters = [piece for piece in pieces if _RTL_LETTER.match(piece.text)]
-    others = sorted(piece.text for piece in pieces if piece not in letters)
-    text = "".join(piece.text for piece in letters)
-    if not letters:
-        text, others = "".join(piece.text for piece in pieces), []
+    others = sorted(piece.text for piece in pieces if letters and piece not in letters)
+    text = "".join(piece.text for piece in letters or pieces)
     # PDFium reverses the letters that a font lists for a glyph, but not those that it gets by
     # expanding one of Unicode's ligatures, and shares out the box of a glyph with /ActualText.
-    elif (text in _ligatures()) != (text[::-1] in _ligatures()):
+    if letters and (text in _ligatures()) != (text[::-1] in _ligatures()):
         text = text if text in _ligatures() else text[::-1]
-    else:
+    elif letters:
         text = "".join(piece.text for piece in sorted(letters, key=lambda one: one.left))[::-1]
     left, right = min(piece.left for piece in pieces), max(piece.right for piece in pieces)
     return _Glyph(text + "".join(others), pieces[0].origin, left, right)

@@ -20,6 +20,7 @@ _ROOT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)
 _ENTITY = re.compile(r"<!\[CDATA\[.*?(?:\]\]>|\Z)|&(\w+;)", re.DOTALL)
 _ENTRY = re.compile(r"<(?:\w+:)?(?:item|entry)\b", re.IGNORECASE)
 _STYLES = "b", "i", "u", "em", "strong", "bold", "italic", "emphasis", "hi", "span", "sub", "sup"
+_WORD = re.compile(r"\w+")
 _FEEDS = {"rss", "feed", "channel"}
 _DECLARATION = re.compile(r"\A\s*<\?xml\s[^>]*>")  # Once decoded, its encoding no longer applies.
 
@@ -79,7 +80,9 @@ def read_feed(file: File, text: str = "") -> ReadResults:
         raise ReadError(f"{file.name}: a feed with no entries, or not a feed")
     for number, entry in enumerate(parsed.entries, 1):
         text = "\n".join(filter(None, map(text_of, entry.get("content", ()))))
-        if not _repeats(summary := text_of(entry.get("summary_detail")), text):
+        summary = text_of(entry.get("summary_detail"))
+        *words, last = _WORD.findall(summary) or [""]  # An excerpt may stop within a word.
+        if not (text and last in text and set(words) <= set(_WORD.findall(text))):
             text = "\n".join(filter(None, [summary, text]))
         title = " ".join(text_of(entry.get("title_detail")).split())
         author = entry.get("author_detail") or parsed.feed.get("author_detail") or {}
@@ -97,9 +100,3 @@ def _date(element: Mapping[str, Any]) -> datetime | None:
             if (utc := element.get(f"{key}_parsed")) and utc.tm_year > 1970:
                 return datetime(*utc[:5]).replace(second=min(utc.tm_sec, 59), tzinfo=UTC)
     return None
-
-
-def _repeats(summary: str, content: str) -> bool:
-    """Whether the summary adds no word to the content. An excerpt may stop within a word."""
-    *words, last = re.findall(r"\w+", summary) or [""]
-    return bool(content) and last in content and set(words) <= set(re.findall(r"\w+", content))

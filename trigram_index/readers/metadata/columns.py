@@ -16,7 +16,6 @@ _NO_DATE = {"", "-", "n/a", "na", "nan", "nat", "none", "null", "unknown", "0", 
 _STATED_ORDER = re.compile(r"\b(?:(dd\W?mm)|mm\W?dd)\W?yy", re.IGNORECASE)
 _THIS_YEAR = datetime.now().year
 _interpret = lru_cache(maxsize=4096)(interpret)
-
 _LEAST_TEXTS = 3
 _SURE = 0.9
 _SAMPLED_CHARACTERS = 1000
@@ -110,13 +109,11 @@ def language_disagreement(documents: Iterable[Document]) -> str:
     found = identifier.detect_many(one.text[:_SAMPLED_CHARACTERS] for one in stated)
     # Plain ASCII in no real language, such as codes, tends to be given to a rare one.
     common = stop_word_languages()
-    sure = [
-        (one.language, detection.language)
-        for one, detection in zip(stated, found, strict=True)
-        if detection.confidence >= _SURE
-        and detection.language != "und"
-        and (detection.language in common or not one.text.isascii())
-    ]
+    sure = []
+    for one, (language, confidence, *_) in zip(stated, found, strict=True):
+        is_real = language != "und" and (language in common or not one.text.isascii())
+        if confidence >= _SURE and is_real:
+            sure.append((one.language, language))
     wrong = [(cell, language) for cell, language in sure if not _may_be(cell, language)]
     if len(sure) < max(_LEAST_TEXTS, len(stated) / 4) or 2 * len(wrong) <= len(sure):
         return ""
@@ -131,8 +128,7 @@ def _may_be(cell: str | None, detected: str) -> bool:
     """Close languages, such as the two Norwegians, are no disagreement."""
     import langcodes
 
-    try:
+    with suppress(TrigramError):
         stated = supplied_language(cell)
-    except TrigramError:
-        return False
-    return stated is None or langcodes.tag_distance(stated, detected) <= 20
+        return stated is None or langcodes.tag_distance(stated, detected) <= 20
+    return False
