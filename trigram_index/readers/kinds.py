@@ -68,8 +68,8 @@ KINDS = [
     FileKind("mbox", "mail", ["mbox", "mbx"], rb"From [^\n]*\n[!-9;-~]+:", version=2, uses=ANY),
     FileKind("mail", "mail", ["eml"], _MAIL, version=2, uses=ANY),
     FileKind("emlx", "mail", ["emlx"], rb"\d+ *\r?\n" + _MAIL, uses=ANY),
-    FileKind("json_lines", "json_records", ["jsonl", "ndjson"]),
-    FileKind("json_file", "json_records", ["json"], rb'(?:\[\s*)?\{\s*"', uses=("json_lines",)),
+    FileKind("json_lines", "table", ["jsonl", "ndjson"]),
+    FileKind("json_file", "table", ["json"], rb'(?:\[\s*)?\{\s*"', uses=("json_lines",)),
     FileKind("table", "table", ["csv", "tsv"], version=2),
 ]
 READERS = {extension: kind.name for kind in KINDS for extension in kind.extensions}

@@ -17,9 +17,8 @@ from trigram_index.base.errors import ReadError, TrigramError, missing_extra
 from trigram_index.base.types import StrPath
 from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of
 from trigram_index.readers.formats import workbook
-from trigram_index.readers.formats.json_records import json_lines
 from trigram_index.readers.formats.office_package import Package, relationship_id
-from trigram_index.readers.formats.table import all_rows
+from trigram_index.readers.formats.table import all_rows, json_lines
 from trigram_index.readers.formats.workbook import Sheet, XlsFile, cell_text, error_code
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.zip_limits import ZIP_SIGNATURE, UnpackBudget

@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pypdfium2
 from lxml import etree
 from pypdfium2 import raw
@@ -90,8 +89,9 @@ def _pages(pdf: pypdfium2.PdfDocument, ocr: bool) -> tuple[list[str], list[int]]
                 if _UNMAPPED_SHARE * len(layer) < len(_UNMAPPED.findall(layer)):
                     layer = ""
                 if not layer.strip() and raw.FPDFPage_CountObjects(page.raw):
-                    thumbnail = page.render(_THUMBNAIL / max(page.get_size()), grayscale=True)
-                    is_unread = bool(np.ptp(thumbnail.to_numpy()))  # It has ink.
+                    scale = _THUMBNAIL / max(page.get_size())
+                    pixels = page.render(scale, grayscale=True).to_numpy()
+                    is_unread = pixels.min() < pixels.max()  # It has ink.
                 else:
                     is_unread = len(layer) < _LONGEST_STAMP and _may_be_scan(page, ocr)
                 if is_unread:

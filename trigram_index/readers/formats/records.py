@@ -50,6 +50,9 @@ class Header(NamedTuple):
     names: list[str]
     separator: str = ""
 
+    def has_text(self, options: ReadOptions) -> bool:
+        return not set(map(column_key, self.names)).isdisjoint(text_names(options))
+
     @property
     def filled(self) -> int:
         return len(set(map(column_key, self.names)) - {""})
@@ -63,16 +66,11 @@ def text_names(options: ReadOptions) -> list[str]:
     return [column_key(options.text_column)] if options.text_column else _NAMES["text"]
 
 
-def has_text_column(names: Iterable[str], options: ReadOptions) -> bool:
-    return not set(map(column_key, names)).isdisjoint(text_names(options))
-
-
 def best_header(candidates: Iterable[Header], options: ReadOptions) -> Header:
     """The first row that names the text's column, preferring one that names others too."""
 
     def rank(one: Header) -> tuple[int, ...]:
-        has_text, filled = has_text_column(one.names, options), one.filled
-        return has_text, min(filled, 2), -one.number, filled, len(one.names)
+        return one.has_text(options), min(one.filled, 2), -one.number, one.filled, len(one.names)
 
     return max(candidates, key=rank, default=Header(0, []))
 

@@ -114,8 +114,8 @@ class Sheet(NamedTuple):
         """The index of its header, if that names the text's column."""
         texts = ([cell for cell in row if isinstance(cell, str)] for row in self.rows)
         candidates = map(records.Header, range(1, records.MOST_ROWS_ABOVE + 1), texts)
-        number, names, _ = records.best_header(candidates, options)
-        return number - 1 if records.has_text_column(names, options) else None
+        best = records.best_header(candidates, options)
+        return best.number - 1 if best.has_text(options) else None
 
     def body(self, header: int) -> Iterator[tuple[int, list[str]]]:
         """The index and texts of each row below the header, but for blanks and its repeats."""
