@@ -31,6 +31,7 @@ from pathlib import Path
 import numpy as np
 import wordfreq
 from simplemma.strategies.dictionaries import DefaultDictionaryFactory
+from suffix_slots import hash_table
 
 from trigram_index.language.common_words import common_words
 from trigram_index.language.compounds import (
@@ -292,7 +293,7 @@ def write(learnt: dict[str, tuple[dict[str, str], dict[str, int]]]) -> None:
             header["rules"][language] = ",".join(numbers)
         for kind, values in ("lemmas", lemmas), ("parts", parts):
             if values:
-                table, size = suffix_tables.hash_table(values)
+                table, size = hash_table(values)
                 header[kind][language] = [sum(map(len, tables)), size]
                 tables.append(table)
     slots = np.concatenate(tables)

@@ -1,13 +1,14 @@
 """Lemmas, the parts of compounds, and other spellings."""
 
 import random
+import runpy
 
 import numpy as np
 import pytest
 
+from support import ROOT
 from trigram_index.language.common_words import common_words
 from trigram_index.language.compounds import compound_parts
-from trigram_index.text import suffix_tables
 from trigram_index.text.lemmas import _rule_numbers, lemmas
 from trigram_index.text.spellings import other_spellings, serbian_latin
 from trigram_index.text.stemming import query_forms, search_forms
@@ -64,7 +65,7 @@ def test_the_longest_listed_suffix_decides(monkeypatch):
     draw = random.Random(1)
     words = ["".join(draw.choices("abя", k=draw.randint(1, 6))) for _ in range(400)]
     listed = {f" {word}"[draw.randint(0, len(word)) :]: draw.randrange(99) for word in words[:99]}
-    table, size = suffix_tables.hash_table(listed)
+    table, size = runpy.run_path(str(ROOT / "scripts" / "suffix_slots.py"))["hash_table"](listed)
     table.flags.writeable = False
     monkeypatch.setattr("trigram_index.text.lemmas.slots", lambda: table)
     longest = [max(filter(f" {w}".endswith, listed), key=len, default=None) for w in words]

@@ -8,7 +8,7 @@ import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 
 from numba.core import caching
 
@@ -65,13 +65,12 @@ class KernelCache(caching.NullCache):
         return _DiskCache(self._py_func, self._key)
 
     def load_overload(self, signature: object, context: object) -> object:
-        def from_package(exact: bool) -> object:
-            return precompiled.load(self._key(signature), context, exact=exact)
-
-        def from_disk() -> object:
-            return self._disk.load_overload(signature, context)
-
-        for load in partial(from_package, True), from_disk, partial(from_package, False):
+        sources: tuple[Callable[[], object], ...] = (
+            lambda: precompiled.load(self._key(signature), context, exact=True),
+            lambda: self._disk.load_overload(signature, context),
+            lambda: precompiled.load(self._key(signature), context, exact=False),
+        )
+        for load in sources:
             with _optional():
                 if compiled := load():
                     return compiled

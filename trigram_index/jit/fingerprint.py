@@ -71,10 +71,7 @@ def _take_apart(
         return value.__qualname__, (getattr(value, "_fields", ()), members)
     if isinstance(value, types.ExternalFunction):
         return f"{value.symbol} {value.sig}", ()
-    # A dispatcher and an intrinsic each wrap a function.
-    if wrapped := getattr(value, "py_func", None) or _intrinsic_function(value):
-        return "compiled", (wrapped, getattr(value, "targetoptions", None))
-    if isinstance(value, FunctionType):
+    if isinstance(value, FunctionType) and not hasattr(value, "py_func"):
         if value in seen or _is_built_in(value.__globals__.get("__name__", "")):
             return value.__qualname__, ()
         seen.add(value)
@@ -85,11 +82,10 @@ def _take_apart(
             [cell.cell_contents for cell in value.__closure__ or ()],
             _named(value.__globals__, _names_in(value.__code__)),
         )
+    # A dispatcher and an intrinsic each wrap a function.
+    if wrapped := getattr(value, "py_func", None) or getattr(value, "__wrapped__", None):
+        return "compiled", (wrapped, getattr(value, "targetoptions", None))
     return _ADDRESS.sub("", repr(value)), ()
-
-
-def _intrinsic_function(value: object) -> object:
-    return None if isinstance(value, FunctionType) else getattr(value, "__wrapped__", None)
 
 
 def _named(namespace: dict[str, object], names: Sequence[str]) -> list[object]:

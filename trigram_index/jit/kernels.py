@@ -6,7 +6,7 @@ Numba's reference counting, which would otherwise cost more than the work on a s
 
 import logging
 from collections.abc import Callable
-from functools import partial
+from functools import partial, wraps
 from typing import TypeVar, cast
 
 import numba
@@ -30,6 +30,10 @@ else:
     _CAN_CACHE = True
 
 Function = TypeVar("Function", bound=Callable[..., object])
+_Emitter = Callable[..., ir.Value | None]
+# In a kernel, a vector takes the same operators as an integer, so it is typed as one.
+_Intrinsic = Callable[..., int]
+_njit = partial(numba.njit, _nrt=False, error_model="numpy", no_cfunc_wrapper=True)
 
 # An unsigned index spares Numba's test for negative ones, which also stops loops vectorising.
 at = cast(Callable[[object], int], np.uintp)
@@ -39,7 +43,7 @@ int64 = cast(Callable[[object], int], np.int64)
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls."""
-    dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    dispatcher = _njit(function)
     if _CAN_CACHE:
         # This file is part of the fingerprint, since it sets the compiler's options.
         dispatcher._cache = KernelCache(function, partial(fingerprint, function, __file__))
@@ -67,14 +71,39 @@ def fixed_kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compile a function that only kernels call, and merge it into them."""
-    compiled = numba.njit(
-        _nrt=False,
-        error_model="numpy",
-        forceinline=True,
-        no_cpython_wrapper=True,
-        no_cfunc_wrapper=True,
-    )(function)
-    return cast(Function, compiled)
+    return cast(Function, _njit(function, forceinline=True, no_cpython_wrapper=True))
+
+
+def primitive(result: types.Type, *kinds: types.Type | None) -> Callable[[_Emitter], _Intrinsic]:
+    """Make a Numba intrinsic from a function that emits LLVM instructions.
+
+    `kinds` are the argument types. None stands for an array, passed as a pointer to its data.
+    """
+
+    def define(emit: _Emitter) -> _Intrinsic:
+        def generate(
+            context: BaseContext, builder: ir.IRBuilder, signature: Signature, given: list[ir.Value]
+        ) -> ir.Value:
+            values = [
+                value if kind else context.make_array(actual)(context, builder, value).data
+                for kind, actual, value in zip(kinds, signature.args, given, strict=True)
+            ]
+            return emit(builder, *values)
+
+        @wraps(emit)  # Numba reads the number of arguments from the function's signature.
+        def typed(_typing: object, *given: types.Type) -> tuple[Signature, object]:
+            arguments = (kind or actual for kind, actual in zip(kinds, given, strict=True))
+            return result(*arguments), generate
+
+        return cast(_Intrinsic, intrinsic(typed))
+
+    return define
+
+
+def emit_call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+    """Call one of LLVM's own functions, in a `primitive`."""
+    shape = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
 
 
 @step
@@ -84,31 +113,8 @@ def clear(values: Integers | Floats, value: int = 0) -> None:
         values[at(index)] = value
 
 
-def _prefetch(_typing: object, array: types.Type, index: types.Type) -> tuple[Signature, object]:
-    def generate(
-        context: BaseContext, builder: ir.IRBuilder, signature: Signature, arguments: list[ir.Value]
-    ) -> None:
-        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
-        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
-        hint = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
-        for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(hint, [address, for_reading, keep_close, as_data])
-
-    return types.void(array, types.intp), generate
-
-
-prefetch: Callable[[Integers, int], None] = intrinsic(_prefetch)
-
-# CPython's stable ABI. Kernels hold the GIL, so they read strings where they lie: joining and
-# encoding a batch in Python would take longer than identifying its languages.
-_object = types.intp
-tuple_item: Callable[..., int] = types.ExternalFunction(
-    "PyTuple_GetItem", _object(_object, types.intp)
-)
-string_length: Callable[..., int] = types.ExternalFunction(
-    "PyUnicode_GetLength", types.intp(_object)
-)
-copy_string: Callable[..., int] = types.ExternalFunction(
-    "PyUnicode_AsUCS4", types.intp(_object, types.uintp, types.intp, types.intc)
-)
+@primitive(types.void, None, types.intp)
+def prefetch(builder: ir.IRBuilder, data: ir.Value, index: ir.Value) -> None:
+    address = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
+    for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+    emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, as_data)

@@ -7,15 +7,14 @@ AVX-512.
 
 import operator
 from collections.abc import Callable
-from typing import cast
 
 from llvmlite import binding, ir
 from numba import config
 from numba.core import cgutils, types
-from numba.core.base import BaseContext
-from numba.core.typing import Signature
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+from trigram_index.jit.kernels import emit_call, primitive
 
 LANES = 16
 ALL_LANES = (1 << LANES) - 1
@@ -25,54 +24,17 @@ _ITEM, _INT64 = ir.IntType(32), ir.IntType(64)
 _VECTOR, _MASK = ir.VectorType(_ITEM, LANES), ir.VectorType(ir.IntType(1), LANES)
 _ZEROS = ir.Constant(_VECTOR, None)
 
-_Emitter = Callable[..., ir.Value | None]
-# In a kernel, a vector takes the same operators as an integer, so it is typed as one.
-_Intrinsic = Callable[..., int]
-
 
 class _Lanes(types.Type):
-    def __init__(self) -> None:
-        super().__init__("lanes")
+    """A vector's type, for Numba."""
 
 
 register_model(_Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
-_LANES = _Lanes()
+_LANES = _Lanes("lanes")
 
 
-def _primitive(result: types.Type, *kinds: types.Type | None) -> Callable[[_Emitter], _Intrinsic]:
-    """Make a Numba intrinsic from a function that emits LLVM instructions.
-
-    `kinds` are the argument types. None stands for an array, passed as a pointer to its data.
-    """
-
-    def define(emit: _Emitter) -> _Intrinsic:
-        def generate(
-            context: BaseContext,
-            builder: ir.IRBuilder,
-            signature: Signature,
-            arguments: list[ir.Value],
-        ) -> ir.Value:
-            values = [
-                value if kind else context.make_array(actual)(context, builder, value).data
-                for kind, actual, value in zip(kinds, signature.args, arguments, strict=True)
-            ]
-            return emit(builder, *values)
-
-        def typed(*given: types.Type) -> tuple[Signature, object]:
-            return result(
-                *(kind or actual for kind, actual in zip(kinds, given, strict=True))
-            ), generate
-
-        # Numba reads the number of arguments from the signature.
-        by_count = {
-            1: lambda _typing, a: typed(a),
-            2: lambda _typing, a, b: typed(a, b),
-            3: lambda _typing, a, b, c: typed(a, b, c),
-            4: lambda _typing, a, b, c, d: typed(a, b, c, d),
-        }
-        return cast(_Intrinsic, intrinsic(by_count[len(kinds)]))
-
-    return define
+def _pointer(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, shape: ir.Type) -> ir.Value:
+    return builder.bitcast(builder.gep(data, [index]), shape.as_pointer())
 
 
 def _broadcast(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
@@ -92,20 +54,14 @@ def _mask_bits(builder: ir.IRBuilder, mask: ir.Value) -> ir.Value:
     return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), _INT64)
 
 
-def _call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
-    shape = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, shape, name), arguments)
-
-
-@_primitive(_LANES, None, types.intp, types.int64)
+@primitive(_LANES, None, types.intp, types.int64)
 def load(builder: ir.IRBuilder, data: ir.Value, index: ir.Value, chosen: ir.Value) -> ir.Value:
     """The 32-bit items from an index on. Lanes that aren't chosen are 0, and are not read."""
-    address = builder.bitcast(builder.gep(data, [index]), cgutils.voidptr_t)
-    mask = _mask(builder, chosen)
-    return _call(builder, "llvm.masked.load.v16i32.p0", _VECTOR, address, _ITEM(4), mask, _ZEROS)
+    arguments = _pointer(builder, data, index, _ITEM), _ITEM(4), _mask(builder, chosen), _ZEROS
+    return emit_call(builder, "llvm.masked.load.v16i32.p0", _VECTOR, *arguments)
 
 
-@_primitive(_LANES, None, None, types.intp, types.int64)
+@primitive(_LANES, None, None, types.intp, types.int64)
 def look_up(
     builder: ir.IRBuilder, table: ir.Value, keys: ir.Value, index: ir.Value, mask: ir.Value
 ) -> ir.Value:
@@ -144,25 +100,22 @@ def _store_halves(
 ) -> None:
     """`store` for AVX2, which can permute half a vector in an order that a table gives."""
     half, shape = ir.VectorType(_ITEM, _HALF), ir.VectorType(data.type.pointee, _HALF)
-    orders = builder.bitcast(
-        _orders(builder.module), ir.VectorType(ir.IntType(8), _HALF).as_pointer()
-    )
+    order_type = ir.VectorType(ir.IntType(8), _HALF)
+    orders = builder.bitcast(_orders(builder.module), order_type.as_pointer())
     for first in (0, _HALF):
         mask = builder.and_(builder.lshr(chosen, _INT64(first)), _INT64((1 << _HALF) - 1))
         order = builder.zext(builder.load(builder.gep(orders, [mask]), align=1), half)
         own = builder.shuffle_vector(values, values, half(list(range(first, first + _HALF))))
         # The fence stops LLVM from permuting each operand of `own` instead, which is slower.
         floats = builder.bitcast(own, ir.VectorType(ir.FloatType(), _HALF))
-        own = builder.bitcast(
-            _call(builder, "llvm.arithmetic.fence.v8f32", floats.type, floats), half
-        )
-        packed = _call(builder, "llvm.x86.avx2.permd", half, own, order)
-        address = builder.bitcast(builder.gep(data, [index]), shape.as_pointer())
-        builder.store(builder.trunc(packed, shape), address, align=1)
+        floats = emit_call(builder, "llvm.arithmetic.fence.v8f32", floats.type, floats)
+        own = builder.bitcast(floats, half)
+        packed = emit_call(builder, "llvm.x86.avx2.permd", half, own, order)
+        builder.store(builder.trunc(packed, shape), _pointer(builder, data, index, shape), align=1)
         index = builder.add(index, builder.ctpop(mask))
 
 
-@_primitive(types.void, None, types.intp, _LANES, types.int64)
+@primitive(types.void, None, types.intp, _LANES, types.int64)
 def store(
     builder: ir.IRBuilder, data: ir.Value, index: ir.Value, values: ir.Value, chosen: ir.Value
 ) -> None:
@@ -173,49 +126,40 @@ def store(
     shape = ir.VectorType(data.type.pointee, LANES)
     if _has("avx512f"):
         name = "llvm.experimental.vector.compress.v16i32"
-        packed = _call(builder, name, _VECTOR, values, _mask(builder, chosen), _ZEROS)
-        address = builder.bitcast(builder.gep(data, [index]), shape.as_pointer())
-        builder.store(builder.trunc(packed, shape), address, align=1)
-        return
-    if _has("avx2"):
+        packed = emit_call(builder, name, _VECTOR, values, _mask(builder, chosen), _ZEROS)
+        builder.store(builder.trunc(packed, shape), _pointer(builder, data, index, shape), align=1)
+    elif _has("avx2"):
         _store_halves(builder, data, index, values, chosen)
-        return
-    # LLVM's own substitute for that instruction takes twice as long as this.
-    for lane in range(LANES):
-        item = builder.trunc(builder.extract_element(values, _ITEM(lane)), shape.element)
-        builder.store(item, builder.gep(data, [index]))
-        index = builder.add(index, builder.and_(builder.lshr(chosen, _INT64(lane)), _INT64(1)))
+    else:  # LLVM's own substitute for that instruction takes twice as long as this.
+        for lane in range(LANES):
+            item = builder.trunc(builder.extract_element(values, _ITEM(lane)), shape.element)
+            builder.store(item, builder.gep(data, [index]))
+            index = builder.add(index, builder.and_(builder.lshr(chosen, _INT64(lane)), _INT64(1)))
 
 
-@_primitive(_LANES, types.int64, types.int64)
+@primitive(_LANES, types.int64, types.int64)
 def counting(builder: ir.IRBuilder, first: ir.Value, chosen: ir.Value) -> ir.Value:
     """For each lane, `first` plus the number of chosen lanes before it."""
     before = ir.Constant(_VECTOR, [(1 << lane) - 1 for lane in range(LANES)])
-    counts = _call(
-        builder, "llvm.ctpop.v16i32", _VECTOR, builder.and_(_broadcast(builder, chosen), before)
-    )
+    masks = builder.and_(_broadcast(builder, chosen), before)
+    counts = emit_call(builder, "llvm.ctpop.v16i32", _VECTOR, masks)
     return builder.add(_broadcast(builder, first), counts)
 
 
-@_primitive(types.int64, _LANES, types.int64)
+@primitive(types.int64, _LANES, types.int64)
 def equal(builder: ir.IRBuilder, values: ir.Value, number: ir.Value) -> ir.Value:
     """The set of lanes that hold the number."""
     return _mask_bits(builder, builder.icmp_unsigned("==", values, _broadcast(builder, number)))
 
 
-@_primitive(types.int64, _LANES, types.int64)
+@primitive(types.int64, _LANES, types.int64)
 def having(builder: ir.IRBuilder, values: ir.Value, bit: ir.Value) -> ir.Value:
     """The set of lanes in which the bit with this number is set."""
     at_sign = builder.shl(values, _broadcast(builder, builder.sub(_INT64(31), bit)))
     return _mask_bits(builder, builder.icmp_signed("<", at_sign, _ZEROS))
 
 
-@_primitive(types.int64, types.int64)
-def count_of(builder: ir.IRBuilder, chosen: ir.Value) -> ir.Value:
-    return builder.ctpop(chosen)
-
-
-@_primitive(types.int64, None, None, types.intp, types.int64)
+@primitive(types.int64, None, None, types.intp, types.int64)
 def add_bytes(
     builder: ir.IRBuilder, sums: ir.Value, data: ir.Value, index: ir.Value, factor: ir.Value
 ) -> ir.Value:
@@ -223,42 +167,31 @@ def add_bytes(
 
     Returns the greatest of the bytes.
     """
-    narrow, short, wide = (
-        ir.VectorType(item, BYTE_LANES)
-        for item in (ir.IntType(8), ir.IntType(16), sums.type.pointee)
-    )
-    values = builder.load(builder.bitcast(builder.gep(data, [index]), narrow.as_pointer()), align=1)
+    narrow, short = (ir.VectorType(ir.IntType(bits), BYTE_LANES) for bits in (8, 16))
+    wide = ir.VectorType(sums.type.pointee, BYTE_LANES)
+    values = builder.load(_pointer(builder, data, index, narrow), align=1)
     first = builder.insert_element(short(None), builder.trunc(factor, short.element), _ITEM(0))
     factors = builder.shuffle_vector(first, first, ir.VectorType(_ITEM, BYTE_LANES)(None))
     products = builder.sext(builder.mul(builder.sext(values, short), factors), wide)
-    address = builder.bitcast(builder.gep(sums, [index]), wide.as_pointer())
+    address = _pointer(builder, sums, index, wide)
     builder.store(builder.add(builder.load(address, align=1), products), address, align=1)
-    greatest = _call(builder, "llvm.vector.reduce.smax.v32i8", narrow.element, values)
+    greatest = emit_call(builder, "llvm.vector.reduce.smax.v32i8", narrow.element, values)
     return builder.sext(greatest, _INT64)
 
 
 first_of: Callable[[int], int] = trailing_zeros
 
 
-def _define_operator(python: object, instruction: str) -> None:
-    @_primitive(_LANES, _LANES, types.int64)
-    def apply(builder: ir.IRBuilder, values: ir.Value, number: ir.Value) -> ir.Value:
-        return getattr(builder, instruction)(values, _broadcast(builder, number))
+def _define_operator(python: object, instruction: str, right: types.Type) -> None:
+    @primitive(_LANES, _LANES, right)
+    def apply(builder: ir.IRBuilder, values: ir.Value, other: ir.Value) -> ir.Value:
+        vector = other if right == _LANES else _broadcast(builder, other)
+        return getattr(builder, instruction)(values, vector)
 
     overload(python)(lambda a, b: (lambda a, b: apply(a, b)) if a == _LANES else None)
 
 
-@_primitive(_LANES, _LANES, _LANES)
-def _either(builder: ir.IRBuilder, one: ir.Value, other: ir.Value) -> ir.Value:
-    return builder.or_(one, other)
-
-
-@_primitive(_LANES, _LANES, _LANES)
-def _differing(builder: ir.IRBuilder, one: ir.Value, other: ir.Value) -> ir.Value:
-    return builder.xor(one, other)
-
-
-overload(operator.xor)(lambda a, b: (lambda a, b: _differing(a, b)) if a == _LANES else None)
-overload(operator.or_)(lambda a, b: (lambda a, b: _either(a, b)) if a == _LANES else None)
-_define_operator(operator.and_, "and_")
-_define_operator(operator.rshift, "lshr")
+_define_operator(operator.xor, "xor", _LANES)
+_define_operator(operator.or_, "or_", _LANES)
+_define_operator(operator.and_, "and_", types.int64)
+_define_operator(operator.rshift, "lshr", types.int64)

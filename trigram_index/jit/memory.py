@@ -6,62 +6,53 @@ that it wrote itself, after their checksum has held. Numbers are little-endian a
 """
 
 from collections.abc import Callable
-from typing import cast
 
 from llvmlite import ir
 from numba.core import types
-from numba.core.typing import Signature
-from numba.extending import intrinsic
+from numba.core.types import ExternalFunction, intc, intp, uintp
 
 from trigram_index.base.types import AnyArray
-from trigram_index.jit.kernels import int64, step
+from trigram_index.jit.kernels import int64, primitive, step
+
+_INT64 = ir.IntType(64)
 
 
-def _reader(stored: ir.Type, result: types.Type) -> object:
-    def read(_typing: object, address: types.Type) -> tuple[Signature, object]:
-        def generate(_: object, builder: ir.IRBuilder, __: object, given: list[ir.Value]) -> object:
-            value = builder.load(builder.inttoptr(given[0], stored.as_pointer()), align=1)
-            return builder.zext(value, ir.IntType(64)) if result == types.int64 else value
+def _reader(stored: ir.Type, result: types.Type = types.int64) -> Callable[[int], int]:
+    def read(builder: ir.IRBuilder, address: ir.Value) -> ir.Value:
+        value = builder.load(builder.inttoptr(address, stored.as_pointer()), align=1)
+        return builder.zext(value, _INT64) if result == types.int64 else value
 
-        return result(types.int64), generate
-
-    return intrinsic(read)
+    return primitive(result, types.int64)(read)
 
 
-def _writer(stored: ir.Type) -> object:
-    def write(_typing: object, address: types.Type, value: types.Type) -> tuple[Signature, object]:
-        def generate(_: object, builder: ir.IRBuilder, __: object, given: list[ir.Value]) -> None:
-            pointer = builder.inttoptr(given[0], stored.as_pointer())
-            builder.store(builder.trunc(given[1], stored), pointer, align=1)
+def _writer(stored: ir.Type) -> Callable[[int, int], object]:
+    def write(builder: ir.IRBuilder, address: ir.Value, value: ir.Value) -> None:
+        pointer = builder.inttoptr(address, stored.as_pointer())
+        builder.store(builder.trunc(value, stored), pointer, align=1)
 
-        return types.void(types.int64, types.int64), generate
-
-    return intrinsic(write)
+    return primitive(types.void, types.int64, types.int64)(write)
 
 
-def _bit_length(_typing: object, value: types.Type) -> tuple[Signature, object]:
-    def generate(_: object, builder: ir.IRBuilder, __: object, given: list[ir.Value]) -> object:
-        return builder.sub(ir.IntType(64)(64), builder.ctlz(given[0], ir.IntType(1)(0)))
+read8, read32, read64 = (_reader(ir.IntType(bits)) for bits in (8, 32, 64))
+read_float32: Callable[[int], float] = _reader(ir.FloatType(), types.float32)
+write8, write32, write64 = (_writer(ir.IntType(bits)) for bits in (8, 32, 64))
 
-    return types.int64(types.int64), generate
-
-
-def _bit_count(_typing: object, value: types.Type) -> tuple[Signature, object]:
-    def generate(_: object, builder: ir.IRBuilder, __: object, given: list[ir.Value]) -> object:
-        return builder.ctpop(given[0])
-
-    return types.int64(types.int64), generate
+# CPython's stable ABI, which takes an object's `id`. Kernels hold the GIL, so they read strings
+# where they lie: joining and encoding a batch would take longer than identifying its languages.
+_External = Callable[..., int]
+tuple_item: _External = ExternalFunction("PyTuple_GetItem", intp(intp, intp))
+string_length: _External = ExternalFunction("PyUnicode_GetLength", intp(intp))
+copy_string: _External = ExternalFunction("PyUnicode_AsUCS4", intp(intp, uintp, intp, intc))
 
 
-read8, read32, read64 = (
-    cast(Callable[[int], int], _reader(ir.IntType(bits), types.int64)) for bits in (8, 32, 64)
-)
-read_float32 = cast(Callable[[int], float], _reader(ir.FloatType(), types.float32))
-write8, write32, write64 = (
-    cast(Callable[[int, int], None], _writer(ir.IntType(bits))) for bits in (8, 32, 64)
-)
-bit_length: Callable[[int], int] = intrinsic(_bit_length)
-bit_count: Callable[[int], int] = intrinsic(_bit_count)
+@primitive(types.int64, types.int64)
+def bit_length(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    return builder.sub(_INT64(64), builder.ctlz(value, ir.IntType(1)(0)))
+
+
+@primitive(types.int64, types.int64)
+def bit_count(builder: ir.IRBuilder, value: ir.Value) -> ir.Value:
+    return builder.ctpop(value)
 
 
 def address_of(array: AnyArray) -> int:

@@ -74,8 +74,7 @@ def is_unspaced(letter: str) -> bool:
 def unspaced_words(words: Sequence[str]) -> Bools:
     """`is_unspaced` for the first letter of each word."""
     firsts = np.array(words, "<U1").view("<u4")
-    kinds: UInt32s = alphabet().entries[firsts] >> KIND_SHIFT & KIND_MASK
-    unspaced: Bools = kinds == UNSPACED
+    unspaced: Bools = alphabet().entries[firsts] >> KIND_SHIFT & KIND_MASK == UNSPACED
     return unspaced
 
 

@@ -1,7 +1,5 @@
 """The kernel that finds where a scan's extra terms are. See `extras` for their kinds."""
 
-from enum import IntEnum
-
 import numpy as np
 
 from trigram_index.base.types import Int64s, UInt32s
@@ -10,16 +8,7 @@ from trigram_index.text.alphabet import BLANK, CAPITAL, SPACED, VANISHES, Alphab
 from trigram_index.text.positions import HYPHENS, follows_break, is_digit
 from trigram_index.text.scan import Scan, entry_of, kind_of, word_end
 
-
-class Kind(IntEnum):
-    SIGN = 0
-    JOINED = 1
-    PIECE = 2
-    PART = 3
-    CAPS = 4
-
-
-_SIGN, _JOINED, _PIECE, _PART, _CAPS = map(int, Kind)
+_SIGN, _JOINED, _PIECE, _PART, _CAPS = range(5)  # as in `extras.KINDS`
 # The columns of a span.
 KIND, TEXT, FIRST, LAST, START, END = range(6)
 
@@ -29,6 +18,7 @@ _NUMBER_LINKS = (*_SPACES, *HYPHENS, *map(ord, "/()'\u2013"))
 _PLUSES, _SHARPS = (0x2B, 0xFF0B), (0x23, 0x266F, 0xFF03)
 _ARTICLES, _VOWELS = tuple(map(ord, "cdjlmnst")), tuple(map(ord, "aeiouhy"))
 _DOT, _QUOTE, _S, _HALF_SPACE = 0x2E, 0x22, 0x73, 0x200C
+_FLAG_A, _FLAG_Z = 0x1F1E6, 0x1F1FF  # Two regional indicators make a flag.
 _NET = tuple(map(ord, "net"))
 _QU, _LL, _UN = (ord(pair[0]) << 32 | ord(pair[1]) for pair in ("qu", "ll", "un"))
 _APART, _LINKED, _DOTTED = range(3)
@@ -132,14 +122,13 @@ def _chain(
 ) -> tuple[int, int]:
     """Add the pairs and the whole of the linked words from `first`. Returns the last, too."""
     last, whole, start = first, count, int64(scanned.word_offsets[at(first)])
-    link = _APART
     while last + 1 < stop:
-        following = _link(table, scanned, last, end)
-        if following == _APART:
+        link = _link(table, scanned, last, end)
+        if link == _APART:
             break
         if last == first:
             count += 1  # The whole's row.
-        link, last, end = following, last + 1, _end(table.entries, scanned, last + 1)
+        last, end = last + 1, _end(table.entries, scanned, last + 1)
         if link == _LINKED:
             pair = int64(scanned.word_offsets[at(last - 1)])
             count = _add(spans, count, _JOINED, last - 1, last, pair, end)
@@ -254,11 +243,8 @@ def _signs(entries: UInt32s, scanned: Scan, end: int) -> int:
     size = 1 + (sign in _PLUSES and scanned.characters[at(end + 1)] == sign)
     after = int64(scanned.characters[at(end + size)])
     runs_on = kind_of(entry_of(entries, after)) == SPACED and not is_digit(after)
-    return (
-        0
-        if runs_on or after == sign or (sign in _PLUSES and size < 2 and is_digit(after))
-        else size
-    )
+    is_sum = sign in _PLUSES and size < 2 and is_digit(after)
+    return 0 if runs_on or after == sign or is_sum else size
 
 
 @step
@@ -274,11 +260,6 @@ def _owns_dot(entries: UInt32s, scanned: Scan, word: int, opens_text: bool) -> b
     for index in range(len(_NET) if named else 0):
         named &= scanned.letters[at(start + index)] == _NET[index]
     return named
-
-
-@step
-def _is_flag_letter(character: int) -> bool:
-    return 0x1F1E6 <= character <= 0x1F1FF
 
 
 @step
@@ -347,7 +328,7 @@ def _find(table: Alphabet, scanned: Scan, spans: Int64s, cuts: Int64s) -> int:
                     name_end = _end(entries, scanned, following)
                     count = _add(spans, count, _SIGN, following, following, offset, name_end)
             elif _is_emoji(character) and entry_of(entries, character) == BLANK:
-                end += _is_flag_letter(character) and _is_flag_letter(characters[at(end)])
+                end += _FLAG_A <= character <= _FLAG_Z and _FLAG_A <= characters[at(end)] <= _FLAG_Z
                 count = _add(spans, count, _SIGN, following, following, offset, end)
             offset = end
         for row in range(earlier, min(count, len(spans))):

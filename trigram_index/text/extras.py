@@ -9,19 +9,19 @@ CAPS     IT  WHO  vitamin A       a stop word in capitals
 
 from collections.abc import Sequence
 from functools import cache
-from itertools import compress, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from trigram_index.base.types import Int64s
-from trigram_index.text.extra_spans import END, KIND, START, Kind, extra_spans
-from trigram_index.text.scan import Scan, scan_briefly
+from trigram_index.text.extra_spans import END, KIND, START, extra_spans
+from trigram_index.text.scan import Scan, decoded, scan_briefly
 from trigram_index.text.stop_words import stop_word_languages, stop_words
 from trigram_index.text.words import words_in
 
-SIGN, JOINED, PIECE, PART, CAPS = "sign", "joined", "piece", "part", "caps"
-KINDS = [kind.name.lower() for kind in Kind]
+KINDS = ["sign", "joined", "piece", "part", "caps"]
+SIGN, JOINED, PIECE, PART, CAPS = KINDS
 
 
 class Extra(NamedTuple):
@@ -58,9 +58,9 @@ def written(scanned: Scan, spans: Int64s) -> list[str]:
     sizes = spans[:, END] - spans[:, START] + 2
     heads = np.cumsum(sizes) - sizes
     offsets = np.arange(sizes.sum()) + np.repeat(spans[:, START] - heads - 2, sizes)
-    characters = scanned.characters[offsets].astype("<u4", copy=False)
+    characters = scanned.characters[offsets]
     characters[heads], characters[heads + 1] = 0, spans[:, KIND] + ord("0")
-    return str(characters.tobytes(), "utf-32-le", "surrogatepass").split("\0")[1:]
+    return decoded(characters).split("\0")[1:]
 
 
 def spell(kinds: Sequence[str], texts: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -71,11 +71,11 @@ def spell(kinds: Sequence[str], texts: Sequence[str]) -> tuple[list[str], list[s
         ["".join(used[start:stop]) for start, stop in pairwise(bounds)]
         for used in (list(map(one.__getitem__, numbers)) for one in (words.spelt, words.folded))
     )
-    for number in compress(range(len(kinds)), map(SIGN.__eq__, kinds)):
-        text = texts[number]
-        spelt[number], folded[number] = _signed(text, spelt[number]), _signed(text, folded[number])
-    for number in compress(range(len(kinds)), map(CAPS.__eq__, kinds)):
-        if spelt[number] not in _all_stop_words():
+    for number, kind in enumerate(kinds):
+        if kind == SIGN:
+            spelt[number] = _signed(texts[number], spelt[number])
+            folded[number] = _signed(texts[number], folded[number])
+        elif kind == CAPS and spelt[number] not in _all_stop_words():
             spelt[number] = folded[number] = ""
     return spelt, folded
 

@@ -36,10 +36,9 @@ def lemmas(
     >>> lemmas("sk", ["zmluva", "zmluvu"])
     ([1], ['zmluva'])
     """
-    codes, tables = _tables(frozenset([language]))
-    if not codes or not folded:
+    if not has_lemmas(language) or not folded:
         return [], []
-    rules = _rule_numbers(folded, tables)
+    rules = _rule_numbers(folded, _tables(frozenset([language]))[1])
     changed = np.flatnonzero(rules)
     numbers, rewritten = [], []
     for number, rule in zip(changed.tolist(), rules[changed].tolist(), strict=True):
@@ -52,8 +51,6 @@ def lemmas(
 def lemmas_by_language(folded: str, languages: frozenset[str]) -> dict[str, list[str]]:
     """`lemmas` of a query word in many languages. Those that leave it as it is are left out."""
     codes, tables = _tables(languages)
-    if not codes:
-        return {}
     rules = zip(codes, _rule_numbers([folded], tables).tolist(), strict=True)
     return {code: _rewritten(folded, code, rule, True) for code, rule in rules if rule}
 
@@ -71,8 +68,7 @@ def _rule(language: str, number: int, query: bool) -> list[tuple[int, str]]:
     listed = _rules(language)[number].split()
     if query and UNCHANGED in listed:
         return []
-    rewrites = (one.partition(":") for one in listed)
-    return [(int(cut), ending) for cut, _, ending in rewrites]
+    return [(int(cut), ending) for cut, _, ending in (one.partition(":") for one in listed)]
 
 
 @cache

@@ -8,7 +8,7 @@ from trigram_index.text.alphabet import BLANK, CAPITAL, SPACED, UNSPACED, alphab
 from trigram_index.text.scan import Scan, entry_of, kind_of
 
 HYPHENS = 0x2D, 0x2010, 0x2011
-_SOFT_HYPHEN = 0xAD
+BREAKING_HYPHENS = (*HYPHENS, ord("\N{SOFT HYPHEN}"))
 _INDENTS = 0x20, 0x09, 0xA0, 0x3000
 _LF, _CR = 0x0A, 0x0D
 
@@ -20,14 +20,14 @@ def word_spans(scanned: Scan) -> Int64s:
     return spans
 
 
-def word_positions(scanned: Scan) -> Int32s:
+def word_positions(scanned: Scan, unwraps: bool = False) -> Int32s:
     """Each word's position in its text, as category models count them.
 
     A separator between two letters of unspaced scripts takes a position too, so that letters in
     consecutive positions are a substring.
     """
     positions = np.empty(scanned.text_words[-1], np.int32)
-    _word_positions(alphabet().entries, scanned, False, positions)
+    _word_positions(alphabet().entries, scanned, unwraps, positions)
     return positions
 
 
@@ -37,9 +37,7 @@ def phrase_positions(scanned: Scan) -> Int32s:
     A line break between letters of unspaced scripts takes no position, and the halves of a word
     that is broken at a line's end share one.
     """
-    positions = np.empty(scanned.text_words[-1], np.int32)
-    _word_positions(alphabet().entries, scanned, True, positions)
-    return positions
+    return word_positions(scanned, unwraps=True)
 
 
 @step
@@ -88,16 +86,13 @@ def _before_line_break(scanned: Scan, word: int) -> int:
 def follows_break(entries: UInt32s, scanned: Scan, word: int) -> bool:
     """Whether only a hyphen and a line break part a word from the one before in its text."""
     offset = _before_line_break(scanned, word)
-    if offset < 1:
-        return False
-    last = int64(scanned.characters[at(offset)])
-    if last != _SOFT_HYPHEN and last not in HYPHENS:
+    if offset < 1 or int64(scanned.characters[at(offset)]) not in BREAKING_HYPHENS:
         return False
     return entry_of(entries, scanned.characters[at(offset - 1)]) != BLANK
 
 
 @step
-def is_second_half(entries: UInt32s, scanned: Scan, word: int) -> bool:
+def _is_second_half(entries: UInt32s, scanned: Scan, word: int) -> bool:
     """Whether a word is the lower-case rest of the one before, which a line's end broke."""
     if not follows_break(entries, scanned, word):
         return False
@@ -110,7 +105,7 @@ def is_second_half(entries: UInt32s, scanned: Scan, word: int) -> bool:
 
 
 @step
-def follows_gap(entries: UInt32s, scanned: Scan, word: int) -> bool:
+def _follows_gap(entries: UInt32s, scanned: Scan, word: int) -> bool:
     """Whether a word and the one before are unspaced letters that more than a line break parts."""
     if not follows_blank(entries, scanned, word):
         return False
@@ -134,8 +129,8 @@ def _word_positions(entries: UInt32s, scanned: Scan, unwraps: bool, positions: I
         first, position = scanned.text_words[text], 0
         for word in range(first, scanned.text_words[text + 1]):
             if word > first and unwraps:
-                position += follows_gap(entries, scanned, word)
-                position -= is_second_half(entries, scanned, word)
+                position += _follows_gap(entries, scanned, word)
+                position -= _is_second_half(entries, scanned, word)
             elif word > first:
                 position += follows_blank(entries, scanned, word)
             positions[at(word)] = position

@@ -15,27 +15,9 @@ import numpy as np
 
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import Int32s, Int64s, Integers, UInt8s, UInt16s, UInt32s
-from trigram_index.jit.kernels import (
-    at,
-    copy_string,
-    fixed_kernel,
-    int64,
-    prefetch,
-    step,
-    string_length,
-    tuple_item,
-)
-from trigram_index.jit.lanes import (
-    ALL_LANES,
-    LANES,
-    count_of,
-    counting,
-    equal,
-    having,
-    load,
-    look_up,
-    store,
-)
+from trigram_index.jit.kernels import at, fixed_kernel, int64, prefetch, step
+from trigram_index.jit.lanes import ALL_LANES, LANES, counting, equal, having, load, look_up, store
+from trigram_index.jit.memory import bit_count, copy_string, string_length, tuple_item
 from trigram_index.text.alphabet import (
     BLANK,
     CHARACTERS,
@@ -64,6 +46,8 @@ BATCH_CHARACTERS = 1 << 17
 _FEW_CHARACTERS = 1 << 12
 _TAG_PLANE = 14
 _PREFETCHED_LINES = 8
+# How far a scan has got: its numbers of letters and words, and the last letter's kind.
+_State = tuple[int, int, int]
 
 
 class Scan(NamedTuple):
@@ -98,7 +82,10 @@ _threads = threading.local()
 
 def scan(texts: Iterable[str]) -> Scan:
     strings = tuple(texts)
-    result = empty_scan(sum(lengths(strings)) + len(strings), len(strings))
+    return _scan_into(empty_scan(sum(lengths(strings)) + len(strings), len(strings)), strings)
+
+
+def _scan_into(result: Scan, strings: tuple[str, ...]) -> Scan:
     _scan_texts(alphabet(), id(strings), result)
     return result
 
@@ -107,12 +94,9 @@ def scan_briefly(text: str) -> Scan:
     """`scan` of one text, into memory that this thread's next call overwrites."""
     if type(text) is not str or len(text) >= _FEW_CHARACTERS:
         return scan((text,))
-    spare: Scan | None = getattr(_threads, "spare", None)
-    if spare is None:
-        spare = _threads.spare = empty_scan(_FEW_CHARACTERS, 1)
-    strings = (text,)
-    _scan_texts(alphabet(), id(strings), spare)
-    return spare
+    if not hasattr(_threads, "spare"):
+        _threads.spare = empty_scan(_FEW_CHARACTERS, 1)
+    return _scan_into(_threads.spare, (text,))
 
 
 def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
@@ -126,9 +110,8 @@ def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
         yield scan(strings)
         return
     ends = np.cumsum(np.array(sizes) + 1)
-    cuts = (
-        np.flatnonzero(np.diff(ends[together - 1 :: together] // BATCH_CHARACTERS)) + 1
-    ) * together
+    batch_of_group = ends[together - 1 :: together] // BATCH_CHARACTERS
+    cuts = (np.flatnonzero(np.diff(batch_of_group)) + 1) * together
     try:
         spare = _spare_scans.pop()
     except IndexError:
@@ -138,12 +121,15 @@ def scan_batches(texts: Iterable[str], together: int = 1) -> Iterator[Scan]:
             batch = strings[start:stop]
             if ends[stop - 1] - ends[start] + sizes[start] + 1 >= len(spare.characters):
                 yield scan(batch)
-                continue
-            result = Scan(*spare[:-3], *np.empty((3, len(batch) + 1), np.int64))
-            _scan_texts(alphabet(), id(batch), result)
-            yield result
+            else:
+                yield _scan_into(Scan(*spare[:-3], *np.empty((3, len(batch) + 1), np.int64)), batch)
     finally:
         _spare_scans.append(spare)
+
+
+def encoded(text: str) -> UInt32s:
+    """A text's code points."""
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
 
 
 def decoded(characters: UInt32s) -> str:
@@ -155,11 +141,6 @@ def texts_of(scanned: Scan) -> list[str]:
     first, last = scanned.text_characters[[0, -1]]
     whole, bounds = decoded(scanned.characters[first:last]), scanned.text_characters - first
     return [whole[start:stop] for start, stop in pairwise(bounds.tolist())]
-
-
-def text_of(scanned: Scan, number: int) -> str:
-    """One text of a scan, without that blank."""
-    return texts_of(scanned.grouped(np.array([number, number + 1])))[0][:-1]
 
 
 def several(texts: Iterable[str]) -> Iterable[str]:
@@ -192,26 +173,18 @@ def empty_scan(characters: int, texts: int) -> Scan:
     if characters > MOST_CHARACTERS:
         raise TrigramError(f"a text may have at most {MOST_CHARACTERS:,} characters")
     room = (LONGEST_EXPANSION + 1) * characters + 2 * LANES
-    empty = np.empty
-    return Scan(
-        empty_characters(characters),
-        empty(room, np.uint32),
-        empty(room, np.uint8),
-        empty(room, np.uint16),
-        empty(room, np.int32),
-        empty(room, np.int32),
-        empty(texts + 1, np.int64),
-        empty(texts + 1, np.int64),
-        empty(texts + 1, np.int64),
-    )
+    empty, bounds = np.empty, texts + 1
+    by_letter = empty(room, np.uint32), empty(room, np.uint8), empty(room, np.uint16)
+    by_word = empty(room, np.int32), empty(room, np.int32)
+    by_text = empty(bounds, np.int64), empty(bounds, np.int64), empty(bounds, np.int64)
+    return Scan._make((empty_characters(characters), *by_letter, *by_word, *by_text))
 
 
 @step
 def entry_of(entries: UInt32s, character: int) -> int:
     if character >= CHARACTERS:
         return VANISHES if character >> 16 == _TAG_PLANE else BLANK
-    entry: int = int64(entries[at(character)])
-    return entry
+    return int64(entries[at(character)])
 
 
 @step
@@ -265,12 +238,10 @@ def _put(scanned: Scan, position: int, entry: int) -> None:
 
 
 @step
-def _append(
-    scanned: Scan, entry: int, offset: int, position: int, words: int, previous: int
-) -> tuple[int, int, int]:
+def _append(scanned: Scan, entry: int, offset: int, state: _State) -> _State:
     # Everything is written and only the counters are conditional: word boundaries are too
     # irregular for the processor to predict a branch on them.
-    kind = kind_of(entry)
+    (position, words, previous), kind = state, kind_of(entry)
     if kind ^ previous == SPACED ^ UNSPACED:
         _put(scanned, position, BLANK)
         position += 1
@@ -289,12 +260,13 @@ def _composite(table: Alphabet, letter: int, mark: int) -> int:
 
 @step
 def _scan_plain(
-    entries: UInt32s, scanned: Scan, offset: int, stop: int, position: int, words: int, kind: int
-) -> tuple[int, int, int, int]:
+    entries: UInt32s, scanned: Scan, offset: int, stop: int, state: _State
+) -> tuple[int, _State]:
     """The SIMD fast path of `_append`, up to a special letter or one that needs a blank before it.
 
-    `kind` is that of the letter before. Returns the next offset, and the state as `_append` does.
+    Returns that letter's offset, and the new state.
     """
+    position, words, kind = state
     plain, after_spaced, after_unspaced = int64(ALL_LANES), int64(0), int64(0)
     last_spaced, last_unspaced = int64(kind == SPACED), int64(kind == UNSPACED)
     while plain == ALL_LANES:
@@ -312,34 +284,28 @@ def _scan_plain(
         store(scanned.symbols, position, lane_entries >> SYMBOL_SHIFT & SYMBOL_MASK, kept)
         store(scanned.word_starts, words, counting(position, kept), starts)
         store(scanned.word_offsets, words, counting(offset, ALL_LANES), starts)
-        position += count_of(kept)
-        words += count_of(starts)
+        position += bit_count(kept)
+        words += bit_count(starts)
         # The next iteration can start before this one knows how many lanes were plain.
         offset += LANES
         last_spaced, last_unspaced = spaced >> LANES - 1, unspaced >> LANES - 1
-    done = count_of(plain)
+    done = bit_count(plain)
     kind = (after_spaced >> done & 1) * SPACED | (after_unspaced >> done & 1) * UNSPACED
-    return offset - LANES + done, position, words, kind
+    return offset - LANES + done, (position, words, kind)
 
 
 @step
-def _append_special(
-    table: Alphabet, scanned: Scan, entry: int, offset: int, state: tuple[int, int, int]
-) -> tuple[int, int, int]:
-    position, words, previous = state
-    composite = 0
-    if entry & COMBINES:
-        composite = _composite(table, int64(scanned.letters[position - 1]), entry)
+def _add_special(table: Alphabet, scanned: Scan, entry: int, offset: int, state: _State) -> _State:
+    last = state[0] - 1
+    composite = _composite(table, int64(scanned.letters[last]), entry) if entry & COMBINES else 0
     if composite:
-        _put(scanned, position - 1, composite)
+        _put(scanned, last, composite)
     elif not entry & VANISHES:
         for index in range(LONGEST_EXPANSION if entry & EXPANDS else 1):
             part = table.expansions[entry & LETTER_MASK, index] if entry & EXPANDS else entry
             if part:
-                position, words, previous = _append(
-                    scanned, part, offset, position, words, previous
-                )
-    return position, words, previous
+                state = _append(scanned, part, offset, state)
+    return state
 
 
 @step
@@ -350,19 +316,15 @@ def scan_span(
     _put(scanned, position, BLANK)
     offset, state = start, (position + 1, words, int64(SEPARATOR))
     while offset < stop:
-        entry = entry_of(table.entries, scanned.characters[at(offset)])
+        character = scanned.characters[at(offset)]
+        entry = entry_of(table.entries, character)
         if entry & SPECIAL:
-            state = _append_special(table, scanned, entry, offset, state)
-        elif (
-            kind_of(entry) ^ state[2] == SPACED ^ UNSPACED
-            or scanned.characters[at(offset)] >= CHARACTERS
-        ):
-            state = _append(scanned, entry, offset, *state)
+            offset, state = offset + 1, _add_special(table, scanned, entry, offset, state)
+        elif kind_of(entry) ^ state[2] == SPACED ^ UNSPACED or character >= CHARACTERS:
+            offset, state = offset + 1, _append(scanned, entry, offset, state)
         else:
-            advanced = _scan_plain(table.entries, scanned, offset, stop, *state)
-            offset, state = advanced[0] - 1, advanced[1:]
-        offset += 1
-    position, words, _ = _append(scanned, BLANK, stop, *state)
+            offset, state = _scan_plain(table.entries, scanned, offset, stop, state)
+    position, words, _ = _append(scanned, BLANK, stop, state)
     scanned.word_starts[at(words)] = position
     return position, words
 

@@ -1,4 +1,4 @@
-"""Other ways in which the same word is written: digraphs for accents, and Serbian's scripts."""
+"""Other ways in which the same word is written: digraphs, Serbian's scripts, Han and kana."""
 
 import re
 from functools import cache
@@ -66,9 +66,7 @@ def serbian_latin(spelt: str) -> str:
 
 
 # Letters that count as one in a search: Traditional and Simplified Han, katakana and hiragana.
-#
-# Each line of the table is a letter and the one that stands for it.
-# ``scripts/build_equivalents.py`` builds it.
+# Each line is a letter and the one that stands for it. ``scripts/build_equivalents.py`` builds it.
 PATH = Path(__file__).with_name("equivalents.txt")
 _KANA_OR_HAN = re.compile("[\u30a1-\u9fff\U00020000-\U0003ffff]+")
 _KATAKANA = (*range(ord("ァ"), ord("ヶ") + 1), ord("ヽ"), ord("ヾ"))

@@ -9,7 +9,6 @@ from itertools import compress
 import Stemmer
 
 from trigram_index.text.lemmas import has_lemmas, lemmas, lemmas_by_language
-from trigram_index.text.spellings import other_spellings as other_spellings
 from trigram_index.text.spellings import serbian_latin as serbian_latin
 from trigram_index.text.words import fold, text_words
 
@@ -82,10 +81,8 @@ def query_forms(spelt: str, folded: str, languages: frozenset[str]) -> Mapping[s
             else:
                 forms = (form,)
             if language in lemmatised:
-                forms = {
-                    *forms,
-                    *(_folded_stem(stem(one), one, one) for one in lemmatised[language]),
-                }
+                own = lemmatised[language]
+                forms = {*forms, *(_folded_stem(stem(lemma), lemma, lemma) for lemma in own)}
         elif language in lemmatised:
             forms = folded, *lemmatised[language]
         for form in forms:
@@ -139,7 +136,7 @@ def search_forms(
     forms += rewritten
     forms, unfolded = stem_words(language, forms), []
     for index, form in enumerate(forms if stems else ()):
-        if not (form.isascii() and form.isalnum()):
+        if not (form.isascii() and form.isalnum()):  # The stem may have accents to fold.
             number = word_numbers[index]
             if prefix := _folded_prefix(form, spelt[number], folded[number]):
                 forms[index] = prefix
@@ -148,7 +145,7 @@ def search_forms(
     if unfolded:
         for index, form in zip(unfolded, fold(map(forms.__getitem__, unfolded)), strict=True):
             forms[index] = form or folded[word_numbers[index]]
-    if len(forms) > count:
+    if len(forms) > count:  # After each word's first form, keep only those that are new.
         further = zip(word_numbers[count:], forms[count:], strict=True)
         new = dict.fromkeys(pair for pair in further if pair[1] != forms[pair[0]])
         word_numbers[count:], forms[count:] = [one for one, _ in new], [one for _, one in new]

@@ -35,9 +35,7 @@ def load_stop_words(path: StrPath) -> dict[str, list[str]]:
     for code, words in lists.items():
         if not isinstance(words, str | list) or not all(isinstance(word, str) for word in words):
             raise ReadError(f"{path}: {code!r} has no words; {form}")
-    return {
-        code: words.split() if isinstance(words, str) else words for code, words in lists.items()
-    }
+    return {code: one.split() if isinstance(one, str) else one for code, one in lists.items()}
 
 
 def save_stop_words(path: StrPath, lists: Mapping[str, Iterable[str]]) -> None:
@@ -46,9 +44,7 @@ def save_stop_words(path: StrPath, lists: Mapping[str, Iterable[str]]) -> None:
 
 
 def stop_words_toml(lists: Mapping[str, Iterable[str]]) -> bytes:
-    quoted = {
-        code: json.dumps(" ".join(words), ensure_ascii=False) for code, words in lists.items()
-    }
+    quoted = {code: json.dumps(" ".join(one), ensure_ascii=False) for code, one in lists.items()}
     return "".join(f"{code} = {words}\n" for code, words in quoted.items()).encode()
 
 

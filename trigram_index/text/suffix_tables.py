@@ -10,7 +10,7 @@ digest, where each table lies, and the rewrite rules that the lemma tables' valu
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,7 @@ import numpy as np
 
 from trigram_index.base.types import UInt32s
 from trigram_index.jit.kernels import at, int64, step
-from trigram_index.text.words import HASH_SEED, mix
+from trigram_index.text.scan import encoded
 
 SLOTS_PATH = Path(__file__).with_suffix(".npy")
 HEADER_PATH = Path(__file__).with_suffix(".json")
@@ -28,7 +28,6 @@ VALUE_BITS = 14
 WORD_START = " "
 _VALUE_MASK = (1 << VALUE_BITS) - 1
 _CHECK_MASK = (1 << 32 - VALUE_BITS) - 1
-_LOAD_FACTOR = 0.6
 
 
 class Header(NamedTuple):
@@ -50,43 +49,25 @@ def slots() -> UInt32s:
 
 def letters_of(words: Sequence[str]) -> UInt32s:
     """The words' code points, with `WORD_START` before each word and after the last."""
-    text = f"{WORD_START}{WORD_START.join(words)}{WORD_START}"
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    return encoded(f"{WORD_START}{WORD_START.join(words)}{WORD_START}")
 
 
 @step
-def _home(state: int, size: int) -> int:
+def home_of(state: int, size: int) -> int:
     return (state >> 32 & 0xFFFFFFFF) * size >> 32
 
 
 @step
-def _check(state: int) -> int:
+def check_of(state: int) -> int:
     return max((state ^ state >> 32) >> VALUE_BITS & _CHECK_MASK, 1)
 
 
 @step
 def look_up(table: UInt32s, first: int, size: int, state: int) -> int:
     """The value for a hash, or -1."""
-    slot, check = first + _home(state, size), _check(state)
+    slot, check = first + home_of(state, size), check_of(state)
     while table[at(slot)]:
         if table[at(slot)] >> VALUE_BITS == check:
             return int64(table[at(slot)] & _VALUE_MASK)
         slot += 1
     return -1
-
-
-def hash_table(values: Mapping[str, int]) -> tuple[UInt32s, int]:
-    """A table's slots, and how many of them a hash can pick."""
-    size = int(len(values) / _LOAD_FACTOR) + 1
-    states = np.full(len(values), HASH_SEED, np.int64)
-    backwards = np.array([key[::-1] for key in values], str)
-    for column in backwards.view(np.uint32).reshape(len(values), -1).T:
-        states = np.where(column > 0, vars(mix)["py_func"](states, column), states)
-    home, check = vars(_home)["py_func"], vars(_check)["py_func"]
-    table = [0] * (size + len(values) + 1)
-    for state, value in zip(states.tolist(), values.values(), strict=True):
-        slot = home(state, size)
-        while table[slot]:
-            slot += 1
-        table[slot] = check(state) << VALUE_BITS | value
-    return np.array(table[: table.index(0, size) + 1], "<u4"), size

@@ -5,16 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from trigram_index.base.types import Int32s, Int64s, UInt32s
-from trigram_index.jit.kernels import at, fixed_kernel, int64, step
+from trigram_index.jit.hash_table import HashTable, slot_of
+from trigram_index.jit.kernels import at, fixed_kernel, int64
 from trigram_index.text.alphabet import FILLERS, FILLERS_END, alphabet
 from trigram_index.text.positions import phrase_positions, span_end
-from trigram_index.text.scan import Scan, word_end
+from trigram_index.text.scan import Scan, encoded, word_end
 from trigram_index.text.words import HASH_SEED, mix
 
 # The columns of a row: which text and which of the words, its position, and its characters there.
 TEXT, WORD, POSITION, START, END = range(5)
 COLUMNS = 5
-_SLOTS_PER_WORD = 16  # Nearly every word of a text then meets an empty slot.
+_ROOM_PER_WORD = 8  # Nearly every word of a text then meets an empty slot of the hash table.
 
 
 def find_words(scanned: Scan, spelt: Sequence[str]) -> Int64s:
@@ -24,11 +25,10 @@ def find_words(scanned: Scan, spelt: Sequence[str]) -> Int64s:
     >>> find_words(scan(["Un été", "Ete, été"]), ["été"]).tolist()
     [[0, 0, 1, 3, 6], [1, 0, 1, 5, 8]]
     """
-    letters = np.frombuffer("\0".join([*spelt, ""]).encode("utf-32-le", "surrogatepass"), "<u4")
-    slots = np.zeros((1 << (_SLOTS_PER_WORD * len(spelt)).bit_length(), 2), np.int64)
-    positions = phrase_positions(scanned)
+    letters = encoded("\0".join([*spelt, ""]))
+    table, positions = HashTable.with_room(_ROOM_PER_WORD * len(spelt)), phrase_positions(scanned)
     rows = np.empty((len(positions), COLUMNS), np.int64)
-    return rows[: _find(alphabet().entries, scanned, positions, letters, slots, rows)]
+    return rows[: _find(alphabet().entries, scanned, positions, letters, table, rows)]
 
 
 def joined_spans(rows: Int64s) -> Int64s:
@@ -50,27 +50,19 @@ def _join(rows: Int64s, order: Int64s, spans: Int64s) -> int:
     return size
 
 
-@step
-def _slot_of(slots: Int64s, key: int) -> int:
-    """Linear probing. A slot has a word's 64-bit hash, and its number plus 1."""
-    slot = key >> 32 & len(slots) - 1
-    while slots[at(slot), 1] and slots[at(slot), 0] != key:
-        slot = slot + 1 & len(slots) - 1
-    return slot
-
-
 @fixed_kernel
 def _find(
-    entries: UInt32s, scanned: Scan, positions: Int32s, wanted: UInt32s, slots: Int64s, rows: Int64s
+    entries: UInt32s, scanned: Scan, places: Int32s, words: UInt32s, table: HashTable, rows: Int64s
 ) -> int:
-    key, count, initials = HASH_SEED, 0, 0
-    for letter in wanted:
+    key, count, initials = HASH_SEED, 0, 0  # `initials` is a Bloom filter of first letters.
+    for letter in words:
         if letter:
             initials |= int64(key == HASH_SEED) << (letter & 63)
             key = mix(key, letter)
         else:
-            slot, count = _slot_of(slots, key), count + 1
-            slots[slot, 0], slots[slot, 1], key = key, count, HASH_SEED
+            slot = slot_of(table, key)
+            table.keys[slot], table.numbers[slot] = key, count
+            key, count = HASH_SEED, count + 1
     count = 0
     for text in range(len(scanned.text_words) - 1):
         base = scanned.text_characters[text]
@@ -81,10 +73,10 @@ def _find(
             for index in range(first, word_end(scanned, word)):
                 if not FILLERS <= scanned.letters[at(index)] < FILLERS_END:
                     key = mix(key, scanned.letters[at(index)])
-            number = slots[at(_slot_of(slots, key)), 1]
-            if number:
+            number = table.numbers[at(slot_of(table, key))]
+            if number >= 0:
                 row = rows[count]
-                row[TEXT], row[WORD], row[POSITION] = text, number - 1, positions[at(word)]
+                row[TEXT], row[WORD], row[POSITION] = text, number, places[at(word)]
                 row[START] = scanned.word_offsets[at(word)] - base
                 row[END] = span_end(entries, scanned, word) - base
                 count += 1

@@ -8,20 +8,22 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from trigram_index.base.types import Int32s, Int64s, Integers, UInt32s
-from trigram_index.jit.kernels import at, fixed_kernel, int64, kernel, prefetch, step
+from trigram_index.jit.hash_table import HashTable, slot_of
+from trigram_index.jit.kernels import at, fixed_kernel, int64, prefetch, step
 from trigram_index.jit.lanes import ALL_LANES, LANES, equal, load
 from trigram_index.jit.memory import read64
 from trigram_index.text.alphabet import BLANK, FILLERS, FILLERS_END, alphabet
 from trigram_index.text.positions import phrase_positions, word_positions
-from trigram_index.text.scan import Scan, scan, scan_batches, scan_briefly, word_end
+from trigram_index.text.scan import Scan, decoded, scan, scan_batches, scan_briefly, word_end
 
 HASH_SEED = 0x243F6A8885A308D3
 _HASH_FACTOR = 0x2545F4914F6CDD1D
-_NUMBER_MASK = (1 << 32) - 1
+_NEXT_KEY = 1 << 32 | 1  # From a key that another word has, to one for the next slot.
 _WORDS_AT_ONCE, _AHEAD = 1 << 14, 6
 _ASCII_WORD = re.compile("[a-z0-9]+")
 _FILLER = re.compile(f"[{chr(FILLERS)}-{chr(FILLERS_END - 1)}]")
 
+_NO_WORDS = HashTable(np.empty(0, np.int64), np.empty(0, np.int32))
 _Buffer = TypeVar("_Buffer", Int64s, UInt32s)
 
 
@@ -54,47 +56,43 @@ class Words(NamedTuple):
         return Words(ranks[numbers], self.positions[places], starts, spelt, folded)
 
 
+class _Vocabulary(NamedTuple):
+    table: HashTable  # from a word's tag to its number
+    starts: Int64s  # of each word in `letters`, then the end of the last
+    letters: UInt32s  # with a blank after each word
+
+
 class Numbering:
     """Numbers the words of one scan after another, so that the scans need not be kept."""
 
     def __init__(self) -> None:
-        self._slots = np.zeros(0, np.int64)
-        self._starts = np.zeros(1, np.int64)
-        self._letters = np.empty(0, np.uint32)
+        self._known = _Vocabulary(_NO_WORDS, np.zeros(1, np.int64), np.empty(0, np.uint32))
         self._distinct = 0
-        self._numbers: list[Int32s] = []
-        self._positions: list[Int32s] = []
-        self._sizes: list[Int64s] = []
+        self._scans: list[tuple[Int32s, Int32s, Int64s]] = []  # numbers, positions, texts' sizes
 
     def add(self, scanned: Scan) -> None:
         numbers, done = np.empty(scanned.text_words[-1], np.int32), 0
-        room = self._starts[self._distinct] + scanned.text_letters[-1] + len(numbers)
-        self._letters = _grown(self._letters, room)
         while done < len(numbers):
-            self._make_room(min(len(numbers) - done, _WORDS_AT_ONCE))
-            table = self._slots, self._starts, self._letters
-            done, self._distinct = _number_words(scanned, *table, numbers, done, self._distinct)
-        self._numbers.append(numbers)
-        self._positions.append(word_positions(scanned))
-        self._sizes.append(np.diff(scanned.text_words))
+            words = min(len(numbers) - done, _WORDS_AT_ONCE)
+            self._make_room(words, scanned.text_letters[-1] + len(numbers))
+            done, self._distinct = _number(scanned, self._known, numbers, done, self._distinct)
+        sizes = scanned.text_words[1:] - scanned.text_words[:-1]
+        self._scans.append((numbers, word_positions(scanned), sizes))
 
     def words(self) -> Words:
-        letters = self._letters[: self._starts[self._distinct]]
-        spelt = letters[(letters < FILLERS) | (letters >= FILLERS_END)]
-        return Words(
-            np.concatenate(self._numbers),
-            np.concatenate(self._positions),
-            np.cumsum(np.concatenate([[0], *self._sizes])),
-            _decode(spelt).split(),
-            _decode(alphabet().folds[letters]).split(),
-        )
+        letters = self._known.letters[: self._known.starts[self._distinct]]
+        spelt = decoded(letters[(letters < FILLERS) | (letters >= FILLERS_END)]).split()
+        folded = decoded(alphabet().folds[letters]).split()
+        numbers, positions, sizes = map(np.concatenate, zip(*self._scans, strict=True))
+        return Words(numbers, positions, np.append(0, sizes).cumsum(), spelt, folded)
 
-    def _make_room(self, words: int) -> None:
-        needed = 2 * (self._distinct + words)
-        if len(self._slots) < needed:
-            old, self._slots = self._slots, np.zeros(1 << needed.bit_length(), np.int64)
-            _rehash(old, self._slots)
-            self._starts = _grown(self._starts, len(self._slots) // 2 + 1)
+    def _make_room(self, words: int, more_letters: int) -> None:
+        table, starts, letters = self._known
+        if len(table.keys) < 2 * (self._distinct + words):
+            table = HashTable.with_room(self._distinct + words + 1)
+            _rehash(self._known.table, table)
+        letters = _grown(letters, starts[self._distinct] + more_letters)
+        self._known = _Vocabulary(table, _grown(starts, len(table.keys) // 2 + 1), letters)
 
 
 def words_of(scanned: Scan) -> Words:
@@ -125,7 +123,7 @@ def text_words(text: str) -> TextWords:
     bounds = list(pairwise(scanned.word_starts[: scanned.text_words[-1] + 1].tolist()))
     spelt, folded = (
         [whole[start:end].rstrip(" ") for start, end in bounds]
-        for whole in (_decode(letters), _decode(alphabet().folds[letters]))
+        for whole in (decoded(letters), decoded(alphabet().folds[letters]))
     )
     spelt = [_FILLER.sub("", word) for word in spelt]
     return TextWords(spelt, folded, phrase_positions(scanned).tolist())
@@ -148,7 +146,7 @@ def _grown(array: _Buffer, size: int) -> _Buffer:
 
 def folded_texts(scanned: Scan) -> list[str]:
     """Each text's folded letters, with one space for each run of separators."""
-    letters = _decode(alphabet().folds[scanned.letters[: scanned.text_letters[-1]]])
+    letters = decoded(alphabet().folds[scanned.letters[: scanned.text_letters[-1]]])
     bounds = scanned.text_letters.tolist()
     return [letters[bounds[text] + 1 : bounds[text + 1] - 1] for text in range(scanned.size)]
 
@@ -171,10 +169,6 @@ def spelt_words(texts: Iterable[str]) -> list[list[str]]:
     numbered = words_in(texts)
     words = [numbered.spelt[number] for number in numbered.numbers.tolist()]
     return [words[start:stop] for start, stop in pairwise(numbered.text_words.tolist())]
-
-
-def _decode(letters: UInt32s) -> str:
-    return letters.astype("<u4", copy=False).tobytes().decode("utf-32-le", "surrogatepass")
 
 
 @step
@@ -213,74 +207,64 @@ def _low_bytes(count: int) -> int:
 
 
 @step
-def _is_word(letters: UInt32s, start: int, end: int, vocabulary: UInt32s, known: int) -> bool:
-    same = vocabulary[at(known + end - start)] == BLANK
+def _is_word(letters: UInt32s, start: int, end: int, known: _Vocabulary, number: int) -> bool:
+    first = known.starts[at(number)]
+    same = known.letters[at(first + end - start)] == BLANK
     for offset in range(0, end - start, LANES):
         used = (1 << min(end - start - offset, LANES)) - 1
-        different = load(letters, start + offset, used) ^ load(vocabulary, known + offset, used)
+        different = load(letters, start + offset, used) ^ load(known.letters, first + offset, used)
         same &= equal(different, 0) == ALL_LANES
     return bool(same)
 
 
 @step
-def _likely(slots: Int64s, tag: int) -> int:
-    """The number of the word in the first slot that a tag leads to."""
-    return max(int64(slots[at(tag & len(slots) - 1)] & _NUMBER_MASK) - 1, 0)
-
-
-@kernel
-def _rehash(old: Int64s, slots: Int64s) -> None:
-    for entry in old:
-        if entry:
-            slot = entry >> 32 & (len(slots) - 1)
-            while slots[slot]:
-                slot = (slot + 1) & (len(slots) - 1)
-            slots[slot] = entry
+def _prefetch_ahead(known: _Vocabulary, tags: Int32s, word: int) -> None:
+    """A large vocabulary is not in the cache, so each word's look-up starts in three stages."""
+    (keys, numbers), mask, last = known.table, len(known.table.keys) - 1, len(tags) - 1
+    slot = tags[at(min(word + 3 * _AHEAD, last))] & mask
+    prefetch(keys, slot)
+    prefetch(numbers, slot)
+    prefetch(known.starts, numbers[at(tags[at(min(word + 2 * _AHEAD, last))] & mask)])
+    likely = numbers[at(tags[at(min(word + _AHEAD, last))] & mask)]
+    prefetch(known.letters, known.starts[at(max(likely, 0))])
 
 
 @fixed_kernel
-def _number_words(
-    scanned: Scan,
-    slots: Int64s,
-    starts: Int64s,
-    vocabulary: UInt32s,
-    numbers: Int32s,
-    word: int,
-    count: int,
+def _rehash(old: HashTable, new: HashTable) -> None:
+    for index in range(len(old.keys)):
+        if old.numbers[index] >= 0:
+            slot = slot_of(new, old.keys[index])
+            new.keys[slot], new.numbers[slot] = old.keys[index], old.numbers[index]
+
+
+@fixed_kernel
+def _number(
+    scanned: Scan, known: _Vocabulary, numbers: Int32s, word: int, count: int
 ) -> tuple[int, int]:
     """Number the words from `word` on, until the hash table is half full.
 
-    The table uses linear probing. A slot holds the high 32 bits of the hash, then the word's
-    number plus 1. Returns the next word and the size of the vocabulary.
+    Returns the next word and the size of the vocabulary.
     """
-    letters, mask, last = scanned.letters, len(slots) - 1, len(numbers) - 1
+    letters, word_starts, table = scanned.letters, scanned.word_starts, known.table
     for ahead in range(len(numbers) if word == 0 else 0):  # A word has its tag until its number.
-        numbers[ahead] = _tag_of(
-            scanned, int64(scanned.word_starts[ahead]), word_end(scanned, ahead)
-        )
-    while word < len(numbers) and 2 * count < len(slots):
-        start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
-        tag = int64(numbers[at(word)])
-        # A large vocabulary is not in the cache, so each word's look-up starts in three stages.
-        prefetch(slots, numbers[at(min(word + 3 * _AHEAD, last))] & mask)
-        prefetch(starts, _likely(slots, numbers[at(min(word + 2 * _AHEAD, last))]))
-        prefetch(vocabulary, starts[at(_likely(slots, numbers[at(min(word + _AHEAD, last))]))])
-        slot = tag & mask
-        while slots[at(slot)]:
-            number = (slots[at(slot)] & _NUMBER_MASK) - 1
-            if slots[at(slot)] >> 32 == tag and _is_word(
-                letters, start, end, vocabulary, starts[at(number)]
-            ):
+        numbers[ahead] = _tag_of(scanned, int64(word_starts[ahead]), word_end(scanned, ahead))
+    while word < len(numbers) and 2 * count < len(table.keys):
+        _prefetch_ahead(known, numbers, word)
+        start, end = int64(word_starts[at(word)]), word_end(scanned, word)
+        key = int64(numbers[at(word)]) << 32
+        while True:
+            slot = at(slot_of(table, key))
+            if table.numbers[slot] < 0 or _is_word(letters, start, end, known, table.numbers[slot]):
                 break
-            slot = (slot + 1) & mask
-        if not slots[at(slot)]:
-            size = starts[count]
+            key += _NEXT_KEY
+        if table.numbers[slot] < 0:
+            size = known.starts[count]
             for offset in range(end - start):
-                vocabulary[size + offset] = letters[start + offset]
-            vocabulary[size + end - start] = BLANK
+                known.letters[size + offset] = letters[start + offset]
+            known.letters[size + end - start] = BLANK
+            known.starts[count + 1] = size + end - start + 1
+            table.keys[slot], table.numbers[slot] = key, count
             count += 1
-            starts[count] = size + end - start + 1
-            slots[slot] = tag << 32 | count
-        numbers[at(word)] = (slots[at(slot)] & _NUMBER_MASK) - 1
+        numbers[at(word)] = table.numbers[slot]
         word += 1
     return word, count
