@@ -43,31 +43,22 @@ def corrected_languages(
         return corrected
     numbers: dict[str, int] = {}
     unsure, candidates, likelihoods = array("q"), array("h"), array("f")
-    rows = (
-        (row, text)
-        for row, (text, is_fixed) in enumerate(zip(texts, fixed, strict=True))
-        if not is_fixed
-    )
+    rows = (row for row, is_fixed in zip(enumerate(texts), fixed, strict=True) if not is_fixed)
     while batch := list(islice(rows, _BATCH)):
         detections = identifier.detect_many([text for _, text in batch])
         for (row, text), detection in zip(batch, detections, strict=True):
             doubted = detection.confidence < SURE and detection.language == languages[row]
             if doubted and (ranked := _candidates(rank, text)):
-                padding = [0] * (_CANDIDATES - len(ranked))
                 unsure.append(row)
+                ranked += [(ranked[0][0], 0.0)] * (_CANDIDATES - len(ranked))
                 candidates.extend([numbers.setdefault(code, len(numbers)) for code, _ in ranked])
                 likelihoods.extend([probability for _, probability in ranked])
-                candidates.extend(padding)
-                likelihoods.extend(padding)
     if not unsure:
         return corrected
     settled = Counter(languages) - Counter(languages[row] for row in unsure)
     codes, choices = list(numbers), np.array(candidates, np.int64).reshape(-1, _CANDIDATES)
-    posteriors = _posteriors(
-        choices,
-        np.array(likelihoods, np.float64).reshape(choices.shape),
-        np.array([settled[code] for code in codes], np.float64),
-    )
+    counts = np.array([settled[code] for code in codes], np.float64)
+    posteriors = _posteriors(choices, np.array(likelihoods, float).reshape(choices.shape), counts)
     best = choices[np.arange(len(choices)), posteriors.argmax(axis=1)]
     for row, number, confidence in zip(unsure, best, posteriors.max(axis=1), strict=True):
         if confidence >= identifier.min_confidence and codes[number] != UNDETERMINED:

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from trigram_index.base.types import Int64s, UInt32s
-from trigram_index.jit.kernels import at, fixed_kernel, step
+from trigram_index.jit.kernels import at, clear, fixed_kernel, step
 from trigram_index.text.suffix_tables import header, letters_of, look_up, slots
 from trigram_index.text.words import HASH_SEED, mix
 
@@ -24,6 +24,7 @@ COST_SHIFT, NEVER_SPLIT, NEVER_LAST, LINK_MASK = 4, 8, 4, 3
 _NO_SPLIT = 1 << 20
 # Short words turn up by chance inside long ones, so a part of three letters costs more.
 _SHORT_PART_COST = 12
+_Table = tuple[UInt32s, int, int]  # as `look_up` takes it
 
 
 def has_compounds(language: str) -> bool:
@@ -51,22 +52,21 @@ def _table_name(language: str) -> str:
 
 def _split(language: str, words: Sequence[str]) -> tuple[list[int], list[str]]:
     lengths = np.fromiter(map(len, words), np.int64, len(words))
-    letters, starts = letters_of(words), np.cumsum(lengths + 1) - lengths
-    first, size = header().parts[_table_name(language)]
+    letters = letters_of(words)
     parts = np.empty((len(letters) // _SHORTEST_PART, 3), np.int64)
     paths = np.empty((_LONGEST_COMPOUND + 1, 3), np.int64)
-    count = _split_words(letters, starts, lengths, slots(), first, size, paths, parts)
+    first, size = header().parts[_table_name(language)]
+    count = _split_words(letters, lengths, (slots(), first, size), paths, parts)
     owners, begins, ends = parts[:count].T.tolist()
     return owners, [words[n][begin:end] for n, begin, end in zip(owners, begins, ends, strict=True)]
 
 
 @step
-def _find_paths(word: UInt32s, table: UInt32s, first: int, size: int, paths: Int64s) -> int:
+def _find_paths(word: UInt32s, table: _Table, paths: Int64s) -> int:
     """For each position, the cheapest split of the rest: its cost, and its first part's end and
     linking letters. Returns the cost of the whole word, which is no split."""
     length, whole = len(word), _NO_SPLIT
-    for position in range(length):
-        paths[position, 0] = _NO_SPLIT
+    clear(paths[:length, 0], _NO_SPLIT)
     paths[length, 0] = 0
     for end in range(length, _SHORTEST_PART - 1, -1):
         if paths[end, 0] == _NO_SPLIT:
@@ -76,7 +76,7 @@ def _find_paths(word: UInt32s, table: UInt32s, first: int, size: int, paths: Int
             state = mix(state, word[at(start)])
             if end - start < _SHORTEST_PART or 0 < start < _SHORTEST_PART:
                 continue
-            value = look_up(table, first, size, state)
+            value = look_up(table[0], table[1], table[2], state)
             if value < 0 or (start and end == length and value & NEVER_LAST):
                 continue
             cost = (value >> COST_SHIFT) + paths[end, 0]
@@ -91,24 +91,14 @@ def _find_paths(word: UInt32s, table: UInt32s, first: int, size: int, paths: Int
 
 
 @fixed_kernel
-def _split_words(
-    letters: UInt32s,
-    starts: Int64s,
-    lengths: Int64s,
-    table: UInt32s,
-    first: int,
-    size: int,
-    paths: Int64s,
-    parts: Int64s,
-) -> int:
+def _split_words(text: UInt32s, sizes: Int64s, table: _Table, paths: Int64s, parts: Int64s) -> int:
     """Write each part's word, start and end to `parts`, and return how many there are."""
-    count = 0
-    for number in range(len(starts)):
-        length = lengths[number]
+    count = word_end = 0
+    for number, length in enumerate(sizes):
+        word_end += 1 + length
         if not SHORTEST_COMPOUND <= length <= _LONGEST_COMPOUND:
             continue
-        word = letters[starts[number] : starts[number] + length]
-        whole = _find_paths(word, table, first, size, paths)
+        whole = _find_paths(text[word_end - length : word_end], table, paths)
         if paths[0, 0] == _NO_SPLIT:
             continue
         start, stop = 0, count

@@ -3,7 +3,8 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache, partial
+from functools import cache, lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,33 +12,20 @@ import numpy as np
 from trigram_index.base.document import texts_of_column
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Int32s
-from trigram_index.language import judge, sentences
+from trigram_index.jit.kernels import fixed_kernel, int64, kernel
+from trigram_index.language import judge, mixed, sampling
 from trigram_index.language.identifier import Detection, Identifier
-from trigram_index.language.mixed import (
-    LONGEST_EXCERPT,
-    LONGEST_WHOLE,
-    excerpt,
-    keep_main_part,
-    prose_of,
-)
-from trigram_index.language.sampling import FULL_VOTE, MOST_SAMPLED_CHARACTERS, Sample
-from trigram_index.language.scoring import MOST_NGRAMS
-from trigram_index.language.table import LanguageTable
-from trigram_index.language.verdicts import MAIN_PART, judge_texts
-from trigram_index.text.alphabet import LONGEST_EXPANSION, alphabet
-from trigram_index.text.scan import (
-    Scan,
-    as_texts,
-    decoded,
-    empty_characters,
-    empty_scan,
-    lengths,
-    scan,
-    text_of,
-)
+from trigram_index.language.judge import MAYBE_MIXED, NO_VERDICT, REJECTED, VERDICT_STEPS, Workspace
+from trigram_index.language.table import LanguageTable, Range
+from trigram_index.text import scan
+from trigram_index.text.alphabet import LONGEST_EXPANSION
+from trigram_index.text.scan import Scan, as_texts, decoded, empty_characters, lengths
 
 _KEPT_CHARACTERS = 1 << 18
 _NO_VERDICTS = np.empty(0, np.int32)
+# Foreign sentences with no more than this percentage of the words leave a verdict as it is.
+_NEGLIGIBLE = 15
+_MAIN_PART = -2  # in place of a `given` verdict: the text is not to be parted again
 
 
 class Span(NamedTuple):
@@ -46,17 +34,6 @@ class Span(NamedTuple):
     language: str
     start: int
     end: int
-
-
-class _Detections(dict[int, Detection]):
-    """One object for each verdict: making one for each text would double a sentence's time."""
-
-    def __init__(self, make: Callable[[int], Detection]) -> None:
-        self._make = make
-
-    def __missing__(self, verdict: int) -> Detection:
-        self[verdict] = detection = self._make(verdict)
-        return detection
 
 
 class TableIdentifier(Identifier):
@@ -76,87 +53,71 @@ class TableIdentifier(Identifier):
         self._table = table or LanguageTable.shipped()
         super().__init__(self._table.languages, languages, min_confidence, fallback)
         self._restricted = languages is not None
-        self._settings = self._column_settings()
+        self._settings = judge.ColumnSettings.of(self._table, self.languages, self._restricted)
         self._numbers = {language: number for number, language in enumerate(self.languages)}
-        self._columns = self._columns_by_language()
-        self._detections = _Detections(self._decode)
+        # One object for each verdict: making one for each text would double a sentence's time.
+        self._detection = cache(self._decode)
         self._threads = threading.local()
 
     def __reduce__(self) -> tuple[object, ...]:
         languages = self.languages if self._restricted else None
-        return type(self), (
-            languages,
-            self.min_confidence,
-            self._unsure.language,
-            self._custom_table,
-        )
+        return type(self), (languages, self.min_confidence, self.fallback, self._custom_table)
 
     def detect(self, text: str) -> Detection:
         """Identify one text's language."""
         if type(text) is not str or len(text) >= _KEPT_CHARACTERS - 2:
             return self.detect_many((text,))[0]
         texts = (text,)
-        verdict = judge_texts(self._workspace(), id(texts), _NO_VERDICTS, False, judge.NO_VERDICT)
-        return self._detections[
-            verdict if verdict < judge.MAYBE_MIXED else self._settled(verdict, text)
-        ]
+        verdict = _judge_texts(self._workspace(), id(texts), _NO_VERDICTS, False, NO_VERDICT)
+        return self._detection(verdict if verdict < MAYBE_MIXED else self._settled(verdict, text))
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
         """Identify each text's language, in one call to the kernel."""
         strings = as_texts(texts_of_column(texts))
-        return self._read(self._settle(self._judge(strings, ranking=False), strings.__getitem__))
+        return self._detections(self._judge(strings, ranks=False), strings.__getitem__)
 
     def detect_scanned(self, scanned: Scan) -> list[Detection]:
         """Identify the language of each text in a scan, reusing its words."""
-        verdicts = np.empty(scanned.size, np.int32)
+        verdicts, starts = np.empty(scanned.size, np.int32), scanned.text_characters
         if scanned.size:
-            judge_texts(
-                self._workspace()._replace(scanned=scanned), 0, verdicts, False, judge.NO_VERDICT
-            )
-        return self._read(self._settle(verdicts, partial(text_of, scanned)))
+            _judge_texts(self._workspace(scanned), 0, verdicts, False, NO_VERDICT)
+        return self._detections(
+            verdicts, lambda text: decoded(scanned.characters[starts[text] : starts[text + 1] - 1])
+        )
 
     def passages(self, scanned: Scan, languages: Sequence[str]) -> list[tuple[int, int, str]]:
         """The runs of sentences that are clearly not in their text's language."""
         if len(languages) != scanned.size:
             raise ValueError(f"got {len(languages)} languages for {scanned.size} texts")
         numbers = np.array([self._numbers.get(code, -1) for code in languages], np.int64)
-        runs = sentences.empty_runs(scanned.text_words[-1])[0]
-        size = sentences.find_foreign(self._workspace()._replace(scanned=scanned), numbers, runs)
-        runs = runs[:size].reshape(-1, sentences.RUN_SIZE)
-        return [(first, stop, self.languages[other]) for _, first, stop, other in runs.tolist()]
+        runs = mixed.empty_runs(scanned.text_words[-1])
+        count = mixed.find_foreign(self._workspace(scanned), numbers, runs)
+        return [(first, stop, self.languages[code]) for first, stop, code in runs[:count].tolist()]
 
     def rank(self, text: str, limit: int = 5) -> list[Detection]:
         """The likeliest languages, best first; none for a text that would be ``und``."""
-        verdict = int(self._judge((text,), ranking=True)[0])
-        if verdict >= judge.MAYBE_MIXED:
-            verdict = self._settled(verdict, text, ranking=True)
-        if verdict == judge.NO_VERDICT:
+        verdict = int(self._judge((text,), ranks=True)[0])
+        if verdict >= MAYBE_MIXED:
+            verdict = self._settled(verdict, text, ranks=True)
+        if verdict == NO_VERDICT:
             return []
-        probabilities = self._workspace().buffers.probabilities[: len(self.languages)]
-        probabilities[verdict // judge.VERDICT_STEPS] *= 1 + 1e-9  # It wins a tie, as in `detect`.
-        return [
-            Detection(
-                self.languages[language],
-                round(float(probabilities[language] / probabilities.sum()), 3),
-            )
-            for language in np.argsort(-probabilities, kind="stable")[:limit]
-        ]
+        odds = self._workspace().probabilities[: len(self.languages)]
+        odds[verdict // VERDICT_STEPS] *= 1 + 1e-9  # It wins a tie, as in `detect`.
+        best, shares = np.argsort(-odds, kind="stable")[:limit], odds / odds.sum()
+        return [Detection(self.languages[one], round(shares.item(one), 3)) for one in best]
 
     def spans(self, text: str) -> list[Span]:
         """The whole text, cut where its language changes."""
-        scanned = scan([text])
+        scanned = scan.scan([text])
         labels, runs = np.empty((2, scanned.text_words[1]), np.int32)
         totals = self._settings.priors.astype(np.int64)
-        workspace = self._workspace()._replace(scanned=scanned)
-        judge.label_words(workspace, totals, np.zeros_like(totals), labels, runs)
-        if not len(labels) or labels[0] == judge.NO_VERDICT:
-            return [Span(self._unsure.language, 0, len(text))] if text else []
+        judge.label_words(self._workspace(scanned), totals, np.zeros_like(totals), labels, runs)
+        if not len(labels) or labels[0] == NO_VERDICT:
+            return [Span(self.fallback, 0, len(text))] if text else []
         changes = np.flatnonzero(np.diff(labels)) + 1
-        cuts = [0, *scanned.word_offsets[changes].tolist(), len(text)]
-        return [
-            Span(self.languages[label], cuts[number], cuts[number + 1])
-            for number, label in enumerate([labels[0], *labels[changes]])
-        ]
+        cuts = pairwise([0, *scanned.word_offsets[changes].tolist(), len(text)])
+        labelled = zip([labels[0], *labels[changes]], cuts, strict=True)
+        return [Span(self.languages[label], start, end) for label, (start, end) in labelled]
 
     def shares(self, text: str) -> dict[str, float]:
         """Each language's share of the characters, largest first."""
@@ -165,99 +126,101 @@ class TableIdentifier(Identifier):
             sizes[language] += end - start
         return {language: size / len(text) for language, size in sizes.most_common()}
 
-    def _column_settings(self) -> judge.ColumnSettings:
-        settings = judge.ColumnSettings(*np.zeros((4, len(self._table.weights.novelty)), np.int32))
-        settings.priors[:] = judge.EXCLUDED
-        for number, column in enumerate(self._table.columns):
-            language, _, script = column.name.partition("-")
-            if language in self.languages:
-                settings.languages[number] = self.languages.index(language)
-                settings.priors[number] = (
-                    column.prior * FULL_VOTE * (not self._restricted or script != "")
-                )
-                settings.gaps[number] = column.gaps
-                settings.familiarity[number] = 0 if self._restricted else column.familiarity
-        return settings
-
-    def _columns_by_language(self) -> Int32s:
-        """Each language's first and last column, and a final row for any other language."""
-        columns = np.full((len(self.languages) + 1, 2), sentences.NO_COLUMN, np.int32)
-        allowed = self._settings.priors != judge.EXCLUDED
-        for number in range(len(self.languages)):
-            columns[number] = np.flatnonzero(allowed & (self._settings.languages == number))[
-                [0, -1]
-            ]
-        return columns
-
-    def _settle(self, verdicts: Int32s, text_at: Callable[[int], str]) -> Int32s:
-        for row in (verdicts >= judge.MAYBE_MIXED).nonzero()[0].tolist():
+    def _detections(self, verdicts: Int32s, text_at: Callable[[int], str]) -> list[Detection]:
+        for row in (verdicts >= MAYBE_MIXED).nonzero()[0].tolist():
             verdicts[row] = self._settled(verdicts.item(row), text_at(row))
-        return verdicts
+        return list(map(self._detection, verdicts.tolist()))
 
-    def _settled(self, verdict: int, text: str, ranking: bool = False) -> int:
+    def _settled(self, verdict: int, text: str, ranks: bool = False) -> int:
         """A flagged verdict without its flags. A mixed text is judged again by its main part."""
-        texts, first, workspace = (excerpt(text),), verdict % judge.MAYBE_MIXED, self._workspace()
-        if len(text) > LONGEST_WHOLE:
-            verdict = judge_texts(workspace, id(texts), _NO_VERDICTS, ranking, verdict)
+        texts, first, work = (mixed.excerpt(text),), verdict % MAYBE_MIXED, self._workspace()
+        if len(text) > mixed.LONGEST_WHOLE:
+            verdict = _judge_texts(work, id(texts), _NO_VERDICTS, ranks, verdict)
         if verdict == first:
             return first
-        prose, runs = (
-            (prose_of(texts[0]),),
-            sentences.empty_runs(LONGEST_EXPANSION * len(texts[0]), 2),
-        )
-        language = first // judge.VERDICT_STEPS
-        if (size := keep_main_part(workspace, id(prose), language, runs, False)) < 0:
-            size = keep_main_part(workspace, id(texts), language, runs, True)
-        part = (decoded(workspace.scanned.characters[:size]),)
-        again = judge_texts(workspace, id(part), _NO_VERDICTS, ranking, MAIN_PART)
-        verdict = verdict if again == judge.NO_VERDICT else again
-        return judge.NO_VERDICT if verdict >= judge.REJECTED else verdict % judge.MAYBE_MIXED
+        prose, language = (mixed.prose_of(texts[0]),), first // VERDICT_STEPS
+        runs = mixed.empty_runs(2 * LONGEST_EXPANSION * len(texts[0]))
+        if (size := mixed.keep_main_part(work, id(prose), language, runs, False)) < 0:
+            size = mixed.keep_main_part(work, id(texts), language, runs, True)
+        part = (decoded(work.scanned.characters[:size]),)
+        again = _judge_texts(work, id(part), _NO_VERDICTS, ranks, _MAIN_PART)
+        verdict = verdict if again == NO_VERDICT else again
+        return NO_VERDICT if verdict >= REJECTED else verdict % MAYBE_MIXED
 
-    def _workspace(self) -> judge.JudgeWorkspace:
-        """This thread's buffers."""
-        workspace: judge.JudgeWorkspace | None = getattr(self._threads, "workspace", None)
-        if workspace is None:
-            scanned = empty_scan(max(MOST_SAMPLED_CHARACTERS, LONGEST_EXCERPT), 1)
-            scanned = scanned._replace(characters=empty_characters(_KEPT_CHARACTERS))
-            room, width = len(scanned.word_starts), len(self._settings.priors)
-            sample = Sample(*(np.empty(room, kind) for kind in "iiqi"))
-            buffers = judge.ScoreBuffers(
-                np.empty((2, width), np.int32),
-                np.empty((2, width), np.int16),
-                np.empty(MOST_NGRAMS, np.int64),
-                np.empty(width),
-            )
-            workspace = judge.JudgeWorkspace(
-                alphabet(),
-                self._table.weights,
-                self._settings,
-                scanned,
-                sample,
-                buffers,
-                self._columns,
-            )
-            self._threads.workspace = workspace
-        return workspace
+    def _workspace(self, scanned: Scan | None = None) -> Workspace:
+        """This thread's buffers, around a given scan or else one of their own."""
+        work: Workspace | None = getattr(self._threads, "work", None)
+        if work is None:
+            own = scan.empty_scan(max(sampling.MOST_SAMPLED_CHARACTERS, mixed.LONGEST_EXCERPT), 1)
+            own = own._replace(characters=empty_characters(_KEPT_CHARACTERS))
+            work = self._threads.work = Workspace.of(self._table.weights, self._settings, own)
+        return work if scanned is None else work._replace(scanned=scanned)
 
-    def _judge(self, texts: tuple[str, ...], ranking: bool) -> Int32s:
-        workspace = self._workspace()
-        room = max(lengths(texts), default=0) + 2
-        if room > _KEPT_CHARACTERS:
-            scanned = workspace.scanned._replace(characters=empty_characters(room))
-            workspace = workspace._replace(scanned=scanned)
-        verdicts = np.empty(len(texts), np.int32)
+    def _judge(self, texts: tuple[str, ...], ranks: bool) -> Int32s:
+        work, verdicts = self._workspace(), np.empty(len(texts), np.int32)
+        if (room := max(lengths(texts), default=0) + 2) > _KEPT_CHARACTERS:
+            work = self._workspace(work.scanned._replace(characters=empty_characters(room)))
         if texts:
-            judge_texts(workspace, id(texts), verdicts, ranking, judge.NO_VERDICT)
+            _judge_texts(work, id(texts), verdicts, ranks, NO_VERDICT)
         return verdicts
 
-    def _read(self, verdicts: Int32s) -> list[Detection]:
-        return list(map(self._detections.__getitem__, verdicts.tolist()))
-
     def _decode(self, verdict: int) -> Detection:
-        if verdict == judge.NO_VERDICT:
+        if verdict == NO_VERDICT:
             return self._unsure
-        language, thousandths = divmod(verdict, judge.VERDICT_STEPS)
+        language, thousandths = divmod(verdict, VERDICT_STEPS)
         return self._answer(self.languages[language], thousandths / 1000)
+
+
+@kernel
+def _checked(work: Workspace, verdict: int, length: int, words: Range) -> int:
+    """A flagged verdict, without its flags if the text's sentences bear it out.
+
+    If `words` is negative, the workspace has only the text's characters, and it scans them.
+    """
+    (first, stop), zero = words, int64(0)
+    if first < 0:
+        first, stop = zero, scan.scan_span(work.alphabet, work.scanned, zero, length, zero, zero)[1]
+    plain, no_runs = verdict % MAYBE_MIXED, work.sample[:0]
+    enough = 1 if verdict & judge.MAYBE_PASTED else 1 + (stop - first) * _NEGLIGIBLE // 100
+    language = plain // VERDICT_STEPS
+    _, foreign = mixed.foreign_runs(work, (first, stop), language, no_runs, enough, True)
+    return verdict if foreign >= enough else plain
+
+
+@fixed_kernel
+def _judge_texts(work: Workspace, strings: int, verdicts: Int32s, ranks: bool, given: int) -> int:
+    """Write each text's verdict to `verdicts`.
+
+    `strings` is the `id` of a tuple of texts, or 0 for those in the workspace's scan. The last
+    verdict is also returned, so one text needs no room in `verdicts`. A long text keeps its flags
+    unchecked, until its excerpt comes with that verdict `given`.
+    """
+    scanned, verdict = work.scanned, given
+    for text in range(max(len(verdicts), 1)):
+        if strings:
+            if text + 1 < len(verdicts):
+                scan.prefetch_text(strings, text + 1, scanned.characters)
+            span = int64(0), scan.read_text(strings, text, scanned.characters, 0)
+            words = int64(-1), int64(-1)
+        else:
+            span = scanned.text_characters[text], scanned.text_characters[text + 1] - 1
+            words = scanned.text_words[text], scanned.text_words[text + 1]
+        length = span[1] - span[0]
+        checks = given != _MAIN_PART and (length <= mixed.LONGEST_WHOLE or given != NO_VERDICT)
+        # A guess is enough for a text that proves to be mixed. Any other is then read properly.
+        for guess in (checks, False):
+            if given < 0:
+                verdict = judge.judge(work, span, words, ranks, guess)
+                if verdict != NO_VERDICT and sampling.may_be_pasted(scanned.characters, *span):
+                    verdict |= judge.MAYBE_PASTED
+            guessed = judge.GUESSED <= verdict < REJECTED
+            if checks and MAYBE_MIXED <= verdict < REJECTED:
+                verdict = _checked(work, verdict, length, words)
+            if not guessed or verdict >= MAYBE_MIXED:
+                break
+        if len(verdicts):
+            verdicts[text] = verdict
+    return verdict
 
 
 _cached_identifier = lru_cache(maxsize=64)(TableIdentifier)

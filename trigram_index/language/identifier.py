@@ -42,9 +42,7 @@ class Identifier(Extensible):
             raise TrigramError(f"the least confidence must be from 0 to 1, not {min_confidence}")
         self.languages = list(known) if languages is None else _chosen(known, languages)
         self.min_confidence = min_confidence
-        self._unsure = Detection(
-            language_code(fallback) if fallback != UNDETERMINED else fallback, 0.0
-        )
+        self._unsure = Detection(_code(fallback), 0.0)
 
     @property
     def fallback(self) -> str:
@@ -62,18 +60,11 @@ class Identifier(Extensible):
         texts = [text.strip() for text in texts_of(scanned)]
         answers = list(self.detect_texts(texts)) if texts else []
         if len(answers) != scanned.size:
-            raise TrigramError(
-                f"{type(self).__name__} gave {len(answers)} languages for {scanned.size} texts"
-            )
+            name = type(self).__name__
+            raise TrigramError(f"{name} gave {len(answers)} languages for {scanned.size} texts")
         allowed = getattr(self, "languages", None)
-        detections = []
-        for code, confidence in answers:
-            language = code if code == UNDETERMINED else language_code(code)
-            excluded = allowed and language not in allowed
-            detections.append(
-                self._unsure if excluded else self._answer(language, float(confidence))
-            )
-        return detections
+        detections = [self._answer(_code(code), float(confidence)) for code, confidence in answers]
+        return [one if not allowed or one[0] in allowed else self._unsure for one in detections]
 
     def passages(self, scanned: Scan, languages: Sequence[str]) -> list[tuple[int, int, str]]:
         """The runs of words that are not in their text's language, which `languages` gives.
@@ -85,11 +76,8 @@ class Identifier(Extensible):
 
     def detect_many(self, texts: Iterable[str]) -> list[Detection]:
         """The language of each text, in order."""
-        return [
-            one
-            for batch in scan_batches(texts_of_column(texts))
-            for one in self.detect_scanned(batch)
-        ]
+        batches = scan_batches(texts_of_column(texts))
+        return [one for batch in batches for one in self.detect_scanned(batch)]
 
     def detect(self, text: str) -> Detection:
         """The language of one text."""
@@ -98,6 +86,10 @@ class Identifier(Extensible):
     def _answer(self, language: str, confidence: float) -> Detection:
         sure = language != UNDETERMINED and confidence >= self.min_confidence
         return Detection(language, confidence) if sure else self._unsure
+
+
+def _code(given: str) -> str:
+    return given if given == UNDETERMINED else language_code(given)  # That loads langcodes.
 
 
 def _chosen(known: Sequence[str], languages: Iterable[str]) -> list[str]:

@@ -9,38 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.types import Float64s, Int16s, Int32s, Int64s, UInt32s
-from trigram_index.jit.kernels import at, clear, int64, kernel, step
-from trigram_index.language.sampling import (
-    FIRST_WINDOWS,
-    FULL_VOTE,
-    Sample,
-    add_words,
-    initial_windows,
-    vote_of,
-    window,
-    window_count,
-)
-from trigram_index.language.scoring import (
-    MOST_COLUMNS,
-    NAT,
-    UNSEEN_LETTER,
-    WORD_FLOOR,
-    Weights,
-    add_weights,
-    begin_adding,
-    finish_adding,
-    prefetch_entries,
-    spell,
-    word_key,
-)
-from trigram_index.text.alphabet import Alphabet
-from trigram_index.text.scan import (
-    Scan,
-    first_at_least,
-    scan_span,
-    word_end,
-)
+from trigram_index.base.types import Float64s, Int16s, Int32s, Int64s
+from trigram_index.jit.kernels import at, clear, int64, kernel, prefetch, step
+from trigram_index.language import sampling, table
+from trigram_index.language.sampling import FIRST_WINDOWS, FULL_VOTE, vote_of
+from trigram_index.language.table import MOST_COLUMNS, NAT, LanguageTable, Range, Weights, word_key
+from trigram_index.text.alphabet import Alphabet, alphabet
+from trigram_index.text.scan import Scan, first_at_least, scan_span, word_end
 
 # A verdict is `language * VERDICT_STEPS + confidence in thousandths`.
 VERDICT_STEPS = 1001
@@ -51,6 +26,7 @@ MAYBE_PASTED = 1 << 25  # It has signs of code, logs or quoted mail.
 GUESSED = 1 << 26  # It looks so mixed that most of it was not read.
 REJECTED = 1 << 27  # Unless it is mixed, it is in a language that the table lacks.
 EXCLUDED = -(1 << 21)
+NO_COLUMN = -1
 
 # The constants below were chosen on sentences held out of the training text.
 VOTED_NAT = NAT * FULL_VOTE
@@ -72,6 +48,7 @@ _COMMON_WORD = 10 * NAT
 _NEGLIGIBLE = 9
 _UNSPELT = -(1 << 10)
 _SWITCH_COST = 28 * VOTED_NAT
+_VOTE = 2  # its column in a sample
 
 
 class ColumnSettings(NamedTuple):
@@ -81,15 +58,46 @@ class ColumnSettings(NamedTuple):
     languages: Int32s
     gaps: Int32s
     familiarity: Int32s  # 0 where no text is to be rejected as unknown
+    columns: Int32s  # by language, its first and last column; then `NO_COLUMN`, for any other
+
+    @classmethod
+    def of(cls, source: LanguageTable, languages: list[str], restricted: bool) -> "ColumnSettings":
+        priors, numbers, gaps, familiarity = np.zeros((4, len(source.weights.novelty)), np.int32)
+        priors[:] = EXCLUDED
+        columns = np.full((len(languages) + 1, 2), NO_COLUMN, np.int32)
+        for index, column in enumerate(source.columns):
+            language, _, script = column.name.partition("-")
+            if language in languages:
+                numbers[index] = own = languages.index(language)
+                priors[index] = 0 if restricted and not script else column.prior * FULL_VOTE
+                gaps[index] = column.gaps
+                familiarity[index] = 0 if restricted else column.familiarity
+                columns[own] = index if columns[own, 0] == NO_COLUMN else columns[own, 0], index
+        return cls(priors, numbers, gaps, familiarity, columns)
 
 
-class ScoreBuffers(NamedTuple):
-    """Scratch arrays. After a ranking, `probabilities` holds the odds of each language."""
+class Workspace(NamedTuple):
+    """All that the kernels read, and their scratch arrays, in one argument."""
 
-    scores: Int32s  # rows: from listed words, and from listed and spelt ones
+    alphabet: Alphabet
+    weights: Weights
+    settings: ColumnSettings
+    scanned: Scan
+    sample: Int32s  # a row for each word sampled so far: the range of its letters, and its vote
+    keys: Int64s  # those words' hash keys
+    listed: Int32s  # by column, the score from listed words
+    combined: Int32s  # by column, the score from listed and spelt words
     word: Int16s  # rows: one word's listed and spelt weights
     ngrams: Int64s
-    probabilities: Float64s
+    probabilities: Float64s  # after a ranking, the odds of each language
+
+    @classmethod
+    def of(cls, weights: Weights, settings: ColumnSettings, scanned: Scan) -> "Workspace":
+        words, width = len(scanned.word_starts), len(settings.priors)
+        sample = np.empty((words, 3), np.int32), np.empty(words, np.int64)
+        scores = np.empty(width, np.int32), np.empty(width, np.int32)
+        word = np.empty((2, width), np.int16), np.empty(table.MOST_NGRAMS, np.int64)
+        return cls(alphabet(), weights, settings, scanned, *sample, *scores, *word, np.empty(width))
 
 
 @step
@@ -120,261 +128,170 @@ def _leader(settings: ColumnSettings, scores: Int32s) -> tuple[int, int]:
 
 
 @step
-def weigh_word(
-    table: Weights,
-    settings: ColumnSettings,
-    letters: UInt32s,
-    span: tuple[int, int],
-    rivals: tuple[int, int],
-    buffers: ScoreBuffers,
-) -> bool:
-    """Leave each column's support, 0 to `MOST_PER_WORD`, in `buffers.word[1]`, if there is any.
+def weigh_word(work: Workspace, span: Range, vote: int, winner: int, rival: int) -> bool:
+    """Add each column's support for a word, 0 to `MOST_PER_WORD` a vote, to `work.combined`.
 
-    Spelling is not weighed if both the rival columns list the word, or one has it as a common one.
+    Returns whether any has some. Spelling is not weighed if the columns `winner` and `rival` both
+    list the word, or one has it as a common one. It always is if `winner` is `NO_COLUMN`.
     """
-    start, end = span
-    listed, support = buffers.word[0], buffers.word[1]
+    (start, end), listed, support = span, work.word[0], work.word[1]
     clear(listed)
-    add_weights(table, word_key(letters, start, end), 1, listed)
-    first, second = listed[max(rivals[0], 0)], listed[max(rivals[1], 0)]
-    if rivals[0] >= 0 and (min(first, second) or max(first, second) > _COMMON_WORD):
+    table.add_weights(work.weights, word_key(work.scanned.letters, start, end), 1, listed)
+    first, second = listed[max(winner, 0)], listed[max(rival, 0)]
+    if winner != NO_COLUMN and (min(first, second) or max(first, second) > _COMMON_WORD):
         clear(support, _UNSPELT)
     else:
-        spell(table, letters, start, end, buffers.ngrams, support)
-    floor = WORD_FLOOR - UNSEEN_LETTER * (end - start)
-    best = np.int32(0)
+        table.spell(work.weights, work.scanned.letters, span, work.ngrams, support)
+    floor, best = table.WORD_FLOOR - table.UNSEEN_LETTER * (end - start), np.int32(0)
     for column in range(len(support)):
         known = np.int16(listed[at(column)] + floor) if listed[at(column)] else support[at(column)]
         support[at(column)] = max(support[at(column)], known)
-        allowed = settings.priors[at(column)] != EXCLUDED
+        allowed = work.settings.priors[at(column)] != EXCLUDED
         best = max(best, np.int32(support[at(column)] * allowed))
-    for column in range(len(support)):
+    for column in range(len(support) if best else 0):
         gap = np.int16(support[at(column)] - best + MOST_PER_WORD)
-        support[at(column)] = min(max(gap, np.int16(0)), np.int16(MOST_PER_WORD))
-    return bool(best > 0)
+        work.combined[at(column)] += vote * min(max(gap, np.int16(0)), np.int16(MOST_PER_WORD))
+    return bool(best)
 
 
 @step
-def _verdict(
-    settings: ColumnSettings,
-    scores: Int32s,
-    leader: tuple[int, int],
-    votes: int,
-    buffers: ScoreBuffers,
-    ranking: bool,
-) -> int:
+def _verdict(work: Workspace, scores: Int32s, best: int, lead: int, votes: int, ranks: bool) -> int:
     """Encode the winner with its confidence: a softmax of the scores, with a temperature."""
-    winner, lead = leader
-    language: int = int64(settings.languages[winner])
+    priors, languages = work.settings.priors, work.settings.languages
+    language = int64(languages[best])
     # Words are not independent, so a text's evidence grows more slowly than its length.
     unit = VOTED_NAT * (_TEMPERATURE + _TEMPERATURE_GROWTH * np.sqrt(votes / FULL_VOTE))
-    if lead > _NEGLIGIBLE * unit and not ranking:
+    if lead > _NEGLIGIBLE * unit and not ranks:
         return (language + 1) * VERDICT_STEPS - 1
-    clear(buffers.probabilities)
-    top, total = scores[winner] + settings.priors[winner], 0.0
+    clear(work.probabilities)
+    top, total = scores[best] + priors[best], 0.0
     for column in range(len(scores)):
-        behind = top - scores[column] - settings.priors[column]
-        if settings.priors[column] != EXCLUDED and (ranking or behind <= _NEGLIGIBLE * unit):
+        behind = top - scores[column] - priors[column]
+        if priors[column] != EXCLUDED and (ranks or behind <= _NEGLIGIBLE * unit):
             odds = np.exp(-behind / unit)
-            buffers.probabilities[settings.languages[column]] += odds
+            work.probabilities[languages[column]] += odds
             total += odds
-    return language * VERDICT_STEPS + int(buffers.probabilities[language] / total * 1000 + 0.5)
+    return language * VERDICT_STEPS + int(work.probabilities[language] / total * 1000 + 0.5)
 
 
 @step
-def _window_words(
-    letters: Alphabet,
-    scanned: Scan,
-    span: tuple[int, int],
-    words: tuple[int, int],
-    position: int,
-    last: int,
-) -> tuple[int, int, int]:
-    """The range of words in a window, and the count of letters scanned so far.
-
-    If `words` is negative, the window is scanned now, after letter `position` and word `last`.
-    """
-    low, high = span
-    if words[0] < 0:
-        first = last
-        position, last = scan_span(letters, scanned, low, high, position, last)
-    else:
-        first = first_at_least(scanned.word_offsets, words[0], words[1], low)
-        limit = min(words[1], first + 4 * (high - low))
-        last = first_at_least(scanned.word_offsets, first, limit, high)
-    return first, last, position
+def _sample_words(work: Workspace, words: Range, text_start: int, size: int) -> int:
+    """Append the words that count to the sample, and return its new size."""
+    scanned, sample = work.scanned, work.sample
+    for word in range(words[0], words[1]):
+        start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
+        vote = vote_of(work.alphabet.entries, scanned, word, end, text_start)
+        if vote:
+            sample[at(size), 0], sample[at(size), 1], sample[at(size), _VOTE] = start, end, vote
+            work.keys[at(size)] = word_key(scanned.letters, start, end)
+            prefetch(work.weights.starts, work.keys[at(size)] >> table.CHECK_BITS)
+            size += 1
+    return size
 
 
 @step
-def _add_word_scores(
-    table: Weights, sample: Sample, first: int, last: int, scores: Int32s
-) -> tuple[int, int]:
+def _add_word_scores(work: Workspace, first: int, last: int) -> tuple[int, int]:
     """Look sampled words up. Returns their votes, and the most that they could add to a score."""
-    prefetch_entries(table, sample.keys, first, last)
-    begun = sample.keys  # A key is not needed again.
+    table.prefetch_entries(work.weights, work.keys, first, last)
+    begun = work.keys  # A key is not needed again.
     for index in range(first, last):
-        vote = int64(sample.votes[at(index)])
-        begun[at(index)] = begin_adding(table, sample.keys[at(index)], vote, scores)
+        vote = int64(work.sample[at(index), _VOTE])
+        begun[at(index)] = table.begin_adding(work.weights, work.keys[at(index)], vote, work.listed)
     votes = attainable = 0
     for index in range(first, last):
-        vote = int64(sample.votes[at(index)])
-        attainable += vote * finish_adding(table, begun[at(index)], vote, scores)
+        vote = int64(work.sample[at(index), _VOTE])
+        attainable += vote * table.finish_adding(work.weights, begun[at(index)], vote, work.listed)
         votes += vote
     return votes, attainable
 
 
 @step
-def _required_lead(votes: int, partial: bool) -> float:
-    """The lead in word scores that settles a text. It is greater while windows remain unread."""
-    lead: float = _LISTED_LEAD * np.sqrt(votes / FULL_VOTE + _LEAD_WORDS)
-    return lead * _SAMPLED_LEAD if partial else lead
-
-
-@step
-def _is_familiar(settings: ColumnSettings, listed: Int32s, winner: int, votes: int) -> bool:
-    """Whether the winner's word score is near its usual one, or the text too short to tell."""
-    usual = settings.familiarity[winner] * votes
-    return votes < _FEWEST_VOTES_TO_REJECT or bool(listed[winner] > _FAMILIAR * usual)
-
-
-@step
-def _is_foreign(settings: ColumnSettings, listed: Int32s, winner: int, votes: int) -> bool:
-    """Whether the winner lists so few of the words that the table may lack the text's language."""
-    low = listed[winner] < _FOREIGN * settings.familiarity[winner] * votes
-    return votes >= _FEWEST_VOTES_TO_REJECT and bool(low)
-
-
-@step
-def _add_spelling_scores(
-    table: Weights,
-    settings: ColumnSettings,
-    letters: UInt32s,
-    sample: Sample,
-    span: tuple[int, int],
-    rivals: tuple[int, int],
-    buffers: ScoreBuffers,
-) -> int:
-    """Add the words' support to `buffers.scores[1]`. Returns the votes of those with any."""
-    scores, support = buffers.scores[1], buffers.word[1]
-    votes = 0
-    for index in range(span[0], span[1]):
-        word = int64(sample.starts[index]), int64(sample.ends[index])
-        if weigh_word(table, settings, letters, word, rivals, buffers):
-            vote = sample.votes[index]
-            votes += vote
-            for column in range(len(scores)):
-                scores[at(column)] += vote * support[at(column)]
-    return votes
-
-
-@step
-def judge(
-    letters: Alphabet,
-    table: Weights,
-    settings: ColumnSettings,
-    scanned: Scan,
-    sample: Sample,
-    buffers: ScoreBuffers,
-    characters: tuple[int, int],
-    words: tuple[int, int],
-    ranking: bool,
-    may_guess: bool,
-) -> int:
-    """The verdict on one text. If `words` is negative, only its sampled windows are scanned."""
-    start, stop = characters
-    listed, combined = buffers.scores[0], buffers.scores[1]
+def judge(work: Workspace, text: Range, words: Range, ranks: bool, may_guess: bool) -> int:
+    """The verdict on some characters. If `words` is negative, only sampled windows are scanned."""
+    settings, scanned, listed, combined = work.settings, work.scanned, work.listed, work.combined
     clear(listed)
     clear(combined)
-    windows = window_count(stop - start)
+    windows, entries = sampling.window_count(text[1] - text[0]), work.alphabet.entries
     read = size = position = last = votes = attainable = spelt = spelt_votes = int64(0)
     while True:
         # Double the sample.
-        old_size, goal = size, 2 * read if read else initial_windows(windows)
+        old_size, goal = size, 2 * read if read else min(FIRST_WINDOWS, (windows + 1) // 2)
         while read < goal:
-            span = window(letters, scanned.characters, start, stop, read, windows)
-            first, last, position = _window_words(letters, scanned, span, words, position, last)
-            size = add_words(letters, table, scanned, (first, last), start, sample, size)
-            read += 1
+            low, high = sampling.window(entries, scanned.characters, text, read, windows)
+            if words[0] < 0:
+                first = last
+                position, last = scan_span(work.alphabet, scanned, low, high, position, last)
+            else:
+                first = first_at_least(scanned.word_offsets, words[0], words[1], low)
+                limit = min(words[1], first + 4 * (high - low))
+                last = first_at_least(scanned.word_offsets, first, limit, high)
+            read, size = read + 1, _sample_words(work, (first, last), text[0], size)
 
         # Try to decide by the word lists alone.
-        new_votes, new_attainable = _add_word_scores(table, sample, old_size, size, listed)
-        votes += new_votes
-        attainable += new_attainable
+        new_votes, new_attainable = _add_word_scores(work, old_size, size)
+        votes, attainable = votes + new_votes, attainable + new_attainable
         winner, lead = _leader(settings, listed)
-        required = _required_lead(votes, read < windows)
+        required = _LISTED_LEAD * np.sqrt(votes / FULL_VOTE + _LEAD_WORDS)
+        required *= _SAMPLED_LEAD if read < windows else 1.0
         uneven = listed[winner] < _ONE_LANGUAGE * attainable
         if may_guess and uneven and FIRST_WINDOWS < read < windows:
-            return _verdict(settings, listed, (winner, lead), votes, buffers, ranking) | GUESSED
+            return _verdict(work, listed, winner, lead, votes, ranks) | GUESSED
         if read < windows and (lead < required or uneven):
             continue
         rival, rival_score = best_column(settings, listed, winner, votes)
         margin = listed[winner] + settings.priors[winner] - rival_score
-        if margin > required and _is_familiar(settings, listed, winner, votes):
+        familiar = listed[winner] > _FAMILIAR * (settings.familiarity[winner] * votes)
+        if margin > required and (familiar or votes < _FEWEST_VOTES_TO_REJECT):
             mixed = votes >= _FEWEST_VOTES_TO_MIX and uneven
-            verdict = _verdict(settings, listed, (winner, lead), votes, buffers, ranking)
-            return verdict | MAYBE_MIXED * mixed
+            return _verdict(work, listed, winner, lead, votes, ranks) | MAYBE_MIXED * mixed
 
         # Add the letter n-gram models.
-        rivals = winner if votes > _FEWEST_VOTES_TO_SKIP_SPELLING else int64(-1), rival
-        spelt_votes += _add_spelling_scores(
-            table, settings, scanned.letters, sample, (spelt, size), rivals, buffers
-        )
+        trusted = winner if votes > _FEWEST_VOTES_TO_SKIP_SPELLING else NO_COLUMN
+        for start, end, vote in work.sample[spelt:size]:
+            span = int64(start), int64(end)
+            spelt_votes += vote * weigh_word(work, span, int64(vote), trusted, rival)
         spelt = size
         winner, lead = _leader(settings, combined)
         fits = combined[winner] > _POOR_FIT * MOST_PER_WORD * votes
         if read == windows or (fits and lead >= _SPELT_LEAD):
-            if not spelt_votes:
-                return NO_VERDICT
-            verdict = _verdict(settings, combined, (winner, lead), spelt_votes, buffers, ranking)
-            if not fits and _is_foreign(settings, listed, winner, votes):
-                return verdict | REJECTED
-            mixed = combined[winner] < _ONE_LANGUAGE * MOST_PER_WORD * votes
-            mixed |= windows > FIRST_WINDOWS and listed[winner] < _ONE_LANGUAGE * attainable
-            return verdict | MAYBE_MIXED * (mixed and votes >= _FEWEST_VOTES_TO_MIX)
-
-
-class JudgeWorkspace(NamedTuple):
-    """All that the kernels need, in one argument."""
-
-    letters: Alphabet
-    table: Weights
-    settings: ColumnSettings
-    scanned: Scan
-    sample: Sample
-    buffers: ScoreBuffers
-    columns: Int32s  # by language, its first and last column; then `NO_COLUMN`, for any other
+            break
+    if not spelt_votes:
+        return NO_VERDICT
+    verdict = _verdict(work, combined, winner, lead, spelt_votes, ranks)
+    foreign = listed[winner] < _FOREIGN * settings.familiarity[winner] * votes
+    if foreign and not fits and votes >= _FEWEST_VOTES_TO_REJECT:
+        return verdict | REJECTED
+    mixed = combined[winner] < _ONE_LANGUAGE * MOST_PER_WORD * votes
+    mixed |= windows > FIRST_WINDOWS and listed[winner] < _ONE_LANGUAGE * attainable
+    return verdict | MAYBE_MIXED * (mixed and votes >= _FEWEST_VOTES_TO_MIX)
 
 
 @kernel
 def label_words(
-    workspace: JudgeWorkspace, totals: Int64s, run_starts: Int64s, labels: Int32s, runs: Int32s
+    work: Workspace, totals: Int64s, run_starts: Int64s, labels: Int32s, runs: Int32s
 ) -> None:
     """Label each word with its language by Viterbi decoding, with a fixed cost for a switch.
 
     Backtracking needs only the best column at each word, and the word where its run began.
     """
-    letters, table, settings, scanned, _, buffers, _ = workspace
-    leader, has_evidence = -1, False
+    priors, leader, no_column = work.settings.priors, -1, int64(NO_COLUMN)
     for word in range(len(labels)):
-        start, end = int64(scanned.word_starts[word]), word_end(scanned, word)
-        vote = vote_of(letters, scanned, word, end, 0)
-        if vote and weigh_word(
-            table, settings, scanned.letters, (start, end), (int64(-1), int64(-1)), buffers
-        ):
-            switch = totals[leader] - _SWITCH_COST if has_evidence else EXCLUDED
-            has_evidence = True
+        span = int64(work.scanned.word_starts[word]), word_end(work.scanned, word)
+        vote = vote_of(work.alphabet.entries, work.scanned, word, span[1], int64(0))
+        clear(work.combined)
+        if vote and weigh_word(work, span, vote, no_column, no_column):
+            switch = totals[leader] - _SWITCH_COST if leader >= 0 else EXCLUDED
             for column in range(len(totals)):
-                if settings.priors[column] == EXCLUDED:
+                if priors[column] == EXCLUDED:
                     continue
-                if totals[column] < switch + settings.priors[column]:
-                    totals[column], run_starts[column] = switch + settings.priors[column], word
-                totals[column] += vote * buffers.word[1, column]
+                if totals[column] < switch + priors[column]:
+                    totals[column], run_starts[column] = switch + priors[column], word
+                totals[column] += work.combined[column]
                 if leader < 0 or totals[column] > totals[leader]:
                     leader = column
-        labels[word] = settings.languages[leader] if has_evidence else NO_VERDICT
-        runs[word] = run_starts[leader] if has_evidence else 0
+        labels[word] = work.settings.languages[leader] if leader >= 0 else NO_VERDICT
+        runs[word] = run_starts[leader] if leader >= 0 else 0
     word = len(labels) - 1
     while word >= 0:
-        for earlier in range(runs[word], word):
-            labels[earlier] = labels[word]
+        clear(labels[runs[word] : word], labels[word])
         word = runs[word] - 1

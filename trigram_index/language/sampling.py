@@ -1,23 +1,12 @@
 """Which words of a text count as evidence of its language, and how much."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from trigram_index.base.types import Int32s, Int64s, UInt32s
-from trigram_index.jit.kernels import at, int64, prefetch, step
-from trigram_index.language.scoring import CHECK_BITS, LONGEST_WORD, Weights, word_key
-from trigram_index.text.alphabet import (
-    BLANK,
-    CAPITAL,
-    LETTER_MASK,
-    SEPARATOR,
-    SPACED,
-    SPECIAL,
-    UNSPACED,
-    Alphabet,
-)
-from trigram_index.text.scan import Scan, entry_of, kind_of, word_end
+from trigram_index.base.types import UInt32s
+from trigram_index.jit.kernels import at, int64, step
+from trigram_index.language.table import LONGEST_WORD, Range
+from trigram_index.text.alphabet import BLANK, CAPITAL, LETTER_MASK, SPACED, SPECIAL, UNSPACED
+from trigram_index.text.scan import Scan, entry_of, kind_of
 
 # A text is cut into equal parts, and a window is read from the start of each.
 WINDOW = 24
@@ -36,15 +25,6 @@ _FIRST_SYLLABLE = 0x3000
 _FIRST_PUNCTUATION = 0x2000
 
 
-class Sample(NamedTuple):
-    """The words sampled so far: their letters, hash keys and weights (`votes`)."""
-
-    starts: Int32s  # in the scan's letters
-    ends: Int32s
-    keys: Int64s
-    votes: Int32s
-
-
 @step
 def window_count(length: int) -> int:
     if length <= _SHORTEST_SAMPLED:
@@ -56,21 +36,14 @@ def window_count(length: int) -> int:
 
 
 @step
-def initial_windows(count: int) -> int:
-    return min(FIRST_WINDOWS, (count + 1) // 2)
-
-
-@step
-def window(
-    letters: Alphabet, characters: UInt32s, start: int, stop: int, number: int, count: int
-) -> tuple[int, int]:
+def window(entries: UInt32s, characters: UInt32s, text: Range, number: int, count: int) -> Range:
     """The span of characters in the window with this `number`, out of `count`.
 
     Windows are visited in bit-reversed order, so the first 2, 4, 8... cover the text evenly.
     """
     if count == 1:
-        return start, stop
-    part, bit = 0, 1
+        return text
+    (start, stop), part, bit = text, 0, 1
     while bit < count:
         part = 2 * part + (number & bit != 0)
         bit *= 2
@@ -78,22 +51,22 @@ def window(
     low, end = start + (stop - start) * part // count, start + (stop - start) * (part + 1) // count
     whole_part = end - low < WINDOW + _SLACK
     if part:
-        low = _boundary(letters, characters, low, stop)
+        low = _boundary(entries, characters, low, stop)
     for offset in range(low, low if whole_part else end):  # Numbers would waste the window.
-        entry = entry_of(letters.entries, characters[at(offset)])
+        entry = entry_of(entries, characters[at(offset)])
         if entry == BLANK:
             low = offset
         elif entry & LETTER_MASK > ord("9") or entry & SPECIAL:
             break
     high = end if whole_part else min(low + WINDOW, end)
-    return low, max(low, _boundary(letters, characters, high, stop))
+    return low, max(low, _boundary(entries, characters, high, stop))
 
 
 @step
-def _boundary(letters: Alphabet, characters: UInt32s, offset: int, stop: int) -> int:
+def _boundary(entries: UInt32s, characters: UInt32s, offset: int, stop: int) -> int:
     limit = min(stop, offset + _FARTHEST_BOUNDARY)
     while offset < limit:
-        entry = entry_of(letters.entries, characters[at(offset)])
+        entry = entry_of(entries, characters[at(offset)])
         if kind_of(entry) != SPACED and not entry & SPECIAL:
             break
         offset += 1
@@ -101,21 +74,21 @@ def _boundary(letters: Alphabet, characters: UInt32s, offset: int, stop: int) ->
 
 
 @step
-def _continues_link(letters: Alphabet, character: int) -> bool:
-    unspaced = kind_of(entry_of(letters.entries, character)) == UNSPACED
+def _continues_link(entries: UInt32s, character: int) -> bool:
+    unspaced = kind_of(entry_of(entries, character)) == UNSPACED
     return BLANK < character < _FIRST_PUNCTUATION and not unspaced
 
 
 @step
-def _in_link(letters: Alphabet, characters: UInt32s, offset: int, start: int) -> bool:
+def _in_link(entries: UInt32s, characters: UInt32s, offset: int, start: int) -> bool:
     """Whether the run of characters around an offset is a web or e-mail address."""
     first = max(start, offset - _LONGEST_LINK)
-    while offset > first and _continues_link(letters, characters[at(offset - 1)]):
+    while offset > first and _continues_link(entries, characters[at(offset - 1)]):
         offset -= 1
     dotted = False
     for index in range(offset, offset + 2 * _LONGEST_LINK):
         character = characters[at(index)]
-        if not _continues_link(letters, character):
+        if not _continues_link(entries, character):
             break
         after = characters[at(index + 1)]
         if character == ord("@") or (character == ord("/") and (dotted or after == ord("/"))):
@@ -128,7 +101,7 @@ def _in_link(letters: Alphabet, characters: UInt32s, offset: int, start: int) ->
 
 
 @step
-def vote_of(letters: Alphabet, scanned: Scan, word: int, end: int, text_start: int) -> int:
+def vote_of(entries: UInt32s, scanned: Scan, word: int, end: int, text_start: int) -> int:
     """How much a word counts. Numbers and addresses say nothing."""
     start, offset = int64(scanned.word_starts[at(word)]), int64(scanned.word_offsets[at(word)])
     if end - start > LONGEST_WORD:
@@ -136,40 +109,16 @@ def vote_of(letters: Alphabet, scanned: Scan, word: int, end: int, text_start: i
     if min(scanned.letters[at(start)], scanned.letters[at(end - 1)]) <= ord("9"):
         return 0
     characters = scanned.characters
-    entry = entry_of(letters.entries, characters[at(offset)])
+    entry = entry_of(entries, characters[at(offset)])
     if kind_of(entry) == UNSPACED:
         return _SYLLABLE_VOTE if characters[at(offset)] >= _FIRST_SYLLABLE else _LETTER_VOTE
     before = characters[at(offset - 1)] if offset > text_start else BLANK
     after = characters[at(min(offset + end - start, len(characters) - 1))]
-    if max(before, after) > BLANK and _in_link(letters, characters, offset, text_start):
+    if max(before, after) > BLANK and _in_link(entries, characters, offset, text_start):
         return 0
-    second = entry_of(letters.entries, characters[at(offset + 1)])
-    all_capitals = kind_of(second) == SEPARATOR or second & CAPITAL != 0
+    second = entry_of(entries, characters[at(offset + 1)])
+    all_capitals = not kind_of(second) or second & CAPITAL != 0
     return _NAME_VOTE if entry & CAPITAL and offset > text_start and not all_capitals else FULL_VOTE
-
-
-@step
-def add_words(
-    letters: Alphabet,
-    table: Weights,
-    scanned: Scan,
-    words: tuple[int, int],
-    text_start: int,
-    sample: Sample,
-    size: int,
-) -> int:
-    """Append the words that count, and return the sample's new size."""
-    for word in range(words[0], words[1]):
-        start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
-        vote = vote_of(letters, scanned, word, end, text_start)
-        if vote:
-            sample.starts[at(size)] = start
-            sample.ends[at(size)] = end
-            sample.keys[at(size)] = word_key(scanned.letters, start, end)
-            sample.votes[at(size)] = vote
-            prefetch(table.starts, sample.keys[at(size)] >> CHECK_BITS)
-            size += 1
-    return size
 
 
 @step
@@ -187,7 +136,7 @@ def _count_marks(characters: UInt32s, start: int, stop: int) -> int:
 
 
 @step
-def may_hold_pasted_text(characters: UInt32s, start: int, stop: int) -> bool:
+def may_be_pasted(characters: UInt32s, start: int, stop: int) -> bool:
     """Whether a text has several lines, and signs of code, logs or mail at its head or middle."""
     head = min(stop, start + _PROBED)
     middle = max(head, (start + stop) // 2)

@@ -16,21 +16,8 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.types import Float64s, Int16s, Int64s
 from trigram_index.jit.kernels import int64, kernel
-from trigram_index.language.scoring import (
-    LONGEST_NGRAM,
-    LONGEST_WORD,
-    MOST_COLUMNS,
-    MOST_NGRAMS,
-    NAT,
-    NGRAM_SEED,
-    UNSEEN_LETTER,
-    WORD_FLOOR,
-    Weights,
-    key_of,
-    spell,
-    word_key,
-)
-from trigram_index.language.table import Cells, Column, LanguageTable
+from trigram_index.language import table
+from trigram_index.language.table import LONGEST_NGRAM, NAT, Cells, Column, LanguageTable, Weights
 from trigram_index.text.scan import Scan, scan, word_end
 from trigram_index.text.words import mix, words_in
 
@@ -43,6 +30,7 @@ _LISTED_CELLS = 2_450_000
 _WIDEST_GAP = 9 * NAT
 _COMMON_WORD_WORTH = 0.05
 _UNLISTED_LOSS = 5 * NAT
+_Buffers = tuple[Int64s, Int16s]  # for `spell`
 
 
 class Lexicon(NamedTuple):
@@ -60,11 +48,10 @@ class Lexicon(NamedTuple):
         usable = [
             number
             for number in np.argsort(-counts, kind="stable").tolist()
-            if len(word := numbered.folded[number]) <= LONGEST_WORD and min(word) > "9"
+            if len(word := numbered.folded[number]) <= table.LONGEST_WORD and min(word) > "9"
         ]
-        return cls(
-            [numbered.spelt[number] for number in usable], counts[usable] / counts[usable].sum()
-        )
+        words = [numbered.spelt[number] for number in usable]
+        return cls(words, counts[usable] / counts[usable].sum())
 
     @classmethod
     def blend(cls, parts: "Iterable[tuple[Lexicon, float]]") -> "Lexicon":
@@ -99,33 +86,38 @@ def train_language_table(
     for code, lexicon in lexicons.items():
         if not lexicon.words:
             raise TrigramError(f"the training text for {code!r} has no words")
-    table = build_table(lexicons)
+    trained = build_table(lexicons)
     if base is None:
-        return table
-    replaced = [one.name for one in base.columns if one.name.partition("-")[0] in table.languages]
-    return merged_tables(base, table, replaced)
+        return trained
+    replaced = [one.name for one in base.columns if one.name.partition("-")[0] in trained.languages]
+    return merged_tables(base, trained, replaced)
 
 
 def build_table(
     lexicons: Mapping[str, Lexicon], priors: Mapping[str, float] | None = None
 ) -> LanguageTable:
-    columns, ngrams, words, word_lists = [], [], [], []
+    columns, ngrams, lists = [], [], []
     for number, (name, lexicon) in enumerate(lexicons.items()):
         unseen = lexicon.unseen_share()
         typed = lexicon.with_unaccented()
         keys, weights, ending = _spelling_model(typed)
         ngrams.append(_cells(keys, number, weights * NAT))
-        listed = np.maximum(np.log(typed.shares * (1 - unseen)) * NAT - WORD_FLOOR, 1)
-        word_lists.append(typed.words)
-        words.append(_cells(_word_keys(typed.words), number, listed))
+        listed = np.maximum(np.log(typed.shares * (1 - unseen)) * NAT - table.WORD_FLOOR, 1)
+        lists.append((typed.words, listed))
         novelty = round((np.log(unseen) + ending) * NAT)
         familiarity = round(float(typed.shares @ listed) * (1 - unseen))
         gaps, prior = round(unseen * _UNLISTED_LOSS), round((priors or {}).get(name, 0) * NAT)
         columns.append(Column(name, novelty, familiarity, gaps, prior))
     spelling = LanguageTable.from_cells(columns, Cells.joined(ngrams))
-    error_rates = [
-        _spelling_error_rates(spelling, listed, number) for number, listed in enumerate(word_lists)
-    ]
+    words, error_rates = [], []
+    # `spell` also writes the padding that follows the columns.
+    spelt = np.empty(table.MOST_COLUMNS, np.int16)[: len(columns)]
+    buffers = np.empty(table.MOST_NGRAMS, np.int64), spelt
+    for number, (own, listed) in enumerate(lists):
+        keys, rates = np.empty(len(own), np.int64), np.empty(len(own))
+        _read_words(spelling.weights, scan(own), number, buffers, keys, rates)
+        words.append(_cells(keys, number, listed))
+        error_rates.append(rates)
     kept = _worth_listing(Cells.joined(words), np.concatenate(error_rates))
     return LanguageTable.from_cells(columns, Cells.joined([*ngrams, kept]))
 
@@ -166,15 +158,12 @@ def _spelling_model(lexicon: Lexicon) -> tuple[Int64s, Float64s, float]:
     log_probs = np.zeros(size)
     log_probs[predicted] = unigrams[letter_of]
     blank = grams[0][0]
-    floor = np.where(letters == blank, 0, UNSEEN_LETTER / NAT)
+    floor = np.where(letters == blank, 0, table.UNSEEN_LETTER / NAT)
     parts = [(letters, np.maximum(unigrams - floor, floor))]
     for order in range(1, LONGEST_NGRAM):
-        positions = np.flatnonzero(grams[order] >= 0)
-        weighted_keys, log_probs[positions] = _next_order(
-            grams[order][positions],
-            grams[order - 1][positions - 1],
-            counts[positions],
-            log_probs[positions],
+        ends = np.flatnonzero(grams[order] >= 0)
+        weighted_keys, log_probs[ends] = _next_order(
+            grams[order, ends], grams[order - 1, ends - 1], counts[ends], log_probs[ends]
         )
         parts += weighted_keys
     all_keys, all_weights = map(np.concatenate, zip(*parts, strict=True))
@@ -191,9 +180,8 @@ def _next_order(
     The n-grams that most change `log_probs` are kept. Returns the keys and weights of those and of
     their contexts, and the updated `log_probs`.
     """
-    keys, firsts, gram_of, uses = np.unique(
-        grams, return_index=True, return_inverse=True, return_counts=True
-    )
+    keys, firsts, gram_of = np.unique(grams, return_index=True, return_inverse=True)
+    uses = np.bincount(gram_of)
     context_keys, context = np.unique(contexts[firsts], return_inverse=True)
     count, shorter = np.bincount(gram_of, counts), np.exp(log_probs[firsts])
     discount = _DISCOUNT * count / uses * np.minimum(1 + np.log(uses), 2.5)
@@ -209,22 +197,6 @@ def _next_order(
     return weighted_keys, np.where(kept, np.log(share), backed_off)[gram_of]
 
 
-def _word_keys(words: list[str]) -> Int64s:
-    keys = np.empty(len(words), np.int64)
-    _fill_word_keys(scan(words), keys)
-    return keys
-
-
-def _spelling_error_rates(spelling: LanguageTable, words: list[str], column: int) -> Float64s:
-    """For each of a language's words, the chance that its spelling alone suggests another."""
-    error_rates = np.empty(len(words))
-    buffers = np.empty(MOST_NGRAMS, np.int64), np.empty(MOST_COLUMNS, np.int16)
-    _fill_error_rates(
-        spelling.weights, scan(words), column, len(spelling.columns), *buffers, error_rates
-    )
-    return error_rates
-
-
 def _worth_listing(cells: Cells, error_rates: Float64s) -> Cells:
     """Spend the table on words that are common, or that spelling would get wrong.
 
@@ -235,14 +207,11 @@ def _worth_listing(cells: Cells, error_rates: Float64s) -> Cells:
     np.maximum.at(greatest, word, cells.weights)
     near = cells.weights >= greatest[word].astype(int) - _WIDEST_GAP
     leads = cells.weights == greatest[word]
-    worth = np.bincount(
-        word, leads * np.exp(cells.weights / NAT) * (error_rates + _COMMON_WORD_WORTH)
-    )
-    cost = np.bincount(word, near)
+    gains = leads * np.exp(cells.weights / NAT) * (error_rates + _COMMON_WORD_WORTH)
+    worth, cost = np.bincount(word, gains), np.bincount(word, near)
     ranked = np.argsort(-worth / np.sqrt(cost), kind="stable")
-    chosen = np.zeros(len(ranked), bool)
-    chosen[ranked[np.cumsum(cost[ranked]) <= _LISTED_CELLS]] = True
-    return cells.where(near & chosen[word])
+    chosen = ranked[np.cumsum(cost[ranked]) <= _LISTED_CELLS]
+    return cells.where(near & np.isin(word, chosen))
 
 
 @kernel
@@ -251,33 +220,24 @@ def _ngram_keys(scanned: Scan, grams: Int64s) -> None:
     for text in range(len(scanned.text_letters) - 1):
         stop = scanned.text_letters[text + 1]
         for first in range(scanned.text_letters[text], stop):
-            state = NGRAM_SEED
+            state = table.NGRAM_SEED
             for last in range(first, min(first + LONGEST_NGRAM, stop)):
                 state = mix(state, scanned.letters[last])
-                grams[last - first, last] = key_of(state)
+                grams[last - first, last] = table.key_of(state)
 
 
 @kernel
-def _fill_word_keys(scanned: Scan, keys: Int64s) -> None:
-    for word in range(len(keys)):
-        keys[word] = word_key(scanned.letters, scanned.word_starts[word], word_end(scanned, word))
-
-
-@kernel
-def _fill_error_rates(
-    table: Weights,
-    scanned: Scan,
-    true_column: int,
-    columns: int,
-    keys: Int64s,
-    spelt: Int16s,
-    error_rates: Float64s,
+def _read_words(
+    weights: Weights, scanned: Scan, own: int, buffers: _Buffers, keys: Int64s, rates: Float64s
 ) -> None:
-    for word in range(len(error_rates)):
-        start = int64(scanned.word_starts[word])
-        spell(table, scanned.letters, start, word_end(scanned, word), keys, spelt)
+    """Write each word's key, and the chance that its spelling suggests a column but its `own`."""
+    ngrams, spelt = buffers
+    for word in range(len(keys)):
+        start, end = int64(scanned.word_starts[word]), word_end(scanned, word)
+        keys[word] = table.word_key(scanned.letters, start, end)
+        table.spell(weights, scanned.letters, (start, end), ngrams, spelt)
         odds = 0.0
-        for column in range(columns):
-            if spelt[column] > spelt[true_column] - _WIDEST_GAP:
-                odds += np.exp((spelt[column] - spelt[true_column]) / NAT)
-        error_rates[word] = 1 - 1 / odds
+        for rival in spelt:
+            if rival > spelt[own] - _WIDEST_GAP:
+                odds += np.exp((rival - spelt[own]) / NAT)
+        rates[word] = 1 - 1 / odds

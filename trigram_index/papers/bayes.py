@@ -33,6 +33,10 @@ class _WordWeights(NamedTuple):
     columns: dict[str, int]
     weights: Floats
 
+    @classmethod
+    def of(cls, words: list[str], weights: Floats) -> Self:
+        return cls({word: number for number, word in enumerate(words)}, weights)
+
 
 class NaiveBayes(WordClassifier):
     """The paper's category model: multinomial Naive Bayes on the words that a document has.
@@ -79,10 +83,8 @@ class NaiveBayes(WordClassifier):
                 model._lists[route.source] = route.word_list(most=1)
                 model._bridges[route.source] = route.name
                 continue
-            corpus, rows = (
-                translated.setdefault(route.target, [*examples.texts]),
-                groups[route.source],
-            )
+            corpus = translated.setdefault(route.target, [*examples.texts])
+            rows = groups[route.source]
             for row, text in zip(rows, route.translate([corpus[row] for row in rows]), strict=True):
                 corpus[row] = text
             model._bridges[route.target] = route.name
@@ -118,10 +120,7 @@ class NaiveBayes(WordClassifier):
             "languages": self.languages,
             "priors": self._priors,
             "translators": self._bridges,
-            "lists": [
-                [word_list.source, word_list.target, word_list.pairs]
-                for word_list in self._lists.values()
-            ],
+            "lists": [[one.source, one.target, one.pairs] for one in self._lists.values()],
         }
         return self.FORMAT.pack(header, arrays)
 
@@ -131,14 +130,12 @@ class NaiveBayes(WordClassifier):
             model = cls(header["categories"], header["languages"], header["priors"])
             model._bridges = header["translators"]
             model._lists = {entry[0]: WordList(*entry) for entry in header["lists"]}
-            for language in (
-                _UNTRANSLATED,
-                *(one for one in model._bridges if one not in model._lists),
-            ):
+            translated = [one for one in model._bridges if one not in model._lists]
+            for language in _UNTRANSLATED, *translated:
                 words = unpack_words(arrays[_key(language, "words")])
                 weights = arrays[_key(language, "weights")]
                 require(weights.shape == (len(words), len(model.categories)), "weights")
-                model._tables[language] = _table(words, weights)
+                model._tables[language] = _WordWeights.of(words, weights)
             return model
 
 
@@ -146,13 +143,9 @@ def _key(language: str, name: str) -> str:
     return f"{language}.{name}".lstrip(".")
 
 
-def _table(words: list[str], weights: Floats) -> _WordWeights:
-    return _WordWeights({word: number for number, word in enumerate(words)}, weights)
-
-
 def _trained(texts: Sequence[str], members: Float32s) -> _WordWeights:
     bags = bags_of(words_in(texts))
     if not bags.words:
         raise TrigramError("the training texts have no words")
     counts = bags.counts.sign().T @ members.astype(float) + 1
-    return _table(bags.words, np.log(counts / counts.sum(axis=0)))
+    return _WordWeights.of(bags.words, np.log(counts / counts.sum(axis=0)))

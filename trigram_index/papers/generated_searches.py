@@ -46,9 +46,7 @@ class ScoredSearches(Searches):
         searches: Mapping[str, Sequence[tuple[Term | int, float]]],
         frequencies: Frequencies | None = None,
     ) -> None:
-        terms = (
-            term for weighted in searches.values() for term, _ in weighted if isinstance(term, Term)
-        )
+        terms = (term for term, _ in chain(*searches.values()) if isinstance(term, Term))
         optimiser = Optimiser(terms, frequencies or Frequencies.shipped())
         for name, weighted in searches.items():
             if not weighted:
@@ -63,10 +61,7 @@ class ScoredSearches(Searches):
         """Wright's ad hoc searches. The lists that share a word share its weight of 1."""
         folded = {name: sorted(set(filter(None, fold(words)))) for name, words in lists.items()}
         sharing = Counter(chain.from_iterable(folded.values()))
-        weighted = {
-            name: [(Term(word), 1 / sharing[word]) for word in words]
-            for name, words in folded.items()
-        }
+        weighted = {name: [(Term(one), 1 / sharing[one]) for one in folded[name]] for name in lists}
         return cls(weighted, frequencies)
 
     @classmethod
@@ -83,9 +78,8 @@ class ScoredSearches(Searches):
         for name, profile in counts.items():
             top = np.argsort(-profile, kind="stable")[: min(size, np.count_nonzero(profile))]
             weights = np.maximum(np.log(profile[top] / mean[top]), _LEAST_WEIGHT)
-            searches[name] = list(
-                zip(top.tolist(), (weights / weights.sum()).tolist(), strict=True)
-            )
+            weights /= weights.sum()
+            searches[name] = list(zip(top.tolist(), weights.tolist(), strict=True))
         return cls(searches)
 
     @classmethod
@@ -93,9 +87,8 @@ class ScoredSearches(Searches):
         cls, texts: Mapping[str, Iterable[str]], size: int = LANGUAGE_PROFILE_SIZE
     ) -> Self:
         """`from_profiles`, on each one's training texts."""
-        return cls.from_profiles(
-            {name: Frequencies.count(samples) for name, samples in texts.items()}, size
-        )
+        tables = {name: Frequencies.count(samples) for name, samples in texts.items()}
+        return cls.from_profiles(tables, size)
 
     def score_scanned(self, scanned: Scan) -> Floats:
         """By text and search."""
@@ -128,14 +121,12 @@ class SearchIdentifier(Identifier):
 
     def detect_scanned(self, scanned: Scan) -> list[Detection]:
         scores = self.searches.score_scanned(scanned) * self._allowed
-        ranked = np.sort(np.pad(scores, ((0, 0), (1, 0))), axis=1)
-        rows = zip(scores.argmax(axis=1).tolist(), ranked[:, -2:].tolist(), strict=True)
-        return [
-            self._answer(self._codes[winner], round(best / (best + second), 3))
-            if best
-            else self._unsure
-            for winner, (second, best) in rows
-        ]
+        second, best = np.sort(np.pad(scores, ((0, 0), (1, 0))), axis=1)[:, -2:].T
+        detections = [self._unsure] * scanned.size
+        for text in np.flatnonzero(best).tolist():
+            share = float(best[text] / (best[text] + second[text]))
+            detections[text] = self._answer(self._codes[scores[text].argmax()], round(share, 3))
+        return detections
 
 
 @cache

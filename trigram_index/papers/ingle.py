@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cache
+from itertools import pairwise
 from math import log
 
 import numpy as np
@@ -51,12 +52,10 @@ class IngleIdentifier(Identifier):
         words = words_of(scanned)
         short = np.array([word in self._users for word in words.spelt], bool)
         detections = []
-        for text in range(scanned.size):
-            numbers = words.numbers[words.text_words[text] : words.text_words[text + 1]]
+        for start, stop in pairwise(words.text_words.tolist()):
+            numbers = words.numbers[start:stop]
             commonest_first = Counter(numbers[short[numbers]].tolist()).most_common()
-            detections.append(
-                self._eliminate([words.spelt[number] for number, _ in commonest_first])
-            )
+            detections.append(self._eliminate([words.spelt[one] for one, _ in commonest_first]))
         return detections
 
     def _eliminate(self, words: list[str]) -> Detection:
@@ -64,8 +63,6 @@ class IngleIdentifier(Identifier):
             return self._unsure
         left = self._users[words[0]]
         for word in words:
-            if len(left) == 1:
-                break
             left = left & self._users[word] or left
 
         def rank_cost(language: str) -> float:

@@ -8,11 +8,13 @@ never miss; a term counts only once it is confirmed on the folded letters, so re
 
 from typing import NamedTuple
 
+import numpy as np
+
 from trigram_index.base.types import Float32s, Float64s, Int32s, Int64s, UInt8s, UInt32s
 from trigram_index.jit.kernels import at, clear, fixed_kernel, int64, kernel, step
 from trigram_index.text.alphabet import BLANK, TRIGRAMS, UNSPACED, Alphabet
 from trigram_index.text.positions import follows_blank
-from trigram_index.text.scan import Scan, first_at_least, kind_of, word_end
+from trigram_index.text.scan import Scan, decoded, first_at_least, kind_of, word_end
 from trigram_index.text.words import HASH_SEED, mix
 
 # A step's columns: what to test, and the step to take next in either case.
@@ -23,6 +25,8 @@ ACCEPT, REJECT = -1, -2
 NO_TRIGRAM = -1
 _LEFT_START, _LEFT_END, _RIGHT_START, _RIGHT_END = 1, 2, 4, 8
 _KEY_SHIFT, _KEY_MASK = 33, (1 << 31) - 1
+_MATCHES_AT_ONCE = 1 << 14
+NO_FACTS = np.empty(0, np.int64)
 
 
 class Program(NamedTuple):
@@ -43,8 +47,29 @@ class Program(NamedTuple):
     key_starts: Int32s  # for each bucket of word keys, in `key_wakes`
     key_wakes: Int32s  # rows: key, search
 
+    def steps_of(self, search: int) -> range:
+        return range(*self.search_starts[search : search + 2].tolist())
 
-class EvaluatorBuffers(NamedTuple):
+    def pattern(self, term: int) -> str:
+        return decoded(self.patterns[self.term_starts[term] : self.term_starts[term + 1]])
+
+    def near(self, number: int) -> tuple[list[Int32s], int]:
+        """The terms on each side of a NEAR, and its distance."""
+        left, right, stop, distance = self.nears[number].tolist()
+        return [self.near_terms[left:right], self.near_terms[right:stop]], distance
+
+
+class Matches(NamedTuple):
+    texts: Int64s
+    searches: Int64s
+    scores: Float64s
+
+    @classmethod
+    def empty(cls, rows: int) -> "Matches":
+        return cls(np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows))
+
+
+class Buffers(NamedTuple):
     """`latest` and `awake` are all zero between calls."""
 
     latest: Int32s  # the document's trigram table: each one's last position, plus 1
@@ -53,14 +78,27 @@ class EvaluatorBuffers(NamedTuple):
     earlier: Int32s  # for each position, the same trigram's position before it, plus 1
     words: Int32s  # those that may wake a search
     marks: UInt8s  # by word, for NEAR
-    trace: Int64s  # rows: step, success, first word, last word; empty unless explaining
-    facts: Int64s  # sorted: text << FACT_TEXT_SHIFT | condition, for each that holds
+    matches: Matches
+    # Rows: step, success, first word, last word. It is empty unless explaining.
+    trace: Int64s = np.empty((0, 4), np.int64)
+    facts: Int64s = NO_FACTS  # sorted: text << FACT_TEXT_SHIFT | condition, for each that holds
+
+    @classmethod
+    def empty(cls, searches: int, letters: int) -> "Buffers":
+        awake, woken = np.zeros(searches, np.uint8), np.empty(searches + 1, np.int32)
+        earlier, words = np.empty((2, letters), np.int32)
+        marks, matches = np.empty(letters, np.uint8), Matches.empty(searches + _MATCHES_AT_ONCE)
+        return cls(np.zeros(TRIGRAMS, np.int32), awake, woken, earlier, words, marks, matches)
 
 
-class SearchMatches(NamedTuple):
-    texts: Int64s
-    searches: Int64s
-    scores: Float64s
+class _Job(NamedTuple):
+    """One text of a scan, and all that its searches read."""
+
+    letters: Alphabet
+    program: Program
+    scanned: Scan
+    buffers: Buffers
+    text: int
 
 
 @step
@@ -91,7 +129,7 @@ def fill_wake_keys(letters: Alphabet, scanned: Scan, keys: Int64s) -> None:
 
 
 @step
-def _wake(buffers: EvaluatorBuffers, search: int, count: int) -> int:
+def _wake(buffers: Buffers, search: int, count: int) -> int:
     buffers.woken[at(count)] = search
     count += int64(buffers.awake[at(search)] == 0)
     buffers.awake[at(search)] = 1
@@ -99,76 +137,54 @@ def _wake(buffers: EvaluatorBuffers, search: int, count: int) -> int:
 
 
 @step
-def _wake_by_key(program: Program, key: int, buffers: EvaluatorBuffers, count: int) -> int:
-    bucket = key & (len(program.key_starts) - 2)
-    for index in range(program.key_starts[at(bucket)], program.key_starts[at(bucket + 1)]):
-        if program.key_wakes[index, 0] == key:
-            count = _wake(buffers, program.key_wakes[index, 1], count)
-    return count
-
-
-@step
-def _wake_by_words(
-    letters: Alphabet, program: Program, scanned: Scan, text: int, buffers: EvaluatorBuffers
-) -> int:
+def _wake_by_words(job: _Job) -> int:
+    letters, program, scanned, buffers, text = job
     count = 0
     for search in program.always:
         count = _wake(buffers, search, count)
-    if len(program.key_wakes):
-        candidates = 0
-        for word in range(scanned.text_words[text], scanned.text_words[text + 1]):
-            buffers.words[at(candidates)] = word
-            candidates += program.openings[scanned.trigrams[at(scanned.word_starts[at(word)])]]
-        for word in buffers.words[:candidates]:
-            start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
-            count = _wake_by_key(
-                program, _wake_key(letters.folds, scanned, start, end), buffers, count
-            )
-            if _starts_pair(letters, scanned, start, end):
-                pair = _wake_key(letters.folds, scanned, start, end + 1)
-                count = _wake_by_key(program, pair, buffers, count)
+    if not len(program.key_wakes):
+        return count
+    candidates, bounds = 0, program.key_starts
+    for word in range(scanned.text_words[text], scanned.text_words[text + 1]):
+        buffers.words[at(candidates)] = word
+        candidates += program.openings[scanned.trigrams[at(scanned.word_starts[at(word)])]]
+    for word in buffers.words[:candidates]:
+        start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
+        # A letter of an unspaced script is looked up alone, and with the next.
+        for stop in range(end, end + 1 + _starts_pair(letters, scanned, start, end)):
+            key = _wake_key(letters.folds, scanned, start, stop)
+            bucket = key & (len(bounds) - 2)
+            for index in range(bounds[at(bucket)], bounds[at(bucket + 1)]):
+                if program.key_wakes[index, 0] == key:
+                    count = _wake(buffers, program.key_wakes[index, 1], count)
     return count
 
 
 @step
-def _build_trigram_table(
-    program: Program, scanned: Scan, text: int, buffers: EvaluatorBuffers, count: int
-) -> int:
+def _build_trigram_table(job: _Job, count: int) -> int:
     """Positions only grow, so entries from earlier texts need no clearing."""
-    start = scanned.text_letters[text]
+    _, program, scanned, buffers, text = job
+    start, bounds = scanned.text_letters[text], program.trigram_starts
     wakes = len(program.trigram_wakes) > 0
     for position in range(start, scanned.text_letters[text + 1]):
         trigram = int64(scanned.trigrams[at(position)])
         earlier = buffers.latest[at(trigram)]
         buffers.earlier[at(position)] = earlier
         buffers.latest[at(trigram)] = position + 1
-        if wakes:
-            first, last = (
-                program.trigram_starts[at(trigram)],
-                program.trigram_starts[at(trigram + 1)],
-            )
-            if first != last and earlier <= start:
-                for index in range(first, last):
-                    count = _wake(buffers, program.trigram_wakes[index], count)
+        if wakes and bounds[at(trigram)] != bounds[at(trigram + 1)] and earlier <= start:
+            for index in range(bounds[at(trigram)], bounds[at(trigram + 1)]):
+                count = _wake(buffers, program.trigram_wakes[index], count)
     return count
 
 
 @step
-def _previous_match(
-    folds: UInt32s,
-    program: Program,
-    scanned: Scan,
-    text: int,
-    buffers: EvaluatorBuffers,
-    term: int,
-    after: int,
-) -> int:
-    """Where the term last occurs before its occurrence at `after` (-1 for none), or -1."""
+def _previous_match(job: _Job, term: int, position: int) -> int:
+    """Where the term last occurs before its occurrence at `position` (-1 for none), or -1."""
+    letters, program, scanned, buffers, text = job
     start, stop = scanned.text_letters[text], scanned.text_letters[text + 1]
     first = int64(program.term_starts[term])
     length = program.term_starts[term + 1] - first
     trigram, offset = program.term_trigrams[term, 0], program.term_trigrams[term, 1]
-    position = after
     while True:
         if trigram == NO_TRIGRAM:
             position = (stop if position < 0 else position) - 1
@@ -178,18 +194,18 @@ def _previous_match(
         if position < start:
             return -1
         if position + length <= stop:
-            same = 0
-            while same < length and (
-                folds[scanned.letters[at(position + same)]] == program.patterns[at(first + same)]
-            ):
-                same += 1
-            if same == length:
+            for index in range(length):
+                folded = letters.folds[scanned.letters[at(position + index)]]
+                if folded != program.patterns[at(first + index)]:
+                    break
+            else:
                 return position
 
 
 @step
-def _words_at(program: Program, scanned: Scan, text: int, term: int, start: int) -> tuple[int, int]:
+def _words_at(job: _Job, term: int, start: int) -> tuple[int, int]:
     """The first and last word that an occurrence of a term touches."""
+    _, program, scanned, _, text = job
     first, stop = program.term_starts[term], program.term_starts[term + 1]
     end = start + (stop - first) - (program.patterns[stop - 1] == BLANK)
     start += program.patterns[first] == BLANK
@@ -199,28 +215,19 @@ def _words_at(program: Program, scanned: Scan, text: int, term: int, start: int)
 
 
 @kernel
-def _near(
-    letters: Alphabet,
-    program: Program,
-    scanned: Scan,
-    text: int,
-    buffers: EvaluatorBuffers,
-    near: int,
-) -> tuple[int, int]:
+def _near(job: _Job, near: int) -> tuple[int, int]:
     """The last word of one operand and the first of the other, if near enough, or else -1s."""
-    row = program.nears[near]
-    left, right, stop, distance = row[0], row[1], row[2], row[3]
+    letters, program, scanned, buffers, text = job
+    left, right, stop, distance = program.nears[near]
     first_word, word_stop = scanned.text_words[text], scanned.text_words[text + 1]
     clear(buffers.marks[first_word:word_stop])
     for index in range(left, stop):
         term, position = program.near_terms[index], int64(-1)
         while True:
-            position = _previous_match(
-                letters.folds, program, scanned, text, buffers, term, position
-            )
+            position = _previous_match(job, term, position)
             if position < 0:
                 break
-            first, last = _words_at(program, scanned, text, term, position)
+            first, last = _words_at(job, term, position)
             buffers.marks[first] |= _LEFT_START if index < right else _RIGHT_START
             buffers.marks[last] |= _LEFT_END if index < right else _RIGHT_END
     left_end = right_end = left_reach = right_reach = -1
@@ -240,15 +247,8 @@ def _near(
 
 
 @step
-def _run(
-    letters: Alphabet,
-    program: Program,
-    scanned: Scan,
-    text: int,
-    language: int,
-    buffers: EvaluatorBuffers,
-    search: int,
-) -> tuple[bool, float]:
+def _run(job: _Job, language: int, search: int) -> tuple[bool, float]:
+    _, program, scanned, buffers, text = job
     current, score, traced = int64(program.search_starts[search]), 0.0, 0
     while current >= 0:
         test, argument = program.steps[at(current), TEST], program.steps[at(current), ARGUMENT]
@@ -256,14 +256,12 @@ def _run(
         if test == TRIGRAM:
             success = buffers.latest[at(argument)] > scanned.text_letters[text]
         elif test == CONFIRM:
-            position = _previous_match(
-                letters.folds, program, scanned, text, buffers, argument, int64(-1)
-            )
+            position = _previous_match(job, argument, int64(-1))
             success = position >= 0
             if success and len(buffers.trace):
-                first, last = _words_at(program, scanned, text, argument, position)
+                first, last = _words_at(job, argument, position)
         elif test == NEAR:
-            first, last = _near(letters, program, scanned, text, buffers, argument)
+            first, last = _near(job, argument)
             success = first >= 0
         elif test == FIELD:
             fact, count = int64(text) << FACT_TEXT_SHIFT | argument, len(buffers.facts)
@@ -282,28 +280,25 @@ def _run(
 
 @fixed_kernel
 def evaluate(
-    letters: Alphabet,
-    program: Program,
-    scanned: Scan,
-    languages: Int64s,
-    buffers: EvaluatorBuffers,
-    first_text: int,
-    matches: SearchMatches,
+    letters: Alphabet, program: Program, scanned: Scan, codes: Int64s, buffers: Buffers, first: int
 ) -> tuple[int, int]:
-    """Fill `matches` while it is sure to have room. Returns the next text and the rows filled."""
-    text, size = first_text, 0
-    while text < len(languages) and size + len(buffers.awake) <= len(matches.texts):
-        count = _wake_by_words(letters, program, scanned, text, buffers)
+    """Fill `buffers.matches` from the text `first` on, while it is sure to have room.
+
+    `codes` has the number of each text's language. Returns the next text and the rows filled.
+    """
+    text, size, matches = first, 0, buffers.matches
+    while text < len(codes) and size + len(buffers.awake) <= len(matches.texts):
+        job = _Job(letters, program, scanned, buffers, text)
+        count = _wake_by_words(job)
         if count or len(program.trigram_wakes):
-            count = _build_trigram_table(program, scanned, text, buffers, count)
-        for index in range(count):
-            search = buffers.woken[index]
+            count = _build_trigram_table(job, count)
+        for search in buffers.woken[:count]:
             buffers.awake[search] = 0
-            holds, score = _run(letters, program, scanned, text, languages[text], buffers, search)
+            holds, score = _run(job, codes[text], search)
             matches.texts[size], matches.searches[size], matches.scores[size] = text, search, score
             size += holds
         text += 1
-    start, stop = scanned.text_letters[first_text], scanned.text_letters[text]
+    start, stop = scanned.text_letters[first], scanned.text_letters[text]
     if stop - start > TRIGRAMS // 8:
         clear(buffers.latest)
     else:

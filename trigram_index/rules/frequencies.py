@@ -35,15 +35,10 @@ class Frequencies(Saved):
         counts, done = np.zeros(TRIGRAMS), 0
         for batch in batched(several(texts), len, _BATCH_CHARACTERS):
             for scanned in scan_batches(batch):
-                text_weights = None if weights is None else weights[done : done + scanned.size]
-                letter_weights = (
-                    None
-                    if text_weights is None
-                    else np.repeat(text_weights, np.diff(scanned.text_letters))
-                )
-                counts += np.bincount(
-                    scanned.trigrams[: scanned.text_letters[-1]], letter_weights, TRIGRAMS
-                )
+                trigrams, by_letter = scanned.trigrams[: scanned.text_letters[-1]], None
+                if weights is not None:
+                    by_letter = weights[done:][: scanned.size].repeat(np.diff(scanned.text_letters))
+                counts += np.bincount(trigrams, by_letter, TRIGRAMS)
                 done += scanned.size
         table = counts.reshape(SYMBOLS, SYMBOLS, SYMBOLS)
         table[0, 0, :] = table[:, 0, 0] = 0  # These lie between two texts.

@@ -18,7 +18,7 @@ from trigram_index.rules.evaluator import ACCEPT, NO_TRIGRAM, REJECT, Program
 from trigram_index.rules.frequencies import SCALE, Frequencies
 from trigram_index.rules.syntax import And, Condition, Language, Node, Not, Or, Proximity, Term
 from trigram_index.text.alphabet import SYMBOLS, TRIGRAMS, alphabet, is_unspaced
-from trigram_index.text.scan import scan_batches
+from trigram_index.text.scan import encoded, scan_batches
 from trigram_index.text.words import folded_texts
 
 # A text with this many of a term's trigrams nearly always has the term, so confirm it next.
@@ -27,7 +27,7 @@ _FEWEST_BUCKETS = 1 << 14
 # A whole word is about this much rarer than its rarest trigram.
 _WORD_RARITY = 20
 
-_Key = tuple[str, bool, bool]
+_Key = tuple[str, bool, bool]  # a `Term` without its column
 
 
 class _Wakers(NamedTuple):
@@ -56,10 +56,10 @@ class Optimiser:
         self._always, self._wakes = array("i"), array("q")
         self._openings: dict[int, set[tuple[int, int]]] = defaultdict(set)
         self._table: list[tuple[int, int, int, int, float]] = []
-        self._read_terms(list(dict.fromkeys(map(_key, terms))))
+        self._read_terms(list(dict.fromkeys(term[:3] for term in terms)))
 
     def has_letters(self, term: Term) -> bool:
-        return _key(term) in self._patterns
+        return term[:3] in self._patterns
 
     def add_rule(self, tree: Node) -> None:
         self._emit(tree, ACCEPT, REJECT)
@@ -93,7 +93,7 @@ class Optimiser:
             steps=np.array(self._steps).reshape(-1, 4),
             weights=np.array(self._weights),
             term_starts=np.cumsum([0, *map(len, self._texts)], dtype=np.int32),
-            patterns=np.frombuffer("".join(self._texts).encode("utf-32-le"), "<u4").copy(),
+            patterns=encoded("".join(self._texts)).copy(),
             term_trigrams=np.array(self._term_trigrams).reshape(-1, 2),
             nears=np.array(self._nears).reshape(-1, 4),
             near_terms=np.array(self._near_terms),
@@ -126,8 +126,9 @@ class Optimiser:
     ) -> None:
         """`trigrams` and `words` are keyed by offset in the blank-padded folded text."""
         padded, frequency = f" {folded} ", self._frequency
-        start = int(key[1] or is_unspaced(folded[0]))
-        stop = len(padded) - (key[2] or is_unspaced(folded[-1]))
+        _, open_start, open_end = key
+        start = int(open_start or is_unspaced(folded[0]))
+        stop = len(padded) - (open_end or is_unspaced(folded[-1]))
         offsets = sorted(range(start, stop - 2), key=lambda offset: frequency[trigrams[offset]])
         ranked = list(dict.fromkeys(trigrams[offset] for offset in offsets))[:_TRIGRAMS_PER_TERM]
         options = [_Wakers(frequency[ranked[0]], ranked[:1])] if ranked else []
@@ -139,9 +140,8 @@ class Optimiser:
             first = trigrams[offset] // size * size
             self._openings[waker].add((first, first + size))
             if unspaced:
-                options.append(
-                    _Wakers(0 if padded[offset + 1] != " " else SCALE / TRIGRAMS, [waker])
-                )
+                is_pair = padded[offset + 1] != " "
+                options.append(_Wakers(0 if is_pair else SCALE / TRIGRAMS, [waker]))
             elif start < offset and (end := padded.index(" ", offset)) < stop:
                 rarest = min(frequency[trigram] for trigram in trigrams[offset - 1 : end - 1])
                 options.append(_Wakers(rarest / _WORD_RARITY, [waker]))
@@ -150,7 +150,7 @@ class Optimiser:
         self._term_trigrams.extend((ranked[0], offsets[0] - start) if ranked else (NO_TRIGRAM, 0))
 
     def _pattern(self, term: Term) -> _Pattern:
-        return self._patterns[_key(term)]
+        return self._patterns[term[:3]]
 
     def _wakers(self, node: Node, negated: bool) -> _Wakers | None:
         match node:
@@ -240,10 +240,6 @@ class Optimiser:
             self._always.append(search)
         else:
             self._wakes.extend(part for waker in set(wakers.wakers) for part in (waker, search))
-
-
-def _key(term: Term) -> _Key:
-    return term.text, term.open_start, term.open_end
 
 
 def _buckets(numbers: Int64s, count: int) -> tuple[Int32s, Int64s]:

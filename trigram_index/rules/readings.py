@@ -9,7 +9,6 @@ The evaluator gets both, end to end. A scan that needs neither is passed on as i
 import re
 import unicodedata
 from collections.abc import Iterable
-from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
@@ -21,7 +20,7 @@ from trigram_index.jit.lanes import ALL_LANES, LANES, equal, first_of, load
 from trigram_index.rules.syntax import Term
 from trigram_index.text.alphabet import KIND_MASK, KIND_SHIFT, UNSPACED, alphabet, is_unspaced
 from trigram_index.text.extras import JOINED, SIGN, extras_in
-from trigram_index.text.positions import HYPHENS
+from trigram_index.text.positions import BREAKING_HYPHENS
 from trigram_index.text.scan import MOST_CHARACTERS, Scan, scan, texts_of
 from trigram_index.text.spellings import equivalents
 
@@ -41,7 +40,7 @@ _LINE_BREAK = re.compile(r"(?<=[^\0-\u0dff])[ \t]*\r?\n[ \t]*(?=[^\0-\u0dff])")
 _BROKEN_WORD = re.compile(r"[-\u2010\u2011\xad](?<=[^\W\d_].)[ \t]*\r?\n[ \t]*(?=[^\W\d_])")
 _HYPHEN, _BLANK = 1, 2
 _BEFORE_BREAK = np.zeros(0x2013, np.uint8)
-_BEFORE_BREAK[[*HYPHENS, ord(_NOTHING)]] = _HYPHEN
+_BEFORE_BREAK[list(BREAKING_HYPHENS)] = _HYPHEN
 _BEFORE_BREAK[list(b" \t\r")] = _BLANK
 _APART = " \u01c0"  # a word that no rule has, to keep a phrase or NEAR within one reading
 
@@ -66,7 +65,8 @@ class Readings(NamedTuple):
         differ from the first, with all the words around them that a test could span.
         """
         characters = scanned.characters[: scanned.text_characters.item(-1)]
-        changes = places = _hyphens_at_line_ends(characters)
+        hyphens = np.empty(len(characters) // 2, np.int64)
+        changes = places = hyphens[: _find_hyphens(characters, _BEFORE_BREAK, hyphens)]
         if self.signs:
             signs = _notable(False).take(characters, mode="clip").nonzero()[0]
             dots = (characters[:-1] == ord(".")).nonzero()[0]
@@ -107,13 +107,11 @@ def spellings(term: Term) -> list[Term]:
         return [term]
     apart = joined = _with_signs(_unified(term.text))
     for extra in extras_in(apart):
-        size = extra.end - extra.start
-        untouched = joined[extra.start : extra.end] == apart[extra.start : extra.end]
-        if extra.kind == JOINED and untouched and len(extra.folded) <= size:
-            joined = (
-                joined[: extra.start] + extra.folded.ljust(size, _NOTHING) + joined[extra.end :]
-            )
-    return [replace(term, text=text) for text in dict.fromkeys((apart, joined))]
+        start, end = extra.start, extra.end
+        untouched = joined[start:end] == apart[start:end]
+        if extra.kind == JOINED and untouched and len(extra.folded) <= end - start:
+            joined = joined[:start] + extra.folded.ljust(end - start, _NOTHING) + joined[end:]
+    return [term._replace(text=text) for text in dict.fromkeys((apart, joined))]
 
 
 def shown(pattern: str) -> str:
@@ -125,27 +123,19 @@ def _stretches(scanned: Scan, text: int, places: Int64s, context: int) -> list[s
     """The parts of a text that lie within so many words of some ascending places in its scan."""
     first, stop = scanned.text_words[text : text + 2].tolist()
     if stop - first <= 2 * context or not len(places):
-        return [slice(None)] * bool(len(places))
+        return [slice(None)] if len(places) else []
     offsets, base = scanned.word_offsets[first:stop], scanned.text_characters.item(text)
     words = offsets.searchsorted(places.astype(np.int32))
     apart = np.diff(words) > 2 * context
     lows, highs = words[np.append(True, apart)] - context, words[np.append(apart, True)] + context
-    return [
-        slice(
-            offsets.item(low) - base if low > 0 else 0,
-            offsets.item(high) - base if high < len(offsets) else None,
-        )
-        for low, high in zip(lows.tolist(), highs.tolist(), strict=True)
-    ]
-
-
-def _hyphens_at_line_ends(characters: UInt32s) -> Int64s:
-    places = np.empty(len(characters) // 2, np.int64)
-    return places[: _find_hyphens(characters, _BEFORE_BREAK, places)]
+    starts = [offsets.item(low) - base if low > 0 else 0 for low in lows.tolist()]
+    stops = [offsets.item(high) - base if high < len(offsets) else None for high in highs.tolist()]
+    return list(map(slice, starts, stops))
 
 
 @fixed_kernel
 def _find_hyphens(characters: UInt32s, marks: UInt8s, places: Int64s) -> int:
+    """Write where the hyphens that end lines are, and return how many."""
     count = 0
     for first in range(0, len(characters), LANES):
         breaks = equal(load(characters, first, ALL_LANES), ord("\n"))
@@ -163,15 +153,10 @@ def _find_hyphens(characters: UInt32s, marks: UInt8s, places: Int64s) -> int:
 
 @cache
 def _notable(unspaced: bool) -> Bools:
-    """By character, whether it is an unspaced letter, or else a sign. The last is for all
-    higher."""
-    table = np.zeros(0x10001, bool)
+    """Which characters are unspaced letters, or else signs. The last entry is for all higher."""
     if unspaced:
-        table[:-1] = alphabet().entries[:0x10000] >> KIND_SHIFT & KIND_MASK == UNSPACED
-    else:
-        table[[code for code in range(0x10000) if _MAYBE_SIGN.match(chr(code))]] = True
-    table[-1] = True
-    return table
+        return np.append(alphabet().entries[:0x10000] >> KIND_SHIFT & KIND_MASK == UNSPACED, True)
+    return np.array([*(_MAYBE_SIGN.match(chr(code)) for code in range(0x10000)), True], bool)
 
 
 def _vanished(found: re.Match[str]) -> str:

@@ -10,13 +10,12 @@ operand  = word | "a phrase" | language:xx | ( rule )      a star may begin or e
 """
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
 from trigram_index.base.errors import RuleError, TrigramError
 from trigram_index.base.language_codes import language_codes
-from trigram_index.fields import Field, date_range, fields_by_name
+from trigram_index.fields import date_range, fields_by_name
 
 DEEPEST_NESTING = 100
 FARTHEST_NEAR = 1_000_000
@@ -29,8 +28,7 @@ NEAR = re.compile(r"NEAR/([0-9]{1,7})")
 _OPERATORS = ("AND", "OR", "NOT")
 
 
-@dataclass(frozen=True, slots=True)
-class Term:
+class Term(NamedTuple):
     """A word or a phrase, as it was typed. An open side may lie inside a word."""
 
     text: str
@@ -39,8 +37,7 @@ class Term:
     column: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class Proximity:
+class Proximity(NamedTuple):
     """One of the `left` terms within `distance` words of one of the `right`, in either order."""
 
     left: tuple[Term, ...]
@@ -48,13 +45,11 @@ class Proximity:
     distance: int
 
 
-@dataclass(frozen=True, slots=True)
-class Language:
+class Language(NamedTuple):
     code: str
 
 
-@dataclass(frozen=True, slots=True)
-class Condition:
+class Condition(NamedTuple):
     """A test of one of a document's fields. For the title, `value` is a rule."""
 
     field: str
@@ -65,27 +60,20 @@ class Condition:
         return f"{self.field}:{self.value}" if bare else f'{self.field}:"{self.value}"'
 
 
-@dataclass(frozen=True, slots=True)
-class Not:
+class Not(NamedTuple):
     operand: "Node"
 
 
-@dataclass(frozen=True, slots=True)
-class And:
+class And(NamedTuple):
     operands: tuple["Node", ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Or:
+class Or(NamedTuple):
     operands: tuple["Node", ...]
 
 
 Node = Term | Proximity | Language | Condition | Not | And | Or
-
-
-class Parsed(NamedTuple):
-    tree: Node
-    terms: list[Term]
+Speller = Callable[[Term], list[Term]]
 
 
 class _Token(NamedTuple):
@@ -93,13 +81,13 @@ class _Token(NamedTuple):
     column: int
 
 
-def parse(name: str, rule: str, spellings: Callable[[Term], list[Term]]) -> Parsed:
-    """Each term becomes the alternatives that `spellings` gives for it."""
+def parse(name: str, rule: str, spellings: Speller) -> tuple[Node, list[Term]]:
+    """A rule's tree and its terms. Each term becomes the alternatives that `spellings` gives."""
     parser = _Parser(name, rule, spellings)
     tree = parser.rule(0)
     if parser.ahead.text:
         parser.fail("this bracket was never opened")
-    return Parsed(tree, parser.terms)
+    return tree, parser.terms
 
 
 def rule_error(name: str, rule: str, column: int, cause: str) -> RuleError:
@@ -108,22 +96,26 @@ def rule_error(name: str, rule: str, column: int, cause: str) -> RuleError:
     return RuleError(f"rule {name!r}, column {column}: {cause}: {excerpt}")
 
 
+def _joined(operator: type[And | Or], operands: Sequence[Node]) -> Node:
+    return operator(tuple(operands)) if len(operands) > 1 else operands[0]
+
+
 class _Parser:
-    def __init__(self, name: str, rule: str, spellings: Callable[[Term], list[Term]]) -> None:
+    def __init__(self, name: str, rule: str, spellings: Speller) -> None:
         self._name, self._rule, self._spellings = name, rule, spellings
-        self._tokens = (_Token(match[0], match.start() + 1) for match in _TOKEN.finditer(rule))
-        self._behind = self._end = _Token("", len(rule) + 1)
-        self.ahead = next(self._tokens, self._end)
-        self._put_back: _Token | None = None
+        self._behind = self.ahead = self._end = _Token("", len(rule) + 1)
+        self._stack = [_Token(one[0], one.start() + 1) for one in _TOKEN.finditer(rule)][::-1]
+        self._take()
         self.terms: list[Term] = []
         self._field = ""  # the one whose value is being read
+        known = fields_by_name().items()  # by name or alias
+        self._fields = {key: one for key, one in known if one.kind != "file name"}
 
     def fail(self, cause: str, token: _Token | None = None) -> NoReturn:
         raise rule_error(self._name, self._rule, (token or self.ahead).column, cause)
 
     def _take(self) -> _Token:
-        self._behind, self.ahead = self.ahead, self._put_back or next(self._tokens, self._end)
-        self._put_back = None
+        self._behind, self.ahead = self.ahead, self._stack.pop() if self._stack else self._end
         return self._behind
 
     def rule(self, depth: int) -> Node:
@@ -132,21 +124,15 @@ class _Parser:
             self._refuse_lowercase_operator(self._behind)
             self._refuse_lowercase_operator(self.ahead)
             operands.append(self._any_of(depth))
-        return And(tuple(operands)) if len(operands) > 1 else operands[0]
+        return _joined(And, operands)
 
     def _any_of(self, depth: int) -> Node:
-        operands = [self._all_of(depth)]
-        while self.ahead.text == "OR":
-            self._take()
-            operands.append(self._all_of(depth))
-        return Or(tuple(operands)) if len(operands) > 1 else operands[0]
-
-    def _all_of(self, depth: int) -> Node:
-        operands = [self._negated(depth)]
-        while self.ahead.text == "AND":
-            self._take()
-            operands.append(self._negated(depth))
-        return And(tuple(operands)) if len(operands) > 1 else operands[0]
+        alternatives = [[self._negated(depth)]]
+        while self.ahead.text in ("AND", "OR"):
+            if self._take().text == "OR":
+                alternatives.append([])
+            alternatives[-1].append(self._negated(depth))
+        return _joined(Or, [_joined(And, operands) for operands in alternatives])
 
     def _refuse_lowercase_operator(self, token: _Token) -> None:
         capitals = token.text.upper()
@@ -166,17 +152,14 @@ class _Parser:
             if not match or not 1 <= int(match[1]) <= FARTHEST_NEAR:
                 self.fail(f"NEAR needs a distance from 1 to {FARTHEST_NEAR}, as in NEAR/3", token)
             right = self._operand(depth)
-            pairs.append(
-                Proximity(self._side(left, token), self._side(right, token), int(match[1]))
-            )
+            sides = self._side(left, token), self._side(right, token)
+            pairs.append(Proximity(*sides, int(match[1])))
             left = right
-        return And(tuple(pairs)) if len(pairs) > 1 else pairs[0] if pairs else left
+        return _joined(And, pairs) if pairs else left
 
     def _side(self, node: Node, operator: _Token) -> tuple[Term, ...]:
         if isinstance(node, Or):
-            return tuple(
-                term for operand in node.operands for term in self._side(operand, operator)
-            )
+            return tuple(term for one in node.operands for term in self._side(one, operator))
         if not isinstance(node, Term):
             self.fail("NEAR joins words, phrases, or alternatives of them in brackets", operator)
         return (node,)
@@ -192,32 +175,33 @@ class _Parser:
             return inner
         field, colon, value = token.text.partition(":")
         field = field.lower() if colon else ""
-        if self._field and field in ("language", *_fields()):
+        if self._field and field in ("language", *self._fields):
             self.fail(f"a field can't be inside {self._field}:", token)
-        if field in _fields():
+        if field in self._fields:
             return self._in_field(field, _Token(value, token.column + len(field) + 1), depth)
-        if self._field and _fields()[self._field].kind != "text":
+        if self._field and self._fields[self._field].kind != "text":
             return self._condition(token)
         if field == "language":
             try:
                 codes = language_codes(token.text.partition(":")[2])
             except TrigramError as error:
                 self.fail(str(error), token)
-            return Or(tuple(map(Language, codes))) if len(codes) > 1 else Language(codes[0])
+            return _joined(Or, list(map(Language, codes)))
         terms = self._spellings(self._term(token))
         self.terms += terms
-        return Or(tuple(terms)) if len(terms) > 1 else terms[0]
+        return _joined(Or, terms)
 
     def _in_field(self, field: str, value: _Token, depth: int) -> Node:
         """What follows a field's colon: `value`, or else a quote or a bracket right after it."""
         if value.text:
-            self._put_back, self.ahead = self.ahead, value
+            self._stack.append(self.ahead)
+            self.ahead = value
         elif self.ahead.column != value.column or self.ahead.text in ("", ")"):
             self.fail(f"{field}: needs a value right after its colon", value)
         self._field = field
         node = self._operand(depth)  # A title's terms join `terms`, to be checked like any other.
         self._field = ""
-        if _fields()[field].kind != "text":
+        if self._fields[field].kind != "text":
             return node
         return Condition("title", self._rule[value.column - 1 : self.ahead.column - 1].strip())
 
@@ -225,7 +209,7 @@ class _Parser:
         value = self._unquoted(token)
         if not value:
             self.fail(f"{self._field}: needs a value", token)
-        field = _fields()[self._field]
+        field = self._fields[self._field]
         value = field.aliases.get(self._field, "") + value
         if field.kind == "date":
             try:
@@ -250,15 +234,8 @@ class _Parser:
         elif text[0] in "-!" or "|" in text or "&&" in text:
             self.fail("the operators are AND, OR and NOT; put other signs in quotes", token)
         elif re.match(r"[A-Za-z]+:[^/]", text):
-            fields = ", ".join(f"{field}:" for field in _fields())
-            self.fail(
-                f"the fields are {fields} and language:; quote other text with a colon", token
-            )
+            fields = ", ".join(f"{field}:" for field in self._fields) + " and language:"
+            self.fail(f"the fields are {fields}; quote other text with a colon", token)
         if "*" in text.strip("*"):
             self.fail("a star may only begin or end a term", token)
         return Term(text.strip("*"), text.startswith("*"), text.endswith("*"), token.column)
-
-
-def _fields() -> dict[str, Field]:
-    """Those that a rule may test, by name or alias."""
-    return {name: field for name, field in fields_by_name().items() if field.kind != "file name"}
