@@ -137,6 +137,16 @@ def _wake(buffers: Buffers, search: int, count: int) -> int:
 
 
 @step
+def _wake_by_key(job: _Job, start: int, end: int, count: int) -> int:
+    key, bounds = _wake_key(job.letters.folds, job.scanned, start, end), job.program.key_starts
+    bucket = key & (len(bounds) - 2)
+    for index in range(bounds[at(bucket)], bounds[at(bucket + 1)]):
+        if job.program.key_wakes[index, 0] == key:
+            count = _wake(job.buffers, job.program.key_wakes[index, 1], count)
+    return count
+
+
+@step
 def _wake_by_words(job: _Job) -> int:
     letters, program, scanned, buffers, text = job
     count = 0
@@ -144,19 +154,15 @@ def _wake_by_words(job: _Job) -> int:
         count = _wake(buffers, search, count)
     if not len(program.key_wakes):
         return count
-    candidates, bounds = 0, program.key_starts
+    candidates = 0
     for word in range(scanned.text_words[text], scanned.text_words[text + 1]):
         buffers.words[at(candidates)] = word
         candidates += program.openings[scanned.trigrams[at(scanned.word_starts[at(word)])]]
     for word in buffers.words[:candidates]:
         start, end = int64(scanned.word_starts[at(word)]), word_end(scanned, word)
-        # A letter of an unspaced script is looked up alone, and with the next.
-        for stop in range(end, end + 1 + _starts_pair(letters, scanned, start, end)):
-            key = _wake_key(letters.folds, scanned, start, stop)
-            bucket = key & (len(bounds) - 2)
-            for index in range(bounds[at(bucket)], bounds[at(bucket + 1)]):
-                if program.key_wakes[index, 0] == key:
-                    count = _wake(buffers, program.key_wakes[index, 1], count)
+        count = _wake_by_key(job, start, end, count)
+        if _starts_pair(letters, scanned, start, end):
+            count = _wake_by_key(job, start, end + 1, count)
     return count
 
 
@@ -182,7 +188,7 @@ def _previous_match(job: _Job, term: int, position: int) -> int:
     """Where the term last occurs before its occurrence at `position` (-1 for none), or -1."""
     letters, program, scanned, buffers, text = job
     start, stop = scanned.text_letters[text], scanned.text_letters[text + 1]
-    first = int64(program.term_starts[term])
+    first, folds = int64(program.term_starts[term]), letters.folds
     length = program.term_starts[term + 1] - first
     trigram, offset = program.term_trigrams[term, 0], program.term_trigrams[term, 1]
     while True:
@@ -194,11 +200,12 @@ def _previous_match(job: _Job, term: int, position: int) -> int:
         if position < start:
             return -1
         if position + length <= stop:
-            for index in range(length):
-                folded = letters.folds[scanned.letters[at(position + index)]]
-                if folded != program.patterns[at(first + index)]:
-                    break
-            else:
+            same = 0
+            while same < length and (
+                folds[scanned.letters[at(position + same)]] == program.patterns[at(first + same)]
+            ):
+                same += 1
+            if same == length:
                 return position
 
 
