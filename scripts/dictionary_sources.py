@@ -172,5 +172,5 @@ def vectors(language: str, texts: Iterable[str]) -> dict[str, np.ndarray]:
 def text_probabilities(texts: list[str]) -> np.ndarray:
     """By the encoder's vocabulary, which knows that *Trump* is commoner than *trump*."""
     tokenizer = encoder().tokenizer
-    ids, starts = tokenizer.split(texts)
-    return np.exp(np.add.reduceat(tokenizer.log_probabilities[ids].astype(float), starts[:-1]))
+    scores = tokenizer.log_probabilities.astype(float)
+    return np.exp([scores[ids].sum() for ids in tokenizer.split(texts)])

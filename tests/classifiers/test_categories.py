@@ -1,5 +1,7 @@
 import gzip
 import shutil
+from collections import Counter
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -8,8 +10,8 @@ from sklearn.naive_bayes import MultinomialNB
 
 import trigram_index as ti
 from support import SAMPLES, assert_refused, labelled_samples, run
-from trigram_index.features.bags import number_pairs
-from trigram_index.text.words import fold
+from trigram_index.features.bags import bags_of
+from trigram_index.text.words import fold, words_in
 
 TEXTS, NAMES = ["dog horse cow", "knife spoon fork"], ["animal", "cutlery"]
 FRENCH = {"dog": "chien", "horse": "cheval", "knife": "couteau", "spoon": "cuillère"}
@@ -140,9 +142,11 @@ def test_ordinary_slips():
         ti.Tagger(model)
 
 
-def test_letter_pairs_are_numbered_however_many_there_are():
-    letters = np.random.default_rng(0).integers(0, 900, 400_000, np.int32)
-    positions = np.arange(len(letters), dtype=np.int32)
-    pairs, numbers = number_pairs(np.zeros_like(letters), positions, letters)
-    assert np.array_equal(pairs[numbers[:-1]], np.column_stack([letters[:-1], letters[1:]]))
-    assert len(pairs) == len(np.unique(letters[:-1] * 900 + letters[1:]))
+def test_letter_pairs_are_counted_however_many_there_are():
+    codes = np.random.default_rng(0).integers(0x4E00, 0x4E00 + 900, 400_000)
+    words = words_in(["", "".join(map(chr, codes)), "", "東", "京 a 都"])
+    letters = [words.folded[n] for n in words.numbers[: len(codes)]]
+    bags = bags_of(words)
+    pairs = dict(zip(bags.words, bags.counts.sum(axis=0), strict=True))
+    expected = Counter(map("".join, pairwise(letters)))
+    assert {word: count for word, count in pairs.items() if len(word) == 2} == expected

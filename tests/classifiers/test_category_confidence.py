@@ -1,13 +1,14 @@
 """Confidence, off-topic text, weighty words, and the limits on training."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import trigram_index as ti
-from trigram_index.classifiers import batch, calibration
-from trigram_index.classifiers.predictions import softmax
+from trigram_index.classifiers import batch
+from trigram_index.classifiers.predictions import calibrate, softmax
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 CAKE = (
@@ -50,7 +51,7 @@ def test_the_fitted_factor_is_the_one_that_made_the_labels():
     generator = np.random.default_rng(0)
     scores = generator.normal(size=(4000, 4))
     members = generator.multinomial(1, softmax(3 * scores))
-    assert calibration.fit(scores, members > 0, False).factor == pytest.approx(3, rel=0.15)
+    assert calibrate(scores, members > 0, False).factor == pytest.approx(3, rel=0.15)
 
 
 def test_weighty_words_come_heaviest_first(model):
@@ -80,3 +81,15 @@ def test_a_translated_language_may_first_appear_late_in_a_batch():
     )
     texts = ["concert " * 40_000, "visa " * 40_000, "vacances", "concert " * 40_000]
     assert model.classify_many(texts, ["en", "de", "fr", "en"]) == ["c", "v", "v", "c"]
+
+
+def test_the_runner_up_is_the_best_category_that_the_model_did_not_give(model, tmp_path):
+    visa, concert = "I need a tourist visa for my passport", "The orchestra gives a concert"
+    rows = [f"{visa},", f"{concert},", f"{visa},culture", "?!,"]
+    (tmp_path / "in.csv").write_text("\n".join(["text,given", *rows]))
+    options = ti.ReadOptions(category_column="given")
+    ti.tag_table(tmp_path / "in.csv", tmp_path / "out.csv", ti.Tagger(model=model), options)
+    with open(tmp_path / "out.csv", encoding="utf-8-sig") as file:
+        found = [(row["category"], row["runner_up"]) for row in csv.DictReader(file)]
+    # A supplied category has none, nor has a text that gives no evidence.
+    assert found == [("visa", "culture"), ("culture", "visa"), ("culture", ""), ("", "")]

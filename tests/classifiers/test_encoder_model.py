@@ -119,7 +119,7 @@ def test_the_encoder_agrees_with_the_reference_implementation():
     if hub_failure():
         pytest.skip(hub_failure())
     encoder, texts = Encoder.pretrained(), ["passport", "Где находится вокзал?"]
-    assert encoder.tokenizer.split(texts).lists() == [[452, 10033], [105267, 46627, 192771, 32]]
+    assert encoder.tokenizer.split(texts) == [[452, 10033], [105267, 46627, 192771, 32]]
     expected = [
         [0.26, 0.48, -0.14, -0.73, 0.81, 0.32, 0.56, 0.11],
         [0.31, -0.29, -0.02, -0.04, 0.27, 0.24, 0.0, -0.17],

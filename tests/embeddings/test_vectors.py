@@ -16,9 +16,9 @@ from support import SAMPLES, assert_refused, hub_failure, labelled_samples, run
 from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.descriptions import load_descriptions
 from trigram_index.embeddings import pretrained
-from trigram_index.embeddings.pieces import piece_keys
-from trigram_index.embeddings.word_vectors import WordVectors
+from trigram_index.embeddings.word_vectors import WordVectors, split_words
 from trigram_index.features.bags import bags_of
+from trigram_index.features.prefix_keys import hashes_of
 from trigram_index.language.common_words import common_words
 from trigram_index.text.words import words_in
 
@@ -165,7 +165,7 @@ def test_a_missing_model_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     assert_refused(train("--vectors-from", "some/model"), "no network", "--vectors-from DIR")
     monkeypatch.setitem(sys.modules, "huggingface_hub", None)
-    assert_refused(train("--vectors"), "trigram-index[vectors]")
+    assert_refused(train("--vectors"), "huggingface_hub is not installed", "[vectors] extra")
 
 
 def small_vocabulary(scores):
@@ -174,8 +174,7 @@ def small_vocabulary(scores):
     vectors = WordVectors.of(
         pieces, np.array([*scores.values()], "f"), np.eye(len(pieces), dtype="f")
     )
-    starts_word = np.array([piece.startswith("▁") for piece in pieces])
-    keys = piece_keys([piece.lstrip("▁") for piece in pieces], starts_word)
+    keys = hashes_of([piece.replace("▁", " ") for piece in pieces])
     return vectors, [pieces[number] for number in keys.argsort()]
 
 
@@ -191,7 +190,7 @@ def test_viterbi_finds_the_likeliest_split(longer, word):
         splits = (scores[one] + best(rest[len(one) :]) for one in scores if rest.startswith(one))
         return max(splits) if rest else 0
 
-    split = [pieces[number] for number in vectors._table.split([word]).indices[::-1]]
+    split = [pieces[number] for number in split_words(vectors._tokenizer, [word]).indices[::-1]]
     assert "".join(split) == f"▁{word}"
     assert split == [f"▁{word}"] or sum(map(scores.get, split)) == best(f"▁{word}")
 
@@ -210,7 +209,7 @@ def test_unspaced_text_is_covered_longest_piece_first():
 def test_a_word_that_no_piece_starts_keeps_its_letters():
     pieces, rows = ["\u2581", "ዮ", "ሐን", "ስ"], np.eye(4, 8, dtype=np.float32)
     vectors = WordVectors.of(pieces, np.full(4, -9, np.float32), rows)
-    assert vectors._table.split(["ዮሐንስ"]).sum() == 3
+    assert split_words(vectors._tokenizer, ["ዮሐንስ"]).sum() == 3
 
 
 def test_texts_with_no_topic_share_no_direction():

@@ -12,7 +12,7 @@ from trigram_index.classifiers import batch
 from trigram_index.classifiers.classifier import WordClassifier
 from trigram_index.classifiers.predictions import Predictions
 from trigram_index.features.bags import bags_of
-from trigram_index.reclassification import evidence, self_training, shortlists, voting
+from trigram_index.reclassification import evidence, self_training
 
 
 def word(*numbers):
@@ -89,10 +89,10 @@ def test_a_mixed_collection_gains(sizes):
 def test_no_category_shrinks_past_the_limit(seed):
     draw = np.random.default_rng(seed)
     size, count = draw.integers(1, 300), draw.integers(2, 30)
-    lists = shortlists.shortlist(draw.random((size, count)), np.zeros((size, count)))
+    lists = evidence.shortlist(draw.random((size, count)), np.zeros((size, count)))
     first = draw.integers(0, 2, size)
     probabilities = draw.random(lists.categories.shape)
-    slots = voting.limited(lists, first, probabilities, 0.05)
+    slots = self_training.limited(lists, first, probabilities, 0.05)
     losses = Counter(lists.named(first)) - Counter(lists.named(slots))
     assert max(losses.values(), default=0) <= 0.05 * size
     assert ((slots == first) | (slots == probabilities.argmax(axis=1))).all()
@@ -170,7 +170,7 @@ def test_corrections_cross_languages_by_vectors(model, expected):
 def test_in_a_small_collection_even_swaps_are_limited():
     lists = two_categories(40)
     first = np.arange(40) % 2
-    assert (voting.limited(lists, first, np.eye(2)[1 - first], 0.2) != first).sum() == 1
+    assert (self_training.limited(lists, first, np.eye(2)[1 - first], 0.2) != first).sum() == 1
 
 
 def test_a_skewed_collection_is_not_self_trained():
@@ -209,7 +209,7 @@ def test_confidence_stays_near_that_of_the_calibrated_first_stage():
 
 
 def two_categories(size):
-    return shortlists.shortlist(np.zeros((size, 2)), np.zeros((size, 2)))
+    return evidence.shortlist(np.zeros((size, 2)), np.zeros((size, 2)))
 
 
 def test_a_word_speaks_for_the_category_of_the_other_documents_that_have_it():
@@ -221,8 +221,8 @@ def test_a_word_speaks_for_the_category_of_the_other_documents_that_have_it():
 
 def test_distant_neighbors_count_for_less():
     nearest = np.array([[1], [0]]), np.array([[0.9], [0.1]])
-    problem = evidence.Problem(None, None, two_categories(2), None, None, *nearest)
-    near, far = voting.neighbors_mean(problem, np.ones((2, 2)))[:, 0]
+    problem = evidence.Problem(None, None, two_categories(2), None, None, None, *nearest)
+    near, far = self_training.neighbors_mean(problem, np.ones((2, 2)))[:, 0]
     assert near > 3 * far
 
 

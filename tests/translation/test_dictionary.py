@@ -3,13 +3,13 @@
 import pytest
 
 import trigram_index as ti
-from trigram_index.embeddings.pretrained import _LANGUAGES
+from trigram_index.embeddings.pretrained import LANGUAGES
 from trigram_index.translation.dictionary import PATH, coverage, table, translate
 
 
 def test_the_file_is_small_and_has_every_language_that_the_encoder_knows():
     assert PATH.stat().st_size <= 15_000_000
-    for language in _LANGUAGES.split():
+    for language in LANGUAGES.split():
         assert coverage(language) > 0.2 and translate("water", "en", language), language
     assert table("tlh") is None and coverage("tlh") == 0
 

@@ -13,6 +13,7 @@ from trigram_index.classifiers.text_encoder import TextEncoder
 from trigram_index.text.scan import Scan, texts_of
 from trigram_index.text.words import Numbering, Words
 
+Languages = str | Sequence[str | None] | None  # of all texts or of each; None is to be detected
 _SCORES_AT_ONCE = 1 << 22
 
 
@@ -43,9 +44,11 @@ class Documents(NamedTuple):
         """Call `score` on each language's documents, and keep their order."""
         if len(set(self.languages)) == 1:
             return score(self, self.languages[0])
-        predictions = Predictions.empty(len(self.languages), categories)
+        shape = len(self.languages), categories
+        predictions = Predictions(np.empty(shape), np.empty(shape), np.empty(shape[0], bool))
         for language, rows in by_language(self.languages).items():
-            predictions.put(rows, score(self.take(rows), language))
+            for whole, part in zip(predictions, score(self.take(rows), language), strict=True):
+                whole[rows] = part
         return predictions
 
 
@@ -122,7 +125,8 @@ class DocumentBatch:
     def _decide(self, model: BatchModel, predictions: Predictions) -> None:
         least = self.min_category_confidence
         self._labels += predictions.labels(model.categories, model.threshold, least)
-        self._predictions += [predictions] * self._keeps_predictions
+        if self._keeps_predictions:
+            self._predictions.append(predictions)
 
 
 def by_language(languages: Sequence[str]) -> dict[str, Integers]:

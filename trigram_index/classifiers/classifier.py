@@ -17,7 +17,7 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
 from trigram_index.base.parallel import batched
 from trigram_index.base.types import Bools, Float32s, Floats
-from trigram_index.classifiers.batch import DocumentBatch, Documents, by_language
+from trigram_index.classifiers.batch import DocumentBatch, Documents, Languages, by_language
 from trigram_index.classifiers.descriptions import checked_descriptions
 from trigram_index.classifiers.predictions import Predictions, check_category_confidence
 from trigram_index.classifiers.text_encoder import EncoderSource, TextEncoder
@@ -28,9 +28,7 @@ from trigram_index.text.scan import Scan, as_texts, lengths, scan_batches, texts
 from trigram_index.text.words import words_in
 
 # What `bridge` gives, besides translators' names.
-OWN_LANGUAGE, DICTIONARY, SHARED_WORDS = "own language", "dictionary", "shared words"
-VECTORS, NO_VECTORS, ENCODER = "vectors", "shared words (no vectors)", "encoder"
-_LABELS_IN_A_DESCRIPTION = 10  # It weighs as much as this many labelled texts.
+OWN_LANGUAGE, SHARED_WORDS, VECTORS, ENCODER = "own language", "shared words", "vectors", "encoder"
 # A few training documents with a wrongly detected language must not make it a trained one.
 _LEAST_LANGUAGE_SHARE, _ENOUGH_FOR_EACH_CATEGORY = 0.15, 10
 # Characters in a batch. A larger one saves time, since each distinct word is scored once in it.
@@ -96,9 +94,8 @@ class Classifier(Extensible):
         if self.vectors is not None:
             points[VECTORS] = np.zeros((len(documents.languages), self.vectors.dimensions), "f")
             for code, rows in by_language(documents.languages).items():
-                points[VECTORS][rows] = self.vectors.embed(
-                    bags_of(documents.words.take(rows)), code
-                )
+                bags = bags_of(documents.words.take(rows))
+                points[VECTORS][rows] = self.vectors.embed(bags, code)
         if documents.encodings is not None:
             points[ENCODER] = unit(documents.encodings.astype(np.float32))
         return points
@@ -140,7 +137,7 @@ class Classifier(Extensible):
     def batches(
         self,
         texts: Iterable[str],
-        languages: str | Sequence[str | None] | None,
+        languages: Languages,
         least: float | None,
         keep_words: bool = False,
     ) -> Iterator[DocumentBatch]:
@@ -189,15 +186,34 @@ class WordClassifier(Classifier):
         weights = scores[:, self.categories.index(category)] - scores.mean(axis=1)
         weights *= (1 + np.log(bags.counts.toarray()[0])) * (on_topic | ~on_topic.any())
         spellings = dict(zip(reversed(words.folded), reversed(words.spelt), strict=True))
-        return [
-            (
-                spellings.get(folded := bags.words[word])
-                or "".join(map(spellings.__getitem__, folded)),
-                float(weights[word]),
-            )
-            for word in np.argsort(-weights, kind="stable")[:_WEIGHTY_WORDS]
-            if weights[word] > 0
-        ]
+        heaviest = np.argsort(-weights, kind="stable")[:_WEIGHTY_WORDS]
+        found = {bags.words[n]: float(weights[n]) for n in heaviest if weights[n] > 0}
+        # A pair of unspaced letters is spelt as each of them is.
+        spelt = (spellings.get(one) or "".join(map(spellings.__getitem__, one)) for one in found)
+        return list(zip(spelt, found.values(), strict=True))
+
+
+class BridgedModel(WordClassifier):
+    """It scores each language apart, and reaches some by translations, vectors or the encoder."""
+
+    @abstractmethod
+    def _score(self, documents: Documents, language: str) -> Predictions: ...
+
+    @abstractmethod
+    def _translators(self, language: str) -> list[str]: ...
+
+    def score_documents(self, documents: Documents) -> Predictions:
+        return documents.score_each_language(self._score, len(self.categories))
+
+    def bridge(self, language: str) -> str:
+        if (code := language_code(language)) in self.languages:
+            return OWN_LANGUAGE
+        names = self._translators(code)
+        if self.vectors and (code == UNDETERMINED or self.vectors.covers(code)):
+            names = [VECTORS, *names]
+        bridge = " and ".join(names) or SHARED_WORDS + (" (no vectors)" if self.vectors else "")
+        is_encoded = self.text_encoder and self.text_encoder.knows(code)
+        return f"{ENCODER}, {bridge}" if is_encoded else bridge
 
 
 class Examples(NamedTuple):
@@ -214,7 +230,7 @@ class Examples(NamedTuple):
         cls,
         texts: Iterable[str],
         categories: Iterable[str | Sequence[str]],
-        languages: str | Sequence[str | None] | None,
+        languages: Languages,
         descriptions: Mapping[str, str] = {},
     ) -> "Examples":
         """An empty list is a text with no category, but only if some text has several."""
@@ -246,14 +262,6 @@ class Examples(NamedTuple):
         is_description = np.arange(len(labels)) >= len(strings)
         return cls([*strings, *described.values()], codes, names, members, is_description)
 
-    @property
-    def several(self) -> bool:
-        return bool((np.count_nonzero(self.members, axis=1) > 1).any())
-
-    @property
-    def importance(self) -> Float32s:
-        return np.where(self.described, _LABELS_IN_A_DESCRIPTION, 1).astype(np.float32)
-
     def distinct(self) -> "Examples":
         """By language, and without repeated rows, which a held-out fold would have seen."""
         rows = {(text, self.members[n].tobytes()): n for n, text in enumerate(self.texts)}
@@ -264,10 +272,8 @@ class Examples(NamedTuple):
     def trained_languages(self) -> list[str]:
         labelled = compress(self.languages, ~self.described)
         counts = Counter(code for code in labelled if code != UNDETERMINED)
-        enough = min(
-            _LEAST_LANGUAGE_SHARE * len(self.texts),
-            _ENOUGH_FOR_EACH_CATEGORY * len(self.categories),
-        )
+        share = _LEAST_LANGUAGE_SHARE * len(self.texts)
+        enough = min(share, _ENOUGH_FOR_EACH_CATEGORY * len(self.categories))
         return sorted(code for code, count in counts.items() if count >= enough)
 
 
@@ -277,9 +283,7 @@ def _description_languages(texts: list[str]) -> list[str]:
     return [(one if one.confidence > _SURE_LANGUAGE else together).language for one in each]
 
 
-def per_text(
-    languages: str | Sequence[str | None] | None, texts: Sequence[str]
-) -> list[str | None]:
+def per_text(languages: Languages, texts: Sequence[str]) -> list[str | None]:
     if languages is None or isinstance(languages, str):
         languages = [languages] * len(texts)
     if len(languages) != len(texts):
@@ -287,9 +291,7 @@ def per_text(
     return [language_code(code) if code else None for code in languages]
 
 
-def languages_of(texts: Sequence[str], languages: str | Sequence[str | None] | None) -> list[str]:
+def languages_of(texts: Sequence[str], languages: Languages) -> list[str]:
     given = per_text(languages, texts)
-    detected = iter(
-        detect_many([text for text, code in zip(texts, given, strict=True) if not code])
-    )
+    detected = iter(detect_many([texts[n] for n, code in enumerate(given) if not code]))
     return [code or next(detected).language for code in given]

@@ -4,17 +4,18 @@ Weights that were fitted beside a block fail where that block is absent, as word
 language. So each head is fitted alone, and a model adds the scores of those that apply to a text.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.types import AnyArray, Bools, Float32s, Int32s, Int64s, Integers
-from trigram_index.classifiers import calibration
+from trigram_index.base.archive import require
+from trigram_index.base.types import AnyArray, Bools, Float32s, Int64s, Integers
+from trigram_index.classifiers.predictions import folds
 from trigram_index.embeddings.word_vectors import unit
-from trigram_index.features.bags import document_frequencies, lengths
-from trigram_index.features.blocks import Block, Rows
+from trigram_index.features.bags import Rows, csr, document_frequencies, lengths
+from trigram_index.features.blocks import Block
 from trigram_index.features.meanings import related_features
 from trigram_index.features.prefix_keys import KeyTable
 from trigram_index.jit.kernels import at, clear, fixed_kernel
@@ -39,27 +40,28 @@ class Solver(NamedTuple):
     bayes: float = 0.0
 
 
-class Fitted(NamedTuple):
-    arrays: dict[str, AnyArray]
-    held_out: Float32s  # the scores of the texts that `calibration.folds` holds out
+# A head's arrays, and the scores of the texts that `folds` holds out.
+Fitted = tuple[dict[str, AnyArray], Float32s]
 
 
 class Space:
     """One block's features, and their weights by category."""
 
     def __init__(self, arrays: Mapping[str, AnyArray], name: str) -> None:
-        keys, idf, seen, weights = (
-            arrays[f"{name}.{one}"] for one in ("keys", "idf", "seen", "weights")
-        )
-        if not len(keys) == len(weights) == len(idf) - 1 == len(seen) - 1:
-            raise ValueError(f"bad {name}")
-        self.table, self.seen = KeyTable(keys), seen
-        self._idf, self._weights = (np.ascontiguousarray(one, "f") for one in (idf, weights))
+        self.table, self.seen = KeyTable.of(arrays[f"{name}.keys"]), arrays[f"{name}.seen"]
+        self._idf = np.ascontiguousarray(arrays[f"{name}.idf"], np.float32)
+        self._weights = np.ascontiguousarray(arrays[f"{name}.weights"], np.float32)
+        size = len(self.table.keys)
+        require(size == len(self._weights) == len(self._idf) - 1 == len(self.seen) - 1, name)
 
-    def score(self, block: Block) -> tuple[Float32s, Int32s]:
-        """Also returns the column of each of the block's keys."""
+    def score(self, block: Block) -> tuple[Float32s, Bools]:
+        """Also returns which of the block's keys a training text has."""
         columns = self.table.positions(block.keys)
-        return block.rows(columns, self._idf).times(self._weights), columns
+        return block.scores(columns, self._idf, self._weights), self.seen[columns] > 0
+
+    def repeats(self, block: Block) -> Bools:
+        """Which of the block's keys several training texts have."""
+        return self.seen[self.table.positions(block.keys)] > 1
 
 
 def fit_sparse(
@@ -74,13 +76,15 @@ def fit_sparse(
     matrices, mappings = [], []
     most = min(_MOST_FEATURES, _MOST_WEIGHTS // targets.members.shape[1])
     for name, (block, weight, relates) in blocks.items():
-        keys, counts = _commonest(block, most)
+        keys, counts = block.counts()
+        commonest = np.sort(_largest(document_frequencies(counts), most))
+        keys, counts = keys[commonest], counts[:, commonest]
         keys, counts, relatives = _with_relatives(keys, counts, most if relates else 0)
         frequencies = document_frequencies(counts.sign() @ relatives)
         idf = (1 + np.log((1 + counts.shape[0]) / (1 + np.append(frequencies, 0)))).astype("f")
         seen = np.append(document_frequencies(counts), 0).clip(max=2).astype(np.uint8)
         arrays |= {f"{name}.keys": keys, f"{name}.idf": idf, f"{name}.seen": seen}
-        rows = block.rows(KeyTable(keys).positions(block.keys), idf).matrix(len(keys))
+        rows = block.rows(KeyTable.of(keys).positions(block.keys), idf).matrix(len(keys))
         mapping = sparse.diags_array(1 / idf[:-1]) @ relatives @ sparse.diags_array(idf[:-1])
         matrices.append(rows := rows @ mapping.astype("f"))
         scale = np.float32(weight / max(lengths(rows).mean(), 1e-9))
@@ -92,7 +96,7 @@ def fit_sparse(
     parts = np.split(weights, np.cumsum([one.shape[0] for one in mappings[:-1]], dtype=int))
     for name, mapping, part in zip(blocks, mappings, parts, strict=True):
         arrays[f"{name}.weights"] = (mapping @ part).astype(np.float16)
-    return Fitted(arrays, held_out)
+    return arrays, held_out
 
 
 def fit_dense(name: str, points: Float32s, targets: Targets, solver: Solver) -> Fitted:
@@ -101,7 +105,7 @@ def fit_dense(name: str, points: Float32s, targets: Targets, solver: Solver) -> 
     centre = (shares @ points / max(shares.sum(), 1e-9)).astype(np.float32)
     weights, held_out = _fit(sparse.csr_array(_centred(points, centre)), targets, solver)
     arrays = {"centre": centre, "weights": weights, "means": unit(targets.members.T @ points).T}
-    return Fitted({f"{name}.{key}": one for key, one in arrays.items()}, held_out)
+    return {f"{name}.{key}": one for key, one in arrays.items()}, held_out
 
 
 def score_dense(arrays: Mapping[str, AnyArray], name: str, points: Float32s) -> Float32s:
@@ -115,26 +119,8 @@ def _centred(points: Float32s, centre: Float32s) -> Float32s:
     return np.asarray(centred * points.any(axis=1, keepdims=True))
 
 
-def joined(blocks: Sequence[Block]) -> Block:
-    """Their documents, one block after another."""
-    items, uses, keys = (np.cumsum([0, *(len(one[n]) for one in blocks)]) for n in (2, 1, 3))
-    items -= np.arange(len(items))
-    return Block(
-        np.concatenate([[0], *(one.bounds[1:] + uses[n] for n, one in enumerate(blocks))]),
-        np.concatenate([one.items + items[n] for n, one in enumerate(blocks)]).astype(np.int32),
-        np.concatenate([[0], *(one.starts[1:] + keys[n] for n, one in enumerate(blocks))]),
-        np.concatenate([one.keys for one in blocks]),
-        np.concatenate([one.amounts for one in blocks]),
-    )
-
-
-def _commonest(block: Block, most: int) -> tuple[Int64s, sparse.csr_array]:
-    keys, counts = block.counts()
-    frequencies = document_frequencies(counts)
-    kept = np.sort(
-        np.argsort(-frequencies, kind="stable")[: min(most, np.count_nonzero(frequencies))]
-    )
-    return keys[kept], counts[:, kept]
+def _largest(values: AnyArray, most: int) -> Int64s:
+    return np.argsort(-values, kind="stable")[: min(most, np.count_nonzero(values))]
 
 
 def _with_relatives(
@@ -147,18 +133,13 @@ def _with_relatives(
     near = np.isin(features, keys).astype("f")
     near += near @ related
     near += related @ near
-    added = np.argsort(-near, kind="stable")[: min(most - len(keys), np.count_nonzero(near))]
-    every = np.union1d(keys, features[added])
-    places, pairs = KeyTable(every).positions(features), related.tocoo()
+    every = np.union1d(keys, features[_largest(near, most - len(keys))])
+    places, pairs = KeyTable.of(every).positions(features), related.tocoo()
     rows, columns = places[pairs.row], places[pairs.col]
     kept, size = (rows >= 0) & (columns >= 0), len(every)
     relatives = sparse.csr_array((pairs.data[kept], (rows[kept], columns[kept])), (size, size))
-    moved = counts.data, every.searchsorted(keys)[counts.indices], counts.indptr
-    return (
-        every,
-        sparse.csr_array(moved, (counts.shape[0], size)),
-        relatives + sparse.eye_array(size, dtype="f"),
-    )
+    counts = csr(counts.data, every.searchsorted(keys)[counts.indices], counts.indptr, size)
+    return every, counts, relatives + sparse.eye_array(size, dtype="f")
 
 
 def _balanced(targets: Targets, power: float) -> Float32s:
@@ -186,7 +167,7 @@ def _fit(matrix: sparse.csr_array, targets: Targets, solver: Solver) -> tuple[Fl
             weights += solver.bayes * (bayes * spreads[0] / spreads[1] - weights)
         return weights
 
-    held_out = [matrix[held] @ learn(rest) for rest, held in calibration.folds(targets.members)]
+    held_out = [matrix[held] @ learn(rest) for rest, held in folds(targets.members)]
     return learn(np.arange(len(costs))), np.concatenate(held_out)
 
 
@@ -204,34 +185,27 @@ def _bayes(texts: sparse.csr_array, members: Float32s) -> Float32s:
 # that a text's features are read once for them all.
 _TOLERANCE = 0.1
 _EPOCHS, _MOST_WORK = (3, 30), 10**10  # A large problem needs few epochs.
+_Problem = tuple[Rows, Float32s, Float32s]  # the texts, their signs by category, and their ridges
 
 
 def fit(matrix: sparse.csr_array, members: Bools, costs: Float32s) -> Float32s:
     """Weights by feature and category. `costs` weigh each text's loss."""
-    signs = np.where(members, 1, -1).astype(np.float32)
-    rows = Rows.of(matrix)
-    weights, duals = np.zeros((matrix.shape[1], signs.shape[1]), "f"), np.zeros(signs.shape, "f")
-    generator, steps = np.random.default_rng(0), np.empty(signs.shape[1], np.float32)
-    ridges = (0.5 / costs).astype(np.float32)
-    for _ in range(np.clip(_MOST_WORK // (matrix.nnz * signs.shape[1] + 1), *_EPOCHS)):
-        order = generator.permutation(len(signs))
-        if _epoch(rows, order, signs, ridges, duals, steps, weights) < _TOLERANCE:
+    signs, (texts, categories) = np.where(members, 1, -1).astype(np.float32), members.shape
+    problem = Rows.of(matrix), signs, (0.5 / costs).astype(np.float32)
+    weights, duals = np.zeros((matrix.shape[1], categories), "f"), np.zeros(signs.shape, "f")
+    generator, steps = np.random.default_rng(0), np.empty(categories, np.float32)
+    for _ in range(np.clip(_MOST_WORK // (matrix.nnz * categories + 1), *_EPOCHS)):
+        if _epoch(problem, generator.permutation(texts), duals, steps, weights) < _TOLERANCE:
             break
     return weights
 
 
 @fixed_kernel
 def _epoch(
-    rows: Rows,
-    order: Int64s,
-    signs: Float32s,
-    ridges: Float32s,
-    duals: Float32s,
-    steps: Float32s,
-    weights: Float32s,
+    problem: _Problem, order: Int64s, duals: Float32s, steps: Float32s, weights: Float32s
 ) -> float:
     """Returns the largest projected gradient."""
-    largest = 0.0
+    (rows, signs, ridges), largest = problem, 0.0
     for row in order:
         clear(steps)
         squares = np.float32(0)

@@ -14,46 +14,27 @@ their `idf`, whether they were `seen` in no training text, one or several, and t
 category. The last `idf` and `seen` are an unknown feature's.
 """
 
-from collections import ChainMap
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import accumulate
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from trigram_index.base.archive import Format, require
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.language_codes import UNDETERMINED, language_code
-from trigram_index.base.types import AnyArray, Float32s, Floats, Int32s, StrPath
-from trigram_index.classifiers import calibration, heads
-from trigram_index.classifiers.batch import Documents, by_language
-from trigram_index.classifiers.calibration import Calibration
-from trigram_index.classifiers.classifier import (
-    DICTIONARY,
-    ENCODER,
-    NO_VECTORS,
-    OWN_LANGUAGE,
-    SHARED_WORDS,
-    VECTORS,
-    Examples,
-    WordClassifier,
-)
+from trigram_index.base.language_codes import UNDETERMINED
+from trigram_index.base.types import AnyArray, Bools, Float32s, Floats, StrPath
+from trigram_index.classifiers import heads
+from trigram_index.classifiers.batch import Documents, Languages, by_language
+from trigram_index.classifiers.classifier import ENCODER, VECTORS, BridgedModel, Examples
 from trigram_index.classifiers.heads import Solver, Space, Targets
 from trigram_index.classifiers.old_models import OldWordModel
-from trigram_index.classifiers.predictions import Predictions
+from trigram_index.classifiers.predictions import Calibration, Predictions, calibrate, folds
 from trigram_index.classifiers.text_encoder import TextEncoder
 from trigram_index.embeddings.pretrained import pretrained_vectors
 from trigram_index.embeddings.word_vectors import WordVectors
-from trigram_index.features.blocks import Block, pair_block, trigram_block, word_block
-from trigram_index.features.meanings import (
-    Lexicon,
-    lexicon,
-    listed_entries,
-    meaning_block,
-    shipped_lexicon,
-)
+from trigram_index.features.blocks import Block, joined, pair_block, trigram_block, word_block
+from trigram_index.features.meanings import Lexicon, WordPairs, lexicon, meaning_block
 from trigram_index.features.prefix_keys import Keys, KeyTable, stop_prefixes
-from trigram_index.text.scan import as_texts
 from trigram_index.text.words import Words, fold, words_in
 from trigram_index.translation.dictionary import ENGLISH, coverage
 from trigram_index.translation.translators import Translator, routes_between
@@ -63,6 +44,7 @@ if TYPE_CHECKING:
 
 OWN, SHARED = "own", "shared"
 _BLOCK_WEIGHTS = {"words": 1.0, "pairs": 0.7, "trigrams": 1.0}  # in the own head
+_LABELS_IN_A_DESCRIPTION = 10  # It weighs as much as this many labelled texts.
 _STOP_WORD = 0.65  # its amount as a word and as trigrams. In a pair, such as "not good", it is 1.
 _SOLVERS = {
     OWN: Solver(1.0, 0.5),
@@ -87,20 +69,22 @@ _OWN_SPELLING = 0.02  # An unknown foreign word says next to nothing about the t
 _LEAST_NEARNESS, _FOREIGN_MARGIN = 0.1, 0.45
 _NOISY_WORDS = 50  # A text of this many words has a vector that is half noise.
 
+_List = tuple[str, str, str, WordPairs]  # a translator's name, its languages, and their words
+
 
 class Settings(NamedTuple):
     categories: list[str]
     languages: list[str]
-    lists: list[list[Any]]  # a translator's name, its languages, and pairs of their words
+    lists: list[_List]
     encoder: dict[str, Any] | None
-    calibrations: Mapping[str, list[Any]] = {}  # by head, with "+" if the encoder adds to it
+    calibrations: Mapping[str, Calibration] = {}  # by head, with "+" if the encoder adds to it
     required: Mapping[str, float] = {}  # by head, what a text needs to be on topic
     threshold: float | None = None
     labels_per_text: float = 1.0
     topics: Mapping[str, str] = {}  # if it found its own categories, the words for each
 
 
-class CategoryModel(WordClassifier):
+class CategoryModel(BridgedModel):
     """The default category model: a linear support vector machine, bridged by the dictionary.
 
     >>> texts = ["I need a tourist visa", "The orchestra gives a concert"]
@@ -119,7 +103,7 @@ class CategoryModel(WordClassifier):
         self.vectors = WordVectors(arrays) if "pieces" in arrays else None
         names = (name.removesuffix(".keys") for name in arrays if name.endswith(".keys"))
         self._spaces = {name: Space(arrays, name) for name in names}
-        self._stopped = KeyTable(arrays["stop_words"])
+        self._stopped = KeyTable.of(arrays["stop_words"])
         self._lexicons: dict[str, Lexicon] = {}
 
     @classmethod
@@ -128,7 +112,7 @@ class CategoryModel(WordClassifier):
         texts: Iterable[str] = (),
         categories: Iterable[str | Sequence[str]] = (),
         *,
-        languages: str | Sequence[str | None] | None = None,
+        languages: Languages = None,
         translators: Sequence[Translator] = (),
         descriptions: Mapping[str, str] | None = None,
         vectors: StrPath | WordVectors | None = None,
@@ -150,88 +134,77 @@ class CategoryModel(WordClassifier):
         else:
             from trigram_index.classifiers.topics import find_topics
 
-            examples, encodings, found = find_topics(
-                as_texts(texts), languages, topics, text_encoder
-            )
+            examples, encodings, found = find_topics(texts, languages, topics, text_encoder)
         words, trained = words_in(examples.texts), examples.trained_languages()
         if not any(Keys.of(words.folded).lettered):
             raise TrigramError("the training texts have no words")
         arrays = {"stop_words": _stop_words(words, set(trained or examples.languages))}
         if vectors is not None:
-            arrays |= (
-                vectors if isinstance(vectors, WordVectors) else pretrained_vectors(vectors)
-            ).arrays
-        lists, header = (
-            _word_lists(translators, examples, words),
-            text_encoder and text_encoder.header,
-        )
-        settings = Settings(examples.categories, trained, lists, header or None, topics=found)
-        model = cls(settings, arrays)._fitted(
-            Documents(examples.languages, words, encodings), examples
-        )
+            vectors = vectors if isinstance(vectors, WordVectors) else pretrained_vectors(vectors)
+            arrays |= vectors.arrays
+        header = text_encoder.header if text_encoder else None
+        lists = _word_lists(translators, examples, words)
+        unfitted = cls(Settings(examples.categories, trained, lists, header, topics=found), arrays)
+        model = unfitted._fitted(Documents(examples.languages, words, encodings), examples)
         model.text_encoder = text_encoder
         return model
 
     def _fitted(self, documents: Documents, examples: Examples) -> Self:
         words, keys = documents.words, Keys.of(documents.words.folded)
-        targets = Targets(examples.members > 0, examples.importance, examples.several)
+        members = examples.members > 0
+        importance = np.where(examples.described, _LABELS_IN_A_DESCRIPTION, 1).astype(np.float32)
+        targets = Targets(members, importance, several=bool(members.sum(axis=1).max() > 1))
         # `distinct` put the texts in the order of their languages.
         groups = {code: words.take(rows) for code, rows in by_language(documents.languages).items()}
         meanings = [meaning_block(own, self._lexicon(code)) for code, own in groups.items()]
-        blocks = {SHARED: {SHARED: (heads.joined(meanings), 1.0, True)}}
+        blocks = {SHARED: {SHARED: (joined(meanings), 1.0, True)}}
         if self.languages:
             blocks[OWN] = {
                 name: (block, _BLOCK_WEIGHTS[name], name == "words" and ENGLISH in self.languages)
                 for name, block in self._own_blocks(words, keys).items()
             }
-        fitted = {
-            name: heads.fit_sparse(one, targets, _SOLVERS[name]) for name, one in blocks.items()
-        }
+        fitted = {name: heads.fit_sparse(blocks[name], targets, _SOLVERS[name]) for name in blocks}
         for name, one in (points := self.points(documents)).items():
-            if not (known := one.any(axis=1) @ targets.members).all() and name == ENCODER:
+            if not (known := one.any(axis=1) @ members).all() and name == ENCODER:
                 raise TrigramError(
                     f"the category {self.categories[known.argmin()]!r} has no text in a language "
                     "that the encoder was trained on; add some, or a description, or train with "
                     "vectors instead"
                 )
             fitted[name] = heads.fit_dense(name, one, targets, _SOLVERS[name])
-        arrays = dict(ChainMap(self._arrays, *(one.arrays for one in fitted.values())))
-        model, required = type(self)(self._settings, arrays), {}
+        arrays = {key: one for own, _ in reversed(fitted.values()) for key, one in own.items()}
+        model, required = type(self)(self._calibrated(fitted, targets), arrays | self._arrays), {}
         if len(examples.texts) >= _FEWEST_TEXTS and self.languages:
             # A word of a training text is known to the others if two texts have it.
-            own = model._own_share(blocks[OWN]["words"][0], keys, None, 2)
-            parts = zip(meanings, groups.values(), strict=True)
-            shared = [model._shared_share(one, len(its.folded), None, 2) for one, its in parts]
+            block, spaces = blocks[OWN]["words"][0], model._spaces
+            own = model._own_share(block, keys, spaces["words"].repeats(block))
+            repeats = map(spaces[SHARED].repeats, meanings)
+            shared = list(map(model._shared_share, meanings, groups.values(), repeats))
             for head, shares in (OWN, own), (SHARED, _FOREIGN_SHARE * np.concatenate(shared)):
-                required[head] = min(
-                    float(np.quantile(shares, _REFUSED_SHARE)), _MOST_REQUIRED[head]
-                )
+                low = np.quantile(shares, _REFUSED_SHARE)
+                required[head] = min(float(low), _MOST_REQUIRED[head])
             if VECTORS in points:
                 low = np.quantile(model._nearness(points[VECTORS], words), 0.05)
                 required[VECTORS] = max(float(low) - _FOREIGN_MARGIN, _LEAST_NEARNESS)
-        return type(self)(self._calibrated(fitted, targets)._replace(required=required), arrays)
+        model._settings = model._settings._replace(required=required)
+        return model
 
     def _calibrated(self, fitted: dict[str, heads.Fitted], targets: Targets) -> Settings:
         """From the held-out scores of each sum of heads that a text may get."""
-        held = np.concatenate([rows for _, rows in calibration.folds(targets.members)])
-        members, calibrations, threshold = targets.members[held], {}, None
+        members = targets.members[np.concatenate([held for _, held in folds(targets.members)])]
+        calibrations, threshold = {}, None
         for head in (name for name in (SHARED, OWN) if name in fitted):
-            weights = {
-                head: 1,
-                **{name: one for name, one in _WEIGHTS[head].items() if name in fitted},
-            }
-            sums = accumulate(weight * fitted[name].held_out for name, weight in weights.items())
-            for count, (name, scores) in enumerate(zip(weights, sums, strict=True), 1):
+            scores = np.zeros(members.shape, np.float32)
+            for count, name in enumerate(filter(fitted.get, (head, VECTORS, ENCODER)), 1):
+                scores += _WEIGHTS[head].get(name, 1) * fitted[name][1]
                 one = Calibration(_DESCRIBED_FACTOR / count**0.5)
                 if self.languages:
-                    one = calibration.fit(scores, members, targets.several)
-                calibrations[head + "+" * (name == ENCODER)] = list(one)
+                    one = calibrate(scores, members, targets.several)
+                calibrations[f"{head}+" if name == ENCODER else head] = one
         if targets.several:  # It gives held-out texts as many labels as they have.
             threshold = min(float(np.quantile(one.probabilities(scores), 1 - members.mean())), 0.5)
-        mean = float(targets.members.sum(axis=1).mean())
-        return self._settings._replace(
-            calibrations=calibrations, threshold=threshold, labels_per_text=mean
-        )
+        settings = self._settings._replace(calibrations=calibrations, threshold=threshold)
+        return settings._replace(labels_per_text=float(targets.members.sum(axis=1).mean()))
 
     def _own_blocks(self, words: Words, keys: Keys) -> dict[str, Block]:
         amounts = np.where(self._stopped.positions(keys.prefixes) < 0, 1, _STOP_WORD).astype("f")
@@ -241,22 +214,9 @@ class CategoryModel(WordClassifier):
             "words": word_block(words, keys, amounts),
         }
 
-    def bridge(self, language: str) -> str:
-        if (code := language_code(language)) in self.languages:
-            return OWN_LANGUAGE
-        names = [name for name, _, target, _ in self._settings.lists if target == code][:1]
-        names += [DICTIONARY] * bool(coverage(code))
-        if self.vectors and (code == UNDETERMINED or self.vectors.covers(code)):
-            names.insert(0, VECTORS)
-        bridge = " and ".join(names) or (NO_VECTORS if self.vectors else SHARED_WORDS)
-        return (
-            f"{ENCODER}, {bridge}"
-            if self.text_encoder and self.text_encoder.knows(code)
-            else bridge
-        )
-
-    def score_documents(self, documents: Documents) -> Predictions:
-        return documents.score_each_language(self._score, len(self.categories))
+    def _translators(self, language: str) -> list[str]:
+        names = [name for name, _, target, _ in self._settings.lists if target == language][:1]
+        return [*names, "dictionary"] if coverage(language) else names
 
     def _score(self, documents: Documents, language: str) -> Predictions:
         words, required = documents.words, self._settings.required
@@ -268,8 +228,8 @@ class CategoryModel(WordClassifier):
             shares = self._own_share(blocks["words"], keys, scored["words"][1])
         else:
             block = meaning_block(words, self._lexicon(language))
-            scores, columns = self._spaces[SHARED].score(block)
-            shares = self._shared_share(block, len(words.folded), columns)
+            scores, is_known = self._spaces[SHARED].score(block)
+            shares = self._shared_share(block, words, is_known)
         on_topic, points = shares > required.get(head, 0), self.points(documents)
         for name, one in points.items():
             weight = _WEIGHTS[head][name]
@@ -284,7 +244,7 @@ class CategoryModel(WordClassifier):
             on_topic |= margins >= _DESCRIBED_MARGIN * (1 + (VECTORS in points))
         scores[np.diff(words.text_words) == 0] = 0  # such as "?!", which the encoder does read
         encoded = ENCODER in points and bool(points[ENCODER].any())
-        fitted = Calibration(*self._settings.calibrations[head + "+" * encoded])
+        fitted = Calibration(*self._settings.calibrations[f"{head}+" if encoded else head])
         factor = 1.0
         if head == SHARED and not self.several_labels:
             factor = _FOREIGN_FACTOR if ENGLISH in self.languages else _PIVOTED_FACTOR
@@ -293,39 +253,24 @@ class CategoryModel(WordClassifier):
     def _lexicon(self, language: str) -> Lexicon:
         if language not in self._lexicons:
             lists = self._settings.lists
-            added = [
-                listed_entries(pairs, source)
-                for _, source, code, pairs in lists
-                if code == language and pairs
-            ]
-            self._lexicons[language] = (
-                lexicon(language, added) if added else shipped_lexicon(language)
-            )
+            added = [(source, pairs) for _, source, target, pairs in lists if target == language]
+            self._lexicons[language] = lexicon(language, added)
         return self._lexicons[language]
 
-    def _own_share(
-        self, block: Block, keys: Keys, columns: Int32s | None, least: int = 1
-    ) -> Floats:
+    def _own_share(self, block: Block, keys: Keys, is_known: Bools) -> Floats:
         content = np.zeros(len(block.keys))
         content[::2] = keys.lettered
-        return self._known_share("words", block, content, columns, least)
+        return self._known_share(block, content, is_known)
 
-    def _shared_share(
-        self, block: Block, words: int, columns: Int32s | None, least: int = 1
-    ) -> Floats:
+    def _shared_share(self, block: Block, words: Words, is_known: Bools) -> Floats:
         content = block.amounts.astype(float)
-        content[:words] *= _OWN_SPELLING
-        return self._known_share(SHARED, block, content, columns, least)
+        content[: len(words.folded)] *= _OWN_SPELLING
+        return self._known_share(block, content, is_known)
 
-    def _known_share(
-        self, name: str, block: Block, content: Floats, columns: Int32s | None, least: int
-    ) -> Floats:
-        """The share of each text's content that at `least` so many training texts have."""
-        space = self._spaces[name]
-        columns = space.table.positions(block.keys) if columns is None else columns
+    def _known_share(self, block: Block, content: Floats, is_known: Bools) -> Floats:
+        """Each text's share of known content. The arrays are by the block's keys."""
         content *= self._stopped.positions(block.keys) < 0
-        known, size = block.totals(content * (space.seen[columns] >= least)), block.totals(content)
-        size = np.maximum(size, 1e-9)
+        known, size = block.totals(content * is_known), np.maximum(block.totals(content), 1e-9)
         return np.where(known > 1e-6, known / size + _ALLOWANCE / np.sqrt(size), 0)
 
     def _nearness(self, points: Float32s, words: Words) -> Floats:
@@ -356,14 +301,12 @@ def _stop_words(words: Words, languages: Iterable[str]) -> AnyArray:
     return np.setdiff1d(stopped, prefixes[~has_content[texts]])
 
 
-def _word_lists(
-    translators: Sequence[Translator], examples: Examples, words: Words
-) -> list[list[Any]]:
+def _word_lists(translators: Sequence[Translator], examples: Examples, words: Words) -> list[_List]:
     """The translations of the training words."""
-    lists, groups = [], by_language(examples.languages)
+    lists, groups = list[_List](), by_language(examples.languages)
     for route in routes_between(translators, examples.trained_languages() or sorted(groups)):
         sources = words.take(groups[route.source]).spelt
         found = zip(sources, route.translate_words(sources), strict=True)
         pairs = [(key, source) for source, some in found for key in fold(some) if key]
-        lists.append([route.name, route.source, route.target, pairs])
+        lists.append((route.name, route.source, route.target, pairs))
     return lists

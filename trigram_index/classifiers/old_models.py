@@ -11,17 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.archive import Format, require, unpack_words
-from trigram_index.base.language_codes import UNDETERMINED, language_code
+from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import AnyArray, Bools, Floats, StrPath
 from trigram_index.classifiers.batch import Documents
-from trigram_index.classifiers.classifier import (
-    ENCODER,
-    NO_VECTORS,
-    OWN_LANGUAGE,
-    SHARED_WORDS,
-    VECTORS,
-    WordClassifier,
-)
+from trigram_index.classifiers.classifier import BridgedModel
 from trigram_index.classifiers.predictions import Predictions, softmax
 from trigram_index.classifiers.text_encoder import TextEncoder
 from trigram_index.embeddings.word_vectors import WordVectors, unit
@@ -32,7 +25,9 @@ from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold
 
 
-class _OldModel(WordClassifier):
+class _OldModel(BridgedModel):
+    _inner: "_OldModel | None" = None  # the model that it holds
+
     def __init__(self, header: dict[str, Any], arrays: dict[str, AnyArray]) -> None:
         self._header, self._arrays = header, arrays
         self._read()
@@ -40,11 +35,10 @@ class _OldModel(WordClassifier):
     def _read(self) -> None:
         raise NotImplementedError
 
-    def _score(self, documents: Documents, language: str) -> Predictions:
-        raise NotImplementedError
-
-    def score_documents(self, documents: Documents) -> Predictions:
-        return documents.score_each_language(self._score, len(self.categories))
+    def _translators(self, language: str) -> list[str]:
+        if self._inner is not None:
+            return self._inner._translators(language)
+        return [name] if (name := self._header.get("translators", {}).get(language)) else []
 
     def to_bytes(self) -> bytes:
         return self.FORMAT.pack(self._header, self._arrays)  # The header keeps its own version.
@@ -60,21 +54,16 @@ class OldWordModel(_OldModel):
 
     def _read(self) -> None:
         self.categories, self.languages = self._header["categories"], self._header["languages"]
-        self._prefixes, self._stems = KeyTable(self._arrays["beginnings"]), {}
+        self._prefixes, self._stems = KeyTable.of(self._arrays["beginnings"]), {}
         shape = len(self._prefixes.keys), len(self.categories)
         require(self._arrays["own"].shape == self._arrays["shared"].shape == shape, "weights")
         for code in self._header["translators"]:
-            stems, starts, sources = (
-                self._arrays[f"{code}.{key}"] for key in ("stems", "starts", "sources")
-            )
-            (links := csr(np.ones(len(sources), "f"), sources, starts, shape[0])).check_format()
-            self._stems[code] = {stem: n for n, stem in enumerate(unpack_words(stems))}, links
+            starts, sources = self._arrays[f"{code}.starts"], self._arrays[f"{code}.sources"]
+            links = csr(np.ones(len(sources), "f"), sources, starts, shape[0])
+            links.check_format()
+            stems = unpack_words(self._arrays[f"{code}.stems"])
+            self._stems[code] = {stem: n for n, stem in enumerate(stems)}, links
         self._biases: dict[str, Floats] = {}
-
-    def bridge(self, language: str) -> str:
-        return str(
-            self._header["translators"].get(language_code(language)) or super().bridge(language)
-        )
 
     def _links(self, words: list[str], language: str, own: bool) -> tuple[sparse.csr_array, Bools]:
         """Each word's shares in the prefixes, and which words are unseen."""
@@ -97,18 +86,15 @@ class OldWordModel(_OldModel):
         weights, known = links @ self._arrays[name].astype(float), links.sum(axis=1) > 0
         if not own:
             if language not in self._biases:
-                common = self._links(
-                    " ".join(fold(common_texts(language))).split(), language, False
-                )[0]
+                words = " ".join(fold(common_texts(language))).split()
+                common = self._links(words, language, False)[0]
                 count = np.count_nonzero(common.sum(axis=1)) + 20
                 self._biases[language] = common.sum(axis=0) @ self._arrays[name] / count
             weights -= np.outer(known, self._biases[language])
         calibrations = self._header.get("calibrations", {name: (1, 0, -1e9, 0)})
         factor, variance, threshold, allowance = calibrations[name]
-        amounts = _dampened(bags.counts)
-        keyness = links @ self._arrays.get(
-            "keyness", 0 * self._arrays["support"]
-        ) + unseen * np.log(0.1)
+        amounts, keyness = _dampened(bags.counts), unseen * np.log(0.1)
+        keyness += links @ self._arrays.get("keyness", 0 * self._arrays["support"])
         size = np.maximum(amounts @ (known | unseen), 1e-30)
         on_topic = amounts @ keyness / size + allowance / np.sqrt(size) >= threshold
         squares = amounts.copy().power(2) @ (weights**2).mean(axis=1)
@@ -122,16 +108,9 @@ class OldVectorModel(_OldModel):
 
     def _read(self) -> None:
         self.categories, self.vectors = self._header["categories"], WordVectors(self._arrays)
-        words = self._arrays.get("words")
-        self._words = None if words is None else OldWordModel.from_bytes(words.tobytes())
-        self.languages = self._words.languages if self._words else []
-
-    def bridge(self, language: str) -> str:
-        by_words = self._words.bridge(language) if self._words else SHARED_WORDS
-        code = language_code(language)
-        if by_words != OWN_LANGUAGE and (code == UNDETERMINED or self.vectors.covers(code)):
-            return VECTORS if by_words == SHARED_WORDS else f"{VECTORS} and {by_words}"
-        return NO_VECTORS if by_words == SHARED_WORDS else by_words
+        if "words" in self._arrays:
+            self._inner = OldWordModel.from_bytes(self._arrays["words"].tobytes())
+        self.languages = self._inner.languages if self._inner else []
 
     def _score(self, documents: Documents, language: str) -> Predictions:
         own_scale, foreign_scale, own_factor, foreign_factor, least = self._header["fitted"]
@@ -139,20 +118,18 @@ class OldVectorModel(_OldModel):
         points, sizes = self.vectors.embed(bags, language), np.diff(bags.counts.indptr).clip(1)
         scores = (points @ self._arrays["directions"]).astype(float)
         on_topic = (points @ self._arrays["centres"]).max(axis=1) * np.sqrt(1 + 50 / sizes) >= least
-        if self._words is not None:
-            by_words, own = (
-                self._words._score(documents, language),
-                language in (*self.languages, UNDETERMINED),
-            )
+        if self._inner is not None:
+            by_words = self._inner._score(documents, language)
+            own = language in (*self.languages, UNDETERMINED)
             vouched = by_words.on_topic & by_words.scores.any(axis=1)
             if not (own or self.vectors.covers(language)):
                 scores, on_topic = 0.3 * scores, vouched
             elif not own:
                 on_topic |= vouched
-            elif self._words.categories == self.categories:
+            elif self._inner.categories == self.categories:
                 on_topic &= by_words.on_topic
             scale = (own_scale if own else foreign_scale) / lengths(_dampened(bags.counts)).clip(1)
-            labelled = np.searchsorted(self.categories, self._words.categories)
+            labelled = np.searchsorted(self.categories, self._inner.categories)
             scores[:, labelled] += scale[:, None] * by_words.scores
         factor = own_factor if language in self.languages else foreign_factor
         return Predictions(scores, softmax(factor * scores), on_topic)
@@ -160,28 +137,16 @@ class OldVectorModel(_OldModel):
 
 class OldEncoderModel(_OldModel):
     FORMAT = Format("encoder model", 1)
-    text_encoder: TextEncoder
+    _inner: OldVectorModel
 
     def _read(self) -> None:
-        self._base = base = OldVectorModel.from_bytes(self._arrays["base"].tobytes())
-        self.categories, self.languages, self.vectors = (
-            base.categories,
-            base.languages,
-            base.vectors,
-        )
-        self.text_encoder = TextEncoder(
-            **self._header["encoder"], dimensions=len(self._arrays["centre"])
-        )
-
-    def bridge(self, language: str) -> str:
-        bridge, known = (
-            self._base.bridge(language),
-            self.text_encoder.knows(language_code(language)),
-        )
-        return f"{ENCODER}, {bridge}" if known and bridge != OWN_LANGUAGE else bridge
+        self._inner = base = OldVectorModel.from_bytes(self._arrays["base"].tobytes())
+        self.categories, self.languages = base.categories, base.languages
+        self.vectors, dimensions = base.vectors, len(self._arrays["centre"])
+        self.text_encoder = TextEncoder(**self._header["encoder"], dimensions=dimensions)
 
     def _score(self, documents: Documents, language: str) -> Predictions:
-        scores, probabilities, _ = predictions = self._base._score(documents, language)
+        scores, probabilities, _ = predictions = self._inner._score(documents, language)
         if documents.encodings is not None:
             rows = documents.encodings.any(axis=1) & scores.any(axis=1)
             points = unit(documents.encodings[rows].astype(np.float32)) - self._arrays["centre"]

@@ -39,9 +39,8 @@ class TextEncoder:
 
     @property
     def header(self) -> dict[str, object]:
-        return {
-            name: getattr(self, name) for name in ("source", "revision", "languages", "dimensions")
-        }
+        names = "source", "revision", "languages", "dimensions"
+        return {name: getattr(self, name) for name in names}
 
     def load(self) -> "Encoder":
         from trigram_index.embeddings.encoder import Encoder

@@ -12,22 +12,23 @@ import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from math import log
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
 
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import Float32s, Int8s, Integers
-from trigram_index.classifiers.batch import by_language
+from trigram_index.classifiers.batch import Languages, by_language
 from trigram_index.classifiers.classifier import Examples, languages_of, per_text
-from trigram_index.classifiers.heads import joined
 from trigram_index.classifiers.text_encoder import TextEncoder
 from trigram_index.embeddings.word_vectors import unit
 from trigram_index.features.bags import document_frequencies, tf_idf
+from trigram_index.features.blocks import joined
 from trigram_index.features.meanings import content_block
 from trigram_index.features.prefix_keys import Keys, stop_prefixes
 from trigram_index.language.passages import language_spans
+from trigram_index.text.scan import as_texts
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.stop_words import shipped_stop_words
 from trigram_index.text.words import text_words, words_in
@@ -49,12 +50,6 @@ _NAMING_TEXTS, _NAMING_CHARACTERS = 1_500, 1_500
 _NAME_WORDS, _DESCRIPTION_WORDS, _VAGUE = 3, 40, 9e-4
 
 
-class Topics(NamedTuple):
-    examples: Examples  # with a topic's name as each text's category
-    encodings: Int8s | None
-    descriptions: dict[str, str]  # by name, the words that tell a topic from the others
-
-
 def sampled(items: Iterable[Item], text_of: Callable[[Item], str]) -> list[Item]:
     """At most `SAMPLE`, by their texts' hashes, so that the order they come in changes nothing."""
     return heapq.nsmallest(
@@ -63,11 +58,10 @@ def sampled(items: Iterable[Item], text_of: Callable[[Item], str]) -> list[Item]
 
 
 def find_topics(
-    texts: Sequence[str],
-    languages: str | Sequence[str | None] | None,
-    count: int,
-    encoder: TextEncoder | None,
-) -> Topics:
+    texts: Iterable[str], languages: Languages, count: int, encoder: TextEncoder | None
+) -> tuple[Examples, Int8s | None, dict[str, str]]:
+    """Texts with their topics as categories, their encodings, and each topic's telling words."""
+    texts = as_texts(texts)
     if not 2 <= count <= MOST_TOPICS:
         raise TrigramError(f"there can be from 2 to {MOST_TOPICS} topics, not {count}")
     given = dict(zip(texts, per_text(languages, texts), strict=True))
@@ -94,7 +88,7 @@ def find_topics(
     names = [f"{name} {n + 1}" if name in names[:n] else name for n, name in enumerate(names)]
     examples = Examples.of(chosen, [names[label] for label in labels], codes)
     descriptions = {name: " ".join(own) or name for name, own in zip(names, words, strict=True)}
-    return Topics(examples, encodings, descriptions)
+    return examples, encodings, descriptions
 
 
 def _own_passages(text: str, language: str) -> str:
@@ -171,8 +165,7 @@ def _telling_words(
     texts: Sequence[str], languages: Sequence[str], labels: Integers
 ) -> list[list[str]]:
     """By topic, the English words that add most to its divergence from the others."""
-    count, spellings, shares = labels.max() + 1, Counter[str](), list[dict[str, float]]()
-    commonest = []
+    count, spellings, shares, commonest = labels.max() + 1, Counter[str](), [], []
     for topic in range(count):
         rows = np.flatnonzero(labels == topic)
         rows = rows[:: len(rows) * count // _NAMING_TEXTS + 1]
@@ -191,11 +184,9 @@ def _telling_words(
         best, elsewhere = max(own), (sum(own) - max(own)) / (count - 1) + 0.01
         by_topic[own.index(best)].append((-best * log((best + 0.01) / elsewhere), shown[stem]))
     # A topic that others have taken all its words from falls back on its commonest.
-    lists = (
-        dict.fromkeys([*(word for _, word in sorted(own)), *map(shown.__getitem__, stems)])
-        for own, stems in zip(by_topic, commonest, strict=True)
-    )
-    return [list(words)[:_DESCRIPTION_WORDS] for words in lists]
+    telling = ([word for _, word in sorted(own)] for own in by_topic)
+    lists = (own + [shown[stem] for stem in commonest[n]] for n, own in enumerate(telling))
+    return [list(dict.fromkeys(words))[:_DESCRIPTION_WORDS] for words in lists]
 
 
 def _english_words(text: str, language: str) -> set[str]:
@@ -206,11 +197,8 @@ def _english_words(text: str, language: str) -> set[str]:
 
 def _is_telling(word: str) -> bool:
     """Not a stop word, nor a form of one of the commonest words, such as *said*."""
-    if (
-        len(word) < 3
-        or not (word.isalpha() and word.isascii())
-        or word in shipped_stop_words(ENGLISH)
-    ):
+    is_word = len(word) >= 3 and word.isalpha() and word.isascii()
+    if not is_word or word in shipped_stop_words(ENGLISH):
         return False
     return all(english().frequencies[one] < _VAGUE for one in english().entries(word, word))
 

@@ -9,9 +9,12 @@ model's `name`, `revision` and `languages`, a `digest` of the rest, and these `p
 
 import hashlib
 import io
+import json
 import mmap
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
@@ -24,12 +27,14 @@ from trigram_index.base.files import write_atomically
 from trigram_index.base.types import AnyArray, Float32s, StrPath
 from trigram_index.embeddings import pretrained
 from trigram_index.embeddings.pretrained import DEFAULT_MODEL
-from trigram_index.embeddings.tokenizer import Tokenizer
+from trigram_index.embeddings.tokenizer import LONGEST_PIECE, Tokenizer
 from trigram_index.engine.container import Buffer, Container, ContainerWriter
+from trigram_index.jit.hash_table import HashTable
 
-MOST_PIECES = 128  # as the model was trained
+_MOST_PIECES = 128  # as the model was trained
 _VERSION = 2  # of the file's content. Raise it when a change here alters that.
 _TRANSFORMER_FILES = "model.bin", "config.json", "vocabulary.json"
+_TOKENIZER_PARTS = "keys", "ids", "log_probabilities"
 _PIECES_IN_A_BATCH = 512
 # A loaded transformer has threads, which a forked process lacks, so each process loads its own.
 _transformers: dict[tuple[int, str], Any] = {}
@@ -56,45 +61,14 @@ class Encoder:
         folder = cached_assets_path("trigram-index", "encoders")
         if revision and revision.isalnum() and (cached := _cached(folder, revision)):
             return cached
-        model = pretrained.encoder_files(source)
-        if cached := _cached(folder, model.revision):
+        paths = pretrained.model_files(source, "config.json")
+        name, revision = pretrained.name_and_revision(paths)
+        if cached := _cached(folder, revision):
             return cached
-        encoder = cls.of(model.name, model.revision, *pretrained.read_encoder(model))
-        path = _cache_path(folder, model.revision)
-        try:
-            write_atomically(path, bytes(encoder.data))
-        except OSError:  # A full or read-only cache only costs the next run its time.
-            return encoder
-        return cls(_mapped(path))
-
-    @classmethod
-    def of(
-        cls,
-        name: str,
-        revision: str,
-        config: Mapping[str, Any],
-        weights: Mapping[str, Float32s],
-        pieces: Sequence[str],
-        log_probabilities: Float32s,
-        languages: Sequence[str],
-    ) -> "Encoder":
-        """From a BERT model with a SentencePiece vocabulary."""
-        from trigram_index.embeddings.conversion import converted
-
-        if not {"<s>", "</s>", "<unk>"} <= set(pieces):
-            raise TrigramError(f"{name}: its vocabulary lacks one of <s>, </s> and <unk>")
-        first, last, unknown = map(pieces.index, ("<s>", "</s>", "<unk>"))
-        tokenizer = Tokenizer.of(pieces, log_probabilities, unknown)
-        files = converted(weights, config)
-        parts: dict[str, AnyArray] = {
-            file: np.frombuffer(data, np.uint8) for file, data in files.items()
-        }
-        parts |= {name: getattr(tokenizer, name) for name in Tokenizer._fields[:3]}
-        about = {
-            "name": name, "revision": revision, "languages": sorted(languages),
-            "dimensions": config["hidden_size"], "ends": [first, last], "unknown": tokenizer[3:],
-        }  # fmt: skip
-        return cls(_packed(about, parts))
+        data = _packed(name, revision, *paths)
+        with suppress(OSError):  # A full or read-only cache only costs the next run its time.
+            write_atomically(_cache_path(folder, revision), data)
+        return _cached(folder, revision) or cls(data)
 
     def check(self) -> None:
         """Read the whole file against its checksums."""
@@ -107,14 +81,14 @@ class Encoder:
     @cached_property
     def tokenizer(self) -> Tokenizer:
         # Copies are writable whatever the buffer is, so the kernels see one type.
-        keys, ids, scores = (self._array(name).copy() for name in Tokenizer._fields[:3])
-        return Tokenizer(keys, ids, scores, *self._about["unknown"])
+        keys, ids, scores = (self._array(name).copy() for name in _TOKENIZER_PARTS)
+        return Tokenizer(HashTable(keys, ids), scores, *self._about["unknown"])
 
-    def encode(self, texts: Sequence[str], most_pieces: int = MOST_PIECES) -> Float32s:
+    def encode(self, texts: Sequence[str]) -> Float32s:
         """The mean of the last layer's outputs, for the start of each text."""
         first, last = self._about["ends"]
-        heads = self.tokenizer.split([text[: 16 * most_pieces] for text in texts]).lists()
-        inputs = [[first, *ids[: most_pieces - 2], last] for ids in heads]
+        heads = self.tokenizer.split([text[: LONGEST_PIECE * _MOST_PIECES] for text in texts])
+        inputs = [[first, *ids[: _MOST_PIECES - 2], last] for ids in heads]
         vectors = np.empty((len(texts), self.dimensions), np.float32)
         # Texts of one length need no padding, so a text's vector doesn't depend on the others.
         order = sorted(range(len(texts)), key=lambda n: len(inputs[n]))
@@ -136,14 +110,28 @@ class Encoder:
         return _transformers[key]
 
 
-def _packed(about: Mapping[str, object], parts: Mapping[str, AnyArray]) -> bytes:
+def _packed(name: str, revision: str, vocabulary: Path, weights: Path, settings: Path) -> bytes:
+    """From the files of a BERT model with a SentencePiece vocabulary."""
+    try:
+        config = dict(json.loads(settings.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise TrigramError(f"{settings}: is not a model's configuration ({error})") from error
+    pieces, log_probabilities = pretrained.read_vocabulary(vocabulary)
+    if not {"<s>", "</s>", "<unk>"} <= set(pieces):
+        raise TrigramError(f"{name}: its vocabulary lacks one of <s>, </s> and <unk>")
+    *ends, unknown = map(pieces.index, ("<s>", "</s>", "<unk>"))
+    tokenizer = Tokenizer.of(pieces, log_probabilities, unknown)
+    files = _converted(pretrained.read_weights(weights), config)
+    arrays: list[AnyArray] = [np.frombuffer(one, np.uint8) for one in files]
+    arrays += tokenizer.table.keys, tokenizer.table.numbers, log_probabilities
     file, digest = io.BytesIO(), hashlib.sha256()
     out, extents = ContainerWriter(file.write), {}
-    for name, array in parts.items():
-        flat = np.ascontiguousarray(array).reshape(-1)
-        digest.update(flat.view(np.uint8).data)
-        extents[name] = [*out.add(flat), array.shape]
-    out.close({**about, "digest": digest.hexdigest()[:16], "parts": extents})
+    for part, array in zip(_TRANSFORMER_FILES + _TOKENIZER_PARTS, arrays, strict=True):
+        digest.update(array.view(np.uint8).data)
+        extents[part] = [*out.add(array), array.shape]
+    about = {"name": name, "revision": revision, "languages": sorted(pretrained.LANGUAGES.split())}
+    shape = {"dimensions": config["hidden_size"], "ends": ends, "unknown": tokenizer[2:4]}
+    out.close({**about, **shape, "digest": digest.hexdigest()[:16], "parts": extents})
     return file.getvalue()
 
 
@@ -153,13 +141,55 @@ def _cache_path(folder: Path, revision: str) -> Path:
 
 def _cached(folder: Path, revision: str) -> Encoder | None:
     try:
-        encoder = Encoder(_mapped(_cache_path(folder, revision)))
+        with _cache_path(folder, revision).open("rb") as file:
+            encoder = Encoder(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         encoder.check()
     except (OSError, ValueError, DamagedIndexError):
         return None
     return encoder
 
 
-def _mapped(path: Path) -> mmap.mmap:
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+def _converted(weights: Mapping[str, Float32s], config: Mapping[str, Any]) -> list[bytes]:
+    """The `_TRANSFORMER_FILES`, in int8. CTranslate2 is given ids, so it gets no vocabulary."""
+    with missing_extra("vectors"):
+        from ctranslate2 import specs
+
+    if config.get("model_type") != "bert" or config.get("hidden_act") != "gelu":
+        raise TrigramError(f"the encoder must be a BERT model, not {config.get('model_type')!r}")
+    layers, heads = config["num_hidden_layers"], config["num_attention_heads"]
+    encoder = specs.TransformerEncoderSpec(
+        layers, heads, pre_norm=False, activation=specs.Activation.GELU, layernorm_embedding=True
+    )
+
+    def set_norm(norm: specs.common_spec.LayerNormSpec, name: str) -> None:
+        norm.gamma, norm.beta = weights[f"{name}.weight"], weights[f"{name}.bias"]
+
+    def set_linear(linear: specs.common_spec.LinearSpec, *names: str) -> None:
+        linear.weight = np.concatenate([weights[f"{name}.weight"] for name in names])
+        linear.bias = np.concatenate([weights[f"{name}.bias"] for name in names])
+
+    encoder.scale_embeddings = False
+    encoder.embeddings[0].weight = weights["embeddings.word_embeddings.weight"]
+    # Every piece has the first token type, so that vector can be added to the positions'.
+    positions = weights["embeddings.position_embeddings.weight"]
+    token_type = weights["embeddings.token_type_embeddings.weight"][0]
+    encoder.position_encodings.encodings = positions + token_type
+    set_norm(encoder.layernorm_embedding, "embeddings.LayerNorm")
+    for number, layer in enumerate(encoder.layer):
+        name = f"encoder.layer.{number}"
+        inputs = (f"{name}.attention.self.{part}" for part in ("query", "key", "value"))
+        set_linear(layer.self_attention.linear[0], *inputs)
+        set_linear(layer.self_attention.linear[1], f"{name}.attention.output.dense")
+        set_linear(layer.ffn.linear_0, f"{name}.intermediate.dense")
+        set_linear(layer.ffn.linear_1, f"{name}.output.dense")
+        set_norm(layer.self_attention.layer_norm, f"{name}.attention.output.LayerNorm")
+        set_norm(layer.ffn.layer_norm, f"{name}.output.LayerNorm")
+    model = specs.TransformerEncoderModelSpec(encoder)
+    model.config.layer_norm_epsilon = config["layer_norm_eps"]
+    model.register_vocabulary(list(map(str, range(len(encoder.embeddings[0].weight)))))
+    model.validate()
+    model.optimize(quantization="int8")
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(folder)
+        files = [Path(folder, name).read_bytes() for name in _TRANSFORMER_FILES[:2]]
+    return [*files, json.dumps(["<unk>", "<s>", "</s>"]).encode()]

@@ -12,62 +12,60 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.types import Float32s, Int32s, Int64s, UInt32s
+from trigram_index.base.types import Float32s, Float64s, Int32s, Int64s, UInt8s, UInt32s
+from trigram_index.features.bags import Rows
+from trigram_index.features.prefix_keys import code_points, hashes_of
+from trigram_index.jit.hash_table import HashTable, slot_of
 from trigram_index.jit.kernels import at, kernel, step
-from trigram_index.text.words import HASH_SEED, mix
+from trigram_index.text.words import HASH_SEED, hash_letters, mix
 
 WORD_START = "▁"
 _WORD_START = ord(WORD_START)
-_LONGEST_PIECE = 16
+LONGEST_PIECE, FILTER_BITS = 16, 22
 _UNKNOWN_PENALTY = 10.0  # as in SentencePiece
 # SentencePiece's normaliser is NFKC, after it has dropped some controls and made others spaces.
 _DROPPED = re.compile("[\x01-\x08\x0b\x0e-\x1f\x7f\x8f\x9f\ud800-\udfff]")
 _SPACES = re.compile("[\\s\0\u200b-\u200f\u2581\ufeff\ufffd]+")
 
-
-class Pieces(NamedTuple):
-    """Some texts' pieces, end to end."""
-
-    ids: Int32s
-    starts: Int64s  # of each text, then where the last ends
-
-    def lists(self) -> list[list[int]]:
-        ids = self.ids.tolist()
-        return [ids[start:end] for start, end in pairwise(self.starts.tolist())]
+# By place in a text, the best path to it: its score, its last piece, and where that starts.
+_Lattice = tuple[Float64s, Int32s, Int32s]
 
 
 class Tokenizer(NamedTuple):
-    keys: Int64s  # an open-addressed table of hashes, whose size is a power of two
-    ids: Int32s  # beside each key; -1 where there is none
+    """With `prefixes`, it is for single words, each after a blank: see `word_vectors`."""
+
+    table: HashTable  # from a piece's hash to its id
     log_probabilities: Float32s  # by id
-    unknown: int
-    unknown_score: float
+    unknown: int  # the id of a run of letters that no piece has, or -1 to leave them out
+    unknown_score: float  # of each such letter
+    prefixes: UInt8s = np.empty(0, np.uint8)  # a Bloom filter, which ends a hopeless search early
 
     @classmethod
     def of(cls, pieces: Sequence[str], log_probabilities: Float32s, unknown: int) -> "Tokenizer":
-        size = 1 << (2 * len(pieces) - 1).bit_length()
+        ids = np.flatnonzero(log_probabilities < 0)  # Users' text never spells a special piece.
         least = float(log_probabilities.min()) - _UNKNOWN_PENALTY
-        keys, ids = np.zeros(size, np.int64), np.full(size, -1, np.int32)
-        tokenizer = cls(keys, ids, log_probabilities, unknown, least)
-        _fill(tokenizer, *_code_points(pieces))
-        return tokenizer
+        return cls(table_of(hashes_of(pieces), ids), log_probabilities, unknown, least)
 
-    def split(self, texts: Sequence[str]) -> Pieces:
-        """By the Viterbi algorithm, with no special pieces added."""
-        letters, ends = _code_points(list(map(_normalised, texts)))
-        ids, starts = np.empty(len(letters), np.int32), np.zeros(len(texts) + 1, np.int64)
-        longest = int(np.diff(ends, prepend=0).max(initial=0)) + 1
-        lattice = _Lattice(*(np.empty(longest, kind) for kind in "dii"))
-        _split(self, letters, ends, lattice, ids, starts)
-        return Pieces(ids[: starts[-1]], starts)
+    def split(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's ids, with no special pieces added."""
+        letters, bounds = code_points(list(map(_normalised, texts)))
+        longest = np.diff(bounds).max(initial=0)
+        _, ids, starts = self.likeliest(letters, bounds[:-1], bounds[1:], longest)
+        return [ids[start:end][::-1].tolist() for start, end in pairwise(starts.tolist())]
+
+    def likeliest(self, letters: UInt32s, starts: Int64s, stops: Int64s, longest: int) -> Rows:
+        """The pieces of some spans of letters, the last first. Only so many of each are read."""
+        lattice = np.empty(longest + 1), np.empty(longest + 1, "i"), np.empty(longest + 1, "i")
+        pieces = Rows.with_room(len(starts), len(letters))
+        _split(self, letters, starts, stops, lattice, pieces)
+        return pieces
 
 
-class _Lattice(NamedTuple):
-    """For each place in a text, the best way there: its score, and its last piece."""
-
-    scores: Float32s
-    ids: Int32s
-    lengths: Int32s
+def table_of(keys: Int64s, ids: Int64s) -> HashTable:
+    """From the keys at some places to those places."""
+    table = HashTable.with_room(len(keys))
+    _insert(table, keys, ids)
+    return table
 
 
 def _normalised(text: str) -> str:
@@ -77,74 +75,54 @@ def _normalised(text: str) -> str:
     return WORD_START + text if text else ""
 
 
-def _code_points(texts: Sequence[str]) -> tuple[UInt32s, Int64s]:
-    letters = np.frombuffer(bytearray("".join(texts).encode("utf-32-le")), np.uint32)
-    return letters, np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
-
-
-@step
-def _slot(tokenizer: Tokenizer, key: int) -> int:
-    """Where a key is, or would go."""
-    mask = len(tokenizer.keys) - 1
-    slot = key >> 32 & mask
-    while tokenizer.ids[at(slot)] >= 0 and tokenizer.keys[at(slot)] != key:
-        slot = slot + 1 & mask
-    return slot
-
-
 @kernel
-def _fill(tokenizer: Tokenizer, letters: UInt32s, ends: Int64s) -> None:
-    for piece in range(len(ends)):
-        key = HASH_SEED
-        for index in range(ends[piece - 1] if piece else 0, ends[piece]):
-            key = mix(key, letters[index])
-        if tokenizer.log_probabilities[piece] < 0:  # Users' text never spells a special piece.
-            slot = _slot(tokenizer, key)
-            tokenizer.keys[slot], tokenizer.ids[slot] = key, piece
+def _insert(table: HashTable, keys: Int64s, ids: Int64s) -> None:
+    for piece in ids:
+        slot = slot_of(table, keys[piece])
+        table.keys[slot], table.numbers[slot] = keys[piece], piece
 
 
 @step
-def _best_paths(tokenizer: Tokenizer, text: UInt32s, lattice: _Lattice) -> None:
+def _viterbi(tokenizer: Tokenizer, text: UInt32s, blanks: int, lattice: _Lattice) -> None:
+    """A leading blank is no letter, so it is never unknown alone, nor in the filter."""
+    table, log_probabilities, unknown, penalty, prefixes = tokenizer
+    scores, ids, starts = lattice
     for place in range(len(text) + 1):
-        lattice.scores[place] = -np.inf if place else 0.0
+        scores[at(place)] = -np.inf if place else 0.0
     for start in range(len(text)):
-        key = HASH_SEED
-        for end in range(start + 1, min(start + _LONGEST_PIECE, len(text)) + 1):
-            if end > start + 1 and text[end - 1] == _WORD_START:
+        first, key, before = max(start, blanks), HASH_SEED, scores[at(start)]
+        if before + penalty > scores[first + 1]:
+            scores[first + 1], ids[first + 1], starts[first + 1] = before + penalty, unknown, start
+        for end in range(start + 1, min(first + LONGEST_PIECE, len(text)) + 1):
+            key = mix(key, text[at(end - 1)])
+            bit = key >> 64 - FILTER_BITS & (1 << FILTER_BITS) - 1
+            if len(prefixes) and end > blanks and not prefixes[at(bit >> 3)] >> (bit & 7) & 1:
                 break
-            key = mix(key, text[end - 1])
-            piece = tokenizer.ids[at(_slot(tokenizer, key))]
-            if piece < 0 and end > start + 1:
-                continue
-            score = tokenizer.unknown_score if piece < 0 else tokenizer.log_probabilities[piece]
-            if lattice.scores[start] + score > lattice.scores[end]:
-                lattice.scores[end] = lattice.scores[start] + score
-                lattice.ids[end] = tokenizer.unknown if piece < 0 else piece
-                lattice.lengths[end] = end - start
+            if end > start + 1 and text[at(end - 1)] == _WORD_START:
+                break
+            piece = table.numbers[at(slot_of(table, key))]
+            score = before + log_probabilities[at(piece)] if piece >= 0 else -np.inf
+            if score > scores[at(end)]:
+                scores[at(end)], ids[at(end)], starts[at(end)] = score, piece, start
 
 
 @kernel
 def _split(
-    tokenizer: Tokenizer,
-    letters: UInt32s,
-    ends: Int64s,
-    lattice: _Lattice,
-    ids: Int32s,
-    starts: Int64s,
+    tokenizer: Tokenizer, letters: UInt32s, starts: Int64s, stops: Int64s, best: _Lattice, out: Rows
 ) -> None:
-    for number in range(len(ends)):
-        text = letters[ends[number - 1] if number else 0 : ends[number]]
-        _best_paths(tokenizer, text, lattice)
-        first = size = starts[number]
-        place = len(text)
-        while place:
-            # A run of unknown letters is one piece.
-            piece = lattice.ids[place]
-            if not (size > first and piece == tokenizer.unknown and ids[size - 1] == piece):
-                ids[size] = piece
-                size += 1
-            place -= lattice.lengths[place]
-        for step_back in range((size - first) // 2):
-            left, right = first + step_back, size - 1 - step_back
-            ids[left], ids[right] = ids[right], ids[left]
-        starts[number + 1] = size
+    size, table, (_, ids, earlier) = 0, tokenizer.table, best
+    blanks = 1 if len(tokenizer.prefixes) else 0  # before a single word
+    for number in range(len(starts)):
+        text = letters[starts[number] : stops[number]]
+        place, later = min(len(text), len(ids) - 1), -1
+        whole = table.numbers[slot_of(table, hash_letters(text, 0, len(text)))] if blanks else -1
+        if whole >= 0:  # A single word that is a piece is never split.
+            ids[place], earlier[place] = whole, 0
+        else:
+            _viterbi(tokenizer, text[:place], blanks, best)
+        while place > blanks:
+            piece = ids[at(place)]
+            out.columns[at(size)], out.values[at(size)] = piece, 1
+            size += piece >= 0 and not piece == later == tokenizer.unknown
+            place, later = earlier[at(place)], piece
+        out.starts[number + 1] = size

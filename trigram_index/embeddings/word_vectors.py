@@ -6,9 +6,12 @@ taken off, and so are the two directions that all its texts share whatever their
 top", Mu and Viswanath, 2018). The rest is scaled to length 1. All three come from the shipped
 common words, so that a document's vector never depends on the collection that it is in.
 
+A word of a spaced script is split into pieces by the `Tokenizer`. A piece is known by the hash of
+its letters, with a blank in front if it starts such a word.
+
 The arrays in a model's file:
 
-    pieces             the folded pieces' hashes, ascending: see `pieces`
+    pieces             the folded pieces' hashes, ascending
     log_probabilities  by piece
     rows               by piece: its vector, as small integers
     prefixes           a Bloom filter of the pieces' prefixes
@@ -18,6 +21,7 @@ The arrays in a model's file:
 
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import repeat
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -26,22 +30,24 @@ from scipy import sparse
 
 from trigram_index.base.archive import pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.types import AnyArray, Float32s, Int32s, Int64s, Integers
-from trigram_index.embeddings.pieces import (
-    FILTER_BYTES,
-    PieceTable,
-    UnspacedPieces,
-    piece_keys,
-    prefix_filter,
+from trigram_index.base.types import AnyArray, Float32s, Int8s, Int32s, Int64s, Integers, UInt8s
+from trigram_index.embeddings.tokenizer import (
+    FILTER_BITS,
+    LONGEST_PIECE,
+    WORD_START,
+    Tokenizer,
+    table_of,
 )
-from trigram_index.features.bags import Bags, bags_of, csr
-from trigram_index.jit.kernels import at, clear, kernel, prefetch
+from trigram_index.features.bags import Bags, Rows, bags_of, number_keys, regrouped
+from trigram_index.features.prefix_keys import code_points, hashes_of
+from trigram_index.jit.kernels import at, kernel, prefetch, step
 from trigram_index.language.common_words import common_texts
-from trigram_index.text.alphabet import CHARACTERS, unspaced_words
+from trigram_index.text.alphabet import BLANK, CHARACTERS, unspaced_words
 from trigram_index.text.words import fold, words_in
 
+_LONGEST_WORD = 64  # The rest of a longer one is not read.
 _ARRAYS = "pieces", "log_probabilities", "rows", "prefixes", "unspaced"
-_WORD_START = "▁"
+_UNKNOWN_LETTER = -30.0  # a log probability below any piece's
 _SMOOTHING = 0.001
 # A unit vector's stored length. A coordinate then takes about four bits, once it is compressed.
 _STORED_LENGTH = 48
@@ -58,7 +64,7 @@ _GOLDEN_RATIO = 0.6180339887498949  # Its multiples spread evenly, with no rando
 
 
 class _Language(NamedTuple):
-    weights: NDArray[np.uint8]  # by piece
+    weights: UInt8s  # by piece
     mean: Float32s
     coverage: float
     shared: Float32s  # orthonormal rows
@@ -69,64 +75,57 @@ class WordVectors:
 
     def __init__(self, arrays: Mapping[str, AnyArray]) -> None:
         self.arrays = {name: arrays[name] for name in _ARRAYS}
-        keys, log_probabilities, rows, prefixes, _ = self.arrays.values()
+        keys, scores, rows, prefixes, _ = self.arrays.values()
         self._shared_directions = int(arrays["shared"][0]) if "shared" in arrays else 0
         self.arrays["shared"] = np.array([self._shared_directions])
         require(keys.dtype == np.int64 and keys.ndim == 1 and len(keys), "pieces")
-        require(log_probabilities.dtype == np.float32, "probabilities")
-        require(log_probabilities.shape == keys.shape, "probabilities")
+        require(scores.dtype == np.float32 and scores.shape == keys.shape, "probabilities")
         require(rows.dtype == np.int8 and rows.ndim == 2 and len(rows) == len(keys), "vectors")
-        require(prefixes.dtype == np.uint8 and prefixes.shape == (FILTER_BYTES,), "prefixes")
-        self._table = PieceTable.of(keys, log_probabilities, prefixes)
-        self._rows = np.ascontiguousarray(rows)
+        require(prefixes.dtype == np.uint8 and prefixes.shape == (2**FILTER_BITS // 8,), "prefixes")
+        table = table_of(keys, np.arange(len(keys)))
+        self._tokenizer = Tokenizer(table, scores, -1, _UNKNOWN_LETTER, prefixes)
+        self._rows, self._log_probabilities = np.ascontiguousarray(rows), scores
         self.dimensions: int = rows.shape[1]
         self._languages: dict[str, _Language] = {}
 
     @classmethod
     def of(cls, pieces: list[str], log_probabilities: Float32s, rows: Float32s) -> Self:
         """From a SentencePiece vocabulary. Pieces that fold alike get their weighted mean."""
-        spellings = fold(pieces)
-        unspaced = unspaced_words(spellings)
-        usable = map(_is_usable, pieces, spellings)
-        kept = np.flatnonzero(np.fromiter(usable, bool, len(pieces)))
-        if not len(kept):
+        folded = fold(pieces)
+        kept = [n for n, piece in enumerate(pieces) if _is_usable(piece, folded[n])]
+        if not kept:
             raise TrigramError("the vocabulary has no words")
-        spellings, unspaced = [spellings[number] for number in kept.tolist()], unspaced[kept]
-        starts_word = (
-            np.array([piece.startswith(_WORD_START) for piece in pieces])[kept] & ~unspaced
-        )
-        keys, groups = np.unique(piece_keys(spellings, starts_word), False, True)
+        unspaced = unspaced_words(folded).tolist()
+        blanks = [" " if piece.startswith(WORD_START) else "" for piece in pieces]
+        spellings = [folded[n] if unspaced[n] else blanks[n] + folded[n] for n in kept]
+        keys, groups = np.unique(hashes_of(spellings), return_inverse=True)
         probabilities = np.exp(log_probabilities[kept].astype(np.float64))
         totals = np.bincount(groups, probabilities)
         lengths = np.maximum(np.sqrt(np.einsum("ij,ij->i", rows, rows)), 1e-9)
         shares = (_STORED_LENGTH * probabilities / totals[groups] / lengths[kept]).astype("f")
         merged = sparse.csr_array((shares, (groups, kept)), (len(keys), len(rows))) @ rows
-        return cls(
-            {
-                "pieces": keys,
-                "shared": np.array([_SHARED_DIRECTIONS * (len(keys) >= _LEAST_PIECES_TO_SHARE)]),
-                "log_probabilities": np.log(totals).astype(np.float32),
-                "rows": np.rint(merged, out=merged).astype(np.int8),
-                "prefixes": prefix_filter(spellings, starts_word),
-                "unspaced": pack_words(sorted({spellings[n] for n in np.flatnonzero(unspaced)})),
-            }
-        )
+        arrays: dict[str, AnyArray] = {
+            "pieces": keys,
+            "shared": np.array([_SHARED_DIRECTIONS if len(keys) >= _LEAST_PIECES_TO_SHARE else 0]),
+            "log_probabilities": np.log(totals).astype(np.float32),
+            "rows": np.rint(merged, out=merged).astype(np.int8),
+            "prefixes": _prefix_filter(spellings),
+            "unspaced": pack_words(sorted({folded[n] for n in kept if unspaced[n]})),
+        }
+        return cls(arrays)
 
     def embed(self, bags: Bags, language: str) -> Float32s:
         """A unit vector for each document, or zeros for one that has no known piece."""
         known = self._language(language)
         points = self._centred(bags, known)
-        return unit(
-            points - points @ known.shared.T @ known.shared if len(known.shared) else points
-        )
+        return unit(points - points @ known.shared.T @ known.shared)
 
     def _centred(self, bags: Bags, language: _Language) -> Float32s:
-        pieces = bags.counts @ self._table.split(bags.words)
+        pieces = bags.counts @ split_words(self._tokenizer, bags.words)
         if unspaced_words(bags.words).any():
             pieces = pieces + self._unspaced_pieces.counts(bags)
-        weights, mean, *_ = language
-        amounts = (1 + np.log(pieces.data, dtype=np.float32)) * weights[pieces.indices]
-        return self._means(csr(amounts, pieces.indices, pieces.indptr, len(weights)), mean)
+        pieces.data = (1 + np.log(pieces.data, dtype="f")) * language.weights[pieces.indices]
+        return self._means(pieces, language.mean)
 
     def covers(self, language: str) -> bool:
         """Whether the vocabulary has a language's words, and not only scraps of them."""
@@ -134,29 +133,25 @@ class WordVectors:
 
     def _means(self, amounts: sparse.csr_array, origin: Float32s) -> Float32s:
         means = np.zeros((amounts.shape[0], self.dimensions), np.float32)
-        pieces, bounds = amounts.indices.astype(np.int32, copy=False), amounts.indptr.astype("q")
-        _weighted_means(self._rows, pieces, amounts.data, bounds, origin, means)
+        _weighted_means(self._rows, Rows.of(amounts), origin, means)
         return means
 
     @cached_property
     def _unspaced(self) -> tuple[list[str], Integers]:
         """The spellings and the numbers of unspaced scripts' pieces."""
         spellings = unpack_words(self.arrays["unspaced"])
-        keys = piece_keys(spellings, np.zeros(len(spellings), bool))
-        return spellings, np.searchsorted(self._table.keys[:-1], keys)
+        return spellings, np.searchsorted(self.arrays["pieces"][:-1], hashes_of(spellings))
 
     @cached_property
-    def _unspaced_pieces(self) -> UnspacedPieces:
-        return UnspacedPieces(*self._unspaced, self._table)
+    def _unspaced_pieces(self) -> "_UnspacedPieces":
+        return _UnspacedPieces(*self._unspaced, self._log_probabilities)
 
     def _language(self, language: str) -> _Language:
         if language not in self._languages:
             counts, coverage = self._general_text(language)
             probabilities = counts / counts.sum()
             weights = _WEIGHT_STEPS * _SMOOTHING / (_SMOOTHING + probabilities)
-            used = np.flatnonzero(counts)
-            amounts = (probabilities[used] * weights[used]).astype(np.float32)
-            text = csr(amounts, used, np.array([0, len(used)]), len(counts))
+            text = sparse.csr_array((probabilities * weights)[None], dtype=np.float32)
             mean = self._means(text, np.zeros(self.dimensions, np.float32))[0]
             known = _Language(np.ceil(weights).astype("B"), mean, coverage, mean[None][:0])
             if self._shared_directions and (texts := _topicless_texts(language)):
@@ -179,13 +174,13 @@ class WordVectors:
                 uses = self._unspaced_uses(words, zipf)
                 share = float(np.count_nonzero(uses) >= _LEAST_UNSPACED_PIECES)
             else:
-                pieces = self._table.split(words)
+                pieces = split_words(self._tokenizer, words)
                 uses = zipf @ pieces
                 probed = np.diff(pieces.indptr)[_PROBED_RANKS]
                 share = int(np.count_nonzero(probed == 1)) / max(len(probed), 1)
             counts += uses / max(uses.sum(), 1e-9)
             coverage = max(coverage, share)
-        return (counts if counts.any() else np.exp(self._table.log_probabilities)), coverage
+        return (counts if counts.any() else np.exp(self._log_probabilities)), coverage
 
     def _unspaced_uses(self, letters: list[str], frequencies: Float32s) -> Float32s:
         """The vocabulary's probabilities, fitted to a language's frequencies of letters.
@@ -194,12 +189,11 @@ class WordVectors:
         keeps Chinese words out of Japanese.
         """
         spellings, numbers = self._unspaced
-        codes = np.frombuffer("".join(spellings).encode("utf-32-le"), "<u4")
-        sizes = np.fromiter(map(len, spellings), int, len(spellings))
-        probabilities = np.exp(self._table.log_probabilities[numbers])
-        implied = np.bincount(codes, np.repeat(probabilities, sizes), CHARACTERS)
+        codes, bounds = code_points(spellings)
+        probabilities = np.exp(self._log_probabilities[numbers])
+        implied = np.bincount(codes, np.repeat(probabilities, np.diff(bounds)), CHARACTERS)
         wanted = np.bincount([ord(letter[0]) for letter in letters], frequencies, CHARACTERS)
-        ratios = np.minimum.reduceat(wanted[codes] / implied[codes], sizes.cumsum() - sizes)
+        ratios = np.minimum.reduceat(wanted[codes] / implied[codes], bounds[:-1])
         uses = np.zeros(len(self._rows), np.float32)
         uses[numbers] = probabilities * ratios
         return uses
@@ -212,7 +206,8 @@ def _topicless_texts(language: str) -> list[str]:
         for exponent in _TOPICLESS_EXPONENTS if unspaced_words(words[:100]).mean() <= 0.5 else ():
             shares = np.cumsum((np.arange(1, len(words) + 1) + _ZIPF_OFFSET) ** -exponent)
             for length in _TOPICLESS_LENGTHS:
-                places = np.arange(drawn, drawn := drawn + length) * _GOLDEN_RATIO % 1 * shares[-1]
+                places = np.arange(drawn, drawn + length) * _GOLDEN_RATIO % 1 * shares[-1]
+                drawn += length
                 texts.append(" ".join(map(words.__getitem__, shares.searchsorted(places).tolist())))
     return texts
 
@@ -225,23 +220,120 @@ def unit(rows: Float32s) -> Float32s:
 
 def _is_usable(piece: str, folded: str) -> bool:
     """Whether a piece can be part of a word, or of a run of unspaced letters."""
-    if piece == _WORD_START:
-        return True
-    return bool(folded) and not (" " in folded or folded[0].isdigit() or piece.startswith("<"))
+    is_special = " " in folded or folded[:1].isdigit() or piece.startswith("<")
+    return piece == WORD_START or (bool(folded) and not is_special)
+
+
+def split_words(tokenizer: Tokenizer, words: list[str]) -> sparse.csr_array:
+    """By word and piece, a 1 for each use. Numbers and unspaced letters have none."""
+    letters = np.frombuffer(" ".join(["", *words, ""]).encode("utf-32-le"), "<u4")
+    blanks = np.flatnonzero(letters == BLANK)
+    skipped = (letters[blanks[:-1] + 1] <= ord("9")) | unspaced_words(words)
+    stops = np.where(skipped, blanks[:-1], blanks[1:])
+    pieces = tokenizer.likeliest(letters, blanks[:-1], stops, 1 + _LONGEST_WORD)
+    return pieces.matrix(len(tokenizer.log_probabilities))
+
+
+def _prefix_filter(spellings: list[str]) -> UInt8s:
+    """A Bloom filter, with one hash, of the pieces' prefixes that have a letter."""
+    bits = np.zeros(1 << FILTER_BITS, bool)
+    for size in range(1, LONGEST_PIECE + 1):
+        spellings = [piece for piece in spellings if len(piece.lstrip(" ")) >= size]
+        keys = hashes_of([piece[: size + piece.startswith(" ")] for piece in spellings])
+        bits[keys >> 64 - FILTER_BITS] = True
+    return np.packbits(bits, bitorder="little")
+
+
+class _Parts(NamedTuple):
+    """Each unspaced piece's parts, its pairs and then its letters, with pieces in greedy order."""
+
+    parts: Int32s
+    starts: Int64s  # by piece
+    by_first_part: Int64s  # the pieces
+    runs: Int64s  # by part: its run in `by_first_part`
+
+
+class _UnspacedPieces:
+    """Of an unspaced script, a bag has only letters and pairs. They are covered greedily, longest
+    piece first: a piece counts as often as the scarcest of its letters and pairs, and uses them up.
+    """
+
+    def __init__(self, spellings: list[str], numbers: Integers, scores: Float32s) -> None:
+        sizes = np.fromiter(map(len, spellings), np.int64, len(spellings))
+        order = np.lexsort((-scores[numbers], -sizes))
+        self._numbers, self._width = numbers[order].astype(np.int32), len(scores)
+        self._part_numbers: dict[str, int] = {}
+        names = [
+            piece[start : start + size]
+            for piece in map(spellings.__getitem__, order.tolist())
+            for size in (2, 1)
+            for start in range(len(piece) - size + 1)
+        ]
+        parts = number_keys(names, self._part_numbers)
+        starts = np.append(0, np.cumsum(2 * sizes[order] - 1))
+        firsts = parts[starts[:-1]]
+        by_first = np.argsort(firsts, kind="stable")
+        runs = np.searchsorted(firsts[by_first], np.arange(len(self._part_numbers) + 1))
+        self._parts = _Parts(parts, starts, by_first, runs)
+
+    def counts(self, bags: Bags) -> sparse.csr_array:
+        """By document and piece."""
+        numbers = map(self._part_numbers.get, bags.words, repeat(-1))
+        columns = np.fromiter(numbers, np.int32, len(bags.words))
+        present = Rows.of(regrouped(bags, columns, len(self._part_numbers)))
+        # A piece that is taken uses up one of its parts, so there are no more pieces than parts.
+        pieces = Rows.with_room(bags.counts.shape[0], len(present.columns))
+        left = np.zeros(len(self._part_numbers), np.float32)
+        candidates = np.zeros(len(self._numbers) // 64 + 1, np.uint64)
+        _cover(self._parts, present, left, candidates, pieces)
+        numbered = self._numbers[pieces.columns[: pieces.starts[-1]]]
+        return pieces._replace(columns=numbered).matrix(self._width)
+
+
+@step
+def _uses_left(vocabulary: _Parts, piece: int, left: Float32s) -> float:
+    least = left[at(vocabulary.parts[at(vocabulary.starts[at(piece)])])]
+    for position in range(vocabulary.starts[at(piece)] + 1, vocabulary.starts[at(piece + 1)]):
+        least = min(least, left[at(vocabulary.parts[at(position)])])
+        if least <= 0:
+            break
+    return float(least)
 
 
 @kernel
-def _weighted_means(
-    rows: Integers,
-    pieces: Int32s,
-    amounts: Float32s,
-    bounds: Int64s,
-    origin: Float32s,
-    means: Float32s,
+def _cover(
+    vocabulary: _Parts, present: Rows, left: Float32s, candidates: NDArray[np.uint64], out: Rows
 ) -> None:
+    """`candidates` is a bit set, which gives a document's pieces in order without a sort."""
+    (counts, parts, bounds), (amounts, pieces, starts) = present, out
+    size, one = 0, np.uint64(1)
+    for row in range(len(bounds) - 1):
+        uses = range(bounds[row], bounds[row + 1])
+        for use in uses:
+            left[parts[use]] = counts[use]
+            for entry in range(vocabulary.runs[parts[use]], vocabulary.runs[parts[use] + 1]):
+                piece = vocabulary.by_first_part[entry]
+                candidates[piece >> 6] |= one << np.uint64(piece & 63)
+        for block in range(len(candidates) if len(uses) else 0):
+            bits, piece, candidates[block] = candidates[block], 64 * block, 0
+            while bits:
+                amount = _uses_left(vocabulary, piece, left) if bits & one else 0.0
+                if amount > 0:
+                    pieces[size], amounts[size] = piece, amount
+                    size += 1
+                    for position in range(vocabulary.starts[piece], vocabulary.starts[piece + 1]):
+                        left[vocabulary.parts[position]] -= amount
+                bits, piece = bits >> one, piece + 1
+        for use in uses:
+            left[parts[use]] = 0
+        starts[row + 1] = size
+
+
+@kernel
+def _weighted_means(rows: Int8s, uses: Rows, origin: Float32s, means: Float32s) -> None:
+    amounts, pieces, bounds = uses
     for document in range(len(means)):
         mean, total = means[document], 0.0
-        clear(mean)
         for use in range(bounds[document], bounds[document + 1]):
             # The table is far larger than the cache, so ask for a later row's lines now.
             ahead = rows[at(pieces[at(min(use + 6, len(pieces) - 1))])]

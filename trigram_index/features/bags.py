@@ -1,64 +1,37 @@
 """Documents as counts of their folded words, which a scan and an index can both give."""
 
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from trigram_index.base.types import Bools, Float32s, Floats, Int32s, Int64s, Integers
-from trigram_index.features.prefix_keys import first_occurrences
-from trigram_index.jit.kernels import at, fixed_kernel, int64, kernel
+from trigram_index.base.types import Float32s, Floats, Int32s, Int64s, Integers
+from trigram_index.features.prefix_keys import hashes_of
+from trigram_index.jit.hash_table import factorized
+from trigram_index.jit.kernels import at, kernel
 from trigram_index.text.alphabet import unspaced_words
-from trigram_index.text.words import HASH_SEED, Words, mix
-
-_FIRST_SLOTS = 1 << 18
-_FULL = -1
+from trigram_index.text.words import Words
 
 
-def number_pairs(documents: Int32s, positions: Int32s, letters: Int32s) -> tuple[Int64s, Int32s]:
-    """The distinct pairs in order, as rows, and the number of the one that each use starts, or -1.
+class Rows(NamedTuple):
+    """A CSR matrix for kernels, without the time that SciPy takes to make one."""
 
-    >>> uses = np.array([[0, 0, 0, 1, 1], [0, 1, 2, 3, 4], [7, 5, 7, 7, 5]], np.int32)
-    >>> [found.tolist() for found in number_pairs(*uses)]
-    [[[5, 7], [7, 5]], [1, 0, -1, 1, -1]]
-    """
-    numbers, count = np.full(len(letters), -1, np.int32), _FULL
-    size = min(_FIRST_SLOTS, 4 << len(letters).bit_length())
-    documents, positions, letters = map(np.ascontiguousarray, (documents, positions, letters))
-    while count == _FULL:
-        codes = np.empty(size // 2, np.int64)
-        count = _number(documents, positions, letters, np.full(size, -1, np.int32), codes, numbers)
-        size *= 4
-    order, ranks = codes[:count].argsort(), np.full(count + 1, -1, np.int32)
-    ranks[order] = np.arange(count)
-    return np.column_stack(np.divmod(codes[order], 1 << 32)), ranks[numbers]
+    values: Float32s
+    columns: Int32s
+    starts: Int64s
 
+    @classmethod
+    def of(cls, matrix: sparse.csr_array) -> "Rows":
+        return cls(matrix.data, matrix.indices.astype("i", copy=False), matrix.indptr.astype("q"))
 
-@fixed_kernel
-def _number(
-    documents: Int32s,
-    positions: Int32s,
-    letters: Int32s,
-    slots: Int32s,
-    codes: Int64s,
-    numbers: Int32s,
-) -> int:
-    """Number pairs as they come, in a hash table. Returns how many there are, or `_FULL`."""
-    count, mask = 0, len(slots) - 1
-    for use in range(len(letters) - 1):
-        if positions[use + 1] == positions[use] + 1 and documents[use + 1] == documents[use]:
-            code = int64(letters[use]) << 32 | int64(letters[use + 1])
-            slot = mix(mix(HASH_SEED, letters[use]) >> 3, letters[use + 1]) >> 32 & mask
-            while slots[at(slot)] >= 0 and codes[at(slots[at(slot)])] != code:
-                slot = (slot + 1) & mask
-            if slots[at(slot)] < 0:
-                if count == len(codes):
-                    return _FULL
-                slots[slot], codes[count] = count, code
-                count += 1
-            numbers[use] = slots[at(slot)]
-    return count
+    @classmethod
+    def with_room(cls, rows: int, entries: int) -> "Rows":
+        return cls(np.empty(entries, "f"), np.empty(entries, "i"), np.zeros(rows + 1, "q"))
+
+    def matrix(self, width: int) -> sparse.csr_array:
+        size = self.starts[-1]
+        starts = self.starts.astype(np.int32) if size < 2**31 else self.starts
+        return csr(self.values[:size], self.columns[:size], starts, width)
 
 
 class Bags(NamedTuple):
@@ -67,42 +40,29 @@ class Bags(NamedTuple):
     words: list[str]
     counts: sparse.csr_array
 
-    def with_letter_pairs(
-        self, documents: Integers, positions: Integers, letters: Integers
-    ) -> "Bags":
-        """Add neighbouring letters of unspaced scripts, given each one's use in reading order."""
-        uses = (one.astype(np.int32, copy=False) for one in (documents, positions, letters))
-        pairs, columns = number_pairs(*uses)
-        if not len(pairs):
-            return self
-        firsts, seconds = (map(self.words.__getitem__, part) for part in pairs.T.tolist())
-        words = list(map(str.__add__, firsts, seconds))
-        bounds = documents.searchsorted(np.arange(self.counts.shape[0] + 1, dtype=documents.dtype))
-        counts = count_columns(columns, bounds, len(words))
-        return Bags(self.words + words, sparse.hstack([self.counts, counts], "csr"))
 
+def bags_of(words: Words) -> Bags:
+    """In a script without spaces, the words are letters, and each pair of neighbours counts too.
 
-def bags_of(words: Words, bounds: Integers | None = None) -> Bags:
-    """With `bounds`, the texts from each bound to the next are one document."""
-    firsts = first_occurrences(words.folded)
-    is_first = firsts == np.arange(len(firsts))
-    positions = (is_first.cumsum(dtype=np.int32) - 1)[firsts]
-    columns, folded = positions[words.numbers], picked(words.folded, is_first)
-    starts = words.text_words if bounds is None else words.text_words[bounds]
-    bags = Bags(folded, count_columns(columns, starts, len(folded)))
-    unspaced = unspaced_words(bags.words)
-    if not unspaced.any():
-        return bags
-    uses = unspaced[columns]
-    places = np.flatnonzero(uses)
-    documents, texts = (one.searchsorted(places, "right") - 1 for one in (starts, words.text_words))
-    # Each text's positions start again, so renumber them: no pair may span two texts.
-    adjacent = (np.diff(words.positions[uses], prepend=0) == 1) & (np.diff(texts, prepend=0) == 0)
-    return bags.with_letter_pairs(documents, np.cumsum(2 - adjacent), columns[uses])
-
-
-def picked(words: list[str], chosen: Bools) -> list[str]:
-    return list(compress(words, chosen.tolist()))
+    >>> from trigram_index.text.words import words_in
+    >>> bags_of(words_in(["Été, ete", "東京、都"])).words
+    ['ete', '東', '京', '都', '東京']
+    """
+    firsts, numbers = factorized(hashes_of(words.folded))
+    folded, columns = [words.folded[n] for n in firsts.tolist()], numbers[words.numbers]
+    counts = count_columns(columns, words.text_words, len(folded))
+    if not (unspaced := unspaced_words(folded)).any():
+        return Bags(folded, counts)
+    has_next = np.append(np.diff(words.positions) == 1, False) & unspaced[columns]
+    has_next[words.text_words[1:] - 1] = False  # No pair spans two texts.
+    places = np.flatnonzero(has_next)
+    places = places[unspaced[columns[places + 1]]]
+    codes = columns[places].astype(np.int64) << 32 | columns[places + 1]
+    firsts, numbers = factorized(codes)
+    distinct, ranks = np.unique(codes[firsts], return_inverse=True)
+    pairs = [folded[code >> 32] + folded[code & 0xFFFFFFFF] for code in distinct.tolist()]
+    pair_counts = count_columns(ranks[numbers], places.searchsorted(words.text_words), len(pairs))
+    return Bags(folded + pairs, sparse.hstack([counts, pair_counts], "csr"))
 
 
 def number_keys(keys: list[str], numbers: dict[str, int]) -> Int32s:
@@ -119,38 +79,28 @@ def count_columns(
     columns: Integers, bounds: Integers, width: int, amounts: Float32s | None = None
 ) -> sparse.csr_array:
     """Sum the amounts, or count the uses, of each column in each row. Column -1 is left out."""
-    data, indices = np.empty(len(columns), np.float32), np.empty(len(columns), np.int32)
-    starts = np.zeros(len(bounds), np.int64)
+    rows = Rows.with_room(len(bounds) - 1, len(columns))
     amounts = np.empty(0, np.float32) if amounts is None else amounts.astype(np.float32, copy=False)
-    columns, bounds = columns.astype(np.int32, copy=False), bounds.astype(np.int64)
-    _count(columns, amounts, bounds, np.full(width, -1), data, indices, starts)
-    size = starts[-1]
-    narrow = starts.astype(np.int32) if size < 2**31 else starts
-    return csr(data[:size], indices[:size], narrow, width)
+    uses = Rows(amounts, columns.astype(np.int32, copy=False), bounds.astype(np.int64))
+    _count(uses, np.full(width, -1), rows)
+    return rows.matrix(width)
 
 
 @kernel
-def _count(
-    columns: Integers,
-    amounts: Float32s,
-    bounds: Integers,
-    latest: Int64s,
-    data: Float32s,
-    indices: Integers,
-    starts: Integers,
-) -> None:
+def _count(uses: Rows, latest: Int64s, sums: Rows) -> None:
+    """`latest` has each column's last entry in `sums`."""
     size = 0
-    for row in range(len(bounds) - 1):
-        for use in range(bounds[row], bounds[row + 1]):
-            column = columns[at(use)]
+    for row in range(len(uses.starts) - 1):
+        for use in range(uses.starts[row], uses.starts[row + 1]):
+            column = uses.columns[at(use)]
             if column >= 0:
-                new = latest[at(column)] < starts[row]
-                data[at(size)] = 0
+                new = latest[at(column)] < sums.starts[row]
+                sums.values[at(size)] = 0
                 slot = latest[at(column)] = size if new else latest[at(column)]
-                data[at(slot)] += amounts[at(use)] if len(amounts) else 1
-                indices[at(slot)] = column
+                sums.values[at(slot)] += uses.values[at(use)] if len(uses.values) else 1
+                sums.columns[at(slot)] = column
                 size += new
-        starts[row + 1] = size
+        sums.starts[row + 1] = size
 
 
 def regrouped(bags: Bags, columns: Integers, width: int) -> sparse.csr_array:
@@ -165,18 +115,13 @@ def lengths(matrix: sparse.csr_array) -> Floats:
     return np.asarray(np.sqrt(squares @ np.ones(matrix.shape[1], matrix.dtype)))
 
 
-def unit_rows(matrix: sparse.csr_array) -> sparse.csr_array:
-    """Scale each row to length 1, in place."""
-    matrix.data /= np.repeat(np.maximum(lengths(matrix), 1e-30), np.diff(matrix.indptr))
-    return matrix
-
-
 def tf_idf(counts: sparse.csr_array) -> sparse.csr_array:
     """Rows of length 1, in place."""
     idf = np.log((1 + counts.shape[0]) / np.maximum(document_frequencies(counts), 1))
     counts.data = np.minimum(counts.data, 1 + np.log(np.maximum(counts.data, 1)))
     counts.data *= idf.astype(np.float32)[counts.indices]
-    return unit_rows(counts)
+    counts.data /= np.repeat(np.maximum(lengths(counts), 1e-30), np.diff(counts.indptr))
+    return counts
 
 
 def document_frequencies(matrix: sparse.csr_array) -> Int64s:

@@ -1,12 +1,13 @@
 """Blocks of features, and their TF-IDF rows. A feature is known by a hash, its key."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from trigram_index.base.types import Float32s, Floats, Int32s, Int64s, UInt32s
-from trigram_index.features.bags import count_columns, csr
+from trigram_index.features.bags import Rows, count_columns, csr
 from trigram_index.features.prefix_keys import Keys
 from trigram_index.jit.kernels import at, fixed_kernel, int64
 from trigram_index.text.alphabet import SYMBOL_MASK, SYMBOL_SHIFT, SYMBOLS, alphabet
@@ -37,36 +38,30 @@ class Block(NamedTuple):
         counts.eliminate_zeros()
         return keys, counts
 
-    def rows(self, columns: Int32s, idf: Float32s) -> "Rows":
+    def rows(self, columns: Int32s, idf: Float32s) -> Rows:
         """Sublinear TF-IDF, at length 1. `columns` has each key's, or -1 for an unknown one.
 
         The last `idf` is an unknown feature's, which only adds to the length.
         """
-        size = _count_uses(self)
-        rows = Rows(np.empty(size, "f"), np.empty(size, "i"), np.zeros(len(self.bounds), "q"))
+        uses = (self.starts[1:] - self.starts[:-1]).take(self.items).sum()
+        rows = Rows.with_room(len(self.bounds) - 1, uses + 1)
         _fill_rows(self, columns, idf, np.zeros(len(idf), np.float32), rows)
         return rows
 
-
-class Rows(NamedTuple):
-    """A CSR matrix, without the time that SciPy takes to make one."""
-
-    values: Float32s
-    columns: Int32s
-    starts: Int64s
-
-    @classmethod
-    def of(cls, matrix: sparse.csr_array) -> "Rows":
-        return cls(matrix.data, matrix.indices.astype("i", copy=False), matrix.indptr.astype("q"))
-
-    def matrix(self, width: int) -> sparse.csr_array:
-        size = self.starts[-1]
-        return csr(self.values[:size].copy(), self.columns[:size].copy(), self.starts, width)
-
-    def times(self, weights: Float32s) -> Float32s:
-        products = np.zeros((len(self.starts) - 1, weights.shape[1]), np.float32)
-        _multiply(self, weights, products)
+    def scores(self, columns: Int32s, idf: Float32s, weights: Float32s) -> Float32s:
+        """Those `rows`, times some weights by column and category."""
+        products = np.zeros((len(self.bounds) - 1, weights.shape[1]), np.float32)
+        _multiply(self.rows(columns, idf), weights, products)
         return products
+
+
+def joined(blocks: Sequence[Block]) -> Block:
+    """Their documents, one block after another."""
+    bounds, items, starts, keys, amounts = zip(*blocks, strict=True)
+    ends = (np.concatenate([[0], *map(np.diff, parts)]).cumsum() for parts in (bounds, starts))
+    firsts = np.cumsum([0, *(len(one) - 1 for one in starts[:-1])])
+    moved = np.concatenate(list(map(np.add, items, firsts))).astype(np.int32)
+    return Block(next(ends), moved, next(ends), np.concatenate(keys), np.concatenate(amounts))
 
 
 def word_block(words: Words, keys: Keys, amounts: Float32s) -> Block:
@@ -119,14 +114,6 @@ def _hash_trigrams(entries: UInt32s, keys: Keys, trigrams: Int64s, starts: Int64
                 trigrams[size] = mix(HASH_SEED, trigram)
                 size += 1
         start, starts[word + 1] = keys.ends[word] + 1, size
-
-
-@fixed_kernel
-def _count_uses(block: Block) -> int:
-    size = 1
-    for item in block.items:
-        size += block.starts[at(item + 1)] - block.starts[at(item)]
-    return size
 
 
 @fixed_kernel

@@ -15,7 +15,7 @@ from scipy import sparse
 from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers, UInt32s
 from trigram_index.features.bags import csr
 from trigram_index.features.blocks import Block
-from trigram_index.features.prefix_keys import Buckets, Keys, KeyTable, position_of, stop_prefixes
+from trigram_index.features.prefix_keys import Keys, KeyTable, position_of, stop_prefixes
 from trigram_index.jit.kernels import at, fixed_kernel, step
 from trigram_index.text.spellings import serbian_latin, unified
 from trigram_index.text.words import Words, hash_letters, mix, words_in
@@ -37,13 +37,21 @@ _MOST_PROCLITICS = 3
 _LISTED = 1e-4  # the frequency of a user's entry, which so outweighs all but very common ones
 _PARTS, _UNREAD = 3, -2
 
+WordPairs = Sequence[Sequence[str]]
+_Uses = tuple[Int32s, Int32s, Int64s]  # the arrays of `Words`
+
+
+class Lookup(NamedTuple):
+    """The keys of one language's entries, of their beginnings, and of its terms' first words."""
+
+    table: KeyTable
+    is_entry: Bools
+    proclitics: UInt32s
+
 
 class Lexicon(NamedTuple):
-    """One language's entries, their beginnings, and the first words of its terms."""
-
-    table: Buckets
+    lookup: Lookup
     links: sparse.csr_array  # by key and feature; empty for the beginning of a term
-    is_entry: Bools
     features: Int64s
     language: str
 
@@ -103,13 +111,13 @@ def related_features() -> tuple[Int64s, sparse.csr_array]:
     return features, related
 
 
-@cache
-def shipped_lexicon(language: str) -> Lexicon:
-    return lexicon(language, [])
+def lexicon(language: str, word_lists: Sequence[tuple[str, WordPairs]] = ()) -> Lexicon:
+    """The shipped dictionary's entries, and those of some lists, each with its other language."""
+    added = [_listed(source, pairs) for source, pairs in word_lists if pairs]
+    return _lexicon(language, *added) if added else _shipped_lexicon(language)
 
 
-def lexicon(language: str, added: Sequence[Entries]) -> Lexicon:
-    """The shipped dictionary's entries, and some more."""
+def _lexicon(language: str, *added: Entries) -> Lexicon:
     keys, frequencies, links, features = zip(_shipped(language), *added, strict=True)
     words = words_in(key for some in keys for key in some)
     size = len(words.numbers) + _LONGEST_ENDING * len(words.text_words)
@@ -126,7 +134,12 @@ def lexicon(language: str, added: Sequence[Entries]) -> Lexicon:
     joined = shares @ (sparse.block_diag(links, "csr") if added else links[0])
     joined.data[joined.data < _LEAST_LINK] = 0
     joined.eliminate_zeros()
-    return Lexicon(KeyTable(distinct).buckets, joined, is_entry, np.concatenate(features), language)
+    proclitics = np.array(list(map(ord, _PROCLITICS.get(language, ""))), np.uint32)
+    lookup = Lookup(KeyTable.of(distinct), is_entry, proclitics)
+    return Lexicon(lookup, joined, np.concatenate(features), language)
+
+
+_shipped_lexicon = cache(_lexicon)
 
 
 def _lookup_keys(words: Words, language: str) -> Keys:
@@ -136,10 +149,10 @@ def _lookup_keys(words: Words, language: str) -> Keys:
     return Keys.of(unified(" ".join(words.folded)).split())
 
 
-def listed_entries(pairs: Sequence[Sequence[str]], source: str) -> Entries:
+def _listed(source: str, pairs: WordPairs) -> Entries:
     """From a word list: each entry has the features of the word in `source` that it translates."""
     keys, sources = zip(*pairs, strict=True)
-    block = meaning_block(words_in(sources), shipped_lexicon(source))
+    block = meaning_block(words_in(sources), lexicon(source))
     uses = csr(np.ones(len(block.items), "f"), block.items, block.bounds, len(block.starts) - 1)
     links = csr(block.amounts, np.arange(len(block.keys)), block.starts, len(block.keys))
     return Entries(list(keys), np.full(len(keys), _LISTED, "f"), uses @ links, block.keys)
@@ -148,31 +161,24 @@ def listed_entries(pairs: Sequence[Sequence[str]], source: str) -> Entries:
 def meaning_block(words: Words, lexicon: Lexicon) -> Block:
     """Each word's own prefix, which are the first keys, and the meanings of each word or term."""
     keys = _lookup_keys(words, lexicon.language)
-    proclitics = np.array(list(map(ord, _PROCLITICS.get(lexicon.language, ""))), np.uint32)
     count, uses = len(keys.hashes), np.empty((_PARTS + 1) * len(words.numbers), np.int32)
     bounds, parts = np.zeros(len(words.text_words), "q"), np.full((count, _PARTS), _UNREAD, "i")
-    _find_entries(
-        *words[:3], keys, lexicon.table, lexicon.is_entry, proclitics, parts, uses, bounds
-    )
-    numbers = np.zeros(count + len(lexicon.is_entry), np.int32)
-    numbers[uses[: bounds[-1]]] = 1
+    _find_entries(words[:3], keys, lexicon.lookup, parts, uses, bounds)
+    uses, numbers = uses[: bounds[-1]], np.zeros(count + lexicon.links.shape[0], np.int32)
+    numbers[uses] = 1
     rows = np.flatnonzero(numbers[count:])
     numbers[:count], numbers[count + rows] = np.arange(count), count + np.arange(len(rows))
     links = lexicon.links[rows]
     own = np.where(parts[:, 0] >= 0, _OWN_SPELLING, 1).astype(np.float32)
     own[~keys.is_content_word(lexicon.language)] *= STOP_WORD
-    return Block(
-        bounds,
-        numbers[uses[: bounds[-1]]],
-        np.append(np.arange(count), count + links.indptr.astype(np.int64)),
-        np.append(keys.prefixes, lexicon.features[links.indices]),
-        np.append(own, links.data),
-    )
+    starts = np.append(np.arange(count), count + links.indptr.astype(np.int64))
+    features = np.append(keys.prefixes, lexicon.features[links.indices])
+    return Block(bounds, numbers[uses], starts, features, np.append(own, links.data))
 
 
 def content_block(words: Words, language: str) -> Block:
     """Without stop words and unlikely senses, which would make all documents alike."""
-    block = meaning_block(words, shipped_lexicon(language))
+    block = meaning_block(words, lexicon(language))
     return block._replace(amounts=block.amounts * (block.amounts > STOP_WORD + 0.005))
 
 
@@ -207,7 +213,7 @@ def _span(keys: Keys, word: int) -> tuple[int, int]:
 
 
 @step
-def _longest(table: Buckets, letters: UInt32s, start: int, end: int) -> tuple[int, int]:
+def _longest(table: KeyTable, letters: UInt32s, start: int, end: int) -> tuple[int, int]:
     """The row of the longest beginning that has one, and where that ends."""
     row, stop = -1, end + 1
     # A short stem takes only a short ending.
@@ -219,17 +225,12 @@ def _longest(table: Buckets, letters: UInt32s, start: int, end: int) -> tuple[in
 
 
 @step
-def _read_word(
-    table: Buckets, is_entry: Bools, proclitics: UInt32s, keys: Keys, word: int, parts: Integers
-) -> None:
+def _read_word(lookup: Lookup, keys: Keys, word: int, parts: Integers) -> None:
     """Set the rows of a word's parts, and then -1."""
-    (start, end), letters = _span(keys, word), keys.letters
+    (table, is_entry, proclitics), (start, end), letters = lookup, _span(keys, word), keys.letters
     row, stop = _longest(table, letters, start, end)
     for skipped in range(start, min(start + _MOST_PROCLITICS, end - _SHORTEST_STEM)):
-        is_proclitic = False
-        for letter in proclitics:
-            is_proclitic |= letter == letters[skipped]
-        if not is_proclitic or (stop == end and is_entry[row]):
+        if letters[skipped] not in proclitics or (stop == end and is_entry[row]):
             break
         other, later = _longest(table, letters, skipped + 1, end)
         if other >= 0 and (row < 0 or later > stop or (later == stop and is_entry[other])):
@@ -246,19 +247,10 @@ def _read_word(
 
 @fixed_kernel
 def _find_entries(
-    numbers: Int32s,
-    positions: Int32s,
-    starts: Int64s,
-    keys: Keys,
-    table: Buckets,
-    is_entry: Bools,
-    proclitics: UInt32s,
-    parts: Int32s,
-    uses: Int32s,
-    bounds: Int64s,
+    words: _Uses, keys: Keys, lookup: Lookup, parts: Int32s, uses: Int32s, bounds: Int64s
 ) -> None:
     """Each use is a word's number, or the number of words plus a row of the lexicon."""
-    size = 0
+    (numbers, positions, starts), size = words, 0
     for document in range(len(starts) - 1):
         place = starts[document]
         while place < starts[document + 1]:
@@ -266,16 +258,16 @@ def _find_entries(
             key, term, stop = keys.hashes[at(word)], -1, place + 1
             for last in range(place + 1, starts[document + 1]):
                 key = _extended(key, keys.hashes[at(numbers[last])])
-                row = position_of(table, key)
+                row = position_of(lookup.table, key)
                 if row < 0 or positions[last] != positions[last - 1] + 1:
                     break
-                term, stop = (row, last + 1) if is_entry[at(row)] else (term, stop)
+                term, stop = (row, last + 1) if lookup.is_entry[at(row)] else (term, stop)
             place = stop
             uses[size] = word if term < 0 else len(parts) + term
             size += 1
             if term < 0:
                 if parts[word, 0] == _UNREAD:
-                    _read_word(table, is_entry, proclitics, keys, word, parts[word])
+                    _read_word(lookup, keys, word, parts[word])
                 for row in parts[word]:
                     uses[size] = len(parts) + row
                     size += row >= 0

@@ -5,6 +5,7 @@ i, k is c and z is s; ph is f, th is t, ch and qu are c, and ou is o; a doubled 
 the Spanish e before sp, st and sc goes, as does a last s. Saved models hold these hashes.
 """
 
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -12,14 +13,14 @@ import numpy as np
 
 from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt32s
 from trigram_index.jit.kernels import at, fixed_kernel, int64, step
-from trigram_index.language.common_words import MOST_COMMON_WORDS, common_texts
+from trigram_index.language.common_words import common_texts
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
-from trigram_index.text.scan import entry_of, kind_of, scan
+from trigram_index.text.scan import entry_of, kind_of
 from trigram_index.text.stop_words import shipped_stop_words
 from trigram_index.text.words import fold, hash_letters
 
 _PREFIX_LENGTH = 6
-PREFIX_ROOM = _PREFIX_LENGTH + 2
+_PREFIX_ROOM = _PREFIX_LENGTH + 2  # The last letters may yet merge or go.
 _SHORTEST, _SHORTEST_PLURAL = 3, 4
 _COMMONEST, _FUNCTION_WORDS = 150, 40
 _C, _E, _F, _H, _O, _P, _Q, _S, _T, _U, _NINE, _LAST_LATIN = b"cefhopqstu9z"
@@ -43,103 +44,75 @@ class Keys(NamedTuple):
         >>> len(set(Keys.of(["physiques", "fisice", "communication", "comunicar"]).prefixes))
         2
         """
-        return cls._of_letters(_letters_of(words))
-
-    @classmethod
-    def common(cls, language: str, count: int = MOST_COMMON_WORDS) -> "Keys":
-        scanned = scan(["\n".join(common_texts(language, count))])
-        letters = alphabet().folds[scanned.letters[1 : scanned.text_letters[-1]]]
-        letters.flags.writeable = False
-        return cls._of_letters(letters)
-
-    @classmethod
-    def _of_letters(cls, letters: UInt32s) -> "Keys":
+        letters = np.frombuffer(" ".join([*words, ""]).encode("utf-32-le"), "<u4")
         ends = np.flatnonzero(letters == BLANK)
         keys = cls._make([*(np.empty(len(ends), kind) for kind in "qq??"), ends, letters])
-        _fill(alphabet().entries, letters, ends, np.empty(PREFIX_ROOM, np.uint32), keys)
+        _fill(alphabet().entries, np.empty(_PREFIX_ROOM, np.uint32), keys)
         return keys
 
     def is_content_word(self, language: str) -> Bools:
         """Which words may say something about a topic, in any language."""
-        chosen: Bools = (
-            self.lettered & self.long & (stop_words(language).positions(self.hashes) < 0)
-        )
-        return chosen
+        is_rare: Bools = _commonest_words(language).positions(self.hashes) < 0
+        return self.lettered & self.long & is_rare
 
 
-class Buckets(NamedTuple):
-    """A `KeyTable` as kernels read it."""
-
-    keys: Int64s
-    starts: Int32s
-    shift: int
-
-
-class KeyTable:
+class KeyTable(NamedTuple):
     """Ascending keys. They are hashes, so their top bits say nearly where each one is."""
 
-    def __init__(self, keys: Int64s) -> None:
-        self.keys, bits = keys, len(keys).bit_length() + 1
-        shift = 64 - bits
-        counts = np.bincount((keys >> shift) + (1 << bits - 1), minlength=1 << bits)
+    keys: Int64s
+    starts: Int32s  # of the bucket for each value of those bits
+    shift: int
+
+    @classmethod
+    def of(cls, keys: Int64s) -> "KeyTable":
+        bits = len(keys).bit_length() + 1
+        counts = np.bincount((keys >> 64 - bits) + (1 << bits - 1), minlength=1 << bits)
         starts = np.append(0, counts.cumsum()).astype(np.int32)
-        self.buckets = Buckets(np.require(keys, np.int64, ["C", "W"]), starts, shift)
+        return cls(np.require(keys, np.int64, ["C", "W"]), starts, 64 - bits)
 
     def positions(self, queries: Int64s) -> Int32s:
         """Where each is among the keys, or -1."""
         positions = np.empty(len(queries), np.int32)
-        _find(self.buckets, queries, positions)
+        _find(self, queries, positions)
         return positions
 
 
-def numbered(keys: Int64s, chosen: Bools) -> tuple[Int64s, Int32s]:
-    """The distinct chosen keys in order, and each word's place among them, or -1."""
-    columns = np.full(len(keys), -1, np.int32)
-    distinct, columns[chosen] = np.unique(keys[chosen], return_inverse=True)
-    return distinct, columns
+def code_points(texts: Sequence[str]) -> tuple[UInt32s, Int64s]:
+    """The texts end to end; and where each starts, then where the last ends."""
+    letters = np.frombuffer("".join(texts).encode("utf-32-le"), "<u4")
+    return letters, np.fromiter(map(len, ["", *texts]), np.int64, len(texts) + 1).cumsum()
 
 
-def first_occurrences(words: list[str]) -> Int32s:
-    """For each word, the position of the first that equals it."""
-    firsts, hashes = np.empty(len(words), np.int32), np.empty(len(words), np.int64)
-    slots = np.full(2 << len(words).bit_length(), -1, np.int32)
-    _find_firsts(_letters_of(words), slots, hashes, firsts)
-    return firsts
+def hashes_of(texts: Sequence[str]) -> Int64s:
+    hashes = np.empty(len(texts), np.int64)
+    _hash(*code_points(texts), hashes)
+    return hashes
 
 
-def _letters_of(words: list[str]) -> UInt32s:
-    return np.frombuffer(" ".join([*words, ""]).encode("utf-32-le"), "<u4")
-
-
-@fixed_kernel
-def _find_firsts(letters: UInt32s, slots: Int32s, hashes: Int64s, firsts: Int32s) -> None:
-    start, word, mask = 0, 0, len(slots) - 1
-    for end in range(len(letters)):
-        if letters[end] == BLANK:
-            hashes[word] = hash_letters(letters, start, end)
-            slot = hashes[word] >> 32 & mask
-            while slots[at(slot)] >= 0 and hashes[at(slots[at(slot)])] != hashes[word]:
-                slot = (slot + 1) & mask
-            if slots[at(slot)] < 0:
-                slots[at(slot)] = word
-            firsts[word], start, word = slots[at(slot)], end + 1, word + 1
+def _keys_in(texts: Iterable[str]) -> Keys:
+    return Keys.of(fold(["\n".join(texts)])[0].split())
 
 
 @cache
-def stop_words(language: str) -> KeyTable:
-    return KeyTable(np.sort(Keys.common(language, _COMMONEST).hashes))
+def _commonest_words(language: str) -> KeyTable:
+    return KeyTable.of(np.sort(_keys_in(common_texts(language, _COMMONEST)).hashes))
 
 
 @cache
 def stop_prefixes(language: str) -> Int64s:
     """Those of a language's function words, or of its commonest if it has no such list."""
-    if listed := shipped_stop_words(language):
-        return Keys.of(fold([" ".join(listed)])[0].split()).prefixes
-    return Keys.common(language, _FUNCTION_WORDS).prefixes
+    words = shipped_stop_words(language) or common_texts(language, _FUNCTION_WORDS)
+    return _keys_in(words).prefixes
+
+
+@fixed_kernel
+def _hash(letters: UInt32s, bounds: Int64s, hashes: Int64s) -> None:
+    for text in range(len(hashes)):
+        hashes[text] = hash_letters(letters, bounds[text], bounds[text + 1])
 
 
 @step
-def position_of(table: Buckets, key: int) -> int:
+def position_of(table: KeyTable, key: int) -> int:
     bucket, position = (key >> table.shift) + (len(table.starts) >> 1), -1
     for place in range(table.starts[at(bucket)], table.starts[at(bucket + 1)]):
         position = place if table.keys[at(place)] == key else position
@@ -147,7 +120,7 @@ def position_of(table: Buckets, key: int) -> int:
 
 
 @fixed_kernel
-def _find(table: Buckets, queries: Int64s, positions: Integers) -> None:
+def _find(table: KeyTable, queries: Int64s, positions: Integers) -> None:
     for number in range(len(queries)):
         positions[number] = position_of(table, queries[number])
 
@@ -174,28 +147,13 @@ def _respell(letters: UInt32s, position: int, end: int, out: UInt32s) -> int:
     return min(size - (size >= _SHORTEST_PLURAL and out[at(size - 1)] == _S), _PREFIX_LENGTH)
 
 
-@step
-def prefix_hash(letters: UInt32s, start: int, end: int, out: UInt32s) -> int:
-    return hash_letters(out, 0, _respell(letters, start, end, out))
-
-
-@step
-def is_lettered(first: int) -> bool:
-    return first > _NINE
-
-
-@step
-def is_long(entries: UInt32s, first: int, length: int) -> bool:
-    return length >= _SHORTEST or kind_of(entry_of(entries, first)) == UNSPACED
-
-
 @fixed_kernel
-def _fill(entries: UInt32s, letters: UInt32s, ends: Integers, out: UInt32s, keys: Keys) -> None:
-    start = 0
-    for word in range(len(ends)):
-        end, first = ends[word], letters[at(start)]
+def _fill(entries: UInt32s, prefix: UInt32s, keys: Keys) -> None:
+    start, letters = 0, keys.letters
+    for word in range(len(keys.ends)):
+        end, first = keys.ends[word], letters[at(start)]
         keys.hashes[word] = hash_letters(letters, start, end)
-        keys.prefixes[word] = prefix_hash(letters, start, end, out)
-        keys.lettered[word] = is_lettered(first)
-        keys.long[word] = is_long(entries, first, end - start)
+        keys.prefixes[word] = hash_letters(prefix, 0, _respell(letters, start, end, prefix))
+        keys.lettered[word] = first > _NINE
+        keys.long[word] = end - start >= _SHORTEST or kind_of(entry_of(entries, first)) == UNSPACED
         start = end + 1

@@ -7,15 +7,55 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.document import category_key
-from trigram_index.base.types import Bools, Float32s, Floats, Int64s, Integers
+from trigram_index.base.types import AnyArray, Bools, Float32s, Floats, Int64s, Integers
 from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.classifier import ENCODER, Classifier
 from trigram_index.classifiers.predictions import Predictions
 from trigram_index.embeddings.word_vectors import unit
 from trigram_index.features.bags import csr
 from trigram_index.features.blocks import Block
-from trigram_index.reclassification.shortlists import Shortlists, shortlist
 from trigram_index.text.words import Words
+
+_SHORTLIST = 16
+
+
+class Shortlists(NamedTuple):
+    """Each document's few likeliest categories, so that the work doesn't grow with their number.
+
+    Arrays that go with these have a row for each document and a column for each slot.
+    """
+
+    categories: Int64s  # by document and slot
+    width: int  # the number of all categories
+
+    def named(self, slots: Integers) -> Integers:
+        """The category in one slot of each document."""
+        return chosen(self.categories, slots).astype(np.int64)
+
+    def by_category(self, values: Floats | Bools) -> sparse.csr_array:
+        starts = np.arange(len(values) + 1) * values.shape[1]
+        entries = values.ravel(), self.categories.ravel(), starts
+        return sparse.csr_array(entries, (len(values), self.width), copy=True)
+
+    def totals(self, values: Floats) -> Floats:
+        return np.bincount(self.categories.ravel(), values.ravel(), self.width).astype(np.float64)
+
+
+def shortlist(scores: Floats, given: Floats) -> Shortlists:
+    """Each row's `given` categories and its best, and then all those that have no score."""
+    (rows, known), width = scores.shape, given.shape[1]
+    categories = np.tile(np.arange(width), (rows, 1))
+    if known > _SHORTLIST:
+        costs = np.where(given[:, :known] > 0, -np.inf, -scores)
+        best = np.sort(np.argpartition(costs, _SHORTLIST)[:, :_SHORTLIST])
+        categories = np.hstack([best, categories[:, known:]])
+    return Shortlists(categories, width)
+
+
+def chosen(values: AnyArray, slots: Integers) -> Floats:
+    """One value from each row."""
+    return values[np.arange(len(values)), slots].astype(np.float64)
+
 
 _ENCODED_WEIGHT = 2.0  # beside the words' vector, when documents are compared
 Features = Callable[[Words, str], Block]
@@ -35,9 +75,8 @@ class Group(NamedTuple):
 
     def take(self, rows: Integers) -> "Group":
         first, supplied = ([one[n] for n in rows.tolist()] for one in (self.first, self.supplied))
-        return Group(
-            self.language, self.numbers[rows], first, supplied, self.corrected[rows], self.read
-        )
+        numbers, corrected = self.numbers[rows], self.corrected[rows]
+        return Group(self.language, numbers, first, supplied, corrected, self.read)
 
     @property
     def free(self) -> Bools:
@@ -68,7 +107,8 @@ def read_group(
 ) -> tuple[Evidence, Int64s, sparse.csr_array]:
     """The evidence, the features' keys, and their counts. `names` begin with the model's."""
     numbers = {category_key(name): number for number, name in enumerate(names)}
-    keys = (map(category_key, own or first) for first, own in zip(*group[2:4], strict=True))
+    pairs = zip(group.supplied, group.first, strict=True)
+    keys = (map(category_key, supplied or first) for supplied, first in pairs)
     labels = [sorted({numbers[key] for key in own if key in numbers}) for own in keys]
     columns = np.array([number for own in labels for number in own], np.int64)
     given = csr(np.ones(len(columns), "f"), columns, np.cumsum([0, *map(len, labels)]), len(names))
@@ -79,13 +119,13 @@ def read_group(
             parts.append(_score(run, given[start:done].toarray(), model, scored))
         if features is not None:
             counts.append(features(documents.words, group.language).counts())
-    evidence = Evidence.joined(parts)
     every = np.unique(np.concatenate([np.empty(0, np.int64), *(own for own, _ in counts)]))
     moved = [
         csr(one.data, every.searchsorted(own).astype(np.int32)[one.indices], one.indptr, len(every))
         for own, one in counts
     ]
-    return evidence, every, sparse.vstack(moved or [sparse.csr_array((done, 0))], "csr")
+    matrix = sparse.vstack(moved or [sparse.csr_array((done, 0))], "csr")
+    return Evidence.joined(parts), every, matrix
 
 
 def _score(documents: Documents, given: Floats, model: Classifier, scored: bool) -> Evidence:
@@ -96,7 +136,7 @@ def _score(documents: Documents, given: Floats, model: Classifier, scored: bool)
         scores, _, on_topic = Predictions.of(given[:, :known])
         probabilities = np.full(scores.shape, np.nan)
     ranked = probabilities if model.several_labels and scored else scores
-    lists = shortlist(ranked, given)
+    slots = shortlist(ranked, given).categories
     # A category that only corrections have starts with an average score, and no probability.
     added = given.shape[1] - known
     scores = np.hstack([scores, scores.mean(axis=1, keepdims=True).repeat(added, 1)])
@@ -104,18 +144,20 @@ def _score(documents: Documents, given: Floats, model: Classifier, scored: bool)
     points = model.points(documents) if scored else {}
     weighted = [one * (_ENCODED_WEIGHT if name == ENCODER else 1) for name, one in points.items()]
     vectors = unit(np.hstack([np.empty((len(given), 0), np.float32), *weighted]))
-    picked = (lists.pick(one).astype(float) for one in (scores, probabilities, given))
-    return Evidence._make([lists.categories, *picked, on_topic & scores.any(axis=1), vectors])
+    by_category = scores, probabilities, given
+    picked = (np.take_along_axis(one, slots, axis=1).astype(float) for one in by_category)
+    return Evidence._make([slots, *picked, on_topic & scores.any(axis=1), vectors])
 
 
 class Problem(NamedTuple):
     """What a second stage decides from."""
 
-    numbers: Integers
+    group: Group
     free: Bools  # it has no supplied category, so its labels may change
     lists: Shortlists
     evidence: Evidence
-    counts: sparse.csr_array  # by feature
+    keys: Int64s
+    features: sparse.csr_array  # by document and key
     neighbors: Int64s
     similarities: Floats
 

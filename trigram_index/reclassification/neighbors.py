@@ -17,6 +17,7 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.parallel import ordered_map
 from trigram_index.base.types import Float32s, Float64s, Floats, Int64s, Integers, UInt8s
 from trigram_index.embeddings.word_vectors import unit
+from trigram_index.features.bags import csr
 from trigram_index.jit.kernels import at, clear, int64, kernel, step
 
 # A word in more than this share of the rows is cheaper as a dense row.
@@ -37,6 +38,10 @@ class _WordSets(NamedTuple):
     sizes: Float32s  # as floats, padded to whole blocks
     posting_starts: Int64s
     postings: Integers
+    overlaps: Integers  # of one row with each, padded likewise
+
+
+_Nearest = tuple[int, Int64s, Float64s]  # the first of some rows, their neighbours and similarities
 
 
 def dice_neighbors(
@@ -64,15 +69,10 @@ def dice_neighbors(
     if not matrix.has_canonical_format:
         matrix = matrix.copy()
         matrix.sum_duplicates()
-    matrix = sparse.csr_array((matrix.data != 0, matrix.indices, matrix.indptr), matrix.shape)
-    if not matrix.data.all():
-        matrix = matrix.copy()
-        matrix.eliminate_zeros()
+    matrix = sparse.csr_array(matrix != 0)
     if matrix.shape[1] > 4 * matrix.nnz:  # Hashed words: don't spend memory on empty columns.
         used, columns = np.unique(matrix.indices, return_inverse=True)
-        matrix = sparse.csr_array(
-            (matrix.data, columns, matrix.indptr), (matrix.shape[0], len(used))
-        )
+        matrix = csr(matrix.data, columns, matrix.indptr, len(used))
     rows = matrix.shape[0]
     tasks = 1 if executor is None else min(_MOST_TASKS, rows // _ROWS_PER_TASK + 1)
     ranges = pairwise(np.linspace(0, rows, tasks + 1, dtype=int).tolist())
@@ -110,12 +110,10 @@ def _search(
     sizes[:count] = np.diff(matrix.indptr)
     starts, posting_starts = matrix.indptr.astype(np.int64), by_word.indptr.astype(np.int64)
     words, postings = (part.indices.astype(np.int32, copy=False) for part in (matrix, by_word))
-    sets = _WordSets(starts, words, sizes, posting_starts, postings)
-    neighbors = np.full((rows[1] - rows[0], k), -1)
-    similarities = np.zeros(neighbors.shape)
-    narrow = sizes.max(initial=0) < 2**16
-    overlaps: Integers = np.zeros(len(sizes), "u2" if narrow else "u4")
-    frequencies = np.diff(posting_starts)
+    overlaps: Integers = np.zeros(len(sizes), "u2" if sizes.max(initial=0) < 2**16 else "u4")
+    sets = _WordSets(starts, words, sizes, posting_starts, postings, overlaps)
+    shape, frequencies = (rows[1] - rows[0], k), np.diff(posting_starts)
+    found = rows[0], np.full(shape, -1), np.zeros(shape)
     if exact:
         common = np.argsort(-frequencies, kind="stable")[: _DENSE_BYTES // max(len(sizes), 1)]
         common = common[frequencies[common] > _DENSE_SHARE * count]
@@ -124,22 +122,19 @@ def _search(
         dense = np.zeros((len(common) + 1, len(sizes)), np.uint8)
         for row, word in zip(dense[:-1], common.tolist(), strict=True):
             row[postings[posting_starts[word] : posting_starts[word + 1]]] = 1
-        _exact(sets, dense_row, dense, overlaps, rows[0], neighbors, similarities)
+        _exact(sets, dense_row, dense, found)
     else:
         marks, touched = np.zeros(len(frequencies), np.uint8), np.empty(count + 1, np.int32)
         shortlist = np.empty(max(_CANDIDATES, 4 * k), np.int64)
-        buffers = marks, touched, shortlist, np.empty(len(shortlist))
-        _approximate(sets, overlaps, *buffers, rows[0], neighbors, similarities)
-    return neighbors, similarities
+        _approximate(sets, marks, touched, (shortlist, np.empty(len(shortlist))), found)
+    return found[1:]
 
 
 @step
 def _offer(neighbors: Integers, similarities: Floats, row: int, similarity: float) -> None:
+    """Insert a row among the best, if it is one. Ties go to the earlier row."""
     slot = len(neighbors)
-    while slot > 0 and (
-        similarity > similarities[slot - 1]
-        or (similarity == similarities[slot - 1] and row < neighbors[slot - 1])
-    ):
+    while slot > 0 and (similarity, -row) > (similarities[slot - 1], -neighbors[slot - 1]):
         if slot < len(neighbors):
             neighbors[slot], similarities[slot] = neighbors[slot - 1], similarities[slot - 1]
         slot -= 1
@@ -154,10 +149,10 @@ def _dice(sets: _WordSets, row: int, other: int, overlap: int) -> float:
 
 
 @step
-def _count_overlaps(
-    sets: _WordSets, dense_row: Integers, dense: UInt8s, row: int, overlaps: Integers
-) -> None:
+def _count_overlaps(sets: _WordSets, dense_row: Integers, dense: UInt8s, row: int) -> None:
     """Dense rows are added six at a time, which saves most of the writes. The last is all 0."""
+    overlaps = sets.overlaps
+    clear(overlaps)
     a = b = c = d = e = f = none = len(dense) - 1
     for slot in range(sets.starts[row], sets.starts[row + 1]):
         word = sets.words[slot]
@@ -176,18 +171,10 @@ def _count_overlaps(
 
 
 @kernel
-def _exact(
-    sets: _WordSets,
-    dense_row: Integers,
-    dense: UInt8s,
-    overlaps: Integers,
-    first: int,
-    neighbors: Integers,
-    similarities: Floats,
-) -> None:
+def _exact(sets: _WordSets, dense_row: Integers, dense: UInt8s, found: _Nearest) -> None:
+    (first, neighbors, similarities), overlaps = found, sets.overlaps
     for row in range(first, first + len(neighbors)):
-        clear(overlaps)
-        _count_overlaps(sets, dense_row, dense, row, overlaps)
+        _count_overlaps(sets, dense_row, dense, row)
         overlaps[row] = 0
         nearest, best, size = neighbors[row - first], similarities[row - first], sets.sizes[row]
         for block in range(0, len(overlaps), _BLOCK):
@@ -218,16 +205,10 @@ def _frequency_limit(sets: _WordSets, words: Integers) -> int:
 
 @kernel
 def _approximate(
-    sets: _WordSets,
-    overlaps: Integers,
-    marks: UInt8s,
-    touched: Integers,
-    shortlist: Int64s,
-    estimates: Floats,
-    first: int,
-    neighbors: Integers,
-    similarities: Floats,
+    sets: _WordSets, marks: UInt8s, touched: Integers, rough: tuple[Int64s, Floats], found: _Nearest
 ) -> None:
+    shortlist, estimates = rough
+    (first, neighbors, similarities), overlaps = found, sets.overlaps
     for row in range(first, first + len(neighbors)):
         words = sets.words[sets.starts[row] : sets.starts[row + 1]]
         limit, count = _frequency_limit(sets, words), 0

@@ -1,12 +1,13 @@
 """What reclassification did."""
 
-import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypedDict
 
 from trigram_index.base.types import Floats, Integers
+
+Moves = dict[tuple[str | None, str | None], int]  # by the old category or language and the new
 
 
 class Reason(TypedDict):
@@ -43,25 +44,6 @@ class Decision(NamedTuple):
     first_others: Sequence[str] = ()
     others: Mapping[str, float] = {}  # with their confidences
 
-    @classmethod
-    def of(
-        cls,
-        document: int,
-        language: str,
-        neighbors: Integers,
-        similarities: Floats,
-        first: Sequence[str],
-        labels: Mapping[str, float],
-        reasons: Sequence[Reason],
-    ) -> "Decision":
-        """From each stage's labels, the best first. An unknown confidence is NaN."""
-        others = dict(labels)
-        best = next(iter(others), None)
-        confidence = math.nan if best is None else others.pop(best)
-        known = None if math.isnan(confidence) else confidence
-        moved = next(iter(first), None), best, neighbors, similarities
-        return cls(document, language, *moved, known, reasons, first[1:], others)
-
     @property
     def labels(self) -> list[str]:
         return [] if self.category is None else [self.category, *self.others]
@@ -76,7 +58,7 @@ class LanguageReport(NamedTuple):
     bridge: str
     documents: int  # that the model had classified
     iterations: int
-    moves: dict[tuple[str | None, str | None], int]  # by the old category and the new
+    moves: Moves
 
 
 class HeldOut(NamedTuple):
@@ -110,39 +92,27 @@ class Report:
         return [one for one in self.decisions.values() if one.moved]
 
     def add(self, language: str, bridge: str, decisions: list[Decision], iterations: int) -> None:
-        moves = Counter(
-            (_cell(one.first, one.first_others), _cell(one.category, one.others))
-            for one in decisions
-            if one.moved
-        )
-        self.languages[language] = LanguageReport(
-            bridge, len(decisions), iterations, dict(moves.most_common())
-        )
+        moves = dict(Counter(_cells(one) for one in decisions if one.moved).most_common())
+        self.languages[language] = LanguageReport(bridge, len(decisions), iterations, moves)
         self.decisions.update((one.document, one) for one in decisions)
 
     def as_dict(self) -> dict[str, object]:
         """As plain data, for JSON."""
         languages = {
-            code: {
-                **summary._asdict(),
-                "moved": sum(summary.moves.values()),
-                "moves": [
-                    {"from": old, "to": new, "count": count}
-                    for (old, new), count in summary.moves.items()
-                ],
-            }
-            for code, summary in self.languages.items()
+            code: {**one._asdict(), "moved": sum(one.moves.values()), "moves": listed(one.moves)}
+            for code, one in self.languages.items()
         }
+        counts = {"method": self.method, "moved": len(self.moves), "changed": self.changed}
+        held_out = {"held_out": self.held_out._asdict()} if self.held_out else {}
         explained = {"explanations": self.explanations} if self.explanations else {}
-        return {
-            "method": self.method,
-            "moved": len(self.moves),
-            "changed": self.changed,
-            "languages": languages,
-            **({"held_out": self.held_out._asdict()} if self.held_out else {}),
-            **explained,
-        }
+        return {**counts, "languages": languages, **held_out, **explained}
 
 
-def _cell(best: str | None, others: Iterable[str]) -> str | None:
-    return best and "; ".join(sorted([best, *others]))
+def listed(moves: Moves) -> list[dict[str, object]]:
+    return [{"from": old, "to": new, "count": count} for (old, new), count in moves.items()]
+
+
+def _cells(decision: Decision) -> tuple[str | None, str | None]:
+    """Each stage's labels in one string."""
+    first = decision.first and "; ".join(sorted([decision.first, *decision.first_others]))
+    return first, decision.category and "; ".join(sorted(decision.labels))

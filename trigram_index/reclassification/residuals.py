@@ -12,12 +12,11 @@ from scipy import sparse
 
 from trigram_index.base.types import Float32s, Floats, Integers
 from trigram_index.classifiers.classifier import Classifier
-from trigram_index.reclassification.evidence import Evidence, Group, Problem, read_group
-from trigram_index.reclassification.shortlists import Shortlists
+from trigram_index.reclassification.evidence import Evidence, Group, Problem, Shortlists, read_group
 
 # The regression takes time in the cube of this. Further examples still guide their neighbours
 # and self-training.
-MOST_EXAMPLES = 500
+_MOST_EXAMPLES = 500
 _RIDGE, _OTHERS_RIDGE, _OTHERS = 0.5, 1.5, 250
 _VECTOR_WEIGHT, _ENCODED_WEIGHT = 0.3, 1.0  # of words' vectors alone, and with the encoder's
 _ROWS_AT_ONCE = 512
@@ -29,12 +28,6 @@ class Examples(NamedTuple):
     numbers: Integers
     features: sparse.csr_array | Float32s  # rows of length 1
     residuals: sparse.csr_array  # by category: what was supplied, less the model's probability
-
-    def thinned(self) -> "Examples":
-        """At most `MOST_EXAMPLES`, evenly spaced."""
-        count = len(self.numbers)
-        rows = np.linspace(0, count - 1, min(count, MOST_EXAMPLES)).astype(np.int64)
-        return Examples(self.numbers[rows], self.features[rows], self.residuals[rows])
 
 
 class Residuals(NamedTuple):
@@ -48,7 +41,9 @@ def kernel_ridge(
     examples: Examples, features: sparse.csr_array | Float32s, problem: Problem
 ) -> Residuals:
     """Free documents are weak examples of no error, or one-sided corrections would move all."""
-    (numbers, known, listed), lists = examples.thinned(), problem.lists
+    count, lists = len(examples.numbers), problem.lists
+    spaced = np.linspace(0, count - 1, min(count, _MOST_EXAMPLES)).astype(np.int64)
+    numbers, known, listed = Examples._make(part[spaced] for part in examples)
     others = np.flatnonzero(problem.free)[:: problem.free.sum() // _OTHERS + 1]
     if isinstance(known, sparse.csr_array):
         transposed = (known := sparse.vstack([known, features[others]], "csr")).T.tocsr()
@@ -68,15 +63,13 @@ def kernel_ridge(
     return predicted
 
 
-def regressions(
-    problem: Problem, words: sparse.csr_array, examples: Examples | None, encoded: bool
-) -> list[Residuals]:
+def regressions(problem: Problem, examples: Examples | None, encoded: bool) -> list[Residuals]:
     """On this language's words, and on the vectors of all languages' `examples`."""
     found, evidence = [], problem.evidence
     if (known := ~problem.free & evidence.given.any(axis=1)).any():
         residuals = _residuals(evidence.take(known), problem.lists.width)
-        own = Examples(problem.numbers[known], words[known], residuals)
-        found.append(kernel_ridge(own, words, problem))
+        own = Examples(problem.group.numbers[known], problem.features[known], residuals)
+        found.append(kernel_ridge(own, problem.features, problem))
     if examples is not None:
         # What a whole collection shares would carry every error to all, so it is taken off.
         centre = evidence.vectors.mean(axis=0)

@@ -1,11 +1,11 @@
 """The second stage, whether the documents come from a list or an index."""
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain, compress
 from typing import ClassVar, NamedTuple
 
@@ -13,25 +13,26 @@ import numpy as np
 
 from trigram_index.base.document import category_key, commonest_spellings
 from trigram_index.base.language_codes import UNDETERMINED, language_codes
-from trigram_index.base.types import Floats, Int64s, Integers
+from trigram_index.base.types import Floats, Integers, Progress
 from trigram_index.classifiers.classifier import Classifier
-from trigram_index.classifiers.predictions import check_category_confidence
+from trigram_index.classifiers.predictions import check_category_confidence, ranked_labels
 from trigram_index.features.bags import tf_idf
 from trigram_index.features.blocks import Block
 from trigram_index.features.meanings import content_block
-from trigram_index.reclassification import voting
-from trigram_index.reclassification.evidence import Group, Problem, read_group
+from trigram_index.reclassification.evidence import Group, Problem, Shortlists, read_group
 from trigram_index.reclassification.neighbors import cosine_neighbors, dice_neighbors
 from trigram_index.reclassification.reasons import reasons_for
 from trigram_index.reclassification.report import Decision, HeldOut, Reason, Report
 from trigram_index.reclassification.residuals import Examples, examples_of, regressions
-from trigram_index.reclassification.self_training import indicative_words
-from trigram_index.reclassification.shortlists import Shortlists
+from trigram_index.reclassification.self_training import among_on_topic, vote, vote_for_several
 from trigram_index.text.words import Words
 
 # Exact search takes time in the square of a language's documents.
 MOST_EXACT = 30_000
 _MOST_NEW_CATEGORIES = 32
+_FEWEST_CORRECTIONS, _FOLDS = 20, 4
+# Each fold reclassifies at most so many of a language's corrections, and as many other documents.
+_MOST_DOCUMENTS = 1_000
 
 
 class Outcome(NamedTuple):
@@ -43,8 +44,6 @@ class Outcome(NamedTuple):
 
 class Context(NamedTuple):
     model: Classifier
-    group: Group
-    keys: Int64s  # of the features
     examples: Examples | None  # the vectors of all languages' documents with supplied categories
 
 
@@ -63,7 +62,7 @@ class SecondStage(ABC):
 
 @dataclass(frozen=True)
 class SelfTraining(SecondStage):
-    """The default, on content words and their meanings: see `voting`."""
+    """The default, on content words and their meanings: see `self_training`."""
 
     k: int = 7
     uses_scores = True
@@ -72,25 +71,19 @@ class SelfTraining(SecondStage):
         return content_block(words, language)
 
     def relabel(self, problem: Problem, context: Context) -> Outcome:
-        (model, group, keys, examples), words = context, tf_idf(problem.counts)
+        (model, examples), problem = context, problem._replace(features=tf_idf(problem.features))
         if not model.languages:  # Descriptions refuse many texts that are on topic.
-            on_topic = voting.among_on_topic(problem)
-            problem = problem._replace(evidence=problem.evidence._replace(on_topic=on_topic))
-        taught = regressions(problem, words, examples, model.text_encoder is not None)
+            evidence = problem.evidence._replace(on_topic=among_on_topic(problem))
+            problem = problem._replace(evidence=evidence)
+        taught = regressions(problem, examples, model.text_encoder is not None)
         residuals = sum((one.values for one in taught), np.zeros(problem.lists.categories.shape))
         if model.threshold is None:
-            posterior = voting.vote(problem, words, residuals, len(model.categories))
+            posterior = vote(problem, residuals, len(model.categories))
         else:
-            expected = None if group.language in model.languages else model.labels_per_text
-            posterior = voting.vote_for_several(problem, residuals, model.threshold, expected)
-        labels = np.where(problem.free[:, None], posterior.labels, problem.evidence.given > 0)
-        indicative = partial(
-            indicative_words, group, keys, words, problem.lists.by_category(labels)
-        )
-        reasons = reasons_for(problem, posterior, taught, indicative)
-        return Outcome(
-            np.where(labels, problem.lists.categories, -1), posterior.confidences, reasons
-        )
+            expected = None if problem.group.language in model.languages else model.labels_per_text
+            posterior = vote_for_several(problem, residuals, model.threshold, expected)
+        labels = np.where(posterior.labels, problem.lists.categories, -1)
+        return Outcome(labels, posterior.confidences, reasons_for(problem, posterior, taught))
 
 
 class Job(NamedTuple):
@@ -106,7 +99,7 @@ class Job(NamedTuple):
         groups: Sequence[Group],
         report: Report,
         languages: Iterable[str] | None = None,
-        progress: Callable[[int, int], None] | None = None,
+        progress: Progress | None = None,
         validate: bool = True,
     ) -> Report:
         """Add to `report` the decisions for `languages`. Corrections carry between all `groups`.
@@ -117,21 +110,15 @@ class Job(NamedTuple):
         check_category_confidence(self.min_category_confidence)
         if languages is None:
             trusted = set(self.model.languages)
-            codes = {
-                one.language for one in groups if one.corrected.any() or one.language not in trusted
-            }
-            codes.discard(UNDETERMINED)
+            needy = (one for one in groups if one.corrected.any() or one.language not in trusted)
+            codes = {one.language for one in needy} - {UNDETERMINED}
         else:
             trusted, codes = set(), set(language_codes(languages := list(languages)))
         groups = sorted(groups, key=lambda one: one.language)
         targets = [one for one in groups if one.language in codes]
-        if validate and sum(one.corrected.sum() for one in targets) >= FEWEST_CORRECTIONS:
-            corrected = [one for one in targets if one.corrected.any()]
-
-            def again(hidden: list[Group]) -> Report:
-                return self.run(hidden, Report(""), languages, validate=False)
-
-            report.held_out = cross_validate(corrected, self.model, again)
+        corrected = [one for one in targets if one.corrected.any()]
+        if validate and sum(one.corrected.sum() for one in corrected) >= _FEWEST_CORRECTIONS:
+            report.held_out = self._cross_validate(corrected, languages)
         names, examples = self._categories(groups), None
         if targets and self.method.uses_scores and self.model.vectors:
             examples = examples_of(groups, self.model, names)
@@ -150,10 +137,7 @@ class Job(NamedTuple):
         given = list(chain.from_iterable(chain.from_iterable(corrections)))
         spellings, known = commonest_spellings(given), set(map(category_key, self.model.categories))
         new = Counter(spellings[name] for name in given if category_key(name) not in known)
-        return [
-            *self.model.categories,
-            *(name for name, _ in new.most_common(_MOST_NEW_CATEGORIES)),
-        ]
+        return [*self.model.categories, *dict(new.most_common(_MOST_NEW_CATEGORIES))]
 
     def _decide(
         self, group: Group, names: list[str], examples: Examples | None, only_taught: bool
@@ -162,13 +146,12 @@ class Job(NamedTuple):
         (model, method, least, executor), free = self, group.free
         if not free.any():
             return [], 0
-        evidence, keys, counts = read_group(
-            group, model, names, method.features, method.uses_scores
-        )
+        scored = method.uses_scores
+        evidence, keys, counts = read_group(group, model, names, method.features, scored)
         if least == 0:
             evidence = evidence._replace(on_topic=np.count_nonzero(evidence.scores, axis=1) > 0)
         kept = evidence.given.any(axis=1) | (free & evidence.on_topic)
-        if not method.uses_scores:
+        if not scored:
             kept |= ~free  # A category that the model doesn't have still breaks a unanimous vote.
         elif examples is not None or (kept & ~free).any() or not model.languages:
             kept |= free  # What is taught reaches off-topic documents too.
@@ -177,85 +160,62 @@ class Job(NamedTuple):
         if not kept.all():
             group, free = group.take(np.flatnonzero(kept)), free[kept]
             evidence, counts = evidence.take(kept), counts[kept]
-        if method.uses_scores and model.text_encoder and model.text_encoder.knows(group.language):
+        if scored and model.text_encoder and model.text_encoder.knows(group.language):
             nearest = cosine_neighbors(evidence.vectors, method.k)
         else:
             counts.sort_indices()
-            nearest = dice_neighbors(
-                counts, method.k, exact=len(free) <= MOST_EXACT, executor=executor
-            )
+            exact = len(free) <= MOST_EXACT
+            nearest = dice_neighbors(counts, method.k, exact=exact, executor=executor)
         lists = Shortlists(evidence.categories, len(names))
-        problem = Problem(group.numbers, free, lists, evidence, counts, *nearest)
-        outcome = method.relabel(problem, Context(model, group, keys, examples))
-        after: list[dict[str, float]] = [{} for _ in free]
-        rows, slots = np.nonzero((outcome.labels >= 0) & ~(outcome.confidences < (least or 0)))
-        confidences, categories = outcome.confidences[rows, slots], outcome.labels[rows, slots]
-        order = np.argsort(-confidences, kind="stable")
-        for row, category, confidence in zip(
-            *(one[order].tolist() for one in (rows, categories, confidences)), strict=True
-        ):
-            after[row][names[category]] = confidence
+        problem = Problem(group, free, lists, evidence, keys, counts, *nearest)
+        outcome = method.relabel(problem, Context(model, examples))
+        rows, slots = np.nonzero(outcome.labels >= 0)
+        entries = rows, outcome.labels[rows, slots], outcome.confidences[rows, slots]
+        after = ranked_labels(names, len(free), entries, least)
         others = np.where(problem.neighbors >= 0, group.numbers[problem.neighbors], -1)
         decisions = []
         for row in np.flatnonzero(free).tolist():
-            first, reasons = group.first[row], outcome.reasons.get(row, ()) if after[row] else ()
-            taught = any(one["kind"] == "corrections" for one in outcome.reasons.get(row, ()))
-            if (only_taught and not taught) or (
-                not method.uses_scores and row not in outcome.reasons
-            ):
-                after[row], reasons = dict.fromkeys(first, np.nan), ()
-            if first or after[row]:
-                place = (
-                    int(group.numbers[row]),
-                    group.language,
-                    others[row],
-                    problem.similarities[row],
-                )
-                decisions.append(Decision.of(*place, first, after[row], reasons))
+            first, labels, reasons = group.first[row], after[row], outcome.reasons.get(row, ())
+            taught = any(one["kind"] == "corrections" for one in reasons)
+            if (only_taught and not taught) or (not scored and row not in outcome.reasons):
+                labels, reasons = dict.fromkeys(first, math.nan), ()
+            if first or labels:
+                old, new = next(iter(first), None), next(iter(labels), None)
+                confidence = math.nan if new is None else labels.pop(new)
+                move = int(group.numbers[row]), group.language, old, new
+                near = others[row], problem.similarities[row]
+                known = None if math.isnan(confidence) else confidence
+                why = () if new is None else reasons
+                decisions.append(Decision(*move, *near, known, why, first[1:], labels))
         return decisions, outcome.iterations
 
-
-FEWEST_CORRECTIONS = 20
-_FOLDS = 4
-# Each fold reclassifies at most so many of a language's corrections, and as many other documents.
-_MOST_DOCUMENTS = 1_000
-
-
-def cross_validate(
-    groups: Sequence[Group], model: Classifier, reclassify: Callable[[list[Group]], Report]
-) -> HeldOut:
-    samples = [_sample(group, model) for group in groups]
-    corrections = [
-        (n, row) for n, one in enumerate(samples) for row in np.flatnonzero(one.corrected)
-    ]
-    order, right = np.random.default_rng(0).permutation(len(corrections)), [0, 0]  # by stage
-    for fold in range(_FOLDS):
-        held = [corrections[number] for number in order[fold::_FOLDS]]
-        supplied = [list(one.supplied) for one in samples]
-        for n, row in held:
-            supplied[n][row] = []
-        decisions = reclassify(
-            [one._replace(supplied=supplied[n]) for n, one in enumerate(samples)]
-        ).decisions
-        for n, row in held:
-            first, decision = samples[n].first[row], decisions.get(int(samples[n].numbers[row]))
-            expected = set(map(category_key, samples[n].supplied[row]))
-            for stage, labels in enumerate((first, decision.labels if decision else first)):
-                found = set(map(category_key, labels))
-                right[stage] += (
-                    found == expected if model.several_labels else bool(found & expected)
-                )
-    before, after = (count / len(corrections) for count in right)
-    return HeldOut(len(corrections), after, first_accuracy=before)
+    def _cross_validate(self, groups: Sequence[Group], languages: Iterable[str] | None) -> HeldOut:
+        samples = [_sample(group, self.model) for group in groups]
+        places = [(n, row) for n, one in enumerate(samples) for row in one.corrected.nonzero()[0]]
+        order, right = np.random.default_rng(0).permutation(len(places)), [0, 0]  # by stage
+        for fold in range(_FOLDS):
+            held = [places[number] for number in order[fold::_FOLDS]]
+            supplied = [list(one.supplied) for one in samples]
+            for n, row in held:
+                supplied[n][row] = []
+            hidden = [one._replace(supplied=supplied[n]) for n, one in enumerate(samples)]
+            decisions = self.run(hidden, Report(""), languages, validate=False).decisions
+            for n, row in held:
+                first, decision = samples[n].first[row], decisions.get(int(samples[n].numbers[row]))
+                expected = set(map(category_key, samples[n].supplied[row]))
+                for stage, labels in enumerate((first, decision.labels if decision else first)):
+                    found = set(map(category_key, labels))
+                    is_right = found == expected if self.model.several_labels else found & expected
+                    right[stage] += bool(is_right)
+        return HeldOut(len(places), right[1] / len(places), first_accuracy=right[0] / len(places))
 
 
 def _sample(group: Group, model: Classifier) -> Group:
     """A document that came with its category has none from the model, so it gets one here."""
     generator = np.random.default_rng(0)
     kinds = np.flatnonzero(group.corrected), np.flatnonzero(~group.corrected)
-    sample = group.take(
-        np.sort(np.concatenate([generator.permutation(rows)[:_MOST_DOCUMENTS] for rows in kinds]))
-    )
+    drawn = [generator.permutation(rows)[:_MOST_DOCUMENTS] for rows in kinds]
+    sample = group.take(np.sort(np.concatenate(drawn)))
     if not model.reads_words:
         return sample
     parts = map(model.score_documents, sample.read(sample.numbers, sample.language))

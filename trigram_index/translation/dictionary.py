@@ -17,7 +17,7 @@ import json
 import re
 import zipfile
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -76,8 +76,7 @@ class Table:
 
     def __init__(self, language: str, lines: list[str], frequencies: Float32s) -> None:
         self.language, self.lines, self.frequencies = language, lines, frequencies
-        self._buckets: dict[str, dict[str, list[int]]] = {}
-        self.entries = lru_cache(1 << 16)(self._entries)
+        self.entries, self._bucket = lru_cache(1 << 16)(self._entries), cache(self._stemmed)
 
     def key(self, entry: int) -> str:
         return self.lines[entry].partition("\t")[0]
@@ -123,9 +122,7 @@ class Table:
         The word's own beginning matters where a stemmer takes prefixes off.
         """
         for start in {form[:_BUCKET_LETTERS], word[: max(min(_BUCKET_LETTERS, len(form)), 2)]}:
-            if (bucket := self._buckets.get(start)) is None:
-                bucket = self._buckets[start] = self._stemmed(start)
-            yield from bucket.get(form, ())
+            yield from self._bucket(start).get(form, ())
 
     def _stemmed(self, start: str) -> dict[str, list[int]]:
         first, stop = (bisect_left(self.lines, start + end) for end in ("", "\U0010ffff"))
@@ -170,11 +167,8 @@ class Table:
                 break
             stop = last + 1 if self.exactly(key) else stop
         text = "".join(words.folded[first:stop])
-        before = (
-            words.folded[first - 1]
-            if first and positions[first - 1] + 1 == positions[first]
-            else ""
-        )
+        follows = first and positions[first - 1] + 1 == positions[first]
+        before = words.folded[first - 1] if follows else ""
         if not text or is_function_word(text) or (before and _HANGUL.fullmatch(text)):
             return Term(first, max(stop, first + 1), {})
         entries = self.entries(text, text)
@@ -219,19 +213,16 @@ class Table:
         Each has the chance that it means one of those (its precision), and the chance that it
         is the one used for them (its recall).
         """
-        found: dict[int, tuple[float, float]] = {}
-        most = max(meanings.values(), default=1.0)
+        most, found = max(meanings.values(), default=1.0), dict[int, tuple[float, float]]()
+        if self.language == ENGLISH:
+            return {entry: (share / most, share) for entry, share in meanings.items()}
         for english, share in meanings.items():
-            for entry, precision, recall in self._links(english):
+            first, stop = self.pairs.english.searchsorted(np.array([english, english + 1], "i"))
+            links = (row[first:stop].tolist() for row in self.pairs[1:])
+            for entry, precision, recall in zip(*links, strict=True):
                 old = found.get(entry, (0.0, 0.0))
                 found[entry] = old[0] + precision * share / most, old[1] + recall * share
         return found
-
-    def _links(self, english: int) -> Sequence[tuple[int, float, float]]:
-        if self.language == ENGLISH:
-            return [(english, 1.0, 1.0)]
-        first, stop = self.pairs.english.searchsorted(np.array([english, english + 1], np.int32))
-        return list(zip(*(row[first:stop].tolist() for row in self.pairs[1:]), strict=True))
 
     def is_ordinary(self, spelt: str, folded: str) -> bool:
         """Whether a lower-case word is a word of the language, and not a name."""
@@ -241,35 +232,27 @@ class Table:
 
 def _closeness(word: str, key: str) -> float:
     shared = Prefix.similarity(word, key)
-    endings = (min(len(one) - shared, _LONGEST_ENDING) for one in (word, key))
-    return float(_WORD_ENDING ** next(endings) * _ENTRY_ENDING ** next(endings))
+    own, other = (min(len(one) - shared, _LONGEST_ENDING) for one in (word, key))
+    return float(_WORD_ENDING**own * _ENTRY_ENDING**other)
 
 
 @cache
-def _directory() -> dict[str, float]:
-    """Each language's coverage, from the zip's comment."""
+def _directory() -> tuple[dict[str, float], dict[str, zipfile.ZipInfo]]:
+    """Each language's coverage, from the zip's comment, and the members by name."""
     with zipfile.ZipFile(PATH) as archive:
-        return dict(json.loads(archive.comment))
-
-
-@cache
-def _extents() -> dict[str, tuple[int, int]]:
-    """Where each member lies. Forked workers can't share an open file, so each read opens it."""
-    with zipfile.ZipFile(PATH) as archive:
-        return {
-            one.filename: (one.header_offset + len(one.FileHeader()), one.file_size)
-            for one in archive.infolist()
-        }
+        return json.loads(archive.comment), {one.filename: one for one in archive.infolist()}
 
 
 def _member(language: str, part: str) -> UInt8s:
-    start, size = _extents()[f"{SHARED_TABLES.get(language, language)}.{part}"]
+    """Forked workers can't share an open file, so each read opens it."""
+    member = _directory()[1][f"{SHARED_TABLES.get(language, language)}.{part}"]
+    start, size = member.header_offset + len(member.FileHeader()), member.file_size
     return np.frombuffer(zstandard.decompress(np.fromfile(PATH, "B", size, offset=start).data), "B")
 
 
 def coverage(language: str) -> float:
     """The share of a language's everyday content words that have a translation, by their uses."""
-    return _directory().get(SHARED_TABLES.get(language, language), 0.0)
+    return _directory()[0].get(SHARED_TABLES.get(language, language), 0.0)
 
 
 @cache

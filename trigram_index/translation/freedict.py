@@ -22,7 +22,7 @@ import gzip
 import re
 import string
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import reduce
 from itertools import product
 from pathlib import Path
@@ -30,7 +30,7 @@ from pathlib import Path
 from trigram_index.base.errors import ReadError
 from trigram_index.base.language_codes import language_code, three_letter_code
 
-_SUFFIX = re.compile(r"\.(index|dict\.dz)$")
+SUFFIX = re.compile(r"\.(index|dict\.dz)$")
 _DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
 # Sense numbers, grammar, usage labels and cross-references.
 _REMARK = re.compile(r"^\s*\d+\.|<[^>]*>|\[[^\]]*\]|\([^)]*\)|\{[^}]*\}")
@@ -39,34 +39,24 @@ _METADATA = ("00database", "00-database")
 _BARE_NUMBER = re.compile(r" \d+\.")
 
 
-def is_dictionary(path: Path) -> bool:
-    return _SUFFIX.search(path.name) is not None
-
-
 def read_pairs(path: Path) -> Iterator[tuple[str, str]]:
-    stem = _SUFFIX.sub("", str(path))
+    stem = SUFFIX.sub("", str(path))
     try:
         entries = gzip.decompress(Path(f"{stem}.dict.dz").read_bytes())
-        index = [
-            line.split("\t")[:3] for line in Path(f"{stem}.index").read_text("utf-8").splitlines()
-        ]
-
-        def entry(offset: str, length: str) -> str:
+        texts = []
+        for line in Path(f"{stem}.index").read_text("utf-8").splitlines():
+            headword, offset, length = line.split("\t")[:3]
             start = _number(offset)
-            return entries[start : start + _number(length)].decode()
-
-        is_wikdict = any(
-            "WikDict" in entry(offset, length)
-            for headword, offset, length in index
-            if headword.startswith(_METADATA)
-        )
-        for headword, offset, length in index:
-            if not headword.startswith(_METADATA):
-                lines = entry(offset, length).splitlines()[1:]
-                senses = _without_definitions(lines) if is_wikdict else lines
-                yield from ((headword, translation) for translation in _translations(senses))
+            texts.append((headword, entries[start : start + _number(length)].decode()))
     except (gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
         raise ReadError(f"{path}: damaged, or not a FreeDict dictionary ({error})") from None
+    is_wikdict = any("WikDict" in text for word, text in texts if word.startswith(_METADATA))
+    for headword, text in texts:
+        lines = [] if headword.startswith(_METADATA) else text.splitlines()[1:]
+        for sense in _without_definitions(lines) if is_wikdict else lines:
+            if not _NOT_A_SENSE.match(sense):
+                translations = map(str.strip, re.split("[,;]", _REMARK.sub("", sense)))
+                yield from ((headword, one) for one in translations if one)
 
 
 def _number(digits: str) -> int:
@@ -92,12 +82,6 @@ def _without_definitions(lines: list[str]) -> Iterator[str]:
         last, number = index, number + 1
 
 
-def _translations(senses: Iterable[str]) -> Iterator[str]:
-    for line in senses:
-        if not _NOT_A_SENSE.match(line):
-            yield from filter(None, map(str.strip, re.split("[,;]", _REMARK.sub("", line))))
-
-
 FOLDER = Path("/usr/share/dictd")
 # FreeDict's codes, best first, where they are not the usual ones. Its "rom" is Romanian, though
 # ISO 639 gives that code to Romany.
@@ -109,48 +93,31 @@ _CODES = {
     "rom": [],
     "sw": ["swh"],
 }
-# The targets that Debian 12 has for each source. Only messages use this.
+# The targets that Debian 12 has for some sources. Only messages use this.
 _DEBIAN = {
-    "afr": "deu eng",
-    "ara": "eng",
-    "bre": "fra",
-    "ces": "eng",
+    "afr kha lat tur": "deu eng",
+    "ara ces cym dan epo hrv hun isl lit slk slv srp": "eng",
+    "bre wol": "fra",
     "ckb": "kmr",
-    "cym": "eng",
-    "dan": "eng",
     "deu": "bul ell eng fin fra ind ita kur nld pol por rus spa swe tur",
     "ell": "bul eng fin fra ind ita jpn lat lit nld nor pol por rus spa swe",
     "eng": "afr ara bul ces cym dan deu ell fin fra gle hin hrv hun ind ita jpn lat lit nld nor "
     "pol por rom rus spa srp swe swh tur",
-    "epo": "eng",
     "fin": "bul deu ell eng fra ind ita jpn lat lit nld nor pol por swe",
     "fra": "bre bul deu ell eng fin ita jpn lat lit nld pol por rus spa swe tur",
-    "gla": "deu",
-    "gle": "eng pol",
-    "hrv": "eng",
-    "hun": "eng",
-    "isl": "eng",
+    "gla san": "deu",
+    "gle swh": "eng pol",
     "ita": "bul deu ell eng fin ind jpn lit nor pol por rus spa swe tur",
     "jpn": "deu eng fra rus",
-    "kha": "deu eng",
     "kur": "deu eng tur",
-    "lat": "deu eng",
-    "lit": "eng",
     "mkd": "bul",
     "nld": "bul deu ell eng fin fra ind ita lat lit pol por rus spa swe",
     "nno": "nob",
     "oci": "cat",
     "pol": "bul deu ell eng fin fra gle ind ita jpn nld nor por rus spa swe tur",
     "por": "deu eng fra spa",
-    "san": "deu",
-    "slk": "eng",
-    "slv": "eng",
     "spa": "ast deu eng por",
-    "srp": "eng",
     "swe": "bul deu ell eng fin fra ita jpn lat nld nor pol por rus spa tur",
-    "swh": "eng pol",
-    "tur": "deu eng",
-    "wol": "fra",
 }
 
 
@@ -163,7 +130,7 @@ def installed(source: str, target: str) -> tuple[Path, bool]:
             return path, (first, second) not in forward
     missing = f"no FreeDict dictionary for {source}-{target} in {FOLDER}"
     for first, second in pairs:
-        if second in _DEBIAN.get(first, "").split():
+        if any(first in one.split() and second in _DEBIAN[one].split() for one in _DEBIAN):
             raise ReadError(f"{missing}; install dict-freedict-{first}-{second}")
     raise ReadError(f"{missing}, and Debian 12 has none; chain two through another language")
 

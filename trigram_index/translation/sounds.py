@@ -34,6 +34,9 @@ HOPELESS = -3 * NAT
 # No insertion or deletion scores more, nor is a bonus positive, or long words would match anything.
 BEST_GAP = -2
 
+_Query = tuple[Int8s, Int32s, int, int]
+_Text = tuple[UInt32s, Int64s, int, UInt32s, Int8s]
+
 
 class Script(IntEnum):
     """The letters that share weights."""
@@ -148,23 +151,20 @@ class Name:
 
     def weights(self, script: Script) -> Int8s:
         """Between two other scripts, the name's romanisation serves as its Latin spelling."""
-        weights: Int8s = sounds().weights[
-            (self.script, 1) if script == Script.LATIN else (script, 0)
-        ]
+        side = (self.script, 1) if script == Script.LATIN else (script, 0)
+        weights: Int8s = sounds().weights[side]
         return weights
 
     def matches(self, candidates: Candidates, least: float) -> list[tuple[int, int, float]]:
         """The start, stop and score of each candidate's beginnings that score at least so much."""
-        table, room = sounds(), 64
         columns = np.empty((2 * len(self.symbols) + 4, len(self.symbols) - 1), np.int32)
         stem = len(self.symbols) - 2 if candidates.script.is_unspaced else self._stem
+        query = self.weights(candidates.script), self.symbols, stem, round(least * NAT)
+        _, letters, starts, _, longest_ending = candidates
+        text, room = (letters, starts, longest_ending, sounds().romanised, sounds().bonuses), 64
         while True:
             found = np.empty((room, 3), np.int64)
-            room = _search(
-                self.weights(candidates.script), self.symbols, stem, table.romanised, table.bonuses,
-                candidates.letters, candidates.starts, candidates.longest_ending,
-                round(least * NAT), columns, np.zeros(len(columns), np.int32), found,
-            )  # fmt: skip
+            room = _search(query, text, columns, np.zeros(len(columns), np.int32), found)
             if room <= len(found):
                 return [(start, stop, score / NAT) for start, stop, score in found[:room].tolist()]
 
@@ -201,24 +201,13 @@ def _extend(
 
 
 @fixed_kernel
-def _search(
-    weights: Int8s,
-    name: Int32s,
-    stem: int,
-    romanised: UInt32s,
-    bonuses: Int8s,
-    letters: UInt32s,
-    starts: Int64s,
-    longest_ending: int,
-    least: int,
-    columns: Int32s,
-    last_symbols: Int32s,
-    found: Int64s,
-) -> int:
+def _search(query: _Query, text: _Text, columns: Int32s, symbols: Int32s, found: Int64s) -> int:
     """`columns[n]` scores a candidate's first n letters against each beginning of the name.
 
     Returns the number of matches, of which it writes those that it has room for.
     """
+    weights, name, stem, least = query
+    letters, starts, longest_ending, romanised, bonuses = text
     columns[0, 0] = 0
     for row in range(1, len(name) - 1):
         deletion = _edit(weights, name[row - 1], name[row], name[row + 1], GAP, GAP)
@@ -232,14 +221,14 @@ def _search(
             continue
         earlier, known, is_hopeless = start, shared, is_hopeless and shared == known
         while letters[start + known] != NEWLINE and not is_hopeless:
-            letter, previous = letters[start + known], int64(last_symbols[known])
+            letter, previous = letters[start + known], int64(symbols[known])
             packed, bonus, best = int64(romanised[letter]), int64(bonuses[letter]), HOPELESS - 1
             old, known = columns[known], known + 1
             while packed and known < len(columns):
                 symbol = packed & _SYMBOL_MASK
                 best = _extend(weights, name, previous, symbol, bonus, old, columns[known])
                 old, previous, packed, bonus = columns[known], symbol, packed >> SYMBOL_BITS, 0
-                last_symbols[known] = symbol
+                symbols[known] = symbol
             is_hopeless = best < HOPELESS
         is_dead_end = is_hopeless  # for all that begin alike, unless a shorter beginning matches
         for length in range(1, known + 1 - is_hopeless):

@@ -18,9 +18,9 @@ from trigram_index.language.common_words import common_words
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold, spelt_words
 from trigram_index.translation import freedict
-from trigram_index.translation.freedict import installed
 
 _WORDS_PER_CALL = 200
+_UNSENDABLE = re.compile("[\0-\x1f\ud800-\udfff\uffff]")
 
 
 class Translator(ABC):
@@ -74,17 +74,16 @@ class WordList(Translator):
     @classmethod
     def load(cls, path: StrPath, source: str, target: str) -> "WordList":
         """Read lines of word TAB translation, gzipped or not, or a FreeDict dictionary."""
-        if freedict.is_dictionary(Path(path)):
+        if freedict.SUFFIX.search(Path(path).name):
             return cls(source, target, freedict.read_pairs(Path(path)), "FreeDict")
         return cls(source, target, _read_pairs(Path(path)))
 
     @classmethod
     def freedict(cls, source: str, target: str) -> "WordList":
         """The installed FreeDict dictionary for two languages, or else its opposite, reversed."""
-        path, opposite = installed(source, target)
-        return (
-            cls.load(path, target, source).inverse() if opposite else cls.load(path, source, target)
-        )
+        path, opposite = freedict.installed(source, target)
+        loaded = cls.load(path, target, source) if opposite else cls.load(path, source, target)
+        return loaded.inverse() if opposite else loaded
 
     def translate(self, texts: Sequence[str]) -> list[str]:
         """Word for word, by each word's first translation."""
@@ -165,9 +164,7 @@ class Apertium(Translator):
 
     def translate(self, texts: Sequence[str]) -> list[str]:
         # Apertium keeps a blank line as the end of a sentence, and moves no word across it.
-        lines = (
-            " ".join(re.sub("[\0-\x1f\ud800-\udfff\uffff]", " ", text).split()) for text in texts
-        )
+        lines = (" ".join(_UNSENDABLE.sub(" ", text).split()) for text in texts)
         output = _apertium(self._mode, "".join(f"{line or '-'}\n\n" for line in lines))
         translations = output.split("\n\n")[:-1]
         if len(translations) != len(texts):
@@ -201,9 +198,8 @@ def routes_between(
     translators = [given] if isinstance(given, Translator) else list(given or ())
     others = {code for one in translators for code in (one.source, one.target)} - set(trained)
     sources, targets = (sorted(others), trained) if inward else (trained, sorted(others))
-    routes = [
-        route for code in sources for route in _routes(translators, code) if route.target in targets
-    ]
+    every = (route for code in sources for route in _routes(translators, code))
+    routes = [route for route in every if route.target in targets]
     reached = {*trained, *(route.source if inward else route.target for route in routes)}
     for translator in translators:
         if not reached >= {translator.source, translator.target}:
@@ -238,14 +234,12 @@ def _apertium(argument: str, text: str) -> str:
 
 def _read_pairs(path: Path) -> list[tuple[str, str]]:
     """Spreadsheets quote cells and change the separator, and people add titles and comments."""
-    lines = [line for line in read_text(path).splitlines() if not line.lstrip().startswith("#")]
-    filled = [line for line in lines if line.strip()]
-    separator = max(
-        "\t;,= ",
-        key=lambda sign: min(sum(sign in line for line in filled) / (len(filled) or 1), 0.6),
-    )
+    lines = [one for one in read_text(path).splitlines() if one.strip()[:1] not in ("", "#")]
+    # The first that enough lines have, or else the one that most do.
+    enough = 3 * len(lines) / 5
+    separator = max("\t;,= ", key=lambda sign: min(sum(sign in line for line in lines), enough))
     pairs: list[tuple[str, str]] = []
-    for line in filled:
+    for line in lines:
         row = next(csv.reader([line[: csv.field_size_limit()]], delimiter=separator))
         cells = [cell.strip() for cell in row if cell.strip()]
         if len(cells) == 1 and pairs and separator not in line:

@@ -20,10 +20,10 @@ from trigram_index.reclassification.evidence import Group
 from trigram_index.text.spellings import unified
 from trigram_index.text.words import Words, fold
 from whoosh_trigram.analysis.variants import WRAP, is_word, kind_of
-from whoosh_trigram.codec.origins import tags_from
-from whoosh_trigram.codec.values import COLUMN, LENGTH, decoded
+from whoosh_trigram.codec.origins import FIRST_LANGUAGE, tags_from
+from whoosh_trigram.codec.values import COLUMN, LENGTH
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import ENCODING, ORIGIN, tagged_fields
+from whoosh_trigram.schema import ENCODING, ORIGIN
 
 ReadLexicon = Callable[[Lexicon], tuple[Terms, Int64s]]
 
@@ -56,29 +56,39 @@ def read_tags(view: View, numbers: Integers | None = None) -> dict[int, Tags]:
     return dict(zip(live.tolist(), tags, strict=True))
 
 
+def read_languages(view: View) -> tuple[dict[int, str], dict[int, str]]:
+    """Each live document's language, and the one that it had before any correction."""
+    languages, origins = map(view.snapshot.labels, (view.tag_fields.language, ORIGIN))
+    live = np.flatnonzero(view.snapshot.live)
+    names = [next(iter(one), "") for one in languages.lists()]
+    held = {n: names[code] for n, code in zip(live.tolist(), languages.codes[live], strict=True)}
+    first = dict(held)
+    for term in origins.names:
+        if term.startswith(FIRST_LANGUAGE):
+            numbers = live[view.labelled(ORIGIN, [term])[live]].tolist()
+            first |= dict.fromkeys(numbers, term.removeprefix(FIRST_LANGUAGE))
+    return held, first
+
+
 def read_documents(
     view: View, dimensions: int, read: ReadLexicon, numbers: Integers, language: str
 ) -> Iterator[Documents]:
     """Some ascending documents of one language, a segment at a time."""
     for segment, base in zip(view.snapshot.segments, view.snapshot.bases, strict=False):
         documents = numbers[(numbers >= base) & (numbers < base + segment.size)] - base
-        for part in np.split(
-            documents, range(_DOCUMENTS_AT_ONCE, len(documents), _DOCUMENTS_AT_ONCE)
-        ):
-            if len(part):
-                words = _words(segment, part, tagged_fields(view.schema), read)
-                encodings = _encodings(segment, part, dimensions) if dimensions else None
-                yield Documents([language] * len(part), words, encodings)
+        for start in range(0, len(documents), _DOCUMENTS_AT_ONCE):
+            part = documents[start : start + _DOCUMENTS_AT_ONCE]
+            words = _words(segment, part, view.tagged_fields, read)
+            encodings = _encodings(view, part + base, dimensions) if dimensions else None
+            yield Documents([language] * len(part), words, encodings)
 
 
-def _encodings(segment: Segment, documents: Integers, dimensions: int) -> Int8s:
+def _encodings(view: View, numbers: Integers, dimensions: int) -> Int8s:
     """With zeros for the documents that have none of this size."""
-    encodings = np.zeros((len(documents), dimensions), np.int8)
-    if (values := segment.values(ENCODING + COLUMN)) is not None:
-        for row, document in enumerate(documents.tolist()):
-            if isinstance(data := decoded(values[document]), bytes) and len(data) == dimensions:
-                encodings[row] = np.frombuffer(data, np.int8)
-    return encodings
+    saved = (view.value(ENCODING + COLUMN, number) for number in numbers.tolist())
+    none = bytes(dimensions)
+    rows = (one if isinstance(one, bytes) and len(one) == dimensions else none for one in saved)
+    return np.frombuffer(b"".join(rows), np.int8).reshape(-1, dimensions)
 
 
 def _spellings(keys: Strings) -> tuple[list[str], list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from whoosh import searching
+from whoosh.searching import Searcher
 
 from trigram_index.base.document import Tags
 from trigram_index.base.errors import TrigramError
@@ -14,6 +14,7 @@ from trigram_index.classifiers.classifier import SHARED_WORDS, Classifier
 from trigram_index.engine.lexicon import Lexicon
 from trigram_index.reclassification.report import Decision, Report
 from trigram_index.reclassification.second_stage import Job, SelfTraining
+from trigram_index.tagging.tagger import Tagger
 from trigram_index.text.alphabet import unspaced_words
 from whoosh_trigram.codec.metadata import document_from
 from whoosh_trigram.codec.origins import Move, guessed_and_answered, is_guessed, tags_of
@@ -21,18 +22,18 @@ from whoosh_trigram.codec.values import LENGTH
 from whoosh_trigram.find.hits import describe, document_number, ids_of, number_at_path
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.bags import read_documents, read_groups, read_tags
-from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, ORIGIN, tagged_fields
+from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, ORIGIN
 from whoosh_trigram.settings.recipe import Recipe
 
-# What moved a document, found by reclassifying its language again, or a sample of it.
-#
-# The index keeps no reasons, so none can go stale, or outlive a document that it names.
 # Of the documents that were left to the model, and again of those that were given a category.
 MOST_DOCUMENTS, _MOST_WORDS = 3_000, 1_000_000
 
 
-def replay(view: View, model: Classifier, number: int) -> tuple[Report, bool]:
-    """A report that decides this document, and whether it comes from only a sample."""
+def _replay(view: View, model: Classifier, number: int) -> tuple[Decision | None, bool]:
+    """Reclassify a document's language again, and say whether that was from only a sample.
+
+    The index keeps no reasons, so none can go stale, or outlive a document that it names.
+    """
     languages, origins = map(view.snapshot.labels, (view.tag_fields.language, ORIGIN))
     language, live = languages.of_document(number)[0], view.snapshot.live
     alike = np.array([language in names for names in languages.lists()])[languages.codes]
@@ -45,7 +46,7 @@ def replay(view: View, model: Classifier, number: int) -> tuple[Report, bool]:
         groups = read_groups(view, read_tags(view, numbers), model)
         job = Job(model, SelfTraining())
         reports[language] = job.run(groups, Report("learn"), [language], validate=False)
-    return reports[language], bool(is_sample)
+    return reports[language].decisions.get(number), bool(is_sample)
 
 
 def _reports(view: View, field: str) -> dict[str, Report]:
@@ -54,14 +55,12 @@ def _reports(view: View, field: str) -> dict[str, Report]:
 
 def _sample(view: View, among: Bools) -> Int64s:
     drawn = np.random.default_rng(0).permutation(np.flatnonzero(among))[:MOST_DOCUMENTS]
-    words = np.zeros(len(drawn))
-    for name in tagged_fields(view.schema):
-        words += view.snapshot.numbers(name + LENGTH, 0)[drawn]
-    return drawn[words.cumsum() <= _MOST_WORDS]
+    lengths = [view.snapshot.numbers(name + LENGTH, 0)[drawn] for name in view.tagged_fields]
+    return drawn[: np.sum(lengths, axis=0).cumsum().searchsorted(_MOST_WORDS, "right")]
 
 
 def explain(
-    searcher: searching.Searcher, identity: str, *, most_characters: int | None = None
+    searcher: Searcher, identity: str, *, most_characters: int | None = None
 ) -> dict[str, Any]:
     """Why a document has its categories, as plain data. A file's id may be a relative path.
 
@@ -78,26 +77,26 @@ def explain(
     return _explanation(searcher, number_of(searcher, identity), None, most_characters)
 
 
-def explain_move(searcher: searching.Searcher, identity: str) -> dict[str, Any]:
+def explain_move(searcher: Searcher, identity: str) -> dict[str, Any]:
     """For a document that reclassification moved: the job's `words` for its category, and its
     `neighbors`. They are worked out again; `sampled` says if that was from part of the index.
     """
     view, number = view_of(searcher), number_of(searcher, identity)
-    leaf = searcher.reader().leaf_readers()[0][0]
-    model = Recipe.of(leaf.storage(), view.schema).tagger().model
-    tags = tags_of(searcher.stored_fields(number))
-    move: dict[str, Any] = {"words": [], "neighbors": [], "sampled": False}
-    if model is None or tags.neighbors is None:
-        return move
-    report, move["sampled"] = replay(view, model, number)
-    if (decision := report.decisions.get(number)) is None:
-        return move
-    if {decision.category, *decision.others} == tags.category_confidences.keys():
-        move["words"] = [word for reason in decision.reasons for word in reason["words"]]
-    for other in decision.neighbors[decision.neighbors >= 0].tolist():
-        categories = tags_of(searcher.stored_fields(other))._replace(rules=()).categories
-        move["neighbors"].append({**describe(view, other), "categories": categories})
-    return move
+    model, tags = _tagger(view).model, tags_of(searcher.stored_fields(number))
+    decision, sampled, words, neighbors = None, False, [], []
+    if model is not None and tags.neighbors is not None:
+        decision, sampled = _replay(view, model, number)
+    if decision is not None:
+        if {decision.category, *decision.others} == tags.category_confidences.keys():
+            words = [word for reason in decision.reasons for word in reason["words"]]
+        for other in decision.neighbors[decision.neighbors >= 0].tolist():
+            categories = tags_of(searcher.stored_fields(other))._replace(rules=()).categories
+            neighbors.append({**describe(view, other), "categories": categories})
+    return {"words": words, "neighbors": neighbors, "sampled": sampled}
+
+
+def _tagger(view: View) -> Tagger:
+    return Recipe.of(view.reader.leaf_readers()[0][0].storage(), view.schema).tagger()
 
 
 def outcome_of(decision: Decision) -> tuple[Move, float | None]:
@@ -109,43 +108,34 @@ def outcome_of(decision: Decision) -> tuple[Move, float | None]:
     return Move(decision.category or "", others), math.nan if confidence is None else confidence
 
 
-def explain_decision(searcher: searching.Searcher, report: Report, number: int) -> dict[str, Any]:
+def explain_decision(searcher: Searcher, report: Report, number: int) -> dict[str, object]:
     """`explain` for a decision just made, with its `reasons` and the `neighbors`."""
 
     def described(other: int) -> dict[str, object]:
-        stored, decided = searcher.stored_fields(other), report.decisions.get(other)
-        tags = tags_of(stored)
-        if decided:
+        tags = tags_of(searcher.stored_fields(other))
+        if decided := report.decisions.get(other):
             tags = outcome_of(decided)[0].applied_to(tags)
         stages: list[Iterable[str]] = [_first_stage(tags, None), tags.category_confidences]
         if not is_guessed(tags):
             stages = [tags.corrected or tags.supplied] * 2
         first, category = (", ".join(names) or None for names in stages)
-        [identity] = ids_of(view_of(searcher), [other])
-        return {"id": identity, "first": first, "category": category}
+        return {"id": ids_of(view, [other])[0], "first": first, "category": category}
 
-    decision = report.decisions.get(number)
-    explanation = _explanation(searcher, number, decision)
-    explanation.update(reasons=[], neighbors=[])
+    view, decision = view_of(searcher), report.decisions.get(number)
+    reasons, neighbors = [], []
     if decision is not None:
-        explanation["reasons"] = [
-            {**reason, "documents": [described(other)["id"] for other in reason["documents"]]}
-            for reason in decision.reasons
-        ]
+        for reason in decision.reasons:
+            reasons.append({**reason, "documents": ids_of(view, reason["documents"])})
         pairs = zip(decision.neighbors.tolist(), decision.similarities.tolist(), strict=True)
-        explanation["neighbors"] = [{**described(n), "similarity": s} for n, s in pairs if n >= 0]
-    return explanation
+        neighbors = [{**described(n), "similarity": s} for n, s in pairs if n >= 0]
+    return {**_explanation(searcher, number, decision), "reasons": reasons, "neighbors": neighbors}
 
 
 def _explanation(
-    searcher: searching.Searcher,
-    number: int,
-    decision: Decision | None,
-    most_characters: int | None = None,
-) -> dict[str, Any]:
-    view = view_of(searcher)
-    stored, leaf = searcher.stored_fields(number), searcher.reader().leaf_readers()[0][0]
-    tags, tagger = tags_of(stored), Recipe.of(leaf.storage(), view.schema).tagger()
+    searcher: Searcher, number: int, decision: Decision | None, most_characters: int | None = None
+) -> dict[str, object]:
+    view, stored = view_of(searcher), searcher.stored_fields(number)
+    tags, tagger = tags_of(stored), _tagger(view)
     first_confidence = _known(view.numbers(FIRST_CONFIDENCE).item(number))
     if decision is not None:
         move, confidence = outcome_of(decision)
@@ -197,7 +187,7 @@ def _known(confidence: float) -> float | None:
     return None if math.isnan(confidence) else confidence
 
 
-def number_of(searcher: searching.Searcher, identity: str) -> int:
+def number_of(searcher: Searcher, identity: str) -> int:
     for locate in document_number, number_at_path:
         if (number := locate(searcher, identity)) is not None:
             return number
@@ -205,15 +195,15 @@ def number_of(searcher: searching.Searcher, identity: str) -> int:
 
 
 def _stores_text(view: View) -> bool:
-    return all(view.schema[name].stored for name in tagged_fields(view.schema))
+    return all(view.schema[name].stored for name in view.tagged_fields)
 
 
-def _text(view: View, stored: Mapping[str, Any], number: int) -> str:
+def _text(view: View, stored: Mapping[str, object], number: int) -> str:
     """The stored text or, where some isn't stored, the words that the postings have."""
-    names = tagged_fields(view.schema)
     if _stores_text(view):
-        return "\n".join(str(stored.get(name) or "") for name in names)
+        return "\n".join(str(stored.get(name) or "") for name in view.tagged_fields)
     (documents,) = read_documents(view, 0, Lexicon.read, np.array([number]), "")
     numbers, positions, _, spelt, _ = documents.words
     joined = unspaced_words(spelt)[numbers] & (np.diff(positions, prepend=-2) == 1)
-    return "".join(" " * (not one) + spelt[n] for n, one in zip(numbers, joined, strict=True))
+    gaps = np.where(joined, "", " ").tolist()
+    return "".join(gap + spelt[n] for gap, n in zip(gaps, numbers, strict=True))

@@ -8,12 +8,8 @@ import numpy as np
 from trigram_index.engine.labels import LabelList
 from whoosh_trigram.codec.origins import Move, changed_labels, in_fields, tags_from
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import (
-    CONFIDENCE,
-    ORIGIN,
-    keeps_confidence,
-    tag_fields,
-)
+from whoosh_trigram.schema import CONFIDENCE, ORIGIN, keeps_confidence
+from whoosh_trigram.settings.recipe import KEEP, Keep
 from whoosh_trigram.writer.writer import Writer
 
 
@@ -25,29 +21,23 @@ def set_categories(
     confidences: Mapping[int, float],
 ) -> None:
     """Set the move, correction or confidence, by document. None removes a correction."""
-    names = tag_fields(view.schema)
+    names = view.tag_fields
     languages, origins = (view.snapshot.labels(name) for name in (names.language, ORIGIN))
 
     @cache
     def relabelled(
-        language: int,
-        origin: int,
-        move: Move | None,
-        correction: tuple[LabelList | None, ...],
+        language: int, origin: int, move: Move | None, correction: LabelList | Keep | None
     ) -> dict[str, LabelList]:
-        """With no `move`, or with no item in `correction`, the old one stays."""
+        """With no `move`, the old one stays."""
         terms = origins.list_at(origin)
         tags = tags_from(languages.list_at(language)[0], terms)
-        if move is not None:
-            tags = move.applied_to(tags)
-        if correction:
-            tags = tags._replace(corrected=correction[0])
+        tags = tags if move is None else move.applied_to(tags)
+        tags = tags if correction is KEEP else tags._replace(corrected=correction)
         return in_fields(changed_labels(tags, terms), names)
 
-    documents = np.array(sorted({*moves, *corrections, *confidences}))
-    numbers = documents.tolist()
+    numbers = sorted({*moves, *corrections, *confidences})
+    documents, corrected = np.array(numbers), (corrections.get(n, KEEP) for n in numbers)
     codes = (column.codes[documents].tolist() for column in (languages, origins))
-    corrected = [(corrections[n],) if n in corrections else () for n in numbers]
     labels = list(map(relabelled, *codes, map(moves.get, numbers), corrected))
     values = {}
     if confidences and keeps_confidence(view.schema):

@@ -1,37 +1,100 @@
 """Reclassify an index: correct its unsure languages, and then the model's categories."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+from whoosh.reading import SegmentReader
 
 from trigram_index.base.document import Tags
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.base.parallel import executor_for
-from trigram_index.reclassification.report import Report
+from trigram_index.base.types import Progress
+from trigram_index.language.collection import corrected_languages
+from trigram_index.reclassification.report import Moves, Report, listed
 from trigram_index.reclassification.second_stage import Job
 from trigram_index.tagging.second_stage import make_second_stage
-from whoosh_trigram.codec.origins import Move, guessed_and_answered, is_guessed
+from trigram_index.tagging.tagger import Tagger
+from whoosh_trigram.codec.origins import SUPPLIED_LANGUAGE, Move, guessed_and_answered, is_guessed
 from whoosh_trigram.codec.stored import part_of, to_codes
 from whoosh_trigram.index.opening import TaggedIndex
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.reclassification.bags import read_groups, read_tags
+from whoosh_trigram.reclassification.bags import read_groups, read_languages, read_tags
 from whoosh_trigram.reclassification.explanations import explain_decision, number_of, outcome_of
-from whoosh_trigram.reclassification.languages import IndexReport, change_languages
 from whoosh_trigram.reclassification.moves import set_categories
-from whoosh_trigram.schema import (
-    CONFIDENCE,
-    FIRST_CONFIDENCE,
-    ORIGIN,
-    keeps_confidence,
-    tag_fields,
-)
+from whoosh_trigram.reclassification.retagging import Retagger, StoredTexts
+from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, ORIGIN, keeps_confidence, tag_fields
+from whoosh_trigram.searcher.searcher import Searcher
 from whoosh_trigram.settings.recipe import KEEP, Keep, Recipe, settings_of
+from whoosh_trigram.writer.renewal import joined_reader
+from whoosh_trigram.writer.writer import Writer
 
 # Finding a document's neighbours takes as long as indexing this many bytes.
 _WORK_PER_DOCUMENT = 400
+_Outcomes = dict[int, tuple[Move, float | None]]  # by document, as from `outcome_of`
+
+
+@dataclass
+class IndexReport(Report):
+    """`language_moves` counts documents by their first language and their corrected one.
+
+    After an undo, it counts those that were taken back, by the corrected language and the first.
+    """
+
+    language_moves: Moves = field(default_factory=dict)
+
+    def as_dict(self) -> dict[str, object]:
+        """As plain data, for JSON."""
+        moves = {"language_moves": listed(self.language_moves)} if self.language_moves else {}
+        return super().as_dict() | moves
+
+
+def _change_languages(
+    ix: TaggedIndex, writer: Writer | None, chosen: Collection[str] | None, undo: bool
+) -> tuple[Searcher, set[int], Moves]:
+    """Put the changes in the writer or, without one, only in memory.
+
+    With `chosen`, a document changes only if it leaves or joins one of those languages. Returns a
+    searcher with the new languages and the old numbers, the changed documents, and their moves.
+    """
+    with (writer or ix).searcher() as searcher:
+        view, reader = view_of(searcher), searcher.reader()
+        recipe, generation = Recipe.of(ix.storage, view.schema), reader.generation()
+        held, first = read_languages(view)
+        wanted = first if undo else _corrected(view, recipe.tagger(), first)
+        changes = {
+            number: new
+            for number, new in wanted.items()
+            if new != held[number] and (chosen is None or new in chosen or held[number] in chosen)
+        }
+        records = [leaf.segment() for leaf, _ in reader.leaf_readers() if changes]
+        retagger = Retagger(view, recipe, ix.storage if writer else None)
+        records, changed = retagger.with_languages(records, changes, first)
+    if changed and writer:
+        writer.segments = records
+        writer.show_added()
+    if changed and not writer:
+        leaves = [SegmentReader(ix.storage, view.schema, one, generation) for one in records]
+        searcher = Searcher(joined_reader(leaves, view.schema, generation))
+    else:
+        searcher = (writer or ix).searcher()
+    if undo:
+        moves = Counter((held[number], first[number]) for number in sorted(changed))
+    else:
+        held |= {number: changes[number] for number in changed}
+        moves = Counter((first[n], new) for n, new in held.items() if new != first[n])
+    return searcher, changed, dict(moves.most_common())
+
+
+def _corrected(view: View, tagger: Tagger, first: Mapping[int, str]) -> dict[int, str]:
+    stored, supplied = StoredTexts(view), view.labelled(ORIGIN, [SUPPLIED_LANGUAGE])
+    texts = ("" if supplied[n] else stored.language_text(n, tagger) for n in first)
+    fixed = supplied[list(first)].tolist()
+    languages = corrected_languages(texts, tagger.identifier, list(first.values()), fixed)
+    return dict(zip(first, languages, strict=True))
 
 
 def reclassify(
@@ -48,7 +111,7 @@ def reclassify(
     jobs: int | None = 1,
     executor: Executor | None = None,
     timeout: float = 0.0,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> IndexReport:
     """Correct the unsure languages from the collection and then, with a model, the categories.
 
@@ -65,14 +128,13 @@ def reclassify(
     chosen = None if languages is None else language_codes(languages)
     writer = None if dry_run else ix.writer(timeout=timeout)
     try:
-        corrected = change_languages(ix, writer, chosen, undo)
-        report = IndexReport("undo" if undo else method, language_moves=corrected.moves)
-        with corrected.searcher as searcher:
-            view = view_of(searcher)
-            tags = read_tags(view)
+        searcher, changed, language_moves = _change_languages(ix, writer, chosen, undo)
+        report = IndexReport("undo" if undo else method, language_moves=language_moves)
+        with searcher:
+            tags = read_tags(view := view_of(searcher))
             if undo:
                 undone = [n for n, one in tags.items() if chosen is None or one.language in chosen]
-                moves, confidences = dict.fromkeys(undone, Move()), dict[int, float]()
+                outcomes: _Outcomes = dict.fromkeys(undone, (Move(), None))
             else:
                 # The index has the texts' vectors, so no worker is to be sent the encoder.
                 tagger = Recipe.of(ix.storage, view.schema)._replace(encoder=None).tagger()
@@ -86,11 +148,11 @@ def reclassify(
                         job.run(read_groups(view, tags, tagger.model), report, chosen, progress)
                 for name, number in explained.items():
                     report.explanations[name] = explain_decision(searcher, report, number)
-                moves, confidences = _outcomes(report, tags)
-            confidences = _changed_confidences(view, moves, confidences)
-            moves = {n: move for n, move in moves.items() if move != Move.held_by(tags[n])}
+                outcomes = _outcomes(report, tags)
+            confidences = _changed_confidences(view, outcomes)
+            moves = {n: move for n, (move, _) in outcomes.items() if move != Move.held_by(tags[n])}
             relabelled = (n for n, move in moves.items() if move.relabels(tags[n]))
-            report.changed = len(corrected.documents.union(relabelled))
+            report.changed = len(changed.union(relabelled))
             if writer is not None and (moves or confidences):
                 set_categories(writer, view, moves, {}, confidences)
             if writer is not None and (report.changed or moves or confidences):
@@ -123,31 +185,20 @@ def uncategorized(ix: TaggedIndex) -> dict[str, int]:
         return {code: count for code, count in counts.items() if code}
 
 
-def _outcomes(report: Report, tags: Mapping[int, Tags]) -> tuple[dict[int, Move], dict[int, float]]:
-    """Each document's move and new confidence. Where there is none, the model's stands."""
-    # An earlier run may have moved a document that this one leaves undecided.
-    moves = {
-        number: Move()
-        for number, one in tags.items()
-        if one.neighbors is not None and one.language in report.languages and is_guessed(one)
-    }
-    confidences = dict[int, float]()
-    for number, decision in report.decisions.items():
-        moves[number], confidence = outcome_of(decision)
-        if confidence is not None:
-            confidences[number] = confidence
-    return moves, confidences
+def _outcomes(report: Report, tags: Mapping[int, Tags]) -> _Outcomes:
+    """An earlier run may have moved a document that this one leaves undecided."""
+    moved = (n for n, one in tags.items() if one.neighbors is not None and is_guessed(one))
+    undone: _Outcomes = {n: (Move(), None) for n in moved if tags[n].language in report.languages}
+    return undone | {number: outcome_of(one) for number, one in report.decisions.items()}
 
 
-def _changed_confidences(
-    view: View, numbers: Iterable[int], given: Mapping[int, float]
-) -> dict[int, float]:
+def _changed_confidences(view: View, outcomes: _Outcomes) -> dict[int, float]:
     """Those that differ from the index's. A document that is given none has the first stage's."""
     if not keeps_confidence(view.schema):
         return {}
-    documents = np.fromiter(numbers, np.int64)
+    documents, given = np.fromiter(outcomes, np.int64), [one for _, one in outcomes.values()]
     first, old = (view.numbers(name)[documents] for name in (FIRST_CONFIDENCE, CONFIDENCE))
-    new = np.array(list(map(given.get, documents.tolist(), first.tolist())), float)
+    new = np.where([one is None for one in given], first, np.array(given, float))
     part = part_of(view.schema, CONFIDENCE)
     differs = to_codes(part, new) != to_codes(part, old)
     return dict(zip(documents[differs].tolist(), new[differs].tolist(), strict=True))
