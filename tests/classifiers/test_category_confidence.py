@@ -91,5 +91,7 @@ def test_the_runner_up_is_the_best_category_that_the_model_did_not_give(model, t
     ti.tag_table(tmp_path / "in.csv", tmp_path / "out.csv", ti.Tagger(model=model), options)
     with open(tmp_path / "out.csv", encoding="utf-8-sig") as file:
         found = [(row["category"], row["runner_up"]) for row in csv.DictReader(file)]
+    scores = model.score_texts([visa, concert], ["en"] * 2)
+    best = [tuple(model.categories[n] for n in np.argsort(-row)[:2]) for row in scores]
     # A supplied category has none, nor has a text that gives no evidence.
-    assert found == [("visa", "culture"), ("culture", "visa"), ("culture", ""), ("", "")]
+    assert found == [*best, ("culture", ""), ("", "")]

@@ -34,8 +34,8 @@ HOPELESS = -3 * NAT
 # No insertion or deletion scores more, nor is a bonus positive, or long words would match anything.
 BEST_GAP = -2
 
-_Query = tuple[Int8s, Int32s, int, int]
-_Text = tuple[UInt32s, Int64s, int, UInt32s, Int8s]
+_Query = tuple[Int8s, Int32s, int, int]  # what `_search` needs of a `Name`
+_Text = tuple[UInt32s, Int64s, int, UInt32s, Int8s]  # and of `Candidates` and their letters
 
 
 class Script(IntEnum):
