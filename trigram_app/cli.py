@@ -8,7 +8,7 @@ import sys
 import click
 
 from trigram_app import windows
-from trigram_app.commands import evaluate, index, search, serve, tag, train, upkeep, warm_up
+from trigram_app.commands import index, search, tag, train, upkeep, warm_up
 from trigram_app.output import warn
 from trigram_index.base.errors import TrigramError
 
@@ -23,8 +23,7 @@ def cli() -> None:
     """
 
 
-cli.add_command(warm_up.warm_up)
-for module in (evaluate, index, search, serve, tag, train, upkeep):
+for module in (index, search, tag, train, upkeep, warm_up):
     for command in vars(module).values():
         if isinstance(command, click.Command):
             windows.expand_paths_of(command)

@@ -43,12 +43,9 @@ def print_explanation(name: str, why: Mapping[str, Value]) -> None:
             for one in why["neighbors"]
         ]
         print_table(["neighbour", "similarity", "first", "category"], rows)
-    say()
+    say("")
 
 
 def _listed(confidences: Mapping[str, float | None]) -> str:
-    labels = (
-        name if confidence is None else f"{name} ({confidence:.2f})"
-        for name, confidence in confidences.items()
-    )
+    labels = (name if one is None else f"{name} ({one:.2f})" for name, one in confidences.items())
     return ", ".join(labels) or "none"

@@ -1,4 +1,7 @@
-"""Tables for people, JSON and CSV for programs. Users' text is only ever text in any of them."""
+"""What commands print: tables and notes for people, JSON and CSV for programs.
+
+Users' text is only ever text in any of them.
+"""
 
 import csv
 import json
@@ -8,33 +11,32 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice, pairwise
-from typing import TYPE_CHECKING
 
 import click
 
+import trigram_index as ti
 from trigram_index.readers.label_cells import NOT_TEXT, SEPARATOR
-
-if TYPE_CHECKING:
-    from trigram_index.classifiers.classifier import Classifier
 
 # Control characters, those that reorder or break a line, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _LABEL_COLUMNS = "category", "categories"
 _ROWS_FOR_WIDTHS = 1000
 _REDRAW_SECONDS = 0.1
+_SHORT_CHARACTERS = 300  # a few sentences
 
 
 def safe(text: object) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], str(text))
 
 
-def say(text: object = "") -> None:
-    click.echo(safe(text))
+def say(*lines: object) -> None:
+    for line in lines:
+        click.echo(safe(line))
 
 
-def warn(text: object) -> None:
-    # Not through Click, which would miss the progress bar's hold on the stream.
-    print(safe(text), file=sys.stderr)
+def warn(*lines: object) -> None:
+    for line in lines:  # Not through Click, which would miss the progress bar's hold on the stream.
+        print(safe(line), file=sys.stderr)
 
 
 def to_json(value: object) -> str:
@@ -71,9 +73,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 
     remaining = iter(rows)
     first = list(islice(remaining, _ROWS_FOR_WIDTHS))
-    widths = [
-        max(cell_len(safe(cell)) for cell in column) for column in zip(header, *first, strict=True)
-    ]
+    columns = zip(header, *first, strict=True)
+    widths = [max(cell_len(safe(cell)) for cell in column) for column in columns]
 
     def line(row: Sequence[object]) -> str:
         cells = zip(map(safe, row), widths, strict=True)
@@ -83,24 +84,11 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     sys.stdout.writelines(f"{line(row)}\n" for row in chain(first, remaining))
 
 
-def bridge_lines(bridges: Mapping[str, str]) -> list[str]:
-    by_name: dict[str, list[str]] = {}
-    for code in sorted(bridges):
-        by_name.setdefault(bridges[code], []).append(code)
-    return [f"{', '.join(codes)}: categories by {name}" for name, codes in by_name.items()]
-
-
-def pieces(text: str, marks: Sequence[Sequence[int]]) -> Iterator[tuple[str, bool]]:
-    """The text in parts, and whether each is marked."""
-    cuts = pairwise([0, *chain.from_iterable(marks), len(text)])
-    return ((text[start:end], bool(number % 2)) for number, (start, end) in enumerate(cuts))
-
-
 def highlighted(text: str, marks: Sequence[Sequence[int]]) -> str:
-    return "".join(
-        click.style(safe(part), fg="yellow", bold=True) if marked else safe(part)
-        for part, marked in pieces(text, marks)
-    )
+    cuts = pairwise([0, *chain.from_iterable(marks), len(text)])
+    parts = [safe(text[start:end]) for start, end in cuts]
+    parts[1::2] = (click.style(part, fg="yellow", bold=True) for part in parts[1::2])
+    return "".join(parts)
 
 
 @contextmanager
@@ -113,9 +101,8 @@ def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int]
     from rich.progress import Progress
 
     # It is redrawn from the calls, since a thread of its own would stop workers being forked.
-    bar = Progress(
-        console=Console(stderr=True), transient=True, auto_refresh=False, redirect_stdout=False
-    )
+    console = Console(stderr=True)
+    bar = Progress(console=console, transient=True, auto_refresh=False, redirect_stdout=False)
     task, drawn = bar.add_task(label, total=None), 0.0
 
     def update(done: int, total: int) -> None:
@@ -128,10 +115,15 @@ def progress_bar(label: str, shown: bool = True) -> Iterator[Callable[[int, int]
         yield update
 
 
-_SHORT_CHARACTERS = 300  # a few sentences
+def bridge_lines(bridges: Mapping[str, str]) -> list[str]:
+    """A line for each bridge, with its languages."""
+    by_name: dict[str, list[str]] = {}
+    for code in sorted(bridges):
+        by_name.setdefault(bridges[code], []).append(code)
+    return [f"{', '.join(codes)}: categories by {name}" for name, codes in by_name.items()]
 
 
-def encoder_hint(model: "Classifier | None", mean_characters: float) -> str | None:
+def encoder_hint(model: "ti.Classifier | None", mean_characters: float) -> str | None:
     """What an encoder would bring, if the texts are short and the model has none."""
     if model is None or model.text_encoder or not 0 < mean_characters < _SHORT_CHARACTERS:
         return None

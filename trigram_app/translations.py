@@ -46,8 +46,8 @@ def has_plain_words(searcher: Searcher, text: str) -> bool:
 
 def translated_back(word: str, language: str, query_language: str | None) -> list[str]:
     """What a translation means in the query's language."""
-    is_foreign = query_language and language not in (query_language, ANY_LANGUAGE)
-    return translate(word, language, query_language or "") if is_foreign else []
+    is_foreign = language not in (query_language, ANY_LANGUAGE)
+    return translate(word, language, query_language) if query_language and is_foreign else []
 
 
 def _documents_by(view: View, facet: str) -> dict[str, int]:

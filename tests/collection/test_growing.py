@@ -57,7 +57,7 @@ def grown(monkeypatch, name, start, end, between=lambda first_id: None, **option
     for folder in "ix", "whole":
         with monkeypatch.context() as patch:
             if folder == "whole":
-                patch.setattr(intake._Intake, "known_start", lambda *_: None)
+                patch.setattr(intake.Intake, "_known_start", lambda *_: None)
             else:
                 patch.setattr(intake, "digest_of", lambda one: read.append(one) or digest_of(one))
             summary = wt.index_sources(folder, path, on_error=lambda _: None)

@@ -17,7 +17,7 @@ import whoosh_trigram as wt
 from folders import index, paths, texts, write
 from support import run, stored
 from trigram_index.base.errors import ReadError
-from whoosh_trigram.collection import identity, intake, similarity
+from whoosh_trigram.collection import intake, similarity
 from whoosh_trigram.collection.identity import GoneError, identity_of
 
 REPORT = "The quarterly report shows that sales rose in the north and fell in the south"
@@ -182,6 +182,25 @@ def test_a_message_takes_both_to_another_mailbox():
     assert not {OTHER, "A bill"} & {text.strip() for text in texts()}
 
 
+@pytest.mark.parametrize("has_copy", [False, True])
+def test_a_removed_message_that_turns_up_again_may_be_a_copy_of_an_indexed_one(has_copy):
+    letter, other = message(REPORT, 1), message("Hi", 2)
+    copies = {"docs/copy.mbox": mbox(letter)} if has_copy else {}
+    start({"docs/in.mbox": mbox(letter, other), **copies})
+    wt.remove("ix", "docs/in.mbox#1")
+    start({"docs/in.mbox": mbox(other)})
+    start({"docs/later.mbox": mbox(letter)})
+    assert [text.strip() for text in texts()].count(REPORT) == (2 if has_copy else 0)
+
+
+def test_an_indexed_record_stays_when_a_removed_file_with_its_text_goes():
+    start({"docs/a.csv": f"id,text\na1,{REPORT}\n", "docs/b.csv": f"id,text\nb1,{REPORT}\n"})
+    wt.remove("ix", "docs/a.csv")
+    os.remove("docs/a.csv")
+    start({"docs/b.csv": f"id,text\nb2,Another\nb1,{REPORT}\n"})
+    assert stored(wt.open_dir("ix")).keys() >= {"b1", "b2"}
+
+
 def test_equal_rows_are_told_apart_by_their_neighbours():
     start({"docs/t.csv": table("one", "same", "two", "same")})
     label("docs/t.csv#4")
@@ -339,7 +358,9 @@ def test_close_pairs_are_found_without_comparing_all_texts(monkeypatch):
     gone = [text() for _ in range(1000)]
     new = [f"{one} too" if n % 2 else text() for n, one in enumerate(gone)] + [gone[1]]
     monkeypatch.setattr(similarity, "similarities", counted)
-    assert list(identity.close_pairs(gone, new, range(1000))) == [(n, n) for n in range(3, 1000, 2)]
+    assert list(similarity.close_pairs(gone, new, range(1000))) == [
+        (n, n) for n in range(3, 1000, 2)
+    ]
     assert sum(compared) < 100 * len(gone)
 
 

@@ -1,5 +1,7 @@
-"""The commands that read an index."""
+"""The commands that read an index: to search it, to export it, and to serve its page."""
 
+import logging
+import socket
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, islice
 from pathlib import Path
@@ -7,8 +9,11 @@ from pathlib import Path
 import click
 
 import whoosh_trigram as wt
-from trigram_app import options, overwrite_guard
+from trigram_app import options
+from trigram_app.options import Value, choice, flag, number, repeated, switch, value
 from trigram_app.output import highlighted, print_csv, print_json, safe, say, to_json, warn
+from trigram_app.overwrite_guard import protect_standard_output
+from trigram_index.base.errors import missing_extra
 from trigram_index.fields import FIELDS
 
 _COLUMNS = "id", "language", "categories", "title"
@@ -18,32 +23,31 @@ _COULD_FIND_MORE = (
     "To search them all from one, use `search --cross-language`."
 )
 _EXAMPLES = ", ".join(f"{field.name}:{field.help[0]}" for field in FIELDS if field.help)
+_THREADS, _PORTS = 8, click.IntRange(0, 65535)
 
-Pairs = list[tuple[str, str]]
+Data = Mapping[str, Value]  # a result, a hit or a record
 
 
-def _pairs(_: click.Context, option: click.Parameter, given: Iterable[str]) -> Pairs:
+def _pairs(_: object, option: click.Parameter, given: Iterable[str]) -> list[tuple[str, ...]]:
     """The values of an option that takes NAME=VALUE."""
-    pairs = []
-    for name, equals, value in (one.partition("=") for one in given):
-        if not equals:
-            raise click.UsageError(f"{option.opts[0]} takes {option.metavar}, not {name!r}.")
-        pairs.append((name, value))
-    return pairs
+    for one in given:
+        if "=" not in one:
+            raise click.UsageError(f"{option.opts[0]} takes {option.metavar}, not {one!r}.")
+    return [tuple(one.split("=", 1)) for one in given]
 
 
-_cross_language = click.option(
-    "--cross-language/--no-cross-language",
-    default=None,
-    help="Also search for the words' translations, or don't. Default: the index's setting.",
+def _several(names: str, metavar: str, help: str) -> options.Decorator:
+    callback = _pairs if "=" in metavar else None
+    return repeated(names, metavar, f"{help}; repeat for several.", callback=callback)
+
+
+_cross_language = switch(
+    "cross-language",
+    "Also search for the words' translations, or don't. Default: the index's setting.",
 )
-_without = click.option(
-    "--without",
-    multiple=True,
-    metavar="WORD=TRANSLATION",
-    callback=_pairs,
-    help="Leave out one translation or synonym of a word; repeat for several.",
-)
+_WITHOUT = "Leave out one translation or synonym of a word"
+_without = _several("--without", "WORD=TRANSLATION", _WITHOUT)
+_SORTING = "unsure lists first the documents whose category is least sure."
 
 
 # A query may begin with a minus.
@@ -53,138 +57,82 @@ _without = click.option(
 )
 @click.argument("query", required=False)
 @options.index
-@click.option(
-    "--language",
-    "languages",
-    multiple=True,
-    metavar="CODE",
-    help="Only in this language; repeat for several.",
-)
-@click.option(
-    "--category",
-    "categories",
-    multiple=True,
-    metavar="NAME",
-    help="Only in this category or one below it; repeat for several.",
-)
-@click.option(
-    "--filter",
-    "filters",
-    multiple=True,
-    metavar="FACET=VALUE",
-    callback=_pairs,
-    help="Only with this value of a facet, as in type=pdf; repeat for several.",
-)
-@click.option(
-    "--limit", type=click.IntRange(0), default=10, metavar="N", help="Hits to show. Default: 10."
-)
-@click.option("--offset", type=click.IntRange(0), default=0, metavar="N", help="Hits to pass over.")
-@click.option(
-    "--sort",
-    type=click.Choice(["relevance", "newest", "oldest", "unsure"]),
-    default="relevance",
-    help="unsure lists first the documents whose category is least sure.",
-)
+@_several("--language languages", "CODE", "Only in this language")
+@_several("--category categories", "NAME", "Only in this category or one below it")
+@_several("--filter", "FACET=VALUE", "Only with this value of a facet, as in type=pdf")
+@number("--limit", "Hits to show. Default: 10.", default=10)
+@number("--offset", "Hits to pass over.", default=0)
+@choice("--sort", "relevance newest oldest unsure", _SORTING, default="relevance")
 @_cross_language
 @_without
-@click.option("--gloss", metavar="CODE", help="Give each word's meaning in this language.")
-@click.option(
-    "--collapse", is_flag=True, help="One hit for documents with the same title and text."
-)
+@value("--gloss", "CODE", "Give each word's meaning in this language.")
+@flag("--collapse", "One hit for documents with the same title and text.")
 @options.as_json
 @options.as_csv
-def search(
-    query: str | None,
-    folder: str,
-    languages: tuple[str, ...],
-    categories: tuple[str, ...],
-    filters: Pairs,
-    limit: int,
-    offset: int,
-    sort: str,
-    cross_language: bool | None,
-    without: Pairs,
-    gloss: str | None,
-    collapse: bool,
-    as_json: bool,
-    as_csv: bool,
-) -> None:
+def search(query: str | None, folder: str, as_json: bool, as_csv: bool, **given: Value) -> None:
     """Search each document in its own language, and count by each facet. No query lists all."""
-    from trigram_app import translations  # It loads Numba, which --help must not wait for.
+    from trigram_app.translations import could_find_more  # It loads Numba, which --help must not.
 
-    chosen: dict[str, list[str]] = {}
-    for name, value in filters:
-        chosen.setdefault(name, []).append(value)
+    text, codes = query or "", options.codes(given.pop("languages"))
+    filters: dict[str, list[str]] = {}
+    for name, chosen in given.pop("filter"):
+        filters.setdefault(name, []).append(chosen)
     with wt.open_dir(folder, readonly=True).searcher() as searcher:
-        text, codes = query or "", options.codes(languages)
-        results = wt.find(
-            searcher,
-            text,
-            codes,
-            categories,
-            limit,
-            offset,
-            sort=sort,
-            filters=chosen,
-            cross_language=cross_language,
-            without=without,
-            gloss=gloss,
-            collapse=collapse,
-        )
-        plain = cross_language is None and not (as_json or as_csv or codes or categories or chosen)
-        could_find_more = plain and translations.could_find_more(searcher, text, results)
-    if as_json or as_csv:
-        _protect_output(folder)
-    if as_json:
-        print_json([results])
-        return
-    if as_csv:
-        for hit in results["hits"] if gloss else ():
-            hit["gloss"] = [meaning for _, _, meaning in hit["gloss"]]
-        rows = [_row(hit, _NOT_CELLS) for hit in results["hits"]]
-        names = list(dict.fromkeys(chain(_COLUMNS, *rows)))
-        print_csv(names, (dict.fromkeys(names) | row for row in rows))
-        for note in _notes(results):
-            warn(note)
-        if len(rows) < results["total"]:
-            warn(f"These are {len(rows)} of {results['total']} hits; --limit gives more.")
-        return
+        results = wt.find(searcher, text, codes, filters=filters, **given)
+        if as_json or as_csv:
+            protect_standard_output(Path(folder).glob("*.toc"))
+            if as_json:
+                print_json([results])
+            else:
+                _print_hits_as_csv(results)
+            return
+        plain = given["cross_language"] is None and not (codes or given["categories"] or filters)
+        advise = plain and could_find_more(searcher, text, results)
     for hit in results["hits"]:
-        tags = " | ".join(filter(None, [hit["language"], ", ".join(hit["categories"])]))
-        if sort == "unsure" and hit.get("category_confidence") is not None:
-            tags += f" | {hit['category_confidence']:.2f}"
-        click.secho(safe(hit["id"]), bold=True, nl=False)
-        click.echo(f"  [{safe(tags)}]  {highlighted(hit['title'], hit['title_marks'])}".rstrip())
-        page = hit.get("page") and f"page {hit['page']}"
-        if known := " | ".join(filter(None, [(hit.get("date") or "")[:10], hit.get("from"), page])):
-            click.secho(f"  {safe(known)}", dim=True)
-        click.echo(f"  {''.join(_snippet(hit))}")
-        if typed := translations.typed_words(hit):
-            pairs = ", ".join(f"{marked} = {word}" for marked, word in typed.items())
-            click.secho(f"  {safe(pairs)}", dim=True)
-        if copies := hit.get("copies"):
-            click.secho(f"  copies: {safe(', '.join(copies))}", dim=True)
-    folded = results.get("folded")
-    say(
-        f"{results['total']} found"
-        + (f", with {folded} more folded in as copies" if folded else "")
-    )
+        _print_hit(hit, with_confidence=given["sort"] == "unsure")
+    copies = f", with {results['folded']} more folded in as copies" if results.get("folded") else ""
+    say(f"{results['total']} found{copies}")
     for field, counts in results["facets"].items():
         if counts:
             say(f"{field}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
-    for note in _notes(results):
-        say(note)
+    say(*_notes(results))
     if any(hit.get("gloss") for hit in results["hits"]):
         say("The meanings in brackets are word by word, and can be the wrong sense.")
-    if could_find_more:
+    if advise:
         warn(_COULD_FIND_MORE)
 
 
-def _protect_output(folder: str) -> None:
-    overwrite_guard.protect_standard_output(Path(folder).glob("*.toc"))
+def _print_hits_as_csv(results: Data) -> None:
+    rows = [_row(hit, _NOT_CELLS) for hit in results["hits"]]
+    for row, hit in zip(rows, results["hits"], strict=True):
+        if "gloss" in hit:
+            row["gloss"] = [meaning for _, _, meaning in hit["gloss"]]
+    names = list(dict.fromkeys(chain(_COLUMNS, *rows)))
+    print_csv(names, (dict.fromkeys(names) | row for row in rows))
+    warn(*_notes(results))
+    if len(rows) < results["total"]:
+        warn(f"These are {len(rows)} of {results['total']} hits; --limit gives more.")
 
 
-def _snippet(hit: Mapping[str, options.Value]) -> Iterator[str]:
+def _print_hit(hit: Data, with_confidence: bool) -> None:
+    from trigram_app.translations import typed_words
+
+    tags = " | ".join(filter(None, [hit["language"], ", ".join(hit["categories"])]))
+    if with_confidence and hit.get("category_confidence") is not None:
+        tags += f" | {hit['category_confidence']:.2f}"
+    click.secho(safe(hit["id"]), bold=True, nl=False)
+    click.echo(f"  [{safe(tags)}]  {highlighted(hit['title'], hit['title_marks'])}".rstrip())
+    page = hit.get("page") and f"page {hit['page']}"
+    if known := " | ".join(filter(None, [(hit.get("date") or "")[:10], hit.get("from"), page])):
+        click.secho(f"  {safe(known)}", dim=True)
+    click.echo(f"  {''.join(_snippet(hit))}")
+    if pairs := ", ".join(f"{marked} = {word}" for marked, word in typed_words(hit).items()):
+        click.secho(f"  {safe(pairs)}", dim=True)
+    if copies := hit.get("copies"):
+        click.secho(f"  copies: {safe(', '.join(copies))}", dim=True)
+
+
+def _snippet(hit: Data) -> Iterator[str]:
     """With its matches in colour, and any meaning in brackets after its word."""
     text, start = hit["snippet"], 0
     for _, end, meaning in [*hit.get("gloss", ()), (0, len(text), "")]:
@@ -195,17 +143,14 @@ def _snippet(hit: Mapping[str, options.Value]) -> Iterator[str]:
         start = end
 
 
-def _notes(results: Mapping[str, options.Value]) -> Iterator[str]:
+def _notes(results: Data) -> Iterator[str]:
     from whoosh_trigram.query.candidates import ANY_LANGUAGE
 
     if language := results.get("query_language"):
         yield f"The query's language was taken to be {language}."
     for word, by_language in results.get("translations", {}).items():
-        lists = [
-            f"{', '.join(used)} ({'synonyms' if code == ANY_LANGUAGE else code})"
-            for code, used in by_language.items()
-            if used
-        ]
+        names = {code: "synonyms" if code == ANY_LANGUAGE else code for code in by_language}
+        lists = [f"{', '.join(used)} ({names[code]})" for code, used in by_language.items() if used]
         if lists:
             excluded = "Excluded with " if word in results.get("excluded", ()) else ""
             yield f"{excluded}{word}: {'; '.join(lists)}"
@@ -222,48 +167,30 @@ def _notes(results: Mapping[str, options.Value]) -> Iterator[str]:
         yield "No document has the words as they were typed, so these hits are for that spelling."
 
 
-def _row(record: Mapping[str, options.Value], left_out: Iterable[str] = ()) -> dict[str, object]:
+def _row(record: Data, left_out: Iterable[str] = ()) -> dict[str, object]:
     """A record's cells, with one for each kept column."""
-    row = {name: value for name, value in record.items() if name not in {"fields", *left_out}}
-    for name, value in record.get("fields", {}).items():
+    row = {name: cell for name, cell in record.items() if name not in {"fields", *left_out}}
+    for name, cell in record.get("fields", {}).items():
         while name in row or name == "page":
             name = f"column_{name}"
-        row[name] = to_json(value) if isinstance(value, list | dict | bool) else value
+        row[name] = to_json(cell) if isinstance(cell, list | dict | bool) else cell
     return row
 
 
 @click.command()
 @options.index
-@click.option(
-    "--corrections", is_flag=True, help="Only the corrected documents, with their text, for train."
-)
-@click.option("--query", metavar="QUERY", help="Only the documents that match it exactly.")
-@click.option("--text", is_flag=True, help="Also give each document's text, as it was read.")
+@flag("--corrections", "Only the corrected documents, with their text, for train.")
+@value("--query", "QUERY", "Only the documents that match it exactly.")
+@flag("--text", "Also give each document's text, as it was read.")
 @_cross_language
 @_without
 @options.as_json
 @options.as_csv
-def export(
-    folder: str,
-    corrections: bool,
-    query: str | None,
-    text: bool,
-    cross_language: bool | None,
-    without: Pairs,
-    as_json: bool,
-    as_csv: bool,
-) -> None:
+def export(folder: str, corrections: bool, as_json: bool, as_csv: bool, **given: Value) -> None:
     """Print every document's id, tags, title, metadata and kept columns, as JSON Lines or CSV."""
     with wt.open_dir(folder, readonly=True).searcher() as searcher:
-        _protect_output(folder)
-        records = wt.export(
-            searcher,
-            corrections,
-            text=text,
-            query=query,
-            cross_language=cross_language,
-            without=without,
-        )
+        protect_standard_output(Path(folder).glob("*.toc"))
+        records = wt.export(searcher, corrections, **given)
         if as_json or not as_csv:
             print_json(records)
         elif corrections:
@@ -274,6 +201,42 @@ def export(
             print_csv(list(first[0]) if first else _COLUMNS, chain(first, rows))
 
 
-def _training_row(record: Mapping[str, options.Value]) -> dict[str, object]:
+def _training_row(record: Data) -> dict[str, object]:
     cells = {name: " ".join(record[name].split()) for name in ("title", "text", "language")}
     return {**cells, "category": list(record["categories"])}
+
+
+@click.command()
+@options.index
+@value("--host", None, "The address to listen on. Default: loopback.", default="127.0.0.1")
+@value("--port", "N", "Default: 8000; 0 takes a free one.", type=_PORTS, default=8000)
+@repeated("--allow-host names", "NAME", "A further name to answer to.")
+@flag("--edit", "Let the page correct categories. Loopback only.")
+@flag("--originals", "Offer documents' own files to other machines too.")
+def serve(folder: str, host: str, port: int, edit: bool, **given: Value) -> None:
+    """Serve a search page, and JSON at /api/search. Whoever can reach it can read the index."""
+    with missing_extra("serve"):
+        import waitress
+
+        from trigram_app.web.app import LOOPBACK_NAMES, create_app
+        from trigram_app.web.editing import MOST_FORM_BYTES, is_loopback
+
+    local = not given["names"] and (host == "localhost" or is_loopback(host))
+    if edit and not local:
+        raise click.UsageError(
+            "--edit is for this machine only, since the page has no passwords: "
+            "leave out --host and --allow-host."
+        )
+    with wt.open_dir(folder, readonly=True).searcher() as searcher:
+        wt.find(searcher, 'a OR "a b" OR b*')  # So that no request waits for kernels to load.
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    listening = socket.create_server((host, port), family=family)
+    shown = f"[{host}]" if ":" in host else host
+    host_names = [shown, socket.gethostname()] if host in ("0.0.0.0", "::") else [shown]
+    hosts = [*LOOPBACK_NAMES, *host_names, *given["names"]]
+    app = create_app(folder, hosts, edit=edit, originals=given["originals"] or local)
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    limits = {"threads": _THREADS, "max_request_body_size": MOST_FORM_BYTES}
+    server = waitress.create_server(app, sockets=[listening], **limits)
+    say(f"Serving on http://{host_names[-1]}:{listening.getsockname()[1]}/")
+    server.run()

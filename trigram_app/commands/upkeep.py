@@ -13,7 +13,7 @@ _MOST_LISTED = 12
 
 @click.command()
 @options.index
-@click.option("--skipped", is_flag=True, help="List the files that were not read whole, and why.")
+@options.flag("--skipped", "List the files that were not read whole, and why.")
 @options.as_json
 def info(folder: str, skipped: bool, as_json: bool) -> None:
     """Show an index's sources, counts, options, model and size."""
@@ -24,10 +24,9 @@ def info(folder: str, skipped: bool, as_json: bool) -> None:
         print_json(facts["skipped"] if skipped else [facts])
         return
     if skipped:
-        for cause in [one["cause"] for one in facts["skipped"]] or ["Every file was read whole."]:
-            say(cause)
+        say(*[one["cause"] for one in facts["skipped"]] or ["Every file was read whole."])
         return
-    described = ""
+    described, synonyms = "", len(facts["synonyms"])
     if model := facts["model"]:
         trained = f", trained in {_listed(model['languages'])}" if model["languages"] else ""
         described = f"{model['kind']}, {decimal(model['bytes'])}{trained}: "
@@ -38,7 +37,7 @@ def info(folder: str, skipped: bool, as_json: bool) -> None:
         "languages": _counted(facts["languages"]),
         "dictionary": _listed([f"{code} {share:.0%}" for code, share in facts["coverage"].items()]),
         "translation": "by default" if facts["cross_language"] else "with search --cross-language",
-        "synonyms": _lines(len(facts["synonyms"])),
+        "synonyms": "1 line" if synonyms == 1 else synonyms and f"{synonyms:,} lines",
         "categories": _counted(facts["categories"]),
         "corrections": f"{facts['corrections']:,}",
         "model": described,
@@ -46,18 +45,11 @@ def info(folder: str, skipped: bool, as_json: bool) -> None:
         "options": _flags(facts["options"]) or "the defaults",
         "removed": _listed(facts["removed"]),
     }
-    for name, value in lines.items():
-        say(f"{name:<12} {value or 'none'}")
-    say()
-    rows = [
-        [
-            one["path"] + (" (missing)" if one["missing"] else ""),
-            f"{one['files']:,}",
-            f"{one['documents']:,}",
-            _flags(one["options"]),
-        ]
-        for one in facts["sources"]
-    ]
+    say(*(f"{name:<12} {value or 'none'}" for name, value in lines.items()), "")
+    rows = []
+    for one in facts["sources"]:
+        path = f"{one['path']} (missing)" if one["missing"] else one["path"]
+        rows.append([path, f"{one['files']:,}", f"{one['documents']:,}", _flags(one["options"])])
     if rows:
         print_table(["source", "files", "documents", "options"], rows)
     else:
@@ -67,7 +59,7 @@ def info(folder: str, skipped: bool, as_json: bool) -> None:
 @click.command()
 @click.argument("names", nargs=-1, required=True, metavar="SOURCE...")
 @options.index
-@click.option("--undo", is_flag=True, help="Let the next run bring these back.")
+@options.flag("--undo", "Let the next run bring these back.")
 @options.wait
 @options.as_json
 def remove(names: tuple[str, ...], folder: str, undo: bool, timeout: float, as_json: bool) -> None:
@@ -109,17 +101,11 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(names[:_MOST_LISTED]) + rest
 
 
-def _lines(count: int) -> str:
-    return {0: "", 1: "1 line"}.get(count, f"{count:,} lines")
-
-
 def _counted(counts: Mapping[str, int]) -> str:
     return _listed([f"{name} {count:,}" for name, count in counts.items()])
 
 
 def _flags(given: Mapping[str, object]) -> str:
-    return "; ".join(
-        name.replace("_", " ")
-        + ("" if value is True else f": {', '.join(value) if isinstance(value, list) else value}")
-        for name, value in given.items()
-    )
+    values = {name: ", ".join(one) if isinstance(one, list) else one for name, one in given.items()}
+    shown = {name: "" if value is True else f": {value}" for name, value in values.items()}
+    return "; ".join(name.replace("_", " ") + value for name, value in shown.items())

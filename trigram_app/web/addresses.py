@@ -1,19 +1,32 @@
-"""The search that a request's URL holds, and links to the searches next to it."""
+"""The search or the document that a request's URL names, and links to others."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
+from itertools import pairwise
+from typing import Any
 from urllib.parse import urlencode
 
-from flask import abort, request, url_for
+from flask import abort, current_app, g, request, url_for
+from whoosh.searching import Searcher
 
 from trigram_index.base.language_codes import UNDETERMINED, supplied_language
 from trigram_index.fields import FIELDS
 from trigram_index.translation.dictionary import ENGLISH, coverage
+from whoosh_trigram.collection.identity import id_now, identity_of, is_known_by_path
+from whoosh_trigram.find.hits import document_number
 
 # Any other facet is a kept column, which may be called anything, even "q".
 _COLUMN = "column."
 _PAGES_EACH_SIDE = 2
 # What stays chosen from one query to the next, besides the filters.
 CHOICES = "cross_language", "without", "gloss", "sort", "categories", "collapse"
+GONE = "that document has changed or gone since you saw it"
+
+
+def searcher() -> Searcher:
+    """That of the latest commit, which then serves for all the request."""
+    if "searcher" not in g:
+        g.searcher, g.identities = current_app.extensions["searchers"].get(), {}
+    return g.searcher
 
 
 def facet_names() -> list[str]:
@@ -30,12 +43,11 @@ def _filter_parameters() -> list[str]:
 
 
 def chosen_filters() -> dict[str, list[str]]:
-    given = {
-        name.removeprefix(_COLUMN): filter(None, request.args.getlist(name))
-        for name in _filter_parameters()
-    }
-    chosen = {field: list(dict.fromkeys(values)) for field, values in given.items()}
-    return {field: values for field, values in chosen.items() if values}
+    chosen = {}
+    for name in _filter_parameters():
+        if values := list(dict.fromkeys(filter(None, request.args.getlist(name)))):
+            chosen[name.removeprefix(_COLUMN)] = values
+    return chosen
 
 
 def language_filter() -> list[str]:
@@ -52,23 +64,40 @@ def link(route: str = "search", **changes: object) -> str:
     return f"{url_for(route)}?{urlencode(kept, doseq=True, errors='replace')}"
 
 
+def link_to(document: Mapping[str, Any], route: str = "document", **changes: object) -> str:
+    """An id such as ``box.mbox#3`` shifts, so a link also says which document it was."""
+    if (id := document["id"]) not in g.identities:
+        number = document_number(searcher(), id)
+        g.identities[id] = "" if number is None else identity_of(searcher(), number)
+    return link(route, id=id, identity=g.identities[id], **changes)
+
+
+def requested_id() -> str:
+    """The id that the document in the request's address has now."""
+    name, identity = request.args.get("id", ""), request.args.get("identity")
+    if not identity or is_known_by_path(searcher(), name):
+        return name
+    if (now := id_now(searcher(), name, identity)) is None:
+        abort(404, GONE)
+    return now
+
+
+def only(field: str, *values: str) -> str:
+    """This search with just these values of a facet."""
+    return link("search", page=None, **{parameter(field): values})
+
+
+def without(field: str, value: str, *added: str) -> str:
+    return only(field, *(one for one in chosen_filters().get(field, []) if one != value), *added)
+
+
 def narrowed(field: str, value: str) -> str:
     """This search with one more value of a facet."""
-    kept = [other for other in chosen_filters().get(field, []) if other != value]
-    return link("search", page=None, **{parameter(field): [*kept, value]})
-
-
-def only(field: str, value: str) -> str:
-    return link("search", page=None, **{parameter(field): value})
+    return without(field, value, value)
 
 
 def needs_all_categories() -> bool:
     return request.args.get("categories") == "all"
-
-
-def without(field: str, value: str) -> str:
-    kept = [other for other in chosen_filters()[field] if other != value]
-    return link("search", page=None, **{parameter(field): kept})
 
 
 def unfiltered() -> str:
@@ -127,10 +156,8 @@ def page_numbers(page: int, pages: int) -> list[int | None]:
     """
     near = range(max(page - _PAGES_EACH_SIDE, 1), min(page + _PAGES_EACH_SIDE, pages) + 1)
     numbers: list[int | None] = []
-    previous = 0
-    for number in sorted({1, *near, pages}):
+    for previous, number in pairwise(sorted({0, 1, *near, pages})):
         if number > previous + 1:
             numbers.append(previous + 1 if number == previous + 2 else None)
         numbers.append(number)
-        previous = number
     return numbers

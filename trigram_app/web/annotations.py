@@ -1,15 +1,27 @@
-"""A text as the page shows it: by language, with its matches and the words written above it."""
+"""A text as the page shows it, with its matches and the words written above it.
+
+It is cut into a `Passage` for each direction of writing, that into a `Stretch` for each language,
+that into a `Ruby` for each note, and that into a `Piece` at each end of a match.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import chain, groupby, repeat
+from operator import itemgetter
 from typing import NamedTuple
 
 from trigram_index.language.passages import language_spans
 from trigram_index.translation.glosses import gloss
 
 Marks = Sequence[Sequence[int]]
+_START, _END = itemgetter(0), itemgetter(1)
+
+# Unicode's blocks for scripts that run from right to left.
+_RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
+_RTL_LETTER, _LTR_LETTER = re.compile(f"[{_RTL}]"), re.compile(rf"[^\W\d_{_RTL}]")
+_RTL_LANGUAGES = {"ar", "ckb", "dv", "fa", "he", "ks", "ku", "ps", "sd", "syr", "ug", "ur", "yi"}
+_WORD_GAP = re.compile(r"[^\w\n\f]?")
 
 
 class Piece(NamedTuple):
@@ -31,6 +43,12 @@ class Stretch(NamedTuple):
     rubies: list[Ruby]
 
 
+class Passage(NamedTuple):
+    direction: str
+    page: int | None  # set on the first passage of a PDF's page
+    stretches: list[Stretch]
+
+
 class _Note(NamedTuple):
     start: int
     end: int
@@ -38,30 +56,21 @@ class _Note(NamedTuple):
     meaning: str
 
 
-class Annotator:
-    """For one text. `typed` has the query's word for each marked translation.
+class Annotator(NamedTuple):
+    """For one text."""
 
-    With `into`, each content word gets its meaning in that language.
-    """
-
-    def __init__(
-        self,
-        text: str,
-        marks: Marks,
-        language: str,
-        typed: Mapping[str, str],
-        into: str | None,
-        first_match: int = 1,
-    ) -> None:
-        self._text, self._language, self._typed, self._into = text, language, typed, into
-        self._starts, self._ends = [start for start, _ in marks], [end for _, end in marks]
-        self._first_match = first_match
+    text: str
+    marks: Marks
+    language: str
+    typed: Mapping[str, str]  # the query's word for each marked translation
+    into: str | None  # the language in which each content word gets its meaning, if any
+    first_match: int = 1
 
     def stretches(self, start: int = 0, end: int | None = None) -> list[Stretch]:
         """The text, or a slice of it, cut where its language changes."""
         return [
             Stretch(code, list(self._rubies(start + first, start + last, code)))
-            for code, first, last in language_spans(self._text[start:end], self._language)
+            for code, first, last in language_spans(self.text[start:end], self.language)
         ]
 
     def _rubies(self, start: int, end: int, language: str) -> Iterator[Ruby]:
@@ -74,23 +83,24 @@ class Annotator:
             yield Ruby(self._pieces(start, end))
 
     def _notes(self, start: int, end: int, language: str) -> Iterator[_Note]:
-        for index in range(bisect_left(self._starts, start), bisect_left(self._starts, end)):
-            first, last = self._starts[index], self._ends[index]
-            if typed := self._typed.get(self._text[first:last]):
+        low, high = (bisect_left(self.marks, at, key=_START) for at in (start, end))
+        for first, last in self.marks[low:high]:
+            if typed := self.typed.get(self.text[first:last]):
                 yield _Note(first, min(last, end), typed, "")
-        text = self._text[start:end]
-        for first, last, meaning in gloss(text, self._into, language) if self._into else ():
+        text = self.text[start:end]
+        for first, last, meaning in gloss(text, self.into, language) if self.into else ():
             if meaning.casefold() != text[first:last].casefold():
                 yield _Note(start + first, start + last, "", meaning)
 
     def _pieces(self, start: int, end: int) -> list[Piece]:
         pieces = []
-        for index in range(bisect_right(self._ends, start), bisect_left(self._starts, end)):
-            first, last = max(self._starts[index], start), min(self._ends[index], end)
-            number, opens = self._first_match + index, first == self._starts[index]
-            pieces += [Piece(self._text[start:first]), Piece(self._text[first:last], number, opens)]
+        low = bisect_right(self.marks, start, key=_END)
+        overlapping = self.marks[low : bisect_left(self.marks, end, key=_START)]
+        for number, mark in enumerate(overlapping, self.first_match + low):
+            first, last, opens = max(mark[0], start), min(mark[1], end), mark[0] >= start
+            pieces += [Piece(self.text[start:first]), Piece(self.text[first:last], number, opens)]
             start = last
-        return [one for one in (*pieces, Piece(self._text[start:end])) if one.text]
+        return [one for one in (*pieces, Piece(self.text[start:end])) if one.text]
 
 
 def _merged(notes: Sequence[_Note]) -> list[_Note]:
@@ -108,19 +118,6 @@ def _merged(notes: Sequence[_Note]) -> list[_Note]:
 
 def _together(first: str, second: str) -> str:
     return first if first == second else f"{first} {second}".strip()
-
-
-# Unicode's blocks for scripts that run from right to left.
-_RTL = "\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff"
-_RTL_LETTER, _LTR_LETTER = re.compile(f"[{_RTL}]"), re.compile(rf"[^\W\d_{_RTL}]")
-_RTL_LANGUAGES = {"ar", "ckb", "dv", "fa", "he", "ks", "ku", "ps", "sd", "syr", "ug", "ur", "yi"}
-_WORD_GAP = re.compile(r"[^\w\n\f]?")
-
-
-class Passage(NamedTuple):
-    direction: str
-    page: int | None  # set on the first passage of a PDF's page
-    stretches: list[Stretch]
 
 
 def direction(text: str, language: str) -> str:
@@ -147,9 +144,8 @@ def joined(text: str, marks: Marks, apart: Container[str] = ()) -> Marks:
     spans: list[tuple[int, int]] = []
     for start, end in marks:
         follows = spans and _WORD_GAP.fullmatch(text, spans[-1][1], start)
-        if follows and (text[start:end] in apart or text[slice(*spans[-1])] in apart):
-            follows = None
-        spans.append((spans.pop()[0] if follows else start, end))
+        joins = follows and text[start:end] not in apart and text[slice(*spans[-1])] not in apart
+        spans.append((spans.pop()[0] if joins else start, end))
     return spans
 
 

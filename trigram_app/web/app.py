@@ -5,29 +5,18 @@ from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from io import BytesIO
-from itertools import chain
-from typing import Any, get_args
+from typing import Any, TypedDict, get_args
 
 from flask import Flask, Response, abort, current_app, redirect, render_template, request, send_file
 from werkzeug.exceptions import HTTPException
 from werkzeug.wrappers import Response as AnyResponse
-from whoosh.searching import Searcher
 
 import whoosh_trigram as wt
 from trigram_app import translations
 from trigram_app.output import to_json
-from trigram_app.web import addresses, editing, facets, names
-from trigram_app.web.annotations import (
-    Annotator,
-    Marks,
-    Stretch,
-    as_written,
-    direction,
-    joined,
-    passages,
-)
-from trigram_app.web.facets import date_bars
-from trigram_app.web.identities import add_identities, link_to, requested_id
+from trigram_app.web import addresses, annotations, editing, facets, names
+from trigram_app.web.addresses import link_to, requested_id, searcher
+from trigram_app.web.annotations import Annotator, Marks, Stretch
 from trigram_index.base.errors import FormatError, LimitError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
@@ -39,7 +28,6 @@ from whoosh_trigram.collection.originals import has_original, original
 from whoosh_trigram.find.document_view import Seek
 from whoosh_trigram.find.hits import describe
 from whoosh_trigram.find.relatives import MOST_RELATIVES, relatives
-from whoosh_trigram.query.candidates import ANY_LANGUAGE
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.reclassification.explanations import explain_move
 from whoosh_trigram.settings.recipe import is_cross_language, settings_of
@@ -63,6 +51,17 @@ _HEADERS = {
 }
 
 
+class _Translation(TypedDict):
+    cross_language: bool | None
+    without: list[tuple[str, str]]
+
+
+class _Selection(_Translation):
+    languages: list[str]
+    categories: list[str]
+    filters: dict[str, list[str]]
+
+
 def create_app(
     folder: StrPath,
     hosts: Collection[str] = LOOPBACK_NAMES,
@@ -75,42 +74,29 @@ def create_app(
     With `edit`, a browser on the same machine may correct categories. With `originals`, a
     document's own file can be downloaded.
     """
-    app, latest = Flask(__name__), wt.LatestSearcher(folder)
+    app, allowed = Flask(__name__), {name.lower() for name in hosts}
+    app.extensions["searchers"] = wt.LatestSearcher(folder)
     app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
     app.jinja_env.finalize = _encodable
     app.jinja_env.filters.update(number="{:,}".format, parameter=addresses.parameter)
     app.jinja_env.globals.update(
+        addresses=addresses,
+        facets=facets,
+        names=names,
+        translation=translations,
         link=addresses.link,
         link_to=link_to,
-        chosen_filters=addresses.chosen_filters,
-        parameter=addresses.parameter,
-        narrowed=addresses.narrowed,
-        only=addresses.only,
-        without=addresses.without,
-        facet_rows=facets.rows,
-        most_relatives=MOST_RELATIVES,
-        unfiltered=addresses.unfiltered,
-        kept_choices=addresses.CHOICES,
-        gloss_language=addresses.gloss_language,
-        reader_language=addresses.reader_language,
-        can_gloss=_can_gloss,
-        left_out_by_word=addresses.left_out_by_word,
-        leaving_out=addresses.leaving_out,
-        putting_back=addresses.putting_back,
-        best_of_each=translations.best_of_each,
-        translated_back=translations.translated_back,
-        any_language=ANY_LANGUAGE,
-        page_numbers=addresses.page_numbers,
-        date_bars=date_bars,
-        direction=direction,
+        direction=annotations.direction,
         annotated=_annotated,
-        names=names,
+        can_gloss=_can_gloss,
+        most_relatives=MOST_RELATIVES,
         table_of_fields=FIELDS,
         person_key=person_key,
     )
     if edit:
-        editing.add_editing(app, folder, latest)
-    allowed = {name.lower() for name in hosts}
+        editing.add_editing(app, folder)
+    for kind in HTTPException, OSError, TrigramError:
+        app.register_error_handler(kind, _refuse)
 
     @app.before_request
     def check_host() -> None:
@@ -121,10 +107,8 @@ def create_app(
     @app.context_processor
     def what_the_index_can_do() -> dict[str, bool]:
         with suppress(OSError, TrigramError):  # The page that reports this is rendered too.
-            setting, chosen = (
-                is_cross_language(latest.get().schema),
-                addresses.switch("cross_language"),
-            )
+            setting = is_cross_language(searcher().schema)
+            chosen = addresses.switch("cross_language")
             return {"by_default": setting, "translating": setting if chosen is None else chosen}
         return {}
 
@@ -139,65 +123,54 @@ def create_app(
         codes = addresses.language_filter()
         if codes != addresses.chosen_filters().get("language", []):
             return redirect(addresses.link(language=codes))
-        searcher, page = latest.get(), _number("page", 1, 1, 10**8)
-        results = _find(searcher, PAGE_SIZE, (page - 1) * PAGE_SIZE, is_api=False)
-        filters, filtered_out = addresses.chosen_filters(), 0
-        if not results["total"] and filters:
-            unfiltered = wt.find(
-                searcher,
-                _query(),
-                limit=0,
-                timelimit=SECONDS_PER_QUERY,
-                collapse="folded" in results,
-                **_translation(),
-            )
-            filtered_out = unfiltered["total"]
-        add_identities(searcher, results["hits"])
+        page, sort, folds = _number("page", 1, 1, 10**8), _order(), addresses.switch("collapse")
+        find = partial(_find, collapse=folds is not False)
+        offset = (page - 1) * PAGE_SIZE
+        results = find(limit=PAGE_SIZE, offset=offset, sort=sort, nested=True, **_selection())
+        filtered_out = 0
+        if not results["total"] and addresses.chosen_filters():
+            filtered_out = find(limit=0, **_translation())["total"]
+        # Whether the documents and their reader have more than one language among them.
+        is_mixed = view_of(searcher()).languages - {UNDETERMINED, addresses.reader_language()}
         return render_template(
             "search.html",
             results=results,
             page=page,
-            sort=_order(searcher),
+            sort=sort,
             pages=-(-results["total"] // PAGE_SIZE),
             filtered_out=filtered_out,
-            has_plain_words=translations.has_plain_words(searcher, _query()),
-            is_mixed=_is_mixed(searcher),
-            sorts=_sorts(searcher, dated=bool(results["facets"].get("date"))),
-            corrected=editing.just_corrected(searcher) if edit else None,
+            has_plain_words=translations.has_plain_words(searcher(), _query()),
+            is_mixed=bool(is_mixed),
+            sorts=_sorts(dated=bool(results["facets"].get("date"))),
+            corrected=editing.just_corrected() if edit else None,
         )
 
     @app.get("/document")
     def document() -> str:
-        searcher = latest.get()
-        name, part = requested_id(searcher), _number("part", 1, 1, 10**8)
-        shown = wt.show(
-            searcher, name, _query(), SECONDS_PER_QUERY, part=part, seek=_seek(), **_translation()
-        )
+        name, part = requested_id(), _number("part", 1, 1, 10**8)
+        show = partial(wt.show, searcher(), name, _query(), SECONDS_PER_QUERY)
+        shown = show(part=part, seek=_seek(), **_translation())
         if shown is None:
             abort(404, "the index has no such document; it may have been moved or deleted")
         why = move = None
         with suppress(TrigramError):  # The text can be read even if the model can't be loaded.
-            why = wt.explain(searcher, shown["id"], most_characters=_EXPLAINED_CHARACTERS)
+            why = wt.explain(searcher(), shown["id"], most_characters=_EXPLAINED_CHARACTERS)
             gained = why["category_confidences"].keys() - why["first_confidences"].keys()
             if gained and not why["corrected"]:
-                move = explain_move(searcher, shown["id"])
-        related = relatives(searcher, shown["id"])
-        add_identities(
-            searcher, chain([shown], move["neighbors"] if move else [], *related.values())
-        )
+                move = explain_move(searcher(), shown["id"])
         typed, into = translations.typed_words(shown), addresses.gloss_language()
-        texts = [(text, joined(text, marks, typed)) for text, marks in shown["texts"]]
+        texts = [(text, annotations.joined(text, marks, typed)) for text, marks in shown["texts"]]
         starts = [(index, start) for index, (_, marks) in enumerate(texts) for start, _ in marks]
         language, pages = shown["language"], shown["first_pages"]
-        parted = list(passages(texts, language, shown.get("type"), pages, typed, into))
+        parted = list(annotations.passages(texts, language, shown.get("type"), pages, typed, into))
         return render_template(
             "document.html",
             document=shown,
             why=why,
-            relatives=related,
-            has_original=originals and has_original(folder, searcher, shown["id"]),
+            relatives=relatives(searcher(), shown["id"]),
+            has_original=originals and has_original(folder, searcher(), shown["id"]),
             move=move,
-            written=partial(as_written, [shown["title"], *(text for text, _ in texts)]),
+            written=partial(annotations.as_written, [shown["title"], *(text for text, _ in texts)]),
             passages=parted,
             languages={stretch.language for one in parted for stretch in one.stretches},
             matches=len(starts),
@@ -208,8 +181,7 @@ def create_app(
     def download() -> Response:
         if not originals:
             abort(403, "this server offers no originals; start it with --originals")
-        searcher = latest.get()
-        name, data = original(folder, searcher, requested_id(searcher))
+        name, data = original(folder, searcher(), requested_id())
         safe = "".join(filter(str.isprintable, name))
         response = send_file(BytesIO(data), "application/octet-stream", True, safe)
         response.headers["Content-Security-Policy"] = "default-src 'none'; sandbox"
@@ -218,14 +190,9 @@ def create_app(
 
     @app.get("/export")
     def export() -> Response:
+        text = "text" in request.args
         with query_budget(SECONDS_PER_QUERY):
-            records = wt.export(
-                latest.get(),
-                text="text" in request.args,
-                query=_query(),
-                exact=False,
-                **_selection(),
-            )
+            records = wt.export(searcher(), text=text, query=_query(), exact=False, **_selection())
         headers = {"Content-Disposition": "attachment; filename=documents.jsonl"}
         lines = (f"{to_json(record)}\n" for record in records)
         return Response(lines, mimetype="application/x-ndjson", headers=headers)
@@ -234,27 +201,24 @@ def create_app(
     def corrected() -> str:
         if not edit:
             abort(404, "corrections are listed only with --edit")
-        searcher = latest.get()
-        listed = [describe(view_of(searcher), number) for number in view_of(searcher).corrections]
-        add_identities(searcher, listed)
+        view = view_of(searcher())
+        listed = [describe(view, number) for number in view.corrections]
         return render_template("corrected.html", documents=listed)
 
     @app.get("/api/search")
     def search_as_json() -> Response:
         limit, offset = _number("limit", PAGE_SIZE, 0, MOST_HITS), _number("offset", 0, 0, 10**9)
-        return _json(_find(latest.get(), limit, offset, is_api=True))
+        sort, gloss = request.args.get("sort") or "relevance", addresses.gloss_language()
+        find = partial(_find, collapse=bool(addresses.switch("collapse")), **_selection())
+        return _json(find(limit=limit, offset=offset, sort=sort, gloss=gloss))
 
     @app.get("/api/complete")
     def complete() -> Response:
         chosen = _selection()
         filters = chosen["filters"] | {"language": chosen["languages"]}
-        return _json(
-            wt.complete(latest.get(), _query(), filters=filters, categories=chosen["categories"])
-        )
+        found = wt.complete(searcher(), _query(), filters=filters, categories=chosen["categories"])
+        return _json(found)
 
-    app.register_error_handler(HTTPException, _refuse)
-    app.register_error_handler(OSError, _refuse)
-    app.register_error_handler(TrigramError, _refuse)
     return app
 
 
@@ -262,14 +226,9 @@ def _query() -> str:
     return request.args.get("q", "")
 
 
-def _translation() -> dict[str, Any]:
+def _translation() -> _Translation:
     """How the query is translated, both for its hits and for the marks in a document."""
     return {"cross_language": addresses.switch("cross_language"), "without": addresses.left_out()}
-
-
-def _is_mixed(searcher: Searcher) -> bool:
-    """Whether the documents and their reader have more than one language among them."""
-    return bool(view_of(searcher).languages - {UNDETERMINED, addresses.reader_language()})
 
 
 def _can_gloss(languages: Iterable[str]) -> bool:
@@ -282,7 +241,7 @@ def _annotated(text: str, marks: Marks, document: Mapping[str, Any]) -> list[Str
     return Annotator(text, marks, document["language"], typed, into).stretches()
 
 
-def _selection() -> dict[str, Any]:
+def _selection() -> _Selection:
     """All besides the query that decides which documents are counted and exported."""
     filters = addresses.chosen_filters()
     languages, categories = filters.pop("language", []), filters.pop("category", [])
@@ -297,32 +256,19 @@ def _seek() -> Seek | None:
     return next((one for one in get_args(Seek) if one == seek), None)
 
 
-def _find(searcher: Searcher, limit: int, offset: int, is_api: bool) -> dict[str, Any]:
-    """The search in the request. The page glosses titles and snippets as it shows them."""
-    collapse = addresses.switch("collapse")
-    return wt.find(
-        searcher,
-        _query(),
-        collapse=not is_api if collapse is None else collapse,
-        nested=not is_api,
-        limit=limit,
-        offset=offset,
-        timelimit=SECONDS_PER_QUERY,
-        sort=(request.args.get("sort") or "relevance") if is_api else _order(searcher),
-        gloss=addresses.gloss_language() if is_api else None,
-        **_selection(),
-    )
+def _find(**options: Any) -> Mapping[str, Any]:
+    return wt.find(searcher(), _query(), timelimit=SECONDS_PER_QUERY, **options)
 
 
-def _order(searcher: Searcher) -> str:
+def _order() -> str:
     """With no words there is no relevance, so the newest come first."""
-    by_date = not _query().strip() and DATE in searcher.schema
+    by_date = not _query().strip() and DATE in searcher().schema
     return request.args.get("sort") or ("newest" if by_date else "relevance")
 
 
-def _sorts(searcher: Searcher, dated: bool) -> list[str]:
+def _sorts(dated: bool) -> list[str]:
     by_date = ["newest", "oldest"] if dated else []
-    return ["relevance", *by_date, *(["unsure"] if settings_of(searcher.schema)["model"] else [])]
+    return ["relevance", *by_date, *(["unsure"] if settings_of(searcher().schema)["model"] else [])]
 
 
 def _refuse(error: Exception) -> tuple[Response | str, int]:

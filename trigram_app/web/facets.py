@@ -1,4 +1,4 @@
-"""A facet's values as the page lists them."""
+"""Facets as the page shows them: a tree of values, or for dates a bar chart."""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trigram_app.web import addresses, names
-from trigram_app.web.names import MONTHS
 from trigram_index.base.document import category_key
 from whoosh_trigram.find.facets import parents_of
+
+# Past this many periods, empty ones are left out: one wrong year shouldn't draw a thousand.
+_MOST_BARS = 62
 
 
 class Row(NamedTuple):
@@ -21,11 +23,10 @@ class Row(NamedTuple):
 
 def rows(field: str, results: Mapping[str, Any]) -> list[Row]:
     """Where a second value widens the search, the counts are those without the facet's filter."""
-    narrows = field in ("folder", "to") or (
-        field == "category" and addresses.needs_all_categories()
-    )
+    needs_all = field == "category" and addresses.needs_all_categories()
     counts: dict[str, int | None] = dict(results["facets"][field])
-    counts = counts if narrows else dict(results.get("alternatives", {}).get(field, counts))
+    if not (needs_all or field in ("folder", "to")):
+        counts = dict(results.get("alternatives", {}).get(field, counts))
     key = category_key if field == "category" else str
     chosen = {key(one): one for one in addresses.chosen_filters().get(field, [])}
     if field != "folder":
@@ -42,10 +43,6 @@ def rows(field: str, results: Mapping[str, Any]) -> list[Row]:
         else:
             top.append(row)
     return top
-
-
-# Past this many periods, empty ones are left out: one wrong year shouldn't draw a thousand.
-_MOST_BARS = 62
 
 
 class Bar(NamedTuple):
@@ -68,17 +65,9 @@ def date_bars(counts: Mapping[str, int]) -> list[Bar]:
         periods = [str(period) for period in every]
     bars, previous, tallest = [], "", max(counts.values())
     for period in periods:
-        label, within = _labels(period)
+        label, _, within = names.date(period).partition(" ")
         hits = counts.get(period, 0)
         height = max(round(100 * hits / tallest, 1), 3) if hits else 0
         bars.append(Bar(period, hits, height, label, within if within != previous else ""))
         previous = within
     return bars
-
-
-def _labels(period: str) -> tuple[str, str]:
-    year, *rest = period.split("-")
-    if not rest:
-        return year, ""
-    month = MONTHS[int(rest[0]) - 1]
-    return (month, year) if len(rest) == 1 else (str(int(rest[1])), f"{month} {year}")

@@ -8,7 +8,7 @@ from pathlib import PurePath
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.fields import fields_by_name
 
-MONTHS = "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"
+_MONTHS = "Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"
 SORTS = {"relevance": "Best match", "newest": "Newest", "oldest": "Oldest", "unsure": "Least sure"}
 RELATIONS = {
     "message": "Attached to",
@@ -17,13 +17,7 @@ RELATIONS = {
     "copies": "Exact copies",
     "neighbors": "Similar documents",
 }
-ORIGINS = {
-    "supplied": "supplied",
-    "rule": "rule",
-    "model": "model",
-    "neighbors": "neighbours",
-    "corrected": "corrected",
-}
+ORIGINS = {"neighbors": "neighbours"}  # The others keep their names.
 # Where the registry's first name is not the everyday one.
 _LANGUAGES = {UNDETERMINED: "Unknown", "el": "Greek", "or": "Odia", "pa": "Punjabi"}
 _PERIOD = re.compile(r"(\d{4})-(0[1-9]|1[0-2])(?:-(\d\d)(?:T.*)?)?")
@@ -54,7 +48,7 @@ def date(iso: str) -> str:
     if not (match := _PERIOD.fullmatch(iso)):
         return iso
     year, month, day = match.groups()
-    return f"{int(day) if day else ''} {MONTHS[int(month) - 1]} {year}".lstrip()
+    return f"{int(day) if day else ''} {_MONTHS[int(month) - 1]} {year}".lstrip()
 
 
 def value(field: str, name: str) -> str:

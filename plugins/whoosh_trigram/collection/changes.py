@@ -11,9 +11,10 @@ from trigram_index.engine.labels import LabelList
 from whoosh_trigram.codec.metadata import DATE, UTC_OFFSET, metadata_fields
 from whoosh_trigram.codec.origins import kept_tags, supplied_values
 from whoosh_trigram.collection import documents
-from whoosh_trigram.collection.documents import Catalogue, Indexed, inferred_metadata, kept_field
+from whoosh_trigram.collection.documents import Catalogue, Indexed, id_of, number_of, titled_text
 from whoosh_trigram.collection.identity import part_of
-from whoosh_trigram.collection.tracker import Arrival, Matching, near_successors, number_of
+from whoosh_trigram.collection.similarity import close_pairs
+from whoosh_trigram.collection.tracker import Arrival, Matching
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.moves import set_categories
 from whoosh_trigram.schema import ORIGIN
@@ -46,12 +47,9 @@ class Summary:
 class Changes:
     """Puts documents in the writer and takes them out. With `retag`, all get their tags afresh."""
 
-    def __init__(
-        self, writer: Writer, searcher: Searcher, catalogue: Catalogue, retag: bool
-    ) -> None:
-        self.writer, self.view, self.catalogue = writer, view_of(searcher), catalogue
-        self.summary = Summary()
-        self._searcher, self._retag = searcher, retag
+    def __init__(self, writer: Writer, searcher: Searcher, retag: bool) -> None:
+        self.writer, self.view, self._searcher = writer, view_of(searcher), searcher
+        self.catalogue, self.summary, self._retag = Catalogue(self.view), Summary(), retag
         self._gains_metadata = DATE not in writer.schema
         self.gains_fields = any(name not in writer.schema for name in metadata_fields())
         self._deleted: set[int] = set()
@@ -61,7 +59,7 @@ class Changes:
         self._shared: tuple[object, object, Draft] = None, None, {}
 
     def add_fields(self, kept_columns: Iterable[str]) -> None:
-        kept = {kept_field(column): fields.STORED() for column in kept_columns}
+        kept = {documents.kept_field(column): fields.STORED() for column in kept_columns}
         for name, kind in [*documents.new_schema().items(), *kept.items()]:
             if name not in self.writer.schema:
                 self.writer.add_field(name, kind)
@@ -98,7 +96,7 @@ class Changes:
         if document.margins:
             values[documents.MARGINS] = values[MARGINS] = document.margins
         if document.fields:
-            values |= {kept_field(name): value for name, value in document.fields.items()}
+            values |= {documents.kept_field(name): value for name, value in document.fields.items()}
         if twin is not None and not self._retag:
             values[KEPT_TAGS] = kept_tags(self._searcher.stored_fields(twin))
         self.writer.add_draft(draft(values, self._shared[2]))
@@ -112,45 +110,42 @@ class Changes:
 
     def finish(self, matching: Matching, unchanged: int) -> bool:
         """Whether anything has changed. `unchanged` counts the documents that weren't read."""
-        touched = self._deleted | self._kept
         if self._redated:
             numbers = list(self._redated.values())
             dates = np.array(list(self._redated), float).repeat(list(map(len, numbers)), 0).T
-            self.writer.set_columns(
-                np.concatenate(numbers), {}, dict(zip(_DATES, dates, strict=True))
-            )
+            columns = dict(zip(_DATES, dates, strict=True))
+            self.writer.set_columns(np.concatenate(numbers), {}, columns)
         if self._retag or self._gains_metadata:
             self._add_again()
         if self._retag and self.view.size:
             self._note_undone()
         if not self._retag:
             self.summary.unchanged = len(self._kept) + unchanged
-        recorrected = False
-        if not touched.isdisjoint(self.view.corrections):
-            recorrected = self._carry_corrections(touched, matching)
+        corrected = sorted((self._deleted | self._kept) & self.view.corrections.keys())
+        recorrected = bool(corrected) and self._carry_corrections(corrected, matching)
         edits = self._deleted or self._redated or self.summary.added or recorrected
         return bool(edits) or self._retag or self.gains_fields or self.writer.renews
 
-    def _carry_corrections(self, touched: set[int], matching: Matching) -> bool:
-        """Move the corrections of the `touched` documents. Say whether any has changed."""
-        old, corrections = self.view, self.view.corrections
+    def _carry_corrections(self, corrected: list[int], matching: Matching) -> bool:
+        """Move the corrections of documents that went or were read again. Say if any changed."""
+        old, corrections, successors = self.view, self.view.corrections, matching.successors
         self.writer.show_added()
         with self.writer.searcher() as searcher:
             new = view_of(searcher)
-            corrected, successors = sorted(touched & corrections.keys()), matching.successors
             heirs = {
-                n: number_of(new, successors.get(n) if self._has_address(n) else self._id(n))
+                n: number_of(new, successors.get(n) if self._has_address(n) else id_of(old, n))
                 for n in corrected
             }
-            near: dict[int, int] = {}
-            if None in heirs.values():
-                gone = [n for n in sorted(touched - successors.keys()) if self._has_address(n)]
-                arrived = [n for id in matching.new_ids if (n := number_of(new, id)) is not None]
-                near = near_successors(old, gone, new, arrived)
-            for number in (n for n in corrected if heirs[n] is None):
-                self._note_correction(number, near.get(number), new)
+            near = self._near_successors(new, matching) if None in heirs.values() else {}
+            for n in (n for n in corrected if heirs[n] is None):
+                names = ", ".join(corrections[n]) or "no category"
+                note = f"the document is gone, and with it its correction ({names})"
+                if n in near:
+                    heir = id_of(new, near[n])
+                    note = f"its correction ({names}) went to {heir}, which is nearly the same"
+                self.summary.notes.append(f"{id_of(old, n)}: {note}")
             # A document that was left in place may now be another one, such as an equal row.
-            stayed = (number_of(new, self._id(n)) for n in corrected if n in self._kept)
+            stayed = (number_of(new, id_of(old, n)) for n in corrected if n in self._kept)
             wanted: dict[int | None, LabelList | None] = dict.fromkeys(stayed)
             wanted |= {heir: tuple(corrections[n]) for n, heir in (heirs | near).items()}
             held = {number: tuple(names) for number, names in new.corrections.items()}
@@ -159,32 +154,33 @@ class Changes:
                 set_categories(self.writer, new, {}, changes, {})
         return bool(changes)
 
-    def _note_correction(self, number: int, heir: int | None, new: View) -> None:
-        names = ", ".join(self.view.corrections[number]) or "no category"
-        if heir is None:
-            note = f"the document is gone, and with it its correction ({names})"
-        else:
-            id = new.stored(documents.ID, heir)
-            note = f"its correction ({names}) went to {id}, which is nearly the same"
-        self.summary.notes.append(f"{self._id(number)}: {note}")
+    def _near_successors(self, new: View, matching: Matching) -> dict[int, int]:
+        """For corrected documents that are gone, the new one that is clearly an edit of each."""
+        old, unmatched = self.view, (self._deleted | self._kept) - matching.successors.keys()
+        gone = sorted(filter(self._has_address, unmatched))
+        gone = [n for n in gone if not old.stored(documents.MAIL, n)]
+        arrived = [n for id in matching.new_ids if (n := number_of(new, id)) is not None]
+        wanted = [place for place, n in enumerate(gone) if n in old.corrections]
+        if not (wanted and arrived):
+            return {}
+        texts = [titled_text(old, n) for n in gone], [titled_text(new, n) for n in arrived]
+        return {gone[first]: arrived[second] for first, second in close_pairs(*texts, wanted)}
 
     def _note_undone(self) -> None:
         origins = self.view.snapshot.labels(ORIGIN)
         moves = [term for term in origins.names if term.startswith("neighbors:")]
         if count := np.count_nonzero(self.view.labelled(ORIGIN, moves) & self.view.snapshot.live):
-            self.summary.notes.append(
-                f"tagging afresh undid reclassify, which had moved {count} of the documents; "
-                "run it again"
-            )
+            note = f"tagging afresh undid reclassify, which had moved {count} of the documents"
+            self.summary.notes.append(f"{note}; run it again")
 
     def _add_again(self) -> None:
         """The documents that were not replaced: to tag them afresh, or to give them metadata."""
-        for one in self.catalogue.all():
+        for one in map(self.catalogue.at, np.flatnonzero(self.view.snapshot.live).tolist()):
             if one.number not in self._deleted:
                 stored = self._searcher.stored_fields(one.number)
                 values = supplied_values(stored, self.view.tag_fields)
                 if self._gains_metadata:
-                    values |= inferred_metadata(self.writer.schema, stored)
+                    values |= documents.inferred_metadata(self.writer.schema, stored)
                 if not self._retag:
                     values[KEPT_TAGS] = kept_tags(stored)
                 values |= {documents.DIGEST: one.digest, MARGINS: values.get(documents.MARGINS, ())}
@@ -196,10 +192,8 @@ class Changes:
     def _updated_in_place(self, number: int, metadata: Mapping[str, object]) -> bool:
         """Whether a document has this metadata, or needed only a new date, as in a touched file."""
         metadata = {documents.MAIL: None, **metadata}
-        held = {name: self.view.stored(name, number) for name in metadata}
-        differing = {
-            name for name, value in metadata.items() if held[name] not in (value, value or [])
-        }
+        held = ((name, self.view.stored(name, number), new) for name, new in metadata.items())
+        differing = {name for name, old, new in held if old not in (new, new or [])}
         if not differing:
             return not self._gains_metadata
         if differing - {*_DATES} or not self.can_leave(redated=True):
@@ -223,9 +217,6 @@ class Changes:
         self._deleted.add(one.number)
         self.writer.delete_document(one.number)
 
-    def _id(self, number: int) -> str:
-        return str(self.view.stored(documents.ID, number))
-
     def _has_address(self, number: int) -> bool:
         """Whether a document's id is only its place."""
-        return part_of(self._id(number), self.catalogue.at(number).path) is not None
+        return part_of(id_of(self.view, number), self.catalogue.at(number).path) is not None

@@ -25,7 +25,6 @@ from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.moves import set_categories
 from whoosh_trigram.schema import ORIGIN
 from whoosh_trigram.settings.recipe import Recipe
-from whoosh_trigram.writer.writer import Writer
 
 Categories = str | Sequence[str] | None
 _CATEGORY_COLUMNS = "category", "categories"
@@ -54,18 +53,17 @@ def label(
     takes a correction back, as `clear` does for all that are named. Or it is a CSV or JSON Lines
     file with the columns `id` and `category`, whose rows with no category are passed over. A
     file's id may be a relative path. A name that differs from a known category only in case means
-    that one. `identities` has, by id, the `identity_of` a document as it
-    was seen: that one is corrected, whichever id it now has, or `GoneError` is raised.
+    that one. `identities` has, by id, the `identity_of` a document as it was seen: that one is
+    corrected, whichever id it now has, or `GoneError` is raised.
     """
     if not isinstance(ix, TaggedIndex):
         raise TrigramError("open the index with whoosh_trigram.open_dir")
     with ix.writer(timeout=timeout) as writer, writer.searcher() as searcher:
         view, model = view_of(searcher), writer.recipe.tagger().model
-        known = {
-            *view.snapshot.labels(view.tag_fields.category).names,
-            *(model.categories if model else ()),
-        }
-        folders, rows, source = _source_folders(writer), corrections, ""
+        known = set(view.snapshot.labels(view.tag_fields.category).names)
+        known.update(model.categories if model else ())
+        folders = list(Ledger(writer).selection.options) if DIGEST in writer.schema else []
+        rows, source = corrections, ""
         if isinstance(rows, Mapping):
             given = [(str(name), None if clear else names) for name, names in rows.items()]
         else:
@@ -74,7 +72,7 @@ def label(
         wanted: dict[int, LabelList | None] = {}
         for name, categories in given:
             try:
-                names = None if categories is None else _as_known(_checked(categories), known)
+                names = None if categories is None else _as_known(categories, known)
                 if identities is not None and name in identities:
                     number = locate(searcher, name, identities[name])
                 else:
@@ -111,24 +109,9 @@ def model_of(searcher: searching.Searcher) -> Classifier | None:
 def _categories_in_use(view: View, field: str) -> list[str]:
     counts = Counter[str]()
     for term, count in view.snapshot.labels(field).counts(view.everything().documents).items():
-        counts.update(
-            dict.fromkeys(tags_from("", [term or ""])._replace(rules=()).categories, count)
-        )
+        for name in tags_from("", [term or ""])._replace(rules=()).categories:
+            counts[name] += count
     return sorted(counts, key=lambda name: (-counts[name], name))
-
-
-def _checked(categories: str | Sequence[str]) -> LabelList:
-    names = category_names(categories)
-    if not names and categories not in ([], ()):
-        raise TrigramError("a category's name can't be blank")
-    if not all(name.encode(errors="replace").decode() == name for name in names):
-        raise TrigramError(f"{categories!r} is not valid Unicode")
-    return tuple(names)
-
-
-def _source_folders(writer: Writer) -> list[str]:
-    """The folders that the index was made from."""
-    return list(Ledger(writer).selection.options) if DIGEST in writer.schema else []
 
 
 def _locate(searcher: searching.Searcher, name: str, folders: Iterable[str]) -> int:
@@ -182,8 +165,13 @@ def names_in(text: str, known: Iterable[str]) -> list[str]:
     return category_names([name for names in parts for name in names])
 
 
-def _as_known(names: LabelList, known: set[str]) -> LabelList:
+def _as_known(categories: str | Sequence[str], known: set[str]) -> LabelList:
     """Spreadsheets and phones capitalise what is typed, so a known category keeps its spelling."""
+    names = category_names(categories)
+    if not names and categories not in ([], ()):
+        raise TrigramError("a category's name can't be blank")
+    if not all(name.encode(errors="replace").decode() == name for name in names):
+        raise TrigramError(f"{categories!r} is not valid Unicode")
     by_key = {category_key(name): name for name in sorted(known)}
     spelt = (n if n in known else by_key.setdefault(category_key(n), n) for n in names)
     return tuple(dict.fromkeys(spelt))

@@ -43,17 +43,15 @@ def export(
     choices = Choices(languages, categories, filters or {})
     found = select(searcher, query or "", choices, cross_language, without, exact)
     numbers = found.matches().documents.tolist()
-    if corrections:
-        wanted = set(numbers)
-        corrected = (pair for pair in view.corrections.items() if pair[0] in wanted)
-        model = model_of(searcher)
-        chosen = dict(pair for pair in corrected if pair[1] or (model and model.several_labels))
-        return (
-            {name: one[name] for name in ("id", "title", "text", "language")}
-            | {"categories": [*names]}
-            for one, names in zip(_records(view, list(chosen), True), chosen.values(), strict=True)
-        )
-    return _records(view, numbers, text)
+    if not corrections:
+        return _records(view, numbers, text)
+    model, given = model_of(searcher), view.corrections
+    numbers = [n for n in numbers if n in given and (given[n] or (model and model.several_labels))]
+    names = "id", "title", "text", "language"
+    return (
+        {name: record[name] for name in names} | {"categories": list(given[n])}
+        for n, record in zip(numbers, _records(view, numbers, True), strict=True)
+    )
 
 
 def _records(view: View, numbers: Sequence[int], text: bool) -> Iterator[dict[str, Any]]:
@@ -61,7 +59,8 @@ def _records(view: View, numbers: Sequence[int], text: bool) -> Iterator[dict[st
     if text and numbers and not any(view.schema[name].stored for name in view.tagged_fields):
         raise TrigramError("the index doesn't store its text, so it can't give any")
     size = _TEXTS_AT_ONCE if text else 30 * _TEXTS_AT_ONCE
-    for run in (numbers[start : start + size] for start in range(0, len(numbers), size)):
+    for start in range(0, len(numbers), size):
+        run = numbers[start : start + size]
         stored = view.stored_columns(layout.with_texts if text else layout.fields, run)
         records = rows_of(layout.records(stored, run))
         for record, row in zip(records, rows_of(stored), strict=True) if text else ():

@@ -18,7 +18,8 @@ first. So a copy never takes anything from an original that is still there.
 import hashlib
 import re
 from collections import deque
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple, cast
 
 from whoosh import searching
@@ -28,9 +29,9 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.readers.walk.paths import printable_path, system_path
 from whoosh_trigram.codec.metadata import DATE, SENDER
 from whoosh_trigram.codec.values import COLUMN
-from whoosh_trigram.collection.documents import BODY, DIGEST, ID, MAIL, SOURCE, TITLE, Indexed
-from whoosh_trigram.collection.similarity import SketchIndex
-from whoosh_trigram.find.hits import document_number, id_field
+from whoosh_trigram.collection.documents import BODY, DIGEST, MAIL, SOURCE, TITLE, Indexed, id_of
+from whoosh_trigram.find.copies import copies_of
+from whoosh_trigram.find.hits import document_number, id_field, ids_of
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import TaggedText
 
@@ -82,21 +83,13 @@ def identify(
 ) -> Identity:
     """`values` are those of its metadata fields."""
     details = text_digest(digest.hex(), str(values[SENDER] or ""))[:8]
-    date = cast(float | None, values[DATE])
-    return Identity(
-        path,
-        part,
-        text_digest(text),
-        text_digest(title)[:8],
-        str(values.get(MAIL) or ""),
-        details,
-        date,
-    )
+    mail, date = str(values.get(MAIL) or ""), cast(float | None, values[DATE])
+    return Identity(path, part, text_digest(text), text_digest(title)[:8], mail, details, date)
 
 
 def identify_indexed(view: View, one: Indexed) -> Identity | None:
     """None for a record with an id of its own."""
-    if (part := part_of(str(view.stored(ID, one.number)), one.path)) is None:
+    if (part := part_of(id_of(view, one.number), one.path)) is None:
         return None
     values = {name: view.stored(name, one.number) for name in (BODY, TITLE, MAIL, SENDER, DATE)}
     text, title = (str(values[name] or "") for name in (BODY, TITLE))
@@ -227,22 +220,13 @@ def _in_order(documents: Sequence[Identity]) -> dict[int, str]:
     return dict(zip(places, ["", *(documents[n].text for n in places)], strict=False))
 
 
-def close_pairs(
-    gone: Sequence[str], new: Sequence[str], wanted: Collection[int]
-) -> Iterator[tuple[int, int]]:
-    """The `wanted` gone texts and the new ones that are each other's only close match."""
-    olds, news = SketchIndex(gone, len(wanted)), SketchIndex(new, len(wanted))
-    for n in wanted:
-        close = news.close_to(olds.sketches[n])
-        if len(close) == 1 and olds.close_to(news.sketches[close[0]]) == [n]:
-            yield n, close[0]
-
-
 def identity_of(searcher: searching.Searcher, number: int) -> str:
     """A token for a document as a user sees it, which `locate` finds again as rows shift."""
     view = view_of(searcher)
     if DIGEST in view.schema:
-        one = identify_indexed(view, _indexed(view, number))
+        path = system_path(str(view.stored(SOURCE, number) or ""))
+        digest = cast(bytes, view.value(DIGEST + COLUMN, number) or b"")
+        one = identify_indexed(view, Indexed(number, path, digest))
         return "" if one is None else f"{one.text}{one.title}{one.mail}.{one.details}"
     if id_field(view.schema) is not None:
         return ""
@@ -255,21 +239,38 @@ def locate(searcher: searching.Searcher, id: str, token: str) -> int:
     view, number = view_of(searcher), document_number(searcher, id)
     if number is not None and identity_of(searcher, number) == token:
         return number
-    content, nearest = token.partition(".")[0], None
-    for position in _POSITION.finditer(id) if DIGEST in view.schema and token else ():
-        names = (id[:at] for at in range(position.start() + 1) if id[at] == "#")
-        for n in (n for name in names for n in view.term(SOURCE, name.encode()).documents.tolist()):
-            if _POSITION.sub("#", str(view.stored(ID, n))) == _POSITION.sub("#", id):
+    if DIGEST in view.schema and token and (positions := list(_POSITION.finditer(id))):
+        place, content, nearest = _POSITION.sub("#", id), token.partition(".")[0], None
+        files = enclosing_ids(id[: positions[-1].end()])
+        for n in (n for one in files for n in view.term(SOURCE, one.encode()).documents.tolist()):
+            if _POSITION.sub("#", id_of(view, n)) == place:
                 found = identity_of(searcher, n)
                 if found == token:
                     return int(n)
                 if nearest is None and found.partition(".")[0] == content:
                     nearest = int(n)
-    if nearest is None:
-        raise GoneError(f"the document that was {id!r} has changed or gone")
-    return nearest
+        if nearest is not None:
+            return nearest
+    raise GoneError(f"the document that was {id!r} has changed or gone")
 
 
-def _indexed(view: View, number: int) -> Indexed:
-    path = system_path(str(view.stored(SOURCE, number) or ""))
-    return Indexed(number, path, cast(bytes | None, view.value(DIGEST + COLUMN, number)) or b"")
+def id_now(searcher: searching.Searcher, id: str, token: str) -> str | None:
+    """The id of the document that `locate` finds, if any."""
+    with suppress(GoneError):
+        return ids_of(view_of(searcher), [locate(searcher, id, token)])[0]
+    return None
+
+
+def with_copies(searcher: searching.Searcher, id: str, token: str) -> dict[str, str]:
+    """The tokens of a document and of its exact copies, by id, as `label` takes them."""
+    view, numbers = view_of(searcher), []
+    with suppress(GoneError):
+        numbers = copies_of(view, locate(searcher, id, token))
+    tokens = (identity_of(searcher, number) for number in numbers)
+    return {id: token} | dict(zip(ids_of(view, numbers), tokens, strict=True))
+
+
+def is_known_by_path(searcher: searching.Searcher, id: str) -> bool:
+    """A whole file is still the same document after an edit, unless it is a message."""
+    view, n = view_of(searcher), document_number(searcher, id)
+    return n is not None and view.stored(SOURCE, n) == id and not view.stored(MAIL, n)

@@ -5,15 +5,14 @@ from collections import Counter
 from contextlib import suppress
 from typing import Any
 
-import numpy as np
 from whoosh import searching
 
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
-from trigram_index.readers.walk.paths import STANDARD_INPUT, lineage, printable_path
+from trigram_index.readers.walk.paths import STANDARD_INPUT, printable_path
 from trigram_index.translation.dictionary import coverage
 from whoosh_trigram.collection.documents import DIGEST, MAIL, Catalogue
-from whoosh_trigram.collection.ledger import Ledger
+from whoosh_trigram.collection.ledger import Ledger, root_in
 from whoosh_trigram.index.opening import TaggedIndex, open_dir
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import LanguageStopFilter, tagged_fields
@@ -36,7 +35,14 @@ def info(folder: StrPath) -> dict[str, Any]:
         view = view_of(searcher)
         recipe = Recipe.of(ix.storage, view.schema)
         tagger = recipe.tagger() if recipe.options["model"] or recipe.options["rules"] else None
-        model = tagger and tagger.model
+        described = None
+        if tagger and (model := tagger.model):
+            described = {
+                "kind": type(model).__name__,
+                "categories": list(model.categories),
+                "languages": list(model.languages),
+                "bytes": len(recipe.copies["model"]),
+            }
         languages, synonyms = _counts(view, view.tag_fields.language), synonyms_of(view.schema)
         covered = {code: coverage(code) for code in languages if code != UNDETERMINED}
         bridges = {code: "dictionary" if covered.get(code) else "spelling" for code in languages}
@@ -48,24 +54,13 @@ def info(folder: StrPath) -> dict[str, Any]:
             "fields": [name for name in view.schema.stored_names() if name != MAIL],
             "languages": languages,
             "categories": _counts(view, view.tag_fields.category),
-            "model": {
-                "kind": type(model).__name__,
-                "categories": list(model.categories),
-                "languages": list(model.languages),
-                "bytes": len(recipe.copies["model"]),
-            }
-            if model
-            else None,
+            "model": described,
             "rules": list(tagger.rules.names) if tagger and tagger.rules else [],
             "options": _options(recipe, view),
             "synonyms": list(synonyms.lines) if synonyms else [],
             "coverage": covered,
             "cross_language": {"languages": bridges} if is_cross_language(view.schema) else None,
-            **(
-                _sources(ix, view)
-                if DIGEST in view.schema
-                else {"sources": [], "removed": [], "skipped": []}
-            ),
+            **_sources(ix, view),
         }
 
 
@@ -78,10 +73,7 @@ def _size(folder: StrPath) -> int:
 
 
 def _counts(view: View, field: str) -> dict[str, int]:
-    if not view.size:
-        return {}
-    live = np.flatnonzero(view.snapshot.live).astype(np.int32)
-    counts = view.snapshot.labels(field).counts(live)
+    counts = view.snapshot.labels(field).counts(view.everything().documents) if view.size else {}
     named = [(name, count) for name, count in counts.items() if name is not None]
     return dict(sorted(named, key=lambda pair: (-pair[1], pair[0])))
 
@@ -100,11 +92,13 @@ def _options(recipe: Recipe, view: View) -> dict[str, object]:
 
 
 def _sources(ix: TaggedIndex, view: View) -> dict[str, object]:
+    if DIGEST not in view.schema:
+        return {"sources": [], "removed": [], "skipped": []}
     ledger = Ledger(ix)
     roots, files, documents = ledger.sources, Counter[str](), Counter[str]()
     for path, count in Catalogue(view).counts.items():
         # Standard input, and a file whose source is forgotten, stand for themselves.
-        root = next((root for root in lineage(path) if root in roots), path)
+        root = root_in(roots, path) or path
         files[root] += 1
         documents[root] += count
     sources = []
@@ -112,16 +106,10 @@ def _sources(ix: TaggedIndex, view: View) -> dict[str, object]:
         options = {name: one for name, one in ledger.selection.options.get(root, {}).items() if one}
         if patterns := ledger.selection.exclusions.get(root):
             options["exclude"] = sorted(patterns)
-        sources.append(
-            {
-                "path": printable_path(root),
-                "missing": root != STANDARD_INPUT and not os.path.exists(root),
-                "files": files[root],
-                "documents": documents[root],
-                "options": options,
-            }
-        )
-    paths = sorted(path for path in ledger.removals.paths if not roots.isdisjoint(lineage(path)))
+        missing = root != STANDARD_INPUT and not os.path.exists(root)
+        place = {"path": printable_path(root), "missing": missing}
+        sources.append(dict(place, files=files[root], documents=documents[root], options=options))
+    paths = sorted(path for path in ledger.removals.paths if root_in(roots, path))
     ids = ledger.removals.document_ids
     skipped = [
         {"path": printable_path(path), "cause": cause}

@@ -22,10 +22,10 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
-from functools import lru_cache
+from dataclasses import asdict, dataclass
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from trigram_index.base.errors import DamagedIndexError
@@ -35,94 +35,11 @@ from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.walk.folders import Entry
 from trigram_index.readers.walk.paths import lies_in, lineage
 from trigram_index.readers.walk.selection import Selection
-from whoosh_trigram.collection.identity import Identity
+from whoosh_trigram.collection.identity import TEXT_KEY, Identity
 from whoosh_trigram.index.opening import TaggedIndex
 from whoosh_trigram.migrations.ledgers import upgraded_ledger
 from whoosh_trigram.settings.recipe import copy_name, read_copy, settings_of, write_copy
 from whoosh_trigram.writer.writer import Writer
-
-
-class Removals:
-    """Removed files and folders by resolved path, and documents from files that stay.
-
-    `ids` has the file of each record with an id of its own, and `documents` has the others.
-    `missing_ids` are those that their files no longer have.
-    """
-
-    def __init__(
-        self,
-        paths: Iterable[str] = (),
-        ids: Mapping[str, str] | None = None,
-        documents: Iterable[Iterable[Any]] = (),
-        missing_ids: Iterable[str] = (),
-    ) -> None:
-        self.paths, self.ids = set(paths), dict(ids or {})
-        self.missing_ids = set(missing_ids)
-        self.documents = [Identity(*values) for values in documents]
-
-    def as_data(self) -> dict[str, object]:
-        return {
-            "paths": sorted(self.paths),
-            "ids": self.ids,
-            "documents": sorted(self.documents, key=repr),
-            "missing_ids": sorted(self.missing_ids & self.ids.keys()),
-        }
-
-    @property
-    def document_ids(self) -> list[str]:
-        return sorted({*self.ids, *(one.id for one in self.documents)})
-
-    def lift_documents(self, is_lifted: Callable[[str, str], bool]) -> list[str]:
-        """Forget some, chosen by their id and their file. Return each one's file."""
-        files = [path for id, path in self.ids.items() if is_lifted(id, path)]
-        files += [one.path for one in self.documents if is_lifted(one.id, one.path)]
-        self.ids = {id: path for id, path in self.ids.items() if not is_lifted(id, path)}
-        self.documents = [one for one in self.documents if not is_lifted(one.id, one.path)]
-        return files
-
-    def lift_below(self, roots: Collection[str]) -> None:
-        """Forget every removal at or below some paths."""
-        among = set(roots)
-        self.paths = {path for path in self.paths if among.isdisjoint(lineage(path))}
-        self.lift_documents(lambda _, path: not among.isdisjoint(lineage(path)))
-
-    def lift_named(self, named: Collection[str], sources: Collection[str]) -> None:
-        """A path comes back when it is named. A whole source also does with a folder above it."""
-        self.paths.difference_update(named)
-        for path in list(self.paths):
-            above = list(lineage(path))
-            if any(one in named for one in above) and not any(one in sources for one in above):
-                self.paths.remove(path)
-
-    def covers(self, path: str, sources: Collection[str]) -> bool:
-        """Whether a file stays out: the innermost removal or source that it lies in decides."""
-        for place in lineage(path) if self.paths else ():
-            if place in self.paths or place in sources:
-                return place in self.paths
-        return False
-
-    def move_folder(self, old_root: str, new_root: str, taken: Collection[str]) -> None:
-        """Move what was removed from a folder, but not onto a place that is `taken`."""
-        for path in [path for path in self.paths if lies_in(path, old_root)]:
-            if (moved := new_root + path[len(old_root) :]) not in taken:
-                self.paths.remove(path)
-                self.paths.add(moved)
-        self.move_documents(
-            {
-                new_root + one.path[len(old_root) :]: one.path
-                for one in self.documents
-                if lies_in(one.path, old_root)
-            }
-        )
-
-    def move_documents(self, moves: Mapping[str, str]) -> None:
-        """`moves` has the old path of each file by its new one."""
-        places = {old: new for new, old in moves.items()}
-        self.ids = {id: places.get(path, path) for id, path in self.ids.items()}
-        self.documents = [
-            one._replace(path=places.get(one.path, one.path)) for one in self.documents
-        ]
-
 
 _CONTENT_DIGITS = 32
 # A string's `repr` in a message, unless the word before it says that it is only a name.
@@ -150,13 +67,77 @@ class FileRecord(NamedTuple):
     def size(self) -> int:
         return int(self.stamp.partition(" ")[0])
 
+    @property
+    def mail_keys(self) -> list[str]:
+        return [key for key in self.keys if not key.startswith(TEXT_KEY)]
+
     def looks_like(self, stamp: str) -> bool:
         """Whether the size and the time of writing agree, as they do after a move."""
         return stamp.split()[:2] == self.stamp.split()[:2]
 
 
+def root_in(roots: Container[str], path: str) -> str | None:
+    """The innermost of some places that a path is or lies in."""
+    return next((place for place in lineage(path) if place in roots), None)
+
+
+@dataclass
+class Removals:
+    """What `remove` took out, which later runs leave out."""
+
+    paths: set[str]  # of files and folders, resolved
+    ids: dict[str, str]  # the file of each record with an id of its own
+    missing_ids: set[str]  # those of them that their files no longer have
+    documents: list[Identity]  # all other documents from files that stay
+
+    def as_data(self) -> dict[str, object]:
+        return {
+            "paths": sorted(self.paths),
+            "ids": self.ids,
+            "documents": sorted(self.documents, key=repr),
+            "missing_ids": sorted(self.missing_ids & self.ids.keys()),
+        }
+
+    @property
+    def document_ids(self) -> list[str]:
+        return sorted({*self.ids, *(one.id for one in self.documents)})
+
+    def lift_documents(self, is_lifted: Callable[[str, str], bool]) -> list[str]:
+        """Forget some, chosen by their id and their file. Return each one's file."""
+        files = [path for id, path in self.ids.items() if is_lifted(id, path)]
+        files += [one.path for one in self.documents if is_lifted(one.id, one.path)]
+        self.ids = {id: path for id, path in self.ids.items() if not is_lifted(id, path)}
+        self.documents = [one for one in self.documents if not is_lifted(one.id, one.path)]
+        return files
+
+    def lift_below(self, roots: Container[str]) -> None:
+        """Forget every removal at or below some paths."""
+        self.paths = {path for path in self.paths if not root_in(roots, path)}
+        self.lift_documents(lambda _, path: bool(root_in(roots, path)))
+
+    def lift_named(self, named: Collection[str], sources: Collection[str]) -> None:
+        """A path comes back when it is named. A whole source also does with a folder above it."""
+        whole = {path for path in self.paths if root_in(named, path) and not root_in(sources, path)}
+        self.paths -= {*named, *whole}
+
+    def move_folder(self, old_root: str, new_root: str, taken: Collection[str]) -> None:
+        """Move what was removed from a folder, but not onto a place that is `taken`."""
+        for path in [path for path in self.paths if lies_in(path, old_root)]:
+            if (moved := new_root + path[len(old_root) :]) not in taken:
+                self.paths.remove(path)
+                self.paths.add(moved)
+        inside = (one.path for one in self.documents if lies_in(one.path, old_root))
+        self.move_documents({new_root + path[len(old_root) :]: path for path in inside})
+
+    def move_documents(self, moves: Mapping[str, str]) -> None:
+        """`moves` has the old path of each file by its new one."""
+        now = {old: new for new, old in moves.items()}
+        self.ids = {id: now.get(path, path) for id, path in self.ids.items()}
+        self.documents = [one._replace(path=now.get(one.path, one.path)) for one in self.documents]
+
+
 class Ledger:
-    """One that is read from an index, and not from its writer, is not to be saved."""
+    """The record as a whole. Only one that was read from a writer may be saved."""
 
     def __init__(self, writer: Writer | TaggedIndex) -> None:
         self._writer, self._saved = writer, dict(settings_of(writer.schema))
@@ -172,7 +153,10 @@ class Ledger:
         # By file: why it was not read whole, and the id of the document that each scan gave.
         self.skipped: dict[str, list[str]] = content.get("skipped", {})
         self.scans: dict[str, dict[str, str]] = content.get("scans", {})
-        self.removals = Removals(**content.get("removed", {}))
+        removed = content.get("removed", {})
+        paths, missing_ids = (set(removed.get(name, ())) for name in ("paths", "missing_ids"))
+        documents = [Identity(*values) for values in removed.get("documents", ())]
+        self.removals = Removals(paths, removed.get("ids", {}), missing_ids, documents)
 
     @property
     def sources(self) -> set[str]:
@@ -183,13 +167,17 @@ class Ledger:
         """The outermost source that a path lies in, or else the path."""
         return [path, *(root for root in lineage(path) if root in self.selection.options)][-1]
 
+    def removed_among(self, paths: Iterable[str]) -> set[str]:
+        """The files that stay out: the innermost removal or source that one lies in decides."""
+        removed = self.removals.paths
+        deciding = removed | self.sources
+        return {path for path in paths if root_in(deciding, path) in removed} if removed else set()
+
     def forget(self, root: str) -> None:
         """Stop counting a place as a source. Its exclusions stay, in case its files come back."""
         self.selection.options.pop(root, None)
-        for spelling, roots in list(self.targets.items()):
-            self.targets[spelling] = [other for other in roots if other != root]
-            if not self.targets[spelling]:
-                del self.targets[spelling]
+        left = {name: [one for one in roots if one != root] for name, roots in self.targets.items()}
+        self.targets = {name: roots for name, roots in left.items() if roots}
 
     def save(self) -> bool:
         """Put it in the writer's commit, and say whether it changed."""
@@ -201,10 +189,8 @@ class Ledger:
         }
         scans = {path: ids for path, ids in self.scans.items() if ids and path in self.files}
         # A message may quote a cell, which must not outlast the removal of its record.
-        skipped = {
-            path: [_QUOTED.sub("'…'", cause) for cause in causes]
-            for path, causes in self.skipped.items()
-        }
+        redacted = partial(_QUOTED.sub, "'…'")
+        skipped = {path: list(map(redacted, causes)) for path, causes in self.skipped.items()}
         copy = {"files": self.files, "skipped": skipped, "scans": scans}
         files = json.dumps(copy, sort_keys=True).encode()
         settings = settings_of(self._writer.schema)
@@ -220,11 +206,9 @@ def content_digest(data: bytes | memoryview) -> str:
 
 def file_digest(path: str) -> str | None:
     """The `content_digest` of a file, if it can be read."""
-    try:
-        with open(path, "rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()[:_CONTENT_DIGITS]
-    except OSError:
-        return None
+    with suppress(OSError), open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:_CONTENT_DIGITS]
+    return None
 
 
 def reading_of(entry: Entry) -> str:

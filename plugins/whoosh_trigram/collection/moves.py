@@ -1,38 +1,86 @@
-"""Which files have moved.
+"""What has become of the files that the index holds: which are gone, and which have moved.
 
 A file is the one that had its path and related content; else the one that had the same bytes and is
 gone from its old path; else the one that had its path. A copy of a file that is out of reach is no
 move.
 """
 
+import errno
 import os
+import stat
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
+from enum import Enum, auto
 from functools import cache
 
 from trigram_index.base.document import Document
 from trigram_index.readers.sources import read_entries
-from trigram_index.readers.walk.folders import Entry
+from trigram_index.readers.walk.folders import Entry, is_hidden
 from trigram_index.readers.walk.paths import lies_in, lineage
+from whoosh_trigram.collection import identity
 from whoosh_trigram.collection.documents import Catalogue
-from whoosh_trigram.collection.identity import (
-    TEXT_KEY,
-    MailKeys,
-    content_key,
-    identify_indexed,
-    text_digest,
-)
-from whoosh_trigram.collection.ledger import FileRecord, Ledger, file_digest
-from whoosh_trigram.collection.presence import State, Survey
+from whoosh_trigram.collection.ledger import Ledger, file_digest
 from whoosh_trigram.collection.similarity import are_related, file_sketch
 from whoosh_trigram.migrations.ledgers import guessed_digests
+
+_NOT_FOUND = errno.ENOENT, errno.ENOTDIR, errno.ELOOP
+
+
+class State(Enum):
+    THERE = auto()
+    BEHIND_LINK = auto()  # Its path leads to a file, by way of a link.
+    GONE = auto()  # It was removed, or is no longer a file.
+    EMPTIED = auto()  # It is missing from a folder that has no files, as after an unmount.
+    DANGLING = auto()  # It is missing behind a link that leads nowhere.
+    UNREADABLE = auto()
+
+
+class Survey:
+    """It looks into each folder once. `index_folder` doesn't count as content."""
+
+    def __init__(self, index_folder: str) -> None:
+        self._index_folder = index_folder
+        self.has_files, self.presence = cache(self._has_files), cache(self._presence)
+
+    def _presence(self, path: str) -> tuple[State, str]:
+        """A file's state, and the nearest thing on its path that exists."""
+        try:
+            if not stat.S_ISREG(os.stat(path).st_mode):
+                return State.GONE, path
+            linked = os.path.realpath(path) != path
+            return State.BEHIND_LINK if linked else State.THERE, path
+        except OSError as error:
+            if error.errno not in _NOT_FOUND:
+                return State.UNREADABLE, path
+        place = next(filter(os.path.lexists, lineage(path)), None)
+        if place is None:  # A drive or a share is missing.
+            return State.EMPTIED, path
+        if not os.path.exists(place):
+            return State.DANGLING, place
+        try:
+            return State.GONE if self.has_files(place) else State.EMPTIED, place
+        except OSError:
+            return State.UNREADABLE, place
+
+    def _has_files(self, place: str) -> bool:
+        """Whether it is a file or holds one, at any depth, that isn't hidden."""
+        if not os.path.isdir(place):
+            return True
+        folders = []
+        with os.scandir(place) as children:
+            for child in children:
+                if child.path != self._index_folder and not is_hidden(child.path):
+                    if not child.is_dir(follow_symlinks=False):
+                        return True
+                    folders.append(child.path)
+        return any(os.access(one, os.R_OK | os.X_OK) and self.has_files(one) for one in folders)
 
 
 def stand_ins(entry: Entry) -> tuple[str, list[str]]:
     """The `sketch` and the `keys` of a `FileRecord`. Even a file with no documents has a key."""
-    mail_key = MailKeys()
+    mail_key = identity.MailKeys()
     read = [(one.titled_text, mail_key(one)) for one in _documents(entry)]
-    keys = [content_key(*one) for one in read] or [TEXT_KEY]
+    keys = [identity.content_key(*one) for one in read] or [identity.TEXT_KEY]
     return file_sketch(text for text, _ in read), keys
 
 
@@ -59,11 +107,8 @@ class MoveFinder:
             altered = records[path].stamp != entry.stamp if path in records else path not in counts
             if altered and entry.stamp:
                 by_size.setdefault(entry.size, []).append(entry)
-        left = {
-            path: record
-            for path, record in records.items()
-            if record.size in by_size and self._lacks_its_bytes(path, files.get(path))
-        }
+        sized = {path: record for path, record in records.items() if record.size in by_size}
+        left = {path: sized[path] for path in sized if self._lacks_its_bytes(path, files.get(path))}
         arrived = [
             entry
             for size in {record.size for record in left.values()}
@@ -78,26 +123,29 @@ class MoveFinder:
         guessed = guessed_digests(undigested, arrived, self._digest)
         copied = {records[path].content for path in counts if path in records and path not in left}
         moves: dict[str, str] = {}
-        for rank in range(3):
+        for rank in range(3):  # by each of the `_hints` in turn
             for path in sorted(left, key=lambda path: path not in counts):
                 record = left[path]
                 content = guessed.get(path, record.content)
                 alike = candidates.get((content, _hints(path, record.inode)[rank]), [])
                 while alike and (alike[-1].path in moves or self._is_edited(alike[-1])):
                     alike.pop()
-                if not alike or (path not in counts and _is_copy(alike[-1], record, copied)):
+                # A file with the bytes of a removed one may rather be a copy of an indexed twin.
+                has_twin = path not in counts and record.content in copied
+                if not alike or (has_twin and not record.looks_like(alike[-1].stamp)):
                     continue
                 here = files.get(path)
-                if not self._is_edited(here) if here else self.has_left(path, alike[-1]):
+                vacant = not self._is_edited(here) if here else self.has_left(path, alike[-1])
+                if vacant:
                     moves[alike.pop().path] = path
                     del left[path]
         return moves
 
     def has_left(self, path: str, successor: Entry) -> bool:
         """Whether a path is really gone, given a file elsewhere that has its content."""
-        state, place = self._survey.presence(path)
         if path in self._replaced:
             return True
+        state, place = self._survey.presence(path)
         if state is State.BEHIND_LINK:
             return os.path.realpath(path) == successor.real
         if state in (State.THERE, State.UNREADABLE):
@@ -123,9 +171,7 @@ class MoveFinder:
             for root in lineage(old)
             if root in roots and new.endswith(old[len(root) :])
         )
-        sizes = Counter(
-            root for path in self._ledger.files if votes for root in lineage(path) if root in roots
-        )
+        sizes = Counter(root for path in self._ledger.files if votes for root in lineage(path))
         for (root, new_root), count in sorted(votes.items()):
             if 2 * count >= sizes[root]:
                 yield root, new_root
@@ -133,7 +179,7 @@ class MoveFinder:
     def _lacks_its_bytes(self, path: str, entry: Entry | None) -> bool:
         """Whether a known file is not at its path as it was. `entry` is what the walk found."""
         if entry is None:
-            return path in self._replaced or self._survey.presence(path).state is not State.THERE
+            return path in self._replaced or self._survey.presence(path)[0] is not State.THERE
         record = self._ledger.files[path]
         altered = record.stamp != entry.stamp and bool(record.content and entry.stamp)
         return altered and record.content != self._digest(path)
@@ -148,16 +194,11 @@ class MoveFinder:
     def _has_its_documents(self, entry: Entry) -> bool:
         """Whether a table or a mailbox still has half of what it had, however it has grown."""
         view, path = self._catalogue.view, entry.path
-        held = (identify_indexed(view, one) for one in self._catalogue.from_file(path))
+        held = (identity.identify_indexed(view, one) for one in self._catalogue.from_file(path))
         removed = (one for one in self._ledger.removals.documents if one.path == path)
         old = {one.text for one in (*held, *removed) if one and not one.missing}
-        kept = old.intersection(text_digest(one.text) for one in _documents(entry))
+        kept = old.intersection(identity.text_digest(one.text) for one in _documents(entry))
         return bool(kept) and 2 * len(kept) >= len(old)
-
-
-def _is_copy(entry: Entry, removed: FileRecord, indexed_contents: Collection[str]) -> bool:
-    """Whether a file with the bytes of a removed one is rather a copy of an indexed twin."""
-    return removed.content in indexed_contents and not removed.looks_like(entry.stamp)
 
 
 def _hints(path: str, inode: str) -> tuple[str, str, str]:

@@ -1,33 +1,27 @@
-"""What a run has to do: which files to read, which have moved, and whose documents go."""
+"""What a run has to do: which files to read, which have moved, and whose documents go.
+
+A file that the walk doesn't give gets a `Fate`. Its documents go only when it is known to be gone.
+Where that is in doubt, as in an emptied folder, or where a rule now covers it, they stay with a
+message until a run that prunes.
+"""
 
 import os
 import sys
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from trigram_index.base.errors import LeftOut, ReadError, TrigramError
 from trigram_index.base.types import StrPath
+from trigram_index.readers.walk import paths
 from trigram_index.readers.walk.folders import Entry, entries, stamp_of
-from trigram_index.readers.walk.paths import (
-    STANDARD_INPUT,
-    as_given,
-    lineage,
-    printable_path,
-    resolved,
-)
+from trigram_index.readers.walk.paths import as_given, lineage, printable_path, resolved
 from whoosh_trigram.collection.documents import Catalogue
-from whoosh_trigram.collection.identity import TEXT_KEY
-from whoosh_trigram.collection.ledger import FileRecord, Ledger, file_digest, reading_of
-from whoosh_trigram.collection.moves import MoveFinder, stand_ins
-from whoosh_trigram.collection.presence import State, Survey
+from whoosh_trigram.collection.ledger import FileRecord, Ledger, file_digest, reading_of, root_in
+from whoosh_trigram.collection.moves import MoveFinder, State, Survey, stand_ins
 
 
-# The decision table: what becomes of the documents of a file that a run doesn't read.
-#
-# They go only when the file is known to be gone. Where that is in doubt, as in an emptied folder,
-# or where a rule now covers it, they stay with a message until a run that prunes.
 class Goes(Enum):
     AT_ONCE = auto()
     IF_PRUNED = auto()
@@ -49,9 +43,11 @@ class Fate(NamedTuple):
         return self.kind(f"{printable_path(place)}: {self.cause}, but {rest}")
 
 
+# The decision table.
 # fmt: off
 DELETED        = Fate(Goes.AT_ONCE)
 UNREADABLE     = Fate(Goes.NEVER)
+ELSEWHERE      = Fate(Goes.NEVER)  # The run doesn't concern it.
 NOT_INCLUDED   = Fate(Goes.IF_PRUNED)
 EMPTY          = Fate(Goes.IF_PRUNED, "is empty")
 FOLDER_EMPTIED = Fate(Goes.IF_PRUNED, "has no files")
@@ -66,94 +62,94 @@ LEFT_BEHIND    = Fate(Goes.NEVER, "has moved", LeftOut,
 # fmt: on
 
 
-class Plan(NamedTuple):
+class Plan:
+    """Making one brings the ledger's sources and removals up to date, and changes no document.
+
+    With `refresh`, the run covers all the ledger's sources besides those that are given.
+    """
+
     read: list[Entry]
     origins: dict[str, str]  # each of those files' old path, unless another file has its place
     unchanged: set[str]
     dropped: list[str]  # the files whose documents go
     removed: dict[str, FileRecord | None]  # what the ledger should say of removed files
+    moved_out: int  # how many documents the removed files that have moved hold
     spent: set[str]  # places that are no longer sources, once they have no documents
     messages: list[ReadError]
-    prune: bool
-    finder: MoveFinder
-    is_walked: Callable[[str], bool]  # whether a path lies in one of the run's sources
-    moved_out: int  # how many documents the removed files that have moved hold
-
-
-class Planner:
-    """It brings the ledger's sources and removals up to date, and changes no document.
-
-    With `refresh`, the run covers all the ledger's sources besides those that are given.
-    """
 
     def __init__(
         self,
         ledger: Ledger,
         catalogue: Catalogue,
         sources: Sequence[StrPath],
+        reading: Mapping[str, object],  # the options that were given
         index_folder: str,
         prune: bool,
         refresh: bool,
     ) -> None:
-        self._ledger, self._counts, self._prune = ledger, catalogue.counts, prune
+        self._ledger, self._counts, self.prune = ledger, catalogue.counts, prune
         self._index_folder, self._survey = index_folder, Survey(index_folder)
-        self._named = set(map(resolved, sources))
+        self._reading, self._named = reading, set(map(resolved, sources))
         ledger.removals.lift_named(self._named, ledger.sources)
         known, self._missing = self._known_sources() if refresh else ([], {})
         if refresh and not (sources or known or self._missing):
             raise TrigramError("this index has no files or folders as sources; give one to index")
         self._sources = [*known, *sources]
         self._roots = dict.fromkeys(map(resolved, self._sources))
-        self._former_roots = self._retarget(self._sources)
-        self._replaced = self._files_of_former_roots()
-        self._finder = MoveFinder(ledger, catalogue, self._survey, self._replaced)
+        former_roots = self._retarget()
+        # The files that no source leads to any more, each with the source's new place.
+        self._replaced, current = dict[str, str](), ledger.sources
+        for path in self._counts if former_roots else ():
+            if (former := root_in(former_roots, path)) and not root_in(current, path):
+                self._replaced[path] = former_roots[former]
+        self.finder = MoveFinder(ledger, catalogue, self._survey, self._replaced)
+        self._decide()
+        self.spent = former_roots.keys() - current
+        self.spent |= {root for root in ledger.selection.options if not os.path.exists(root)}
 
-    def plan(self, changes: Mapping[str, Any]) -> Plan:
-        """`changes` are the reading options that were given."""
+    def is_walked(self, path: str) -> bool:
+        """Whether a path lies in one of the run's sources."""
+        return bool(root_in(self._roots, path))
+
+    def _decide(self) -> None:
         ledger = self._ledger
-        files, messages, moves = self._walk(changes)
-        removed = self._removed(ledger.files)
-        followed = {new: (old, files[new]) for new, old in moves.items() if old in removed}
-        carried = self._follow_folders(moves)
-        self._follow_removed_files(moves, removed)
+        files, moves = self._walk()
+        removed = ledger.removed_among(ledger.files)
+        followed = {new: old for new, old in moves.items() if old in removed}
+        arrived, carried = {new: files[new] for new in followed}, self._follow_folders(moves)
+        # A removal goes with its file, and doesn't hold for another file that takes its path.
+        ledger.removals.paths -= {*moves, *moves.values()}
+        ledger.removals.paths |= followed.keys() - ledger.removed_among(followed)
+        ledger.removals.paths -= self._named
         if carried or followed:  # Options and removals have moved, and they change the walk.
-            files, messages, moves = self._walk(changes)
-        moves |= {new: old for new, (old, _) in followed.items()}
+            files, moves = self._walk()
+        files, moves = files | arrived, moves | followed
         ledger.removals.move_documents(moves)
-        files |= {new: entry for new, (_, entry) in followed.items()}
-        out, away = self._removed(files), set(moves.values())
-        origins = {
-            path: moves.get(path, path)
-            for path in files.keys() - out
-            if path in moves or path not in away
-        }
-        wanted = [entry for path, entry in files.items() if path not in out]
-        read = [one for one in wanted if one.path in moves or not self._is_unchanged(one)]
-        dropped = [path for path in moves if path in self._counts and path not in away]
-        dropped += [old for new, old in moves.items() if new in out and old in self._counts]
-        reals, staying = {entry.real for entry in wanted}, Counter[tuple[Fate, str]]()
+
+        out, away = ledger.removed_among(files), set(moves.values())
+        wanted = {path: entry for path, entry in files.items() if path not in out}
+        kept = (path for path in wanted if path in moves or path not in away)
+        self.origins = {path: moves.get(path, path) for path in kept}
+        self.unchanged = {path for path in wanted.keys() - moves if self._is_unchanged(files[path])}
+        self.read = [entry for path, entry in wanted.items() if path not in self.unchanged]
+        self.dropped = [path for path in moves if path in self._counts and path not in away]
+        self.dropped += [old for new, old in moves.items() if new in out and old in self._counts]
+        reals, staying = {entry.real for entry in wanted.values()}, Counter[tuple[Fate, str]]()
         for path in sorted(self._counts.keys() - files.keys() - away):
-            if verdict := self._fate(path, reals, carried):
-                if verdict[0].drops(self._prune):
-                    dropped.append(path)
-                elif verdict[0].cause:
-                    staying[verdict] += self._counts[path]
-        messages += [fate.message(place, count) for (fate, place), count in staying.items()]
-        records: dict[str, FileRecord | None] = {old: None for old, _ in followed.values()}
-        records |= {path: self._removed_record(files[path], moves.get(path, path)) for path in out}
-        for path in removed - records.keys():
-            record = ledger.files[path]
-            if record.keys and self._is_walked(path) and not os.path.lexists(path):
+            fate, place = self._fate(path, reals, carried)
+            if fate.drops(self.prune):
+                self.dropped.append(path)
+            elif fate.cause:
+                staying[fate, place] += self._counts[path]
+        self.messages += [fate.message(place, count) for (fate, place), count in staying.items()]
+
+        self.moved_out = sum(len(ledger.files[old].keys) for old in followed.values())
+        self.removed = dict.fromkeys(followed.values())
+        self.removed |= {one: self._removed_record(files[one], moves.get(one, one)) for one in out}
+        for path in removed - self.removed.keys():
+            if ledger.files[path].keys and self.is_walked(path) and not os.path.lexists(path):
                 # Mail is known whenever it turns up, other text only in the run in which it goes.
-                records[path] = record._replace(keys=[k for k in record.keys if k[:1] != TEXT_KEY])
-        moved_out = sum(len(ledger.files[old].keys) for old, _ in followed.values())
-        spent = {root for root in self._former_roots if root not in ledger.sources}
-        spent |= {root for root in ledger.selection.options if not os.path.exists(root)}
-        unchanged = {entry.path for entry in wanted} - {entry.path for entry in read}
-        return Plan(
-            read, origins, unchanged, dropped, records, spent, messages, self._prune, self._finder,
-            self._is_walked, moved_out,
-        )  # fmt: skip
+                self.removed[path] = ledger.files[path]._replace(keys=ledger.files[path].mail_keys)
 
     def _known_sources(self) -> tuple[list[str], dict[str, str]]:
         """The sources to walk, as they were spelt, and the spelling of each missing one by root."""
@@ -167,15 +163,15 @@ class Planner:
                     present.append(spelling)
         return present, missing
 
-    def _retarget(self, sources: Sequence[StrPath]) -> dict[str, str]:
+    def _retarget(self) -> dict[str, str]:
         """Record where each source leads. Return the places it led to before, with the new one."""
         targets, former = self._ledger.targets, dict[str, str]()
-        spellings = {as_given(source): resolved(source) for source in sources}
+        spellings = {as_given(source): resolved(source) for source in self._sources}
         for spelling, roots in targets.items():
             # After `mv old new; ln -s new old`, the source `old` is the source `new`.
             if roots[-1] == spelling and spelling not in spellings:
                 root = resolved(spelling)
-                if root != spelling and not self._roots.keys().isdisjoint(lineage(root)):
+                if root != spelling and self.is_walked(root):
                     spellings[spelling] = root
         for spelling, root in spellings.items():
             roots = targets.get(spelling, [])
@@ -186,57 +182,35 @@ class Planner:
             former |= dict.fromkeys(targets[spelling][:-1], root)
         return former
 
-    def _files_of_former_roots(self) -> dict[str, str]:
-        """The files that no source leads to any more, each with the source's new place."""
-        current, replaced = self._ledger.sources, {}
-        for path in self._counts if self._former_roots else ():
-            former = next((root for root in lineage(path) if root in self._former_roots), None)
-            if former is not None and current.isdisjoint(lineage(path)):
-                replaced[path] = self._former_roots[former]
-        return replaced
-
     def _is_pruned_whole(self, source: StrPath) -> bool:
         """Whether a source is missing, and this run is only to drop its documents."""
-        if not self._prune or source == STANDARD_INPUT or os.path.exists(source):
+        if not self.prune or source == paths.STANDARD_INPUT or os.path.exists(source):
             return False
         root = resolved(source)
         return root in self._replaced.values() or any(root in lineage(one) for one in self._counts)
 
-    def _walk(
-        self, changes: Mapping[str, Any]
-    ) -> tuple[dict[str, Entry], list[ReadError], dict[str, str]]:
-        """The files, the messages, and the moves. Removed folders are not entered."""
+    def _walk(self) -> tuple[dict[str, Entry], dict[str, str]]:
+        """The files and the moves. Removed folders are not entered."""
         selection, removed = self._ledger.selection, self._ledger.removals.paths
-        selection.give(list(self._roots), changes)
+        selection.give(list(self._roots), self._reading)
         sources = [source for source in self._sources if not self._is_pruned_whole(source)]
         # A removed folder is still walked if a part of it has since become a source.
         closed = removed - {place for root in self._ledger.sources for place in lineage(root)}
         listed = list(entries(sources, selection, {self._index_folder, *closed}))
         files = {one.path: one for one in listed if isinstance(one, Entry)}
-        watched = [
-            path for path in sorted(closed) if self._is_walked(path) and os.path.isfile(path)
-        ]
+        watched = [path for path in sorted(closed) if self.is_walked(path) and os.path.isfile(path)]
         for one in entries(watched, selection):
             if isinstance(one, Entry) and one.path in closed:
                 files[one.path] = one
-        messages = [one for one in listed if isinstance(one, ReadError)]
-        return files, messages, self._finder.moves(files)
-
-    def _is_walked(self, path: str) -> bool:
-        return not self._roots.keys().isdisjoint(lineage(path))
-
-    def _removed(self, paths: Collection[str]) -> set[str]:
-        removals, sources = self._ledger.removals, self._ledger.sources
-        return (
-            {path for path in paths if removals.covers(path, sources)} if removals.paths else set()
-        )
+        self.messages = [one for one in listed if isinstance(one, ReadError)]
+        return files, self.finder.moves(files)
 
     def _follow_folders(self, moves: Mapping[str, str]) -> set[str]:
         """Let options and removals go where their folders went. Return the folders' old paths."""
         ledger = self._ledger
         above = {place for path in ledger.removals.paths for place in lineage(path)}
         gone = {place for place in above if moves and not os.path.lexists(place)}
-        moved = list(self._finder.moved_folders(moves, {*ledger.selection.options, *gone}))
+        moved = list(self.finder.moved_folders(moves, {*ledger.selection.options, *gone}))
         taken = {place for path in self._counts if moved for place in lineage(path)}
         for old_root, new_root in moved:
             if old_root in ledger.selection.options:
@@ -244,14 +218,6 @@ class Planner:
             if old_root in gone:
                 ledger.removals.move_folder(old_root, new_root, taken)
         return {root for root, _ in moved}
-
-    def _follow_removed_files(self, moves: Mapping[str, str], removed: Collection[str]) -> None:
-        """A removal goes with its file, and doesn't hold for another file that takes its path."""
-        paths = self._ledger.removals.paths
-        paths -= {*moves, *moves.values()}
-        arrived = {new for new, old in moves.items() if old in removed}
-        paths |= arrived - self._removed(arrived)
-        paths -= self._named
 
     def _removed_record(self, entry: Entry, old_path: str) -> FileRecord:
         """A removed file is watched for changes, so that it is known if it moves afterwards."""
@@ -270,23 +236,20 @@ class Planner:
         # Windows gives a file's time of creation in place of its time of change.
         return sys.platform != "win32" or record.content == file_digest(entry.path)
 
-    def _fate(self, path: str, reals: set[str], moved: set[str]) -> tuple[Fate, str] | None:
-        """For a file that the walk didn't give, with the place that a message should name.
-
-        None if this run doesn't concern it. `moved` are the old paths of folders.
-        """
+    def _fate(self, path: str, reals: set[str], moved: set[str]) -> tuple[Fate, str]:
+        """With the place that a message should name. `moved` are the old paths of folders."""
         if (root := self._replaced.get(path)) is not None:
             return DELETED if self._survey.has_files(root) else EMPTY, root
-        if self._is_walked(path):
+        if self.is_walked(path):
             return self._fate_in_source(path, reals)
-        if root := next((root for root in lineage(path) if root in self._missing), None):
-            state = self._survey.presence(path).state
+        if root := root_in(self._missing, path):
+            state, _ = self._survey.presence(path)
             if path == root and state is State.GONE:  # It goes as it would from a folder.
                 return DELETED, path
             fate = OUT_OF_REACH if state is State.UNREADABLE else SOURCE_MISSING
             return fate, self._missing[root]
-        root = next((root for root in lineage(path) if root in moved), None) if moved else None
-        return (LEFT_BEHIND, root) if root and not os.path.lexists(root) else None
+        root = root_in(moved, path) if moved else None
+        return (LEFT_BEHIND, root) if root and not os.path.lexists(root) else (ELSEWHERE, path)
 
     def _fate_in_source(self, path: str, reals: set[str]) -> tuple[Fate, str]:
         selection, record = self._ledger.selection, self._ledger.files.get(path)
@@ -296,17 +259,14 @@ class Planner:
             return UNREADABLE, path
         for name in [path] if was_plain else dict.fromkeys((path, os.path.realpath(path))):
             if pattern := selection.exclusion_of(name):
-                cause = EXCLUDED.cause.format(pattern=pattern)
-                return EXCLUDED._replace(cause=cause), path
+                return EXCLUDED._replace(cause=EXCLUDED.cause.format(pattern=pattern)), path
         if state is State.THERE or not selection.includes(path):
             return NOT_INCLUDED, path
         if state is State.EMPTIED:
             return FOLDER_EMPTIED, place
         if state is State.DANGLING and not (was_plain and place == path):
             return DANGLING_LINK, place
-        unfollowed = state is State.BEHIND_LINK and os.path.realpath(path) not in reals
-        if unfollowed and (
-            not record or record.linked or record.looks_like(stamp_of(os.stat(path)))
-        ):
-            return BEHIND_LINK, path
-        return DELETED, path
+        if state is not State.BEHIND_LINK or os.path.realpath(path) in reals:
+            return DELETED, path
+        is_same = not record or record.linked or record.looks_like(stamp_of(os.stat(path)))
+        return BEHIND_LINK if is_same else DELETED, path

@@ -1,7 +1,6 @@
 """Taking sources, paths and single documents out of an index of files, in one commit."""
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -10,9 +9,9 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import StrPath
 from trigram_index.readers.sources import Sources, as_sources
 from trigram_index.readers.walk.paths import STANDARD_INPUT, lineage, printable_path, resolved
-from whoosh_trigram.collection.documents import DIGEST, ID, MAIL, Catalogue, Indexed
+from whoosh_trigram.collection.documents import DIGEST, MAIL, Catalogue, Indexed, id_of
 from whoosh_trigram.collection.identity import content_key, identify_indexed, part_of
-from whoosh_trigram.collection.ledger import FileRecord, Ledger
+from whoosh_trigram.collection.ledger import FileRecord, Ledger, root_in
 from whoosh_trigram.collection.similarity import file_sketch
 from whoosh_trigram.index.opening import open_dir
 from whoosh_trigram.query.view import View, view_of
@@ -37,18 +36,17 @@ def remove(folder: StrPath, names: Sources, *, undo: bool = False, timeout: floa
     given = [os.fspath(name) for name in as_sources(names)]
     ix = open_dir(folder)
     if DIGEST not in ix.schema:
-        raise TrigramError(
-            f"{folder}: this index wasn't made from files; delete from it with its writer"
-        )
+        remedy = "delete from it with its writer"
+        raise TrigramError(f"{folder}: this index wasn't made from files; {remedy}")
     with ix.writer(timeout=timeout) as writer, writer.searcher() as searcher:
         ledger = Ledger(writer)
         if undo:
-            numbers, done = set[int](), Removed(0, [], _restore(ledger, given))
+            done = Removed(0, [], _restore(ledger, given))
         else:
             numbers, sources = _Removal(ledger, view_of(searcher)).take(given)
             done = Removed(len(numbers), sources)
-        for number in numbers:
-            writer.delete_document(number)
+            for number in numbers:
+                writer.delete_document(number)
         if ledger.save() or writer.has_deletions() or writer.renews:
             writer.commit(purge=True)
         writer.cancel()
@@ -66,13 +64,10 @@ class _Removal:
 
     def take(self, names: Iterable[str]) -> tuple[set[int], list[str]]:
         """The numbers of the documents to delete, and the sources that went."""
-        paths, records = set[str](), set[Indexed]()
-        for name in names:
-            if isinstance(match := self._match(name), str):
-                paths.add(match)
-            elif match is not None:
-                records.add(match)
-        files = [path for path in self._catalogue.counts if not paths.isdisjoint(lineage(path))]
+        matches = list(map(self._match, names))
+        paths = {one for one in matches if isinstance(one, str)}
+        records = {one for one in matches if isinstance(one, Indexed)}
+        files = [path for path in self._catalogue.counts if root_in(paths, path)]
         whole = {one for path in files for one in self._catalogue.from_file(path)}
         records = self._with_attachments(records - whole)
         self._record_records(records)
@@ -85,11 +80,10 @@ class _Removal:
         one = next(filter(None, map(self._catalogue.with_id, ids)), None)
         if one is None:
             if path is None and self._removed_ids.isdisjoint(ids):
-                raise TrigramError(
-                    f"the index has no source, path or id {name!r}; nothing was removed"
-                )
+                cause = f"the index has no source, path or id {name!r}"
+                raise TrigramError(f"{cause}; nothing was removed")
             return path
-        if self._id_of(one) == printable_path(one.path):
+        if id_of(self._view, one.number) == printable_path(one.path):
             return one.path
         if path is not None:
             raise TrigramError(
@@ -102,28 +96,27 @@ class _Removal:
         """A message's attachments have its id, then a `#` and their name."""
         parts = set(records)
         for parent in records:
-            if part_of(id := self._id_of(parent), parent.path):
+            if part_of(id := id_of(self._view, parent.number), parent.path):
                 inner = self._catalogue.with_id_prefix(f"{id}#")
                 parts.update(one for one in inner if one.path == parent.path)
         return parts
 
     def _record_records(self, records: Iterable[Indexed]) -> None:
-        files, removals, counts = self._ledger.files, self._ledger.removals, Counter[str]()
+        files, removals = self._ledger.files, self._ledger.removals
         for one in records:
             if os.path.isabs(one.path):  # What came from standard input is never read again.
                 if identity := identify_indexed(self._view, one):
                     removals.documents.append(identity)
                 else:
-                    removals.ids[self._id_of(one)] = one.path
-                counts[one.path] += 1
-        for path in counts.keys() & files.keys():
-            files[path] = files[path]._replace(documents=files[path].documents - counts[path])
+                    removals.ids[id_of(self._view, one.number)] = one.path
+                if record := files.get(one.path):
+                    files[one.path] = record._replace(documents=record.documents - 1)
 
     def _record_paths(self, paths: set[str]) -> list[str]:
         ledger = self._ledger
 
         def inside(known: Iterable[str]) -> list[str]:
-            return [path for path in known if not paths.isdisjoint(lineage(path))]
+            return [path for path in known if root_in(paths, path)]
 
         sources = inside(ledger.sources)
         # A linked source goes whole, or it would fall back on a place that it led to before.
@@ -135,7 +128,7 @@ class _Removal:
         for path in inside(ledger.skipped):
             del ledger.skipped[path]
         for path in inside(ledger.files):
-            if remaining.isdisjoint(lineage(path)):
+            if not root_in(remaining, path):
                 del ledger.files[path]
             elif path in self._catalogue.counts:
                 ledger.files[path] = self._removed_record(path, path in paths)
@@ -145,14 +138,11 @@ class _Removal:
 
     def _removed_record(self, path: str, named: bool) -> FileRecord:
         texts = list(self._catalogue.texts(path))
-        mail = (self._view.stored(MAIL, one.number) for one in self._catalogue.from_file(path))
+        mail = (self._view.stored(MAIL, number) for number in self._catalogue.digests(path))
         keys = list(map(content_key, texts, mail))
         # The files of a removed folder are not watched for edits, so they need no sketch.
         sketch = file_sketch(texts) if named else ""
         return self._ledger.files[path]._replace(reading="", documents=0, sketch=sketch, keys=keys)
-
-    def _id_of(self, one: Indexed) -> str:
-        return str(self._view.stored(ID, one.number))
 
 
 def _restore(ledger: Ledger, names: Sequence[str]) -> int:
@@ -160,14 +150,13 @@ def _restore(ledger: Ledger, names: Sequence[str]) -> int:
     removals, count = ledger.removals, 0
     for name in dict.fromkeys(names):
         places, ids = set(_paths(ledger, name)), _ids(name)
-        below = {path for path in removals.paths if not places.isdisjoint(lineage(path))}
+        below = {path for path in removals.paths if root_in(places, path)}
         files = removals.lift_documents(partial(_is_named, ids, places))
         if not below and not files:
             raise TrigramError(f"{name!r} is not among what was removed; nothing was changed")
-        if any(ledger.sources.isdisjoint(lineage(path)) for path in below & places):
-            raise TrigramError(
-                f"{name!r} lies in no source; index it again to bring it back; nothing was changed"
-            )
+        if not all(root_in(ledger.sources, path) for path in below & places):
+            remedy = "index it again to bring it back"
+            raise TrigramError(f"{name!r} lies in no source; {remedy}; nothing was changed")
         removals.paths -= below
         for path in ledger.files.keys() & files:
             ledger.files[path] = ledger.files[path]._replace(reading="")
@@ -178,7 +167,7 @@ def _restore(ledger: Ledger, names: Sequence[str]) -> int:
 def _is_named(ids: Sequence[str], places: set[str], id: str, path: str) -> bool:
     """Whether a removed document has one of some ids, is attached to one, or lies in a place."""
     attached = part_of(id, path) and id.startswith(tuple(f"{one}#" for one in ids))
-    return id in ids or bool(attached) or not places.isdisjoint(lineage(path))
+    return bool(id in ids or attached or root_in(places, path))
 
 
 def _paths(ledger: Ledger, name: str) -> list[str]:

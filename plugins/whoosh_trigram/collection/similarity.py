@@ -5,7 +5,7 @@ pair is hashed to a bin, and a bin keeps a few bits of its least hash, or 0 if i
 """
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -83,6 +83,17 @@ class SketchIndex:
         likeliest = np.argsort(-shared / (self._sizes[rows] + len(bins)))
         rows = rows[likeliest[: self._budget // _POSTINGS_PER_COMPARISON]]
         return list(map(int, rows[similarities(one, self.sketches[rows]) >= NEARLY_THE_SAME]))
+
+
+def close_pairs(
+    gone: Sequence[str], new: Sequence[str], wanted: Collection[int]
+) -> Iterator[tuple[int, int]]:
+    """The `wanted` gone texts and the new ones that are each other's only close match."""
+    olds, news = SketchIndex(gone, len(wanted)), SketchIndex(new, len(wanted))
+    for n in wanted:
+        close = news.close_to(olds.sketches[n])
+        if len(close) == 1 and olds.close_to(news.sketches[close[0]]) == [n]:
+            yield n, close[0]
 
 
 def are_related(first: str, second: str) -> bool:

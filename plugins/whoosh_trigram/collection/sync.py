@@ -3,34 +3,25 @@
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack
-from typing import Any, Unpack, cast
+from itertools import chain
+from os import PathLike
+from typing import Any, Unpack
 
 from trigram_index.base.document import Document
-from trigram_index.base.errors import (
-    TrigramError,
-)
+from trigram_index.base.errors import TrigramError
 from trigram_index.base.parallel import executor_for
 from trigram_index.base.types import Progress, StrPath
 from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.sources import (
-    OnError,
-    Sources,
-    as_sources,
-    check_format,
-    raise_error,
-    text_bytes,
-)
+from trigram_index.readers.sources import OnError, Sources, check_format, raise_error, text_bytes
 from trigram_index.readers.walk.folders import check_exists
 from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
 from trigram_index.translation.synonyms import SynonymSource
-from whoosh_trigram.collection import documents
 from whoosh_trigram.collection.changes import Changes, Summary
-from whoosh_trigram.collection.documents import Catalogue
-from whoosh_trigram.collection.intake import apply_plan
+from whoosh_trigram.collection.documents import DIGEST, new_schema
+from whoosh_trigram.collection.intake import Intake
 from whoosh_trigram.collection.ledger import Ledger
-from whoosh_trigram.collection.plan import Planner
+from whoosh_trigram.collection.plan import Plan
 from whoosh_trigram.index.opening import NoIndexError, new_index, open_dir
-from whoosh_trigram.query.view import view_of
 from whoosh_trigram.schema import WordLists, tagged_fields
 from whoosh_trigram.settings.recipe import OPTIONS, TagOptions, search_settings
 
@@ -91,13 +82,11 @@ def index_sources(
         {name: given[name] for name in names if name in given}
         for names in (_STOP_LISTS, OPTIONS, vars(ReadOptions()))
     )
-    mixed: list[Any] = (
-        [sources] if isinstance(sources, Document) else as_sources(cast(Sources, sources))
-    )
+    mixed = [sources] if isinstance(sources, Document | str | PathLike) else list(sources)
     handed = tuple(one for one in mixed if isinstance(one, Document))
-    paths = [one for one in mixed if not isinstance(one, Document)] + [STANDARD_INPUT] * bool(
-        handed
-    )
+    paths = [one for one in mixed if not isinstance(one, Document)]
+    if handed:  # They are taken as piped records are.
+        paths.append(STANDARD_INPUT)
     check_format(ReadOptions(**reading))
     searching = search_settings(cross_language, synonyms)
     with ExitStack() as stack:
@@ -108,12 +97,11 @@ def index_sources(
                 raise
             for source in paths:
                 check_exists(source)
-            ix = stack.enter_context(new_index(folder, documents.new_schema(), **tagging))
-        is_from_files = documents.DIGEST in ix.schema
+            ix = stack.enter_context(new_index(folder, new_schema(), **tagging))
+        is_from_files = DIGEST in ix.schema
         if not is_from_files and (not searching or paths or given or refresh or prune):
-            raise TrigramError(
-                f"{folder}: this index has a schema of its own, and wasn't made from files"
-            )
+            cause = "this index has a schema of its own, and wasn't made from files"
+            raise TrigramError(f"{folder}: {cause}")
         writer = ix.writer(timeout=timeout)
         stack.callback(writer.cancel)
         switched = writer.change_search_settings(searching)
@@ -124,21 +112,19 @@ def index_sources(
         retag = writer.configure(**tagging)
         for name in tagged_fields(writer.schema):
             retag |= writer.schema[name].change_stop_words(**lists)
-        searcher = stack.enter_context(writer.searcher())
-        ledger, catalogue = Ledger(writer), Catalogue(view_of(searcher))
-        changes = Changes(writer, searcher, catalogue, retag)
+        changes = Changes(writer, stack.enter_context(writer.searcher()), retag)
+        ledger = Ledger(writer)
         if changes.gains_fields:  # Each file is read again, by the next run that covers it.
             ledger.files |= {path: one._replace(reading="") for path, one in ledger.files.items()}
-        plan = Planner(ledger, catalogue, paths, resolved(folder), prune, refresh).plan(reading)
-        if handed:  # They are taken as piped records are.
-            plan.read[:] = (
-                one._replace(documents=handed) if one.path == STANDARD_INPUT else one
-                for one in plan.read
-            )
-            changes.add_fields({name: None for one in handed for name in one.fields or ()})
+        plan = Plan(ledger, changes.catalogue, paths, reading, resolved(folder), prune, refresh)
+        for place, entry in enumerate(plan.read):
+            if entry.path == STANDARD_INPUT:
+                plan.read[place] = entry._replace(documents=handed)
+        kept = [one.get("keep_columns", ()) for one in ledger.selection.options.values()]
+        changes.add_fields(chain(*(one.fields or () for one in handed), *kept))
         workers = stack.enter_context(executor_for(jobs, executor, text_bytes(plan.read)))
         writer.use_executor(workers)
-        changed = apply_plan(plan, ledger, changes, on_error or raise_error, workers, progress)
+        changed = Intake(plan, ledger, changes, on_error or raise_error).run(workers, progress)
         if changed or switched:
             writer.commit(purge=prune)
         return changes.summary

@@ -2,28 +2,21 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from trigram_index.base.document import Document
 from trigram_index.readers.walk.folders import Entry
-from whoosh_trigram.collection.documents import ID, MAIL, Indexed, titled_text
-from whoosh_trigram.collection.identity import (
-    TEXT_KEY,
-    Identity,
-    close_pairs,
-    content_key,
-    enclosing_ids,
-    identify,
-    identify_indexed,
-    match,
-    part_of,
-)
+from whoosh_trigram.collection import identity
+from whoosh_trigram.collection.documents import MAIL, Indexed, number_of
+from whoosh_trigram.collection.identity import Identity, content_key, enclosing_ids, part_of
 from whoosh_trigram.collection.ledger import FileRecord, Ledger
 from whoosh_trigram.collection.plan import Plan
 from whoosh_trigram.collection.similarity import are_related
 from whoosh_trigram.query.view import View
+
+Stays = Callable[[Identity], bool]  # whether one lay in a part of its file that couldn't be read
 
 
 class Arrival(NamedTuple):
@@ -51,11 +44,9 @@ class Tracker:
         self._view, self._ledger, self._removals, self._plan = view, ledger, ledger.removals, plan
         self._source_of = cache(ledger.source_of)
         # The messages of removed files, each with its file.
-        sources, covers, files = ledger.sources, ledger.removals.covers, ledger.files
-        removed = [path for path, one in files.items() if one.keys and covers(path, sources)]
-        self._mail = {
-            key: path for path in removed for key in files[path].keys if key[:1] != TEXT_KEY
-        }
+        files = ledger.files
+        removed = sorted(ledger.removed_among(path for path in files if files[path].keys))
+        self._mail = {key: path for path in removed for key in files[path].mail_keys}
         # What leaves removed files in this run: the file of each copy, by source and `content_key`.
         self._leaving: dict[tuple[str, str], list[str]] = {}
         # The removed files that are gone, by their source followed by all their keys.
@@ -94,7 +85,7 @@ class Tracker:
             return False
         if not self._is_needed or part is None:
             return True
-        one = identify(entry.path, part, document.text, document.title, digest, metadata)
+        one = identity.identify(entry.path, part, document.text, document.title, digest, metadata)
         self._arrived.append(one)
         if not document.id.startswith(self._parent):
             suspect = moved or one.mail in self._mail or not self._signs.isdisjoint(_signs(one))
@@ -119,33 +110,34 @@ class Tracker:
                 clashes.append((arrival, ids[id]))
         return clashes
 
-    def match(
-        self,
-        indexed: Iterable[Indexed],
-        places: Mapping[str, str],
-        read: Collection[str],
-        same_bytes: Collection[str],
-        stays: Callable[[Identity], bool],
-    ) -> Matching:
-        """Once all is read. `indexed` are the old documents of the files that were `read` or are
-        gone, and `places` has the new path of each file that has another one now."""
+    def match(self, indexed: Iterable[Indexed], read: Mapping[str, str], stays: Stays) -> Matching:
+        """Once all is read. `read` has the digest of each file that was, and `indexed` are the old
+        documents of those files and of the ones that are gone."""
         if not self._is_needed:
             return Matching([], {}, [])
+        places = {path: _vacated(path) for path in self._plan.dropped}
+        places |= {old: new for new, old in self._plan.origins.items()}
+        before = ((path, self._ledger.files.get(self._plan.origins.get(path, ""))) for path in read)
+        same_bytes = {path for path, record in before if record and record.content == read[path]}
         known = {
-            one.number: identity._replace(path=places.get(one.path, one.path))
+            one.number: old._replace(path=places.get(one.path, one.path))
             for one in indexed
-            if (identity := identify_indexed(self._view, one))
+            if (old := identity.identify_indexed(self._view, one))
         }
-        numbers, removed = list(known), self._removed_candidates(read)
+        # The removed documents that are not known to be still where they were.
+        removed = [
+            one
+            for one in self._removals.documents
+            if one.path in read or one.missing or not os.path.lexists(one.path)
+        ]
         candidates = map(self._distinct, [*removed, *self._from_removed_files(removed)])
-        pairs = match(
-            [*known.values(), *candidates], self._arrived, same_bytes, self._source_of, stays
-        )
-        found = {n: old - len(known) for n, old in pairs.items() if old >= len(known)}
+        numbers, earlier = list(known), [*known.values(), *candidates]
+        pairs = identity.match(earlier, self._arrived, same_bytes, self._source_of, stays)
+        found = {n: at - len(known) for n, at in pairs.items() if at >= len(known)}
         out = self._keep_out(removed, found, stays)
         return Matching(
             [arrival for n, arrival in self._held.items() if n not in out],
-            {numbers[old]: self._arrived[n].id for n, old in pairs.items() if n not in found},
+            {numbers[at]: self._arrived[n].id for n, at in pairs.items() if n not in found},
             [one.id for n, one in enumerate(self._arrived) if not (n in pairs or one.mail)],
         )
 
@@ -157,29 +149,21 @@ class Tracker:
         files, held = self._ledger.files, dict[str, list[str]]()
         for arrival in self.kept_out if self._gone else ():
             held.setdefault(arrival.entry.path, []).append(self._key(arrival)[1])
-        repacked = []
+        repacked = set()
         for path, keys in held.items():
             origins = self._gone.get((self._source_of(path), *sorted(keys)))
             if origins and path in files and not files[path].documents:
                 old = origins.pop()
                 files[path] = files[path]._replace(sketch=files.pop(old).sketch, keys=keys)
                 self._removals.paths.discard(old)
-                repacked.append(path)
+                repacked.add(path)
         if repacked:
             self._removals.lift_below(repacked)
-            self._removals.paths.update(repacked)
+            self._removals.paths |= repacked
 
     def _key(self, arrival: Arrival) -> tuple[str, str]:
         key = content_key(arrival.document.titled_text, arrival.metadata.get(MAIL))
         return self._source_of(arrival.entry.path), key
-
-    def _removed_candidates(self, read: Collection[str]) -> list[Identity]:
-        """The removed documents that are not known to be still where they were."""
-        return [
-            one
-            for one in self._removals.documents
-            if one.path in read or one.missing or not os.path.lexists(one.path)
-        ]
 
     def _from_removed_files(self, listed: Iterable[Identity]) -> list[Identity]:
         """Their documents that may have arrived. Only keys are kept, so arrivals lend the rest."""
@@ -187,74 +171,38 @@ class Tracker:
         keys -= {one.mail for one in listed}
         gone = sorted(key for key in keys if not os.path.lexists(self._mail[key]))
         like = {self._key(one): self._arrived[n] for n, one in self._held.items() if self._leaving}
-        return [
-            *(Identity("", "#", "", mail=key, missing=True) for key in gone),
-            *(
-                one._replace(path=vacated(path))
-                for key, one in like.items()
-                for path in self._leaving.get(key, ())
-            ),
-        ]
+        found = [Identity("", "#", "", mail=key, missing=True) for key in gone]
+        for key, one in like.items():
+            found += (one._replace(path=_vacated(path)) for path in self._leaving.get(key, ()))
+        return found
 
     def _distinct(self, removed: Identity) -> Identity:
-        """Once a removed message is missing, one that turns up may be a copy of an indexed copy."""
+        """A missing message with an indexed copy loses its key: one that turns up may copy that."""
         copied = removed.missing and removed.mail and MAIL in self._view.schema
         if copied and len(self._view.term(MAIL, removed.mail.encode()).documents):
             return removed._replace(mail="")
         return removed
 
-    def _keep_out(
-        self,
-        removed: Sequence[Identity],
-        found: Mapping[int, int],
-        stays: Callable[[Identity], bool],
-    ) -> set[int]:
+    def _keep_out(self, removed: list[Identity], found: dict[int, int], stays: Stays) -> set[int]:
         """Record where the removed documents are now. Return their places in `_arrived`."""
         parents = {self._arrived[n].id for n in found}
-        out = {
-            n
-            for n, (_, document, *_) in self._held.items()
-            if n in found or not parents.isdisjoint(enclosing_ids(document.id))
-        }
+        inside = {n: enclosing_ids(one.document.id) for n, one in self._held.items()}
+        out = {n for n, ids in inside.items() if n in found or not parents.isdisjoint(ids)}
         self.kept_out += (self._held[n] for n in sorted(out))
         tried, seen = set(removed), set(found.values())
-        self._removals.documents = [
-            *(one for one in self._removals.documents if one not in tried),
-            *(
-                one._replace(missing=True)
-                if self._plan.is_walked(one.path) and not stays(one)
-                else one
-                for n, one in enumerate(removed)
-                if n not in seen
-            ),
-            *(self._arrived[n] for n in out),
-        ]
+        documents = [one for one in self._removals.documents if one not in tried]
+        for one in (one for n, one in enumerate(removed) if n not in seen):
+            is_gone = self._plan.is_walked(one.path) and not stays(one)
+            documents.append(one._replace(missing=True) if is_gone else one)
+        self._removals.documents = documents + [self._arrived[n] for n in out]
         return out
 
 
-def vacated(path: str) -> str:
+def _vacated(path: str) -> str:
     """A path in the same source that no file has, for the documents of a file that is gone."""
     return os.path.join(path, "")
-
-
-def number_of(view: View, id: str | None) -> int | None:
-    if not (id and view.size):
-        return None
-    return next(iter(view.term(ID, id.encode()).documents.tolist()), None)
 
 
 def _signs(one: Identity) -> list[object]:
     """Two documents that `match` can pair share at least one of these."""
     return [one.text, (one.path, one.part), *filter(None, [one.mail])]
-
-
-def near_successors(
-    old: View, gone: Sequence[int], new: View, arrived: Sequence[int]
-) -> dict[int, int]:
-    """For corrected documents that are gone, the new one that is clearly an edit of each."""
-    gone = [n for n in gone if not old.stored(MAIL, n)]
-    wanted = [place for place, n in enumerate(gone) if n in old.corrections]
-    if not (wanted and arrived):
-        return {}
-    texts = [titled_text(old, n) for n in gone], [titled_text(new, n) for n in arrived]
-    return {gone[first]: arrived[second] for first, second in close_pairs(*texts, wanted)}
