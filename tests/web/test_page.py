@@ -402,11 +402,17 @@ def test_a_double_click_corrects_one_document(browser, address, folder, script):
             box = page.locator("article").first.get_by_role("button", name="music").bounding_box()
             return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
+        # A new page catches clicks for the length of an animation, and a busy machine can take
+        # longer than that to click. So the page's clock stands still between the two halves.
+        browser_tools = context.new_cdp_session(page)
+        browser_tools.send("Animation.enable")
         for count in 1, 2:
+            browser_tools.send("Animation.setPlaybackRate", {"playbackRate": 0})
             with page.expect_navigation():
                 page.locator("article").first.get_by_role("button", name="music").click()
             # The click's second half, just as the next hit's button has come under the pointer.
             page.mouse.click(*middle_of_first_button())
+            browser_tools.send("Animation.setPlaybackRate", {"playbackRate": 1})
             page.get_by_role("status").hover()  # It waits until the page takes clicks again.
             assert wt.info(folder)["corrections"] == count
     with wt.open_dir(folder).searcher() as searcher:
