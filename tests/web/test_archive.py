@@ -3,45 +3,20 @@
 import json
 import shutil
 import threading
-import zipfile
-from email.message import EmailMessage
 
 import lxml.html
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from werkzeug.serving import make_server
 
-import trigram_index as ti
 import whoosh_trigram as wt
+from mail_archive import OFFER, index_archive
 from trigram_app.web.app import create_app
-
-OFFER = b"<html><script>alert(1)</script><p>Twelve oak chairs are on offer."
-
-
-def message(number, text, attachment=None):
-    mail = EmailMessage()
-    mail["From"] = f"Sender Number{number} <s{number}@example.org>"
-    mail["Subject"], mail["Message-ID"] = f"Letter {number}", f"<{number}@example.org>"
-    mail["Date"] = f"5 Mar {1970 + number} 10:00:00 +0000"
-    if number == 2:
-        mail["References"] = "<1@example.org>"
-    mail.set_content(text)
-    if attachment:
-        mail.add_attachment(attachment, "text", "html", filename="offer.html")
-    return b"From x Tue Mar  5 14:30:00 2024\n" + mail.as_bytes()
 
 
 @pytest.fixture
 def root(tmp_path):
-    (files := tmp_path / "files").mkdir()
-    others = (message(n, "The rent is due about now.") for n in range(2, 52))
-    (files / "box.mbox").write_bytes(b"".join([message(1, "See the quote.", OFFER), *others]))
-    with zipfile.ZipFile(files / "all.zip", "w") as archive:
-        archive.writestr("copy.html", OFFER)
-        archive.writestr("secret.txt", "Hidden words.")
-    (files / "rows.csv").write_text("text\nΟ δρόμος είναι μακρύς και δύσκολος.\n图书馆下个月开放\n")
-    wt.index_sources(tmp_path / "ix", files)
-    return tmp_path
+    return index_archive(tmp_path)
 
 
 def test_only_a_documents_own_unchanged_bytes_are_served(root):
@@ -112,40 +87,6 @@ def test_a_mistyped_date_keeps_the_filters_and_the_order(root):
     assert b'name="type" value="eml"' in answer.data and b'value="oldest"' in answer.data
 
 
-def test_a_search_box_and_a_program_read_the_same_text_differently(root):
-    ix = wt.open_dir(root / "ix")
-    with ix.searcher() as searcher:
-        for text, total in [
-            ("rent BEFORE:1975", 3),
-            ("from: Sender Number2 rent", 1),
-            ("from:Sender Number2 <s2@example.org>", 1),
-            ('date:"March 1972"', 1),
-            ("type:eml newer_than:7d", 0),
-            ("filename:copy", 1),
-        ]:
-            assert wt.find(searcher, text)["total"] == total, text
-        assert not searcher.search(wt.QueryParser("body", ix).parse("rent before:1975"))
-        assert "label: is not an operator" in wt.find(searcher, "rent label:work")["notes"][0]
-        assert wt.find(searcher, "rent zzyzx")["missing"] == ["zzyzx"]
-        assert not list(wt.export(searcher, query="rent zzyzx"))
-
-
-def test_documents_as_sources_and_passages(tmp_path):
-    texts = [
-        "It rained all day. The canoe is in the shed. We left at noon, and came back late.",
-        "Η πόλη είναι μεγάλη και όμορφη.",
-        "Το φαγητό ήταν πολύ καλό και ζεστό.",
-        "They raised 2,750,000 in all, and were not able to spend it.",
-        "A notable sum of $2,750.00 was paid.",
-    ]
-    wt.index_sources(tmp_path / "ix", (ti.Document(str(n), one) for n, one in enumerate(texts)))
-    with wt.open_dir(tmp_path / "ix").searcher() as searcher:
-        [hit] = wt.find(searcher, "canoe", snippet_chars=50)["hits"]
-        assert hit["snippet"] == "It rained all day. The canoe is in the shed."
-        for text, found in ("πόλη", "1"), ("2750", "4"), ("notable", "4"):
-            assert [hit["id"] for hit in wt.find(searcher, text)["hits"]] == [found]
-
-
 def test_a_refused_correction_is_sent_again_and_then_listed(root, monkeypatch):
     monkeypatch.setattr("trigram_app.options.LOCK_WAIT", 0)
     app, name = create_app(root / "ix", edit=True), f"{root}/files/box.mbox#2"
@@ -184,10 +125,3 @@ def test_replies_with_only_in_reply_to_are_one_thread(tmp_path):
 
 def parsed(answer):
     return lxml.html.fromstring(answer.text)
-
-
-def test_a_stop_word_is_not_taken_for_an_unfinished_one(tmp_path):
-    wt.index_sources(tmp_path / "ix", ti.Document("a", "They came with a canoe to the withdrawal."))
-    with wt.open_dir(tmp_path / "ix").searcher() as searcher:
-        [hit] = wt.find(searcher, "with canoe")["hits"]
-    assert [hit["snippet"][start:end] for start, end in hit["marks"]] == ["canoe"]

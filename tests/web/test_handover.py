@@ -6,10 +6,10 @@ import zipfile
 from email.message import EmailMessage
 
 import pytest
-from test_archive import message
 from test_page import parsed, total_of
 
 import whoosh_trigram as wt
+from mail_archive import message
 from support import write_records
 from trigram_app.web.app import create_app
 
