@@ -14,9 +14,12 @@ from whoosh.util.times import long_to_datetime
 
 from whoosh_trigram.schema import Labels, TaggedText
 
+Options = Mapping[str, Any]  # a connection's settings, or a search's
+_Conversion = Callable[[object], object]
+
 
 def tagged_schema(
-    stock: fields.Schema, search_fields: Mapping[str, SearchField], settings: Mapping[str, Any]
+    stock: fields.Schema, search_fields: Mapping[str, SearchField], settings: Options
 ) -> fields.Schema:
     """Haystack's Whoosh schema, with tagged text and with facet fields as columns of labels.
 
@@ -58,9 +61,7 @@ def naive(value: date) -> datetime:
 
 
 def document_of(
-    prepared: Mapping[str, object],
-    kinds: Mapping[str, object],
-    from_python: Callable[[object], Any],
+    prepared: Mapping[str, object], kinds: Mapping[str, object], from_python: _Conversion
 ) -> dict[str, object]:
     """What a `SearchIndex` prepared, as the writer takes it. None is no value.
 
@@ -97,7 +98,7 @@ def _text(value: object) -> str:
     return "".join((force_str(value), ""))
 
 
-def _texts(value: object, from_python: Callable[[object], Any]) -> list[str]:
+def _texts(value: object, from_python: _Conversion) -> list[str]:
     """The values of a multi-valued field. As in Haystack, commas part those of a single text."""
     if isinstance(value, Iterable) and not isinstance(value, str | bytes | Promise):
         return list(map(_text, value))

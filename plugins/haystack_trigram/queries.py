@@ -7,21 +7,21 @@ a visitor types can change another filter, and an ``__in`` list may be of any le
 import re
 from collections.abc import Callable, Container, Iterator, Mapping
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 from haystack.backends import SearchNode
 from haystack.constants import FUZZY_WHOOSH_MAX_EDITS, FUZZY_WHOOSH_MIN_PREFIX
 from haystack.inputs import AutoQuery, BaseInput, Exact, Not
 from whoosh import fields, query
 
-from haystack_trigram.columns import having
+from haystack_trigram.columns import between
 from haystack_trigram.documents import naive
 from trigram_index.base.errors import TrigramError
 from whoosh_trigram.parser.parser import QueryParser
 from whoosh_trigram.parser.syntax import Node, straightened, without_wildcards
-from whoosh_trigram.query.base import Answered
-from whoosh_trigram.query.patterns import Slot
-from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.base import Answered, Phrase
+from whoosh_trigram.query.conditions import Ends
+from whoosh_trigram.query.lookups import Slot
 from whoosh_trigram.query.view import View
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import Labels, TaggedText
@@ -45,37 +45,31 @@ class QueryString(str):
     boosts: Mapping[str, float]
 
 
-class Translator:
+class Translator(NamedTuple):
     """For one commit's schema. `index_name` gives the index's name for a field of the site's.
 
     The plain words that the content must have get the index's synonyms and, with `cross_language`,
     their translations. So do the exclusions in its search box, but nothing under a negation.
     """
 
-    def __init__(
-        self,
-        view: View,
-        content: str,
-        index_name: Callable[[str], str],
-        clean: Callable[[str], str],
-        cross_language: bool = False,
-    ) -> None:
-        self._view, self._schema, self._content = view, view.schema, content
-        self._index_name, self._clean = index_name, clean
-        self._cross_language = cross_language
+    view: View
+    content: str
+    index_name: Callable[[str], str]
+    clean: Callable[[str], str]
+    cross_language: bool
 
     def translate(self, text: str) -> query.Query:
         if not isinstance(text, QueryString):
-            return self._syntax(text, self._content)
+            return self._syntax(text, self.content)
         q = self._node(text.filters, with_content=True, expand=True)
         q = query.Every() if q is None else q
         for word, boost in text.boosts.items():
-            q = query.AndMaybe(q, self._filter(self._content, "content", word).with_boost(boost))
+            q = query.AndMaybe(q, self._filter(self.content, "content", word).with_boost(boost))
         return q
 
     def conditions(self, text: str) -> query.Query | None:
         """The filters on other fields than the content."""
-        return self._node(text.filters, False) if isinstance(text, QueryString) else None
+        return self._node(text.filters, False, False) if isinstance(text, QueryString) else None
 
     def typed(self, text: str) -> str:
         """What was searched for in the content."""
@@ -85,34 +79,32 @@ class Translator:
 
     def narrowing(self, text: str) -> query.Query:
         """A selected facet finds exactly the documents that were counted under it."""
-        if (selected := _SELECTED_FACET.fullmatch(text)) and selected[1] in self._schema:
+        if (selected := _SELECTED_FACET.fullmatch(text)) and selected[1] in self.view.schema:
             field, value = selected.groups()
-            if isinstance(self._schema[field], Labels):
-                column = self._view.snapshot.labels(field)
+            if isinstance(self.view.schema[field], Labels):
+                column = self.view.snapshot.labels(field)
                 if column.number_of(value) >= 0:
                     return query.Term(field, value)
-                if names := [name for name in column.names if self._clean(name) == value]:
+                if names := [name for name in column.names if self.clean(name) == value]:
                     return query.Or([query.Term(field, name) for name in names])
             if '"' not in value:
                 return self._filter(field, "exact", _CLEANED_WORD.sub(r"\1", value))
-        return self._syntax(text, self._content)
+        return self._syntax(text, self.content)
 
     def search_box(self, text: str, field: str, expand: bool = False) -> query.Query:
-        return self._parse(text, field, True, _FOR_VISITORS, expand)
+        return self._parse(self._parser(field, True, expand), text, _FOR_VISITORS)
 
     def _content_texts(self, node: SearchNode) -> Iterator[str]:
         for child in () if node.negated else node.children:
             if isinstance(child, SearchNode):
                 yield from self._content_texts(child)
-            elif self._field(node.split_expression(child[0])[0]) == self._content:
+            elif self._field(node.split_expression(child[0])[0]) == self.content:
                 yield str(child[1])
 
     def _field(self, name: str) -> str:
-        return self._content if name == "content" else self._index_name(name)
+        return self.content if name == "content" else self.index_name(name)
 
-    def _node(
-        self, node: SearchNode, with_content: bool, expand: bool = False
-    ) -> query.Query | None:
+    def _node(self, node: SearchNode, with_content: bool, expand: bool) -> query.Query | None:
         """None if it sets no condition. With `expand`, words get synonyms and translations."""
         parts, expand = [], expand and not node.negated
         for child in node.children:
@@ -122,8 +114,8 @@ class Translator:
             (name, lookup), value = node.split_expression(child[0]), child[1]
             field = self._field(name)
             is_blank = not str(value).strip() if isinstance(value, AutoQuery) else value == ""
-            if field != self._content or (with_content and not is_blank):
-                parts.append(self._filter(field, lookup, value, expand and field == self._content))
+            if field != self.content or (with_content and not is_blank):
+                parts.append(self._filter(field, lookup, value, expand and field == self.content))
         if not (given := [part for part in parts if part is not None]):
             return None
         given = [part for part in given if part is not _TOO_SHORT] or given
@@ -132,7 +124,7 @@ class Translator:
         return query.Not(q) if node.negated else q
 
     def _filter(self, field: str, lookup: str, value: Any, expand: bool = False) -> query.Query:
-        if field not in self._schema:
+        if field not in self.view.schema:
             return query.NullQuery
         if isinstance(value, AutoQuery):
             return self.search_box(str(value), field, expand)
@@ -143,12 +135,12 @@ class Translator:
                 return self._syntax(str(value), field)
             lookup, value = "exact" if isinstance(value, Exact) else lookup, value.query_string
         if lookup == "in":
-            return _any([self._filter(field, "exact", one) for one in value])
+            return query.Or([self._filter(field, "exact", one) for one in value])
         if lookup in _BOUNDS:
             return self._range(field, lookup, value)
         if isinstance(value, list | tuple | set):
-            return _all([self._filter(field, lookup, one, expand) for one in value])
-        if isinstance(self._schema[field], TaggedText | fields.TEXT):
+            return query.And([self._filter(field, lookup, one, expand) for one in value])
+        if isinstance(self.view.schema[field], TaggedText | fields.TEXT):
             return self._words(field, lookup, straightened(str(value)), expand)
         return self._value(field, lookup, value)
 
@@ -160,21 +152,20 @@ class Translator:
             leaves = [Node("fuzzy", w, value=(edits, min(fixed, len(w)))) for w in text.split()]
         elif lookup in _PATTERNS:
             wild = _PATTERNS[lookup].format
-            leaves = [
-                Node("pattern", wild(w), value=wild(without_wildcards(w))) for w in text.split()
-            ]
+            pairs = ((wild(word), wild(without_wildcards(word))) for word in text.split())
+            leaves = [Node("pattern", typed, value=plain) for typed, plain in pairs]
         else:
-            return self._parse(text, field, field == self._content, kinds=(), expand=expand)
+            return self._parse(self._parser(field, field == self.content, expand), text, ())
         return self._parser(field, lenient=False).build(leaves)
 
     def _value(self, field: str, lookup: str, value: object) -> query.Query:
         """On a field that isn't text."""
-        kind, text = self._schema[field], _term_text(value)
+        kind, text = self.view.schema[field], _term_text(value)
         if isinstance(kind, fields.NGRAM | fields.NGRAMWORDS):
             words = _CLEANED_WORD.sub(r"\1", text).split()
             grams = (self._term(field, word) or query.NullQuery for word in words)
             usable = [q for q in grams if q is not query.NullQuery]
-            return _all(usable) if usable else _TOO_SHORT
+            return query.And(usable) if usable else _TOO_SHORT
         if lookup == "fuzzy" and not kind.self_parsing():
             return query.FuzzyTerm(field, text, maxdist=FUZZY_WHOOSH_MAX_EDITS)
         if lookup in _PATTERNS and not kind.self_parsing():
@@ -186,7 +177,7 @@ class Translator:
         return self._parser(field, lenient=True).term_query(field, text, query.Term)
 
     def _range(self, field: str, lookup: str, value: Any) -> query.Query:
-        kind = self._schema[field]
+        kind = self.view.schema[field]
         bounds = value if lookup == "range" else (value, None) if "g" in lookup else (None, value)
         excluded = lookup == "gt", lookup == "lt"
         if isinstance(kind, fields.DATETIME) and not any(isinstance(one, str) for one in bounds):
@@ -195,52 +186,34 @@ class Translator:
         if isinstance(kind, fields.NUMERIC):
             return kind.parse_range(field, *texts, *excluded)
         if isinstance(kind, TaggedText | fields.STORED):
-            low, high = (one and one.casefold() for one in texts)
-
-            def is_between(text: str) -> bool:
-                key = text.casefold()
-                above = low is None or key > low or (key == low and not excluded[0])
-                return above and (high is None or key < high or (key == high and not excluded[1]))
-
-            return Answered(having(self._view, field, is_between))
+            return Answered(between(self.view, field, Ends(texts[0], texts[1], *excluded)))
         return query.TermRange(field, *texts, *excluded)
 
     def _syntax(self, text: str, field: str) -> query.Query:
         """Strictly if it parses, so that `status:published` doesn't also find *unpublished*."""
         try:
-            return self._parse(text, field, lenient=False)
+            return self._parse(self._parser(field, lenient=False), text, None)
         except TrigramError:
-            return self._parse(text, field, lenient=True)
+            return self._parse(self._parser(field, lenient=True), text, None)
 
-    def _parse(
-        self,
-        text: str,
-        field: str,
-        lenient: bool,
-        kinds: Container[str] | None = None,
-        expand: bool = False,
-    ) -> query.Query:
-        parser = self._parser(field, lenient, expand)
+    def _parse(self, parser: QueryParser, text: str, kinds: Container[str] | None) -> query.Query:
         return self._with_stop_words(parser.read(text, kinds=kinds).query)
 
     def _with_stop_words(self, q: query.Query) -> query.Query:
         """Outside the content, one word is often a code: `country:es` must find Spanish text."""
         if not isinstance(q, AllWords):
             return q.apply(self._with_stop_words)
-        if len(q.words) != 1 or self._content in q.fields:
+        if len(q.words) != 1 or self.content in q.fields:
             return q
         return query.DisjunctionMax([q, Phrase(q.fields, [Slot(q.words[0].folded)])])
 
     def _parser(self, field: str, lenient: bool, expand: bool = False) -> QueryParser:
-        options = field, lenient, expand and self._cross_language, expand
-        return self._view.cached(_new_parser, options)
+        across = expand and self.cross_language
+        return self.view.cached(_new_parser, field, lenient, across, expand)
 
 
-def _new_parser(view: View, options: tuple[str, bool, bool, bool]) -> QueryParser:
-    field, lenient, translate, synonyms = options
-    return QueryParser(
-        field, view.schema, lenient=lenient, cross_language=translate, synonyms=synonyms
-    )
+def _new_parser(view: View, field: str, lenient: bool, across: bool, expand: bool) -> QueryParser:
+    return QueryParser(field, view.schema, lenient=lenient, cross_language=across, synonyms=expand)
 
 
 def _term_text(value: object) -> str:
@@ -248,11 +221,3 @@ def _term_text(value: object) -> str:
         moment = naive(value)
         return f"{moment.year:04}{moment:%m%d%H%M%S}"
     return str(value).lower() if isinstance(value, bool) else str(value)
-
-
-def _any(parts: list[query.Query]) -> query.Query:
-    return query.Or(parts) if parts else query.NullQuery
-
-
-def _all(parts: list[query.Query]) -> query.Query:
-    return query.And(parts) if parts else query.NullQuery

@@ -1,10 +1,9 @@
 """A connection's index: its settings, and opening, replacing and writing it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, cached_property
-from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 from haystack.exceptions import SearchBackendError
@@ -14,6 +13,7 @@ from whoosh.util.filelock import try_for
 
 import trigram_index as ti
 import whoosh_trigram as wt
+from haystack_trigram.documents import Options
 from trigram_index.base.errors import FormatError
 from trigram_index.base.types import StrPath
 from whoosh_trigram.schema import tag_fields
@@ -22,6 +22,8 @@ from whoosh_trigram.settings.recipe import OPTIONS, search_settings
 from whoosh_trigram.writer.writer import Writer
 
 _LOCK_SECONDS = 60
+_Loaders = dict[str, Callable[[StrPath], object]]
+_LOADERS: _Loaders = {"rules": ti.Rules.load, "model": ti.load_model, "table": ti.load_table}
 _REBUILD = "run manage.py rebuild_index"
 # Haystack makes a backend for each thread. These let the threads share what is open.
 _latest_searcher = cache(wt.LatestSearcher)
@@ -32,15 +34,10 @@ class Store:
     """The index in the folder `path`, or in memory if that is None."""
 
     def __init__(
-        self,
-        alias: str,
-        path: str | None,
-        settings: Mapping[str, Any],
-        schema: fields.Schema,
-        tag_names: Mapping[str, Any],
+        self, alias: str, path: str | None, settings: Options, schema: fields.Schema, tags: Options
     ) -> None:
         self._alias, self._settings, self._schema = alias, settings, schema
-        self._path, self._tag_fields = path and os.path.abspath(path), tag_names
+        self._path, self._tag_fields = path and os.path.abspath(path), tags
         self._timeout, self._configured = settings.get("TIMEOUT", _LOCK_SECONDS), False
         self._cross_language = settings.get("CROSS_LANGUAGE") or False
 
@@ -55,9 +52,8 @@ class Store:
             self._when_unlocked(replace=False)
             return self.index
         except FormatError as error:
-            raise SearchBackendError(
-                f"{_REBUILD}, since the index can't be used: {error}"
-            ) from None
+            message = f"{_REBUILD}, since the index can't be used: {error}"
+            raise SearchBackendError(message) from None
 
     def searcher(self) -> Searcher:
         """Of the latest commit, whichever process made it."""
@@ -91,24 +87,18 @@ class Store:
         self._configured = True
 
     @cached_property
-    def _options(self) -> dict[str, Any]:
+    def _options(self) -> Options:
         """`create_in`'s options, from the settings of the same names in capitals."""
         options = {name: self._settings.get(name.upper(), OPTIONS[name]) for name in OPTIONS}
-        loaders: dict[str, Callable[[StrPath], object]] = {
-            "rules": ti.Rules.load,
-            "model": ti.load_model,
-            "table": ti.load_table,
-        }
-        for name, load in loaders.items():
+        for name, load in _LOADERS.items():
             try:
                 if isinstance(options[name], str | os.PathLike):
                     options[name] = load(options[name])
                 elif name == "rules" and isinstance(options[name], dict):
                     options[name] = ti.Rules(options[name])
             except (OSError, ti.TrigramError) as error:
-                raise ImproperlyConfigured(
-                    f"{name.upper()} of the connection {self._alias!r}: {error}"
-                ) from error
+                message = f"{name.upper()} of the connection {self._alias!r}: {error}"
+                raise ImproperlyConfigured(message) from error
         return options
 
     def _when_unlocked(self, replace: bool) -> None:
@@ -128,9 +118,8 @@ class Store:
     def _create(self, replace: bool) -> wt.TaggedIndex:
         options = {**self._options, **self._tag_fields, "cross_language": self._cross_language}
         if self._path is None:
-            self.index = _in_memory[self._alias] = wt.create_in(
-                RamStorage(), self._schema, **options
-            )
+            self.index = wt.create_in(RamStorage(), self._schema, **options)
+            _in_memory[self._alias] = self.index
         else:
             self.index = wt.create_in(self._path, self._schema, replace=replace, **options)
         return self.index

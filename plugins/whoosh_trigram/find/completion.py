@@ -21,7 +21,7 @@ from whoosh_trigram.parser.syntax import straightened
 from whoosh_trigram.query.base import evaluate
 from whoosh_trigram.query.conditions import condition_fields, resolved_field
 from whoosh_trigram.query.expansion import Expander
-from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.lookups import Slot, folded_whole
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import tagged_fields
@@ -29,6 +29,7 @@ from whoosh_trigram.schema import tagged_fields
 # Besides the `limit`, this many of the commonest candidates are tried.
 _SPARE_CANDIDATES = 24
 _SECONDS, _TEXTS_READ = 1.0, 100
+_NEXT_LETTER = r"[^\x00-\x7f\s\u3000-\u303f\uff00-\uff65][\u0e30-\u0e3a\u0e47-\u0e4e]*"
 
 
 def complete(
@@ -47,9 +48,9 @@ def complete(
     view, fields = view_of(searcher), tagged_fields(searcher.schema)
     piece = re.split(r'(?<![: ]) +|[("]', straightened(text))[-1]
     field, _, typed = piece.lstrip("+-").rpartition(":")
-    if typed.startswith(" "):  # Only an operator takes what follows a space: "warning: di" is text.
-        field, typed = field * (field.lower() in condition_fields(view.schema)), typed.lstrip()
     saved, kind, _ = resolved_field(condition_fields(view.schema).get(field.lower(), ""))
+    if typed.startswith(" "):  # Only an operator takes what follows a space: "warning: di" is text.
+        field, typed = field if saved else "", typed.lstrip()
     if kind == "person":
         counts = _people(view, saved, typed)
     else:
@@ -72,8 +73,10 @@ def complete(
         for word in takewhile(lambda _: len(offered) < limit, ranked):
             if has_hits(candidate := text.removesuffix(typed) + word, True):
                 offered.append(candidate)
-            elif len(partly) < limit and has_hits(piece.removesuffix(typed) + word, True):
-                partly += [candidate] * has_hits(candidate, False)
+            elif len(partly) < limit:
+                alone = piece.removesuffix(typed) + word
+                if has_hits(alone, True) and has_hits(candidate, False):
+                    partly.append(candidate)
     return offered or partly
 
 
@@ -96,11 +99,9 @@ def _words(view: View, fields: list[str], start: str, most: int) -> Counter[str]
 
 def _runs(searcher: searching.Searcher, fields: list[str], typed: str) -> Counter[str]:
     """Unspaced scripts have no words in the index, so the letters that follow come from texts."""
-    matches = evaluate(Unspaced(fields, "".join(text_words(typed).folded), lenient=False), searcher)
+    matches = evaluate(Unspaced(fields, folded_whole(typed), lenient=False), searcher)
     numbers, view = matches.best(_TEXTS_READ)[0].tolist(), view_of(searcher)
-    longer = re.compile(
-        re.escape(typed) + r"[^\x00-\x7f\s\u3000-\u303f\uff00-\uff65][\u0e30-\u0e3a\u0e47-\u0e4e]*"
-    )
+    longer = re.compile(re.escape(typed) + _NEXT_LETTER)
     texts = (str(view.stored(name, number) or "") for number in numbers for name in fields)
     return Counter(run for text in texts for run in set(longer.findall(text)))
 

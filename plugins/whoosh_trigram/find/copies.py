@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigram_index.base.types import Bools, Int32s, Int64s
+from trigram_index.base.types import Int32s, Int64s
 from trigram_index.engine.labels import LabelColumn
-from trigram_index.engine.matches import Matches
+from trigram_index.engine.matches import Join, Matches
 from trigram_index.jit.hash_table import factorized
 from whoosh_trigram.codec.values import FINGERPRINTS, fingerprint
 from whoosh_trigram.query.view import View
@@ -21,18 +21,15 @@ class Copies(NamedTuple):
 
     @classmethod
     def among(cls, view: View, documents: Int32s) -> "Copies":
-        if (sets := view.cached(_sets, "")) is None:
+        if (sets := view.cached(_sets)) is None:
             return NO_COPIES
         rows = np.flatnonzero((own := sets.take(documents)) >= 0)
         return cls(documents.take(rows), own.take(rows))
 
-    def folded(self, matches: Matches, ranks: Int64s) -> Matches:
-        """Without all but the first of each set. `ranks` are an order of these documents."""
-        later = np.ones(len(ranks), bool)
-        later[ranks[np.unique(self.sets[ranks], return_index=True)[1]]] = False
-        kept: Bools = np.ones(len(matches.documents), bool)
-        kept[matches.documents.searchsorted(self.documents[later])] = False
-        return matches.where(kept)
+    def folded(self, matches: Matches, ranked: Int32s) -> Matches:
+        """Without all but the first of each set, given these documents in order."""
+        firsts = np.unique(self.sets[self.documents.searchsorted(ranked)], return_index=True)[1]
+        return matches.join(Matches.constant(np.sort(np.delete(ranked, firsts))), Join.NOT)
 
     def others(self, document: int) -> list[int]:
         row = int(self.documents.searchsorted(document))
@@ -55,7 +52,7 @@ def copies_of(view: View, document: int) -> list[int]:
     return Copies.among(view, view.everything().documents).others(document)
 
 
-def _sets(view: View, _: str) -> Int32s | None:
+def _sets(view: View) -> Int32s | None:
     """Each document's set, or -1. It is None if there are no copies."""
     prints, names = view.snapshot.numbers(FINGERPRINTS, 0), content_fields(view.schema)
     if all(view.schema[name].stored for name in names):  # Format 3 had no fingerprints.

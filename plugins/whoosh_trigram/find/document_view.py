@@ -19,7 +19,7 @@ from whoosh_trigram.find.hits import (
     summaries_of,
     text_fields,
 )
-from whoosh_trigram.find.snippets import all_spans, anchor_of, chunks, first_spans, spans_in
+from whoosh_trigram.find.snippets import anchor_of, chunks, first_spans, spans_in
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.searcher.highlights import Marker, Spans
@@ -50,17 +50,10 @@ class Part(NamedTuple):
     hit: tuple[int, int] | None  # which excerpt has the match that was sought, and where
 
 
-def part_of(
-    texts: Sequence[str],
-    markers: Sequence[Marker],
-    number: int,
-    seek: Seek | None,
-    hit: tuple[int, int] | None = None,
-) -> Part:
+def part_of(texts: list[str], markers: list[Marker], number: int, seek: Seek | None) -> Part:
     """One part or, with `seek`, the nearest with a match: from this one on, and round the end.
 
     A seek that uses up the query's budget gives the part that it has reached, to go on from.
-    With a `hit`, which is a text's index and a match's start, it is the part that has that match.
     """
     parts = _split(texts)
     if not 1 <= number <= len(parts):
@@ -70,7 +63,7 @@ def part_of(
     def marked(index: int) -> list[Spans]:
         return [spans_in(markers[one.field], texts[one.field], *one[1:]) for one in parts[index]]
 
-    index = number - 1
+    index, hit = number - 1, _hit(texts, markers) if seek == "hit" else None
     if hit:
         index = bisect_right(parts, hit, key=lambda part: part[0][:2]) - 1
         first_field, first_start, _ = parts[index][0]
@@ -131,29 +124,24 @@ def show(
     """
     if (number := document_number(searcher, identity)) is None:
         return None
-    schema, stored = searcher.schema, searcher.stored_fields(number)
-    names = text_fields(schema, stored)
+    view, stored = view_of(searcher), searcher.stored_fields(number)
+    names = text_fields(searcher.schema, stored)
     whole = [stored[name] for name in names]
     with query_budget(timelimit):
         plan = select(searcher, text, cross_language=cross_language, without=without).answer.plan
-        view = view_of(searcher)
-        markers = markers_of(view, plan, [number])
-        shown = {
-            "fields": {},
-            **summaries_of(
-                view, view.stored_columns(layout_of(view).fields, [number]), [number], markers
-            )[0],
-        }
-        own = [markers[name] for name in names]
+        by_field = markers_of(view, plan, [number])
+        columns = view.stored_columns(layout_of(view).fields, [number])
+        shown: dict[str, Any] = {"fields": {}, **summaries_of(view, columns, [number], by_field)[0]}
+        markers = [by_field[name] for name in names]
         if part is None:
-            texts = list(zip(whole, map(all_spans, own, whole), strict=True))
-            first, spans = next(iter(texts), ("", []))
-            page = {"page": page_of(first, spans[:1])} if shown.get("type") == "pdf" else {}
-            return _with_texts(shown | page, own, texts, gloss)
-        hit = _hit(searcher, number, names, whole, own) if seek == "hit" else None
-        chosen = part_of(whole, own, part, seek, hit)
+            texts = list(zip(whole, map(_all_spans, markers, whole), strict=True))
+            if shown.get("type") == "pdf":
+                first, spans = texts[0] if texts else ("", [])
+                shown["page"] = page_of(first, spans[:1])
+            return _with_texts(shown, markers, texts, gloss)
+        chosen = part_of(whole, markers, part, seek)
     texts = [(one.text, one.marks) for one in chosen.excerpts]
-    return _with_texts(shown, own, texts, gloss) | {
+    return _with_texts(shown, markers, texts, gloss) | {
         "first_pages": [one.first_page for one in chosen.excerpts],
         "part": chosen.number,
         "parts": chosen.of,
@@ -162,17 +150,14 @@ def show(
     }
 
 
-def _hit(
-    searcher: searching.Searcher,
-    number: int,
-    names: list[str],
-    texts: list[str],
-    markers: list[Marker],
-) -> tuple[int, int] | None:
+def _all_spans(marker: Marker, text: str) -> Spans:
+    return [span for chunk in chunks(text) for span in spans_in(marker, text, *chunk)]
+
+
+def _hit(texts: list[str], markers: list[Marker]) -> tuple[int, int] | None:
     """The match that a document's snippet starts from: the index of its text, and its start."""
-    for index, (name, text, marker) in enumerate(zip(names, texts, markers, strict=True)):
-        lengths = [searcher.doc_field_length(number, name)]
-        if found := first_spans(marker, {0: text}, lengths.__getitem__):
+    for index, (text, marker) in enumerate(zip(texts, markers, strict=True)):
+        if found := first_spans(marker, {0: text}):
             return index, anchor_of(text, found[0])
     return None
 
@@ -181,8 +166,8 @@ def _with_texts(
     shown: dict[str, Any], markers: list[Marker], texts: list[tuple[str, Spans]], into: str | None
 ) -> dict[str, Any]:
     translated = dict(shown.get("translated", {}))
-    for marker, (text, marks) in product(markers, texts):
-        translated |= marker.translated(text, marks)
+    for marker, marked in product(markers, texts):
+        translated |= marker.translated({0: marked}).get(0, {})
     if into:
         shown["gloss"] = [gloss_tagged(text, into, shown["language"]) for text, _ in texts]
     return shown | {"texts": texts} | ({"translated": translated} if translated else {})

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial, reduce
 from operator import and_
-from typing import Any, NamedTuple
+from typing import NamedTuple, Required, TypedDict
 
 import numpy as np
 from whoosh import query, searching
@@ -16,33 +16,45 @@ from trigram_index.engine.budget import query_budget
 from trigram_index.engine.matches import Join, Matches
 from trigram_index.rules.syntax import QUOTES
 from trigram_index.translation.glosses import gloss_tagged
+from whoosh_trigram.find import relax
 from whoosh_trigram.find.copies import NO_COPIES, Copies
-from whoosh_trigram.find.facets import Choices, Filters, facet_counts
-from whoosh_trigram.find.hits import RELEVANCE, first_matches, hits_of, ids_of
-from whoosh_trigram.find.relax import (
-    SOME_WORDS,
-    SPELLING,
-    Relaxed,
-    is_question,
-    missing_words,
-    relax,
-    unfound,
-)
+from whoosh_trigram.find.facets import Choices, FacetCounts, Filters, facet_counts
+from whoosh_trigram.find.hits import RELEVANCE, Hit, first_matches, hits_of, ids_of
+from whoosh_trigram.find.relax import SOME_WORDS, SPELLING, Relaxed
 from whoosh_trigram.parser.parser import Parsed, QueryParser
-from whoosh_trigram.query.base import evaluate
+from whoosh_trigram.query.base import Near, Phrase, evaluate
 from whoosh_trigram.query.conditions import bind_with_names, is_person
 from whoosh_trigram.query.expansion import Word
-from whoosh_trigram.query.phrases import Near, Phrase
 from whoosh_trigram.query.plan import Plan, Words
+from whoosh_trigram.query.query_language import Typos
 from whoosh_trigram.query.ranking import titles_first
 from whoosh_trigram.query.run import run
 from whoosh_trigram.query.spelling import commoner_spellings, likely_spellings, respelt
-from whoosh_trigram.query.translation import Reading, Refused, Translating
+from whoosh_trigram.query.translation import Reading, Refused, Translating, Translations
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf
 
 _NO_QUOTES = str.maketrans(dict.fromkeys(QUOTES, " "))
+_HITS_AT_ONCE = 32  # Their texts are in memory together, and are marked in one pass.
+
+
+class Result(TypedDict, total=False):
+    """`find` says what each key means."""
+
+    total: Required[int]
+    hits: Required[list[Hit]]
+    facets: Required[FacetCounts]
+    alternatives: FacetCounts
+    folded: int
+    translations: Translations
+    query_language: str
+    excluded: Sequence[str]
+    notes: list[str]
+    relaxed: str
+    whole: int
+    missing: list[str]
+    suggestion: str
 
 
 class Selection(NamedTuple):
@@ -77,7 +89,7 @@ def find(
     gloss: str | None = None,
     collapse: bool = False,
     nested: bool = False,
-) -> dict[str, Any]:
+) -> Result:
     """Search every tagged field, in any of the languages and any of the categories.
 
     The text is read as `QueryParser(lenient=True)` reads it, and an empty one matches everything.
@@ -115,69 +127,87 @@ def find(
         raise TrigramError("the limit and the offset can't be negative")
     if snippet_chars is not None and snippet_chars < 1:
         raise TrigramError("snippet_chars must be at least 1")
-    view = view_of(searcher)
+    view, choices = view_of(searcher), Choices(languages, categories, filters or {})
     with query_budget(timelimit):
-        choices, order = Choices(languages, categories, filters or {}), sort or RELEVANCE
-        found = select(searcher, text, choices, cross_language, without)
-        typed, reading, _, (how, plan, unfiltered, spellings, whole), masks = found
+        found, order = select(searcher, text, choices, cross_language, without), sort or RELEVANCE
         matches = every = found.matches()
         copies = Copies.among(view, every.documents) if collapse else NO_COPIES
         if len(copies.documents):
             own = every.join(Matches.constant(copies.documents), Join.REQUIRE)
-            ranked = first_matches(view, own, order, len(own.documents))[0]
-            matches = copies.folded(every, own.documents.searchsorted(ranked))
+            matches = copies.folded(every, first_matches(view, own, order, len(own.documents))[0])
         first = first_matches(view, matches, order, offset + limit)
-        numbers, scores = (one[offset:].tolist() for one in first)
-        result: dict[str, Any] = {
-            "total": len(matches.documents),
-            "hits": hits_of(searcher, plan, numbers, scores, snippet_chars),
-            "facets": facet_counts(view, every.documents, choices.filters, copies, nested),
-        }
-        if masks:
-            result["alternatives"] = {}
-            for name in filter(masks.__contains__, result["facets"]):
-                others = found.matches(despite=name).documents
-                repeated = Copies.among(view, others) if collapse else NO_COPIES
-                result["alternatives"] |= facet_counts(view, others, {}, repeated, nested, name)
+        (numbers, scores), hits = (one[offset:].tolist() for one in first), list[Hit]()
+        for start in range(0, len(numbers), _HITS_AT_ONCE):
+            rows = slice(start, start + _HITS_AT_ONCE)
+            hits += hits_of(view, found.answer.plan, numbers[rows], scores[rows], snippet_chars)
+        facets = facet_counts(view, every.documents, choices.filters, copies, nested)
+        result: Result = {"total": len(matches.documents), "hits": hits, "facets": facets}
+        if found.masks:
+            result["alternatives"] = _alternatives(view, found, facets, collapse, nested)
         if collapse:
             result["folded"] = len(every.documents) - len(matches.documents)
-            for hit, number in zip(result["hits"], numbers, strict=True):
+            for hit, number in zip(hits, numbers, strict=True):
                 hit["copies"] = ids_of(view, copies.others(number))
-        if reading.translations is not None:
-            result["translations"] = reading.translations
-        if reading.language:
-            result["query_language"] = reading.language
-        if reading.excluded:
-            result["excluded"] = reading.excluded
         if gloss:
-            for hit in result["hits"]:
+            for hit in hits:
                 hit["gloss"] = gloss_tagged(hit["snippet"], gloss, hit["language"])
-        if typed.notes:
-            result["notes"] = typed.notes
-        if how:
-            result["relaxed"] = how
-        if whole:
-            result["whole"] = int(np.isin(unfiltered.best(whole)[0], matches.documents).sum())
+        _add_remarks(result, searcher, found, matches)
+        how, plan, unfiltered, spellings, _ = found.answer
         if not len(matches.documents):
-            spellings = {}
-            with suppress(QueryError):  # The answer stands, even with no time left to correct it.
-                every = view.everything()
-                kept = choices.masks(searcher, every.documents).values()
-                within = every.where(reduce(and_, kept)).documents if kept else None
-                spellings = _spellings(view, found.whole, within)
+            spellings = _corrections(searcher, found, choices)
         elif len(unfiltered.documents) == 1 and isinstance(q := plan.source, AllWords) and not how:
             rare = (one.word for one in next(plan.parts(Words)).children if one.frequency == 1)
             spellings = commoner_spellings(view, q.fields, rare)
-        if how == SOME_WORDS and (missing := missing_words(plan, searcher)):
-            result["missing"] = missing
         if spellings and (suggestion := respelt(text, spellings)) != text:
             with suppress(QueryError):  # Each word has hits, but they may have none together.
-                again = (
-                    None if how else select(searcher, suggestion, choices, cross_language, without)
-                )
-                if again is None or len(again.matches().documents):
+                again = partial(select, searcher, suggestion, choices, cross_language, without)
+                if how or len(again().matches().documents):
                     result["suggestion"] = suggestion
     return result
+
+
+def _alternatives(
+    view: View, found: Selection, facets: FacetCounts, collapse: bool, nested: bool
+) -> FacetCounts:
+    """Each filtered facet's counts, without its own filter."""
+    counts: FacetCounts = {}
+    for name in filter(found.masks.__contains__, facets):
+        others = found.matches(despite=name).documents
+        copies = Copies.among(view, others) if collapse else NO_COPIES
+        counts |= facet_counts(view, others, {}, copies, nested, name)
+    return counts
+
+
+def _add_remarks(
+    result: Result, searcher: searching.Searcher, found: Selection, matches: Matches
+) -> None:
+    """How the query was read, and what in it gave way."""
+    reading, answer = found.reading, found.answer
+    if reading.translations is not None:
+        result["translations"] = reading.translations
+    if reading.language:
+        result["query_language"] = reading.language
+    if reading.excluded:
+        result["excluded"] = reading.excluded
+    if found.typed.notes:
+        result["notes"] = found.typed.notes
+    if answer.how:
+        result["relaxed"] = answer.how
+    if whole := answer.whole:
+        result["whole"] = int(np.isin(answer.matches.best(whole)[0], matches.documents).sum())
+    if answer.how == SOME_WORDS and (missing := relax.missing_words(answer.plan, searcher)):
+        result["missing"] = missing
+
+
+def _corrections(searcher: searching.Searcher, found: Selection, choices: Choices) -> Typos:
+    """For a search that found nothing, from the documents that its choices allow."""
+    view = view_of(searcher)
+    with suppress(QueryError):  # The answer stands, even with no time left to correct it.
+        every = view.everything()
+        kept = choices.masks(searcher, every.documents).values()
+        within = every.where(reduce(and_, kept)).documents if kept else None
+        return _spellings(view, found.whole, within)
+    return {}
 
 
 def select(
@@ -192,7 +222,7 @@ def select(
     typed, reading = _parsed(searcher, text, cross_language, without, exact)
     whole, found = _answer(searcher, reading.query, None if exact else typed.operators)
     if (typos := reading.typos) and not (exact or typed.operators - {"OR"} or found.has_every_word):
-        _, corrected = _parsed(searcher, respelt(text, typos), cross_language, without)
+        _, corrected = _parsed(searcher, respelt(text, typos), cross_language, without, exact)
         plan, again = _answer(searcher, corrected.query, typed.operators)
         if len(again.matches.documents):
             reading, whole, found = corrected, plan, again
@@ -208,27 +238,23 @@ def _answer(
     """Given the `operators` that were typed, it may be relaxed."""
     plan = bind_with_names(q, view := view_of(searcher))
     whole = titles_first(view, plan, run(plan, searcher))
-    relaxed = None if operators is None else relax(plan, operators, searcher, whole)
+    relaxed = None if operators is None else relax.relax(plan, operators, searcher, whole)
     return plan, relaxed or Relaxed("", plan, whole, {})
 
 
 def _parsed(
-    searcher: searching.Searcher,
-    text: str,
-    cross_language: bool | None,
-    without: Refused,
-    exact: bool = False,
+    searcher: searching.Searcher, text: str, across: bool | None, without: Refused, exact: bool
 ) -> tuple[Parsed, Reading]:
     if text.strip() in ("", "*"):  # As a wildcard, a star would read every posting.
         return Parsed(query.Every(), [], set()), Reading(query.Every())
     view = view_of(searcher)
-    typed = view.cached(_parser, cross_language).read(text)
+    typed = view.cached(_parser, across).read(text)
     q = typed.query.child if isinstance(typed.query, Translating) else typed.query
     if not (exact or typed.operators) and (quote := _unmatched_quote(q, searcher)):
         start, end = quote
         words = text[:start] + text[start:end].translate(_NO_QUOTES) + text[end:]
         if words != text:
-            again, reading = _parsed(searcher, words, cross_language, without)
+            again, reading = _parsed(searcher, words, across, without, exact)
             note = f"No document has {text[start:end]}, so it is read as words."
             return again._replace(notes=[note, *again.notes]), reading
     return typed, Reading(q) if q is typed.query else typed.query.read(view, without)
@@ -243,21 +269,18 @@ def _parser(view: View, across: bool | None) -> QueryParser:
 
 def _unmatched_quote(q: query.Query, searcher: searching.Searcher) -> tuple[int, int] | None:
     """Where a question has a quote that nothing matches. People quote from memory."""
-    clauses = list(q) if type(q) is query.And else []
-    quotes = [
-        one for one in clauses if isinstance(one, Phrase | AnyOf) and one.startchar is not None
-    ]
-    if quotes and is_question(q, view_of(searcher)):
+    quotes = [one for one in q if isinstance(one, Phrase | AnyOf)] if type(q) is query.And else []
+    if quotes and relax.is_question(q, view_of(searcher)):
         for one in quotes:
-            if not len(evaluate(one, searcher).documents):
+            if one.startchar is not None and not len(evaluate(one, searcher).documents):
                 return one.startchar, one.endchar
     return None
 
 
-def _spellings(view: View, plan: Plan, within: Int32s | None) -> dict[str, str]:
+def _spellings(view: View, plan: Plan, within: Int32s | None) -> Typos:
     """Corrections for the words that a plan asks for, in quotes or not."""
     if isinstance(q := plan.source, AllWords):
-        return likely_spellings(view, q.fields, unfound(view, plan, within), within)
+        return likely_spellings(view, q.fields, relax.unfound(view, plan, within), within)
     if isinstance(q, Phrase):
         plain = (one for one in q.slots if not (one.wild or one.edits or one.sign))
         words = (Word(slot.spelt, slot.text) for slot in plain)

@@ -1,9 +1,9 @@
 """A document as plain data: its id, tags, fields and marked snippet."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
-from functools import lru_cache, partial
-from typing import Any
+from functools import lru_cache
+from typing import Any, TypedDict, cast
 
 import numpy as np
 from whoosh import fields, query, searching
@@ -12,6 +12,7 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import Float64s, Int32s
 from trigram_index.engine.matches import Matches
 from trigram_index.readers.walk.paths import printable_path, resolved
+from trigram_index.translation.glosses import Gloss
 from whoosh_trigram.codec.metadata import DATE, UTC_OFFSET, saved_date, saved_fields, saved_names
 from whoosh_trigram.codec.origins import (
     confidence_from,
@@ -22,13 +23,35 @@ from whoosh_trigram.codec.origins import (
 from whoosh_trigram.find.snippets import anchor_of, first_spans, passage_of, snippet_of
 from whoosh_trigram.query.columns import is_own_field, kept_columns
 from whoosh_trigram.query.plan import Plan
-from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.schema import CONFIDENCE, ORIGIN, Numbers, tag_fields, tagged_fields
+from whoosh_trigram.query.view import Columns, View
+from whoosh_trigram.schema import CONFIDENCE, ORIGIN, Numbers, tagged_fields
 from whoosh_trigram.searcher.highlights import Marker, Spans
 from whoosh_trigram.settings.recipe import settings_of
 
-Columns = dict[str, list[Any]]  # some documents' values, by field
-_HITS_AT_ONCE = 32  # Their texts are in memory together, and are marked in one pass.
+_People = TypedDict("_People", {"from": str, "to": list[str]}, total=False)
+
+
+class Hit(_People, total=False):
+    """One of `find`'s hits. Each further row of `FIELDS` that is shown adds a key."""
+
+    id: str
+    language: str
+    categories: list[str]
+    category_confidence: float | None
+    category_confidences: dict[str, float | None]
+    origins: dict[str, str]
+    title: str
+    title_marks: Spans
+    date: str | None
+    type: str
+    fields: dict[str, object]
+    page: int
+    score: float
+    snippet: str
+    marks: Spans
+    translated: dict[str, str]
+    copies: list[str]
+    gloss: Gloss
 
 
 def describe(view: View, number: int) -> dict[str, Any]:
@@ -55,11 +78,8 @@ def document_number(searcher: searching.Searcher, identity: str) -> int | None:
     name = id_field(searcher.schema)
     if name is None:
         number = int(identity) if identity.isdecimal() and len(identity) < 12 else -1
-        return (
-            number
-            if 0 <= number < searcher.doc_count_all() and not searcher.reader().is_deleted(number)
-            else None
-        )
+        exists = 0 <= number < searcher.doc_count_all()
+        return number if exists and not searcher.reader().is_deleted(number) else None
     results = searcher.search(query.Term(name, identity), limit=1)
     return results.docnum(0) if results else None
 
@@ -80,37 +100,16 @@ def markers_of(view: View, plan: Plan, numbers: Sequence[int]) -> dict[str, Mark
     return {field: Marker(view, plan, field, numbers) for field in view.tagged_fields}
 
 
-def text_fields(schema: fields.Schema, stored: Mapping[str, Any]) -> list[str]:
+def text_fields(schema: fields.Schema, stored: Mapping[str, object]) -> list[str]:
     """The tagged fields that a document shows as its text."""
-    return [name for name in tagged_fields(schema) if _is_text(name, stored)]
-
-
-def _is_text(field: str, stored: Mapping[str, Any]) -> bool:
-    return field != "title" and isinstance(stored.get(field), str)
+    names = (name for name in tagged_fields(schema) if name != "title")
+    return [name for name in names if isinstance(stored.get(name), str)]
 
 
 def hits_of(
-    searcher: searching.Searcher,
-    plan: Plan,
-    numbers: Sequence[int],
-    scores: Sequence[float],
-    passage: int | None = None,
-) -> list[dict[str, Any]]:
-    """A page of hits. Each one's snippet is from its first text that has a match."""
-    runs = (slice(start, start + _HITS_AT_ONCE) for start in range(0, len(numbers), _HITS_AT_ONCE))
-    return [
-        hit for run in runs for hit in _hits(searcher, plan, numbers[run], scores[run], passage)
-    ]
-
-
-def _hits(
-    searcher: searching.Searcher,
-    plan: Plan,
-    numbers: Sequence[int],
-    scores: Sequence[float],
-    passage: int | None,
-) -> list[dict[str, Any]]:
-    view = view_of(searcher)
+    view: View, plan: Plan, numbers: list[int], scores: list[float], passage: int | None
+) -> list[Hit]:
+    """A few hits. Each one's snippet is from its first text that has a match."""
     stored = view.stored_columns(layout_of(view).with_texts, numbers)
     markers = markers_of(view, plan, numbers)
     hits, unmarked = summaries_of(view, stored, numbers, markers), list(range(len(numbers)))
@@ -119,32 +118,26 @@ def _hits(
         if field == "title":
             continue
         texts = {place: text for place in unmarked if isinstance(text := stored[field][place], str)}
-        found = first_spans(marker, texts, partial(_length, searcher, numbers, field))
+        found = first_spans(marker, texts)
         for place, text in texts.items():
             if place in found or not (place in shown and shown[place][1].strip()):
                 shown[place] = marker, text, found.get(place, [])
         unmarked = [place for place in unmarked if place not in found]
     snippets: dict[Marker, dict[int, tuple[str, Spans]]] = {}
     for place, hit in enumerate(hits):
-        snippet, marks = "", Spans()
+        snippet = "", Spans()
         if place in shown:
             marker, text, spans = shown[place]
-            snippet, marks = (
-                passage_of(text, spans, passage) if passage else snippet_of(text, spans)
-            )
+            snippet = passage_of(text, spans, passage) if passage else snippet_of(text, spans)
             if marker.translates:
-                snippets.setdefault(marker, {})[place] = snippet, marks
+                snippets.setdefault(marker, {})[place] = snippet
             if hit.get("type") == "pdf":
                 hit["page"] = page_of(text, spans)
-        hit["score"], hit["snippet"], hit["marks"] = scores[place], snippet, marks
+        hit["score"], (hit["snippet"], hit["marks"]) = scores[place], snippet
     for marker, marked in snippets.items():
-        for place, translated in marker.translated_in_each(marked).items():
+        for place, translated in marker.translated(marked).items():
             hits[place]["translated"] = hits[place].get("translated", {}) | translated
     return hits
-
-
-def _length(searcher: searching.Searcher, numbers: Sequence[int], field: str, place: int) -> int:
-    return int(searcher.doc_field_length(numbers[place], field))
 
 
 def page_of(text: str, spans: Spans) -> int:
@@ -154,30 +147,25 @@ def page_of(text: str, spans: Spans) -> int:
 
 def summaries_of(
     view: View, stored: Columns, numbers: Sequence[int], markers: Mapping[str, Marker]
-) -> list[dict[str, Any]]:
+) -> list[Hit]:
     """All that documents show besides their text."""
-    layout, marker = layout_of(view), markers.get("title")
-    columns = layout.records(stored, numbers)
+    columns, marker = layout_of(view).records(stored, numbers), markers.get("title")
     titles, columns["origins"] = columns["title"], list(map(origins_from, stored[ORIGIN]))
     marks = marker.spans_of_each(dict(enumerate(titles))) if marker and marker.marked else {}
     columns["title_marks"] = [marks.get(place, []) for place in range(len(numbers))]
-    summaries = rows_of(columns)
-    for place, summary in enumerate(summaries):
-        if len(summary["origins"]) > 1 and (
-            several := several_confidences(stored[ORIGIN][place], summary.get(CONFIDENCE))
-        ):
-            summary["category_confidences"] = several
-        if "fields" in summary:
-            given = summary.pop("fields").items()
-            if kept := {name: value for name, value in given if value is not None}:
-                summary["fields"] = kept
-        if (
-            marker
-            and place in marks
-            and (words := marker.translated(titles[place], marks[place], place))
-        ):
-            summary["translated"] = words
-    return summaries
+    hits = cast(list[Hit], rows_of(columns))
+    for hit, origins in zip(hits, stored[ORIGIN], strict=True):
+        best = hit.get("category_confidence")
+        if len(hit["origins"]) > 1 and (several := several_confidences(origins, best)):
+            hit["category_confidences"] = several
+        given = hit.pop("fields", None)
+        if given and (kept := {name: one for name, one in given.items() if one is not None}):
+            hit["fields"] = kept
+    if marker and marks and marker.translates:
+        marked = {place: (titles[place], own) for place, own in marks.items()}
+        for place, words in marker.translated(marked).items():
+            hits[place]["translated"] = words
+    return hits
 
 
 def rows_of(columns: Columns) -> list[dict[str, Any]]:
@@ -185,38 +173,25 @@ def rows_of(columns: Columns) -> list[dict[str, Any]]:
 
 
 def layout_of(view: View) -> "Layout":
-    return view.cached(_layout, "")
-
-
-def _layout(view: View, _: str) -> "Layout":
-    return Layout(view.schema)
+    return view.cached(Layout)
 
 
 class Layout:
     """Which of a schema's fields a hit shows, and how. It works a column at a time."""
 
-    def __init__(self, schema: fields.Schema) -> None:
-        self._id, self._tags = id_field(schema), tag_fields(schema)
+    def __init__(self, view: View) -> None:
+        schema = view.schema
+        self._id, self._tags = id_field(schema), view.tag_fields
         self._has_model = CONFIDENCE in schema and isinstance(schema[CONFIDENCE], Numbers)
-        stored = (name for name, kind in schema.items() if kind.stored)
-        own = [
-            one for one in stored if is_own_field(schema, one) and one not in (self._id, "title")
-        ]
+        stored = (name for name, kind in schema.items() if kind.stored and name != self._id)
+        own = [name for name in stored if name != "title" and is_own_field(schema, name)]
         self._table = [(name, row) for name, row in saved_fields(schema).items() if row.shown]
         self._others = [*kept_columns(schema).values(), *own]
         self._dates = [name for name in own if isinstance(schema[name], fields.DATETIME)]
         metadata = (one for name, row in self._table for one in saved_names(name, row))
-        read = (
-            self._id or "title",
-            "title",
-            *self._tags,
-            ORIGIN,
-            CONFIDENCE,
-            *metadata,
-            *self._others,
-        )
-        self.fields = list(dict.fromkeys(read))
-        self.with_texts = list(dict.fromkeys([*read, *tagged_fields(schema)]))
+        heads = self._id or "title", "title", *self._tags, ORIGIN, CONFIDENCE
+        self.fields = list(dict.fromkeys([*heads, *metadata, *self._others]))
+        self.with_texts = list(dict.fromkeys([*self.fields, *view.tagged_fields]))
 
     def records(self, stored: Columns, numbers: Sequence[int]) -> Columns:
         """The id, tags, title and table's fields. Any others are under `fields`."""
@@ -228,16 +203,14 @@ class Layout:
         columns["title"] = [str(title or "") for title in stored["title"]]
         for name, row in self._table:
             if row.kind == "date":
-                columns[row.name] = list(
-                    map(_iso_date, *(stored[one] for one in saved_names(name, row)))
-                )
+                parts = (stored[one] for one in saved_names(name, row))
+                columns[row.name] = list(map(_iso_date, *parts))
             else:
                 columns[row.name] = [one or ([] if row.several else "") for one in stored[name]]
         if others := {name: stored[name] for name in self._others}:
             for name in self._dates:
-                others[name] = [
-                    one.isoformat() if isinstance(one, datetime) else one for one in others[name]
-                ]
+                dates = others[name]
+                others[name] = [d.isoformat() if isinstance(d, datetime) else d for d in dates]
             columns["fields"] = rows_of(others)
         return columns
 
@@ -250,7 +223,7 @@ def _iso_date(seconds: float | None, offset: float | None) -> str | None:
 RELEVANCE = "relevance"
 
 
-def _unsure(view: View, _: str) -> Float64s:
+def _unsure(view: View, sort: str) -> Float64s:
     """First those that the model gave no category, and last those that a user gave theirs."""
     if not settings_of(view.schema)["model"]:
         raise TrigramError("the index has no category model, so no document is unsure")
@@ -268,11 +241,7 @@ def _by_date(view: View, sort: str) -> Float64s:
 
 
 # Each order's key for every document. The lowest comes first, and NaN last.
-KEYS: dict[str, Callable[[View, str], Float64s]] = {
-    "newest": _by_date,
-    "oldest": _by_date,
-    "unsure": _unsure,
-}
+KEYS = {"newest": _by_date, "oldest": _by_date, "unsure": _unsure}
 
 
 def first_matches(view: View, matches: Matches, sort: str, limit: int) -> tuple[Int32s, Float64s]:

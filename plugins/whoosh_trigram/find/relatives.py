@@ -31,9 +31,10 @@ def relatives(searcher: searching.Searcher, identity: str) -> dict[str, list[dic
         if stored.get(TYPE) == "eml":
             found["attachments"] = searcher.docs_for_query(query.Prefix("id", f"{identity}#"))
         found["thread"] = _thread(view, number)
-    similar = _similar(searcher, stored)
+    for field in text_fields(searcher.schema, stored)[:1]:
+        found["neighbors"] = _similar(searcher, field, stored[field])
     seen, listed = {number}, {}
-    for relation, numbers in (found | {"neighbors": similar}).items():
+    for relation, numbers in found.items():
         most = _NEIGHBORS if relation == "neighbors" else MOST_RELATIVES + 1
         if new := list(islice((one for one in numbers if one not in seen), most)):
             seen.update(new)
@@ -59,11 +60,8 @@ def _thread(view: View, number: int) -> list[int]:
     return list(first_matches(view, Matches.constant(numbers), "oldest", len(numbers))[0].tolist())
 
 
-def _similar(searcher: searching.Searcher, stored: dict[str, Any]) -> list[int]:
-    """Those that best match a document's key terms."""
-    for field in text_fields(searcher.schema, stored)[:1]:
-        text = stored[field][:_SAMPLED_CHARACTERS]
-        terms = searcher.key_terms_from_text(field, text, numterms=_KEY_TERMS)
-        q = query.Or([query.Term(field, word, weight) for word, weight in terms])
-        return [number for number, _ in searcher.search(q, limit=2 * MOST_RELATIVES).items()]
-    return []
+def _similar(searcher: searching.Searcher, field: str, text: str) -> list[int]:
+    """Those that best match a text's key terms."""
+    terms = searcher.key_terms_from_text(field, text[:_SAMPLED_CHARACTERS], numterms=_KEY_TERMS)
+    q = query.Or([query.Term(field, word, weight) for word, weight in terms])
+    return [number for number, _ in searcher.search(q, limit=2 * MOST_RELATIVES).items()]

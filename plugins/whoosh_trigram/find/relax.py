@@ -14,9 +14,9 @@ from trigram_index.engine.matches import Join, Matches
 from trigram_index.text.unspaced import word_letters
 from trigram_index.translation.dictionary import english, is_name
 from whoosh_trigram.analysis.chain import Languages
+from whoosh_trigram.query.base import Phrase
 from whoosh_trigram.query.conditions import bind_with_names
 from whoosh_trigram.query.expansion import UNTYPED, Expander, Word
-from whoosh_trigram.query.phrases import Phrase
 from whoosh_trigram.query.plan import Compound, Leaf, Operator, Plan, Some, Words, compound
 from whoosh_trigram.query.run import run
 from whoosh_trigram.query.spelling import likely_spellings
@@ -47,7 +47,7 @@ def is_question(q: query.Query, view: View) -> bool:
     count = 0.0
     for clause in q if type(q) is query.And else [q]:
         if isinstance(clause, AllWords):
-            stopped = stop_languages(view.schema[clause.fields[0]].analyzer, clause.words, None)
+            stopped = stop_languages(view, clause, None)
             count += sum(map(likeliest(stopped).isdisjoint, stopped))
         elif isinstance(clause, Unspaced):
             count += len(clause.text) / word_letters(clause.text)
@@ -59,12 +59,11 @@ def is_question(q: query.Query, view: View) -> bool:
 def relax(
     plan: Plan, operators: set[str], searcher: searching.Searcher, whole: Matches
 ) -> Relaxed | None:
-    """The first way of loosening a plan that finds more than its `whole` matches, if those are
-    too few. `operators` were typed in it."""
+    """The first way of loosening a plan that finds more than its `whole` matches, if too few."""
     view, count = view_of(searcher), len(whole.documents)
-    if operators - {"OR"} or (
-        count and (count >= _ENOUGH_MATCHES or not is_question(plan.source, view))
-    ):
+    if operators - {"OR"} or count >= _ENOUGH_MATCHES:
+        return None
+    if count and not is_question(plan.source, view):
         return None
     fields = tuple(view.tagged_fields)
 
@@ -81,16 +80,15 @@ def relax(
     plain = next((one for one in optional if isinstance(one.source, AllWords)), None)
     others, spellings = [one for one in optional if one is not plain], dict[str, str]()
     if plain is not None and not count:
-        unsure = (
-            word for word in unfound(view, plain, None) if not (word.required or _is_name(word))
-        )
+        unsure = (one for one in unfound(view, plain, None) if not (one.required or _is_name(one)))
         if spellings := likely_spellings(view, fields, unsure):
             plain = bind_with_names(plain.source.respelt(spellings), view)
             corrected = compound(Operator.ALL, plain, *others, *fixed)
             if len((matches := run(corrected, searcher)).documents):
                 return Relaxed(SPELLING, corrected, matches, spellings)
     if plain is not None and (required := [one for one in plain.source.words if one.required]):
-        words = AllWords(fields, required, plain.source.languages, True, lenient=True)
+        languages = plain.source.languages
+        words = AllWords(fields, tuple(required), True, languages, has_other_clauses=True)
         fixed.append(bind_with_names(words, view))
     others = [_in_part(view, one) for one in others]
     # A name with a stop word is one more term, but not in a question, where that ranked worse.
@@ -111,7 +109,7 @@ def _some(view: View, plain: Plan | None, others: Sequence[Plan]) -> Some:
     words, leaves = plain.source, next(plain.parts(Words)).children
     by_field, minor = [view.cached(Expander, field) for field in words.fields], list[int]()
     if words.source_language is None:  # The stop words of the query's evident language.
-        stopped = stop_languages(by_field[0].chain, words.words, words.languages)
+        stopped = stop_languages(view, words, words.languages)
         evident = likeliest(stopped)
         minor = [n for n, languages in enumerate(stopped) if languages & evident]
     everywhere, alone, kept = by_field[0].languages, len(leaves) + len(others) == 1, {}
@@ -125,9 +123,8 @@ def _some(view: View, plain: Plan | None, others: Sequence[Plan]) -> Some:
         needed = Languages() if n in minor and len(minor) > 1 else needed
         terms = [one.levelled() for one in own]
         if word.equivalents:
-            terms = [
-                x.with_equivalents(word, one, 1) for x, one in zip(by_field, terms, strict=True)
-            ]
+            pairs = zip(by_field, terms, strict=True)
+            terms = [expander.with_equivalents(word, one, 1) for expander, one in pairs]
         leaf = replace(leaf, needed=needed, own=own if alone else leaf.own, terms=terms)
         if needed or leaf.frequency < _COMMONEST * view.size:
             kept[n] = leaf
@@ -161,11 +158,8 @@ def missing_words(plan: Plan, searcher: searching.Searcher) -> list[str]:
     """The words that a plan for some words had to do without."""
 
     def is_found(leaf: Leaf) -> bool:
-        if (
-            leaf.frequency
-            or leaf.word.kind == UNTYPED
-            or (leaf.word.language and leaf.word.elsewhere)
-        ):
+        word = leaf.word
+        if leaf.frequency or word.kind == UNTYPED or (word.language and word.elsewhere):
             return True
         return any(len(run(way, searcher).documents) for way in leaf.children)
 

@@ -12,24 +12,14 @@ _MOST_ANCHORS, _MOST_NEAR = 100, 20  # the matches that are tried, and counted n
 _ASIDE, _MOST_ASIDES = 80, 3
 _BLANKS = re.compile(r"\s+")
 _SENTENCE_END = re.compile(r"[.!?।؟][\"”’)]*\s+|[。！？]\s*|\n\s*\n\s*")
-# A long text is read a chunk at a time.
-_CHUNK = 20_000
+_CHUNK, _BREAKS = 20_000, ("\n\n", ". ", " ")  # A long text is read a chunk at a time.
 
 
-def all_spans(marker: Marker, text: str) -> Spans:
-    return [span for chunk in chunks(text) for span in spans_in(marker, text, *chunk)]
+def first_spans(marker: Marker, texts: Mapping[int, str]) -> dict[int, Spans]:
+    """By place, those of one chunk of each text that has any."""
 
-
-def first_spans(
-    marker: Marker, texts: Mapping[int, str], length_of: Callable[[int], int]
-) -> dict[int, Spans]:
-    """By place, those of one chunk of each text that has any.
-
-    A long text is tried from where the index says that the first is, given its length in words.
-    """
-
-    def nearest(place: int, text: str) -> list[tuple[int, int]]:
-        likely = len(text) * marker.first_position(place) // max(length_of(place), 1)
+    def nearest(place: int, text: str) -> Spans:
+        likely = marker.likely_start(text, place)
         return sorted(chunks(text), key=lambda chunk: max(chunk[0] - likely, likely - chunk[1]))
 
     untried = {
@@ -51,9 +41,7 @@ def chunks(text: str) -> Iterator[tuple[int, int]]:
     """Each one's start and end. They end between paragraphs, sentences or words if they can."""
     start = 0
     while start < len(text):
-        breaks = (
-            text.find(mark, start + _CHUNK, start + 2 * _CHUNK) for mark in ("\n\n", ". ", " ")
-        )
+        breaks = (text.find(mark, start + _CHUNK, start + 2 * _CHUNK) for mark in _BREAKS)
         end = next((index + 1 for index in breaks if index > 0), start + 2 * _CHUNK)
         yield start, end
         start = end
@@ -148,4 +136,4 @@ def _on_one_line(text: str, spans: Spans, stretches: Spans, gap: str) -> tuple[s
                 snippet += text[first:position]
         snippet += spaced(text[position:end])
         position = max(position, end)
-    return snippet.rstrip() + gap * (position < len(text)), marked
+    return snippet.rstrip() + (gap if position < len(text) else ""), marked

@@ -11,12 +11,14 @@ from trigram_index.base.errors import LimitError
 from trigram_index.base.errors import QueryError as QueryError
 from trigram_index.base.language_codes import language_codes
 from whoosh_trigram.parser import pipeline
-from whoosh_trigram.parser.builder import Builder, FieldNames, refusal
+from whoosh_trigram.parser.builder import Builder, refusal
 from whoosh_trigram.parser.syntax import Node, Syntax
+from whoosh_trigram.parser.tokens import FieldNames
 from whoosh_trigram.query.translation import Widening
 from whoosh_trigram.settings.recipe import is_cross_language, synonyms_of
 
 _NOT_GIVEN = object()
+_INVALID = "Some of the query's syntax is not valid, and is read as words."
 
 
 class Parsed(NamedTuple):
@@ -68,7 +70,7 @@ class QueryParser(qparser.QueryParser):
         synonyms = synonyms and lenient and synonyms_of(schema) is not None
         widening = Widening(bool(cross_language), synonyms, lenient)
         self.widening = widening if cross_language or synonyms else None
-        self.languages = None if languages is None else language_codes(languages)
+        self.languages = None if languages is None else tuple(language_codes(languages))
         self.field_names = FieldNames(schema, lenient)
         self.builder: Builder | None = None  # Only in the copy that runs Whoosh's pipeline.
         names = [fieldname] if isinstance(fieldname, str) else list(fieldname or ())
@@ -126,9 +128,7 @@ class QueryParser(qparser.QueryParser):
             except Exception as error:  # Plugins fail in many ways, with no class of their own.
                 if isinstance(error, LimitError) or not self.lenient:
                     raise refusal(error) from error
-                syntax.notes.append(
-                    "Some of the query's syntax is not valid, and is read as words."
-                )
+                syntax.notes.append(_INVALID)
         q = builder.build(syntax.tree) if q is None else q
         return Parsed(builder.finished(q), syntax.notes, syntax.operators)
 
@@ -151,7 +151,8 @@ class QueryParser(qparser.QueryParser):
         builder = self.builder or Builder(self, "", [])
         if not tokenize:
             return builder.pattern(fieldname, text, termclass, boost)
-        return builder.term(fieldname, text, termclass, boost, None, removestops)
+        field = None if fieldname == self.fieldname else fieldname
+        return builder.term(Node("word", text, field=field, boost=boost), termclass, removestops)
 
 
 def MultifieldParser(

@@ -7,13 +7,14 @@ pass over the marks that it took for text. The leaves are the builder's.
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 from types import SimpleNamespace
-from typing import Any
 
 from whoosh import qparser, query
-from whoosh.qparser import plugins, syntax
+from whoosh.qparser import QueryParser as Parser
+from whoosh.qparser import plugins, syntax, taggers
 
 from trigram_index.rules.syntax import FARTHEST_NEAR
-from whoosh_trigram.parser.builder import Builder, flattened, refusal
+from whoosh_trigram.parser.builder import Builder, refusal
+from whoosh_trigram.parser.gathering import flattened
 from whoosh_trigram.parser.syntax import Node, Syntax
 
 _Phrase = plugins.PhrasePlugin.PhraseNode
@@ -22,7 +23,7 @@ _Phrase = plugins.PhrasePlugin.PhraseNode
 class FieldsPlugin(plugins.FieldsPlugin):
     """Whoosh's ``field:``, for all the names that the parser knows, and not only its schema's."""
 
-    def do_fieldnames(self, parser: Any, group: Any) -> Any:
+    def do_fieldnames(self, parser: Parser, group: syntax.GroupNode) -> syntax.GroupNode:
         names = getattr(parser, "field_names", parser.schema)
         for index, (name, after) in enumerate(pairwise(group)):
             unknown = isinstance(name, syntax.FieldnameNode) and name.fieldname not in names
@@ -32,22 +33,21 @@ class FieldsPlugin(plugins.FieldsPlugin):
 
 
 class _Near(syntax.GroupNode):
-    def query(self, parser: Any) -> Any:
-        distances = self.kwargs["distances"]
-        return parser.builder.near(distances, lambda: [node.query(parser) for node in self])
+    def query(self, parser: Parser) -> query.Query:
+        return parser.builder.near(self.kwargs["distances"], (one.query(parser) for one in self))
 
 
 class _Leaf(syntax.SyntaxNode):
-    def __init__(self, kind: str, stock: Any, value: object) -> None:
+    def __init__(self, kind: str, stock: syntax.SyntaxNode, value: object) -> None:
         self.set_range(stock.startchar, stock.endchar)
         span, text = (stock.startchar, stock.endchar), getattr(stock, "text", "")
         self.node = Node(kind, text, *span, value, stock.fieldname, stock.boost)
 
-    def query(self, parser: Any) -> Any:
+    def query(self, parser: Parser) -> query.Query:
         return parser.builder.leaf(self.node)
 
 
-def run(parser: Any, text: str, read: Syntax, builder: Builder, debug: bool) -> query.Query:
+def run(parser: Parser, text: str, read: Syntax, builder: Builder, debug: bool) -> query.Query:
     """`parser` is a copy, made for this text."""
     parser.builder = builder
     kept = [one for one in parser.default_plugins if one in parser.plugins]
@@ -72,19 +72,21 @@ def run(parser: Any, text: str, read: Syntax, builder: Builder, debug: bool) -> 
     return flattened(q)
 
 
-def _tagger(stock: Any, read: Syntax, of_names: bool) -> SimpleNamespace:
+def _tagger(stock: taggers.Tagger, read: Syntax, of_names: bool) -> SimpleNamespace:
     """An unknown name before a colon is tagged where a term begins, since a plugin may know it."""
 
-    def match(parser: Any, _: str, start: int) -> Any:
+    def match(parser: Parser, _: str, start: int) -> syntax.SyntaxNode | None:
         named = of_names and read.text[start - 1 : start] in " (+-"
         return stock.match(parser, read.text, start) if named or start not in read.literal else None
 
     return SimpleNamespace(match=match)
 
 
-def _own_nodes(read: Syntax, kept: set[type]) -> Iterator[tuple[int, Any]]:
+def _own_nodes(read: Syntax, kept: set[type]) -> Iterator[tuple[int, syntax.SyntaxNode]]:
     """By their offsets, the tokens that Whoosh's plugins don't know."""
-    makers: dict[str, Callable[[Node], Any]] = {"space": lambda _: syntax.Whitespace()}
+    makers: dict[str, Callable[[Node], syntax.SyntaxNode]] = {
+        "space": lambda _: syntax.Whitespace()
+    }
     if qparser.PhrasePlugin in kept:
         makers["phrase"] = lambda one: _Phrase(one.text, one.start + 1)
     if qparser.OperatorsPlugin in kept:
@@ -102,7 +104,7 @@ def _own_nodes(read: Syntax, kept: set[type]) -> Iterator[tuple[int, Any]]:
             yield token.start, syntax.WordNode(token.text).set_range(token.start, end)
 
 
-def _join_near(parser: Any, group: Any) -> Any:
+def _join_near(parser: Parser, group: syntax.GroupNode) -> syntax.GroupNode:
     joined, chain = group.empty_copy(), None
     nodes = (_join_near(parser, n) if isinstance(n, syntax.GroupNode) else n for n in group)
     for node in nodes:
@@ -116,7 +118,7 @@ def _join_near(parser: Any, group: Any) -> Any:
     return joined
 
 
-def _with_leaves(node: Any) -> Any:
+def _with_leaves(node: syntax.SyntaxNode) -> syntax.SyntaxNode:
     """Words need no stand-in: they ask the parser's `term_query`."""
     if type(node) is _Phrase:
         return _Leaf("phrase", node, min(node.slop, FARTHEST_NEAR))

@@ -6,9 +6,9 @@ syntax is text, and each thing that is mended gets a note.
 """
 
 import re
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
 from whoosh.qparser import RangePlugin
 
@@ -17,11 +17,12 @@ from trigram_index.rules.syntax import FARTHEST_NEAR, NEAR, QUOTES
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.extras import JOINED, extras_in
 from trigram_index.text.stop_words import stop_words
+from whoosh_trigram.parser.tokens import FieldNames
 
 LONGEST_QUERY = 10_000
 DEEPEST_QUERY = 30
 # Whoosh's pipeline takes twice as long for each ANDNOT, ANDMAYBE or REQUIRE in a chain.
-_MOST_BINARY_OPERATORS = 8
+_MOST_BINARY = 8
 _BINDING = {"REQUIRE": 1, "ANDMAYBE": 2, "ANDNOT": 3, "OR": 4, "AND": 5, "NEAR": 6}
 _OPERATORS = frozenset([*_BINDING, "NOT"])
 LEAVES = frozenset(["word", "pattern", "fuzzy", "phrase", "range", "every"])
@@ -59,19 +60,14 @@ _TOKENS = {
     ),
     "text": (_TEXT.pattern,) * 2,
 }
-_STRICT, _LENIENT = (
-    re.compile(
-        " *(?:{})".format("|".join(f"(?P<{k}>{v[mode]})" for k, v in _TOKENS.items() if v[mode]))
-    )
-    for mode in (0, 1)
-)
+_GROUPS = [[f"(?P<{k}>{v[mode]})" for k, v in _TOKENS.items() if v[mode]] for mode in (0, 1)]
+_STRICT, _LENIENT = (re.compile(f" *(?:{'|'.join(groups)})") for groups in _GROUPS)
 _OPERATOR_LIKE = re.compile(r'[A-Za-z_]{2,}:["\w]')
 _PASTED = re.compile(r' *(?:"[^"]*"|[^"<>:()]*?) *<([^<> ]+@[^<> ]+)>')
 _NAME_WORD = re.compile(r" *(\w[\w.@'’+-]*)(?![^ )])")
-_AREA_CODE = re.compile(r"\(\d+\) ?\d")
 _HEBREW_QUOTE = re.compile(r"(?<!\w)״|״(?!\w)")  # Inside a word, it marks an acronym.
 _SLOP = re.compile(r"(?:~([1-9][0-9]{0,8})[0-9]*)?")
-_EMPTY_BRACKET = re.compile(r"\((?: *\)|[ (]*$)")
+_NO_GROUP = re.compile(r"\((?: *\)|[ (]*$|\d+\) ?\d)")  # an empty bracket, or an area code
 _GROUPED_DIGITS = re.compile(r"\d\S* \S* ?\S*\d")
 _PLAIN_CAPITAL = re.compile(r"^\W*[^\W\d](?= [^\W\d])|(?<= )I(?= [^\W\dA-Z])")
 _NOT_WILD = str.maketrans("*?[]՞؟፧", " " * 7)
@@ -105,14 +101,6 @@ def straightened(text: str) -> str:
 
 def without_wildcards(text: str) -> str:
     return text.translate(_NOT_WILD)
-
-
-class FieldNames(Protocol):
-    is_person: Callable[[str, str], bool] | None
-
-    def meant(self, typed: str) -> str | None: ...
-
-    def holds_people(self, name: str) -> bool: ...
 
 
 class Syntax:
@@ -182,12 +170,8 @@ class Syntax:
                 return self._add_text(start, end, wild=True)
             case "operator":
                 return self._add(piece.partition("/")[0], piece, start, end)
-            case "minus":
-                return self._add("NOT", piece, start, end)
-            case "every":
-                return self._add(kind, piece, start, end)
-            case "pipe":
-                return self._add("OR", piece, start, end)
+            case "minus" | "pipe" | "every":
+                return self._add({"minus": "NOT", "pipe": "OR"}.get(kind, kind), piece, start, end)
             case "field" if not (last and self._field()):
                 return self._named(piece[:-1], start, end)
             case "quoted":
@@ -224,8 +208,7 @@ class Syntax:
         return self._add("field", name, start, end) if name and not spaced else 0
 
     def _person(self, field: str, start: int) -> tuple[str, int, int] | None:
-        """A pasted ``Name <address>``, or as many words as one indexed person has, with its
-        span."""
+        """With its span: a pasted ``Name <address>``, or as many words as one person has."""
         if pasted := _PASTED.match(self.text, start):
             return pasted[1], pasted.start(1), pasted.end()
         if not (word := _NAME_WORD.match(self.text, start)):
@@ -234,9 +217,8 @@ class Syntax:
         if first > start and known and not known(field, word[1]):
             return None  # It may be prose, as in "how to: install".
         while known and (word := _NAME_WORD.match(self.text, end)) and word[1] not in _OPERATORS:
-            if "@" in self.text[first : word.end()] or not known(
-                field, self.text[first : word.end()]
-            ):
+            longer = self.text[first : word.end()]
+            if "@" in longer or not known(field, longer):
                 break
             end = word.end()
         return self.text[first:end], first, end
@@ -256,11 +238,8 @@ class Syntax:
         elif self._lenient:
             self.literal.update(range(start, end))
         pattern = without_wildcards(piece) if self._lenient and not wild else piece
-        word.text, word.value, word.end = (
-            word.text + piece,
-            (word.value or word.text) + pattern,
-            end,
-        )
+        word.value = (word.value or word.text) + pattern
+        word.text, word.end = word.text + piece, end
         return end
 
     def _field(self) -> str:
@@ -278,9 +257,7 @@ class Syntax:
 
     def _opens(self, start: int, last: Node | None) -> bool:
         """Whether a bracket opens a group, unlike those of ``f(x)``, ``()`` and ``:(``."""
-        if self._lenient and any(
-            one.match(self.text, start) for one in (_EMPTY_BRACKET, _AREA_CODE)
-        ):
+        if self._lenient and _NO_GROUP.match(self.text, start):
             return False
         if not self._lenient or last is None or last is not self._word or last.text == "+":
             return True
@@ -332,10 +309,8 @@ class Syntax:
                     binary += token.kind not in ("AND", "OR")
             elif token.text in ("or", "and") and self._lenient and self._is_conjunction(index):
                 token.kind = "OR" if token.text == "or" else "space"
-        if binary > _MOST_BINARY_OPERATORS:
-            raise LimitError(
-                f"use ANDNOT, ANDMAYBE and REQUIRE at most {_MOST_BINARY_OPERATORS} times"
-            )
+        if binary > _MOST_BINARY:
+            raise LimitError(f"use ANDNOT, ANDMAYBE and REQUIRE at most {_MOST_BINARY} times")
 
     def _fault(self, operator: Node, index: int) -> str:
         before = self.tokens[index - 1].kind if index else "open"
@@ -357,14 +332,12 @@ class Syntax:
         if token.kind != "word" or self.text[token.start - 1 : token.end + 1] != f" {token.text} ":
             return False
         # The term before is taken from its space or bracket on, with its sign and its field.
-        lead = re.split("[ (]", self.text[: before.start])[-1]
-        beside = {(lead + before.text).lower(), after.text.lower() * (after.kind == "word")}
+        term = re.split("[ (]", self.text[: before.start])[-1] + before.text
+        beside = {term.lower(), after.text.lower() if after.kind == "word" else ""}
         return (
             (before.kind in LEAVES or before.kind == "close")
             and (after.kind in LEAVES or after.kind in ("field", "open"))
-            and all(
-                re.match(r'[\w"(\[]', one) for one in (lead + before.text, self.text[after.start])
-            )
+            and all(re.match(r'[\w"(\[]', one) for one in (term, self.text[after.start]))
             and all(beside.isdisjoint(stop_words(language)) for language in ("en", "fr"))
         )
 

@@ -1,23 +1,28 @@
-"""From one piece of a query, as it was typed between spaces, to what it asks of tagged fields."""
+"""One piece of a query, as typed between spaces: the fields that it names, and what it asks."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 from unicodedata import normalize
 
-from whoosh import query
+from whoosh import fields, query
 
+from trigram_index.base.errors import QueryError
+from trigram_index.fields import fields_by_name
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.extras import CAPS, JOINED, PIECE, SIGN, Extra, extras_in
 from trigram_index.text.writings import number_writings
 from whoosh_trigram.analysis.chain import Chain
+from whoosh_trigram.query.base import Phrase
+from whoosh_trigram.query.conditions import condition_fields, resolved_field
 from whoosh_trigram.query.expansion import Word
-from whoosh_trigram.query.patterns import Slot
-from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.query.lookups import Slot
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.words import AllWords, AnyOf
+from whoosh_trigram.schema import TaggedText, tag_fields
 
 # Gothic letters stand in for wildcards while the analyzer splits a pattern into words.
 _WILDCARDS, _STAND_INS = "*?[]", "\U00010347\U00010348\U00010349\U00010346"
@@ -30,10 +35,11 @@ _ELIDED = frozenset(
 )
 _LONGEST_ACRONYM = 5
 _PLAIN_WORD = re.compile(r"[^\x00-/:-@\[-`{-\xbf\s\u055e\u061f\u1367\u2000-\u303f\ud800-\uffff]+")
+_Split = tuple[tuple[str, ...], list[str]]
 
 
 class TokenReader(NamedTuple):
-    fields: Sequence[str]
+    fields: tuple[str, ...]
     chain: Chain
     lenient: bool
     # Whether capitals mark an acronym. They don't in a query that has no small letters.
@@ -46,37 +52,29 @@ class TokenReader(NamedTuple):
             spelt, folded, _ = self.chain.query_words(text)
             if len(spelt) == 1 and (text.isascii() or not is_unspaced(folded[0][0])):
                 word = Word(spelt[0], folded[0], boost, span)
-                return [AllWords(self.fields, (word,), None, False, False, self.lenient)]
+                return [AllWords(self.fields, (word,), self.lenient)]
         if not self.chain.reads_scan:
             words = self.chain.query_words(text)
             pairs = zip(words.spelt, words.folded, strict=True)
-            return [self.words(Word(*pair, boost)) for pair in pairs]
+            return [self.word(Word(*pair, boost)) for pair in pairs]
         extras = extras_in(text)
-        emoji = [
-            one for one in extras if one.kind == SIGN and not one.folded.strip(".+#").isalnum()
-        ]
-        units = [self.words(Word(one.spelt, one.folded, boost, kind=SIGN)) for one in emoji]
+        emoji = [one for one in extras if one.kind == SIGN and not _has_letters(one)]
+        units = [self.word(Word(one.spelt, one.folded, boost, kind=SIGN)) for one in emoji]
         units += (self._cluster(text[start:end], boost) for start, end in self._clusters(text))
         grouped = (one for one in extras if one.kind == JOINED and " " in text[one.start : one.end])
         if (number := next(grouped, None)) is not None:
-            whole = self.words(Word(number.spelt, number.folded, boost))
+            whole = self.word(Word(number.spelt, number.folded, boost))
             return [AnyOf(self.fields, [whole, query.And(units)], 1.0)]
         return units
 
-    def words(self, *words: Word) -> AllWords:
-        return AllWords(self.fields, words, lenient=self.lenient)
-
-    def word(self, typed: str, spelt: str, folded: str, boost: float = 1.0) -> Word:
-        acronym = self.heeds_capitals and typed.isupper() and len(typed) <= _LONGEST_ACRONYM
-        return Word(spelt, folded, boost, kind=CAPS if acronym else "")
+    def word(self, word: Word) -> AllWords:
+        return AllWords(self.fields, (word,), self.lenient)
 
     def phrase(self, text: str, slop: int, boost: float, wild: bool) -> Phrase | None:
         words = self.chain.query_words(text.translate(_HIDING) if wild else text)
-        steps = (1, *map(int.__sub__, words.positions[1:], words.positions))
-        slots = [
-            Slot(folded, after=step, spelt=spelt)
-            for spelt, folded, step in zip(*words[:2], steps, strict=False)
-        ]
+        steps = (1, *(after - before for before, after in pairwise(words.positions)))
+        typed = zip(words.spelt, words.folded, steps, strict=False)
+        slots = [Slot(folded, after=step, spelt=spelt) for spelt, folded, step in typed]
         if wild:
             slots = list(_with_wildcards(slots))
             if text.strip("*? ") and not any(slot.text.strip("*?") for slot in slots):
@@ -97,9 +95,8 @@ class TokenReader(NamedTuple):
                 whole = whole[: one.start] + one.spelt + whole[one.end :]
         if phrase is None or whole == inner or not self.chain.reads_scan:
             return phrase
-        either = AnyOf(self.fields, [phrase, self.phrase(whole, slop, boost, "*" in inner)], 1.0)
-        either.required = True
-        return either
+        ways = [phrase, self.phrase(whole, slop, boost, "*" in inner)]
+        return AnyOf(self.fields, ways, 1.0).changed(required=True)
 
     def _clusters(self, text: str) -> Iterator[tuple[int, int]]:
         """The spans of the runs of words that belong together, each with the signs around it."""
@@ -125,26 +122,75 @@ class TokenReader(NamedTuple):
             return Unspaced(self.fields, "".join(folded), boost, self.lenient)
         extras = extras_in(text)
         whole = [one for one in extras if (one.first, one.last) == (0, len(folded) - 1)]
-        ways: list[query.Query] = [
-            self.words(Word(one.spelt, one.folded)) for one in whole if one.kind == JOINED
-        ]
         if len(folded) == 1:
             for one in whole:
-                if one.kind == SIGN and one.folded.strip(".+#").isalnum():
-                    return self.words(Word(one.spelt, one.folded, boost, kind=SIGN))
-            word = self.word(re.sub(r"\W", "", text), spelt[0], folded[0], boost)
-            if pieces := [Slot(one.folded) for one in extras if one.kind == PIECE]:
-                word = word._replace(elsewhere=Phrase(self.fields, pieces))
-            return self.words(word)
+                if one.kind == SIGN and _has_letters(one):
+                    return self.word(Word(one.spelt, one.folded, boost, kind=SIGN))
+            typed = re.sub(r"\W", "", text)
+            acronym = self.heeds_capitals and typed.isupper() and len(typed) <= _LONGEST_ACRONYM
+            pieces = [Slot(one.folded) for one in extras if one.kind == PIECE]
+            apart = Phrase(self.fields, pieces) if pieces else None
+            return self.word(Word(spelt[0], folded[0], boost, None, apart, CAPS if acronym else ""))
+        joined = (Word(one.spelt, one.folded) for one in whole if one.kind == JOINED)
+        ways: list[query.Query] = list(map(self.word, joined))
         for writing in number_writings(text) if self.lenient else ():
             if len(writing) == 1:
-                ways.append(self.words(Word(writing[0], writing[0])))
+                ways.append(self.word(Word(writing[0], writing[0])))
             elif list(writing) != list(folded):
                 ways.append(Phrase(self.fields, list(map(Slot, writing))))
         if (main := _without_clitic(text, folded)) is not None:
             ways = ways[:1] if text[:1].isupper() or main == 0 else []
-            return self.words(Word(spelt[main], folded[main], boost, None, next(iter(ways), None)))
+            return self.word(Word(spelt[main], folded[main], boost, None, next(iter(ways), None)))
         return AnyOf(self.fields, [self.phrase(text, 1, 1.0, wild=False), *ways], boost)
+
+
+class FieldNames:
+    """The names that may stand before a colon, and what a parser remembers about them."""
+
+    # Given a field and some words, whether the index has such a person.
+    is_person: Callable[[str, str], bool] | None = None
+
+    def __init__(self, schema: fields.Schema, lenient: bool) -> None:
+        self.schema, self.lenient, self._splits = schema, lenient, dict[str, _Split]()
+        self.readers: dict[tuple[str, bool, bool], TokenReader] = {}
+
+    @cached_property
+    def conditions(self) -> dict[str, str]:
+        return condition_fields(self.schema, self.lenient)
+
+    @cached_property
+    def language(self) -> str:
+        return tag_fields(self.schema).language
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.schema or name in self.conditions
+
+    def meant(self, typed: str) -> str | None:
+        """The field that a name stands for. A search box's may be an alias, in any letter case."""
+        row = fields_by_name().get(typed.lower())
+        others = [typed.lower(), *([row.name] if row and row.kind == "text" else [])]
+        return next(filter(self.__contains__, [typed, *(others if self.lenient else ())]), None)
+
+    def holds_people(self, name: str) -> bool:
+        return resolved_field(self.conditions.get(name, ""))[1] == "person"
+
+    def split(self, fieldname: str | None) -> _Split:
+        """The tagged fields among some names, which spaces part, and the others."""
+        if fieldname is None:
+            raise QueryError("the parser has no default field, so each term must name its own")
+        if fieldname in self._splits:
+            return self._splits[fieldname]
+        names, schema = fieldname.split(), self.schema
+        if missing := [name for name in names if name not in self]:
+            raise QueryError(f"the index has no field {missing[0]!r}")
+        tagged = [name for name in names if name in schema and isinstance(schema[name], TaggedText)]
+        split = tuple(tagged), [name for name in names if name not in tagged]
+        return self._splits.setdefault(fieldname, split) if tagged else split
+
+
+def _has_letters(sign: Extra) -> bool:
+    """Whether it is such as ``c++``, and no emoji."""
+    return sign.folded.strip(".+#").isalnum()
 
 
 def _may_have_parts(word: str) -> bool:
@@ -171,16 +217,15 @@ def _with_wildcards(slots: Sequence[Slot]) -> Iterator[Slot]:
         pattern, beside = slot.text.translate(_SHOWING), slots[max(index - 1, 0) : index + 2]
         if pattern == slot.text:
             yield slot
+        # Scripts without spaces match inside a word anyway, so they need no star.
         elif pattern != "*" or not any(is_unspaced(other.text[0]) for other in beside):
-            yield replace(
-                slot, text=pattern, wild=True
-            )  # Those scripts match inside a word anyway.
+            yield replace(slot, text=pattern, wild=True)
 
 
 def _with_signs(slots: list[Slot], extras: Sequence[Extra]) -> list[Slot]:
     """An emoji has the position of the word after it."""
     for one in sorted((one for one in extras if one.kind == SIGN), key=lambda one: -one.start):
-        if one.folded.strip(".+#").isalnum():
+        if _has_letters(one):
             if one.first == 0 or not one.folded.startswith("."):
                 slots[one.first] = replace(slots[one.first], text=one.folded, sign=True)
         else:

@@ -1,13 +1,14 @@
-"""Binding a query to an index, and the base of our queries, which work in any Whoosh searcher.
+"""Binding a query to an index, and the base of our queries, with phrases and NEAR.
 
-Whoosh's own shortcuts lose hits when a boosted And is inside an Or, and with DisjunctionMax. So
-its compound queries become plans too, and only unknown ones are left to it.
+Ours work in any Whoosh searcher. Whoosh's own shortcuts lose hits when a boosted And is inside an
+Or, and with DisjunctionMax. So its compounds become plans too; only unknown ones are left to it.
 """
 
 import copy
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from typing import Self
 
 import numpy as np
 from whoosh import matching, query, reading, searching
@@ -21,8 +22,17 @@ from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.analysis.chain import fold_word
 from whoosh_trigram.query.expansion import Expander
-from whoosh_trigram.query.patterns import Slot
-from whoosh_trigram.query.plan import Compound, Opaque, Operator, Plan, Positions, labelled, targets
+from whoosh_trigram.query.lookups import Slot
+from whoosh_trigram.query.plan import (
+    Compound,
+    Opaque,
+    Operator,
+    Plan,
+    Positions,
+    Within,
+    labelled,
+    targets,
+)
 from whoosh_trigram.query.run import run
 from whoosh_trigram.query.stock import has_labels
 from whoosh_trigram.query.view import View, view_of
@@ -41,6 +51,7 @@ _OPERATORS = {
 }
 
 Term = tuple[str, bytes]
+TermDocuments = Callable[[], dict[Term, Int32s]]
 
 
 def evaluate(q: query.Query, searcher: searching.Searcher) -> Matches:
@@ -62,23 +73,12 @@ def bind(q: query.Query, view: View) -> Plan:
     elif kind in (query.NumericRange, query.DateRange):
         plan, boost = bind(q._compile_query(view.reader), view), 1.0
     elif isinstance(q, query.Phrase) and q.fieldname in view.tagged_fields:
-        slots = [Slot(fold_word(word)) for word in q.words]
-        plan, boost = Opaque(q, children=[bind_phrase(view, [q.fieldname], slots, q.slop)]), 1.0
+        marked = Phrase([q.fieldname], [Slot(fold_word(word)) for word in q.words], q.slop)
+        plan, boost = Opaque(q, children=[marked.bind(view)]), 1.0
     else:
         plan, boost = Opaque(q, children=[bind(one, view) for one in q.children()]), 1.0
     plan.source, plan.boost = q, plan.boost * boost
     return plan
-
-
-def bind_phrase(
-    view: View,
-    fields: Sequence[str],
-    slots: Sequence[Slot],
-    slop: int = 1,
-    weights: Sequence[float] = (),
-) -> Positions:
-    terms = {field: list(map(view.cached(Expander, field).written, slots)) for field in fields}
-    return Positions(slots, slop, terms, weights)
 
 
 class ArrayQuery(query.Query):
@@ -92,6 +92,12 @@ class ArrayQuery(query.Query):
     def bind(self, view: View) -> Plan:
         """A new plan, without the query's own boost."""
 
+    def changed(self, **attributes: object) -> Self:
+        """A copy, with other values for some attributes."""
+        other = copy.copy(self)
+        other.__dict__.update(attributes)
+        return other
+
     def term_documents(self, searcher: searching.Searcher) -> dict[Term, Int32s]:
         """The index's terms that it stands for, in any form, each with the documents it is in."""
         view, parts = view_of(searcher), defaultdict[Term, list[Int32s]](list)
@@ -102,11 +108,10 @@ class ArrayQuery(query.Query):
                 for word, same in (pair for one in slots for pair in _by_word(view, field, one)):
                     documents = view.snapshot.counts(same).documents
                     parts[field, word].append(documents[np.isin(documents, scope)])
-        for part in plan.parts(Plan):  # Its words in the default fields that aren't tagged.
-            if part.source is not None and not (
-                isinstance(part.source, ArrayQuery) or part.children
-            ):
-                for term in part.source.existing_terms(searcher.reader(), expand=True):
+        # Its words in the default fields that aren't tagged.
+        for leaf in (one.source for one in plan.parts(Plan) if not one.children):
+            if leaf is not None and not isinstance(leaf, ArrayQuery):
+                for term in leaf.existing_terms(searcher.reader(), expand=True):
                     parts[term].append(view.term(*term).documents)
         joined = {term: np.unique(np.concatenate(arrays)) for term, arrays in parts.items()}
         return {term: documents for term, documents in joined.items() if len(documents)}
@@ -151,7 +156,48 @@ class ArrayQuery(query.Query):
             if len(latest) >= _REMEMBERED_ANSWERS:
                 latest.clear()
             matches = latest[self] = evaluate(self, searcher.get_parent())
-        return matcher_for(matches, searcher, lambda: self.term_documents(searcher.get_parent()))
+        return _matcher(matches, searcher, lambda: self.term_documents(searcher.get_parent()))
+
+
+class Phrase(ArrayQuery):
+    """Folded words in order, each at most `slop` positions after the last. One is enough."""
+
+    def __init__(
+        self, fields: Sequence[str], slots: Sequence[Slot], slop: int = 1, boost: float = 1.0
+    ) -> None:
+        self.fields, self.slots, self.slop, self.boost = tuple(fields), tuple(slots), slop, boost
+
+    def __str__(self) -> str:
+        text = " ".join(map(str, self.slots))
+        return self._shown(f'"{text}"' + (f"~{self.slop}" if self.slop > 1 else ""))
+
+    def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
+        return ((field, slot.text) for field in self.fields for slot in self.slots if not slot.wild)
+
+    def bind(self, view: View) -> Positions:
+        slots = self.slots
+        terms = {one: list(map(view.cached(Expander, one).written, slots)) for one in self.fields}
+        return Positions(slots, self.slop, terms, self.weights)
+
+
+class Near(ArrayQuery):
+    """One of the `left` phrases within `distance` positions of one of the `right`, as in a rule."""
+
+    def __init__(self, left: Sequence[Phrase], right: Sequence[Phrase], distance: int) -> None:
+        self.left, self.right, self.distance, self.boost = tuple(left), tuple(right), distance, 1.0
+        sides = self.left + self.right
+        self.fields = tuple(f for f in left[0].fields if all(f in one.fields for one in sides))
+
+    def __str__(self) -> str:
+        left, right = (" OR ".join(map(str, side)) for side in (self.left, self.right))
+        return f"({left}) NEAR/{self.distance} ({right})"
+
+    def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
+        return (term for phrase in self.left + self.right for term in phrase.terms())
+
+    def bind(self, view: View) -> Within:
+        sides = [one.bind(view) for one in self.left + self.right]
+        return Within(len(self.left), self.distance, self.fields, self.weights, children=sides)
 
 
 class Answered(query.Query):
@@ -161,7 +207,7 @@ class Answered(query.Query):
         self._matches = matches
 
     def matcher(self, searcher: searching.Searcher, context: object = None) -> matching.Matcher:
-        return matcher_for(self._matches, searcher, dict)
+        return _matcher(self._matches, searcher, dict)
 
 
 def mapped(q: query.Query, function: Callable[[query.Query], query.Query]) -> query.Query:
@@ -176,33 +222,23 @@ def mapped(q: query.Query, function: Callable[[query.Query], query.Query]) -> qu
 def _by_word(view: View, field: str, terms: TermSet) -> Iterator[tuple[bytes, TermSet]]:
     """Some terms, grouped by their spelling."""
     rows = defaultdict[bytes, list[int]](list)
-    for row, (spelt, _) in enumerate(view.snapshot.terms(field).words_of(terms.table)):
+    for row, spelt in enumerate(view.cached(Expander, field).spellings(terms)):
         rows[spelt.encode(errors="surrogatepass")].append(row)
     return ((word, terms.take(np.array(same))) for word, same in rows.items())
 
 
-def matcher_for(
-    matches: Matches, searcher: searching.Searcher, terms: Callable[[], dict[Term, Int32s]]
-) -> matching.Matcher:
-    """Whoosh's matcher for the part of the matches that a segment's searcher has."""
-    base = searcher.get_parent()._offset_for_subsearcher(searcher) if searcher.has_parent() else 0
-    start, stop = np.searchsorted(matches.documents, [base, base + searcher.doc_count_all()])
-    if start == stop:
-        return matching.NullMatcher()
-    documents, scores = matches.documents[start:stop] - base, matches.scores[start:stop]
-    return _ListMatcher(documents.tolist(), scores.tolist(), terms, base)
+def _matcher(found: Matches, leaf: searching.Searcher, terms: TermDocuments) -> matching.Matcher:
+    """Whoosh's matcher for the part of some matches that a segment's searcher has."""
+    base = leaf.get_parent()._offset_for_subsearcher(leaf) if leaf.has_parent() else 0
+    rows = slice(*np.searchsorted(found.documents, [base, base + leaf.doc_count_all()]))
+    own = Matches(found.documents[rows] - base, found.scores[rows])
+    return _ListMatcher(own, terms, base) if len(own.documents) else matching.NullMatcher()
 
 
 class _ListMatcher(matching.ListMatcher):
-    def __init__(
-        self,
-        documents: list[int],
-        scores: list[float],
-        terms: Callable[[], dict[Term, Int32s]],
-        base: int,
-    ) -> None:
-        super().__init__(documents, scores)
-        self._best, self._terms, self._base = max(scores), terms, base
+    def __init__(self, matches: Matches, terms: TermDocuments, base: int) -> None:
+        super().__init__(matches.documents.tolist(), matches.scores.tolist())
+        self._best, self._terms, self._base = float(matches.scores.max()), terms, base
 
     def copy(self) -> "_ListMatcher":
         return copy.copy(self)

@@ -29,6 +29,7 @@ _MOST_JOINED, _LINKS = 2, ("", "s", "n", "en")  # of each word's translations; l
 _REMEMBERED = 4096
 
 Span = tuple[int, int]  # a first word and a stop
+_Weighted = tuple[tuple[int, float], ...]  # the items of some `Entries`, which can be hashed
 
 
 class Use(Enum):
@@ -48,7 +49,7 @@ class _Unit(NamedTuple):
     """A typed word or term."""
 
     words: tuple[Word, ...]
-    entries: tuple[tuple[int, float], ...]  # in the dictionary of the query's language
+    entries: _Weighted  # in the dictionary of the query's language
     synonyms: tuple[str, ...]
 
     @property
@@ -112,19 +113,17 @@ class Translator(NamedTuple):
         """The longest listed term first."""
         first = 0
         while self.synonyms and first < len(words):
-            spans = ((first, stop) for stop in range(len(words), first, -1))
-            found = ((span, self._synonyms_of(words[slice(*span)])) for span in spans)
-            span, terms = next((one for one in found if one[1]), ((first, first + 1), ()))
-            if terms:
-                yield span, terms
-            first = span[1]
+            for stop in range(len(words), first, -1):
+                if terms := self._synonyms_of(self.synonyms, words[first:stop]):
+                    yield (first, stop), terms
+                    break
+            first = stop
 
-    def _synonyms_of(self, words: Sequence[Word]) -> tuple[str, ...]:
+    def _synonyms_of(self, synonyms: Synonyms, words: Sequence[Word]) -> tuple[str, ...]:
         """The last word may have an ending."""
-        assert self.synonyms is not None
         *head, last = [part for word in words for part in term_words(word.folded).folded] or [""]
         for bare in last, last[:-1], last[:-2]:
-            found = self.synonyms.alternatives.get((*head, bare))
+            found = synonyms.alternatives.get((*head, bare))
             if found and (bare == last or self.expander.are_forms(bare, last)):
                 return found
         return ()
@@ -160,14 +159,10 @@ class Translator(NamedTuple):
                     refused |= {candidate.shown for candidate, key in pairs if key == other}
         word = unit.words[0] if len(unit.words) == 1 else Word("", "", kind=UNTYPED)
         expanders = (self.view.cached(Expander, field) for field in self.fields)
-        return Wanted(
-            typed,
-            [one for one in candidates if one.shown not in refused],
-            {one.field: one.expand(word, frozenset(), True).terms for one in expanders},
-            frozenset(refused),
-            compounds=self.use is not Use.EXCLUSION,
-            relatives=self.use in (Use.TERM, Use.QUESTION),
-        )
+        as_typed = {one.field: one.expand(word, frozenset(), True).terms for one in expanders}
+        kept = [one for one in candidates if one.shown not in refused]
+        compounds, relatives = self.use is not Use.EXCLUSION, self.use in (Use.TERM, Use.QUESTION)
+        return Wanted(typed, kept, as_typed, frozenset(refused), compounds, relatives)
 
     def _listed(self, unit: _Unit) -> Iterator[Candidate]:
         """By the synonyms and the dictionary. A synonym is translated too."""
@@ -181,8 +176,8 @@ class Translator(NamedTuple):
                 yield Candidate(language, synonym, spelt, folded, 1.0, listed_under=ANY_LANGUAGE)
             if own and (unit.typed, synonym) not in self.refused:
                 meanings = own.meanings(own.entries(synonym, fold([synonym])[0])) | meanings
-        for language in languages if meanings else ():
-            if language != self.source:
+        for language in languages:
+            if meanings and language != self.source:
                 yield from _translations(language, tuple(meanings.items()), self.use)
         if own and len(unit.words) == 2 and not (meanings or unit.synonyms):
             for language in filter(has_compounds, set(languages) - {self.source}):
@@ -228,9 +223,7 @@ def _by_case(meanings: Entries, word: Word, source: str) -> Entries:
 
 
 @lru_cache(1 << 14)
-def _translations(
-    language: str, meanings: tuple[tuple[int, float], ...], use: Use
-) -> list[Candidate]:
+def _translations(language: str, meanings: _Weighted, use: Use) -> list[Candidate]:
     """The strongest first."""
     if (words := table(language)) is None:
         return []

@@ -15,8 +15,10 @@ from trigram_index.fields import strict_names
 from whoosh_trigram.codec.metadata import DATE, PREFIX
 from whoosh_trigram.codec.values import STORED, decoded
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import CONFIDENCES, tag_fields
+from whoosh_trigram.schema import CONFIDENCES, Labels, tag_fields
 
+# Gives a stored value's distinct labels, of any sortable type.
+Labeller = Callable[[object], tuple[Any, ...]]
 COLUMN_PREFIX = "column_"
 # A column is a facet unless a sample of its values are long, or nearly all different.
 _SAMPLE, _MOST_DISTINCT, _LONGEST_FACET_VALUE = 1000, 500, 200
@@ -46,17 +48,23 @@ def is_own_field(schema: fields.Schema, name: str) -> bool:
     return not hidden and name in schema and isinstance(schema[name], _OWN_KINDS)
 
 
-def labels_of(view: View, field: str) -> LabelColumn:
-    """A field of labels, or a kept column with each value, or each item of a list, as text."""
-    kept = type(view.schema[field]) is fields.STORED
-    return view.cached(stored_column, field) if kept else view.snapshot.labels(field)
+def _texts(value: object) -> LabelList:
+    if isinstance(value, str):
+        return (text,) if (text := value.strip()) else ()
+    items = (item for item in (value if isinstance(value, list) else [value]) if item is not None)
+    texts = (str(item).lower() if isinstance(item, bool) else str(item).strip() for item in items)
+    return tuple(dict.fromkeys(filter(None, texts)))
 
 
-def stored_column(
-    view: View, field: str, labels: Callable[[object], tuple[Any, ...]] | None = None
-) -> LabelColumn:
-    """A field's stored values. `labels` gives each one's distinct labels, of any sortable type."""
-    return LabelColumn.of(map(labels or _texts, _stored_values(view, field)))
+def labels_of(view: View, field: str, labels: Labeller = _texts) -> LabelColumn:
+    """A field of labels as it is, or any other's stored values, by default as text."""
+    if field not in view.schema or isinstance(view.schema[field], Labels):
+        return view.snapshot.labels(field)
+    return view.cached(_stored_column, field, labels)
+
+
+def _stored_column(view: View, field: str, labels: Labeller) -> LabelColumn:
+    return LabelColumn.of(map(labels, _stored_values(view, field)))
 
 
 def is_facet(view: View, field: str) -> bool:
@@ -66,16 +74,9 @@ def is_facet(view: View, field: str) -> bool:
 
 
 def _stored_values(view: View, field: str) -> Iterator[object]:
+    """Every document's, a block at a time where a segment keeps them in a part of their own."""
     for segment, base in zip(view.snapshot.segments, view.snapshot.bases, strict=False):
         if (values := segment.values(field + STORED)) is not None:
             yield from map(decoded, values)
         else:
             yield from (view.stored(field, base + number) for number in range(segment.size))
-
-
-def _texts(value: object) -> LabelList:
-    if isinstance(value, str):
-        return (text,) if (text := value.strip()) else ()
-    items = (item for item in (value if isinstance(value, list) else [value]) if item is not None)
-    texts = (str(item).lower() if isinstance(item, bool) else str(item).strip() for item in items)
-    return tuple(dict.fromkeys(filter(None, texts)))

@@ -20,7 +20,6 @@ from trigram_index.text.extras import CAPS, PART, SIGN
 from trigram_index.translation.dictionary import table
 from whoosh_trigram.analysis.chain import Languages
 from whoosh_trigram.query.expansion import (
-    INFLECTED,
     OTHER_FORM,
     PART_OF_WORD,
     Equivalents,
@@ -28,7 +27,7 @@ from whoosh_trigram.query.expansion import (
     Expansion,
     Parts,
 )
-from whoosh_trigram.query.lookups import WORD, Alternative
+from whoosh_trigram.query.lookups import INFLECTED, WORD, Alternative
 from whoosh_trigram.query.view import View
 
 NO_ENTRY = -1
@@ -98,9 +97,8 @@ def _lookups(index: Expander, wanted: Sequence[Wanted]) -> Iterator[tuple[Altern
                 by_language[candidate.language].append((_Slot(n, number, place), *word))
     for language, words in by_language.items():
         only, spaced = Languages([language]), []
-        whole, part, plain, capitals = (
-            index.mask(kinds, only) for kinds in (INFLECTED, (PART,), (WORD,), (CAPS,))
-        )
+        whole = index.mask(INFLECTED, only)
+        part, plain, capitals = (index.mask((kind,), only) for kind in (PART, WORD, CAPS))
         for slot, spelt, folded in words:
             if language == "vi" or is_unspaced(folded[0]):
                 yield index.syllable(spelt, folded, plain), slot
@@ -155,10 +153,8 @@ class _Terms:
                     best[address] = max(best.get(address, (0.0, row)), (weight, row))
                     found.add(number)
         chosen = sorted((row, weight) for weight, row in best.values())
-        terms = TermSet.of(
-            self._terms.table[[row for row, _ in chosen]],
-            np.array([weight for _, weight in chosen], np.float32),
-        )
+        weights = np.array([weight for _, weight in chosen], np.float32)
+        terms = TermSet.of(self._terms.table[[row for row, _ in chosen]], weights)
         bound.by_field[self._field] = Expansion(terms, phrases)
         return found
 
@@ -189,9 +185,8 @@ class _Terms:
             return None
         terms = [self._take(sorted(rows.values())) for rows in by_place]
         firsts = phrase_runs(terms, [1] * len(terms)).firsts
-        if not self._view.snapshot.live[firsts >> POSITION_BITS].any():
-            return None
-        return Parts(terms, firsts, candidate.weight)
+        is_live = self._view.snapshot.live[firsts >> POSITION_BITS].any()
+        return Parts(terms, firsts, candidate.weight) if is_live else None
 
     def _take(self, rows: list[int]) -> TermSet:
         return TermSet.of(self._terms.table[rows])

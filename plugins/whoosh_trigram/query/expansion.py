@@ -20,9 +20,8 @@ from trigram_index.engine.forms import word_key
 from trigram_index.engine.phrases import counted, phrase_runs
 from trigram_index.engine.snapshot import FULL, By, Snapshot
 from trigram_index.engine.term_sets import NO_TERMS, TermSet
-from trigram_index.text.extras import CAPS, JOINED, PART, PIECE, SIGN
+from trigram_index.text.extras import CAPS, PART, SIGN
 from trigram_index.text.spellings import other_spellings, same_tones
-from trigram_index.text.words import text_words
 from trigram_index.text.writings import (
     Writing,
     differs_in_stress,
@@ -32,20 +31,22 @@ from trigram_index.text.writings import (
 )
 from trigram_index.translation.dictionary import table
 from whoosh_trigram.analysis.chain import Languages
-from whoosh_trigram.analysis.variants import OLD_STEM
-from whoosh_trigram.query.lookups import SERBIAN, WORD, Alternative, Lookups
-from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.lookups import (
+    INFLECTED,
+    SERBIAN,
+    WORD,
+    Alternative,
+    Lookups,
+    Slot,
+    folded_whole,
+)
 
 OTHER_FORM, OTHER_ACCENTS, PART_OF_WORD = (round(FULL * share) for share in (0.7, 0.4, 0.3))
 # A translation weighs a little less than the typed word's other forms.
 _TRANSLATED = 0.95
 UNTYPED = "untyped"  # as a kind of word: one cut from a longer run, for its translations alone
-INFLECTED = WORD, JOINED, PIECE, OLD_STEM
-_TONAL = Languages({"vi"})
-_ENGLISH, _SUFFIXING = (
-    Languages({"en"}),
-    Languages({"ta", "te", "kn", "ml", "mr", "bn", "gu", "ne"}),
-)
+_TONAL, _ENGLISH = Languages({"vi"}), Languages({"en"})
+_SUFFIXING = Languages({"ta", "te", "kn", "ml", "mr", "bn", "gu", "ne"})
 _INDIC_STEM = re.compile(r"(?=[\u0900-\u0d7f])(.{3,}?)\W?")  # A vowel sign is no \w.
 _LETTERS_OR_DIGITS = re.compile(r"\d+|\D+")
 _LEAST_UNFINISHED, _LEAST_PART, _LONGEST_SPLIT, _LONGEST_INITIALS = 4, 3, 24, 3
@@ -73,9 +74,7 @@ class Word(NamedTuple):
     capital: bool = False  # It was typed with one, and so may be a name.
     equivalents: tuple[Equivalents, ...] = ()
     language: str | None = None  # what it was translated from
-    stopped_in: Languages = (
-        Languages()
-    )  # for a stop word of a translated query, the index's languages
+    stopped_in: Languages = Languages()  # the index's, if it is a translated query's stop word
     joined: tuple[str, ...] = ()  # It and a word beside it, written as one.
 
 
@@ -119,9 +118,7 @@ class Expansion(NamedTuple):
         if not is_weighted:
             return self
         weights = np.where(weights == OTHER_ACCENTS / FULL, weights, 1)
-        return Expansion(
-            TermSet(table, weights, frequency, min(weights.tolist()) < 1), self.phrases
-        )
+        return self._replace(terms=TermSet(table, weights, frequency, min(weights.tolist()) < 1))
 
 
 _NO_EXPANSION = Expansion(NO_TERMS)
@@ -177,7 +174,7 @@ def _tones(index: Lookups, word: Request) -> Iterator[Alternative]:
 def _spellings(index: Lookups, word: Request) -> Iterator[Alternative]:
     """Such as Müller for Mueller, or Serbian in its other script."""
     for other in other_spellings(word.spelt):
-        folded = "".join(text_words(other).folded)
+        folded = folded_whole(other)
         yield Alternative(word_key(other, folded), By.KEY, index.whole, OTHER_FORM)
         # Stems ignore accents, so those of "pöt", for "poet", would find "pot".
         languages = index.languages if other.isascii() else index.languages & SERBIAN
@@ -257,20 +254,16 @@ class Expander(Lookups):
             same = [not differs_in_stress(word.spelt, one) for one in self.spellings(terms)]
             terms = terms.take(np.array(same, bool))
         phrases = [one for one in map(self._parts, self._apart(request, terms)) if len(one.places)]
-        return Expansion(
-            terms if terms.frequency or phrases else self._inside_longer(request), phrases
-        )
+        is_found = terms.frequency or phrases
+        return Expansion(terms if is_found else self._inside_longer(request), phrases)
 
-    def with_equivalents(
-        self, word: Word, own: Expansion, share: float = OTHER_FORM / FULL
-    ) -> Expansion:
+    def with_equivalents(self, word: Word, own: Expansion, share: float) -> Expansion:
         """A word's `own` terms, and those of its translations and synonyms."""
-        others, share = [one.by_field[self.field] for one in word.equivalents], share * _TRANSLATED
-        terms = [one.terms._replace(weights=one.terms.weights * share) for one in others]
-        phrases = [
-            part._replace(weight=share * part.weight) for one in others for part in one.phrases
-        ]
-        return Expansion(TermSet.joined([own.terms, *terms]), [*own.phrases, *phrases])
+        terms, phrases, share = [own.terms], [*own.phrases], share * _TRANSLATED
+        for other in (one.by_field[self.field] for one in word.equivalents):
+            terms.append(other.terms._replace(weights=other.terms.weights * share))
+            phrases += (part._replace(weight=share * part.weight) for part in other.phrases)
+        return Expansion(TermSet.joined(terms), phrases)
 
     def _apart(self, word: Request, terms: TermSet) -> Iterator[Writing]:
         """How it may be written in parts: ``2,750``, ``16 GB``, ``R. K.`` or ``health care``."""
@@ -292,10 +285,9 @@ class Expander(Lookups):
             pieces = {piece.encode() + By.WORD for split in splits for piece in split}
             found = self._lexicons.find(dict.fromkeys(pieces, FULL * self._words), None)
             known = {folded for _, folded in self._lexicons.words_of(found.table)}
-            for split in splits if len(known) > 1 else ():
-                if all(piece in known for piece in split) and not (
-                    terms.frequency and any(self.chain.stopping(p, self.languages) for p in split)
-                ):
+            for split in filter(known.issuperset, splits) if len(known) > 1 else ():
+                stopping = (self.chain.stopping(piece, self.languages) for piece in split)
+                if not (terms.frequency and any(stopping)):
                     yield split
 
     def _parts(self, writing: Writing) -> Parts:

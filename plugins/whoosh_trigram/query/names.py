@@ -14,7 +14,6 @@ from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.snapshot import FULL, By
 from trigram_index.engine.strings import NEWLINE
 from trigram_index.engine.term_sets import TermSet
-from trigram_index.text.words import text_words
 from trigram_index.translation.dictionary import table
 from trigram_index.translation.sounds import (
     UNBOUNDED,
@@ -25,6 +24,7 @@ from trigram_index.translation.sounds import (
     sounds,
 )
 from whoosh_trigram.analysis.variants import is_word
+from whoosh_trigram.query.lookups import folded_whole
 from whoosh_trigram.query.view import View
 
 # Of a script without spaces, only the newest documents are read, up to so many letters.
@@ -98,7 +98,7 @@ def _spellings(name: Name, candidates: Candidates, language: str) -> Iterator[_S
         cost = _PROCLITIC * len(proclitic) + _ending_cost(ending, language)
         if likeness >= cost:
             spelt = stem if candidates.script.is_unspaced else proclitic + stem + ending
-            if dictionary and dictionary.is_ordinary(spelt, _folded(spelt)):
+            if dictionary and dictionary.is_ordinary(spelt, folded_whole(spelt)):
                 likeness -= _ORDINARY_WORD
             if likeness >= cost:
                 yield _Spelling(likeness - cost, likeness, spelt)
@@ -114,14 +114,10 @@ def _ending_cost(ending: str, language: str) -> float:
     return _ENDING_SHARE * costs.get(ending, math.inf)
 
 
-def _folded(spelt: str) -> str:
-    return "".join(text_words(spelt).folded)
-
-
 def _is_live(view: View, field: str, language: str, spelt: str) -> bool:
     if view.snapshot.live_count == view.size:
         return True
-    lexicons, key = view.snapshot.terms(field), word_key(spelt, _folded(spelt))
+    lexicons, key = view.snapshot.terms(field), word_key(spelt, folded_whole(spelt))
     terms = lexicons.find({key.encode() + By.KEY: FULL * lexicons.mask([language])})
     return view.snapshot.counts(terms).total > 0
 
@@ -136,10 +132,8 @@ def _candidates(view: View, field: str) -> dict[str, list[Candidates]]:
         firsts = codes[np.append(True, codes[:-1] == NEWLINE)]
         groups = terms.variants * len(Script) + sounds().scripts[firsts]
         for group in np.unique(groups).tolist():
-            language, script = (
-                terms.variant_names[group // len(Script)],
-                Script(group % len(Script)),
-            )
+            language = terms.variant_names[group // len(Script)]
+            script = Script(group % len(Script))
             is_kanji = (language, script) == ("ja", Script.HAN)  # Only Mandarin readings are known.
             if is_word(language) and script != Script.NONE and not is_kanji:
                 rows = np.flatnonzero(groups == group)

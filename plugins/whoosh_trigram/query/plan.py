@@ -18,7 +18,7 @@ from trigram_index.engine.matches import Matches
 from trigram_index.engine.term_sets import TermSet
 from whoosh_trigram.analysis.chain import Languages
 from whoosh_trigram.query.expansion import Expansion, Word
-from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.lookups import Slot
 from whoosh_trigram.query.stock import leaf_terms
 from whoosh_trigram.query.view import View
 
@@ -39,7 +39,7 @@ class Operator(Enum):
     UNMARKED = auto()  # its one child, which highlights don't show
 
 
-_SHOWN_CHILDREN: dict[object, int] = {Operator.NOT: 0, Operator.UNMARKED: 0, Operator.AND_NOT: 1}
+_SHOWN_CHILDREN = {Operator.NOT: 0, Operator.UNMARKED: 0, Operator.AND_NOT: 1}
 
 
 @dataclass(slots=True, kw_only=True)
@@ -55,9 +55,8 @@ class Plan:
         """Those of one kind, at any depth, that are not excluded."""
         if isinstance(self, kind):
             yield self
-        operator = self.operator if isinstance(self, Compound) else None
-        wanted = _SHOWN_CHILDREN.get(operator)
-        for child in self.children[:wanted]:
+        shown = _SHOWN_CHILDREN.get(self.operator) if isinstance(self, Compound) else None
+        for child in self.children[:shown]:
             yield from child.parts(kind)
 
 
@@ -121,7 +120,7 @@ class Positions(Plan):
     weights: Sequence[float] = ()
 
     def __str__(self) -> str:
-        return f'"{" ".join(map(str, self.slots))}"' + f"~{self.slop}" * (self.slop > 1)
+        return f'"{" ".join(map(str, self.slots))}"' + (f"~{self.slop}" if self.slop > 1 else "")
 
 
 @dataclass(slots=True)

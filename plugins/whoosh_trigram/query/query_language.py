@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from itertools import chain
 from math import log
-from typing import NamedTuple
 
 from trigram_index.language.common_words import common_words
 from trigram_index.language.compounds import compound_parts
@@ -33,13 +32,10 @@ _LONGEST_TERM = 4
 _SHORTEST_TYPO = 5
 _SHORTEST_PART = 4  # of a compound that counts as known. Typos split into shorter ones by chance.
 
-
-class QueryLanguage(NamedTuple):
-    language: str
-    typos: dict[str, str]  # corrections, by folded word
+Typos = dict[str, str]  # corrections, by folded word
 
 
-def query_language(view: View, fields: Sequence[str], typed: Sequence[Word]) -> QueryLanguage:
+def query_language(view: View, fields: Sequence[str], typed: Sequence[Word]) -> tuple[str, Typos]:
     words = [w for w in typed if w.translatable and w.kind != SIGN and not w.folded.isdigit()]
     language, languages = ENGLISH, [ENGLISH, *sorted(view.languages - {ENGLISH})]
     if not _is_plainly_english(words):
@@ -47,22 +43,19 @@ def query_language(view: View, fields: Sequence[str], typed: Sequence[Word]) -> 
     if language == ENGLISH and len(words) <= _LONGEST_TERM:
         language = next((code for code in languages if _is_term(code, words)), ENGLISH)
     expanders = [view.cached(Expander, field) for field in fields]
-    unknown = [
-        word
-        for word in words
-        if _frequency(language, word) == _UNKNOWN and not _is_found(view, expanders, word)
-    ]
+    unlisted = (word for word in words if _frequency(language, word) == _UNKNOWN)
+    unknown = [word for word in unlisted if not _is_found(view, expanders, word)]
     typos = _typos(view, fields, unknown, language) if unknown else {}
     if len(typos) < len(unknown) or (len(unknown) > 1 and 2 * len(unknown) > len(words)):
         ranked = default_identifier().rank(" ".join(word.spelt for word in words), _OTHER_LANGUAGES)
-        others = [
-            code
-            for code, _ in ranked
-            if 2 * sum(_frequency(code, word) >= _LEAST_FOREIGN for word in words) > len(words)
-        ]
+        others = [code for code, _ in ranked if _knows_most(code, words)]
         if (other := _likeliest(words, [language, *others])) != language:
-            return QueryLanguage(other, {})
-    return QueryLanguage(language, typos)
+            return other, {}
+    return language, typos
+
+
+def _knows_most(language: str, words: Sequence[Word]) -> bool:
+    return 2 * sum(_frequency(language, word) >= _LEAST_FOREIGN for word in words) > len(words)
 
 
 def _is_term(language: str, words: Sequence[Word]) -> bool:
@@ -139,7 +132,7 @@ def _is_found(view: View, expanders: Sequence[Expander], word: Word) -> bool:
     return any(not english().is_ordinary(spelt, spelt) for _, spelt, _ in chain(*alike))
 
 
-def _typos(view: View, fields: Sequence[str], words: list[Word], language: str) -> dict[str, str]:
+def _typos(view: View, fields: Sequence[str], words: list[Word], language: str) -> Typos:
     """As without translation, but an English word need not be in the index."""
     typos = likely_spellings(view, fields, words)
     for word in words if language == ENGLISH else ():

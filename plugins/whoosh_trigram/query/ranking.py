@@ -4,7 +4,7 @@ The gain beside a constant is in nDCG@10, on questions and on titles as queries 
 """
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 
 import numpy as np
@@ -15,12 +15,11 @@ from trigram_index.engine.counting import Counts, idf, lucene_idf
 from trigram_index.engine.matches import NOTHING, Accumulator, Join, Matches
 from trigram_index.engine.phrases import best_passages, closeness, counted, followed, phrase_runs
 from trigram_index.engine.postings import POSITION_BITS
-from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.spellings import unified
 from trigram_index.text.unspaced import sentence_letters, weighted_pieces
 from trigram_index.text.words import text_words
 from whoosh_trigram.query.expansion import UNTYPED, Expander, Expansion, Word
-from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.lookups import Slot
 from whoosh_trigram.query.plan import Known, Leaf, Plan, Some, Words
 from whoosh_trigram.query.stock import stock_matches
 from whoosh_trigram.query.view import View, view_of
@@ -39,6 +38,9 @@ _PASSAGE_SHARE, _SENTENCE_WORDS = 1.5, 24  # the best sentence: 0.12
 _TRANSLATED_SHARE = 0.5
 _TITLES_READ = 20
 
+Totals = dict[int, list[int]]  # by a leaf's id, how many documents have it in each field
+Weighed = tuple[int, Expansion, float]  # a word's position in the query, its terms, and its idf
+
 
 def word(
     searcher: searching.Searcher, plan: Words, leaf: Leaf, within: Int32s | None
@@ -52,8 +54,7 @@ def word(
         _count_once(counts[plan.fields.index(TITLE)])
     matches = view.bm25(plan.fields, plan.weights, counts)
     if not view.scores_bm25:
-        pairs = zip(plan.fields, leaf.terms, strict=True)
-        scores = Matches.union(_by_whoosh(searcher, field, one.terms) for field, one in pairs)
+        scores = Matches.union(map(partial(_by_whoosh, searcher), plan.fields, leaf.terms))
         matches = Matches.constant(matches.documents, 0).join(scores, Join.MAYBE)
     return matches, [one.total for one in counts]
 
@@ -64,37 +65,30 @@ def _count_once(title: Counts) -> None:
         title.frequencies[:] = title.qualities if len(title.qualities) else 1
 
 
-def _by_whoosh(searcher: searching.Searcher, field: str, terms: TermSet) -> Matches:
+def _by_whoosh(searcher: searching.Searcher, field: str, forms: Expansion) -> Matches:
     """A weighting other than BM25F scores each of the folded words as a term of its own."""
-    words = {folded for _, folded in view_of(searcher).snapshot.terms(field).words_of(terms.table)}
+    lexicons = view_of(searcher).snapshot.terms(field)
+    words = {folded for _, folded in lexicons.words_of(forms.terms.table)}
     return Matches.union(stock_matches(query.Term(field, one), searcher) for one in sorted(words))
 
 
-def close_together(
-    view: View, matches: Matches, plan: Words, totals: Sequence[Sequence[int]]
-) -> Matches:
-    """`totals` has how many documents have each word in each field."""
+def close_together(view: View, matches: Matches, plan: Words, totals: Totals) -> Matches:
     size = view.snapshot.live_count
     for column, field in enumerate(plan.fields):
         words = [
-            (position, leaf.terms[column], _WHOLE_PAIR_FACTOR * idf(own[column], size))
-            for position, (leaf, own) in enumerate(zip(plan.children, totals, strict=True))
+            (position, leaf.terms[column], _WHOLE_PAIR_FACTOR * idf(totals[id(leaf)][column], size))
+            for position, leaf in enumerate(plan.children)
         ]
         matches = _with_proximity(view, matches, field, words, 0)
     return matches
 
 
 def _with_proximity(
-    view: View,
-    matches: Matches,
-    field: str,
-    words: Sequence[tuple[int, Expansion, float]],
-    passage_share: float,
+    view: View, matches: Matches, field: str, words: Sequence[Weighed], passage_share: float
 ) -> Matches:
-    """Each word has its position in the query, its terms, and its idf.
+    """As in the sequential dependence model, each pair of neighbours is one more term.
 
-    As in the sequential dependence model, each pair of neighbours is one more term. With a
-    `passage_share`, so is the best sentence's worth of the words.
+    With a `passage_share`, so is the best sentence's worth of the words.
     """
     present = [one for one in words if one[1].frequency]
     if len(present) < 2 or not len(best := matches.documents):

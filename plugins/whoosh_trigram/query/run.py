@@ -9,7 +9,6 @@ from whoosh import searching
 
 from trigram_index.base.types import Int32s
 from trigram_index.engine.budget import spend
-from trigram_index.engine.counting import Counts
 from trigram_index.engine.matches import NOTHING, Join, Matches
 from trigram_index.engine.phrases import Runs, counted, near, phrase_runs
 from whoosh_trigram.analysis.chain import Languages
@@ -83,12 +82,10 @@ def _compound(plan: Compound, searcher: searching.Searcher) -> Matches:
     match plan.operator:
         case Operator.ALL:
             return _all(plan, searcher)
+        case Operator.ANY if plan.parameter:
+            return _coordinated([*parts()], plan.parameter)
         case Operator.ANY:
-            return (
-                _coordinated([*parts()], plan.parameter)
-                if plan.parameter
-                else Matches.union(parts())
-            )
+            return Matches.union(parts())
         case Operator.BEST:
             best = Matches.union(parts(), Join.MAX)
             if not plan.parameter:
@@ -149,7 +146,7 @@ def _coordinated(parts: list[Matches], scale: float) -> Matches:
 def _words(plan: Words, searcher: searching.Searcher, among: Int32s | None) -> Matches:
     """It starts from the rarest word that all need, and scores the others only where that is."""
     view, leaves = view_of(searcher), plan.children
-    totals: dict[int, list[int]] = {}  # by leaf, then by field
+    totals: ranking.Totals = {}
 
     def scored(leaf: Leaf, within: Int32s | None) -> Matches:
         matches, totals[id(leaf)] = ranking.word(searcher, plan, leaf, within)
@@ -183,24 +180,19 @@ def _words(plan: Words, searcher: searching.Searcher, among: Int32s | None) -> M
     if expander.unspelt and len(anywhere) < len(expander.languages):
         matches = view.in_languages(matches, anywhere)  # Some of its words have no language.
     if plan.lenient and among is None and len(totals) > 1 and len(matches.documents) > 1:
-        return ranking.close_together(
-            view, matches, plan, [totals[id(one)] for one in plan.children]
-        )
+        return ranking.close_together(view, matches, plan, totals)
     return matches
 
 
 def phrase_matches(plan: Positions, view: View) -> Matches:
     """It scores as one term would. With wildcards or fuzzy words it scores 1, as Whoosh's do."""
-    by_field = [_phrase_counts(plan, view, field) for field in plan.terms]
+    if len(plan.slots) == 1:
+        by_field = [view.snapshot.counts(terms) for [terms] in plan.terms.values()]
+    else:
+        by_field = [counted(_runs(plan, view, one).lasts, view.snapshot.live) for one in plan.terms]
     if any(slot.wild or slot.edits for slot in plan.slots):
         return Matches.constant(Matches.union(Matches(*one[:2]) for one in by_field).documents)
     return view.bm25(list(plan.terms), plan.weights, by_field)
-
-
-def _phrase_counts(plan: Positions, view: View, field: str) -> Counts:
-    if len(plan.slots) == 1:
-        return view.snapshot.counts(plan.terms[field][0])
-    return counted(_runs(plan, view, field).lasts, view.snapshot.live)
 
 
 def _runs(plan: Positions, view: View, field: str) -> Runs:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import islice
 from string import ascii_lowercase
 
 import numpy as np
@@ -15,8 +16,7 @@ from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
 from trigram_index.text.words import fold, text_words
 from whoosh_trigram.query.expansion import Expander, Word
-from whoosh_trigram.query.lookups import Alternative
-from whoosh_trigram.query.patterns import Slot, selected
+from whoosh_trigram.query.lookups import Alternative, Slot
 from whoosh_trigram.query.view import View
 
 # A word is changed without asking only if it has this many letters for each edit.
@@ -39,12 +39,12 @@ class Corrector(spelling.Corrector):
         for edits in range(1, min(maxdist, _FARTHEST) + 1 if word else 0):
             uses = Counter[str]()
             for field, seen in counted.items():
-                lexicons = view.snapshot.terms(field)
-                terms = selected(lexicons, Slot(word, edits=edits, fixed=prefix))
-                near = {one for one in lexicons.words_of(terms.table) if one[1] != word}
-                new = sorted(one for one in near if one[0] not in seen)
+                expander = view.cached(Expander, field)
+                terms = expander.selected(Slot(word, edits=edits, fixed=prefix))
+                near = set(view.snapshot.terms(field).words_of(terms.table))
+                new = sorted(one for one in near if one[1] != word and one[0] not in seen)
                 for spelt, folded in new[: max(max(limit, _MOST_COUNTED) - len(seen), 0)]:
-                    typed = view.cached(Expander, field).typed(spelt, folded)
+                    typed = expander.typed(spelt, folded)
                     uses[spelt] += len(view.snapshot.counts(typed, self._within).documents)
                 seen.update(spelt for spelt, _ in new)
             suggestions += sorted(+uses, key=lambda one: (-uses[one], one))
@@ -61,8 +61,7 @@ def likely_spellings(
     exact: bool = False,
 ) -> dict[str, str]:
     """By folded word, the best suggestion for each that finds nothing. `exact` counts no forms."""
-    spellings = dict[str, str]()
-    by_field = [view.cached(Expander, field) for field in fields]
+    spellings, by_field = {}, [view.cached(Expander, field) for field in fields]
 
     def is_found(expander: Expander, word: Word) -> bool:
         if exact:
@@ -83,8 +82,8 @@ def likely_spellings(
         and not is_unspaced(word.folded[0])
         and not any(map(str.isdigit, word.folded))
         and not any(is_found(expander, word) for expander in by_field)
-    )  # fmt: skip
-    for _, word in zip(range(_MOST_CORRECTED), unknown, strict=False):
+    )
+    for word in islice(unknown, _MOST_CORRECTED):
         edits = min(len(word.folded) // _LETTERS_PER_EDIT, _MOST_EDITS)
         for other in Corrector(view, fields, within).suggest(word.folded, 1, edits):
             spellings[word.folded] = other
@@ -93,10 +92,9 @@ def likely_spellings(
 
 def commoner_spellings(view: View, fields: Sequence[str], words: Iterable[Word]) -> dict[str, str]:
     """For words that only one document has: a word one edit away that is in many more."""
-    spellings = {}
+    spellings, by_field = {}, [view.cached(Expander, field) for field in fields]
     for word in words:
         text, uses = word.folded, Counter[str]()
-        by_field = [view.cached(Expander, field) for field in fields]
         is_plain = text.isalpha() and not by_field[0].stopping(word)
         if not (is_plain and _LETTERS_PER_EDIT < len(text) < LONGEST_TYPO):
             continue

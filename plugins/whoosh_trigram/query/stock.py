@@ -31,14 +31,11 @@ def stock_matches(q: query.Query, searcher: searching.Searcher) -> Matches:
 
 
 def _term(q: query.Term, view: View) -> Matches:
-    if q.fieldname not in view.schema:
-        return NOTHING
-    field = view.schema[q.fieldname]
     try:
         [key] = _keys(q, view)
-    except ValueError:  # Such as a word in a numeric field.
+    except ValueError:  # The index has no such field, or it is such as a word in a numeric one.
         return NOTHING
-    if not field.scorable:
+    if not view.schema[q.fieldname].scorable:
         return view.term(q.fieldname, key)
     return view.bm25([q.fieldname], (), [view.snapshot.counts(view.terms(q.fieldname, key))])
 
@@ -71,19 +68,16 @@ def _every(field: str | None, view: View) -> Matches:
     if field not in view.schema:
         return NOTHING
     if isinstance(view.schema[field], Labels):
-        chosen = view.labelled(field, view.snapshot.labels(field).names)
-    elif isinstance(view.schema[field], TaggedText):
-        chosen = view.snapshot.numbers(field + LENGTH, 0) > 0
-    else:
-        terms = view.snapshot.terms(field).select(b"", None)
-        return Matches.constant(view.snapshot.counts(terms).documents)
-    return Matches.constant(np.flatnonzero(chosen & view.snapshot.live))
+        return view.where(view.labelled(field, view.snapshot.labels(field).names))
+    if isinstance(view.schema[field], TaggedText):
+        return view.where(view.snapshot.numbers(field + LENGTH, 0) > 0)
+    terms = view.snapshot.terms(field).select(b"", None)
+    return Matches.constant(view.snapshot.counts(terms).documents)
 
 
 def _any_term(q: query.MultiTerm, view: View) -> Matches:
     if has_labels(view, q.fieldname):
-        chosen = view.labelled(q.fieldname, [key.decode() for key in _keys(q, view)])
-        return Matches.constant(np.flatnonzero(chosen & view.snapshot.live))
+        return view.where(view.labelled(q.fieldname, [key.decode() for key in _keys(q, view)]))
     runs = (Matches(*view.snapshot.counts(terms)[:2]) for terms in leaf_terms(q, view))
     return Matches.constant(Matches.union(runs).documents)
 

@@ -4,10 +4,9 @@ What the user meant is decided first, in their own language, and then it is tran
 its dictionary's translations. A name also has the spellings that sound like it, and nothing else.
 """
 
-import copy
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import NamedTuple, TypeAlias
 
 from whoosh import query
@@ -22,7 +21,7 @@ from whoosh_trigram.query.base import ArrayQuery, bind, mapped
 from whoosh_trigram.query.candidates import Translator, Use
 from whoosh_trigram.query.expansion import UNTYPED, Word
 from whoosh_trigram.query.plan import Plan
-from whoosh_trigram.query.query_language import QueryLanguage, query_language
+from whoosh_trigram.query.query_language import Typos, query_language
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View
 from whoosh_trigram.query.words import AllWords, AnyOf
@@ -31,6 +30,8 @@ from whoosh_trigram.settings.recipe import synonyms_of
 # Pairs of a typed word and one of its translations.
 Refused = Collection[tuple[str, str]]
 Leaf: TypeAlias = AllWords | Unspaced | AnyOf
+Widened = dict[int, AllWords]  # by a leaf's id, its words with their equivalents
+Translations = dict[str, dict[str, list[str]]]  # by typed word, then by language
 QUESTION_WORDS = 4  # So many content words make a question.
 _ENDING = re.compile("[ぁ-ゟ]+|[가-힣]+")
 
@@ -48,9 +49,9 @@ class Reading(NamedTuple):
 
     query: query.Query
     language: str | None = None  # what it was taken for, if it was translated
-    translations: dict[str, dict[str, list[str]]] | None = None  # by typed word, then language
+    translations: Translations | None = None
     excluded: Sequence[str] = ()  # the typed words that are exclusions
-    typos: dict[str, str] | None = None  # corrections, by folded word
+    typos: Typos | None = None
 
 
 class Translating(ArrayQuery):
@@ -78,45 +79,34 @@ class Translating(ArrayQuery):
 
     def read(self, view: View, without: Refused = ()) -> Reading:
         """Each exclusion has a language of its own, as in ``passport -Visum``."""
-        leaves, changed = list(_leaves(self.child, False)), dict[int, query.Query]()
+        leaves, widened, hiding = list(_leaves(self.child, False)), Widened(), Widened()
         refused = frozenset((typed.lower(), word.lower()) for typed, word in without)
         refused |= {(typed.replace("-", ""), word) for typed, word in refused}  # e-mail is email
-        asked = [leaf for leaf, negated in leaves if not negated]
-        taken = self._widen(view, asked, False, refused, changed) if asked else None
-        listed = _listed(changed.values())
-        hiding: dict[int, query.Query] = {}
-        for leaf in (leaf for leaf, negated in leaves if negated and self.widening.exclusions):
-            self._widen(view, [leaf], True, refused, hiding)
-        excluded = _listed(hiding.values())
-        q, (language, typos) = _replaced(self.child, changed | hiding), taken or (None, None)
-        return Reading(q, language, excluded | listed, list(excluded), typos)
-
-    def _widen(
-        self,
-        view: View,
-        leaves: Sequence[Leaf],
-        excludes: bool,
-        refused: frozenset[tuple[str, str]],
-        changed: dict[int, query.Query],
-    ) -> QueryLanguage | None:
-        """Put in `changed`, by their ids, those of one language's leaves that have equivalents."""
-        fields, typed = leaves[0].fields, [w for leaf in leaves for w in _words_of(leaf, None)]
-        taken = query_language(view, fields, typed) if self.widening.cross_language else None
-        source, typos = taken or (None, {})
         synonyms = synonyms_of(view.schema) if self.widening.synonyms else None
-        translator = Translator(view, fields, source, synonyms, Use.EXCLUSION, refused)
-        by_leaf = [_words_of(leaf, table(source or "")) for leaf in leaves]
-        if not excludes:
-            count = sum(not translator.is_stop_word(word) for words in by_leaf for word in words)
-            use = Use.ALONE if count < 2 else Use.TERM if count < QUESTION_WORDS else Use.QUESTION
-            translator = translator._replace(use=use)
-        for leaf, words in zip(leaves, by_leaf, strict=True):
-            if (whole := _widened(leaf, words, translator, typos)) is None:
-                continue
-            changed[id(leaf)] = whole if isinstance(leaf, AllWords) else copy.copy(leaf)
-            if not isinstance(leaf, AllWords):
-                changed[id(leaf)].translated = whole
-        return taken
+
+        def widen(group: Sequence[Leaf], excludes: bool) -> tuple[str | None, Typos]:
+            """For the leaves of one language."""
+            fields, source, typos = group[0].fields, None, Typos()
+            if self.widening.cross_language:
+                typed = [word for leaf in group for word in _words_of(leaf, None)]
+                source, typos = query_language(view, fields, typed)
+            translator = Translator(view, fields, source, synonyms, Use.EXCLUSION, refused)
+            by_leaf = [_words_of(leaf, table(source or "")) for leaf in group]
+            if not excludes:
+                count = sum(not translator.is_stop_word(word) for word in chain(*by_leaf))
+                several = Use.TERM if count < QUESTION_WORDS else Use.QUESTION
+                translator = translator._replace(use=Use.ALONE if count < 2 else several)
+            for leaf, words in zip(group, by_leaf, strict=True):
+                if (whole := _widened(leaf, words, translator, typos)) is not None:
+                    (hiding if excludes else widened)[id(leaf)] = whole
+            return source, typos
+
+        asked = [leaf for leaf, negated in leaves if not negated]
+        language, typos = widen(asked, excludes=False) if asked else (None, None)
+        for leaf in (leaf for leaf, negated in leaves if negated and self.widening.exclusions):
+            widen([leaf], excludes=True)
+        q, excluded = _replaced(self.child, widened | hiding), _listed(hiding.values())
+        return Reading(q, language, excluded | _listed(widened.values()), list(excluded), typos)
 
 
 def _widened(
@@ -139,9 +129,8 @@ def _widened(
     for n, word in enumerate(words):
         if word.translatable and translator.is_stop_word(word):
             changed[n] = word._replace(stopped_in=translator.view.languages)
-    whole = leaf.with_words(changed) if isinstance(leaf, AllWords) else _all_of(leaf, changed)
-    whole.source_language = source
-    return whole
+    whole = leaf if isinstance(leaf, AllWords) else _like(leaf)
+    return whole.changed(words=tuple(changed), source_language=source)
 
 
 def _by_parts(leaf: Leaf, word: Word, translator: Translator) -> AllWords | None:
@@ -153,29 +142,23 @@ def _by_parts(leaf: Leaf, word: Word, translator: Translator) -> AllWords | None
         return None
     parts = compound_parts(own.language, [word.folded], deep=False)[1]
     words = [Word(part, part, kind=UNTYPED, translatable=True) for part in parts]
-    return _widened(_all_of(leaf, words), words, translator, ()) if words else None
+    return _widened(_like(leaf), words, translator, ()) if words else None
 
 
-def _listed(leaves: Iterable[query.Query]) -> dict[str, dict[str, list[str]]]:
-    """The equivalents in some widened leaves: by typed word, then by language."""
-    listed: dict[str, dict[str, list[str]]] = {}
-    for leaf in leaves:
-        for word in (leaf if isinstance(leaf, AllWords) else leaf.translated).words:
-            listed |= {
-                one.typed: {k: [*v] for k, v in one.listed.items()} for one in word.equivalents
-            }
-            if word.language and not word.equivalents:
-                listed |= _listed([word.elsewhere])
+def _listed(leaves: Iterable[AllWords]) -> Translations:
+    listed = Translations()
+    for word in (word for leaf in leaves for word in leaf.words):
+        for one in word.equivalents:
+            listed[one.typed] = {language: [*words] for language, words in one.listed.items()}
+        if word.language and not word.equivalents and word.elsewhere is not None:
+            listed |= _listed([word.elsewhere])
     return listed
 
 
 def _leaves(q: query.Query, negated: bool) -> Iterator[tuple[Leaf, bool]]:
     """Those that may be translated, and whether each is excluded."""
-    if isinstance(q, AllWords):
-        if any(word.translatable for word in q.words):
-            yield q, negated
-    elif isinstance(q, Unspaced | AnyOf):
-        if q.translatable:
+    if isinstance(q, Leaf):
+        if any(one.translatable for one in (q.words if isinstance(q, AllWords) else [q])):
             yield q, negated
     elif isinstance(q, query.AndNot):
         yield from _leaves(q.a, negated)
@@ -185,18 +168,16 @@ def _leaves(q: query.Query, negated: bool) -> Iterator[tuple[Leaf, bool]]:
             yield from _leaves(child, negated or isinstance(q, query.Not))
 
 
-def _all_of(leaf: Leaf, words: Sequence[Word]) -> AllWords:
-    whole = AllWords(leaf.fields, words, lenient=getattr(leaf, "lenient", True))
-    whole.weights = leaf.weights
-    return whole
+def _like(leaf: Leaf) -> AllWords:
+    """With no words yet, but with a leaf's fields and their weights."""
+    return AllWords(leaf.fields, (), getattr(leaf, "lenient", True)).changed(weights=leaf.weights)
 
 
 def _words_of(leaf: Leaf, dictionary: Table | None) -> Sequence[Word]:
     """A hyphenated word, or a run of letters without spaces, is cut as a dictionary has it."""
     if isinstance(leaf, AllWords):
         return leaf.words
-    text = leaf.translatable_text
-    words = text_words(text)
+    text, words = leaf.text, text_words(leaf.text)
     if dictionary is None:
         return [Word(text, " ".join(words.folded), kind=UNTYPED, translatable=True)]
     if is_unspaced(text[0]):
@@ -217,10 +198,11 @@ def _segmented(letters: TextWords, dictionary: Table) -> Iterator[str]:
             yield from pieces
         elif rest := "".join(piece for piece in pieces if not is_function_word(piece)):
             is_ending = terms[0].first and _ENDING.fullmatch(rest)
-            yield from () if is_ending else (rest,)
+            if not is_ending:
+                yield rest
 
 
-def _replaced(q: query.Query, changed: dict[int, query.Query]) -> query.Query:
-    if id(q) in changed or q.is_leaf():
-        return changed.get(id(q), q)
-    return mapped(q, lambda child: _replaced(child, changed))
+def _replaced(q: query.Query, widened: Widened) -> query.Query:
+    if id(q) in widened:
+        return widened[id(q)] if isinstance(q, AllWords) else q.changed(translated=widened[id(q)])
+    return q if q.is_leaf() else mapped(q, lambda child: _replaced(child, widened))

@@ -13,7 +13,7 @@ from trigram_index.text.spellings import unified
 from trigram_index.text.unspaced import needs, weighted_pieces, without_long_vowel
 from whoosh_trigram.query.base import ArrayQuery, bind
 from whoosh_trigram.query.expansion import Expander
-from whoosh_trigram.query.patterns import Slot
+from whoosh_trigram.query.lookups import Slot
 from whoosh_trigram.query.plan import Compound, Known, Operator, Plan, Positions, compound
 from whoosh_trigram.query.ranking import some_letters
 from whoosh_trigram.query.run import phrase_matches
@@ -45,10 +45,6 @@ class Unspaced(ArrayQuery):
     def terms(self, phrases: bool = False) -> Iterator[tuple[str, str]]:
         return ((field, letter) for field in self.fields for letter in unified(self.text))
 
-    @property
-    def translatable_text(self) -> str:
-        return self.text
-
     def bind(self, view: View) -> Plan:
         phrase, run = self._phrases(view), without_long_vowel(self.text)
         keys = [word_key(letter, unified(letter)).encode() for letter in self.text]
@@ -58,9 +54,8 @@ class Unspaced(ArrayQuery):
         if self.lenient:
             # Thai's sara am is also typed in two halves, around the tone mark.
             swapped = {_THAI_MARKS.sub(lambda pair: pair[0][::-1], run)} - {run}
-            ways.append(
-                compound(Operator.BEST, *map(phrase, swapped), *self._spaced_out(view, phrase))
-            )
+            apart = self._spaced_out(view, phrase(self.text)) if len(self.text) > 1 else []
+            ways.append(compound(Operator.BEST, *map(phrase, swapped), *apart))
         if self.lenient and (wanted := needs(self.text)) != [(run,)]:
             words = [compound(Operator.BEST, *map(phrase, need)) for need in wanted]
             ways.append(Compound(Operator.ALL, children=words, boost=1 / max(len(words), 1)))
@@ -69,11 +64,9 @@ class Unspaced(ArrayQuery):
 
     def bind_pieces(self, view: View) -> Known:
         """For a partial match."""
-        phrase = self._phrases(view)
-        pieces = [
-            phrase(one) for one in weighted_pieces(self.text) if len(one) > 1 or one == self.text
-        ]
-        return Known(some_letters(view, self.fields, self.text), children=pieces)
+        pieces = (one for one in weighted_pieces(self.text) if len(one) > 1 or one == self.text)
+        marked = list(map(self._phrases(view), pieces))
+        return Known(some_letters(view, self.fields, self.text), children=marked)
 
     def _phrases(self, view: View) -> Callable[[str], Positions]:
         """What binds a piece of the run. It looks each letter up once."""
@@ -89,14 +82,11 @@ class Unspaced(ArrayQuery):
 
         return phrase
 
-    def _spaced_out(self, view: View, phrase: Callable[[str], Positions]) -> list[Known]:
+    def _spaced_out(self, view: View, near: Positions) -> list[Known]:
         """With spaces between its letters, as OCR leaves them.
 
         In the index a space and a letter both take one position, so the stored text decides.
         """
-        if len(self.text) < 2:
-            return []
-        near = phrase(self.text)
         whole, near.slop = phrase_matches(near, view), 2
         matches = phrase_matches(near, view).join(whole, Join.NOT)
         spaced = re.compile(r"\s*".join(map(re.escape, self.text)))
@@ -105,8 +95,6 @@ class Unspaced(ArrayQuery):
             for number in matches.best(_MOST_CHECKED)[0].tolist()
             if any(spaced.search(str(view.stored(one, number) or "")) for one in self.fields)
         ]
-        return (
-            [Known(matches.where(np.isin(matches.documents, kept)), children=[near])]
-            if kept
-            else []
-        )
+        if not kept:
+            return []
+        return [Known(matches.where(np.isin(matches.documents, kept)), children=[near])]

@@ -3,11 +3,11 @@
 import copy
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Sequence
-from functools import cached_property
-from typing import Any, TypeVar
+from functools import cache, cached_property, partial
+from typing import Any, TypeVar, TypeVarTuple
 
 import numpy as np
-from whoosh import reading, scoring, searching
+from whoosh import fields, reading, scoring, searching
 
 from trigram_index.base.types import Bools, Float64s, Int32s
 from trigram_index.engine.budget import spend
@@ -26,7 +26,8 @@ from whoosh_trigram.schema import ORIGIN, Labels, Numbers, TaggedText, tag_field
 from whoosh_trigram.writer.importing import renewed
 
 Cached = TypeVar("Cached")
-Key = TypeVar("Key")
+Key = TypeVarTuple("Key")
+Columns = dict[str, list[Any]]  # some documents' values, by field
 _UNMADE = object()
 _NO_BOOSTS = np.empty(0, np.float32)
 _CLASS_OF_SHORT = length_classes(np.arange(1 << 16))
@@ -46,8 +47,8 @@ class View:
         self.scores_bm25 = type(searcher.weighting) is scoring.BM25F
         self._weighting = searcher.weighting if self.scores_bm25 else scoring.BM25F()
         self._cache: dict[object, Any] = {}
-        self._stored = list(map(StoredValues, self.snapshot.segments))
-        self._readers: dict[str, list[Reader | None]] = {}  # by field, then by segment
+        stored = list(map(StoredValues, self.snapshot.segments))
+        self._readers = cache(partial(_readers, self.schema, stored))
         # The latest answers, for Whoosh's matchers, which ask once for each segment.
         self.latest: dict[object, Matches] = {}
 
@@ -59,16 +60,20 @@ class View:
             return leaf.codec().segment, leaf.segment().live()
         return record.open(leaf.storage()), record.live()
 
-    def cached(self, make: Callable[["View", Key], Cached], key: Key) -> Cached:
-        """What a function makes of a field, or of another key, once."""
+    def cached(self, make: Callable[["View", *Key], Cached], *key: *Key) -> Cached:
+        """What a function makes of the view and some arguments, such as a field, once."""
         made: Cached = self._cache.get((make, key), _UNMADE)
         if made is _UNMADE:
-            made = self._cache[make, key] = make(self, key)
+            made = self._cache[make, key] = make(self, *key)
         return made
 
     def everything(self) -> Matches:
         spend(self.size)
         return Matches.constant(np.flatnonzero(self.snapshot.live))
+
+    def where(self, chosen: Bools) -> Matches:
+        """The live documents that a mask of all the documents chooses."""
+        return Matches.constant(np.flatnonzero(chosen & self.snapshot.live))
 
     def value(self, part: str, document: int) -> object:
         index = self.snapshot.segment_of(document)
@@ -76,30 +81,20 @@ class View:
 
     def stored(self, field: str, document: int) -> object:
         """One stored value, or None."""
-        bases, readers = self.snapshot.bases, self._readers.get(field) or self._readers_of(field)
-        read = readers[index := bisect_right(bases, document) - 1]
+        bases = self.snapshot.bases
+        read = self._readers(field)[index := bisect_right(bases, document) - 1]
         return read and read(document - bases[index])
 
-    def stored_columns(
-        self, fields: Iterable[str], documents: Sequence[int]
-    ) -> dict[str, list[Any]]:
+    def stored_columns(self, fields: Iterable[str], documents: Sequence[int]) -> Columns:
         """Some documents' values by field, with None where they have none."""
-        bases, columns = self.snapshot.bases, {}
+        bases = self.snapshot.bases
         places = [(index := bisect_right(bases, n) - 1, n - bases[index]) for n in documents]
         nothing = [None] * len(documents)
-        for field in fields:
-            readers = self._readers.get(field) or self._readers_of(field)
-            columns[field] = (
-                [(read := readers[index]) and read(n) for index, n in places]
-                if any(readers)
-                else nothing
-            )
+        columns: Columns = dict.fromkeys(fields, nothing)
+        for field in columns:
+            if any(readers := self._readers(field)):
+                columns[field] = [(read := readers[index]) and read(n) for index, n in places]
         return columns
-
-    def _readers_of(self, field: str) -> list[Reader | None]:
-        if field not in self.schema:
-            return [None] * len(self._stored)
-        return self._readers.setdefault(field, [values[field] for values in self._stored])
 
     def numbers(self, field: str) -> Float64s:
         """Each document's value in a `Numbers` field, or NaN. Callers share the array."""
@@ -110,19 +105,14 @@ class View:
         """The categories that users gave, by the number of each live document that has some."""
         column = self.snapshot.labels(ORIGIN)
         terms = [term for term in column.names if term.startswith(CORRECTION)]
-        if not terms:
-            return {}
-        numbers = np.flatnonzero(self.labelled(ORIGIN, terms) & self.snapshot.live).tolist()
+        numbers = self.where(self.labelled(ORIGIN, terms)).documents.tolist() if terms else []
         return {n: tags_from("", column.of_document(n)).corrected or () for n in numbers}
 
-    def labelled(
-        self, field: str, names: Collection[str], documents: Int32s | None = None
-    ) -> Bools:
+    def labelled(self, field: str, names: Collection[str], among: Int32s | None = None) -> Bools:
         """Which of some documents, or of all, have any of some labels."""
         column = self.snapshot.labels(field)
-        return column.having(names).take(
-            column.codes if documents is None else column.codes.take(documents)
-        )
+        codes = column.codes if among is None else column.codes.take(among)
+        return column.having(names).take(codes)
 
     def in_languages(self, matches: Matches, languages: Collection[str]) -> Matches:
         if not len(matches.documents):
@@ -132,35 +122,33 @@ class View:
     @cached_property
     def languages(self) -> frozenset[str]:
         """Those of the live documents."""
-        return _live_labels(self, self.tag_fields.language)
+        column = self.snapshot.labels(self.tag_fields.language)
+        if self.snapshot.live_count == self.size:
+            return frozenset(column.names)
+        return frozenset(filter(None, column.counts(self.where(self.snapshot.live).documents)))
 
     def terms(self, field: str, key: bytes) -> TermSet:
         """A term as Whoosh has it. In a tagged field, that is a folded word."""
         lexicons = self.snapshot.terms(field)
         if isinstance(self.schema[field], TaggedText):
-            return lexicons.find({key + By.WORD: FULL * self.cached(word_mask, field)})
+            return lexicons.find({key + By.WORD: FULL * self.cached(_word_mask, field)})
         return lexicons.exactly(key)
 
     def term(self, field: str, key: bytes) -> Matches:
         """The documents with a term, scored by its weight in each."""
         if isinstance(self.schema[field], Labels):
-            having = self.labelled(field, [key.decode(errors="surrogateescape")])
             spend(self.size // 4)
-            return Matches.constant(np.flatnonzero(having & self.snapshot.live))
+            return self.where(self.labelled(field, [key.decode(errors="surrogateescape")]))
         return Matches(*self.snapshot.counts(self.terms(field, key))[:2])
 
     def bm25(
-        self,
-        names: Sequence[str],
-        factors: Sequence[float],
-        by_field: Sequence[Counts],
-        idf: Idf = idf,
+        self, names: Sequence[str], factors: Sequence[float], counts: list[Counts], idf: Idf = idf
     ) -> Matches:
         """The summed scores of one term's counts in several fields, which share its idf."""
         parts = [
-            (counts, self.cached(_bm25_field, names[n]), factors[n] if factors else 1.0)
-            for n, counts in enumerate(by_field)
-            if counts.total
+            (own, self.cached(_bm25_field, names[n]), factors[n] if factors else 1.0)
+            for n, own in enumerate(counts)
+            if own.total
         ]
         return bm25(parts, self.snapshot.live_count, idf)
 
@@ -172,6 +160,10 @@ class View:
         return self.cached(_total_length, field)
 
 
+def _readers(schema: fields.Schema, stored: list[StoredValues], field: str) -> list[Reader | None]:
+    return [values[field] if field in schema else None for values in stored]
+
+
 def _numbers(view: View, field: str) -> Float64s:
     if field not in view.schema or not isinstance(view.schema[field], Numbers):
         return np.full(view.size, np.nan)
@@ -179,14 +171,7 @@ def _numbers(view: View, field: str) -> Float64s:
     return from_codes(part, view.snapshot.numbers(part, MISSING))
 
 
-def _live_labels(view: View, field: str) -> frozenset[str]:
-    column, live = view.snapshot.labels(field), view.snapshot.live
-    if view.snapshot.live_count == view.size:
-        return frozenset(column.names)
-    return frozenset(filter(None, column.counts(np.flatnonzero(live).astype(np.int32))))
-
-
-def word_mask(view: View, field: str) -> int:
+def _word_mask(view: View, field: str) -> int:
     """The variants of a field that are words, in any language."""
     lexicons = view.snapshot.terms(field)
     return lexicons.mask(filter(is_word, lexicons.variants))

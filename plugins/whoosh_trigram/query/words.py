@@ -15,50 +15,42 @@ None of this depends on which languages the index holds.
 import copy
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from itertools import pairwise
 
 from whoosh import query
 from whoosh.analysis import Token
 
+from trigram_index.engine.snapshot import FULL
 from trigram_index.text.stop_words import stop_word_languages
 from trigram_index.text.words import fold
-from whoosh_trigram.analysis.chain import Chain, Languages
-from whoosh_trigram.query.base import ArrayQuery, bind, bind_phrase
-from whoosh_trigram.query.expansion import Expander, Word
-from whoosh_trigram.query.patterns import Slot
-from whoosh_trigram.query.phrases import Phrase
+from whoosh_trigram.analysis.chain import Languages
+from whoosh_trigram.query.base import ArrayQuery, Phrase, bind
+from whoosh_trigram.query.expansion import OTHER_FORM, Expander, Word
+from whoosh_trigram.query.lookups import Slot
 from whoosh_trigram.query.plan import Leaf, Operator, Plan, Words, compound, labelled
 from whoosh_trigram.query.view import View
 
 
+@dataclass(eq=False, repr=False)
 class AllWords(ArrayQuery):
     """All the words, each by its stem or lemma in the document's own language.
 
     `languages` are the ones searched, or None for all. If it `has_other_clauses` that select
     documents, stop words alone need not make a phrase. If it `is_operand` of OR or NOT, a stop
-    word matches nothing. A `lenient` one also finds parts of
-    compounds, and prefers words that stand close together.
+    word matches nothing. A `lenient` one also finds parts of compounds, and prefers words that
+    stand close together.
     """
 
+    fields: tuple[str, ...]
+    words: tuple[Word, ...]
+    lenient: bool = False
+    languages: tuple[str, ...] | None = None
+    has_other_clauses: bool = False
+    is_operand: bool = False
     source_language: str | None = None  # the language that it was translated from
-
-    def __init__(
-        self,
-        fields: Sequence[str],
-        words: Sequence[Word],
-        languages: Sequence[str] | None = None,
-        has_other_clauses: bool = False,
-        is_operand: bool = False,
-        lenient: bool = False,
-    ) -> None:
-        self.fields, self.words, self.boost = tuple(fields), tuple(words), 1.0
-        self.languages = None if languages is None else tuple(languages)
-        self.has_other_clauses, self.is_operand, self.lenient = (
-            has_other_clauses,
-            is_operand,
-            lenient,
-        )
+    boost: float = 1.0
 
     def __str__(self) -> str:
         text = " ".join(word.spelt for word in self.words)
@@ -70,16 +62,12 @@ class AllWords(ArrayQuery):
     def tokens(self, boost: float = 1.0, exreader: object = None) -> Iterator[Token]:
         for word in self.words:
             if word.span is not None:
+                term = {"fieldname": self.fields[0], "text": word.folded, "chars": True}
                 start, end = word.span
-                yield Token(
-                    fieldname=self.fields[0], text=word.folded, boost=boost * word.boost,
-                    startchar=start, endchar=end, chars=True,
-                )  # fmt: skip
+                yield Token(**term, boost=boost * word.boost, startchar=start, endchar=end)
 
     def replace(self, fieldname: str, oldtext: str, newtext: str) -> "AllWords":
-        if fieldname not in self.fields:
-            return self
-        return self.respelt({oldtext: newtext})
+        return self.respelt({oldtext: newtext}) if fieldname in self.fields else self
 
     def respelt(self, spellings: Mapping[str, str]) -> "AllWords":
         """`spellings` are by folded word."""
@@ -87,39 +75,39 @@ class AllWords(ArrayQuery):
         for n, word in enumerate(words):
             if new := spellings.get(word.folded):
                 words[n] = word._replace(spelt=new, folded=fold([new])[0])
-        return self.with_words(words)
-
-    def with_words(self, words: Sequence[Word]) -> "AllWords":
-        changed = copy.copy(self)
-        changed.words = tuple(words)
-        return changed
+        return self.changed(words=tuple(words))
 
     def bind(self, view: View) -> Plan:
         by_field = [view.cached(Expander, field) for field in self.fields]
-        (needed, by_phrase), tag = self._needs(by_field), view.tag_fields.language
-        leaves = [
-            bind_word(view, by_field, word, languages, self.lenient)
-            for word, languages in zip(self._with_joins(by_field[0]), needed, strict=True)
-        ]
+        (needed, by_phrase), tag = self._needs(view, by_field), view.tag_fields.language
+        words = self._with_joins(by_field[0])
+        leaves = list(map(partial(self._leaf, view, by_field), words, needed))
         plan: Plan = Words(self.fields, self.weights, self.lenient, children=leaves)
         for name in self._names(by_field[0]) if self.lenient and len(leaves) > 1 else ():
             bearers = Phrase(self.fields, [Slot(word.folded) for word in name])
             plan = compound(Operator.PREFER, plan, bind(bearers, view))
         if by_phrase:
-            exact = bind_phrase(view, self.fields, [Slot(word.folded) for word in self.words])
-            plan = compound(
-                Operator.BEST, plan, compound(Operator.REQUIRE, exact, labelled(tag, by_phrase))
-            )
-        chain, present = by_field[0].chain, by_field[0].languages
-        if self.source_language and any(
-            w.language and chain.stopping(w.spelt, present) for w in self.words
-        ):
+            exact = Phrase(self.fields, [Slot(word.folded) for word in self.words]).bind(view)
+            where_stopped = compound(Operator.REQUIRE, exact, labelled(tag, by_phrase))
+            plan = compound(Operator.BEST, plan, where_stopped)
+        stopping, present = by_field[0].chain.stopping, by_field[0].languages
+        translated = self.words if self.source_language else ()
+        if translated and any(one.language and stopping(one.spelt, present) for one in translated):
             # A content word is another language's stop word. The query may be in that one.
-            untranslated = compound(Operator.UNMARKED, self._untranslated().bind(view))
-            plan = compound(Operator.BEST, plan, untranslated)
+            words = tuple(map(_untranslated, self.words))
+            plain = self.changed(words=words, source_language=None).bind(view)
+            plan = compound(Operator.BEST, plan, compound(Operator.UNMARKED, plain))
         if self.languages is not None:
             plan = compound(Operator.REQUIRE, plan, labelled(tag, Languages(self.languages)))
         return plan
+
+    def _leaf(self, view: View, by_field: list[Expander], word: Word, needed: Languages) -> Leaf:
+        own = terms = [one.expand(word, needed, self.lenient) for one in by_field]
+        if word.equivalents:
+            pairs = zip(by_field, own, strict=True)
+            terms = [one.with_equivalents(word, typed, OTHER_FORM / FULL) for one, typed in pairs]
+        elsewhere = () if word.elsewhere is None else [bind(word.elsewhere, view)]
+        return Leaf(word, self.fields, needed, own, terms, children=elsewhere)
 
     def _names(self, expander: Expander) -> Iterator[tuple[Word, Word]]:
         """Neighbours with capitals of which one is a stop word, such as *Minh Do*."""
@@ -136,36 +124,23 @@ class AllWords(ArrayQuery):
         for n in range(len(words) - 1 if self.lenient else 0):
             joined = words[n].folded + words[n + 1].folded
             if not joined.isdigit() and not any(map(expander.stopping, words[n : n + 2])):
-                words[n : n + 2] = (
-                    w._replace(joined=(*w.joined, joined)) for w in words[n : n + 2]
-                )
+                for place in n, n + 1:
+                    words[place] = words[place]._replace(joined=(*words[place].joined, joined))
         return words
 
-    def _untranslated(self) -> "AllWords":
-        plain = self.with_words(
-            [
-                word._replace(equivalents=(), language=None, stopped_in=Languages())
-                for word in self.words
-            ]
-        )
-        plain.source_language = None
-        return plain
-
-    def _needs(self, by_field: list[Expander]) -> tuple[list[Languages], Languages]:
+    def _needs(self, view: View, by_field: list[Expander]) -> tuple[list[Languages], Languages]:
         """The languages that need each word, and those in which only the phrase matches."""
         present = by_field[0].languages
         stopped = [by_field[0].stopping(word) for word in self.words]
         for expander in by_field[1:]:
             present |= expander.languages
-            stopped = [
-                one | expander.stopping(w) for one, w in zip(stopped, self.words, strict=True)
-            ]
+            stopped = list(map(Languages.union, stopped, map(expander.stopping, self.words)))
         if not any(stopped):
             return [present] * len(stopped), Languages()
         only_stopped = Languages.intersection(*stopped)
         optional = [one - only_stopped for one in stopped]
         if any(optional):
-            anywhere = stop_languages(by_field[0].chain, self.words, self.languages)
+            anywhere = stop_languages(view, self, self.languages)
             if all(anywhere) and self.source_language is None:
                 optional = list(map(likeliest(anywhere).intersection, optional))
         if self.has_other_clauses:
@@ -180,7 +155,7 @@ class AllWords(ArrayQuery):
 class AnyOf(ArrayQuery):
     """The ways of writing one thing, such as ``Wi-Fi`` and ``wifi``. The best one scores."""
 
-    translatable, translatable_text = False, ""
+    translatable, text = False, ""  # the hyphenated word, if it is one
     translated: AllWords | None = None
 
     def __init__(self, fields: Sequence[str], ways: Sequence[query.Query], boost: float) -> None:
@@ -199,28 +174,19 @@ class AnyOf(ArrayQuery):
         return compound(Operator.BEST, *(bind(way, view) for way in ways))
 
 
-def bind_word(
-    view: View, by_field: Sequence[Expander], word: Word, needed: Languages, lenient: bool
-) -> Leaf:
-    own = terms = [one.expand(word, needed, lenient) for one in by_field]
-    if word.equivalents:
-        terms = [
-            one.with_equivalents(word, typed) for one, typed in zip(by_field, own, strict=True)
-        ]
-    elsewhere = () if word.elsewhere is None else [bind(word.elsewhere, view)]
-    return Leaf(word, [one.field for one in by_field], needed, own, terms, children=elsewhere)
+def _untranslated(word: Word) -> Word:
+    return word._replace(equivalents=(), language=None, stopped_in=Languages())
 
 
-def stop_languages(
-    chain: Chain, words: Sequence[Word], named: Sequence[str] | None
-) -> list[Languages]:
+def stop_languages(view: View, q: AllWords, named: Sequence[str] | None) -> list[Languages]:
     """Where each word is a stop word, among the named languages or all that there are."""
-    pool = Languages(named) if named else _stop_word_pool()
-    return [Languages() if word.kind else chain.stopping(word.spelt, pool) for word in words]
+    pool = Languages(named) if named else stop_word_pool()
+    chain = view.cached(Expander, q.fields[0]).chain
+    return [Languages() if word.kind else chain.stopping(word.spelt, pool) for word in q.words]
 
 
 @cache
-def _stop_word_pool() -> Languages:
+def stop_word_pool() -> Languages:
     return Languages(stop_word_languages())
 
 

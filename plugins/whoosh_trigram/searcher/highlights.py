@@ -4,7 +4,7 @@ The index says which of the query's terms the document has. Those are then looke
 """
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +13,6 @@ from whoosh.analysis import Token
 
 from trigram_index.base.types import Bools, Int64s
 from trigram_index.engine.budget import spend
-from trigram_index.engine.lexicon import VARIANT
 from trigram_index.engine.phrases import chained
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
 from trigram_index.engine.term_sets import TermSet
@@ -21,18 +20,14 @@ from trigram_index.text.extras import KINDS, extras_in
 from trigram_index.text.positions import phrase_positions
 from trigram_index.text.scan import scan
 from trigram_index.text.word_search import COLUMNS, POSITION, START, TEXT, WORD, joined_spans
-from whoosh_trigram.analysis.chain import Chain
-from whoosh_trigram.analysis.variants import OLD_STEM, UNSPELT, kind_of, language_of
 from whoosh_trigram.query.base import bind
+from whoosh_trigram.query.expansion import Expander
+from whoosh_trigram.query.lookups import Spelling
 from whoosh_trigram.query.plan import Plan, Target, targets
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import TaggedText
 
 Spans = list[tuple[int, int]]
-# A term's kind, which is empty for a word, and its spelling. Format 1 has two more kinds:
-# `_FOLDED`, and the variant of its stems.
-Spelling = tuple[str, str]
-_FOLDED = "folded"
 _MOST_JOINED = 1000  # Joining copies the terms, and a wildcard may have very many.
 
 
@@ -41,11 +36,11 @@ class Marker:
 
     def __init__(self, view: View, plan: Plan, field: str, documents: Sequence[int]) -> None:
         self._view, self._field, self._documents = view, field, documents
-        self._chain: Chain = view.schema[field].analyzer
+        self._index = view.cached(Expander, field)
         # Each with, for each slot, whether each document has each `Spelling` in it.
         self._targets: list[tuple[Target, list[Bools]]] = []
         self.marked: set[int] = set()  # the places of the documents that may have a match
-        if not (documents and view.snapshot.terms(field).variants):
+        if not documents or self._index.is_empty:
             return
         plain: dict[str, list[TermSet]] = {}  # Those for one typed word are marked alike.
         apart = []
@@ -59,8 +54,7 @@ class Marker:
 
     def _read_spellings(self, wanted: list[Target]) -> None:
         """Number the terms that the documents have, and keep the targets that any has whole."""
-        lexicons, numbers = self._view.snapshot.terms(self._field), dict[Spelling, int]()
-        kinds, documents = self._view.cached(_kinds, self._field), np.array(self._documents)
+        index, numbers, documents = self._index, dict[Spelling, int](), np.array(self._documents)
         found = []
         for target in wanted:
             by_slot = [terms.pairs_with(documents) for terms in target.slots]
@@ -68,15 +62,10 @@ class Marker:
                 self.marked |= places
                 self._targets.append((target, having := list[Bools]()))
                 for terms, (rows, owners) in zip(target.slots, by_slot, strict=True):
-                    table = terms.table[used := list(set(rows))]
-                    own = zip(
-                        used, table[:, VARIANT].tolist(), lexicons.words_of(table), strict=True
-                    )
-                    by_row = {
-                        row: numbers.setdefault((kinds[variant], spelt), len(numbers))
-                        for row, variant, (spelt, _) in own
-                    }
-                    found.append((having, owners, [by_row[row] for row in rows]))
+                    used = list(set(rows))
+                    by_row = dict(zip(used, index.kinds_and_spellings(terms, used), strict=True))
+                    own = [numbers.setdefault(by_row[row], len(numbers)) for row in rows]
+                    found.append((having, owners, own))
         for having, owners, spellings in found:
             having.append(np.zeros((len(documents), len(numbers)), bool))
             having[-1][owners, spellings] = True
@@ -84,19 +73,20 @@ class Marker:
         self._words = [f"\1{n}" if kind else spelt for (kind, spelt), n in numbers.items()]
         self._others = {spelling: n for spelling, n in numbers.items() if spelling[0]}
 
-    def first_position(self, place: int) -> int:
-        """Of a document's first match, by the index. It is 0 if there is none."""
-        near, firsts = np.array([self._documents[place] << POSITION_BITS]), list[int]()
+    def likely_start(self, text: str, place: int) -> int:
+        """About where in a document's text its first match is, by its position in the index."""
+        document, firsts = self._documents[place], list[int]()
+        near = np.array([document << POSITION_BITS])
         for (slots, steps, slop, _), having in self._targets:
             if all(one[place].any() for one in having):
-                firsts += chained([one.occurrences(near) for one in slots], steps, slop)[0][
-                    :1
-                ].tolist()
-        return min(firsts, default=0) & POSITION_MASK
+                starts = chained([one.occurrences(near) for one in slots], steps, slop)[0]
+                firsts += starts[:1].tolist()
+        length: int = self._view.reader.doc_field_length(document, self._field)
+        return len(text) * (min(firsts, default=0) & POSITION_MASK) // max(length, 1)
 
-    def spans(self, text: str, place: int = 0) -> Spans:
-        """Where the matches are in all or part of a document's text."""
-        return self.spans_of_each({place: text}).get(place, [])
+    def spans(self, text: str) -> Spans:
+        """Where the matches are in all or part of the first document's text."""
+        return self.spans_of_each({0: text}).get(0, [])
 
     def spans_of_each(self, texts: Mapping[int, str]) -> dict[int, Spans]:
         """`spans`, by place, for the texts that have any. Those that touch are made one."""
@@ -113,35 +103,29 @@ class Marker:
     def translates(self) -> bool:
         return any(target.typed for target, _ in self._targets)
 
-    def translated(self, text: str, marks: Spans, place: int = 0) -> dict[str, str]:
-        """The typed words that the marks in a text stand for, where they are translations."""
-        return self.translated_in_each({place: (text, marks)}).get(place, {})
-
-    def translated_in_each(
-        self, marked: Mapping[int, tuple[str, Spans]]
-    ) -> dict[int, dict[str, str]]:
-        """`translated`, by place."""
+    def translated(self, marked: Mapping[int, tuple[str, Spans]]) -> dict[int, dict[str, str]]:
+        """By place, the typed words that a text's marks stand for, where they are translations."""
         texts = {place: text for place, (text, marks) in marked.items() if marks}
         by_target = self._matches(texts) if texts and self.translates else []
         found = ((row, typed) for typed, rows in by_target for row in rows.tolist())
-        words: dict[tuple[int, int], list[str]] = {}  # by place and mark
+        words: dict[tuple[int, int, int], list[str]] = {}  # by place and mark
         for place, start, typed in sorted((row[TEXT], row[START], typed) for row, typed in found):
             marks = marked[place][1]
-            if (mark := bisect_right(marks, (start, len(texts[place]))) - 1) >= 0:
-                words.setdefault((place, mark), []).extend([typed] * (start < marks[mark][1]))
+            mark = bisect_right(marks, (start, len(texts[place]))) - 1
+            if mark >= 0 and start < marks[mark][1]:
+                words.setdefault((place, *marks[mark]), []).append(typed)
         translated: dict[int, dict[str, str]] = {}
-        for (place, mark), typed_words in words.items():
-            if typed_words and all(typed_words):  # A term's words are not said again.
-                meant = " ".join(dict.fromkeys(" ".join(sorted(typed_words, key=_is_word)).split()))
-                start, end = marked[place][1][mark]
-                translated.setdefault(place, {})[texts[place][start:end]] = meant
+        for (place, start, end), meant in words.items():
+            if all(meant):  # Terms come first, and their words are not said again.
+                said = dict.fromkeys(" ".join(sorted(meant, key=lambda t: " " not in t)).split())
+                translated.setdefault(place, {})[texts[place][start:end]] = " ".join(said)
         return translated
 
     def _matches(self, texts: Mapping[int, str]) -> list[tuple[str, Int64s]]:
         """Each target's typed word, and its rows as `Chain.find` gives them, but by place."""
         if not (places := [place for place in texts if place in self.marked]):
             return []
-        found = self._chain.find([texts[place] for place in places], self._words)
+        found = self._index.chain.find([texts[place] for place in places], self._words)
         found[:, TEXT] = np.array(places)[found[:, TEXT]]
         if self._others:
             others = [row for place in places for row in self._other_rows(place, texts[place])]
@@ -164,27 +148,7 @@ class Marker:
                     for word in {extra.first, extra.last}:  # A phrase may meet it at either end.
                         yield place, number, positions[word], extra.start, extra.end
         if old := {one: n for one, n in wanted.items() if one[0] not in KINDS}:
-            words, spans = self._chain.locate(text, "index")
-            for (kind, spelling), number in old.items():  # Format 1's folded words and stems
-                forms: Iterable[tuple[int, str]] = enumerate(words.folded)
-                if kind != _FOLDED:
-                    stems = self._chain.forms(language_of(kind), words.spelt, words.folded, "index")
-                    forms = zip(*stems, strict=True)
-                same = [word for word, form in forms if form == spelling]
-                for row in np.flatnonzero(np.isin(words.numbers, same)):
-                    yield place, number, words.positions[row], *spans[row]
-
-
-def _is_word(typed: str) -> bool:
-    return " " not in typed
-
-
-def _kinds(view: View, field: str) -> list[str]:
-    """For each variant, what its terms are in a `Spelling`."""
-    return [
-        _FOLDED if name == UNSPELT else name if kind_of(name) == OLD_STEM else kind_of(name)
-        for name in view.snapshot.terms(field).variants
-    ]
+            yield from ((place, *row) for row in self._index.old_places(text, old))
 
 
 def _in_runs(by_slot: list[Int64s], phrase: Target) -> Int64s:
@@ -218,16 +182,13 @@ class Highlighter(highlight.Highlighter):
         marker = Marker(view, plan, fieldname, [hitobj.docnum])
         tokens = _tokens(text, field.analyzer.locate(text, "index").spans, marker.spans(text))
         fragments = self.fragmenter.fragment_tokens(text, tokens)
-        return self.formatter.format(
-            highlight.top_fragments(fragments, top, self.scorer, self.order, minscore)
-        )
+        best = highlight.top_fragments(fragments, top, self.scorer, self.order, minscore)
+        return self.formatter.format(best)
 
 
 def _tokens(text: str, words: Int64s, marked: Spans) -> Iterator[Token]:
-    bounds = np.array(marked, np.int64).reshape(-1, 2)
-    overlaps = bounds[:, 0].searchsorted(words[:, 1]) > bounds[:, 1].searchsorted(
-        words[:, 0], "right"
-    )
+    starts, ends = np.array(marked, np.int64).reshape(-1, 2).T
+    overlaps = starts.searchsorted(words[:, 1]) > ends.searchsorted(words[:, 0], "right")
     spans = [(*span, True) for span in marked] + [(*s, False) for s in words[~overlaps].tolist()]
     for position, (start, end, matched) in enumerate(sorted(spans)):
         where = {"pos": position, "startchar": start, "endchar": end, "matched": matched}

@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Container, Iterable, Iterator, Mapping
+from typing import Any
 
 import numpy as np
-from whoosh import classify, collectors, matching, query, reading, scoring, searching, spelling
+from whoosh import collectors, matching, query, scoring, searching, spelling
 
 from trigram_index.engine.counting import idf
 from trigram_index.engine.matches import Join, Matches
@@ -14,25 +15,15 @@ from whoosh_trigram.query.spelling import Corrector
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import TaggedText, tagged_fields
-from whoosh_trigram.searcher.groups import split
-from whoosh_trigram.searcher.key_terms import document_bags, key_terms, text_bag
-from whoosh_trigram.searcher.results import Ranked, Results
-
-KeyTerms = list[tuple[str, float]]
+from whoosh_trigram.searcher.key_terms import Terms, document_bags, key_terms, text_bag
+from whoosh_trigram.searcher.results import Ranked, Results, split_groups
 
 
 class Searcher(searching.Searcher):
     """What ``ix.searcher()`` returns. Counts are exact, and scores ignore deleted documents."""
 
-    def __init__(
-        self,
-        reader: reading.IndexReader,
-        weighting: "type | scoring.WeightingModel" = scoring.BM25F,
-        closereader: bool = True,
-        fromindex: object = None,
-        parent: searching.Searcher | None = None,
-    ) -> None:
-        super().__init__(reader, weighting, closereader, fromindex, parent)
+    def __init__(self, *args: object, **kwargs: object) -> None:
+        super().__init__(*args, **kwargs)
         del self.corrector  # Whoosh sets it to the reader's.
 
     @property
@@ -65,26 +56,24 @@ class Searcher(searching.Searcher):
         if limit is not None and limit < 1:
             raise ValueError("limit must be >= 1")
         started = time.perf_counter()
-        matches = run(plan := bind(q, view_of(self)), self)
+        matches = run(plan := bind(q, view := view_of(self)), self)
         unfiltered = len(matches.documents)
         if filter is not None:
             matches = self._within(matches, filter)
         if mask is not None:
             matches = matches.join(self._within(matches, mask), Join.NOT)
-        groups, others = (
-            split(groupedby, maptype, view_of(self), matches, options) if groupedby else ({}, {})
-        )
+        split = split_groups(view, matches, groupedby, maptype, options) if groupedby else None
+        groups, others = split or ({}, {})
         results: Results
         if others or self.weighting.use_final or any(options.values()) or "scored" in options:
             answered = Answered(matches)
             # Only the query's own matchers can say which of its terms matched.
             asked = query.AndMaybe(answered, _Unscored(q)) if options.get("terms") else answered
-            results = super().search(
-                asked, limit=limit, groupedby=others, maptype=maptype, optimize=False, **options
-            )
-            results.q, results._facetmaps = q, {**results._facetmaps, **groups}
+            options |= {"groupedby": others, "maptype": maptype, "optimize": False}
+            results = super().search(asked, limit=limit, **options)
         else:
-            results = Ranked(self, q, matches, limit, groups)
+            results = Ranked(self, q, matches, limit)
+        results.q, results._facetmaps = q, {**results._facetmaps, **groups}
         results.filtered_count = unfiltered - len(matches.documents)
         results.allowed, results.restricted, results.plan = filter, mask, plan
         results.runtime = time.perf_counter() - started
@@ -115,31 +104,17 @@ class Searcher(searching.Searcher):
             return default
         return view_of(self).total_length(fieldname) / (view_of(self).snapshot.live_count or 1)
 
-    def key_terms(
-        self,
-        docnums: Iterable[int],
-        fieldname: str,
-        numterms: int = 5,
-        model: type = classify.Bo1Model,
-        normalize: bool = True,
-    ) -> KeyTerms:
+    def key_terms(self, docnums: Iterable[int], fieldname: str, *args: Any, **kwargs: Any) -> Terms:
         if not isinstance(self.schema[fieldname], TaggedText):
-            return list(super().key_terms(docnums, fieldname, numterms, model, normalize))
-        bags = document_bags(self, docnums, fieldname)
-        return key_terms(self, fieldname, bags, numterms, model, normalize)
+            return list(super().key_terms(docnums, fieldname, *args, **kwargs))
+        bags = document_bags(self.view, docnums, fieldname)
+        return key_terms(self.view, fieldname, bags, *args, **kwargs)
 
-    def key_terms_from_text(
-        self,
-        fieldname: str,
-        text: str,
-        numterms: int = 5,
-        model: type = classify.Bo1Model,
-        normalize: bool = True,
-    ) -> KeyTerms:
+    def key_terms_from_text(self, fieldname: str, text: str, *args: Any, **kwargs: Any) -> Terms:
         if not isinstance(self.schema[fieldname], TaggedText):
-            return list(super().key_terms_from_text(fieldname, text, numterms, model, normalize))
+            return list(super().key_terms_from_text(fieldname, text, *args, **kwargs))
         bag = text_bag(self.schema[fieldname].analyzer, text)
-        return key_terms(self, fieldname, [bag], numterms, model, normalize)
+        return key_terms(self.view, fieldname, [bag], *args, **kwargs)
 
     def corrector(self, fieldname: str) -> spelling.Corrector:
         if isinstance(self.schema[fieldname], TaggedText):
@@ -164,21 +139,13 @@ class Searcher(searching.Searcher):
         ours = {name: self.corrector(name) for name in tagged_fields(self.schema)}
         ours |= {leaf.fields[0]: Corrector(view_of(self), leaf.fields) for leaf in leaves}
         if terms is None:
-            terms = [
-                (token.fieldname, token.text)
-                for token in q.all_tokens()
-                if token.fieldname not in ours
-                and self.schema[token.fieldname].scorable
-                and (token.fieldname, token.text) not in self.reader()
-            ]
-            for leaf in leaves:
-                for word in leaf.words:
-                    if not len(
-                        evaluate(
-                            AllWords(leaf.fields, [word], has_other_clauses=True), self
-                        ).documents
-                    ):
-                        terms.append((leaf.fields[0], word.folded))
+            typed = ((token.fieldname, token.text) for token in q.all_tokens())
+            stock = (one for one in typed if one[0] not in ours and self.schema[one[0]].scorable)
+            terms = [term for term in stock if term not in self.reader()]
+            for leaf, word in ((one, word) for one in leaves for word in one.words):
+                alone = AllWords(leaf.fields, (word,), has_other_clauses=True)
+                if not len(evaluate(alone, self).documents):
+                    terms.append((leaf.fields[0], word.folded))
         return super().correct_query(q, qstring, {**ours, **(correctors or {})}, terms, **options)
 
     def _within(self, matches: Matches, chosen: object) -> Matches:
@@ -202,9 +169,4 @@ class _Unscored(query.Query):
         self._child = child
 
     def matcher(self, searcher: searching.Searcher, context: object = None) -> matching.Matcher:
-        return _Silent(self._child.matcher(searcher, context))
-
-
-class _Silent(matching.WrappingMatcher):
-    def score(self) -> float:
-        return 0.0
+        return matching.WrappingMatcher(self._child.matcher(searcher, context), boost=0.0)
