@@ -9,12 +9,7 @@ import haystack
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Model
-from haystack.backends import log_query
-from haystack.backends.whoosh_backend import (
-    WhooshHtmlFormatter,
-    WhooshSearchBackend,
-    WhooshSearchQuery,
-)
+from haystack.backends import log_query, whoosh_backend
 from haystack.constants import DJANGO_CT, DJANGO_ID, ID
 from haystack.exceptions import SkipDocument
 from haystack.fields import SearchField
@@ -47,7 +42,7 @@ Response = dict[str, object]
 _KEY_TERMS = 25
 
 
-class TrigramSearchBackend(WhooshSearchBackend):
+class TrigramSearchBackend(whoosh_backend.WhooshSearchBackend):
     """It keeps the Whoosh backend's settings, and its types for fields that aren't text."""
 
     def __init__(self, connection_alias: str, **connection_options: Any) -> None:
@@ -141,10 +136,8 @@ class TrigramSearchBackend(WhooshSearchBackend):
             with self._refusals():
                 scope = self._scope(translator, options)
                 scope.append(translator.translate(additional_query_string or "*"))
-                alike = Matches.union(
-                    evaluate(translator.search_box(word, content), searcher).boosted(weight)
-                    for word, weight in terms
-                )
+                words = ((translator.search_box(word, content), weight) for word, weight in terms)
+                alike = Matches.union(evaluate(q, searcher).boosted(weight) for q, weight in words)
                 matches = _within(alike.join(itself, Join.NOT), scope, searcher)
         page = self._page(searcher, matches, None, options)
         return {**page, "facets": {}, "spelling_suggestion": None}
@@ -194,7 +187,7 @@ class TrigramSearchBackend(WhooshSearchBackend):
 
     def _translator(self, searcher: Searcher) -> Translator:
         def clean(text: str) -> str:
-            return str(WhooshSearchQuery(self.connection_alias).clean(text))
+            return str(whoosh_backend.WhooshSearchQuery(self.connection_alias).clean(text))
 
         content, index_name = self.content_field_name, self._site.get_index_fieldname
         across = bool(self._settings.get("CROSS_LANGUAGE"))
@@ -234,7 +227,7 @@ class TrigramSearchBackend(WhooshSearchBackend):
         indexes = {get_model_ct(model): index for model, index in self._site.get_indexes().items()}
         readers = {label: self._readers(index) for label, index in indexes.items()}
         marking = Ranked(searcher, highlighted, NOTHING, None)
-        marking.formatter = WhooshHtmlFormatter("em")
+        marking.formatter = whoosh_backend.WhooshHtmlFormatter("em")
         results, hits = [], len(matches.documents)
         for number, score in zip(numbers, scores, strict=True):
             if (label := str(view.stored(DJANGO_CT, number))) not in readers:
@@ -254,11 +247,9 @@ class TrigramSearchBackend(WhooshSearchBackend):
 
     def _readers(self, index: SearchIndex) -> dict[str, Callable[[object], object] | None]:
         """The fields that a model's results have, each with what converts its stored value."""
-        own = {
-            field.index_fieldname: field.convert
-            for field in index.fields.values()
-            if field.stored or field.field_type == "string"  # As in Haystack's Whoosh backend.
-        }
+        # As in Haystack's Whoosh backend, a text comes back even if it isn't to be stored.
+        shown = (one for one in index.fields.values() if one.stored or one.field_type == "string")
+        own = {field.index_fieldname: field.convert for field in shown}
         return {**dict.fromkeys([ID, *self._tags.values()]), **own}
 
 

@@ -11,14 +11,7 @@ from trigram_index.base.errors import QueryError, TrigramError
 from trigram_index.engine.budget import query_budget
 from trigram_index.translation.glosses import gloss_tagged
 from whoosh_trigram.find.find import select
-from whoosh_trigram.find.hits import (
-    document_number,
-    layout_of,
-    markers_of,
-    page_of,
-    summaries_of,
-    text_fields,
-)
+from whoosh_trigram.find.hits import document_number, page_of, summaries_of, text_fields
 from whoosh_trigram.find.snippets import anchor_of, chunks, first_spans, spans_in
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import view_of
@@ -43,8 +36,8 @@ class Excerpt(NamedTuple):
 
 
 class Part(NamedTuple):
-    number: int  # from 1
-    of: int
+    part: int  # from 1
+    parts: int
     excerpts: list[Excerpt]
     may_match: bool  # False if no part has a match
     hit: tuple[int, int] | None  # which excerpt has the match that was sought, and where
@@ -129,25 +122,25 @@ def show(
     whole = [stored[name] for name in names]
     with query_budget(timelimit):
         plan = select(searcher, text, cross_language=cross_language, without=without).answer.plan
-        by_field = markers_of(view, plan, [number])
-        columns = view.stored_columns(layout_of(view).fields, [number])
-        shown: dict[str, Any] = {"fields": {}, **summaries_of(view, columns, [number], by_field)[0]}
+        [summary], by_field = summaries_of(view, plan, [number])
+        shown: dict[str, Any] = {"fields": {}, **summary}
         markers = [by_field[name] for name in names]
         if part is None:
-            texts = list(zip(whole, map(_all_spans, markers, whole), strict=True))
+            texts, where = list(zip(whole, map(_all_spans, markers, whole), strict=True)), {}
             if shown.get("type") == "pdf":
                 first, spans = texts[0] if texts else ("", [])
                 shown["page"] = page_of(first, spans[:1])
-            return _with_texts(shown, markers, texts, gloss)
-        chosen = part_of(whole, markers, part, seek)
-    texts = [(one.text, one.marks) for one in chosen.excerpts]
-    return _with_texts(shown, markers, texts, gloss) | {
-        "first_pages": [one.first_page for one in chosen.excerpts],
-        "part": chosen.number,
-        "parts": chosen.of,
-        "may_match": chosen.may_match,
-        "hit": chosen.hit,
-    }
+        else:
+            chosen = part_of(whole, markers, part, seek)
+            texts = [(one.text, one.marks) for one in chosen.excerpts]
+            where = {"first_pages": [one.first_page for one in chosen.excerpts], **chosen._asdict()}
+            del where["excerpts"]
+    translated = dict(summary.get("translated", {}))
+    for marker, marked in product(markers, texts):
+        translated |= marker.translated({0: marked}).get(0, {})
+    if gloss:
+        shown["gloss"] = [gloss_tagged(one, gloss, summary["language"]) for one, _ in texts]
+    return shown | {"texts": texts} | ({"translated": translated} if translated else {}) | where
 
 
 def _all_spans(marker: Marker, text: str) -> Spans:
@@ -160,14 +153,3 @@ def _hit(texts: list[str], markers: list[Marker]) -> tuple[int, int] | None:
         if found := first_spans(marker, {0: text}):
             return index, anchor_of(text, found[0])
     return None
-
-
-def _with_texts(
-    shown: dict[str, Any], markers: list[Marker], texts: list[tuple[str, Spans]], into: str | None
-) -> dict[str, Any]:
-    translated = dict(shown.get("translated", {}))
-    for marker, marked in product(markers, texts):
-        translated |= marker.translated({0: marked}).get(0, {})
-    if into:
-        shown["gloss"] = [gloss_tagged(text, into, shown["language"]) for text, _ in texts]
-    return shown | {"texts": texts} | ({"translated": translated} if translated else {})

@@ -40,6 +40,18 @@ from whoosh_trigram.query.run import narrowed
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE
 
+Filters = Mapping[str, Sequence[str]]
+Counts = dict[str, int]  # by value
+FacetCounts = dict[str, Counts]
+
+_MOST_VALUES = 20
+_COUNT = itemgetter(1)
+# Hits are counted by day, or by month, if their dates span at most so many.
+_MOST_DAYS, _MOST_MONTHS = 31, 24
+_DAY_SECONDS = 86_400
+_REMEMBERED_FOLDERS = 64
+_EITHER = PREFIX + "type", PREFIX + "from"  # and languages, and kept columns
+
 
 class Categories:
     """An index's categories, each in its commonest spelling."""
@@ -94,18 +106,6 @@ def parents_of(name: str) -> Iterator[str]:
     ['food/drink', 'food']
     """
     return (name[:cut] for cut in range(len(name) - 2, 0, -1) if name[cut] == "/")
-
-
-Filters = Mapping[str, Sequence[str]]
-FacetCounts = dict[str, dict[str, int]]
-
-_MOST_VALUES = 20
-_COUNT = itemgetter(1)
-# Hits are counted by day, or by month, if their dates span at most so many.
-_MOST_DAYS, _MOST_MONTHS = 31, 24
-_DAY_SECONDS = 86_400
-_REMEMBERED_FOLDERS = 64
-_EITHER = PREFIX + "type", PREFIX + "from"  # and languages, and kept columns
 
 
 class Choices(NamedTuple):
@@ -240,9 +240,7 @@ def _tally(column: LabelColumn, documents: Int32s, copies: Copies) -> tuple[Int3
     return labels, counts - copies.surplus(column)[labels] if len(copies.documents) else counts
 
 
-def _largest(
-    column: LabelColumn, documents: Int32s, copies: Copies, most: int | None
-) -> dict[str, int]:
+def _largest(column: LabelColumn, documents: Int32s, copies: Copies, most: int | None) -> Counts:
     if len(column.starts) == 2 and not len(copies.documents):  # All have the same labels.
         return dict.fromkeys(column.list_at(0)[:most] if len(documents) else (), len(documents))
     labels, counts = _tally(column, documents, copies)
@@ -267,7 +265,7 @@ def _days(view: View, field: str) -> LabelColumn:
     return LabelColumn(known, starts, np.arange(len(known), dtype=np.int32), codes)
 
 
-def _by_period(view: View, field: str, documents: Int32s, copies: Copies) -> dict[str, int]:
+def _by_period(view: View, field: str, documents: Int32s, copies: Copies) -> Counts:
     if len((days := view.cached(_keys, field)).names) == 1:
         return _largest(days, documents, copies, None)
     if not len(labels := days.tally(documents)[0]):

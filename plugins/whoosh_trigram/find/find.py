@@ -220,26 +220,23 @@ def select(
 ) -> Selection:
     """What `find` counts and `export` gives. With `exact`, nothing in the query gives way."""
     typed, reading = _parsed(searcher, text, cross_language, without, exact)
-    whole, found = _answer(searcher, reading.query, None if exact else typed.operators)
+
+    def answer(q: query.Query) -> tuple[Plan, Relaxed]:
+        plan = bind_with_names(q, view := view_of(searcher))
+        matches = titles_first(view, plan, run(plan, searcher))
+        relaxed = None if exact else relax.relax(plan, typed.operators, searcher, matches)
+        return plan, relaxed or Relaxed("", plan, matches, {})
+
+    whole, found = answer(reading.query)
     if (typos := reading.typos) and not (exact or typed.operators - {"OR"} or found.has_every_word):
         _, corrected = _parsed(searcher, respelt(text, typos), cross_language, without, exact)
-        plan, again = _answer(searcher, corrected.query, typed.operators)
+        plan, again = answer(corrected.query)
         if len(again.matches.documents):
             reading, whole, found = corrected, plan, again
             if again.has_every_word:
                 found = again._replace(how=again.how or SPELLING, spellings=typos)
     masks = choices.masks(searcher, found.matches.documents) if choices and any(choices) else {}
     return Selection(typed, reading, whole, found, masks)
-
-
-def _answer(
-    searcher: searching.Searcher, q: query.Query, operators: set[str] | None
-) -> tuple[Plan, Relaxed]:
-    """Given the `operators` that were typed, it may be relaxed."""
-    plan = bind_with_names(q, view := view_of(searcher))
-    whole = titles_first(view, plan, run(plan, searcher))
-    relaxed = None if operators is None else relax.relax(plan, operators, searcher, whole)
-    return plan, relaxed or Relaxed("", plan, whole, {})
 
 
 def _parsed(

@@ -96,10 +96,6 @@ def number_at_path(searcher: searching.Searcher, path: str) -> int | None:
     return None
 
 
-def markers_of(view: View, plan: Plan, numbers: Sequence[int]) -> dict[str, Marker]:
-    return {field: Marker(view, plan, field, numbers) for field in view.tagged_fields}
-
-
 def text_fields(schema: fields.Schema, stored: Mapping[str, object]) -> list[str]:
     """The tagged fields that a document shows as its text."""
     names = (name for name in tagged_fields(schema) if name != "title")
@@ -110,14 +106,12 @@ def hits_of(
     view: View, plan: Plan, numbers: list[int], scores: list[float], passage: int | None
 ) -> list[Hit]:
     """A few hits. Each one's snippet is from its first text that has a match."""
-    stored = view.stored_columns(layout_of(view).with_texts, numbers)
-    markers = markers_of(view, plan, numbers)
-    hits, unmarked = summaries_of(view, stored, numbers, markers), list(range(len(numbers)))
+    (hits, markers), unmarked = summaries_of(view, plan, numbers), list(range(len(numbers)))
+    stored = view.stored_columns([field for field in markers if field != "title"], numbers)
     shown: dict[int, tuple[Marker, str, Spans]] = {}
-    for field, marker in markers.items():
-        if field == "title":
-            continue
-        texts = {place: text for place in unmarked if isinstance(text := stored[field][place], str)}
+    for field, column in stored.items():
+        marker = markers[field]
+        texts = {place: column[place] for place in unmarked if isinstance(column[place], str)}
         found = first_spans(marker, texts)
         for place, text in texts.items():
             if place in found or not (place in shown and shown[place][1].strip()):
@@ -145,11 +139,11 @@ def page_of(text: str, spans: Spans) -> int:
     return 1 + text.count("\f", 0, anchor_of(text, spans))
 
 
-def summaries_of(
-    view: View, stored: Columns, numbers: Sequence[int], markers: Mapping[str, Marker]
-) -> list[Hit]:
-    """All that documents show besides their text."""
-    columns, marker = layout_of(view).records(stored, numbers), markers.get("title")
+def summaries_of(view: View, plan: Plan, numbers: list[int]) -> tuple[list[Hit], dict[str, Marker]]:
+    """All that documents show besides their text, and what marks each of their tagged fields."""
+    markers = {field: Marker(view, plan, field, numbers) for field in view.tagged_fields}
+    layout, marker = layout_of(view), markers.get("title")
+    columns = layout.records(stored := view.stored_columns(layout.fields, numbers), numbers)
     titles, columns["origins"] = columns["title"], list(map(origins_from, stored[ORIGIN]))
     marks = marker.spans_of_each(dict(enumerate(titles))) if marker and marker.marked else {}
     columns["title_marks"] = [marks.get(place, []) for place in range(len(numbers))]
@@ -165,7 +159,7 @@ def summaries_of(
         marked = {place: (titles[place], own) for place, own in marks.items()}
         for place, words in marker.translated(marked).items():
             hits[place]["translated"] = words
-    return hits
+    return hits, markers
 
 
 def rows_of(columns: Columns) -> list[dict[str, Any]]:

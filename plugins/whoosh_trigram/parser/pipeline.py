@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from whoosh import qparser, query
 from whoosh.qparser import QueryParser as Parser
 from whoosh.qparser import plugins, syntax, taggers
+from whoosh.qparser.syntax import SyntaxNode
 
 from trigram_index.rules.syntax import FARTHEST_NEAR
 from whoosh_trigram.parser.builder import Builder, refusal
@@ -37,8 +38,8 @@ class _Near(syntax.GroupNode):
         return parser.builder.near(self.kwargs["distances"], (one.query(parser) for one in self))
 
 
-class _Leaf(syntax.SyntaxNode):
-    def __init__(self, kind: str, stock: syntax.SyntaxNode, value: object) -> None:
+class _Leaf(SyntaxNode):
+    def __init__(self, kind: str, stock: SyntaxNode, value: object) -> None:
         self.set_range(stock.startchar, stock.endchar)
         span, text = (stock.startchar, stock.endchar), getattr(stock, "text", "")
         self.node = Node(kind, text, *span, value, stock.fieldname, stock.boost)
@@ -75,18 +76,16 @@ def run(parser: Parser, text: str, read: Syntax, builder: Builder, debug: bool) 
 def _tagger(stock: taggers.Tagger, read: Syntax, of_names: bool) -> SimpleNamespace:
     """An unknown name before a colon is tagged where a term begins, since a plugin may know it."""
 
-    def match(parser: Parser, _: str, start: int) -> syntax.SyntaxNode | None:
+    def match(parser: Parser, _: str, start: int) -> SyntaxNode | None:
         named = of_names and read.text[start - 1 : start] in " (+-"
         return stock.match(parser, read.text, start) if named or start not in read.literal else None
 
     return SimpleNamespace(match=match)
 
 
-def _own_nodes(read: Syntax, kept: set[type]) -> Iterator[tuple[int, syntax.SyntaxNode]]:
+def _own_nodes(read: Syntax, kept: set[type]) -> Iterator[tuple[int, SyntaxNode]]:
     """By their offsets, the tokens that Whoosh's plugins don't know."""
-    makers: dict[str, Callable[[Node], syntax.SyntaxNode]] = {
-        "space": lambda _: syntax.Whitespace()
-    }
+    makers: dict[str, Callable[[Node], SyntaxNode]] = {"space": lambda _: syntax.Whitespace()}
     if qparser.PhrasePlugin in kept:
         makers["phrase"] = lambda one: _Phrase(one.text, one.start + 1)
     if qparser.OperatorsPlugin in kept:
@@ -118,7 +117,7 @@ def _join_near(parser: Parser, group: syntax.GroupNode) -> syntax.GroupNode:
     return joined
 
 
-def _with_leaves(node: syntax.SyntaxNode) -> syntax.SyntaxNode:
+def _with_leaves(node: SyntaxNode) -> SyntaxNode:
     """Words need no stand-in: they ask the parser's `term_query`."""
     if type(node) is _Phrase:
         return _Leaf("phrase", node, min(node.slop, FARTHEST_NEAR))

@@ -201,13 +201,20 @@ class Near(ArrayQuery):
 
 
 class Answered(query.Query):
-    """A query whose matches are known, for Whoosh's collectors to sort, collapse or group."""
+    """A query whose matches are known, for Whoosh's collectors to sort, collapse or group.
 
-    def __init__(self, matches: Matches) -> None:
-        self._matches = matches
+    Only the matchers of the query that was `asked` can say which of its terms matched.
+    """
+
+    def __init__(self, matches: Matches, asked: query.Query | None = None) -> None:
+        self._matches, self._asked = matches, asked
 
     def matcher(self, searcher: searching.Searcher, context: object = None) -> matching.Matcher:
-        return _matcher(self._matches, searcher, dict)
+        known = _matcher(self._matches, searcher, dict)
+        if self._asked is None:
+            return known
+        unscored = matching.WrappingMatcher(self._asked.matcher(searcher, context), boost=0.0)
+        return matching.AndMaybeMatcher(known, unscored)
 
 
 def mapped(q: query.Query, function: Callable[[query.Query], query.Query]) -> query.Query:

@@ -208,9 +208,7 @@ def some_letters(view: View, fields: Sequence[str], text: str) -> Matches:
                 selecting.append(Matches.constant(having.documents, 0))
     if not selecting:
         return NOTHING
-    passages = (
-        best_passages([(starts(field, one), worths[one]) for one in worths], sentence_letters(text))
-        for field in fields
-    )
+    located = ([(starts(field, one), worths[one]) for one in worths] for field in fields)
+    passages = (best_passages(pieces, sentence_letters(text)) for pieces in located)
     scores = Matches.union([*parts, Matches.union(passages, Join.MAX)])
     return Matches.union(selecting).join(scores, Join.MAYBE).boosted(0.5)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
+from itertools import product
 
 import numpy as np
 
@@ -90,11 +91,8 @@ class Unspaced(ArrayQuery):
         whole, near.slop = phrase_matches(near, view), 2
         matches = phrase_matches(near, view).join(whole, Join.NOT)
         spaced = re.compile(r"\s*".join(map(re.escape, self.text)))
-        kept = [
-            number
-            for number in matches.best(_MOST_CHECKED)[0].tolist()
-            if any(spaced.search(str(view.stored(one, number) or "")) for one in self.fields)
-        ]
+        texts = product(matches.best(_MOST_CHECKED)[0].tolist(), self.fields)
+        kept = [n for n, field in texts if spaced.search(str(view.stored(field, n) or ""))]
         if not kept:
             return []
         return [Known(matches.where(np.isin(matches.documents, kept)), children=[near])]

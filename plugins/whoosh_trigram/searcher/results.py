@@ -14,6 +14,8 @@ from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import Labels
 from whoosh_trigram.searcher.highlights import Highlighter
 
+_MAP_TYPES = (sorting.OrderedList, sorting.UnorderedList, sorting.Count, sorting.Best)
+
 
 class Hit(searching.Hit):
     """It reads only the stored values that it is asked for."""
@@ -91,9 +93,6 @@ class Ranked(Results):
         return self.docset
 
 
-_KINDS = (sorting.OrderedList, sorting.UnorderedList, sorting.Count, sorting.Best)
-
-
 class Groups:
     """In place of Whoosh's `FacetMap`. A document is in each label's group, or in None's."""
 
@@ -120,7 +119,8 @@ def split_groups(
         with suppress(KeyError, TypeError):
             if all(isinstance(view.schema[name], Labels) for name in by):
                 return {name: Groups(labels(name), matches, maptype) for name in by}, {}
-    kinds = [sorting.Count] if options.get("sortedby") or options.get("reverse") else _KINDS
+    reordered = options.get("sortedby") or options.get("reverse")
+    kinds = [sorting.Count] if reordered else _MAP_TYPES
     for name, facet in sorting.Facets.from_groupedby(by).items():
         kind = facet.maptype or maptype or sorting.OrderedList
         if not (type(facet) is sorting.FieldFacet and has_labels(view, facet.fieldname)):

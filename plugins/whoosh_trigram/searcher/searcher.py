@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from whoosh import collectors, matching, query, scoring, searching, spelling
+from whoosh import collectors, query, scoring, searching, spelling
 
 from trigram_index.engine.counting import idf
 from trigram_index.engine.matches import Join, Matches
@@ -66,9 +66,7 @@ class Searcher(searching.Searcher):
         groups, others = split or ({}, {})
         results: Results
         if others or self.weighting.use_final or any(options.values()) or "scored" in options:
-            answered = Answered(matches)
-            # Only the query's own matchers can say which of its terms matched.
-            asked = query.AndMaybe(answered, _Unscored(q)) if options.get("terms") else answered
+            asked = Answered(matches, q if options.get("terms") else None)
             options |= {"groupedby": others, "maptype": maptype, "optimize": False}
             results = super().search(asked, limit=limit, **options)
         else:
@@ -162,11 +160,3 @@ class Searcher(searching.Searcher):
             return obj
         numbers: Container[int] = super()._filter_to_comb(obj)
         return numbers
-
-
-class _Unscored(query.Query):
-    def __init__(self, child: query.Query) -> None:
-        self._child = child
-
-    def matcher(self, searcher: searching.Searcher, context: object = None) -> matching.Matcher:
-        return matching.WrappingMatcher(self._child.matcher(searcher, context), boost=0.0)
