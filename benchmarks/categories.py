@@ -241,14 +241,14 @@ def speed(data: Path) -> None:
 def solver(data: Path) -> None:
     """Every fifth training text is held out. The matrix is that of the model's own head."""
     texts, categories = labelled(data, "banking/en.train")
-    with mock.patch.object(heads, "_fit", wraps=heads._fit) as fit:
+    with mock.patch.object(heads, "_fit", wraps=heads._fit) as spy:
         ti.train_model(texts, categories, languages="en")
-    matrix, targets, _ = fit.call_args.args
+    matrix, targets, _ = spy.call_args.args
     matrix.indices, matrix.indptr = matrix.indices.astype("i"), matrix.indptr.astype("i")
     held, answers = np.arange(matrix.shape[0]) % 5 == 0, targets.members.argmax(axis=1)
     known, costs, rows = matrix[~held], np.ones((~held).sum(), "f"), []
     solvers = {
-        "trigram_index.classifiers.heads": lambda: fit(known, targets.members[~held], costs),
+        "trigram_index.classifiers.heads": lambda: heads.fit(known, targets.members[~held], costs),
         "sklearn.svm": lambda: LinearSVC(fit_intercept=False).fit(known, answers[~held]).coef_.T,
     }
     for module, solve in solvers.items():
