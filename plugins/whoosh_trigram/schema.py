@@ -20,10 +20,7 @@ from trigram_index.base.language_codes import UNDETERMINED, language_codes
 from whoosh_trigram.analysis.stock import Role, is_default_stemming, role_of, shapes_forms
 
 if TYPE_CHECKING:
-    from trigram_index.classifiers.classifier import Classifier
-    from trigram_index.language.identifier import Identifier
-    from trigram_index.rules.rules import Rules
-    from trigram_index.tagging.tagger import Tagger
+    from trigram_index import Classifier, Identifier, Rules, Tagger
     from whoosh_trigram.analysis.chain import Chain
 
 FORMAT = Format("index", 4)
@@ -39,7 +36,7 @@ WordLists = Mapping[str, Iterable[str]]
 class _Versioned:
     """Pickles its public attributes. The others are caches."""
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         public = {name: value for name, value in vars(self).items() if not name.startswith("_")}
         return {"version": FORMAT.version, **public}
 
@@ -65,7 +62,7 @@ class TrigramTokenizer(_Part, analysis.Tokenizer):
 
     role = Role.SCAN
 
-    def __call__(self, value: str, **options: Any) -> Iterator[Any]:
+    def __call__(self, value: str, **options: Any) -> Iterator[analysis.Token]:
         from whoosh_trigram.analysis import tokens
 
         return tokens.tokenize(value, **options)
@@ -86,9 +83,8 @@ class LanguageFilter(_Part, analysis.Filter):
         min_confidence: float = 0.0,
         fallback: str = UNDETERMINED,
     ) -> None:
-        self.languages = (
-            languages if languages is None or isinstance(languages, str) else list(languages)
-        )
+        is_plain = languages is None or isinstance(languages, str)
+        self.languages = languages if is_plain else list(languages or ())
         self.min_confidence, self.fallback = min_confidence, fallback
         if self.options():
             self._identifier()  # A wrong code is refused here, and not at the first document.
@@ -103,7 +99,7 @@ class LanguageFilter(_Part, analysis.Filter):
 
         return default_identifier(**self.options())
 
-    def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
+    def __call__(self, stream: Iterable[analysis.Token]) -> Iterator[analysis.Token]:
         from whoosh_trigram.analysis import tokens
 
         return tokens.with_language(stream, self._identifier)
@@ -126,14 +122,13 @@ class CategoryFilter(_Part, analysis.Filter):
 
     @cached_property
     def _tagger(self) -> "Tagger":
-        from trigram_index.rules.rules import Rules
+        from trigram_index import Rules, Tagger
         from trigram_index.tagging.methods import model_from_bytes
-        from trigram_index.tagging.tagger import Tagger
 
         rules = None if self.rules is None else Rules.from_bytes(self.rules)
         return Tagger(rules, None if self.model is None else model_from_bytes(self.model))
 
-    def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
+    def __call__(self, stream: Iterable[analysis.Token]) -> Iterator[analysis.Token]:
         from whoosh_trigram.analysis import tokens
 
         return tokens.with_categories(stream, lambda: self._tagger)
@@ -160,13 +155,12 @@ class LanguageStopFilter(_Part, analysis.Filter):
         from trigram_index.text.stop_words import shipped_stop_words
 
         if language not in self._lists:
-            listed = (
-                self.replace[language] if language in self.replace else shipped_stop_words(language)
-            )
+            own = self.replace.get(language)
+            listed = shipped_stop_words(language) if own is None else own
             self._lists[language] = frozenset([*listed, *self.extend.get(language, ())])
         return self._lists[language]
 
-    def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
+    def __call__(self, stream: Iterable[analysis.Token]) -> Iterator[analysis.Token]:
         from whoosh_trigram.analysis import tokens
 
         return tokens.without_stop_words(stream, self.words)
@@ -182,7 +176,7 @@ class LanguageStemFilter(_Part, analysis.Filter):
 
     role, is_morph = Role.STEM, True
 
-    def __call__(self, stream: Iterable[Any]) -> Iterator[Any]:
+    def __call__(self, stream: Iterable[analysis.Token]) -> Iterator[analysis.Token]:
         from whoosh_trigram.analysis import tokens
 
         return tokens.stemmed(stream)
@@ -193,7 +187,7 @@ def TrigramAnalyzer(
     model: "Classifier | None" = None,
     stop_words: WordLists | None = None,
     extra_stop_words: WordLists | None = None,
-) -> Any:
+) -> analysis.Analyzer:
     """All five parts, in order."""
     tagging = TrigramTokenizer() | LanguageFilter() | CategoryFilter(rules, model)
     return tagging | LanguageStopFilter(stop_words, extra_stop_words) | LanguageStemFilter()
@@ -225,7 +219,7 @@ class TaggedText(_WordField):
 
     def __init__(
         self,
-        analyzer: Any = None,
+        analyzer: analysis.Composable | None = None,
         stored: bool = False,
         field_boost: float = 1.0,
         stop_words: WordLists | None = None,
@@ -254,12 +248,9 @@ class TaggedText(_WordField):
 
     def change_stop_words(self, **lists: WordLists | None) -> bool:
         """Set `stop_words` or `extra_stop_words`. If they differ, add every document again."""
-        place, old = next(
-            pair for pair in enumerate(self.parts) if type(pair[1]) is LanguageStopFilter
-        )
-        self.parts[place] = LanguageStopFilter(
-            lists.get("stop_words", old.replace), lists.get("extra_stop_words", old.extend)
-        )
+        old = self.parts[place := list(map(type, self.parts)).index(LanguageStopFilter)]
+        own = lists.get("stop_words", old.replace), lists.get("extra_stop_words", old.extend)
+        self.parts[place] = LanguageStopFilter(*own)
         self.__dict__.pop("_chain", None)
         return bool(self.parts[place].__getstate__() != old.__getstate__())
 
@@ -277,7 +268,7 @@ class TaggedText(_WordField):
     @analyzer.setter
     def analyzer(self, analyzer: analysis.Composable) -> None:
         parts = list(analysis.analyzers.CompositeAnalyzer(analyzer).items)
-        self.parts: list[Any] = TrigramAnalyzer().items if is_default_stemming(parts) else parts
+        self.parts = TrigramAnalyzer().items if is_default_stemming(parts) else parts
         self.__dict__.pop("_chain", None)
         if any(role_of(part) is Role.OTHER for part in self.parts):
             self._chain.check()
@@ -358,7 +349,7 @@ class TaggedSchema(fields.Schema):
     def copy(self) -> "TaggedSchema":
         return copy.deepcopy(self)
 
-    def add(self, name: str, fieldtype: Any, glob: bool = False) -> None:
+    def add(self, name: str, fieldtype: fields.FieldType, glob: bool = False) -> None:
         super().add(name, fieldtype, glob)
         self.add_companions()
 
@@ -380,32 +371,24 @@ class TagFields(NamedTuple):
         return {LANGUAGE: self.language, CATEGORY: self.category, ORIGIN: ORIGIN}
 
 
-_DEFAULT_TAG_FIELDS = TagFields()
-
-
 def tag_fields(schema: fields.Schema) -> TagFields:
-    names = getattr(schema, "settings", {}).get("tag_fields")
-    return _DEFAULT_TAG_FIELDS if names is None else TagFields(*names)
+    return TagFields(*getattr(schema, "settings", {}).get("tag_fields", ()))
 
 
-def tagged_fields(schema: Any) -> list[str]:
+def tagged_fields(schema: fields.Schema) -> list[str]:
     return [name for name, field in schema.items() if isinstance(field, TaggedText)]
 
 
 def content_fields(schema: fields.Schema) -> list[str]:
     """Those in which copies agree: the tagged ones, and a stored title."""
-    has_title = "title" in schema and schema["title"].stored
-    return sorted({*tagged_fields(schema), *["title"] * has_title})
+    title = ["title"] if "title" in schema and schema["title"].stored else []
+    return sorted({*tagged_fields(schema), *title})
 
 
 def pattern_of(schema: fields.Schema, name: str) -> str | None:
     """The glob that a field goes by, if the schema doesn't have it by name."""
     globs = () if name in schema._fields else schema._dyn_fields.items()
     return next((pattern for pattern, (expression, _) in globs if expression.match(name)), None)
-
-
-def number_fields(schema: fields.Schema) -> list[str]:
-    return [name for name, field in schema.items() if isinstance(field, Numbers)]
 
 
 def add_confidences(schema: fields.Schema) -> None:

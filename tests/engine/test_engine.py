@@ -61,6 +61,13 @@ def segment_of(size, postings=None, values=None, labels=None):
     return Segment([Container(bytes(data))])
 
 
+def merged_bytes(snapshot):
+    out = SegmentBuilder((data := bytearray()).extend, snapshot.live_count)
+    merge(snapshot, out, {}, lambda _: True)
+    out.close()
+    return data
+
+
 def postings_of(texts):
     postings = {}
     for document, text in enumerate(texts):
@@ -240,8 +247,8 @@ def test_a_merge_copies_whole_runs_and_trains_afresh_where_text_was_deleted():
     rng = random.Random(2)
     texts = [prose(rng, 14000), prose(rng, 9000, b"secret") + prose(rng, 9), prose(rng, 5)]
     live = [None, np.arange(9009) >= 9000, None]
-    segments, data = [segment_of(len(one), values=one) for one in texts], bytearray()
-    merge(Snapshot(segments, live), data.extend, {}, lambda _: True)
+    segments = [segment_of(len(one), values=one) for one in texts]
+    data = merged_bytes(Snapshot(segments, live))
     merged = Segment([Container(bytes(data))]).values("f")
     assert list(merged) == [*texts[0], *texts[1][9000:], *texts[2]]
     assert merged[13999] + merged[14000] == texts[0][-1] + texts[1][9000]
@@ -347,8 +354,8 @@ def test_labels(rng):
 @few
 @given(randoms)
 def test_a_merge_has_just_the_live_documents(rng):
-    (snapshot, texts), data = collection(rng), bytearray()
-    merge(snapshot, data.extend, {}, lambda _: True)
+    snapshot, texts = collection(rng)
+    data = merged_bytes(snapshot)
     merged = Snapshot([segment := Segment([Container(bytes(data))])], [])
     live = [texts[n] for n in snapshot.live.nonzero()[0]]
     written = segment.terms("f").read()[0].keys.to_list()

@@ -81,6 +81,33 @@ def test_the_language_changes_with_its_stems_and_rules_and_all_else_stays(tmp_pa
     assert found(ix, "alarming") == []
 
 
+def test_a_rule_that_read_an_unstored_field_keeps_its_tag(tmp_path, first):
+    schema = fields.Schema(
+        id=fields.ID(stored=True), body=wt.TaggedText(stored=True), **{"from": fields.ID}
+    )
+    rules = ti.Rules({"ana": "from:ana", "english": "language:en"})
+    ix = wt.create_in(tmp_path, schema, rules=rules)
+    with ix.writer() as writer:
+        writer.add_document(id="unsure", body=UNSURE, **{"from": "ana@example.org"})
+        for number, text in enumerate(ENGLISH):
+            writer.add_document(id=str(number), body=text)
+    assert tags(ix).rules == ["ana"]
+    wt.reclassify(ix)
+    assert (tags(ix).language, sorted(tags(ix).rules)) == ("en", ["ana", "english"])
+    wt.reclassify(ix, undo=True)
+    assert (tags(ix).language, tags(ix).rules) == (first, ["ana"])
+
+
+def test_a_rule_on_a_field_of_files_keeps_its_tag(tmp_path, first):
+    rows = [{"id": str(n), "text": text} for n, text in enumerate([UNSURE, *ENGLISH])]
+    (source := tmp_path / "texts.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    wt.index_sources(tmp_path / "ix", [source], rules=ti.Rules({"texts": "type:jsonl"}))
+    ix = wt.open_dir(tmp_path / "ix")
+    assert (tags(ix, "0").language, tags(ix, "0").rules) == (first, ["texts"])
+    wt.reclassify(ix)
+    assert (tags(ix, "0").language, tags(ix, "0").rules) == ("en", ["texts"])
+
+
 def test_a_dry_run_reports_the_same_and_writes_nothing(tmp_path, first):
     ix = own_index(tmp_path)
     files = sorted(tmp_path.iterdir())

@@ -21,9 +21,8 @@ import threading
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate, compress, pairwise
+from itertools import accumulate, compress, islice, pairwise
 
-import numpy as np
 import zstandard
 
 from trigram_index.base.types import Bools
@@ -35,7 +34,7 @@ ABSENT = b"\xfe"
 # least bytes is not compressed, since that takes as long as the rest of fetching a short id.
 _LEAST_BYTES, _LEAST_STRINGS = 2 << 10, 8
 _MOST_BYTES, _MOST_STRINGS = 32 << 10, 256
-_RUN_BYTES = 16 << 20
+_RUN_BYTES, _STRINGS_AT_ONCE = 16 << 20, 1024
 # A dictionary is a sixteenth of its run, within these limits, and is trained on half of that.
 _DICTIONARY_SHARE, _LEAST_DICTIONARY, _MOST_DICTIONARY = 16, 4 << 10, 64 << 10
 _MOST_CACHED_BYTES = 1 << 20
@@ -99,7 +98,7 @@ class Blobs:
                 continue
             for block in range(run, stop):
                 if any(kept := live[firsts[block] : firsts[block + 1]].tolist()):
-                    out.extend(list(compress(self._strings(block), kept)))
+                    out.extend(compress(self._strings(block), kept))
 
     def _strings(self, block: int) -> list[bytes]:
         if not (size := self._firsts[block + 1] - self._firsts[block]):
@@ -141,11 +140,14 @@ class BlobWriter:
         self._runs: list[int] = []
         self._pending, self._pending_bytes = list[bytes](), 0
 
-    def extend(self, strings: Sequence[bytes]) -> None:
-        if self._pending_bytes >= _RUN_BYTES:
-            self._pack_pending()
-        self._pending += strings
-        self._pending_bytes += sum(map(len, strings))
+    def extend(self, strings: Iterable[bytes]) -> "BlobWriter":
+        strings = iter(strings)
+        while more := list(islice(strings, _STRINGS_AT_ONCE)):
+            if self._pending_bytes >= _RUN_BYTES:
+                self._pack_pending()
+            self._pending += more
+            self._pending_bytes += sum(map(len, more))
+        return self
 
     def add_run(self, blocks: Sequence[tuple[bytes | memoryview, int]]) -> None:
         """A dictionary and its blocks, each with the number of its strings."""
@@ -157,10 +159,7 @@ class BlobWriter:
 
     def close(self) -> dict[str, object]:
         self._pack_pending()
-        firsts, starts = (
-            self._out.add(np.array(one, np.min_scalar_type(one[-1])))
-            for one in (self._firsts, self._starts)
-        )
+        firsts, starts = map(self._out.add_unsigned, (self._firsts, self._starts))
         return {"firsts": firsts, "starts": starts, "runs": self._runs}
 
     def _pack_pending(self) -> None:
@@ -188,10 +187,9 @@ def _cuts(bounds: list[int]) -> Iterator[int]:
     while first < size:
         yield first
         last = min(first + _MOST_STRINGS, size)
-        least = max(
-            bisect_left(bounds, bounds[first] + _LEAST_BYTES, first, last), first + _LEAST_STRINGS
-        )
-        first = min(least, bisect_left(bounds, bounds[first] + _MOST_BYTES, first, last))
+        enough = bisect_left(bounds, bounds[first] + _LEAST_BYTES, first, last)
+        most = bisect_left(bounds, bounds[first] + _MOST_BYTES, first, last)
+        first = min(max(enough, first + _LEAST_STRINGS), most)
     yield size
 
 

@@ -15,7 +15,7 @@ it is read, so opening costs nothing and damage is never read as data.
 import json
 import mmap
 import struct
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,6 +70,11 @@ class ContainerWriter:
         self.append(np.ascontiguousarray(array))
         return Extent(start, array.nbytes, array.dtype.str[1:])
 
+    def add_unsigned(self, numbers: Sequence[int] | AnyArray) -> Extent:
+        """`add`, in the narrowest type that holds them."""
+        array = np.asarray(numbers)
+        return self.add(array.astype(np.min_scalar_type(array.max(initial=0))))
+
     def close(self, directory: Mapping[str, object]) -> None:
         self.append(bytes(-self.position % PAGE))
         self._flush()
@@ -97,9 +102,9 @@ class Container:
             raise DamagedIndexError(DamagedIndexError.describe("a segment's end is missing"))
         self.size, text_size, checksum, version, _ = _FOOTER.unpack(view[-_FOOTER.size :])
         tail, pages = view[min(self.size, len(view)) : -_FOOTER.size], self.size >> PAGE_BITS
-        if len(tail) != 4 * pages + text_size or isal_zlib.crc32(tail) != checksum:
-            raise DamagedIndexError
-        if version != FORMAT.version:  # A newer index says so in its schema, before this is read.
+        is_whole = len(tail) == 4 * pages + text_size and isal_zlib.crc32(tail) == checksum
+        # Another version is damage too: a newer index says so in its schema, before this is read.
+        if not is_whole or version != FORMAT.version:
             raise DamagedIndexError
         self.directory: dict[str, Any] = json.loads(bytes(tail[4 * pages :]))
         self._verified = bytearray(pages + 1)
@@ -134,12 +139,8 @@ def _checksum(address: int, page: int) -> int:
     """Four chains of multiplying and shifting. The seed shows a page that is out of place."""
     a, b, c, d = page + 1, page + 2, page + 3, page + 4
     for word in range(address, address + PAGE, 32):
-        a, b, c, d = (
-            _mixed(a, word),
-            _mixed(b, word + 8),
-            _mixed(c, word + 16),
-            _mixed(d, word + 24),
-        )
+        a, b = _mixed(a, word), _mixed(b, word + 8)
+        c, d = _mixed(c, word + 16), _mixed(d, word + 24)
     folded = _mixed(_mixed(_mixed(_mixed(a, address) ^ b, address) ^ c, address) ^ d, address)
     return (folded ^ folded >> 32) & 0xFFFFFFFF
 

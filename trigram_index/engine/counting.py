@@ -1,4 +1,4 @@
-"""How often each document has any of a set of terms.
+"""How often each document has any of a set of terms, and what BM25 makes of those counts.
 
 Each posting sets its document's bit in a bitmap. Counting the bits before a document's then gives
 its place in the sorted result, so the terms' postings are never merged.
@@ -11,19 +11,12 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.types import Bools, Float32s, Float64s, Int32s, Int64s, UInt8s
+from trigram_index.engine import postings
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
 from trigram_index.engine.lexicon import ADDRESS, BASE, FREQUENCY, HANDLE, ORDINAL, SIZE, WEIGHTS
 from trigram_index.engine.matches import Matches
-from trigram_index.engine.postings import (
-    BLOCK,
-    Block,
-    block_count,
-    last_document,
-    open_block,
-    repeats_of,
-    step_of,
-)
+from trigram_index.engine.postings import BLOCK, Block, block_count, open_block, step_of
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.jit.kernels import at, fixed_kernel, int64, step
 from trigram_index.jit.memory import bit_count, read8, read_float32, start_of, write8
@@ -49,11 +42,9 @@ def pooled(parts: Sequence[tuple[Counts, float]]) -> Counts:
     """Several whole `Counts`, each with a weight, as those of one term."""
     documents, places = np.unique(np.concatenate([one.documents for one, _ in parts]), False, True)
     frequencies = np.concatenate([weight * one.frequencies for one, weight in parts])
-    weights = (
-        w * (one.qualities if len(one.qualities) else np.ones(one.total)) for one, w in parts
-    )
+    best = [w * (one.qualities if len(one.qualities) else np.ones(one.total)) for one, w in parts]
     qualities = np.zeros(len(documents), np.float32)
-    np.maximum.at(qualities, places, np.concatenate(list(weights), dtype=np.float32))
+    np.maximum.at(qualities, places, np.concatenate(best, dtype=np.float32))
     sums = np.bincount(places, frequencies, len(documents)).astype(np.float64)
     return Counts(documents, sums, qualities, len(documents))
 
@@ -74,19 +65,56 @@ class TermCounter:
             return NO_COUNTS
         spend(terms.frequency // 4)
         room = (min(terms.frequency, self._size) if within is None else len(within)) + 1
-        documents, frequencies = np.empty(room, np.int32), np.empty(room)
         qualities = np.empty(room if terms.is_weighted else 0, np.float32)
+        out = Counts(np.empty(room, np.int32), np.empty(room), qualities, 0)
         table, weights, _, _ = terms
         if within is None:
-            size = total = _count_all(
-                table, weights, self._bitmaps, documents, frequencies, qualities
-            )
+            size = total = _count_all(table, weights, self._bitmaps, out)
         else:
-            size, total = _count_within(
-                table, weights, within, self._all_live, self._bitmaps,
-                documents, frequencies, qualities,
-            )  # fmt: skip
-        return Counts(documents[:size], frequencies[:size], qualities[:size], total)
+            size, total = _count_within(table, weights, within, self._all_live, self._bitmaps, out)
+        return Counts(out.documents[:size], out.frequencies[:size], qualities[:size], total)
+
+
+# Given how many documents have a term, and how many there are.
+Idf = Callable[[int, int], float]
+
+
+class Bm25Field(NamedTuple):
+    """What BM25 needs to know of a field. Its lengths are rounded to 256 classes."""
+
+    length_classes: UInt8s  # by document
+    norms: Float64s  # by class: k1 × (1 − b + b × length ÷ mean length)
+    boosts: Float32s  # by document, on its counts; empty if all are 1
+    k1: float
+
+
+def idf(frequency: int, documents: int) -> float:
+    return log(max(documents, 1) / (frequency + 1)) + 1
+
+
+def lucene_idf(frequency: int, documents: int) -> float:
+    """Unlike Whoosh's, it falls towards 0 for the commonest words."""
+    return log(1 + (documents - frequency + 0.5) / (frequency + 0.5))
+
+
+def bm25(
+    by_field: Sequence[tuple[Counts, Bm25Field, float]], documents: int, idf: Idf = idf
+) -> Matches:
+    """One term's summed scores in several fields, each with a factor. It uses up the counts.
+
+    The fields share one idf, from the documents that have the term in any of them.
+    """
+    if len(by_field) == 1:
+        counts, field, factor = by_field[0]
+        return saturated(counts, field, factor * idf(counts.total, documents))
+    summed = Matches.union([saturated(*one) for one in by_field])
+    return summed.boosted(idf(len(summed.documents), documents))
+
+
+def saturated(counts: Counts, field: Bm25Field, factor: float) -> Matches:
+    """BM25 with a factor in place of the idf. It uses up the counts."""
+    _saturate(counts, field, factor)
+    return Matches(counts.documents, counts.frequencies)
 
 
 @step
@@ -159,7 +187,7 @@ def _extent(table: Int64s, words: int) -> tuple[int, int]:
         block = open_block(address, frequency, 0)
         first, last = min(first, base + step_of(block, 0) - 1 >> 6), -1
         if frequency > BLOCK:
-            last = last_document(address, block_count(frequency) - 1)
+            last = postings.last_document(address, block_count(frequency) - 1)
         else:
             for index in range(block.size):
                 last += step_of(block, index)
@@ -175,7 +203,8 @@ def _weights_of(term: Int64s, block: int) -> int:
 
 @step
 def _count_of(block: Block, weights: int, index: int) -> float:
-    return float(read_float32(weights + 4 * index) if weights else repeats_of(block, index) + 1)
+    count = read_float32(weights + 4 * index) if weights else postings.repeats_of(block, index) + 1
+    return float(count)
 
 
 @step
@@ -233,16 +262,9 @@ def _clear(out: Counts, start: int, stop: int) -> None:
 
 
 @fixed_kernel
-def _count_all(
-    table: Int64s,
-    weights: Float32s,
-    bitmaps: Int64s,
-    documents: Int32s,
-    frequencies: Float64s,
-    qualities: Float32s,
-) -> int:
+def _count_all(table: Int64s, weights: Float32s, bitmaps: Int64s, out: Counts) -> int:
     _verify(table)  # Before all else, so that an error leaves no marks.
-    out, size, first = Counts(documents, frequencies, qualities, 0), 0, 0
+    size = first = 0
     for stop in range(1, len(table) + 1):
         if stop < len(table) and table[stop, BASE] == table[first, BASE]:
             continue
@@ -256,18 +278,11 @@ def _count_all(
 
 @fixed_kernel
 def _count_within(
-    table: Int64s,
-    weights: Float32s,
-    within: Int32s,
-    all_live: bool,
-    bitmaps: Int64s,
-    documents: Int32s,
-    frequencies: Float64s,
-    qualities: Float32s,
+    table: Int64s, weights: Float32s, within: Int32s, all_live: bool, bitmaps: Int64s, out: Counts
 ) -> tuple[int, int]:
     _verify(table)
     live, marks, wanted = bitmaps[_LIVE], bitmaps[_MARKS], bitmaps[_WANTED]
-    out, size = Counts(documents, frequencies, qualities, 0), 0
+    (documents, frequencies, qualities, _), size = out, 0
     for slot in range(len(within) - 1, -1, -1):
         word = within[slot] >> 6
         wanted[at(word)] |= 1 << (within[slot] & 63)
@@ -287,60 +302,10 @@ def _count_within(
     return size, total
 
 
-# Given how many documents have a term, and how many there are.
-Idf = Callable[[int, int], float]
-
-
-class Bm25Field(NamedTuple):
-    """What BM25 needs to know of a field. Its lengths are rounded to 256 classes."""
-
-    length_classes: UInt8s  # by document
-    norms: Float64s  # by class: k1 × (1 − b + b × length ÷ mean length)
-    boosts: Float32s  # by document, on its counts; empty if all are 1
-    k1: float
-
-
-def idf(frequency: int, documents: int) -> float:
-    return log(max(documents, 1) / (frequency + 1)) + 1
-
-
-def lucene_idf(frequency: int, documents: int) -> float:
-    """Unlike Whoosh's, it falls towards 0 for the commonest words."""
-    return log(1 + (documents - frequency + 0.5) / (frequency + 0.5))
-
-
-def bm25(
-    by_field: Sequence[tuple[Counts, Bm25Field, float]], documents: int, idf: Idf = idf
-) -> Matches:
-    """One term's summed scores in several fields, each with a factor. It uses up the counts.
-
-    The fields share one idf, from the documents that have the term in any of them.
-    """
-    if len(by_field) == 1:
-        counts, field, factor = by_field[0]
-        return saturated(counts, field, factor * idf(counts.total, documents))
-    summed = Matches.union([saturated(*one) for one in by_field])
-    return summed.boosted(idf(len(summed.documents), documents))
-
-
-def saturated(counts: Counts, field: Bm25Field, factor: float) -> Matches:
-    """BM25 with a factor in place of the idf. It uses up the counts."""
-    _saturate(counts.documents, counts.frequencies, counts.qualities, *field, factor)
-    return Matches(counts.documents, counts.frequencies)
-
-
 @fixed_kernel
-def _saturate(
-    documents: Int32s,
-    frequencies: Float64s,
-    qualities: Float32s,
-    length_classes: UInt8s,
-    norms: Float64s,
-    boosts: Float32s,
-    k1: float,
-    factor: float,
-) -> None:
+def _saturate(counts: Counts, field: Bm25Field, factor: float) -> None:
     """A document scores as if its best term had a weight of 1, and then times that weight."""
+    (documents, frequencies, qualities, _), (length_classes, norms, boosts, k1) = counts, field
     for index in range(len(documents)):
         document, quality = at(documents[index]), qualities[index] if len(qualities) else 1.0
         count = frequencies[index] * (boosts[document] if len(boosts) else 1)

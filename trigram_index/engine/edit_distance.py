@@ -40,10 +40,8 @@ def within_edits(lexicon: Lexicon, numbers: Int64s, word: str, edits: int) -> In
     """Those of some ascending terms of a word field whose folded word is near enough."""
     letters = np.frombuffer(word.encode("utf-32-le", "surrogatepass"), "<u4")
     depth, kept = len(letters) + edits + 2, np.empty(len(numbers), np.int64)
-    key, rows = (
-        np.zeros(_MOST_LETTER_BYTES * depth, np.uint8),
-        np.full((depth, 2 * edits + 3), _FAR),
-    )
+    key = np.zeros(_MOST_LETTER_BYTES * depth, np.uint8)
+    rows = np.full((depth, 2 * edits + 3), _FAR)
     rows[0, edits + 1 : -1] = range(edits + 1)
     walk = _Walk(key, np.zeros(depth, np.int64), np.zeros(depth, np.int64), rows)
     return kept[: _within_edits(lexicon.addresses, numbers, letters, edits, walk, kept)]

@@ -10,15 +10,16 @@ alone. It records the `analysis` that made it, and is made again when a stemmer 
 """
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from operator import eq
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from trigram_index.base.types import Int64s
+from trigram_index.base.types import Bools, Int32s, Int64s, Integers
 from trigram_index.engine.container import ContainerWriter
 from trigram_index.engine.lexicon import Terms, write_lexicon
-from trigram_index.engine.postings import POSITION_BITS, Inverted
+from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK, Inverted
 from trigram_index.engine.strings import Strings
 
 SPELLING_MARK, AFTER_SPELLINGS = "\1", "\2"
@@ -31,6 +32,35 @@ class Links(NamedTuple):
     variant: str
     words: Sequence[int]
     forms: Sequence[str]
+
+
+class Tokens(NamedTuple):
+    """Uses of a word field's terms: each one's number in `terms`, and its occurrence."""
+
+    terms: Terms
+    numbers: Int32s
+    occurrences: Int64s
+
+    @classmethod
+    def joined(cls, parts: "Sequence[Tokens]") -> "Tokens":
+        """In the order of their occurrences."""
+        bases = accumulate((part.terms.keys.size for part in parts), initial=0)
+        numbers = np.concatenate([p.numbers + base for p, base in zip(parts, bases, strict=False)])
+        terms = Terms.joined([part.terms for part in parts])
+        tokens = cls(terms, numbers, np.concatenate([part.occurrences for part in parts]))
+        return tokens.take(tokens.occurrences.argsort(kind="stable"))
+
+    @property
+    def documents(self) -> Int64s:
+        return self.occurrences >> POSITION_BITS
+
+    def take(self, chosen: Integers | Bools | slice) -> "Tokens":
+        return Tokens(self.terms, self.numbers[chosen], self.occurrences[chosen])
+
+    def moved(self, documents: Int64s) -> "Tokens":
+        """Each at the same position of another document."""
+        positions = self.occurrences & POSITION_MASK
+        return self._replace(occurrences=documents << POSITION_BITS | positions)
 
 
 class Analysis(Protocol):

@@ -48,9 +48,9 @@ class LabelColumn(NamedTuple):
     def joined(cls, parts: "Sequence[LabelColumn]") -> "LabelColumn":
         if len(parts) <= 1:
             return parts[0] if parts else cls.empty(0)
+        single = any(part.single for part in parts)
         if all(_has_same_lists(part, parts[0]) for part in parts):
-            shared = np.concatenate([part.codes for part in parts])
-            return parts[0]._replace(codes=shared, single=any(part.single for part in parts))
+            return parts[0]._replace(codes=np.concatenate([p.codes for p in parts]), single=single)
         names, numbers = _numbered(chain.from_iterable(part.names for part in parts))
         sizes, members, codes, lists = [np.zeros(1, np.int32)], [], [], 0
         for part in parts:
@@ -59,7 +59,6 @@ class LabelColumn(NamedTuple):
             codes.append(part.codes + lists)
             lists += len(part.starts) - 1
         starts = np.concatenate(sizes).cumsum(dtype=np.int32)
-        single = any(part.single for part in parts)
         return cls(names, starts, np.concatenate(members), np.concatenate(codes), single)
 
     @classmethod
@@ -70,10 +69,8 @@ class LabelColumn(NamedTuple):
 
     def write(self, out: ContainerWriter) -> dict[str, object]:
         names = np.frombuffer(json.dumps(self.names).encode(), np.uint8)
-        entry = {"names": out.add(names), "single": self.single}
-        for name, array in zip(_ARRAYS, (self.starts, self.members, self.codes), strict=True):
-            entry[name] = out.add(array.astype(np.min_scalar_type(array.max(initial=0))))
-        return entry
+        arrays = {name: out.add_unsigned(getattr(self, name)) for name in _ARRAYS}
+        return {"names": out.add(names), "single": self.single, **arrays}
 
     def list_at(self, code: int) -> LabelList:
         members = self.members[self.starts.item(code) : self.starts.item(code + 1)]
@@ -100,8 +97,7 @@ class LabelColumn(NamedTuple):
     def having(self, names: Collection[str]) -> Bools:
         """By code, whether a list has any of some names."""
         wanted = np.zeros(len(self.names) + 1, bool)  # The last is for those that it lacks.
-        for name in names:
-            wanted[self.number_of(name)] = True
+        wanted[list(map(self.number_of, names))] = True
         return self.having_any(wanted)
 
     def having_any(self, wanted: Bools) -> Bools:
@@ -128,10 +124,8 @@ class LabelColumn(NamedTuple):
         return self._replace(names=names, starts=starts, members=members.astype(np.int32))
 
     def tally(self, documents: Int32s) -> tuple[Int32s, Int32s]:
-        """The numbers of the `names` that some documents have, ascending, and how many have
-        each."""
-        labels, counts, _ = self._tally(documents)
-        return labels, counts
+        """The ascending numbers of the `names` that some documents have, and their counts."""
+        return self._tally(documents)[:2]
 
     def counts(self, documents: Int32s) -> dict[str | None, int]:
         """How many of some documents have each label. Those with none count for None."""

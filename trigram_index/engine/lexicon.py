@@ -25,25 +25,13 @@ from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt8s, UI
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry, verify
 from trigram_index.engine.postings import Inverted, encode
 from trigram_index.engine.strings import Strings, head_of
+from trigram_index.jit import memory
 from trigram_index.jit.kernels import at, fixed_kernel, int64, step
-from trigram_index.jit.memory import (
-    address_of,
-    common_prefix,
-    compare,
-    copy_bytes,
-    read8,
-    read32,
-    read64,
-    read_varint,
-    start_of,
-    write8,
-    write_varint,
-)
+from trigram_index.jit.memory import copy_bytes, read8, read32, read_varint, start_of, write_varint
 
 TERMS_PER_BLOCK = 16
 _LONG = 15
 _MOST_VARINT_BYTES = 10
-_SECTIONS = "index", "blocks", "postings"
 
 # The columns of a table of terms, which is all that a kernel needs to read their postings.
 HANDLE = 0  # of the container
@@ -73,11 +61,6 @@ class Terms(NamedTuple):
 
     def take(self, chosen: Integers | Bools) -> "Terms":
         return Terms(self.keys.take(chosen), self.variants[chosen], self.variant_names)
-
-    def without_unused_variants(self) -> "Terms":
-        used, variants = np.unique(self.variants, return_inverse=True)
-        names = [self.variant_names[variant] for variant in used.tolist()]
-        return Terms(self.keys, variants.astype(np.int32), names)
 
     def ranked(self) -> "tuple[Terms, Int32s]":
         """The distinct ones in the lexicon's order, and the rank of each of these there."""
@@ -111,12 +94,15 @@ def write_lexicon(
     Returns the part's entry, and the terms without those that have no postings.
     """
     postings, sizes, frequencies = out.begin(), [np.empty(0, np.int64)], [np.empty(0, np.int64)]
-    for encoded in map(encode, chunks):
-        out.append(encoded.data)
-        sizes.append(encoded.sizes)
-        frequencies.append(encoded.frequencies)
+    for data, own_sizes, own_frequencies in map(encode, chunks):
+        out.append(data)
+        sizes.append(own_sizes)
+        frequencies.append(own_frequencies)
     used = np.concatenate(frequencies) > 0
-    terms = terms if used.all() else terms.take(used).without_unused_variants()
+    if not used.all():
+        kept, variants = np.unique(terms.variants[used], return_inverse=True)
+        names = [terms.variant_names[variant] for variant in kept.tolist()]
+        terms = Terms(terms.keys.take(used), variants.astype(np.int32), names)
     key_bytes = int((terms.keys.ends - terms.keys.starts).sum())
     data = np.empty(key_bytes + 7 * _MOST_VARINT_BYTES * terms.keys.size, np.uint8)
     index = np.empty(-(-terms.keys.size // TERMS_PER_BLOCK) + 1, np.uint32)
@@ -137,23 +123,18 @@ class Lexicon:
     """An open lexicon."""
 
     def __init__(self, container: Container, entry: PartEntry) -> None:
-        self._container = container
+        self._container = container  # It owns the memory at the `addresses`.
         self.size: int = entry["size"]
         self.variant_names: list[str] = entry["variants"]
-        heads = address_of(container.array(entry["heads"]))
-        index, blocks, postings = (container.address + entry[name] for name in _SECTIONS)
+        heads = memory.address_of(container.array(entry["heads"]))
+        sections = [container.address + entry[name] for name in ("index", "blocks", "postings")]
         weights = container.address + entry["weights"][0] if "weights" in entry else 0
-        self.addresses = LexiconAddresses(
-            container.handle, heads, index, blocks, postings, self.size, weights
-        )
+        addresses = container.handle, heads, *sections, self.size, weights
+        self.addresses = LexiconAddresses(*addresses)
 
     def seek(self, key: bytes) -> int:
         """The number of the first term whose key is not before this one."""
         return _seek(self.addresses, np.frombuffer(key, np.uint8))
-
-    def starting(self, prefix: bytes) -> tuple[int, int]:
-        """The range of the terms whose keys start with some UTF-8."""
-        return self.seek(prefix), self.seek(prefix + b"\xff")
 
     def read(self, first: int = 0, stop: int | None = None) -> tuple[Terms, Int64s]:
         """A range of terms, and their table."""
@@ -181,9 +162,9 @@ def _front_code(
         if term % TERMS_PER_BLOCK == 0:
             index[term // TERMS_PER_BLOCK], before_size = address - start_of(out), 0
             address = write_varint(write_varint(address, offset), ordinal)
-        shared = common_prefix(before, key, min(before_size, size))
+        shared = memory.common_prefix(before, key, min(before_size, size))
         more, frequency = size - shared, frequencies[term]
-        write8(address, min(shared, _LONG) << 4 | min(more, _LONG))
+        memory.write8(address, min(shared, _LONG) << 4 | min(more, _LONG))
         address = write_varint(address + 1, shared) if shared >= _LONG else address + 1
         address = write_varint(address, more) if more >= _LONG else address
         address = write_varint(copy_bytes(address, key + shared, more), int64(variants[term]))
@@ -228,13 +209,12 @@ def read_entry(address: int) -> tuple[int, int, int, int]:
 
 
 @step
-def _starts_before(
-    lexicon: LexiconAddresses, block: int, key: int, key_size: int, head: int
-) -> bool:
-    if read64(lexicon.heads + 8 * block) != head:
-        return read64(lexicon.heads + 8 * block) < head
-    _, size, suffix = read_key(open_terms(lexicon, block)[0])
-    return compare(suffix, size, key, key_size) < 0
+def _starts_before(lexicon: LexiconAddresses, block: int, key: int, size: int, head: int) -> bool:
+    own_head = memory.read64(lexicon.heads + 8 * block)
+    if own_head != head:
+        return own_head < head
+    _, own_size, own_key = read_key(open_terms(lexicon, block)[0])
+    return memory.compare(own_key, own_size, key, size) < 0
 
 
 @step
@@ -261,17 +241,14 @@ def _seek_in(lexicon: LexiconAddresses, key: int, key_size: int, low: int, high:
     if low == 0:
         return 0
     # `matched` is how much of the key the last term had, so no term is spelt out in full.
-    address, matched, stop = (
-        open_terms(lexicon, low - 1)[0],
-        0,
-        min(low * TERMS_PER_BLOCK, lexicon.size),
-    )
+    address, matched = open_terms(lexicon, low - 1)[0], 0
+    stop = min(low * TERMS_PER_BLOCK, lexicon.size)
     for number in range((low - 1) * TERMS_PER_BLOCK, stop):
         shared, size, suffix = read_key(address)
         if shared < matched:
             return number
         if shared == matched:
-            more = common_prefix(suffix, key + matched, min(size, key_size - matched))
+            more = memory.common_prefix(suffix, key + matched, min(size, key_size - matched))
             matched += more
             if matched == key_size or (more < size and read8(suffix + more) > read8(key + matched)):
                 return number
@@ -281,13 +258,8 @@ def _seek_in(lexicon: LexiconAddresses, key: int, key_size: int, low: int, high:
 
 @fixed_kernel
 def _seek(lexicon: LexiconAddresses, key: UInt8s) -> int:
-    return _seek_in(
-        lexicon,
-        start_of(key),
-        len(key),
-        int64(0),
-        (lexicon.size + TERMS_PER_BLOCK - 1) // TERMS_PER_BLOCK,
-    )
+    blocks = (lexicon.size + TERMS_PER_BLOCK - 1) // TERMS_PER_BLOCK
+    return _seek_in(lexicon, start_of(key), len(key), int64(0), blocks)
 
 
 @step
@@ -304,12 +276,8 @@ def read_term(
     variant, frequency, size, _ = read_entry(key[2] + key[1])
     line = table[at(row)]
     line[HANDLE], line[ADDRESS], line[SIZE] = lexicon.handle, postings, size
-    line[FREQUENCY], line[ORDINAL], line[NUMBER], line[VARIANT] = (
-        frequency,
-        ordinal,
-        number,
-        variant,
-    )
+    line[FREQUENCY], line[ORDINAL] = frequency, ordinal
+    line[NUMBER], line[VARIANT] = number, variant
     line[BASE], line[WEIGHTS] = 0, lexicon.weights
     return key
 

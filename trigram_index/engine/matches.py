@@ -58,9 +58,9 @@ class Matches(NamedTuple):
             return other if how & _RIGHT else NOTHING
         room = left + right if how & _RIGHT else left if how & _LEFT else min(left, right)
         spend(room)
-        documents, scores = np.empty(room + 1, np.int32), np.empty(room + 1)
-        size = _join(*self, *other, int(how), documents, scores)
-        return Matches(documents[:size], scores[:size])
+        out = Matches(np.empty(room + 1, np.int32), np.empty(room + 1))
+        size = _join(self, other, int(how), out)
+        return Matches(out.documents[:size], out.scores[:size])
 
     def above(self, others: "Matches") -> "Matches":
         """Both, with these scores raised just enough to put them all first."""
@@ -134,52 +134,37 @@ def _select(documents: Int32s, selected: Bools) -> None:
 
 @step
 def _run(
-    side: Int32s,
-    side_scores: Float64s,
-    index: int,
-    target: int,
-    keeps: int,
-    documents: Int32s,
-    scores: Float64s,
-    size: int,
+    side: Matches, index: int, target: int, keeps: int, out: Matches, size: int
 ) -> tuple[int, int]:
     """Copy, or leap over, a side's documents before a target. Its last is left for the merge."""
-    while not keeps and index + _LEAP < len(side) and side[at(index + _LEAP)] <= target:
+    own, own_scores = side
+    while not keeps and index + _LEAP < len(own) and own[at(index + _LEAP)] <= target:
         index += _LEAP
-    while index + 1 < len(side) and side[at(index)] < target:
+    while index + 1 < len(own) and own[at(index)] < target:
         if keeps:
-            documents[at(size)], scores[at(size)] = side[at(index)], side_scores[at(index)]
+            out.documents[at(size)], out.scores[at(size)] = own[at(index)], own_scores[at(index)]
             size += 1
         index += 1
     return index, size
 
 
 @fixed_kernel
-def _join(
-    left: Int32s,
-    left_scores: Float64s,
-    right: Int32s,
-    right_scores: Float64s,
-    how: int,
-    documents: Int32s,
-    scores: Float64s,
-) -> int:
+def _join(one: Matches, other: Matches, how: int, out: Matches) -> int:
     """A merge without branches, except that a much longer side goes a run at a time."""
+    (left, left_scores), (right, right_scores), (documents, scores) = one, other, out
     i = j = size = 0
     left_runs, right_runs = len(left) > 4 * len(right), len(right) > 4 * len(left)
     while i < len(left) and j < len(right):
         if left_runs:
-            i, size = _run(left, left_scores, i, right[at(j)], how & _LEFT, documents, scores, size)
+            i, size = _run(one, i, right[at(j)], how & _LEFT, out, size)
         if right_runs:
-            j, size = _run(
-                right, right_scores, j, left[at(i)], how & _RIGHT, documents, scores, size
-            )
+            j, size = _run(other, j, left[at(i)], how & _RIGHT, out, size)
         a, b, a_score, b_score = left[at(i)], right[at(j)], left_scores[at(i)], right_scores[at(j)]
         both = max(a_score, b_score) if how & _GREATER else a_score + b_score
         both = a_score if how & _LEFT_SCORE else both
         documents[at(size)] = min(a, b)
         scores[at(size)] = a_score if a < b else b_score if b < a else both
-        size += how >> (a <= b) + 2 * (b <= a) & 1
+        size += how >> (a <= b) + 2 * (b <= a) & 1  # That is the bit `_LEFT`, `_RIGHT` or `_BOTH`.
         i, j = i + (a <= b), j + (b <= a)
     for rest in range(i, len(left) if how & _LEFT else 0):
         documents[at(size)], scores[at(size)] = left[at(rest)], left_scores[at(rest)]

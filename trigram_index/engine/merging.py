@@ -11,7 +11,6 @@ import numpy as np
 
 from trigram_index.base.types import Int64s
 from trigram_index.engine.blobs import ABSENT
-from trigram_index.engine.container import Write
 from trigram_index.engine.forms import Analysis
 from trigram_index.engine.lexicon import BASE, FREQUENCY, ORDINAL, SIZE, Terms
 from trigram_index.engine.postings import POSITION_BITS, Inverted
@@ -20,7 +19,7 @@ from trigram_index.engine.snapshot import Snapshot
 from trigram_index.engine.term_sets import TermSet
 
 _RUN_BYTES = 2 << 20
-_RUN_PAYLOADS = 1 << 16
+_ORDINAL_BITS = 40
 # Below this, all segments count as the same size.
 _TINY_BYTES = 1 << 20
 _MOST_ALIKE = 16
@@ -49,7 +48,7 @@ def choose_merges(sizes: Sequence[int], live_sizes: Sequence[int]) -> list[list[
 
 def merge(
     snapshot: Snapshot,
-    write: Write,
+    out: SegmentBuilder,
     analyses: Mapping[str, Analysis],
     keeps: Callable[[str], bool],
     rewrites: Mapping[str, Callable[[bytes], bytes]] = {},
@@ -58,11 +57,7 @@ def merge(
 
     The values of a field in `rewrites` go through its function.
     """
-    segments, live, out = (
-        snapshot.segments,
-        snapshot.live,
-        SegmentBuilder(write, snapshot.live_count),
-    )
+    segments, live = snapshot.segments, snapshot.live
 
     def fields(kind: str) -> list[str]:
         return sorted(filter(keeps, {name for one in segments for name in one.names(kind)}))
@@ -77,45 +72,36 @@ def merge(
                 if (values := segment.values(field)) is None:
                     blobs.extend([ABSENT] * int(live[start:stop].sum()))
                 elif field in rewrites:
-                    blobs.extend(list(map(rewrites[field], compress(values, live[start:stop]))))
+                    blobs.extend(map(rewrites[field], compress(values, live[start:stop])))
                 else:
                     values.copy_to(blobs, live[start:stop])
     for field in fields("labels"):
         out.add_labels(field, snapshot.labels(field).take(live))
     for field in fields("numbers"):
-        defaults = (segment.default_number(field) for segment in segments)
-        default = next(one for one in defaults if one is not None)
+        default = next(filter(None, (one.entry("numbers", field) for one in segments)))["default"]
         out.add_numbers(field, snapshot.numbers(field, default)[live], default)
-    out.close()
 
 
 def _merge_terms(snapshot: Snapshot, field: str, out: SegmentBuilder) -> Terms:
-    ranges = snapshot.terms(field).ranges(b"", None)
-    merged, ranks = Terms.joined([terms for terms, _ in ranges]).ranked()
-    order = ranks.argsort(kind="stable")
-    table = TermSet.joined([terms for _, terms in ranges]).table[order]
-    del ranges
-    rows = ranks[order].searchsorted(np.arange(merged.keys.size + 1))  # by merged term
+    terms, table = snapshot.terms(field).whole()
+    terms, ranks = terms.ranked()
+    table = table[order := ranks.argsort(kind="stable")]
+    rows = ranks[order].searchsorted(np.arange(terms.keys.size + 1))  # by merged term
     weights = [segment.weights(field) for segment in snapshot.segments]
     payloads = [segment.payloads(field) for segment in snapshot.segments]
-    has_weights, has_payloads = (any(x is not None for x in one) for one in (weights, payloads))
-    origins = [np.empty(0, np.int64)] if has_weights or has_payloads else None
-    kept = out.add_terms(field, merged, _runs(snapshot, table, rows, origins))
-    if origins is not None:
-        segments, ordinals = np.divmod(np.concatenate(origins), 1 << 40)
-        merged_weights = np.ones(len(ordinals), np.float32)
-        for segment, own in enumerate(weights):
-            if own is not None:
-                merged_weights[segments == segment] = own[ordinals[segments == segment]]
-        out.add_weights(field, merged_weights)
-
-        def payload_run(start: int) -> list[bytes]:
-            run = (one[start : start + _RUN_PAYLOADS].tolist() for one in (segments, ordinals))
-            pairs = ((payloads[segment], ordinal) for segment, ordinal in zip(*run, strict=True))
-            return [b"" if blobs is None else blobs[ordinal] for blobs, ordinal in pairs]
-
-        if has_payloads:
-            out.add_payloads(field, map(payload_run, range(0, len(ordinals), _RUN_PAYLOADS)))
+    if all(one is None for one in (*weights, *payloads)):
+        return out.add_terms(field, terms, _runs(snapshot, table, rows, None))
+    origins = [np.empty(0, np.int64)]
+    kept = out.add_terms(field, terms, _runs(snapshot, table, rows, origins))
+    segments, ordinals = np.divmod(np.concatenate(origins), 1 << _ORDINAL_BITS)
+    merged_weights = np.ones(len(ordinals), np.float32)
+    for segment, own in enumerate(weights):
+        if own is not None:
+            merged_weights[segments == segment] = own[ordinals[segments == segment]]
+    out.add_weights(field, merged_weights)
+    if any(payloads):  # An array's `data` yields ints one at a time.
+        sources = zip(map(payloads.__getitem__, segments.data), ordinals.data, strict=True)
+        out.add_payloads(field, (blobs[ordinal] if blobs else b"" for blobs, ordinal in sources))
     return kept
 
 
@@ -133,7 +119,7 @@ def _runs(
         live = snapshot.live[documents]
         if origins is not None:
             segments = np.searchsorted(snapshot.bases, run[:, BASE], "right") - 1
-            firsts = (segments << 40) + run[:, ORDINAL] - starts[:-1]
+            firsts = (segments << _ORDINAL_BITS) + run[:, ORDINAL] - starts[:-1]
             origins.append((firsts.repeat(run[:, FREQUENCY]) + np.arange(len(live)))[live])
         starts = starts[rows[first : stop + 1] - rows[first]]
         if snapshot.live_count < snapshot.size:

@@ -63,20 +63,15 @@ def chained(by_slot: Sequence[Int64s], steps: Sequence[int], slop: int) -> Runs:
 
 def near(left: Sequence[Runs], right: Sequence[Runs], distance: int) -> Int64s:
     """Where a match of one side starts within a distance after a match of the other ends."""
-    sides = [
-        Runs(*(np.sort(np.concatenate(ends)) for ends in zip(*side, strict=True)))
-        for side in (left, right)
-    ]
-    pairs = zip(sides, reversed(sides), strict=True)
-    return np.sort(
-        np.concatenate([followed(one.firsts, other.lasts, -distance, -1) for one, other in pairs])
-    )
+    one, other = (Runs(*np.sort(np.hstack(side))) for side in (left, right))
+    starts = [followed(a.firsts, b.lasts, -distance, -1) for a, b in ((one, other), (other, one))]
+    return np.sort(np.concatenate(starts))
 
 
 def counted(occurrences: Int64s, live: Bools) -> Counts:
     """How many of some ascending occurrences each live document has."""
     documents, counts = np.empty(len(occurrences), np.int32), np.empty(len(occurrences))
-    size = _count_by_document(occurrences, live, documents, counts)
+    size = _count_runs(occurrences, live, documents, counts)
     return Counts(documents[:size], counts[:size], np.empty(0, np.float32), size)
 
 
@@ -118,27 +113,21 @@ def best_passages(terms: Sequence[tuple[Int64s, float]], width: int) -> Matches:
     owners = np.arange(len(terms)).repeat([len(starts) for starts, _ in terms])
     # In whole units, a sum is the same in whatever order a document has the terms.
     worths = np.array([round(worth / _WORTH_UNIT) for _, worth in terms], np.int64)
-    documents, scores = np.empty(len(order), np.int32), np.empty(len(order))
+    out = Matches(np.empty(len(order), np.int32), np.empty(len(order)))
     seen = np.full((2, len(terms) + 2), -1)
-    size = _best_windows(occurrences[order], owners[order], worths, width, seen, documents, scores)
-    return Matches(documents[:size], scores[:size])
+    size = _best_windows(occurrences[order], owners[order], worths, width, seen, out)
+    return Matches(out.documents[:size], out.scores[:size])
 
 
 @fixed_kernel
 def _best_windows(
-    occurrences: Int64s,
-    owners: Int64s,
-    worths: Int64s,
-    width: int,
-    seen: Int64s,
-    documents: Int32s,
-    scores: Float64s,
+    occurrences: Int64s, owners: Int64s, worths: Int64s, width: int, seen: Int64s, out: Matches
 ) -> int:
     """There are two rows of windows, which overlap by half so that no border splits a phrase.
 
     For each row, `seen` has the window where each term last was, then the latest one and its sum.
     """
-    size = 0
+    (documents, scores), size = out, 0
     for index in range(len(occurrences)):
         document, position = occurrences[index] >> POSITION_BITS, occurrences[index] & POSITION_MASK
         if not size or documents[size - 1] != document:
@@ -168,9 +157,7 @@ def _followed(anchors: Int64s, others: Int64s, least: int, most: int, kept: Int6
 
 
 @fixed_kernel
-def _count_by_document(
-    occurrences: Int64s, live: Bools, documents: Int32s, counts: Float64s
-) -> int:
+def _count_runs(occurrences: Int64s, live: Bools, documents: Int32s, counts: Float64s) -> int:
     size = 0
     for occurrence in occurrences:
         document = occurrence >> POSITION_BITS

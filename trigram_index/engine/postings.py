@@ -37,12 +37,6 @@ class Inverted(NamedTuple):
     occurrences: Int64s
 
 
-class Encoded(NamedTuple):
-    data: UInt8s
-    sizes: Int64s  # in bytes, by term
-    frequencies: Int64s  # in documents, by term
-
-
 class Block(NamedTuple):
     """Where a block's runs start, in bits from its address, and their widths."""
 
@@ -66,13 +60,14 @@ def invert(terms: Int32s, occurrences: Int64s, term_count: int) -> Inverted:
     return inverted._replace(starts=inverted.starts[:-1])
 
 
-def encode(inverted: Inverted) -> Encoded:
+def encode(inverted: Inverted) -> tuple[UInt8s, Int64s, Int64s]:
+    """The postings' bytes and, by term, how many are its own and its document frequency."""
     terms = len(inverted.starts) - 1
     # Pages that are never written cost no memory, so this allows for the worst case.
     data = np.empty(13 * len(inverted.occurrences) + 8 * terms + 64, np.uint8)
-    encoded = Encoded(data, np.empty(terms, np.int64), np.empty(terms, np.int64))
-    size = _encode(inverted, encoded, np.empty(BLOCK + 1, np.int64))
-    return encoded._replace(data=data[:size])
+    totals = np.empty((2, terms), np.int64)
+    size = _encode(inverted, data, totals, np.empty(BLOCK + 1, np.int64))
+    return data[:size], totals[0], totals[1]
 
 
 @fixed_kernel
@@ -132,9 +127,9 @@ def _encode_block(
 
 
 @fixed_kernel
-def _encode(inverted: Inverted, encoded: Encoded, bounds: Int64s) -> int:
-    occurrences, address = inverted.occurrences, start_of(encoded.data)
-    for term in range(len(encoded.sizes)):
+def _encode(inverted: Inverted, data: UInt8s, totals: Int64s, bounds: Int64s) -> int:
+    occurrences, address = inverted.occurrences, start_of(data)
+    for term in range(len(inverted.starts) - 1):
         index, stop = inverted.starts[term], inverted.starts[term + 1]
         frequency = int64(stop > index)
         for later in range(index + 1, stop):
@@ -153,8 +148,8 @@ def _encode(inverted: Inverted, encoded: Encoded, bounds: Int64s) -> int:
             if blocks > 1:
                 write32(start + block * SKIP_BYTES, previous)
                 write32(start + block * SKIP_BYTES + 4, address - start)
-        encoded.sizes[term], encoded.frequencies[term] = address - start, frequency
-    return address - start_of(encoded.data)
+        totals[0, term], totals[1, term] = address - start, frequency
+    return address - start_of(data)
 
 
 @step

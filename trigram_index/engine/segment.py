@@ -21,10 +21,10 @@ import numpy as np
 from trigram_index.base.types import AnyArray, Float32s, Int64s, UInt8s
 from trigram_index.engine.blobs import Blobs, BlobWriter
 from trigram_index.engine.container import Container, ContainerWriter, PartEntry, Write
-from trigram_index.engine.forms import Analysis, write_forms
+from trigram_index.engine.forms import Analysis, Tokens, write_forms
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.lexicon import Lexicon, Terms, write_lexicon
-from trigram_index.engine.postings import Inverted
+from trigram_index.engine.postings import Inverted, invert
 from trigram_index.engine.word_trigrams import LEAST_WORDS, write_trigrams
 
 Part = TypeVar("Part")
@@ -53,12 +53,11 @@ class Segment:
         return self._open("terms", field, Lexicon)
 
     def weights(self, field: str) -> Float32s | None:
-        """By the ordinal of each posting."""
-        return self._open("terms", field, _read_weights)
+        """By the ordinal of each posting, as are the `payloads`."""
+        return self._open("terms", field, Container.array, "weights")
 
     def payloads(self, field: str) -> Blobs | None:
-        """By the ordinal of each posting."""
-        return self._open("terms", field, _read_payloads)
+        return self._open("terms", field, Blobs, "payloads")
 
     def forms(self, field: str) -> Lexicon | None:
         return self._open("forms", field, Lexicon)
@@ -68,11 +67,7 @@ class Segment:
 
     def own_forms(self, field: str) -> UInt8s | None:
         """A bit for each word that is a form of itself."""
-        return self._open("forms", field, _read_own_forms)
-
-    def analysis(self, field: str) -> str | None:
-        """The version of what made a field's forms."""
-        return self._open("forms", field, _read_analysis)
+        return self._open("forms", field, Container.array, "own")
 
     def values(self, field: str) -> Blobs | None:
         return self._open("values", field, Blobs)
@@ -83,36 +78,18 @@ class Segment:
     def numbers(self, field: str) -> AnyArray | None:
         return self._open("numbers", field, _read_numbers)
 
-    def default_number(self, field: str) -> float | None:
-        """What stands for a field's numbers in a segment that has none."""
-        return self._open("numbers", field, _read_default)
+    def entry(self, kind: str, field: str) -> PartEntry:
+        """Empty if there is no such part."""
+        return self._entries.get(f"{kind}:{field}", (None, {}))[1]
 
-    def _open(
-        self, kind: str, field: str, read: Callable[[Container, PartEntry], Part]
-    ) -> Part | None:
-        key = kind, field, read
-        if key not in self._opened:
-            located = self._entries.get(f"{kind}:{field}")
-            if located is None:
+    def _open(self, kind: str, field: str, read: Callable[..., Part], key: str = "") -> Part | None:
+        """Read a part, or what one `key` of its entry describes, the first time it is needed."""
+        if (name := (kind, field, key)) not in self._opened:
+            if not (entry := self.entry(kind, field)) or (key and key not in entry):
                 return None
-            self._opened[key] = read(*located)
-        return cast(Part, self._opened[key])
-
-
-def _read_weights(container: Container, entry: PartEntry) -> Float32s | None:
-    return container.array(entry["weights"]) if "weights" in entry else None
-
-
-def _read_payloads(container: Container, entry: PartEntry) -> Blobs | None:
-    return Blobs(container, entry["payloads"]) if "payloads" in entry else None
-
-
-def _read_own_forms(container: Container, entry: PartEntry) -> UInt8s:
-    return container.array(entry["own"])
-
-
-def _read_analysis(_: Container, entry: PartEntry) -> str:
-    return str(entry["analysis"])
+            container = self._entries[f"{kind}:{field}"][0]
+            self._opened[name] = read(container, entry[key] if key else entry)
+        return cast(Part, self._opened[name])
 
 
 def _read_numbers(container: Container, entry: PartEntry) -> AnyArray:
@@ -122,10 +99,6 @@ def _read_numbers(container: Container, entry: PartEntry) -> AnyArray:
     dense = np.full(entry["size"], numbers[-1])
     dense[container.array(entry["documents"])] = numbers[:-1]
     return dense
-
-
-def _read_default(_: Container, entry: PartEntry) -> float:
-    return float(entry["default"])
 
 
 class SegmentBuilder:
@@ -145,11 +118,14 @@ class SegmentBuilder:
         if (weights != 1).any():
             self._parts[f"terms:{field}"]["weights"] = self._out.add(weights)
 
-    def add_payloads(self, field: str, runs: Iterable[Sequence[bytes]]) -> None:
-        blobs = BlobWriter(self._out)
-        for run in runs:
-            blobs.extend(run)
-        self._parts[f"terms:{field}"]["payloads"] = blobs.close()
+    def add_payloads(self, field: str, payloads: Iterable[bytes]) -> None:
+        self._parts[f"terms:{field}"]["payloads"] = BlobWriter(self._out).extend(payloads).close()
+
+    def add_tokens(self, field: str, tokens: Tokens) -> Terms:
+        """`add_terms`, for a word field. Each term's occurrences must ascend."""
+        terms, ranks = tokens.terms.ranked()
+        inverted = invert(ranks[tokens.numbers], tokens.occurrences, terms.keys.size)
+        return self.add_terms(field, terms, [inverted])
 
     def add_forms(self, field: str, words: Terms, analysis: Analysis) -> None:
         self._parts[f"forms:{field}"] = write_forms(self._out, words, analysis)

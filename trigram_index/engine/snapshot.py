@@ -2,34 +2,19 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import partial
 from itertools import accumulate
 
 import numpy as np
 
 from trigram_index.base.types import Bools, Float32s, Float64s, Int64s, Integers, UInt8s
+from trigram_index.engine import lexicon
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
 from trigram_index.engine.counting import TermCounter
 from trigram_index.engine.edit_distance import within_edits
 from trigram_index.engine.forms import split_key
 from trigram_index.engine.labels import LabelColumn
-from trigram_index.engine.lexicon import (
-    ADDRESS,
-    BASE,
-    COLUMNS,
-    FREQUENCY,
-    HANDLE,
-    NUMBER,
-    SIZE,
-    VARIANT,
-    Lexicon,
-    LexiconAddresses,
-    Terms,
-    copy_key,
-    key_range,
-    read_term,
-)
+from trigram_index.engine.lexicon import BASE, NUMBER, VARIANT, Lexicon, LexiconAddresses, Terms
 from trigram_index.engine.postings import block_count, open_block, step_of
 from trigram_index.engine.segment import Segment
 from trigram_index.engine.strings import NEWLINE
@@ -102,7 +87,7 @@ class Snapshot:
         return numbers
 
     def has_numbers(self, field: str) -> bool:
-        return any(segment.default_number(field) is not None for segment in self.segments)
+        return any(field in segment.names("numbers") for segment in self.segments)
 
 
 class FieldTerms:
@@ -110,27 +95,23 @@ class FieldTerms:
 
     def __init__(self, field: str, segments: Sequence[Segment], bases: Sequence[int]) -> None:
         self.variants: dict[str, int] = {}
-        self._lexicons: list[tuple[Lexicon, Integers, int]] = []
-        self._trigrams: dict[int, Callable[[], Lexicon | None]] = {}  # by base
-        self._kept_alive: list[object] = [segments]
-        rows = []
+        self._lexicons: list[tuple[Segment, Lexicon, Integers, int]] = []
+        self._field, self._kept_alive, rows = field, list[Integers](), []
         for segment, base in zip(segments, bases, strict=False):
             if (words := segment.terms(field)) is not None and words.size:
                 forms, own = segment.forms(field), segment.own_forms(field)
-                self._lexicons.append((words, self._variant_map(words), base))
-                self._trigrams[base] = partial(segment.trigrams, field)
-                row = *words.addresses, address_of(self._lexicons[-1][1])
+                variant_map = self._variant_map(words.variant_names)
+                self._lexicons.append((segment, words, variant_map, base))
                 linked = _NO_LEXICON
                 if forms is not None:
-                    linked = *forms.addresses, address_of(self._variant_map(forms))
-                rows.append((*row, *linked, 0 if own is None else address_of(own), base))
+                    linked = *forms.addresses, address_of(self._variant_map(forms.variant_names))
+                own_bits = 0 if own is None else address_of(own)
+                rows.append((*words.addresses, address_of(variant_map), *linked, own_bits, base))
         self._table = np.array(rows, np.int64).reshape(-1, _SEGMENT_BASE + 1)
         self._every_variant = FULL * self.mask(self.variants)
 
-    def _variant_map(self, lexicon: Lexicon) -> Integers:
-        numbers = [
-            self.variants.setdefault(one, len(self.variants)) for one in lexicon.variant_names
-        ]
+    def _variant_map(self, names: list[str]) -> Integers:
+        numbers = [self.variants.setdefault(name, len(self.variants)) for name in names]
         self._kept_alive.append(array := np.array(numbers, np.int32))
         return array
 
@@ -146,12 +127,9 @@ class FieldTerms:
         A weight of 0 leaves a variant out. A term that several keys reach has the highest weight.
         The keys in `reweigh` add no terms, but each in turn sets the weights of those it reaches.
         """
-        if not lookups:
-            return NO_TERMS
         asked = [(len(key), key, mask) for key, mask in lookups.items() if mask]
-        asked += [
-            (len(key) | _REWEIGHS, key, mask) for key, mask in (reweigh or {}).items() if mask
-        ]
+        if asked and reweigh:
+            asked += [(len(key) | _REWEIGHS, key, mask) for key, mask in reweigh.items() if mask]
         return self._find(asked, False)[0]
 
     def find_each(self, lookups: Sequence[tuple[bytes, int]]) -> tuple[TermSet, list[int]]:
@@ -166,13 +144,11 @@ class FieldTerms:
         parts = [n.to_bytes(4, "little") + key + m.to_bytes(width, "little") for n, key, m in asked]
         request = np.frombuffer(b"".join(parts), np.uint8)
         while True:
-            table, weights = np.empty((room, COLUMNS), np.int64), np.empty(room, np.float32)
+            table, weights = np.empty((room, lexicon.COLUMNS), np.int64), np.empty(room, np.float32)
             owners = np.empty(room, np.int64) if apart else _NO_OWNERS
-            size, frequency, is_weighted = _find(
-                self._table, request, width, table, weights, owners
-            )
+            size, total, weighted = _find(self._table, request, width, table, weights, owners)
             if size < room - 1:
-                return TermSet(table[:size], weights[:size], frequency, is_weighted), owners
+                return TermSet(table[:size], weights[:size], total, weighted), owners
             room *= 8
 
     def exactly(self, key: bytes) -> TermSet:
@@ -199,28 +175,33 @@ class FieldTerms:
         It need not be shown those that lack the `wanted` trigrams, and is never shown one that is
         too many edits away.
         """
-        parts = []
-        for terms, found in self.ranges(start, stop, wanted):
-            parts.append(found if choose is None else found.take(np.asarray(choose(terms), int)))
-        return TermSet.joined(parts)
+        ranges = self.ranges(start, stop, wanted)
+        chosen = [own.take(np.asarray(choose(one), int)) if choose else own for one, own in ranges]
+        return TermSet.joined(chosen)
+
+    def whole(self) -> tuple[Terms, Int64s]:
+        """All the segments' terms end to end, and their table."""
+        ranges = self.ranges(b"", None)
+        table = TermSet.joined([found for _, found in ranges]).table
+        return Terms.joined([terms for terms, _ in ranges]), table
 
     def ranges(
         self, start: bytes, stop: bytes | None, wanted: Wanted | None = None
     ) -> list[tuple[Terms, TermSet]]:
         """Each segment's terms from one key up to another, with the field's variant numbers."""
         ranges = []
-        for lexicon, variant_map, base in self._lexicons:
+        for segment, own, variant_map, base in self._lexicons:
             spend()
-            first, end = lexicon.seek(start), lexicon.size if stop is None else lexicon.seek(stop)
+            first, end = own.seek(start), own.size if stop is None else own.seek(stop)
             telling = wanted and len(wanted.trigrams) > wanted.spared and end - first >= LEAST_WORDS
-            if wanted and telling and (trigrams := self._trigrams[base]()):
+            if wanted and telling and (trigrams := segment.trigrams(self._field)):
                 numbers = candidates(trigrams, wanted)
                 numbers = numbers[(first <= numbers) & (numbers < end)]
             else:
                 numbers = np.arange(first, end)
             if wanted and wanted.edits:
-                numbers = within_edits(lexicon, numbers, wanted.word, wanted.edits)
-            terms, table = lexicon.read_numbers(numbers)
+                numbers = within_edits(own, numbers, wanted.word, wanted.edits)
+            terms, table = own.read_numbers(numbers)
             table[:, BASE], table[:, VARIANT] = base, variant_map[terms.variants]
             variants = table[:, VARIANT].astype(np.int32)
             ranges.append((Terms(terms.keys, variants, list(self.variants)), TermSet.of(table)))
@@ -236,7 +217,7 @@ def _lexicon_at(segment: Int64s, column: int) -> LexiconAddresses:
 @step
 def _read(segment: Int64s, column: int, number: int, table: Int64s, row: int) -> int:
     """`read_term`, with the field's number for its variant, which it returns."""
-    read_term(_lexicon_at(segment, column), number, table, row)
+    lexicon.read_term(_lexicon_at(segment, column), number, table, row)
     variant = read32(segment[column + _LEXICON_COLUMNS] + 4 * table[row, VARIANT])
     table[row, VARIANT], table[row, BASE] = variant, segment[_SEGMENT_BASE]
     return variant
@@ -244,9 +225,8 @@ def _read(segment: Int64s, column: int, number: int, table: Int64s, row: int) ->
 
 @step
 def _is_own_form(segment: Int64s, word: int) -> bool:
-    return (
-        segment[_OWN_FORMS] != 0 and read8(segment[_OWN_FORMS] + (word >> 3)) >> (word & 7) & 1 == 1
-    )
+    bits = segment[_OWN_FORMS]
+    return bits != 0 and read8(bits + (word >> 3)) >> (word & 7) & 1 == 1
 
 
 @step
@@ -275,7 +255,7 @@ def _find(
             mask, lookup = key + length, key + length + width
             by_form = read8(mask - 1) == _BY_FORM
             for column in range(_WORDS, _FORMS + 1 if by_form else 1, _FORMS):
-                low, high = key_range(_lexicon_at(segment, column), key, length)
+                low, high = lexicon.key_range(_lexicon_at(segment, column), key, length)
                 for number in range(low, high):
                     weight = read8(mask + _read(segment, column, number, table, size)) / FULL
                     if reweighs:
@@ -291,7 +271,7 @@ def _find(
                 first, owner = size, owner + 1
     frequency, is_weighted = 0, False
     for row in range(size):
-        frequency += table[row, FREQUENCY]
+        frequency += table[row, lexicon.FREQUENCY]
         is_weighted |= weights[row] != 1
     return size, frequency, is_weighted
 
@@ -301,8 +281,8 @@ def _keep_words(
     segment: Int64s, table: Int64s, weights: Float32s, first: int, size: int, weight: float
 ) -> int:
     """Keep the words of the form in the row after the last."""
-    address, count = table[size, ADDRESS], table[size, FREQUENCY]
-    verify(table[size, HANDLE], address, address + table[size, SIZE])
+    address, count = table[size, lexicon.ADDRESS], table[size, lexicon.FREQUENCY]
+    verify(table[size, lexicon.HANDLE], address, address + table[size, lexicon.SIZE])
     for number in range(block_count(count)):
         block = open_block(address, count, number)
         word = block.previous
@@ -322,7 +302,8 @@ def _write_keys(segments: Int64s, table: Int64s, lines: UInt8s) -> int:
         while segments[index, _SEGMENT_BASE] != table[row, BASE]:
             index += 1
         words = _lexicon_at(segments[index], _WORDS)
-        size += copy_key(words, table[row, NUMBER], start_of(lines) + size, len(lines) - size) + 1
+        number, room = table[row, NUMBER], len(lines) - size
+        size += lexicon.copy_key(words, number, start_of(lines) + size, room) + 1
         if size <= len(lines):
             lines[size - 1] = NEWLINE
     return size

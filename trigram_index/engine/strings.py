@@ -54,19 +54,19 @@ class Strings(NamedTuple):
 
     def text(self) -> str:
         """All of them, each followed by a line break."""
-        packed = np.empty((self.ends - self.starts).sum() + self.size, np.uint8)
-        _pack_lines(self, packed)
-        return str(packed.data, "utf-8", "surrogatepass")
+        return str(self._packed().data, "utf-8", "surrogatepass")
 
     def lines(self) -> list[str]:
         """The inverse of `of_lines`."""
         return self.text().split("\n")[:-1]
 
     def to_list(self) -> list[bytes]:
-        packed = np.empty((self.ends - self.starts).sum() + self.size, np.uint8)
-        _pack_lines(self, packed)
-        data, bounds = packed.tobytes(), np.cumsum(self.ends - self.starts + 1).tolist()
+        data, bounds = self._packed().tobytes(), np.cumsum(self.ends - self.starts + 1).tolist()
         return [data[start : end - 1] for start, end in pairwise([0, *bounds])]
+
+    def _packed(self) -> UInt8s:
+        _pack_lines(self, packed := np.empty((self.ends - self.starts).sum() + self.size, np.uint8))
+        return packed
 
     def heads(self) -> Int64s:
         """The `head_of` each."""

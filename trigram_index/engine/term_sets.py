@@ -6,29 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.types import Bools, Float32s, Int64s, Integers
+from trigram_index.engine import postings
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
-from trigram_index.engine.lexicon import (
-    ADDRESS,
-    BASE,
-    COLUMNS,
-    FREQUENCY,
-    HANDLE,
-    SIZE,
-)
-from trigram_index.engine.postings import (
-    POSITION_BITS,
-    Inverted,
-    block_count,
-    block_start,
-    delta_of,
-    first_position,
-    last_document,
-    open_block,
-    repeats_of,
-    skip_size,
-    step_of,
-)
+from trigram_index.engine.lexicon import ADDRESS, BASE, COLUMNS, FREQUENCY, HANDLE, SIZE
+from trigram_index.engine.postings import POSITION_BITS, Inverted, block_start, first_position
 from trigram_index.jit.kernels import at, fixed_kernel, int64, step
 from trigram_index.text.scan import first_at_least
 
@@ -112,23 +94,23 @@ def _advance(near: Int64s, index: int, target: int) -> int:
 def _read_term(term: Int64s, near: Int64s, out: Int64s, size: int) -> int:
     """Append a term's occurrences while there is room, and count them even when there is none."""
     address, frequency, base = term[ADDRESS], term[FREQUENCY], term[BASE]
-    blocks, number = block_count(frequency), 0
-    verify(term[HANDLE], address, address + (skip_size(frequency) or term[SIZE]))
+    blocks, number = postings.block_count(frequency), 0
+    verify(term[HANDLE], address, address + (postings.skip_size(frequency) or term[SIZE]))
     wanted = first_at_least(near, 0, len(near), base << POSITION_BITS)
     while number < blocks and (wanted < len(near) or not len(near)):
         target = (near[at(wanted)] >> POSITION_BITS) - base if len(near) else int64(0)
-        last = last_document(address, number) if blocks > 1 else 1 << POSITION_BITS
+        last = postings.last_document(address, number) if blocks > 1 else 1 << POSITION_BITS
         number += 1
         if last < target:
             continue
         if blocks > 1:
             start = block_start(address, frequency, number - 1)
             verify(term[HANDLE], start, block_start(address, frequency, number))
-        block = open_block(address, frequency, number - 1)
+        block = postings.open_block(address, frequency, number - 1)
         document, repeats = block.previous, 0
         for index in range(block.size):
-            document += step_of(block, index)
-            more = repeats_of(block, index)
+            document += postings.step_of(block, index)
+            more = postings.repeats_of(block, index)
             repeats += more
             if document < target:
                 continue
@@ -144,7 +126,7 @@ def _read_term(term: Int64s, near: Int64s, out: Int64s, size: int) -> int:
             if size + more < len(out):
                 out[at(size)] = base + document << POSITION_BITS | first_position(block, index)
                 for repeat in range(more):
-                    delta = delta_of(block, repeats - more + repeat)
+                    delta = postings.delta_of(block, repeats - more + repeat)
                     out[at(size + repeat + 1)] = out[at(size + repeat)] + delta
             size += more + 1
     return size

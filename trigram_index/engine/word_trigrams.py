@@ -67,9 +67,8 @@ def candidates(table: Lexicon, wanted: Wanted) -> Int64s:
     The least frequent are read first. A word must have one of those, so the others are read only
     where these lie.
     """
-    lists = []
-    for key in (trigram.to_bytes(2, "big") for trigram in wanted.trigrams):
-        lists.append(TermSet.of(table.read(table.seek(key), table.seek(key + b"\0"))[1]))
+    keys = (trigram.to_bytes(2, "big") for trigram in wanted.trigrams)
+    lists = [TermSet.of(table.read(table.seek(key), table.seek(key + b"\0"))[1]) for key in keys]
     lists.sort(key=lambda one: one.frequency)
     rarest = [one.occurrences() for one in lists[: wanted.spared + 1]]
     words, held = np.unique(np.concatenate(rarest), return_counts=True)

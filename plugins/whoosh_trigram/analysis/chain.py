@@ -10,11 +10,12 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import Stemmer
 from whoosh import analysis
+from whoosh.analysis import Token
 
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
@@ -45,7 +46,7 @@ _INFLECTED_KINDS = "", JOINED, PIECE, PART
 SERBIAN_LATIN = "sr/latin"
 
 Languages = frozenset[str]
-_NO_LANGUAGES = Languages()
+_ByWord = dict[str, list[str]]
 
 
 class Located(NamedTuple):
@@ -56,18 +57,15 @@ class Located(NamedTuple):
 
 
 class Chain(analysis.Analyzer):
-    def __init__(self, parts: Sequence[Any], ignores_case: bool = False) -> None:
+    def __init__(self, parts: Sequence[analysis.Composable], ignores_case: bool = False) -> None:
         self._ignores_case = ignores_case
         split = next((n for n, part in enumerate(parts) if shapes_forms(part)), len(parts))
         self._word_parts, self._later_parts = list(parts[:split]), list(parts[split:])
         self._form_parts = [part for part in parts[split:] if role_of(part) is not Role.TAG]
-        self._folded: dict[str, frozenset[str]] = {}
-        self._stopping_languages: dict[str, set[str]] = {}  # by word, among those pooled
-        self._pooled_stop_words = _NO_LANGUAGES, frozenset[str]()
+        # Those of the languages seen so far that list each stop word, as it is spelt and folded.
+        self._seen, self._listing, self._listing_folded = Languages(), _ByWord(), _ByWord()
         self.reads_scan = Role.OTHER not in map(role_of, self._word_parts)
-        self.may_change_tags = any(
-            role_of(part) is Role.OTHER and not shapes_forms(part) for part in parts
-        )
+        self.may_change_tags = any(role_of(p) is Role.OTHER and not shapes_forms(p) for p in parts)
         self._has_own_forms = list(map(role_of, self._form_parts)) == [Role.STOP, Role.STEM]
         self._stock_stemmer = one_language_stemmer(self._form_parts)
 
@@ -77,24 +75,22 @@ class Chain(analysis.Analyzer):
         if self._ignores_case or self.reads_scan or self._has_own_forms:
             return False
         words = self.tokens(" ".join(_PROBE).title(), mode="index", language="en", categories=[])
-        stream = self._through(self._form_parts, words)
+        stream = _through(self._form_parts, words)
         return any(token.text != token.text.lower() for token in stream)
 
     def check(self) -> None:
         """Stems are found once for each distinct word, so they can't depend on its neighbours."""
         alone = [self._filtered("en", [word], "index") for word in _PROBE]
-        stream = self._through(self._form_parts, _word_tokens("en", _PROBE, "index"))
+        stream = _through(self._form_parts, _word_tokens("en", _PROBE, "index"))
         together = _folded(form for token in stream for form in _forms_of(token))
         if set(together) != set(_folded(form for forms in alone for _, form in forms)):
             raise TrigramError(
                 "a filter that joins neighbouring words must come before the stop and stem filters"
             )
 
-    def __call__(self, value: str, no_morph: bool = False, **options: Any) -> Iterator[Any]:
+    def __call__(self, value: str, no_morph: bool = False, **options: object) -> Iterator[Token]:
         if not options.get("tokenize", True):
-            yield analysis.Token(
-                text=fold_pattern(value), pos=0, startchar=0, endchar=len(value), **options
-            )
+            yield Token(text=fold_pattern(value), pos=0, startchar=0, endchar=len(value), **options)
             return
         tokens = self.tokens(value, **options)
         # Whoosh's `highlight` compares tokens with terms, and `matched_terms` has their accents.
@@ -105,29 +101,21 @@ class Chain(analysis.Analyzer):
             token.text = text
             yield token
 
-    def tokens(self, text: str, **options: Any) -> list[Any]:
-        stream = analysis.analyzers.CompositeAnalyzer(*self._word_parts)(
-            text, **{"positions": True, **options}
-        )
+    def tokens(self, text: str, **options: object) -> list[Token]:
+        analyzer = analysis.analyzers.CompositeAnalyzer(*self._word_parts)
+        stream = analyzer(text, **{"positions": True, **options})
         return [token.copy() for token in stream if token.text]
 
-    def final_tokens(self, words: Iterable[analysis.Token]) -> list[analysis.Token]:
+    def final_tokens(self, words: Iterable[Token]) -> list[Token]:
         """What the rest of the analyzer makes of the `tokens` of a text."""
-        stream = self._through(self._later_parts, (token.copy() for token in words))
+        stream = _through(self._later_parts, (token.copy() for token in words))
         return [token.copy() for token in stream]
-
-    @staticmethod
-    def _through(
-        parts: Sequence[analysis.Filter], tokens: Iterable[analysis.Token]
-    ) -> Iterator[analysis.Token]:
-        return reduce(lambda stream, part: part(stream), parts, iter(tokens))
 
     def locate(self, text: str, mode: str) -> Located:
         if self.reads_scan:
             scanned = scan([text])
-            return Located(
-                words_of(scanned)._replace(positions=phrase_positions(scanned)), word_spans(scanned)
-            )
+            words = words_of(scanned)._replace(positions=phrase_positions(scanned))
+            return Located(words, word_spans(scanned))
         tokens = self.tokens(text, chars=True, mode=mode, language=UNDETERMINED, categories=[])
         spans = np.array([(token.startchar, token.endchar) for token in tokens], int).reshape(-1, 2)
         return Located(words_of_tokens([tokens]), spans)
@@ -167,31 +155,24 @@ class Chain(analysis.Analyzer):
     def stopping(self, spelt: str, languages: Languages) -> Languages:
         """Those of some languages in which a word is dropped."""
         if self._has_own_forms:
-            if spelt not in self._any_stop_word(languages):
-                return _NO_LANGUAGES
-            return languages.intersection(self._stopping_languages.get(spelt, ()))
+            self._list_stop_words(languages)
+            return languages.intersection(self._listing.get(spelt, ()))
         folded = _folded([spelt])
-        return frozenset(
-            code for code in languages if not self.forms(code, [spelt], folded, "query")[0]
-        )
+        return frozenset(n for n in languages if not self.forms(n, [spelt], folded, "query")[0])
 
     def may_stop(self, spelt: str, languages: Languages) -> Languages:
         """`stopping`, and where it may be a stop word that was typed without its accents."""
-        if self._has_own_forms and spelt not in self._any_stop_word(languages):
-            return _NO_LANGUAGES
-        bare = (code for code in languages if spelt in self.folded_stop_words(code))
-        return self.stopping(spelt, languages).union(bare)
+        self._list_stop_words(languages)
+        bare = languages.intersection(self._listing_folded.get(spelt, ()))
+        return self.stopping(spelt, languages) | bare
 
-    def _any_stop_word(self, languages: Languages) -> frozenset[str]:
-        """At least those of some languages, with accents and without."""
-        known, words = self._pooled_stop_words
-        if not languages <= known:
-            new = frozenset().union(*map(self.stop_words, languages - known))
-            for code in languages - known:
-                for word in self.stop_words(code):
-                    self._stopping_languages.setdefault(word, set()).add(code)
-            self._pooled_stop_words = known | languages, (words := words.union(new, fold(new)))
-        return words
+    def _list_stop_words(self, languages: Languages) -> None:
+        for code in () if languages <= self._seen else languages - self._seen:
+            words = self.stop_words(code)
+            for listing, own in (self._listing, words), (self._listing_folded, fold(words)):
+                for word in own:
+                    listing.setdefault(word, []).append(code)
+            self._seen |= {code}
 
     @cached_property
     def version(self) -> str:
@@ -247,12 +228,8 @@ class Chain(analysis.Analyzer):
         forms_of: dict[str, list[str]] = {part: [] for part in distinct}
         for number, form in zip(*self.forms(language, distinct, distinct, "index"), strict=True):
             forms_of[distinct[number]].append(form)
-        pairs = dict.fromkeys(
-            (owner, form)
-            for owner, part in zip(owners, parts, strict=True)
-            for form in forms_of[part]
-        )
-        return [owner for owner, _ in pairs], [form for _, form in pairs]
+        pairs = zip(owners, parts, strict=True)
+        return _distinct((owner, form) for owner, part in pairs for form in forms_of[part])
 
     def stop_words(self, language: str) -> frozenset[str]:
         lists = [part.words(language) for part in self._form_parts if role_of(part) is Role.STOP]
@@ -269,11 +246,6 @@ class Chain(analysis.Analyzer):
             return [word not in stop_words for word in spelt]
         kept = {number for number, _ in self._filtered(language, spelt, "index")}
         return [number in kept for number in range(len(spelt))]
-
-    def folded_stop_words(self, language: str) -> frozenset[str]:
-        if language not in self._folded:
-            self._folded[language] = frozenset(fold(self.stop_words(language)))
-        return self._folded[language]
 
     def forms(
         self, language: str, spelt: Sequence[str], folded: Sequence[str], mode: str
@@ -297,15 +269,14 @@ class Chain(analysis.Analyzer):
             owners, forms = search_forms(language, *content, mode == "query")
             for owner, form in zip(map(numbers.__getitem__, owners), _folded(forms), strict=True):
                 pairs.append((owner, _cased_like(spelt[owner], form) if self.keeps_case else form))
-        distinct = dict.fromkeys(pairs)
-        return [owner for owner, _ in distinct], [form for _, form in distinct]
+        return _distinct(pairs)
 
     def _filtered(self, language: str, spelt: Sequence[str], mode: str) -> list[tuple[int, str]]:
         """What the filters make of each word alone: its number beside each form."""
         found = [
             (number, form)
             for number, word in enumerate(_word_tokens(language, spelt, mode))
-            for token in self._through(self._form_parts, [word])
+            for token in _through(self._form_parts, [word])
             for form in _forms_of(token)
         ]
         if self.keeps_case:
@@ -314,7 +285,7 @@ class Chain(analysis.Analyzer):
         return list(zip(owners, forms, strict=True))
 
 
-def words_of_tokens(texts: Sequence[Sequence[Any]]) -> Words:
+def words_of_tokens(texts: Sequence[Sequence[Token]]) -> Words:
     numbers: dict[str, int] = {}
     tokens = [token for text in texts for token in text]
     used = [numbers.setdefault(_CONTROL.sub(" ", token.text), len(numbers)) for token in tokens]
@@ -339,12 +310,21 @@ def fold_pattern(pattern: str) -> str:
     return "".join(parts)
 
 
-def _word_tokens(language: str, words: Sequence[str], mode: str) -> list[analysis.Token]:
+def _through(parts: Sequence[analysis.Filter], tokens: Iterable[Token]) -> Iterator[Token]:
+    return reduce(lambda stream, part: part(stream), parts, iter(tokens))
+
+
+def _distinct(pairs: Iterable[tuple[int, str]]) -> tuple[list[int], list[str]]:
+    distinct = dict.fromkeys(pairs)
+    return [owner for owner, _ in distinct], [form for _, form in distinct]
+
+
+def _word_tokens(language: str, words: Sequence[str], mode: str) -> list[Token]:
     shared = {"language": language, "categories": [], "mode": mode, "positions": True}
-    return [analysis.Token(text=word, pos=n, **shared) for n, word in enumerate(words)]
+    return [Token(text=word, pos=n, **shared) for n, word in enumerate(words)]
 
 
-def _forms_of(token: analysis.Token) -> list[str]:
+def _forms_of(token: Token) -> list[str]:
     """A stem filter's further forms only count while no later filter has changed the stem."""
     forms: list[str] = getattr(token, "forms", [])
     return forms if forms[:1] == [token.text] else [token.text]

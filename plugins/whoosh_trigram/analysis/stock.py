@@ -1,4 +1,4 @@
-"""What Whoosh's own analyzers, which know one language, mean in an index of many."""
+"""The roles of an analyzer's parts, and what Whoosh's own mean in an index of many languages."""
 
 from collections.abc import Sequence
 from enum import Enum, auto
@@ -33,11 +33,8 @@ def is_default_stemming(parts: Sequence[analysis.Composable]) -> bool:
 
 
 def _settings(parts: Sequence[analysis.Composable]) -> list[tuple[type, dict[str, object]]]:
-    caches = "cachesize", "_stem"
-    return [
-        (type(part), {name: value for name, value in vars(part).items() if name not in caches})
-        for part in parts
-    ]
+    no_cache = {"cachesize": None, "_stem": None}
+    return [(type(part), vars(part) | no_cache) for part in parts]
 
 
 def is_whoosh_content(word: str) -> bool:
@@ -49,16 +46,10 @@ def one_language_stemmer(parts: Sequence[analysis.Composable]) -> tuple[str, fro
     """If the only stemmer is one that Whoosh ships: its language, and the words it leaves alone."""
     from trigram_index.text.stemming import ALGORITHMS
 
-    stemmers = [
-        part
-        for part in parts
-        if isinstance(part, analysis.StemFilter) or role_of(part) is Role.STEM
-    ]
-    if len(stemmers) != 1 or type(part := stemmers[0]) not in (
-        analysis.StemFilter,
-        analysis.PyStemmerFilter,
-    ):
+    stemmers = [p for p in parts if isinstance(p, analysis.StemFilter) or role_of(p) is Role.STEM]
+    if list(map(type, stemmers)) not in ([analysis.StemFilter], [analysis.PyStemmerFilter]):
         return None
+    [part] = stemmers
     if not part.lang:
         return ("en", part.ignore) if part.stemfn is porter_stem else None
     codes = {name: code for code, name in ALGORITHMS.items()} | {"porter": "en"}

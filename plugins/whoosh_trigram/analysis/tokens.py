@@ -6,7 +6,6 @@ A tag belongs to a whole text, so these filters read all the tokens before they 
 
 from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import groupby
-from typing import Any
 
 from whoosh.analysis import Token
 
@@ -26,16 +25,14 @@ def tokenize(
     start_pos: int = 0,
     start_char: int = 0,
     tokenize: bool = True,
-    **options: Any,
-) -> Iterator[Any]:
+    **options: object,
+) -> Iterator[Token]:
     scanned = scan([value])
     token = Token(scan=scanned, **options)
     if tokenize:
-        words = words_of(scanned)._replace(positions=phrase_positions(scanned))
+        words, spans = words_of(scanned), word_spans(scanned).tolist()
         texts = map(words.spelt.__getitem__, words.numbers.tolist())
-        found = list(
-            zip(texts, words.positions.tolist(), word_spans(scanned).tolist(), strict=True)
-        )
+        found = list(zip(texts, phrase_positions(scanned).tolist(), spans, strict=True))
     else:
         found = [(value.lower(), 0, [0, len(value)])]
     for text, place, (start, end) in found:
@@ -47,22 +44,20 @@ def tokenize(
 
 
 def with_language(
-    stream: Iterable[Any], identifier: Callable[[], Identifier] = default_identifier
-) -> Iterator[Any]:
+    stream: Iterable[Token], identifier: Callable[[], Identifier] = default_identifier
+) -> Iterator[Token]:
     tokens = [token.copy() for token in stream]
     if tokens:
-        given = getattr(tokens[0], "language", None)
-        language = (
-            language_code(given)
-            if given
-            else identifier().detect_scanned(_scan_of(tokens))[0].language
-        )
+        if given := getattr(tokens[0], "language", None):
+            language = language_code(given)
+        else:
+            language = identifier().detect_scanned(_scan_of(tokens))[0].language
         for token in tokens:
             token.language = language
     yield from tokens
 
 
-def with_categories(stream: Iterable[Any], tagger: Callable[[], Tagger]) -> Iterator[Any]:
+def with_categories(stream: Iterable[Token], tagger: Callable[[], Tagger]) -> Iterator[Token]:
     tokens = list(with_language(stream))
     if tokens and not hasattr(tokens[0], "categories"):
         categories = tagger().tag_scanned(_scan_of(tokens), tokens[0].language).categories
@@ -72,15 +67,15 @@ def with_categories(stream: Iterable[Any], tagger: Callable[[], Tagger]) -> Iter
 
 
 def without_stop_words(
-    stream: Iterable[Any], words: Callable[[str], Container[str]]
-) -> Iterator[Any]:
+    stream: Iterable[Token], words: Callable[[str], Container[str]]
+) -> Iterator[Token]:
     for token in with_language(stream):
         token.stopped = token.stopped or _lower(token.text) in words(token.language)
         if not (token.stopped and token.removestops):
             yield token
 
 
-def stemmed(stream: Iterable[Any]) -> Iterator[Any]:
+def stemmed(stream: Iterable[Token]) -> Iterator[Token]:
     """Each token's `text` becomes its stem, and its `forms` all that a search compares."""
     for language, group in groupby(with_language(stream), lambda token: token.language):
         tokens = list(group)
@@ -89,9 +84,8 @@ def stemmed(stream: Iterable[Any]) -> Iterator[Any]:
         folded = [word or own for word, own in zip(fold(spelt), spelt, strict=True)]
         for token in content:
             token.forms = []
-        for owner, form in zip(
-            *search_forms(language, spelt, folded, tokens[0].mode == "query"), strict=True
-        ):
+        forms = search_forms(language, spelt, folded, tokens[0].mode == "query")
+        for owner, form in zip(*forms, strict=True):
             content[owner].forms.append(form)
         for token in content:
             token.text = token.forms[0]
@@ -102,5 +96,5 @@ def _lower(text: str) -> str:
     return text.replace("İ", "i").lower()
 
 
-def _scan_of(tokens: list[Any]) -> Scan:
+def _scan_of(tokens: list[Token]) -> Scan:
     return getattr(tokens[0], "scan", None) or scan([" ".join(token.text for token in tokens)])

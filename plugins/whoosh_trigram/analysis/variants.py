@@ -11,6 +11,8 @@ OLD_STEM = "stem"
 # Marks a line break between unspaced letters. Phrases run through it, but a category model pairs no
 # letters across it, and reclassification has only the postings to tell that from.
 WRAP = "wrap"
+# It stands between a key and its variant, in the terms that a field's companion shows to Whoosh.
+VARIANT_MARK = b"\0"
 
 
 def variant(language: str, kind: str) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from typing import Protocol, cast
+from typing import cast
 
 import numpy as np
 from whoosh import columns, formats, matching
@@ -14,22 +14,9 @@ from whoosh.reading import ReaderClosed
 from trigram_index.base.types import AnyArray
 from trigram_index.engine.blobs import ABSENT, Blobs
 from trigram_index.engine.segment import Segment
-from whoosh_trigram.codec.stored import NumbersReader, StoredValues, number_parts
-from whoosh_trigram.codec.terms import PostingsMatcher, TermsReader, rounded_lengths
-from whoosh_trigram.codec.values import (
-    COLUMN,
-    LENGTH,
-    VECTOR,
-    Vector,
-    decoded,
-    value_of,
-)
-
-
-class Openable(Protocol):
-    """What a codec needs of a `SegmentRecord`."""
-
-    def open(self, storage: Storage) -> Segment: ...
+from whoosh_trigram.codec.stored import NumbersReader, StoredValues
+from whoosh_trigram.codec.terms import Postings, PostingsMatcher, TermsReader, rounded_lengths
+from whoosh_trigram.codec.values import COLUMN, LENGTH, VECTOR, Vector, decoded, value_of
 
 
 class TrigramCodec(base.Codec):
@@ -47,7 +34,7 @@ class TrigramCodec(base.Codec):
     def stored(self) -> StoredValues:
         return StoredValues(self.segment)
 
-    def terms_reader(self, storage: Storage, segment: Openable) -> TermsReader:
+    def terms_reader(self, storage: Storage, segment: base.Segment) -> TermsReader:
         self._segment = segment.open(storage)
         return TermsReader(self._segment)
 
@@ -71,21 +58,17 @@ class DocumentsReader(base.PerDocumentReader):
             raise IndexError(f"Asked for document {docnum} of {size}")
         return self._codec.stored.of_document(docnum)
 
-    @cached_property
-    def _number_parts(self) -> dict[str, str]:
-        return number_parts(self._codec.segment)
-
     def supports_columns(self) -> bool:
         return True
 
     def has_column(self, fieldname: str) -> bool:
         values = self._codec.segment.values(fieldname + COLUMN)
-        return values is not None or fieldname in self._number_parts
+        return values is not None or fieldname in self._codec.stored.numbers
 
     def column_reader(self, fieldname: str, column: columns.Column) -> columns.ColumnReader:
         segment = self._codec.segment
-        if fieldname in self._number_parts:
-            return NumbersReader(segment, self._number_parts[fieldname])
+        if fieldname in self._codec.stored.numbers:
+            return NumbersReader(segment, self._codec.stored.numbers[fieldname])
         return ValuesReader(cast(Blobs, segment.values(fieldname + COLUMN)), column, segment.size)
 
     def doc_field_length(self, docnum: int, fieldname: str, default: int = 0) -> int:
@@ -109,7 +92,8 @@ class DocumentsReader(base.PerDocumentReader):
         if vector is None:
             raise KeyError(f"Field {fieldname!r} has no vector in document {docnum}")
         texts, weights, values = zip(*vector, strict=True)
-        return PostingsMatcher(list(texts), list(weights), values.__getitem__, format_)
+        postings = Postings(np.array(texts, object), np.array(weights), values.__getitem__)
+        return PostingsMatcher(postings, format_)
 
     def _lengths(self, fieldname: str) -> AnyArray:
         lengths = self._codec.segment.numbers(fieldname + LENGTH)

@@ -19,6 +19,7 @@ from trigram_index.fields import FIELDS, Field
 from trigram_index.readers.metadata.people import people_in
 from trigram_index.text.dates import parse_date
 from trigram_index.text.words import text_words
+from whoosh_trigram.codec.origins import Stored
 from whoosh_trigram.schema import Labels, Numbers
 
 SOURCE, DIGEST, MARGINS = "source_file", "digest", "margins"  # of an index of files
@@ -81,10 +82,8 @@ class MetadataValues:
 def _saved(name: str, field: Field, values: list[Any]) -> dict[str, object]:
     if field.kind == "date":
         offset = values[0].utcoffset() if values else None
-        return {
-            name: seconds_of(values[0]) if values else None,
-            _offset_field(name): None if offset is None else offset // _SECOND,
-        }
+        seconds = seconds_of(values[0]) if values else None
+        return {name: seconds, _offset_field(name): None if offset is None else offset // _SECOND}
     if not values:
         return {name: None}
     if field.kind == "file name":
@@ -94,7 +93,7 @@ def _saved(name: str, field: Field, values: list[Any]) -> dict[str, object]:
     return {name: _label(values[0])}
 
 
-def stored_value(name: str, field: Field, stored: Mapping[str, Any]) -> object:
+def stored_value(name: str, field: Field, stored: Stored) -> object:
     """The inverse of `MetadataValues`, for one field."""
     if field.kind != "date":
         return stored.get(name, [] if field.several else "")
@@ -107,7 +106,7 @@ def saved_date(seconds: float, offset: float | None) -> datetime:
 
 
 def document_from(
-    values: Mapping[str, Any], text: str = "", tested: Collection[str] = PLAIN_FIELDS
+    values: Stored, text: str = "", tested: Collection[str] = PLAIN_FIELDS
 ) -> Document:
     """What rules on fields read, from a document's field values.
 

@@ -31,6 +31,9 @@ FIRST_LANGUAGE = "first_language:"
 CORRECTION = "corrected:"
 _LANGUAGE_FIELD = "language_field:"
 
+TagLabels = dict[str, tuple[str, ...]]  # the values of the three fields of tags
+Stored = Mapping[str, Any]  # a document's stored fields
+
 
 class Move(NamedTuple):
     """The second stage's labels, as in `Tags`. With the defaults, the first stage's stand."""
@@ -50,7 +53,7 @@ class Move(NamedTuple):
         return self.applied_to(tags).category_confidences.keys() != tags.category_confidences.keys()
 
 
-def tag_labels(tags: Tags, language_supplied: bool) -> dict[str, tuple[str, ...]]:
+def tag_labels(tags: Tags, language_supplied: bool) -> TagLabels:
     terms = [f"supplied:{name}" for name in tags.supplied]
     if tags.model:
         terms += _stage_terms("model", tags.model, tags.model_others)
@@ -61,7 +64,8 @@ def tag_labels(tags: Tags, language_supplied: bool) -> dict[str, tuple[str, ...]
     terms += [f"rule:{name}" for name in tags.rules]
     if tags.corrected is not None:
         terms += [CORRECTION + name for name in tags.corrected or [""]]
-    terms += [SUPPLIED_LANGUAGE] * language_supplied
+    if language_supplied:
+        terms.append(SUPPLIED_LANGUAGE)
     return {LANGUAGE: (tags.language,), CATEGORY: tuple(tags.categories), ORIGIN: tuple(terms)}
 
 
@@ -76,16 +80,14 @@ def _stage_from(names: Mapping[str, list[str]], kind: str) -> tuple[str | None, 
     return next(iter(names[kind]), None), {name: float(value) for name, _, value in others}
 
 
-def changed_labels(tags: Tags, old_terms: Sequence[str]) -> dict[str, tuple[str, ...]]:
+def changed_labels(tags: Tags, old_terms: Sequence[str]) -> TagLabels:
     """`tag_labels`, keeping what a document's terms say of where its language came from."""
     labels = tag_labels(tags, SUPPLIED_LANGUAGE in old_terms)
     labels[ORIGIN] += tuple(term for term in old_terms if term.startswith(FIRST_LANGUAGE))
     return labels
 
 
-def in_fields(
-    labels: Mapping[str, tuple[str, ...]], names: TagFields
-) -> dict[str, tuple[str, ...]]:
+def in_fields(labels: TagLabels, names: TagFields) -> TagLabels:
     """`tag_labels`, as an index with some names for its fields holds them."""
     terms = [term for term in labels[ORIGIN] if not term.startswith(_LANGUAGE_FIELD)]
     if names.language != LANGUAGE:
@@ -93,7 +95,7 @@ def in_fields(
     return {names.language: labels[LANGUAGE], names.category: labels[CATEGORY], ORIGIN: (*terms,)}
 
 
-def _language_of(stored: Mapping[str, Any]) -> str:
+def _language_of(stored: Stored) -> str:
     named = (term for term in stored[ORIGIN] if term.startswith(_LANGUAGE_FIELD))
     return str(stored[next(named, LANGUAGE).removeprefix(_LANGUAGE_FIELD)])
 
@@ -104,34 +106,16 @@ def tags_from(language: str, terms: Iterable[str]) -> Tags:
     for term in terms:
         kind, _, name = term.partition(":")
         names[kind].append(name)
-    model, model_others = _stage_from(names, "model")
-    neighbors, neighbors_others = _stage_from(names, "kept" if names["kept"] else "neighbors")
-    return Tags(
-        language,
-        float("nan"),
-        names["supplied"],
-        model,
-        names["rule"],
-        neighbors,
-        corrected=list(filter(None, names["corrected"])) if names["corrected"] else None,
-        model_others=model_others,
-        neighbors_others=neighbors_others,
-    )
+    model, others = _stage_from(names, "model")
+    neighbors, later_others = _stage_from(names, "kept" if names["kept"] else "neighbors")
+    corrected = list(filter(None, names["corrected"])) if names["corrected"] else None
+    first = language, float("nan"), names["supplied"], model, names["rule"], neighbors
+    return Tags(*first, corrected=corrected, model_others=others, neighbors_others=later_others)
 
 
-def with_correction(
-    labels: Mapping[str, Sequence[str]], corrected: Sequence[str] | None
-) -> dict[str, tuple[str, ...]]:
-    """`tag_labels` with another correction, or with none."""
-    tags = tags_from(labels[LANGUAGE][0], labels[ORIGIN])._replace(corrected=corrected)
-    return changed_labels(tags, labels[ORIGIN])
-
-
-def with_rules(
-    labels: Mapping[str, Sequence[str]], rules: Sequence[str]
-) -> dict[str, tuple[str, ...]]:
-    """`tag_labels` with other rules holding."""
-    tags = tags_from(labels[LANGUAGE][0], labels[ORIGIN])._replace(rules=rules)
+def relabelled(labels: Mapping[str, Sequence[str]], **changes: Any) -> TagLabels:
+    """`tag_labels`, with other values for some fields of the `Tags`."""
+    tags = tags_from(labels[LANGUAGE][0], labels[ORIGIN])._replace(**changes)
     return changed_labels(tags, labels[ORIGIN])
 
 
@@ -150,22 +134,16 @@ def guessed_and_answered(origins: LabelColumn) -> tuple[Bools, Bools]:
     return ~having("supplied:", CORRECTION)[origins.codes], answered[origins.codes]
 
 
-def kept_tags(stored: Mapping[str, Any]) -> dict[str, Any]:
+def kept_tags(stored: Stored) -> dict[str, Any]:
     """The tag fields of a stored document, without its correction."""
-    labels = with_correction({LANGUAGE: [_language_of(stored)], ORIGIN: stored[ORIGIN]}, None)
-    return labels | {name: stored[name] for name in _confidence_fields(stored)}
+    labels = relabelled({LANGUAGE: [_language_of(stored)], ORIGIN: stored[ORIGIN]}, corrected=None)
+    return labels | {n: stored[n] for n in CONFIDENCES if isinstance(stored.get(n), float)}
 
 
-def _confidence_fields(stored: Mapping[str, Any]) -> list[str]:
-    return [name for name in CONFIDENCES if isinstance(stored.get(name), float)]
-
-
-def tags_of(stored: Mapping[str, Any]) -> Tags:
+def tags_of(stored: Stored) -> Tags:
     """The tags of a hit, or of a document's stored fields. See `Tags.origins`."""
-    tags = tags_from(_language_of(stored), stored[ORIGIN])
-    return tags._replace(
-        category_confidence=confidence_from(stored[ORIGIN], stored.get(CONFIDENCE))
-    )
+    confidence = confidence_from(stored[ORIGIN], stored.get(CONFIDENCE))
+    return tags_from(_language_of(stored), stored[ORIGIN])._replace(category_confidence=confidence)
 
 
 def confidence_from(terms: Sequence[str], saved: object) -> float | None:
@@ -191,7 +169,7 @@ def _summary(*terms: str) -> tuple[dict[str, str], int]:
     return tags.origins, len(tags.category_confidences) if is_guessed(tags) else 0
 
 
-def supplied_values(stored: Mapping[str, Any], names: TagFields) -> dict[str, Any]:
+def supplied_values(stored: Stored, names: TagFields) -> dict[str, Any]:
     """A stored document as it was given to the writer, without the tags that were found."""
     if ORIGIN not in stored:
         return dict(stored)

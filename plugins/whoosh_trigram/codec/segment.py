@@ -1,21 +1,23 @@
 """Our segments, as Whoosh's table of contents lists them. It pickles this class: never move it."""
 
+import copy
 import io
 import secrets
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import numpy as np
 from whoosh.codec import base
 from whoosh.filedb.filestore import Storage
+from whoosh.filedb.structfile import StructFile
 
 from trigram_index.base.types import Bools
-from whoosh_trigram.codec.files import map_file
+from whoosh_trigram.codec.storage import map_file
 
 if TYPE_CHECKING:
-    from trigram_index.engine.container import Write
-    from trigram_index.engine.segment import Segment
+    from trigram_index.engine.segment import Segment, SegmentBuilder
 
 # A segment's first container, and the later ones that replace its columns and its forms.
 MAIN, COLUMNS, FORMS = "main", "columns", "forms"
@@ -43,30 +45,38 @@ class SegmentRecord(base.Segment):
             bits = np.frombuffer(zlib.decompress(packed), np.uint8)
             self.deleted = np.unpackbits(bits, count=self.size).view(bool)
 
-    def write(
-        self, role: str, content: "Callable[[Write], None]", storage: Storage | None = None
-    ) -> "SegmentRecord":
-        """Set one of its containers: in a new file or, without a storage, in memory."""
-        if storage is None:
-            memory = io.BytesIO()
-            content(memory.write)
-            self.unsaved[role] = memory.getvalue()
-        else:
-            name = self.make_filename(".seg" if role == MAIN else f".{secrets.token_hex(4)}.part")
-            with storage.create_file(name) as file:
-                content(file.write)
-            self.files[role] = name
-            self.unsaved.pop(role, None)
-        return self
+    @contextmanager
+    def writing(self, role: str, storage: Storage | None = None) -> "Iterator[SegmentBuilder]":
+        """Make one of its containers: in a new file or, without a storage, in memory."""
+        from trigram_index.engine.segment import SegmentBuilder
+
+        with io.BytesIO() if storage is None else self._new_file(role, storage) as file:
+            yield (out := SegmentBuilder(file.write, self.size))
+            out.close()
+            if storage is None:
+                self.unsaved[role] = file.getvalue()
 
     def save(self, storage: Storage) -> "SegmentRecord":
         for role, data in list(self.unsaved.items()):
-
-            def content(write: "Write", data: bytes = data) -> None:
-                write(data)
-
-            self.write(role, content, storage)
+            with self._new_file(role, storage) as file:
+                file.write(data)
         return self
+
+    @contextmanager
+    def _new_file(self, role: str, storage: Storage) -> Iterator[StructFile]:
+        name = self.make_filename(".seg" if role == MAIN else f".{secrets.token_hex(4)}.part")
+        with storage.create_file(name) as file:
+            yield file
+        self.files[role] = name
+        self.unsaved.pop(role, None)
+
+    def with_deletions_of(self, segment: base.Segment) -> "SegmentRecord":
+        """A copy, to stand in for a segment that has the same documents."""
+        record = copy.deepcopy(self)
+        record.deleted = None
+        for number in segment.deleted_docs():
+            record.delete_document(number)
+        return record
 
     def open(self, storage: Storage) -> "Segment":
         from trigram_index.engine.container import Container

@@ -1,9 +1,11 @@
-"""An index's files: writes that reach the disk, and a table of contents with a checksum."""
+"""An index's files, on disk or in memory: durable writes, and a table of contents with a CRC."""
 
+import mmap
 import os
 import pickle
 import re
 import shutil
+import threading
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -11,17 +13,52 @@ from functools import partial
 
 from whoosh.codec.base import Segment
 from whoosh.filedb.filestore import FileStorage, RamStorage, Storage
-from whoosh.filedb.structfile import StructFile
+from whoosh.filedb.structfile import BufferFile, StructFile
 from whoosh.index import TOC, EmptyIndexError, clean_files
 
 from trigram_index.base.errors import DamagedIndexError
 from trigram_index.base.files import flush_folder, flush_to_disk
 from trigram_index.base.types import StrPath
-from whoosh_trigram.codec.files import MemoryStorage, read_file
 from whoosh_trigram.migrations.schemas import OBSOLETE_FILES, upgraded_schema
 
 # It follows what Whoosh reads, with a CRC-32. Stock Whoosh writes a table without either.
 _TRAILER = b"TRGM-CRC"
+
+
+class MemoryStorage(RamStorage):
+    """The files of a `RamStorage`. A missing one raises what it does on disk, and no NameError."""
+
+    folder = property(lambda _: "memory")  # what messages call it
+
+    def __init__(self, storage: RamStorage) -> None:
+        self.__dict__ = storage.__dict__
+
+    def content(self, name: str) -> bytes:
+        if (data := self.files.get(name)) is None:
+            raise FileNotFoundError(name)
+        return bytes(data)
+
+    def open_file(self, name: str, **options: object) -> StructFile:
+        return BufferFile(memoryview(self.content(name)), name=name, **options)
+
+    def lock(self, name: str) -> "threading.Lock":
+        lock: threading.Lock = self.locks.setdefault(name, threading.Lock())
+        return lock
+
+
+def read_file(storage: Storage, name: str) -> bytes:
+    with storage.open_file(name) as file:
+        return bytes(file.read())
+
+
+def map_file(storage: Storage, name: str) -> mmap.mmap | bytes:
+    """A map is closed when the last thing that reads it is gone."""
+    if isinstance(storage, MemoryStorage):
+        return storage.content(name)
+    if not isinstance(storage, FileStorage) or not storage.file_length(name):
+        return read_file(storage, name)
+    with open(os.path.join(storage.folder, name), "rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 class DurableStorage(FileStorage):
@@ -35,8 +72,7 @@ class DurableStorage(FileStorage):
 
     def create_file(self, name: str, **options: object) -> StructFile:
         if not self.readonly:
-            tables = [one for one in self.list() if one.endswith(".toc")]
-            mode = 0o666
+            tables, mode = [one for one in self.list() if one.endswith(".toc")], 0o666
             with suppress(FileNotFoundError, IndexError):
                 mode = os.stat(self._fpath(tables[0])).st_mode & mode
             open(self._fpath(name), "wb", opener=partial(os.open, mode=mode)).close()
@@ -54,7 +90,7 @@ def storage_of(place: StrPath | Storage, readonly: bool = False) -> Storage:
     if isinstance(place, RamStorage):
         return MemoryStorage(place)
     if isinstance(place, FileStorage):
-        return DurableStorage(os.fspath(place.folder), readonly or place.readonly)
+        place, readonly = place.folder, readonly or place.readonly
     return DurableStorage(os.fspath(place), readonly)
 
 
@@ -112,10 +148,8 @@ def remove_leftovers(storage: Storage, indexname: str, keep: Sequence[Segment] =
     clean_files(storage, indexname, contents.generation, segments)
     used = {name for one in segments for name in getattr(one, "files", {}).values()}
     prefix = re.escape(indexname)
-    for name in list(storage.list()):
-        if name not in used and re.fullmatch(
-            rf"_{prefix}_\d+\.toc\.[\d.]+|{prefix}_.*\.part", name
-        ):
+    for name in set(storage.list()) - used:
+        if re.fullmatch(rf"_{prefix}_\d+\.toc\.[\d.]+|{prefix}_.*\.part", name):
             with suppress(OSError):
                 storage.delete_file(name)
     if isinstance(storage, FileStorage):  # Whoosh's own writer sorts postings in this folder.

@@ -1,4 +1,12 @@
-"""A segment's stored values, whichever kind of part holds each field."""
+"""A segment's stored values, whichever kind of part holds each field.
+
+A `Numbers` field's part is named with its decimals, as in ``price numbers 2``, since Whoosh gives a
+codec no schema. The part holds integers, which the engine narrows: a count of the last decimal's
+units, plus 1 unless it is negative, so that 0 can stand for none. With two decimals::
+
+    value   NaN   0   0.87   -0.05
+    code      0   1     88      -5
+"""
 
 import math
 from collections.abc import Callable, Iterable
@@ -12,16 +20,11 @@ from trigram_index.base.types import AnyArray, Float64s
 from trigram_index.engine.segment import Segment
 from whoosh_trigram.codec.values import POOLED, STORED, decoded, field_of, from_cell, value_of
 
-# How a `Numbers` field lies in a segment.
-#
-# Its part is named with its decimals, as in ``price numbers 2``, since Whoosh gives a codec no
-# schema. The part holds integers, which the engine narrows: a count of the last decimal's units,
-# plus 1 unless it is negative, so that 0 can stand for none. With two decimals:
-#
-#     value   NaN   0   0.87   -0.05
-#     code      0   1     88      -5
 MISSING = 0
 _NUMBERS = " numbers "
+# Gives a document's value in one field, or None.
+Reader = Callable[[int], object]
+_REMEMBERED_LISTS = 1024
 
 
 def part_of(schema: fields.Schema, name: str) -> str:
@@ -71,21 +74,15 @@ class NumbersReader(columns.ColumnReader):
         self._sign = -1
 
 
-# Gives a document's value in one field, or None.
-Reader = Callable[[int], object]
-_REMEMBERED_LISTS = 1024
-
-
 class StoredValues(dict[str, Reader | None]):
     """Each field's `Reader`, which is made when it is first needed. None is for no values."""
 
     def __init__(self, segment: Segment) -> None:
-        self._segment, self._numbers = segment, number_parts(segment)
+        self._segment, self.numbers = segment, number_parts(segment)
         self._pools = [field_of(part) for part in segment.names("values") if part.endswith(POOLED)]
 
     def __missing__(self, field: str) -> Reader | None:
-        self[field] = reader = self._reader(field)
-        return reader
+        return self.setdefault(field, self._reader(field))
 
     def _reader(self, field: str) -> Reader | None:
         own = self._own_reader(field)
@@ -106,8 +103,8 @@ class StoredValues(dict[str, Reader | None]):
     def _own_reader(self, field: str) -> Reader | None:
         if (values := self._segment.values(field + STORED)) is not None:
             return lambda document: decoded(values[document])
-        if field in self._numbers:
-            return partial(number_value, self._segment, self._numbers[field])
+        if field in self.numbers:
+            return partial(number_value, self._segment, self.numbers[field])
         if (column := self._segment.labels(field)) is None:
             return None
         code_of, list_at = column.codes.item, lru_cache(_REMEMBERED_LISTS)(column.list_at)
@@ -118,7 +115,7 @@ class StoredValues(dict[str, Reader | None]):
     @cached_property
     def _fields(self) -> list[str]:
         stored = (field_of(part) for part in self._segment.names("values") if part.endswith(STORED))
-        return [*stored, *self._segment.names("labels"), *self._numbers]
+        return [*stored, *self._segment.names("labels"), *self.numbers]
 
     def of_document(self, document: int, fields: Iterable[str] | None = None) -> dict[str, object]:
         """The values that it has in some fields, or in all."""

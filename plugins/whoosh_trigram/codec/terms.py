@@ -7,18 +7,18 @@ the schema's fields show, loses no spelling or language.
 
 import copy
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from whoosh import fields, formats, matching, scoring
+from whoosh import fields, formats, matching
 from whoosh.codec import base
 from whoosh.reading import TermInfo, TermNotFound
+from whoosh.scoring import BaseScorer
 from whoosh.util.numeric import byte_to_length
 
-from trigram_index.base.types import AnyArray, Bools, Float64s, Integers, UInt8s
+from trigram_index.base.types import AnyArray, Float64s, UInt8s
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.lexicon import ORDINAL, VARIANT, Terms
@@ -27,13 +27,12 @@ from trigram_index.engine.segment import Segment
 from trigram_index.engine.snapshot import FULL, By, FieldTerms
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.spellings import unified
-from whoosh_trigram.analysis.variants import is_word
+from whoosh_trigram.analysis.variants import VARIANT_MARK, is_word
 from whoosh_trigram.codec.values import BOOST, LENGTH
 from whoosh_trigram.schema import SPELLINGS_PREFIX, TaggedText
 
 # Whoosh rounds each length up to one of these.
 CLASS_LENGTHS = np.array([byte_to_length(byte) for byte in range(256)])
-VARIANT_MARK = b"\0"
 _FIRST_RUN, _LONGEST_RUN = 32, 4096
 _POSITIONS = formats.Positions()
 
@@ -49,7 +48,7 @@ def rounded_lengths(lengths: AnyArray) -> AnyArray:
 
 
 class Postings(NamedTuple):
-    documents: Integers
+    ids: AnyArray  # a term's documents, or a vector's terms
     weights: Float64s
     value: Callable[[int], bytes]
 
@@ -74,13 +73,9 @@ class _PlainField:
         terms = self.find(key)
         documents, first = terms.occurrences() >> POSITION_BITS, int(terms.table[0, ORDINAL])
         weights, payloads = self._segment.weights(self._name), self._segment.payloads(self._name)
-        return Postings(
-            documents,
-            np.ones(len(documents))
-            if weights is None
-            else weights[first : first + len(documents)].astype(float),
-            lambda index: b"" if payloads is None else payloads[first + index],
-        )
+        size = len(documents)
+        own = np.ones(size) if weights is None else weights[first : first + size].astype(float)
+        return Postings(documents, own, lambda index: payloads[first + index] if payloads else b"")
 
     def _runs_from(self, start: bytes) -> Iterator[Terms]:
         if (lexicon := self._segment.terms(self._name)) is not None:
@@ -92,15 +87,15 @@ class _PlainField:
 
 class _FoldedField(_PlainField):
     def keys_from(self, start: bytes) -> Iterator[bytes]:
-        runs = (terms.take(self._shown[terms.variants]) for terms in self._runs_from(start))
+        shown = np.array(list(map(is_word, self._terms.variants)), bool)
+        runs = (terms.take(shown[terms.variants]) for terms in self._runs_from(start))
         folded = (key for terms in runs for key in split_keys(terms.keys)[1].to_list())
         return (key for key, _ in groupby(folded) if key >= start)
 
     def find(self, key: bytes) -> TermSet:
         key = unified(key.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-        return self._terms.find(
-            {key + By.WORD: FULL * self._terms.mask(filter(is_word, self._terms.variants))}
-        )
+        words = self._terms.mask(filter(is_word, self._terms.variants))
+        return self._terms.find({key + By.WORD: FULL * words})
 
     def postings(self, key: bytes) -> Postings:
         occurrences = self.find(key).occurrences()
@@ -113,10 +108,6 @@ class _FoldedField(_PlainField):
 
         weights = counts.astype(float) * (1.0 if boosts is None else boosts[documents])
         return Postings(documents, weights, value)
-
-    @cached_property
-    def _shown(self) -> Bools:
-        return np.array(list(map(is_word, self._terms.variants)), bool)
 
 
 class _SpellingsField(_FoldedField):
@@ -191,19 +182,14 @@ class TermsReader(base.TermsReader):
         return float(self.term_info(fieldname, text).weight()) if (fieldname, text) in self else 0
 
     def doc_frequency(self, fieldname: str, text: bytes) -> int:
-        return len(self._postings(fieldname, text).documents) if (fieldname, text) in self else 0
+        return len(self._postings(fieldname, text).ids) if (fieldname, text) in self else 0
 
     def matcher(
-        self,
-        fieldname: str,
-        text: bytes,
-        format_: formats.Format,
-        scorer: scoring.BaseScorer | None = None,
+        self, fieldname: str, text: bytes, format_: formats.Format, scorer: BaseScorer | None = None
     ) -> matching.Matcher:
-        postings = self._postings(fieldname, text)
-        lists = postings.documents.tolist(), postings.weights.tolist()
-        matcher = PostingsMatcher(*lists, postings.value, format_, scorer, (fieldname, text))
-        matcher.info = self._summary(fieldname, postings)
+        matcher = PostingsMatcher(postings := self._postings(fieldname, text), format_)
+        matcher.info, matcher.scorer = self._summary(fieldname, postings), scorer
+        matcher._term = fieldname, text
         return matcher
 
     def _field(self, name: str) -> _PlainField | _LabelsField:
@@ -265,19 +251,13 @@ class _Cursor(base.FieldCursor):
 class PostingsMatcher(matching.LeafMatcher):
     """A term's documents, or a vector's terms, as one block."""
 
-    info = TermInfo()
+    info, scorer, _index = TermInfo(), None, 0
+    _term: Term | None = None
 
-    def __init__(
-        self,
-        ids: Sequence[int] | Sequence[str],
-        weights: Sequence[float],
-        value: Callable[[int], bytes],
-        format_: formats.Format,
-        scorer: scoring.BaseScorer | None = None,
-        term: Term | None = None,
-    ) -> None:
-        self._ids, self._weights, self._value, self._index = ids, weights, value, 0
-        self.format, self.scorer, self._term = format_, scorer, term
+    def __init__(self, postings: Postings, format_: formats.Format) -> None:
+        self._ids: list[int] | list[str] = postings.ids.tolist()
+        self._weights: list[float] = postings.weights.tolist()
+        self._value, self.format = postings.value, format_
 
     def copy(self) -> "PostingsMatcher":
         return copy.copy(self)

@@ -1,31 +1,23 @@
-"""Copying one commit of an index to another folder and back, while others read and write it."""
+"""Checking an index, and copying one commit to another folder and back while others use it."""
 
 import filecmp
 import os
 import secrets
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
 from pathlib import Path
 
 from whoosh.filedb.structfile import StructFile
 from whoosh.index import TOC
-from whoosh.util.filelock import try_for
 
 from trigram_index.base.errors import DamagedIndexError, TrigramError
 from trigram_index.base.types import StrPath
 from trigram_index.engine.container import Container
-from whoosh_trigram.codec.files import map_file
-from whoosh_trigram.codec.storage import commit_contents, remove_leftovers, storage_of
-from whoosh_trigram.index.opening import DEFAULT_NAME, OWN_FILES, LockedError, open_dir
+from whoosh_trigram.codec.storage import commit_contents, map_file, storage_of
+from whoosh_trigram.index.opening import DEFAULT_NAME, OWN_FILES, keep_private, open_dir, write_lock
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.settings.recipe import (
-    container_names,
-    copy_names,
-    read_copy,
-    remove_unused_copies,
-)
+from whoosh_trigram.settings.recipe import MODEL_ENCODER, copy_names, read_copy, remove_unused_files
 
 
 def check(folder: StrPath) -> int:
@@ -39,13 +31,11 @@ def check(folder: StrPath) -> int:
             for container in segment.containers:
                 container.check()
         for name in copy_names(searcher.schema):
-            read_copy(ix.storage, name)
-        for name in container_names(searcher.schema):
-            Container(map_file(ix.storage, name)).check()
+            if name == searcher.schema.settings.get(MODEL_ENCODER):
+                Container(map_file(ix.storage, name)).check()
+            else:
+                read_copy(ix.storage, name)
         return int(searcher.doc_count())
-
-
-_LOCK = f"{DEFAULT_NAME}_WRITELOCK"
 
 
 def backup(folder: StrPath, destination: StrPath) -> int:
@@ -80,7 +70,7 @@ def restore(folder: StrPath, source: StrPath, *, timeout: float = 0.0) -> int:
 
 def _is_empty(folder: StrPath) -> bool:
     """A copy that failed leaves only its lock."""
-    return os.path.isdir(folder) and set(os.listdir(folder)) <= {_LOCK}
+    return os.path.isdir(folder) and set(os.listdir(folder)) <= {f"{DEFAULT_NAME}_WRITELOCK"}
 
 
 @contextmanager
@@ -89,7 +79,7 @@ def _latest_commit(folder: StrPath) -> Iterator[tuple[TOC, dict[str, StructFile]
     ix = open_dir(folder, readonly=True)
     while True:
         contents = ix._read_toc()
-        names = copy_names(contents.schema) + container_names(contents.schema)
+        names = copy_names(contents.schema)
         for segment in contents.segments:
             ours = getattr(segment, "files", None)
             names += ours.values() if ours else segment.list_files(ix.storage)
@@ -106,17 +96,12 @@ def _latest_commit(folder: StrPath) -> Iterator[tuple[TOC, dict[str, StructFile]
                 return
 
 
-def _install(
-    contents: TOC, files: Mapping[str, StructFile], folder: StrPath, timeout: float
-) -> None:
+def _install(contents: TOC, files: dict[str, StructFile], folder: StrPath, timeout: float) -> None:
     """Make a commit the latest in a folder. Readers map its files, so none is written in place."""
     storage = storage_of(folder).create()
     if is_new := _is_empty(folder):
-        with suppress(PermissionError):  # Some file systems have no modes.
-            os.chmod(folder, 0o700)
-    lock = storage.lock(_LOCK)
-    if not try_for(partial(lock.acquire, blocking=False), timeout=timeout):
-        raise LockedError(f"{folder}: the index is locked by another writer; nothing was changed")
+        keep_private(folder)
+    lock = write_lock(storage, DEFAULT_NAME, timeout, advice="nothing was changed")
     before, latest = set(storage.list()), TOC._latest_generation(storage, DEFAULT_NAME)
     try:
         for name, file in files.items():
@@ -131,10 +116,9 @@ def _install(
         # Readers take the highest generation for the latest commit.
         generation = max(latest + 1, contents.generation)
         commit_contents(storage, DEFAULT_NAME, TOC(contents.schema, contents.segments, generation))
-        remove_unused_copies(storage, DEFAULT_NAME, remove_leftovers(storage, DEFAULT_NAME).schema)
-        for name in storage.list() if is_new else ():
-            with suppress(PermissionError):
-                os.chmod(os.path.join(folder, name), 0o600)  # Later files take after these.
+        remove_unused_files(storage, DEFAULT_NAME)
+        if is_new:
+            keep_private(folder)
     except BaseException:
         if TOC._latest_generation(storage, DEFAULT_NAME) == latest:
             for name in set(storage.list()) - before:

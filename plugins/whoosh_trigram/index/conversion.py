@@ -3,10 +3,12 @@
 import copy
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
+from itertools import chain
 from typing import Unpack
 
 from whoosh import fields as whoosh_fields
 from whoosh import index, reading
+from whoosh.fields import KEYWORD, Schema
 from whoosh.util.numeric import length_to_byte
 
 from trigram_index.base.document import category_names
@@ -14,18 +16,13 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import supplied_language
 from trigram_index.base.parallel import executor_for
 from trigram_index.base.types import Progress, StrPath
-from whoosh_trigram.index.opening import TaggedIndex, new_index, open_any
-from whoosh_trigram.schema import (
-    CATEGORY,
-    LANGUAGE,
-    TagFields,
-    TaggedText,
-    tag_fields,
-    tagged_fields,
-)
+from whoosh_trigram.codec.storage import storage_of
+from whoosh_trigram.index.opening import DEFAULT_NAME, TaggedIndex, new_index
+from whoosh_trigram.migrations.segments import items_of
+from whoosh_trigram.schema import CATEGORY, LANGUAGE, TagFields, TaggedText, tagged_fields
 from whoosh_trigram.settings.recipe import TagOptions
 from whoosh_trigram.writer.drafts import GIVEN_CATEGORIES, GIVEN_LANGUAGE, TEXT, Draft
-from whoosh_trigram.writer.importing import drafts_of, items_of
+from whoosh_trigram.writer.importing import drafts_of
 
 
 def convert(
@@ -47,42 +44,34 @@ def convert(
     `category_field` count as supplied tags; give other names to keep such fields as they are.
     The `options`, such as `rules`, are those of `create_in`.
     """
-    old = open_any(source, indexname, readonly=True)
-    tags = TagFields(language_field, category_field)
+    old = TaggedIndex(storage_of(source, readonly=True), indexname or DEFAULT_NAME)
+    held, tags = old.schema, TagFields(language_field, category_field)
     try:
-        schema = _tagged_schema(old.schema, [fields] if isinstance(fields, str) else fields, tags)
+        schema = _tagged_schema(held, [fields] if isinstance(fields, str) else fields, tags)
     except TrigramError as error:
         raise TrigramError(f"{source}: {error}") from None
     size = sum(old.storage.file_length(name) for name in old.storage.list())
+    names = {"language_field": language_field, "category_field": category_field}
     with (
         index.FileIndex(old.storage, indexname=old.indexname).reader() as reader,
-        new_index(
-            folder, schema, language_field=language_field, category_field=category_field, **options
-        ) as ix,
+        new_index(folder, schema, **names, **options) as ix,
         executor_for(jobs, executor, size) as workers,
         ix.writer(executor=workers) as writer,
     ):
-        total, leaves = reader.doc_count(), (leaf for leaf, _ in reader.leaf_readers())
-        drafts = (
-            one for leaf in leaves if leaf.doc_count() for one in _drafts(leaf, writer.schema)
-        )
-        for done, draft in enumerate(drafts, 1):
+        total, leaves = reader.doc_count(), [leaf for leaf, _ in reader.leaf_readers()]
+        drafts = (_drafts(leaf, writer.schema, tags) for leaf in leaves if leaf.doc_count())
+        for done, draft in enumerate(chain.from_iterable(drafts), 1):
             writer.add_draft(draft)
             if progress is not None:
                 progress(done, total)
     return ix
 
 
-def _tagged_schema(
-    old: whoosh_fields.Schema, chosen: Sequence[str] | None, tags: TagFields
-) -> whoosh_fields.Schema:
+def _tagged_schema(old: Schema, chosen: Sequence[str] | None, tags: TagFields) -> Schema:
     if tagged_fields(old):
         raise TrigramError("this index is tagged already")
-    stored = [
-        name
-        for name, field in old.items()
-        if isinstance(field, whoosh_fields.TEXT) and field.stored and name not in tags
-    ]
+    texts = (name for name, field in old.items() if isinstance(field, whoosh_fields.TEXT))
+    stored = [name for name in texts if old[name].stored and name not in tags]
     if not stored:
         raise TrigramError("the index has no stored TEXT field, so there is no text to tag")
     schema = copy.deepcopy(old)
@@ -98,15 +87,14 @@ def _tagged_schema(
     return schema
 
 
-def _remove_field(schema: whoosh_fields.Schema, name: str) -> None:
+def _remove_field(schema: Schema, name: str) -> None:
     for prefix, _ in schema[name].subfields():
         schema._subfields.pop(prefix + name, None)  # Whoosh's `remove` would leave these behind.
     schema.remove(name)
 
 
-def _drafts(reader: reading.IndexReader, schema: whoosh_fields.Schema) -> Iterator[Draft]:
+def _drafts(reader: reading.IndexReader, schema: Schema, names: TagFields) -> Iterator[Draft]:
     """The live documents, with what their fields by the tags' names say as supplied."""
-    language, category = names = tag_fields(schema)
     terms: dict[tuple[str, int], list[str]] = {}
     for name in set(names).intersection(reader.indexed_field_names(), reader.schema.names()):
         for number, item in items_of(reader, name):
@@ -117,19 +105,17 @@ def _drafts(reader: reading.IndexReader, schema: whoosh_fields.Schema) -> Iterat
         stored = reader.stored_fields(number)
         tags = {name: stored.get(name) for name in names}
         for name in tags.keys() & reader.schema.names():
-            if tags[name] is None or isinstance(reader.schema[name], whoosh_fields.KEYWORD):
+            if tags[name] is None or isinstance(reader.schema[name], KEYWORD):
                 indexed = terms.get((name, number), [])
-                tags[name] = indexed if name == category else next(iter(indexed), None)
+                tags[name] = indexed if name == names.category else next(iter(indexed), None)
         try:
-            given = {
-                GIVEN_LANGUAGE: supplied_language(tags[language]),
-                GIVEN_CATEGORIES: tuple(category_names(tags[category])),
-            }
+            draft[GIVEN_LANGUAGE] = supplied_language(tags[names.language])
+            draft[GIVEN_CATEGORIES] = tuple(category_names(tags[names.category]))
             for name in tagged_fields(schema):
                 _check_whole(reader, number, name, draft[name + TEXT])
         except TrigramError as error:
             raise TrigramError(f"the document {str(stored)[:80]}: {error}") from None
-        yield draft | given
+        yield draft
 
 
 def _check_whole(reader: reading.IndexReader, number: int, name: str, text: str) -> None:

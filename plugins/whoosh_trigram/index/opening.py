@@ -1,4 +1,4 @@
-"""Creating and opening a tagged index."""
+"""Creating and opening a tagged index, taking its write lock, and following its commits."""
 
 import copy
 import os
@@ -10,45 +10,37 @@ import zlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from whoosh import fields, index, reading, scoring
-from whoosh.filedb.filestore import Storage
+from whoosh.filedb.filestore import RamStorage, Storage
+from whoosh.util.filelock import FileLock, try_for
 
 from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
-from whoosh_trigram.codec.files import MemoryStorage
-from whoosh_trigram.codec.storage import (
-    commit_contents,
-    commit_stamp,
-    read_contents,
-    remove_leftovers,
-    storage_of,
-)
-from whoosh_trigram.index.tag_schema import override_fields, with_tag_fields
-from whoosh_trigram.settings.recipe import (
-    OPTIONS,
-    Recipe,
-    differing,
-    given,
-    options_in_analyzers,
-    remove_unused_copies,
-    search_settings,
-    settings_of,
-)
+from whoosh_trigram.codec.segment import SegmentRecord
+from whoosh_trigram.codec.storage import commit_contents, commit_stamp, read_contents, storage_of
+from whoosh_trigram.index.tag_schema import options_in_analyzers, override_fields, with_tag_fields
+from whoosh_trigram.settings import recipe as settings
+from whoosh_trigram.settings.recipe import OPTIONS, Recipe, search_settings, settings_of
 
 if TYPE_CHECKING:
     from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
     from trigram_index.translation.synonyms import SynonymSource
     from whoosh_trigram.searcher.searcher import Searcher
-    from whoosh_trigram.writer.renewal import Renewals
     from whoosh_trigram.writer.writer import Writer
 
 DEFAULT_NAME = "MAIN"
+_RETRY = "try again when it is done"
 # How the names of its files start.
 OWN_FILES = f"{DEFAULT_NAME}_", f"_{DEFAULT_NAME}_", f"trigram-{DEFAULT_NAME}-"
+# What a first run that was killed can leave, and what systems put in an empty folder.
+_LEFTOVER = re.compile(
+    rf"{DEFAULT_NAME}_WRITELOCK|_{DEFAULT_NAME}_0\.toc\.[\d.]+|trigram-{DEFAULT_NAME}-\w+-\w+"
+    rf"|{DEFAULT_NAME}\.tmp|lost\+found|\.DS_Store"
+)
 _DAMAGE = (
     pickle.UnpicklingError, struct.error, index.IndexError, EOFError, LookupError, AssertionError,
     TypeError, ValueError, NameError, ImportError, AttributeError, OverflowError,
@@ -70,6 +62,7 @@ class TaggedIndex(index.FileIndex):
     def __init__(self, storage: Storage, indexname: str = DEFAULT_NAME) -> None:
         self.storage, self.indexname, self._schema = storage, indexname, None
         self._overrides: fields.Schema | None = None  # `open_dir`'s schema
+        self._renewed: dict[tuple[str, ...], SegmentRecord] = {}
 
     def writer(
         self,
@@ -87,21 +80,23 @@ class TaggedIndex(index.FileIndex):
         `limitmb` bounds the memory of a batch of documents. Batches are built on the `executor`,
         or on `procs` local processes. Other keywords, such as Whoosh's `codec`, change nothing.
         """
+        from whoosh_trigram.writer.pipeline import BatchPipeline
         from whoosh_trigram.writer.writer import Writer
 
-        try:
-            with self._reading():
-                return Writer(self, self._renewals, limitmb, executor, procs, timeout, delay)
-        except index.LockError:
-            raise _locked(self.storage) from None
+        with self._reading():
+            lock = write_lock(self.storage, self.indexname, timeout, delay)
+            try:
+                return Writer(self, lock, BatchPipeline(self, limitmb, executor, procs))
+            except BaseException:
+                lock.release()
+                raise
 
     def searcher(
         self, weighting: "type | scoring.WeightingModel" = scoring.BM25F, closereader: bool = True
     ) -> "Searcher":
         """A searcher of the latest commit. Threads may share it."""
-        return self.searcher_over(
-            self.reader(), weighting=weighting, closereader=closereader, fromindex=self
-        )
+        options = {"weighting": weighting, "closereader": closereader, "fromindex": self}
+        return self.searcher_over(self.reader(), **options)
 
     def searcher_over(self, reader: reading.IndexReader, **options: Any) -> "Searcher":
         """Writers get theirs here, since searchers lie in a layer above them."""
@@ -111,32 +106,23 @@ class TaggedIndex(index.FileIndex):
 
     def reader(self, reuse: reading.IndexReader | None = None) -> reading.IndexReader:
         """A reader of the latest commit. As in Whoosh, one given to `reuse` can't be used after."""
-        from whoosh_trigram.writer.renewal import joined_reader
+        from whoosh_trigram.writer.renewal import joined_reader, renewed_leaves
 
         if reuse is not None and not getattr(reuse, "is_closed", False):
             reuse.close()
         while True:
             contents = self._read_toc()
-            schema, generation = contents.schema, contents.generation
             with self._reading():
                 try:
-                    leaves = self._renewals.leaves(
-                        self.storage, schema, contents.segments, generation
-                    )
-                    return joined_reader(leaves, schema, generation)
+                    leaves = renewed_leaves(self.storage, contents, self._renewed)
+                    return joined_reader(leaves, contents.schema, contents.generation)
                 except FileNotFoundError:  # A commit may have just merged it away.
-                    if self.latest_generation() == generation:
+                    if self.latest_generation() == contents.generation:
                         raise
 
     def doc_count(self) -> int:
         """The number of documents that aren't deleted."""
         return sum(segment.doc_count() for segment in self._segments())
-
-    @cached_property
-    def _renewals(self) -> "Renewals":
-        from whoosh_trigram.writer.renewal import Renewals
-
-        return Renewals()
 
     def _read_toc(self) -> index.TOC:
         with self._reading():
@@ -148,15 +134,11 @@ class TaggedIndex(index.FileIndex):
     @contextmanager
     def _reading(self) -> Iterator[None]:
         """Name the folder in errors. Whoosh's own files fail on damage in many ways."""
-        folder = getattr(self.storage, "folder", "memory")
-
-        def exists() -> bool:
-            return isinstance(self.storage, MemoryStorage) or os.path.isdir(folder)
-
+        folder, in_memory = self.storage.folder, isinstance(self.storage, RamStorage)
         try:
             yield
         except (index.EmptyIndexError, NotADirectoryError):
-            cause = "holds no index" if exists() else "no such folder"
+            cause = "holds no index" if in_memory or os.path.isdir(folder) else "no such folder"
             raise NoIndexError(f"{folder}: {cause}") from None
         except DamagedIndexError as error:
             raise DamagedIndexError(f"{folder}: {str(error).removeprefix(f'{folder}: ')}") from None
@@ -165,11 +147,10 @@ class TaggedIndex(index.FileIndex):
         except TrigramError:
             raise
         except _DAMAGE as error:
-            if not exists():
+            if not in_memory and not os.path.isdir(folder):
                 raise NoIndexError(f"{folder}: no such folder") from None
-            raise DamagedIndexError(
-                f"{folder}: {DamagedIndexError.describe(repr(error))}"
-            ) from error
+            cause = DamagedIndexError.describe(repr(error))
+            raise DamagedIndexError(f"{folder}: {cause}") from error
 
 
 def create_in(
@@ -208,11 +189,7 @@ def create_in(
     file's path or a list of lines, each `a, b, c` or `a => b` as in Solr, or `a != b` to forbid a
     translation. Search boxes use them, with or without `cross_language`.
     """
-    options = given(
-        rules=rules, model=model, identifier=identifier, table=table, profile_size=profile_size,
-        languages=languages, min_confidence=min_confidence, fallback=fallback,
-        min_category_confidence=min_category_confidence,
-    )  # fmt: skip
+    options = {option: value for option, value in locals().items() if option in OPTIONS}
     schema = with_tag_fields(fields.ensure_schema(schema), language_field, category_field)
     name = indexname or DEFAULT_NAME
     recipe = Recipe(OPTIONS, {}).changed(name, options)
@@ -222,16 +199,14 @@ def create_in(
             raise TrigramError(f"an index has one setting for {option}, and was given two")
     settings_of(schema).update(search_settings(cross_language, synonyms))
     storage = storage_of(folder).create()
-    lock = storage.lock(f"{name}_WRITELOCK")
-    if not lock.acquire(blocking=False):
-        raise _locked(storage)
+    lock = write_lock(storage, name)
     try:
-        if not replace and index.TOC._latest_generation(storage, name) >= 0:
+        generation = index.TOC._latest_generation(storage, name) + 1
+        if generation and not replace:
             raise LockedError(f"{storage.folder}: another writer has just made an index here")
         recipe.save(storage, name, schema)
-        generation = index.TOC._latest_generation(storage, name) + 1
         commit_contents(storage, name, index.TOC(schema, [], generation))
-        remove_unused_copies(storage, name, remove_leftovers(storage, name).schema)
+        settings.remove_unused_files(storage, name)
     finally:
         lock.release()
     return TaggedIndex(storage, indexname=name)
@@ -254,51 +229,72 @@ def open_dir(
 
     It raises `NoIndexError` if there is none, and `FormatError` if it is damaged or has no tags.
     """
-    ix = open_any(folder, indexname, readonly)
+    ix = TaggedIndex(storage_of(folder, readonly), indexname or DEFAULT_NAME)
+    held = ix.schema
     try:
-        settings_of(ix.schema)
+        settings_of(held)
     except TrigramError as error:
         raise FormatError(f"{ix.storage.folder}: {error}") from None
     if schema is not None:
         ix._overrides = copy.deepcopy(fields.ensure_schema(schema))
-        merged = ix.schema  # It raises if they don't fit.
-        _check_options(ix, merged, options_in_analyzers(ix._overrides))
-    settings = search_settings(cross_language, synonyms)
-    if settings and (names := differing(ix.schema, settings)):
+        held = ix.schema  # It raises if they don't fit.
+        # An analyzer that asks for other tags than the index gives must not be passed over.
+        for option, value in options_in_analyzers(ix._overrides):
+            recipe = Recipe.of(ix.storage, held)
+            if not recipe.changed(ix.indexname, {option: value}).tags_like(recipe, {option: value}):
+                raise TrigramError(
+                    f"the schema's analyzer and the index differ in {option}: make the index again"
+                )
+    changes = search_settings(cross_language, synonyms)
+    if names := settings.differing(held, changes):
         if readonly:
             raise TrigramError(f"{ix.storage.folder}: {names[0]} can't be set with readonly")
         with ix.writer() as writer:
-            writer.change_search_settings(settings)
+            writer.change_search_settings(changes)
             writer.commit(merge=False)
     return ix
 
 
-def _check_options(
-    ix: TaggedIndex, schema: fields.Schema, options: list[tuple[str, object]]
-) -> None:
-    """An analyzer that asks for other tags than the index gives must not be passed over."""
-    for option, value in options:
-        recipe = Recipe.of(ix.storage, schema)
-        if not recipe.changed(ix.indexname, {option: value}).tags_like(recipe, {option: value}):
-            raise TrigramError(
-                f"the schema's analyzer and the index differ in {option}: make the index again"
-            )
+def write_lock(
+    storage: Storage, indexname: str, timeout: float = 0.0, delay: float = 0.1, advice: str = _RETRY
+) -> FileLock:
+    """Take it, and wait up to `timeout` seconds for that."""
+    lock = storage.lock(f"{indexname}_WRITELOCK")
+    if not try_for(partial(lock.acquire, blocking=False), timeout=timeout, delay=delay):
+        raise LockedError(f"{storage.folder}: the index is locked by another writer; {advice}")
+    return lock
 
 
-def open_any(
-    folder: StrPath | Storage, indexname: str | None = None, readonly: bool = False
-) -> TaggedIndex:
-    """Open an index whether it is tagged or not."""
-    ix = TaggedIndex(storage_of(folder, readonly), indexname or DEFAULT_NAME)
-    ix._read_toc()
-    return ix
+@contextmanager
+def new_index(folder: StrPath, schema: fields.Schema, **options: Any) -> Iterator[TaggedIndex]:
+    """It is for its owner alone, since it will hold the text of files that others can't read."""
+    existed = os.path.exists(folder)
+    is_empty = os.path.isdir(folder) and all(map(_LEFTOVER.fullmatch, os.listdir(folder)))
+    if existed and not is_empty:
+        advice = "choose a new or empty folder for the index"
+        raise TrigramError(f"{folder}: holds other files; {advice}")
+    ix = create_in(folder, schema, replace=False, **options)
+    try:
+        keep_private(folder)
+        yield ix
+    except BaseException as error:
+        if not isinstance(error, LockedError) and ix.latest_generation() == 0:
+            # The table of contents goes last, so that what is left is always an index or nothing.
+            for name in sorted(os.listdir(folder), key=lambda name: name.endswith(".toc")):
+                if name.startswith(OWN_FILES):
+                    os.remove(os.path.join(folder, name))
+            if not existed and not os.listdir(folder):
+                os.rmdir(folder)
+        raise
 
 
-def _locked(storage: Storage) -> LockedError:
-    folder = getattr(storage, "folder", "memory")
-    return LockedError(
-        f"{folder}: the index is locked by another writer; try again when it is done"
-    )
+def keep_private(folder: StrPath) -> None:
+    """Leave an index to its owner alone. Later files take after those that are there."""
+    with suppress(PermissionError):  # Some file systems have no modes.
+        for name in os.listdir(folder):
+            if name.startswith(OWN_FILES):
+                os.chmod(os.path.join(folder, name), 0o600)
+        os.chmod(folder, 0o700)
 
 
 class LatestSearcher:
@@ -316,39 +312,3 @@ class LatestSearcher:
                 self._latest = None
                 self._latest = stamp, self._ix.searcher(closereader=False)
             return self._latest[1]
-
-
-# What a first run that was killed can leave, and what systems put in an empty folder.
-_LEFTOVER = re.compile(
-    rf"{DEFAULT_NAME}_WRITELOCK|_{DEFAULT_NAME}_0\.toc\.[\d.]+|trigram-{DEFAULT_NAME}-\w+-\w+"
-    rf"|{DEFAULT_NAME}\.tmp|lost\+found|\.DS_Store"
-)
-
-
-@contextmanager
-def new_index(folder: StrPath, schema: fields.Schema, **options: Any) -> Iterator[TaggedIndex]:
-    """It is for its owner alone, since it will hold the text of files that others can't read."""
-    existed = os.path.exists(folder)
-    if existed and not (
-        os.path.isdir(folder) and all(map(_LEFTOVER.fullmatch, os.listdir(folder)))
-    ):
-        raise TrigramError(
-            f"{folder}: holds other files; choose a new or empty folder for the index"
-        )
-    ix = create_in(folder, schema, replace=False, **options)
-    try:
-        with suppress(PermissionError):  # Some file systems have no modes.
-            for name in os.listdir(folder):
-                if name.startswith(OWN_FILES):  # Later files take after these.
-                    os.chmod(os.path.join(folder, name), 0o600)
-            os.chmod(folder, 0o700)
-        yield ix
-    except BaseException as error:
-        if not isinstance(error, LockedError) and ix.latest_generation() == 0:
-            # The table of contents goes last, so that what is left is always an index or nothing.
-            for name in sorted(os.listdir(folder), key=lambda name: name.endswith(".toc")):
-                if name.startswith(OWN_FILES):
-                    os.remove(os.path.join(folder, name))
-            if not existed and not os.listdir(folder):
-                os.rmdir(folder)
-        raise

@@ -1,36 +1,25 @@
 """From a program's schema to the one that its index has."""
 
 import copy
+from collections.abc import Iterator
 
 from whoosh import fields
 
 from trigram_index.base.errors import TrigramError
-from whoosh_trigram.schema import (
-    CONFIDENCE,
-    CONFIDENCES,
-    FIRST_CONFIDENCE,
-    ORIGIN,
-    Labels,
-    Numbers,
-    Origins,
-    Spellings,
-    TagFields,
-    TaggedSchema,
-    TaggedText,
-    tag_fields,
-)
+from whoosh_trigram import schema as ours
+from whoosh_trigram.schema import CONFIDENCES, ORIGIN, Labels, TagFields, TaggedSchema, TaggedText
 
 
 def with_tag_fields(
     schema: fields.Schema, language: str | None, category: str | None
 ) -> TaggedSchema:
     """A copy with fields for the tags. They keep the names they had, unless others are given."""
-    old, tagged = tag_fields(schema), TaggedSchema.of(copy.deepcopy(schema), {})
+    old, tagged = ours.tag_fields(schema), TaggedSchema.of(copy.deepcopy(schema), {})
     new = TagFields(language or old.language, category or old.category)
     if len({*new, ORIGIN, *CONFIDENCES}) < len(new) + 1 + len(CONFIDENCES):
         raise TrigramError(
             "language_field and category_field must differ from each other, and from "
-            f"{ORIGIN}, {CONFIDENCE} and {FIRST_CONFIDENCE}"
+            f"{ORIGIN}, {' and '.join(CONFIDENCES)}"
         )
     for name in {*(old if isinstance(schema, TaggedSchema) else new), ORIGIN} & {*tagged.names()}:
         if isinstance(tagged[name], Labels):
@@ -51,7 +40,7 @@ def with_tag_fields(
         )
     tagged.add(new.language, Labels(single=True))
     tagged.add(new.category, Labels())
-    tagged.add(ORIGIN, Origins())
+    tagged.add(ORIGIN, ours.Origins())
     if new != TagFields():
         tagged.settings["tag_fields"] = list(new)
     return tagged
@@ -59,7 +48,7 @@ def with_tag_fields(
 
 def override_fields(schema: TaggedSchema, given: fields.Schema) -> None:
     """Put in the fields of another schema. The index's settings and other fields stay."""
-    tags = {*tag_fields(schema), ORIGIN}
+    tags = {*ours.tag_fields(schema), ORIGIN}
     for name, field in given.items():
         if name in tags and not isinstance(field, Labels):
             raise TrigramError(
@@ -78,7 +67,16 @@ def override_fields(schema: TaggedSchema, given: fields.Schema) -> None:
     schema.add_companions()
 
 
+def options_in_analyzers(schema: fields.Schema) -> Iterator[tuple[str, object]]:
+    """Those of `create_in`'s options that the tagged fields' own filters were given."""
+    for part in (part for name in ours.tagged_fields(schema) for part in schema[name].parts):
+        if isinstance(part, ours.LanguageFilter):
+            yield from part.options().items()
+        elif isinstance(part, ours.CategoryFilter):
+            yield from ((name, vars(part)[name]) for name in ("rules", "model") if vars(part)[name])
+
+
 def _layout(field: fields.FieldType) -> object:
     """What decides how a segment holds a field. Whoosh's own types are all held alike."""
-    ours = [isinstance(field, kind) for kind in (TaggedText, Spellings, Labels)]
-    return ours, field.decimals if isinstance(field, Numbers) else None
+    kinds = [isinstance(field, kind) for kind in (TaggedText, ours.Spellings, Labels)]
+    return kinds, field.decimals if isinstance(field, ours.Numbers) else None

@@ -7,8 +7,10 @@ from typing import Any
 from trigram_index.readers.walk.folders import Entry
 from trigram_index.readers.walk.paths import STANDARD_INPUT, system_path
 
+Json = dict[str, Any]
 
-def upgraded_ledger(content: dict[str, Any]) -> dict[str, Any]:
+
+def upgraded_ledger(content: Json) -> Json:
     if "targets" not in content:
         return _from_format_1(content)
     if "records" in content["removed"]:
@@ -30,7 +32,7 @@ def guessed_digests(
     }
 
 
-def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
+def _from_format_1(old: Json) -> Json:
     """It had all of each source's options, and no record of what read a file."""
     options, exclusions, files = {}, {}, {}
     for name, given in old.get("options", {}).items():
@@ -47,7 +49,7 @@ def _from_format_1(old: dict[str, Any]) -> dict[str, Any]:
     return {"options": options, "exclusions": exclusions, "targets": targets, "files": files}
 
 
-def _removals_from_format_2(old: dict[str, Any], files: dict[str, Any]) -> dict[str, Any]:
+def _removals_from_format_2(old: Json, files: Json) -> Json:
     """It knew a removed document by its text, and by the stamp of its file when that had it."""
     ids, documents = {}, []
     for path, part, own_id, text, stamp in old["records"]:

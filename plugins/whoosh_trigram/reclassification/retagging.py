@@ -4,9 +4,8 @@ Their segment is written again with their words and tags replaced. So every docu
 number and its place in a group, and all its other fields, whether or not they are stored.
 """
 
-import copy
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -14,30 +13,31 @@ from whoosh.filedb.filestore import Storage
 
 from trigram_index.base.document import Document, Margins, Tags
 from trigram_index.base.parallel import batched
-from trigram_index.base.types import Float64s, Int64s
+from trigram_index.base.types import Floats, Int64s
 from trigram_index.classifiers.batch import DocumentBatch
 from trigram_index.classifiers.classifier import BATCH_CHARACTERS
-from trigram_index.engine.blobs import ABSENT
-from trigram_index.engine.container import Container, Write
-from trigram_index.engine.lexicon import Lexicon
-from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
-from trigram_index.engine.segment import Segment, SegmentBuilder
-from trigram_index.engine.snapshot import Snapshot
+from trigram_index.engine.blobs import ABSENT, Blobs
+from trigram_index.engine.forms import Tokens
+from trigram_index.engine.postings import POSITION_BITS
+from trigram_index.engine.segment import Segment
+from trigram_index.engine.snapshot import FieldTerms, Snapshot
 from trigram_index.engine.term_sets import TermSet
 from trigram_index.tagging.tagger import Tagger
-from whoosh_trigram.analysis.variants import is_word
 from whoosh_trigram.codec.metadata import DIGEST, MARGINS, document_from
-from whoosh_trigram.codec.origins import FIRST_LANGUAGE, tag_labels, tags_from
+from whoosh_trigram.codec.origins import FIRST_LANGUAGE, in_fields, tag_labels, tags_from
 from whoosh_trigram.codec.segment import MAIN, SegmentRecord
-from whoosh_trigram.codec.stored import MISSING, part_of
 from whoosh_trigram.codec.values import LENGTH
+from whoosh_trigram.migrations.segments import digests
 from whoosh_trigram.query.view import View
-from whoosh_trigram.schema import CONFIDENCES, ORIGIN, keeps_confidence, tagged_fields
+from whoosh_trigram.schema import CONFIDENCES, ORIGIN, keeps_confidence, tag_fields, tagged_fields
 from whoosh_trigram.settings.recipe import Recipe
 from whoosh_trigram.writer.batches import Batch
-from whoosh_trigram.writer.drafts import KEPT_TAGS, NUMBER, TEXT, Columns, Draft
-from whoosh_trigram.writer.importing import merge_into
-from whoosh_trigram.writer.word_fields import Tokens, add_word_field
+from whoosh_trigram.writer.drafts import KEPT_TAGS, TEXT, Columns, Draft
+from whoosh_trigram.writer.rewriting import Rewriter
+from whoosh_trigram.writer.word_fields import only_words
+
+_Languages = Mapping[int, str]  # by document
+_CONFIDENCE = "_confidence"  # a draft's cell, which no batch reads
 
 
 class StoredTexts:
@@ -73,18 +73,15 @@ class Retagger(NamedTuple):
     storage: Storage | None
 
     def with_languages(
-        self,
-        records: Sequence[SegmentRecord],
-        languages: Mapping[int, str],
-        first: Mapping[int, str],
+        self, records: Sequence[SegmentRecord], languages: _Languages, first: _Languages
     ) -> tuple[list[SegmentRecord], set[int]]:
         """The view's segments with new `languages`, and the numbers of the documents that changed.
 
         A document stays as it is if its stored text is not what was indexed.
         """
         numbers, changed = np.array(sorted(languages), np.int64), set[int]()
-        stored, snapshot, result = StoredTexts(self.view), self.view.snapshot, list(records)
-        places = (place for place, record in enumerate(records) if record.size)
+        schema, stored, snapshot = self.view.schema, StoredTexts(self.view), self.view.snapshot
+        result, places = list(records), (place for place, one in enumerate(records) if one.size)
         for place, old, base in zip(places, snapshot.segments, snapshot.bases, strict=False):
             own = numbers[(numbers >= base) & (numbers < base + old.size)]
             if not len(own):
@@ -92,26 +89,20 @@ class Retagger(NamedTuple):
             documents = ((number, stored.texts(number)) for number in own.tolist())
             batches = batched(documents, lambda one: sum(map(len, one[1])), BATCH_CHARACTERS)
             drafts = [one for batch in batches for one in self._drafts(batch, languages, first)]
-            fresh = Segment(
-                [_container(Batch(self.view.schema, self.recipe, Columns(drafts)).write)]
-            )
-            same = np.ones(len(own), bool)
-            for name in tagged_fields(self.view.schema):
-                same &= _digests(old, name, own - base) == _digests(
-                    fresh, name, np.arange(len(own))
-                )
+            fresh = Batch(schema, self.recipe, Columns(drafts)).built("").open(None)
+            rows, same = np.arange(len(own)), np.ones(len(own), bool)
+            for name in tagged_fields(schema):
+                same &= _digests(old, name, own - base) == _digests(fresh, name, rows)
             if same.any():
-                patch = _Patch(self.view, old, fresh, np.where(same, own - base, -1))
-                result[place] = self._rewritten(records[place], old, _container(patch.write))
+                rewriter = Rewriter(self.storage, schema, records[place].indexname)
+                patched = _patched(rewriter, old, fresh, drafts, np.where(same, own - base, -1))
+                result[place] = rewriter.written(patched).with_deletions_of(records[place])
                 changed.update(own[same].tolist())
         return result, changed
 
     def _drafts(
-        self,
-        documents: list[tuple[int, list[str]]],
-        languages: Mapping[int, str],
-        first: Mapping[int, str],
-    ) -> list[Draft]:
+        self, documents: list[tuple[int, list[str]]], languages: _Languages, first: _Languages
+    ) -> Iterator[Draft]:
         view, tagger = self.view, self.recipe.tagger()
         numbers, texts = zip(*documents, strict=True)
         codes, origins = map(view.snapshot.labels, (view.tag_fields.language, ORIGIN))
@@ -127,7 +118,6 @@ class Retagger(NamedTuple):
 
         now = read([languages[number] for number in numbers])
         before = read([one.language for one in held]) if tagger.rules else now
-        drafts = []
         for number, own, old, was, new in zip(numbers, texts, held, before, now, strict=True):
             # Only what the language decides changes: a rule may have read an unstored field.
             rules = [name for name in new.rules if name in old.rules or name not in was.rules]
@@ -135,82 +125,44 @@ class Retagger(NamedTuple):
             labels = tag_labels(new._replace(rules=rules, corrected=old.corrected), False)
             if new.language != first[number]:
                 labels[ORIGIN] += (FIRST_LANGUAGE + first[number],)
-            cells: dict[str, object] = {KEPT_TAGS: labels}
-            cells |= {name + TEXT: text for name, text in zip(view.tagged_fields, own, strict=True)}
-            if keeps_confidence(view.schema) and new.category_confidence is not None:
-                cells |= {name + NUMBER: new.category_confidence for name in CONFIDENCES}
-            drafts.append(cells)
-        return drafts
-
-    def _rewritten(self, record: SegmentRecord, old: Segment, patch: Container) -> SegmentRecord:
-        patched = Snapshot([Segment([*old.containers, patch])], [])
-        new = SegmentRecord(record.indexname, record.size)
-        new.deleted = copy.copy(record.deleted)
-        return new.write(MAIN, partial(merge_into, patched, self.view.schema), self.storage)
+            cells = {name + TEXT: text for name, text in zip(view.tagged_fields, own, strict=True)}
+            yield {**cells, KEPT_TAGS: labels, _CONFIDENCE: new.category_confidence}
 
 
-class _Patch(NamedTuple):
-    """The parts of `old` that a language bears on, with `fresh`'s documents put in."""
-
-    view: View
-    old: Segment
-    fresh: Segment
-    places: Int64s  # of each fresh document in `old`, or -1 to leave it out
-
-    def write(self, write: Write) -> None:
-        view, old, fresh, places = self
-        out, rows = SegmentBuilder(write, old.size), np.flatnonzero(places >= 0)
-        for name in tagged_fields(view.schema):
-            if old.terms(name) is not None and fresh.terms(name) is not None:
-                add_word_field(out, name, self._words(name), view.schema[name].analyzer, False)
-        for name in (*view.tag_fields, ORIGIN):
-            if (column := old.labels(name)) is not None and (new := fresh.labels(name)) is not None:
-                lists = [new.of_document(row) for row in rows.tolist()]
-                out.add_labels(name, column.replaced(places[rows], lists))
-        for name in CONFIDENCES if keeps_confidence(view.schema) else ():
-            codes, part = np.full(old.size, float(MISSING)), part_of(view.schema, name)
-            if (held := old.numbers(part)) is not None:
-                codes[:] = held
-            if (given := fresh.numbers(part)) is not None:
-                codes[places[rows]] = given[rows]
-            out.add_numbers(part, codes, MISSING)
-        row_at = dict(zip(places[rows].tolist(), rows.tolist(), strict=True))
+def _patched(
+    rewriter: Rewriter, old: Segment, fresh: Segment, drafts: list[Draft], places: Int64s
+) -> Snapshot:
+    """`old` with the words and tags of `fresh`'s documents, each at its place unless that is -1."""
+    schema, patch, taken = rewriter.schema, SegmentRecord("", old.size), places >= 0
+    tags = [in_fields(one[KEPT_TAGS], tag_fields(schema)) for one in compress(drafts, taken)]
+    lists = {name: [one[name] for one in tags] for name in tags[0]}
+    confidences = np.array([one[_CONFIDENCE] for one in drafts], float)[taken]  # None is NaN.
+    numbers = dict.fromkeys(CONFIDENCES if keeps_confidence(schema) else (), confidences)
+    rows = {place: row for row, place in enumerate(places.tolist())}
+    with patch.writing(MAIN) as out:
+        rewriter.patch_columns(old, out, places[taken], lists, numbers)
+        for name in tagged_fields(schema):
+            kept = _tokens(old, name, np.setdiff1d(np.arange(old.size), places))
+            new = _tokens(fresh, name, np.flatnonzero(taken))
+            out.add_tokens(name, Tokens.joined([kept, new.moved(places[new.documents])]))
         for part in fresh.names("values"):  # Its drafts had none, so these come from the texts.
-            kept, made = old.values(part), fresh.values(part)
+            made, held = cast(Blobs, fresh.values(part)), old.values(part) or [ABSENT] * old.size
             with out.values(part) as values:
-                for number in range(old.size):
-                    source, row = (made, row_at[number]) if number in row_at else (kept, number)
-                    values.extend([ABSENT if source is None else source[row]])
-        out.close()
-
-    def _words(self, name: str) -> list[Tokens]:
-        stays = np.ones(self.old.size, bool)
-        stays[self.places[self.places >= 0]] = False
-        old = _tokens(self.old, name, np.flatnonzero(stays))
-        new = _tokens(self.fresh, name, np.flatnonzero(self.places >= 0))
-        moved = self.places[new.occurrences >> POSITION_BITS] << POSITION_BITS
-        return [old, new._replace(occurrences=moved | new.occurrences & POSITION_MASK)]
-
-
-def _container(content: Callable[[Write], None]) -> Container:
-    return Container(SegmentRecord("", 0).write(MAIN, content).unsaved[MAIN])
+                values.extend(made[rows[n]] if n in rows else one for n, one in enumerate(held))
+    return Snapshot([Segment([*old.containers, *patch.open(None).containers])], [])
 
 
 def _tokens(segment: Segment, name: str, documents: Int64s) -> Tokens:
-    """Those of some ascending documents, in a field that the segment has."""
-    terms, table = cast(Lexicon, segment.terms(name)).read()
+    """Those of some ascending documents."""
+    terms, table = FieldTerms(name, [segment], [0]).whole()
     table = table if len(documents) else table[:0]  # `inverted` takes no documents to mean all.
     starts, occurrences = TermSet.of(table).inverted(documents << POSITION_BITS)
     return Tokens(terms, np.arange(len(table), dtype=np.int32).repeat(np.diff(starts)), occurrences)
 
 
-def _digests(segment: Segment, name: str, documents: Int64s) -> Float64s:
+def _digests(segment: Segment, name: str, documents: Int64s) -> Floats:
     """For each document, a sum that differs if its words do, whatever their language."""
-    if segment.terms(name) is None:
-        return np.zeros(len(documents))
-    terms, numbers, occurrences = _tokens(segment, name, documents)
-    used, places = np.unique(numbers, return_inverse=True)
-    hashes = np.array([hash(key) & 0xFFFFFFF for key in terms.keys.take(used).to_list()], float)
-    hashes *= np.array(list(map(is_word, terms.variant_names)), bool)[terms.variants[used]]
-    rows = documents.searchsorted(occurrences >> POSITION_BITS)
-    return np.asarray(np.bincount(rows, hashes[places], len(documents)), np.float64)
+    words = only_words(_tokens(segment, name, documents))
+    used, numbers = np.unique(words.numbers, return_inverse=True)
+    keys = words.terms.keys.take(used).to_list()
+    return digests(keys, numbers, words.documents, segment.size)[documents]

@@ -1,4 +1,4 @@
-"""How an index tags: its options, and its own copies of the rules, model and language table.
+"""An index's settings: its options, and its own copies of the rules, model and language table.
 
 The options are a plain dict in the schema, so they change in the same commit as the documents. A
 copy is a file named by its content, such as ``trigram-MAIN-rules-9f2c61d0b7a4e385``, which the
@@ -11,42 +11,33 @@ Two settings change searches and no tags: `CROSS_LANGUAGE`, a boolean, and `SYNO
 import hashlib
 import json
 import os
+import secrets
 import threading
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from enum import Enum
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypedDict
 
 from whoosh import fields
-from whoosh.filedb.filestore import Storage
+from whoosh.filedb.filestore import FileStorage, Storage
 
 from trigram_index.base.archive import Extensible, Saved
 from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
-from whoosh_trigram.codec.files import COPY_PREFIX, file_name
+from whoosh_trigram.codec.storage import map_file, read_file, remove_leftovers
 from whoosh_trigram.migrations.schemas import OBSOLETE_FILES
-from whoosh_trigram.schema import (
-    CategoryFilter,
-    LanguageFilter,
-    TaggedSchema,
-    add_confidences,
-    add_encodings,
-    tagged_fields,
-)
+from whoosh_trigram.schema import TaggedSchema, add_confidences, add_encodings
 
 if TYPE_CHECKING:
-    from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
+    from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches, Tagger
     from trigram_index.embeddings.encoder import Encoder
-    from trigram_index.tagging.tagger import Tagger
     from trigram_index.translation.synonyms import Synonyms, SynonymSource
 
-# What decides tags, and each one's default.
-OPTIONS: dict[str, Any] = {
-    "rules": None,
-    "model": None,
-    "min_category_confidence": None,
+_CATEGORY_OPTIONS = "rules", "model", "min_category_confidence"
+_IDENTIFIER_OPTIONS = {
     "table": None,
     "identifier": "table",
     "profile_size": None,
@@ -54,13 +45,90 @@ OPTIONS: dict[str, Any] = {
     "min_confidence": 0.0,
     "fallback": UNDETERMINED,
 }
+# What decides tags, and each one's default.
+OPTIONS: dict[str, Any] = dict.fromkeys(_CATEGORY_OPTIONS) | _IDENTIFIER_OPTIONS
 CROSS_LANGUAGE, SYNONYMS, MODEL_ENCODER = "cross_language", "synonyms", "model_encoder"
+_COPY_PREFIX = "trigram-"
 _COPIED = ("rules", "model", "table", "identifier")
-_CATEGORY_OPTIONS = "rules", "model", "min_category_confidence"
-_IDENTIFIER_OPTIONS = {name: OPTIONS[name] for name in OPTIONS if name not in _CATEGORY_OPTIONS}
 _KEPT_TAGGERS = 4
 _taggers: dict[str, "Tagger"] = {}
 _loading = threading.RLock()  # Threads that want a tagger at once share one.
+# Loading a model takes far longer than opening a searcher, so searchers share their encoders.
+_KEPT_ENCODERS = 2
+_opened: dict[Hashable, "Encoder"] = {}
+
+
+class TagOptions(TypedDict, total=False):
+    """What decides an index's tags: see `create_in`."""
+
+    rules: "Rules | None"
+    model: "Classifier | None"
+    identifier: "str | Identifier"
+    table: "LanguageTable | ScoredSearches | None"
+    profile_size: int | None
+    languages: Iterable[str] | None
+    min_confidence: float
+    fallback: str
+    min_category_confidence: float | None
+
+
+class Keep(Enum):
+    KEEP = "keep"
+
+    def __repr__(self) -> str:
+        return "KEEP"
+
+
+KEEP = Keep.KEEP
+
+
+@dataclass(frozen=True)
+class StoredEncoder:
+    """An index's encoder, which is mapped when this is called. It pickles as its path alone."""
+
+    name: str
+    source: Storage | str | bytes | None  # where it is: a storage, a path or the file's content
+
+    def __call__(self) -> "Encoder":
+        from trigram_index.embeddings.encoder import Encoder
+
+        key: Hashable = self.name
+        source = self.source
+        if path := self.path:
+            status = os.stat(path)  # `restore` replaces a damaged file under the same name.
+            key = self.name, status.st_dev, status.st_ino, status.st_mtime_ns
+            source = FileStorage(os.path.dirname(path))
+        if (encoder := _opened.get(key)) is None:
+            if len(_opened) >= _KEPT_ENCODERS:
+                _opened.clear()
+            data = source if isinstance(source, bytes) else map_file(source, self.name)
+            encoder = _opened[key] = Encoder(data)
+        return encoder
+
+    @property
+    def path(self) -> str | None:
+        if isinstance(self.source, FileStorage):
+            return os.path.abspath(os.path.join(self.source.folder, self.name))
+        return self.source if isinstance(self.source, str) else None
+
+    @property
+    def place(self) -> str:
+        """What tells this copy from others of the same encoder."""
+        return "sent" if isinstance(self.source, bytes) else self.path or str(id(self.source))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return StoredEncoder, (self.name, self.path)
+
+
+def put_encoder(storage: Storage, indexname: str, encoder: "Encoder") -> str:
+    """Copy an encoder in, unless it is there, and return its file's name. Hold the write lock."""
+    name = f"{_COPY_PREFIX}{indexname}-encoder-{encoder.digest}"
+    if not storage.file_exists(name):
+        draft = f"{indexname}_{secrets.token_hex(8)}.part"  # A kill leaves no half of `name`.
+        with storage.create_file(draft) as file:
+            file.write(encoder.data)
+        storage.rename_file(draft, name)
+    return name
 
 
 class Recipe(NamedTuple):
@@ -72,54 +140,38 @@ class Recipe(NamedTuple):
 
     @classmethod
     def of(cls, storage: Storage, schema: fields.Schema) -> "Recipe":
-        options = {name: settings_of(schema).get(name, OPTIONS[name]) for name in OPTIONS}
-        encoder = None
-        if stored := settings_of(schema).get(MODEL_ENCODER):
-            from whoosh_trigram.settings.encoders import StoredEncoder
-
-            encoder = StoredEncoder(stored, storage)
-        return cls(
-            options,
-            {
-                name: read_copy(storage, options[name])
-                for name in _COPIED
-                if str(options[name]).startswith(COPY_PREFIX)
-            },
-            encoder,
-        )
+        settings = settings_of(schema)
+        options = {name: settings.get(name, default) for name, default in OPTIONS.items()}
+        copied = (name for name in _COPIED if str(options[name]).startswith(_COPY_PREFIX))
+        copies = {name: read_copy(storage, options[name]) for name in copied}
+        encoder = settings.get(MODEL_ENCODER)
+        return cls(options, copies, StoredEncoder(encoder, storage) if encoder else None)
 
     def changed(self, indexname: str, changes: Mapping[str, Any]) -> "Recipe":
         """With other options, which are checked. Rules, a model or a table may be bytes."""
-        if unknown := set(changes) - set(OPTIONS):
-            raise TypeError(
-                f"unknown option {min(unknown)!r}; the options are {', '.join(OPTIONS)}"
-            )
+        if unknown := min(changes.keys() - OPTIONS, default=None):
+            raise TypeError(f"unknown option {unknown!r}; the options are {', '.join(OPTIONS)}")
         changes = _with_identifier_options(changes)
         options, copies = {**self.options, **changes}, dict(self.copies)
         for name in set(_COPIED).intersection(changes):
             copies.pop(name, None)
             value = changes[name]
-            if value is not None and not (name == "identifier" and isinstance(value, str)):
-                if not (isinstance(value, bytes | Saved)):
-                    raise TypeError(
-                        f"{name} must be loaded first, and not a {type(value).__name__}"
-                    )
+            if isinstance(value, bytes | Saved):
                 copies[name] = value if isinstance(value, bytes) else value.packed
                 options[name] = copy_name(indexname, name, copies[name])
+            elif value is not None and not (name == "identifier" and isinstance(value, str)):
+                raise TypeError(f"{name} must be loaded first, and not a {type(value).__name__}")
         if (given := changes.get("languages")) is not None:
-            options["languages"] = sorted(
-                set(map(language_code, [given] if isinstance(given, str) else given))
-            )
+            codes = map(language_code, [given] if isinstance(given, str) else given)
+            options["languages"] = sorted(set(codes))
         if options["fallback"] != UNDETERMINED:
             options["fallback"] = language_code(options["fallback"])
-        if "identifier" in copies:
-            for name in _IDENTIFIER_OPTIONS.keys() - {"identifier"}:
-                if options[name] != OPTIONS[name]:
-                    raise TrigramError(f"give {name} to your identifier itself, not to the index")
+        for name in _IDENTIFIER_OPTIONS.keys() - {"identifier"}:
+            if "identifier" in copies and options[name] != OPTIONS[name]:
+                raise TrigramError(f"give {name} to your identifier itself, not to the index")
         encoder = self.encoder
         if options["model"] != self.options["model"]:
-            model = changes["model"]
-            encoder = getattr(getattr(model, "text_encoder", None), "load", None)
+            encoder = getattr(getattr(changes["model"], "text_encoder", None), "load", None)
         recipe = Recipe(options, copies, encoder)
         recipe.tagger()
         return recipe
@@ -140,8 +192,6 @@ class Recipe(NamedTuple):
         settings = settings_of(schema)
         model = self.tagger().model if self.options["model"] else None
         if model is not None and model.text_encoder is not None:
-            from whoosh_trigram.settings.encoders import put_encoder
-
             add_encodings(schema)
             settings[MODEL_ENCODER] = put_encoder(storage, indexname, model.text_encoder.load())
         else:
@@ -161,8 +211,7 @@ class Recipe(NamedTuple):
         return _unpickled_recipe, (*self, list(map(type, parts)))
 
     def tagger(self) -> "Tagger":
-        from trigram_index import Tagger
-        from trigram_index.tagging.methods import make_identifier
+        from trigram_index import Tagger, make_identifier
 
         # A tagger opens its encoder late, so it can't serve an index whose copy is elsewhere.
         place = getattr(self.encoder, "place", self.encoder is None)
@@ -175,9 +224,8 @@ class Recipe(NamedTuple):
                     _taggers.clear()
                 is_copy = "identifier" in self.copies
                 identifier = loaded["identifier"] if is_copy else make_identifier(**loaded)
-                tagger = _taggers[key] = Tagger(
-                    rules, model, identifier, min_category_confidence=least
-                )
+                tagger = Tagger(rules, model, identifier, min_category_confidence=least)
+                _taggers[key] = tagger
         return tagger
 
     def _loaded(self, name: str) -> Any:
@@ -214,7 +262,7 @@ def _with_identifier_options(changes: Mapping[str, Any]) -> Mapping[str, Any]:
     """An identifier object brings all its options, in place of those that the index had."""
     if not isinstance(identifier := changes.get("identifier"), Extensible):
         return changes
-    from trigram_index.language.identifier import Identifier
+    from trigram_index import Identifier
     from trigram_index.tagging.methods import identifier_options
 
     if not isinstance(identifier, Identifier):
@@ -230,16 +278,6 @@ def settings_of(schema: fields.Schema) -> dict[str, Any]:
             "this index has no tags: make one with whoosh_trigram.create_in, or convert this one"
         )
     return schema.settings
-
-
-def options_in_analyzers(schema: fields.Schema) -> list[tuple[str, Any]]:
-    options: list[tuple[str, Any]] = []
-    for part in (part for name in tagged_fields(schema) for part in schema[name].parts):
-        if isinstance(part, LanguageFilter):
-            options += part.options().items()
-        elif isinstance(part, CategoryFilter):
-            options += [(name, vars(part)[name]) for name in ("rules", "model") if vars(part)[name]]
-    return options
 
 
 def search_settings(
@@ -283,7 +321,7 @@ def _parsed_synonyms(text: bytes) -> "Synonyms":
 
 
 def copy_name(indexname: str, kind: str, data: bytes) -> str:
-    return file_name(indexname, kind, _digest(data))
+    return f"{_COPY_PREFIX}{indexname}-{kind}-{_digest(data)}"
 
 
 def write_copy(storage: Storage, name: str, data: bytes) -> None:
@@ -296,62 +334,27 @@ def write_copy(storage: Storage, name: str, data: bytes) -> None:
 
 
 def read_copy(storage: Storage, name: str) -> bytes:
-    data = b""
-    if storage.file_exists(name):
-        with storage.open_file(name) as file:
-            data = file.read()
+    data = read_file(storage, name) if storage.file_exists(name) else b""
     if not name.endswith(_digest(data)):
         raise DamagedIndexError(DamagedIndexError.describe(f"{name} is missing or changed"))
     return data
 
 
 def copy_names(schema: fields.Schema) -> list[str]:
-    settings = settings_of(schema)
-    names = (value for key, value in settings.items() if key != MODEL_ENCODER)
-    return [name for name in names if isinstance(name, str) and name.startswith(COPY_PREFIX)]
+    """The files that the settings name, the model's encoder among them."""
+    names = settings_of(schema).values()
+    return [name for name in names if isinstance(name, str) and name.startswith(_COPY_PREFIX)]
 
 
-def container_names(schema: fields.Schema) -> list[str]:
-    encoder = settings_of(schema).get(MODEL_ENCODER)
-    return [encoder] if encoder else []
-
-
-def remove_unused_copies(storage: Storage, indexname: str, schema: fields.Schema) -> None:
-    used = copy_names(schema) + container_names(schema)
-    used += settings_of(schema).get(OBSOLETE_FILES, ())
-    for name in list(storage.list()):
-        if name.rsplit("-", 2)[0] == f"{COPY_PREFIX}{indexname}" and name not in used:
+def remove_unused_files(storage: Storage, indexname: str) -> None:
+    """Delete the segments and copies that the latest commit doesn't use. Hold the write lock."""
+    schema = remove_leftovers(storage, indexname).schema
+    used = {*copy_names(schema), *settings_of(schema).get(OBSOLETE_FILES, ())}
+    for name in set(storage.list()) - used:
+        if name.rsplit("-", 2)[0] == f"{_COPY_PREFIX}{indexname}":
             with suppress(OSError):
                 storage.delete_file(name)
 
 
 def _digest(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:16]
-
-
-class TagOptions(TypedDict, total=False):
-    """What decides an index's tags: see `create_in`."""
-
-    rules: "Rules | None"
-    model: "Classifier | None"
-    identifier: "str | Identifier"
-    table: "LanguageTable | ScoredSearches | None"
-    profile_size: int | None
-    languages: Iterable[str] | None
-    min_confidence: float
-    fallback: str
-    min_category_confidence: float | None
-
-
-class Keep(Enum):
-    KEEP = "keep"
-
-    def __repr__(self) -> str:
-        return "KEEP"
-
-
-KEEP = Keep.KEEP
-
-
-def given(**arguments: object) -> dict[str, Any]:
-    return {name: value for name, value in arguments.items() if value is not KEEP}

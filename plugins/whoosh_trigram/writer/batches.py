@@ -1,73 +1,40 @@
 """A batch of documents to tags and a segment. Any process can do this."""
 
 import math
-from collections.abc import Collection, Sequence
-from itertools import product
-from operator import attrgetter
+from collections.abc import Collection, Iterable, Sequence
+from itertools import chain, groupby, product
 from typing import NamedTuple
 
 import numpy as np
 from whoosh import fields
+from whoosh.filedb.filestore import Storage
 
 from trigram_index.base.document import Document, Tags, category_names
 from trigram_index.base.language_codes import language_code
-from trigram_index.base.types import Float64s, Int64s
-from trigram_index.engine.container import Write
-from trigram_index.engine.labels import LabelColumn, LabelList
-from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK
+from trigram_index.base.types import Int64s
+from trigram_index.engine.blobs import ABSENT
+from trigram_index.engine.forms import Tokens
+from trigram_index.engine.labels import LabelColumn
+from trigram_index.engine.lexicon import Terms
+from trigram_index.engine.postings import POSITION_BITS, Inverted
 from trigram_index.engine.segment import SegmentBuilder
+from trigram_index.engine.strings import Strings
 from trigram_index.tagging.tagger import Tagger
 from trigram_index.text.words import Words
+from whoosh_trigram import schema as schemas
 from whoosh_trigram.analysis.chain import Chain, words_of_tokens
-from whoosh_trigram.analysis.variants import is_word
+from whoosh_trigram.codec import origins, values
 from whoosh_trigram.codec.metadata import DATE, PLAIN_FIELDS, document_from
-from whoosh_trigram.codec.origins import (
-    SUPPLIED_LANGUAGE,
-    in_fields,
-    tag_labels,
-    with_correction,
-    with_rules,
-)
-from whoosh_trigram.codec.values import (
-    BOOST,
-    COLUMN,
-    FINGERPRINTS,
-    LENGTH,
-    SIZE_UNIT,
-    SIZES,
-    STORED,
-    VECTOR,
-    encoded,
-    fingerprint,
-    from_cell,
-)
-from whoosh_trigram.schema import (
-    ENCODING,
-    LANGUAGE,
-    ORIGIN,
-    content_fields,
-    tag_fields,
-    tagged_fields,
-)
+from whoosh_trigram.codec.origins import SUPPLIED_LANGUAGE, TagLabels, relabelled, tag_labels
+from whoosh_trigram.codec.segment import MAIN, SegmentRecord
+from whoosh_trigram.codec.stored import MISSING, part_of, to_codes
+from whoosh_trigram.codec.values import BOOST, COLUMN, LENGTH, STORED, VECTOR, encoded, fingerprint
+from whoosh_trigram.schema import CONFIDENCES, ENCODING, LANGUAGE, ORIGIN, Numbers, tagged_fields
 from whoosh_trigram.settings.recipe import Recipe
-from whoosh_trigram.writer.drafts import (
-    CORRECTED,
-    GIVEN_CATEGORIES,
-    GIVEN_LANGUAGE,
-    KEPT_TAGS,
-    LABELS,
-    MARGINS,
-    NUMBER,
-    SIZE,
-    TERMS,
-    TEXT,
-    TOKENS,
-    Columns,
-)
-from whoosh_trigram.writer.plain_fields import add_fields
+from whoosh_trigram.writer import drafts
+from whoosh_trigram.writer.drafts import KEPT_TAGS, LABELS, NUMBER, TERMS, TEXT, TOKENS, Columns
 from whoosh_trigram.writer.scanning import IndexedBatch
-from whoosh_trigram.writer.vectors import word_vector
-from whoosh_trigram.writer.word_fields import Run, Tokens, add_word_field, in_languages, tokens_of
+from whoosh_trigram.writer.word_fields import Run, in_languages, only_words, tokens_of, word_vector
 
 
 class Batch(NamedTuple):
@@ -75,102 +42,80 @@ class Batch(NamedTuple):
     recipe: Recipe | None  # None if every draft keeps its tags
     cells: Columns
 
-    def write(self, write: Write) -> None:
-        """Write it as a segment's container."""
+    def built(self, indexname: str, storage: Storage | None = None) -> SegmentRecord:
+        record = SegmentRecord(indexname, self.cells.size)
+        with record.writing(MAIN, storage) as out:
+            self._add_tagged(out)
+            self._add_columns(out)
+            for name in self.cells.fields(TERMS):
+                self._add_terms(out, name)
+            self._add_values(out)
+            sizes = np.array(self.cells.dense(drafts.SIZE, 0)) // values.SIZE_UNIT + 1
+            out.add_numbers(values.SIZES, sizes, 1)
+            out.add_numbers(values.FINGERPRINTS, self._fingerprints(), 0)
+        return record
+
+    def _add_tagged(self, out: SegmentBuilder) -> None:
+        """Write the tagged fields and the tags, and fill in the cells that come from the texts."""
         schema, cells = self.schema, self.cells
-        out = SegmentBuilder(write, cells.size)
-        scanned, words, labels, confidences = self._analysed()
-        for row, corrected in cells.items(CORRECTED):
-            labels[row] = with_correction(labels[row], corrected)
-        languages = [tags[LANGUAGE][0] for tags in labels]
-        for column, name in enumerate(tagged_fields(schema)):
-            if (own := words.pop(0)) is None:
+        tagger = Tagger() if self.recipe is None else self.recipe.tagger()
+        texts = {name: cells.dense(name + TEXT, "") for name in tagged_fields(schema)}
+        scanned, tags = self._read(tagger, texts.values())
+        own_words = {}
+        for name, own_texts in texts.items():
+            if (analyzer := schema[name].analyzer).may_change_tags or not analyzer.reads_scan:
+                own_words[name] = _through_tokens(analyzer, own_texts, tags)
+        labels = self._labels(tagger, tags, scanned.supplied)
+        languages = [one[LANGUAGE][0] for one in labels]
+        for column, name in enumerate(texts):
+            if (field := schema[name]).analyzer.reads_scan:
                 self._add_words(out, name, *scanned.tokens(column, languages))
             else:
-                lengths = np.diff(own.text_words)
+                lengths = np.diff(own_words[name].text_words)
                 names, variants = in_languages(lengths, languages)
-                self._add_words(out, name, tokens_of([Run(own, variants)], names), lengths)
-        made = self._vectors(languages)
+                run = Run(own_words[name], variants)
+                self._add_words(out, name, tokens_of([run], names), lengths)
+            if field.vector:
+                rows = zip(cells.dense(name + VECTOR), texts[name], languages, strict=True)
+                cells.fill(name + VECTOR, [own or word_vector(field, *row) for own, *row in rows])
         if scanned.encodings is not None:
-            made[ENCODING + COLUMN] = [
-                own or encoded(row.tobytes())  # A document from another segment brings its own.
-                for own, row in zip(cells.dense(ENCODING + COLUMN), scanned.encodings, strict=True)
-            ]
-        del scanned
+            cells.fill(ENCODING + COLUMN, [encoded(row.tobytes()) for row in scanned.encodings])
+        if tagger.model is not None:
+            confidences = np.array([one.category_confidence for one in tags], float)  # None is NaN.
+            confidences[list(cells.sparse(KEPT_TAGS)[0])] = np.nan
+            for name in CONFIDENCES:
+                cells.fill(name + NUMBER, confidences.tolist())
         _add_tags(out, schema, labels)
-        confidences[list(cells.sparse(KEPT_TAGS)[0])] = np.nan
-        add_fields(out, schema, cells, made, confidences)
-        out.add_numbers(SIZES, np.array(cells.dense(SIZE, 0)) // SIZE_UNIT + 1, 1)
-        out.add_numbers(FINGERPRINTS, self._fingerprints(), 0)
-        out.close()
 
-    def _fingerprints(self) -> Int64s:
-        tagged, cells = tagged_fields(self.schema), self.cells
-        names = content_fields(self.schema)
-        texts = [cells.dense(name + (TEXT if name in tagged else STORED)) for name in names]
-        found = np.fromiter(map(fingerprint, zip(*texts or [[""] * cells.size], strict=True)), int)
-        for name in tagged:  # Postings that came with no text.
-            found[list(cells.sparse(name + TOKENS)[0])] = 0
-        return found
-
-    def _analysed(
-        self,
-    ) -> tuple[IndexedBatch, list[Words | None], list[dict[str, LabelList]], Float64s]:
-        """The scans, the words of fields that don't read them, the tags' labels and confidences."""
-        tagged, cells = tagged_fields(self.schema), self.cells
-        by_field = [cells.dense(name + TEXT, "") for name in tagged]
+    def _read(
+        self, tagger: Tagger, by_field: Iterable[Sequence[str]]
+    ) -> tuple[IndexedBatch, list[Tags]]:
+        cells = self.cells
         texts = list(zip(*by_field, strict=True)) or [("",)] * cells.size  # There may be no field.
-        languages, kept = list(cells.dense(GIVEN_LANGUAGE)), dict(cells.items(KEPT_TAGS))
+        languages = list(cells.dense(drafts.GIVEN_LANGUAGE))
         supplied = list(map(bool, languages))
-        for row, own in kept.items():
+        for row, own in cells.items(KEPT_TAGS):
             languages[row], supplied[row] = own[LANGUAGE][0], SUPPLIED_LANGUAGE in own[ORIGIN]
-        tagger = Tagger() if self.recipe is None else self.recipe.tagger()
         scanned = IndexedBatch(tagger.model, tagger.identifier, supplied)
-        given = cells.dense(GIVEN_CATEGORIES, ()), cells.dense(MARGINS, ())
-        described = (
-            self._described(tagger.rules.fields) if tagger.rules and tagger.rules.fields else []
-        )
-        tags = tagger.read(texts, languages, *given, scanned, described)
-        words = list[Words | None]()
-        for name, own_texts in zip(tagged, by_field, strict=True):
-            analyzer, tokens = self.schema[name].analyzer, None
-            if analyzer.may_change_tags or not analyzer.reads_scan:
-                tokens = _through_tokens(analyzer, own_texts, tags)
-            words.append(None if analyzer.reads_scan else tokens)
-        labels, known = [], dict[tuple[object, ...], dict[str, LabelList]]()  # Most are alike.
-        for one, is_supplied in zip(tags, supplied, strict=True):
-            key: tuple[object, ...] = (
-                one.language,
-                is_supplied,
-                one.model,
-                (*one.supplied,),
-                *one.rules,
-            )
+        given = cells.dense(drafts.GIVEN_CATEGORIES, ()), cells.dense(drafts.MARGINS, ())
+        tested = tagger.rules and tagger.rules.fields
+        described = self._described(tested) if tested else []
+        return scanned, tagger.read(texts, languages, *given, scanned, described)
+
+    def _labels(self, tagger: Tagger, tags: list[Tags], given: Sequence[bool]) -> list[TagLabels]:
+        labels, known = [], dict[tuple[object, ...], TagLabels]()  # Most documents' are alike.
+        for one, fixed in zip(tags, given, strict=True):
+            key: tuple[object, ...] = one.language, fixed, one.model, (*one.supplied,), *one.rules
             if one.model_others:
                 key += tuple(one.model_others.items())
-            labels.append(known.get(key) or known.setdefault(key, tag_labels(one, is_supplied)))
+            labels.append(known.get(key) or known.setdefault(key, tag_labels(one, fixed)))
         # A document's folder or date may not be what it was, so rules on those are run again.
-        reruns_rules = described and DATE in self.schema
-        for row, own in kept.items():
-            labels[row] = with_rules(own, tags[row].rules) if reruns_rules else own
-        confidences = np.full(len(tags), np.nan)
-        if tagger.model is not None:
-            confidences[:] = list(map(attrgetter("category_confidence"), tags))  # None is NaN.
-        return scanned, words, labels, confidences
-
-    def _vectors(self, languages: list[str]) -> dict[str, list[str | bytes]]:
-        """Those of tagged fields, by part. A document from another segment brings its own."""
-        cells = self.cells
-        return {
-            name + VECTOR: [
-                own or encoded(word_vector(field.vector, text, field.analyzer, language))
-                for own, text, language in zip(
-                    cells.dense(name + VECTOR), cells.dense(name + TEXT, ""), languages, strict=True
-                )
-            ]
-            for name in tagged_fields(self.schema)
-            if (field := self.schema[name]).vector
-        }
+        reruns_rules = tagger.rules and tagger.rules.fields and DATE in self.schema
+        for row, own in self.cells.items(KEPT_TAGS):
+            labels[row] = relabelled(own, rules=tags[row].rules) if reruns_rules else own
+        for row, corrected in self.cells.items(drafts.CORRECTED):
+            labels[row] = relabelled(labels[row], corrected=corrected)
+        return labels
 
     def _described(self, tested: Collection[str]) -> list[Document]:
         """What rules read of the `tested` fields."""
@@ -179,7 +124,7 @@ class Batch(NamedTuple):
         for name, suffix in product(PLAIN_FIELDS, (STORED, TERMS, TEXT)):
             for row, cell in cells.items(name + suffix):
                 if not isinstance(cell, list):  # Those are analysed terms, and no value.
-                    rows[row][name] = from_cell(cell)
+                    rows[row][name] = values.from_cell(cell)
         for name in cells.fields(LABELS):
             for row, labels in cells.items(name + LABELS):
                 rows[row][name] = labels[0] if labels and self.schema[name].single else list(labels)
@@ -189,61 +134,109 @@ class Batch(NamedTuple):
                     rows[row][name] = number
         return [document_from(row, tested=tested) for row in rows]
 
-    def _add_words(self, out: SegmentBuilder, name: str, fresh: Tokens, lengths: Int64s) -> None:
-        field, cells, parts = self.schema[name], self.cells, [fresh]
-        imported: dict[int, list[tuple[int, Tokens]]] = {}  # by their shared terms
-        for row, tokens in cells.items(name + TOKENS):
-            imported.setdefault(id(tokens.terms), []).append((row, tokens))
-        for group in imported.values():
-            parts.append(_placed(group))
-            lengths = lengths + _lengths(parts[-1], cells.size)
-        add_word_field(out, name, parts, field.analyzer, field.analyzer.reads_scan and not imported)
+    def _add_words(self, out: SegmentBuilder, name: str, tokens: Tokens, lengths: Int64s) -> None:
+        field, cells, imported = self.schema[name], self.cells, []
+        for _, group in groupby(cells.items(name + TOKENS), lambda cell: id(cell[1].terms)):
+            rows, parts = zip(*group, strict=True)  # Those of one segment share their terms.
+            terms, numbers, occurrences = zip(*parts, strict=True)
+            joined = Tokens(terms[0], np.concatenate(numbers), np.concatenate(occurrences))
+            imported.append(joined.moved(np.repeat(rows, list(map(len, numbers)))))
+            lengths = lengths + np.bincount(only_words(imported[-1]).documents, None, cells.size)
+        if imported or not field.analyzer.reads_scan:
+            tokens = Tokens.joined([tokens, *imported])
+        out.add_forms(name, out.add_tokens(name, tokens), field.analyzer)
         out.add_numbers(name + LENGTH, lengths, 0)
         boosts = field.format.field_boost * np.array(cells.dense(name + BOOST, 1.0))
         if (boosts != 1).any():
             out.add_numbers(name + BOOST, boosts.astype(np.float32), 1)
 
+    def _add_columns(self, out: SegmentBuilder) -> None:
+        schema, cells = self.schema, self.cells
+        for name in sorted({*schema.names(), *cells.fields(NUMBER)}):
+            if name in schema and isinstance(schema[name], Numbers):
+                numbers, (rows, given) = np.full(cells.size, np.nan), cells.sparse(name + NUMBER)
+                numbers[list(rows)] = given
+                out.add_numbers(part := part_of(schema, name), to_codes(part, numbers), MISSING)
+        for name in cells.fields(LABELS):
+            lists = cells.dense(name + LABELS, ())
+            out.add_labels(name, LabelColumn.of(lists, schema[name].single))
 
-def _placed(group: list[tuple[int, Tokens]]) -> Tokens:
-    """The tokens of several documents as one run, each document's moved to its row."""
-    moved = [tokens.occurrences & POSITION_MASK | row << POSITION_BITS for row, tokens in group]
-    numbers = np.concatenate([tokens.numbers for _, tokens in group])
-    return Tokens(group[0][1].terms, numbers, np.concatenate(moved))
+    def _add_terms(self, out: SegmentBuilder, name: str) -> None:
+        (listed, given), is_scorable = self.cells.sparse(name + TERMS), self.schema[name].scorable
+        rows, boosts = np.array(listed), dict(self.cells.items(name + BOOST))
+        if not boosts and not is_scorable and {*map(type, given)} == {str}:
+            _add_postings(out, name, list(map(str.encode, given)), rows)
+            return
+        by_row = [[(one.encode(), 1, 1.0, b"")] if isinstance(one, str) else one for one in given]
+        items = list(chain.from_iterable(by_row))
+        owners = np.arange(len(rows)).repeat(list(map(len, by_row)))
+        order = _add_postings(out, name, [item[0] for item in items], rows[owners])
+        weights = np.array([boosts.get(row, 1.0) for row in listed])[owners]
+        out.add_weights(name, (weights * [item[2] for item in items]).astype(np.float32)[order])
+        if any(item[3] for item in items):
+            out.add_payloads(name, [items[index][3] or b"" for index in order.tolist()])
+        if is_scorable:
+            lengths = np.bincount(owners, [item[1] for item in items], len(rows))
+            out.add_numbers(name + LENGTH, lengths, 0, rows)
 
+    def _add_values(self, out: SegmentBuilder) -> None:
+        cells, pools = self.cells, dict[str, dict[int, dict[str, str | bytes]]]()
+        parts = {name + suffix for suffix in (COLUMN, VECTOR) for name in cells.fields(suffix)}
+        for name in cells.fields(STORED):
+            if (pattern := schemas.pattern_of(self.schema, name)) is None:
+                parts.add(name + STORED)
+            else:
+                for row, value in cells.items(name + STORED):
+                    pools.setdefault(pattern + values.POOLED, {}).setdefault(row, {})[name] = value
+        for part in sorted(parts):
+            with out.values(part) as blobs:
+                blobs.extend(
+                    cell.encode("utf-8", "surrogatepass") if isinstance(cell, str) else cell
+                    for cell in cells.dense(part, ABSENT)
+                )
+        for part, pool in sorted(pools.items()):
+            with out.values(part) as blobs:
+                blobs.extend(encoded(pool.get(row)) for row in range(cells.size))
 
-def _lengths(tokens: Tokens, documents: int) -> Int64s:
-    words = np.array(list(map(is_word, tokens.terms.variant_names)), bool)
-    counted = words[tokens.terms.variants[tokens.numbers]]
-    return np.bincount(tokens.occurrences[counted] >> POSITION_BITS, minlength=documents)
+    def _fingerprints(self) -> Int64s:
+        tagged, cells = tagged_fields(self.schema), self.cells
+        names = schemas.content_fields(self.schema)
+        texts = [cells.dense(name + (TEXT if name in tagged else STORED)) for name in names]
+        found = np.fromiter(map(fingerprint, zip(*texts or [[""] * cells.size], strict=True)), int)
+        for name in tagged:  # Postings that came with no text.
+            found[list(cells.sparse(name + TOKENS)[0])] = 0
+        return found
 
 
 def _through_tokens(analyzer: Chain, texts: Sequence[str], tags: list[Tags]) -> Words:
     """The words from a user's own chain, whose filters may also change the tags."""
     streams = []
-    for row, text in enumerate(texts):
-        old = tags[row]
-        tokens = analyzer.tokens(
-            text, mode="index", language=old.language, categories=old.categories
-        )
+    for row, (text, old) in enumerate(zip(texts, tags, strict=True)):
+        known = {"language": old.language, "categories": old.categories}
+        streams.append(tokens := analyzer.tokens(text, mode="index", **known))
         if final := analyzer.final_tokens(tokens) or tokens:
-            names = (
-                name for token in (*tokens, *final) for name in category_names(token.categories)
-            )
+            names = (name for one in (*tokens, *final) for name in category_names(one.categories))
             added = [name for name in dict.fromkeys(names) if name not in old.categories]
             language = language_code(final[0].language)
             tags[row] = old._replace(language=language, rules=[*old.rules, *added])
-        streams.append(tokens)
     return words_of_tokens(streams)
 
 
-def _add_tags(
-    out: SegmentBuilder, schema: fields.Schema, labels: list[dict[str, LabelList]]
-) -> None:
-    names = tag_fields(schema)
+def _add_postings(out: SegmentBuilder, name: str, keys: list[bytes], documents: Int64s) -> Int64s:
+    """Add a posting for each key, and return the order in which they are written."""
+    terms, ranks = Terms(Strings.of(keys), np.zeros(len(keys), np.int32), [""]).ranked()
+    order = ranks.argsort(kind="stable")
+    starts = ranks[order].searchsorted(np.arange(terms.keys.size + 1))
+    out.add_terms(name, terms, [Inverted(starts, documents[order] << POSITION_BITS)])
+    return order
+
+
+def _add_tags(out: SegmentBuilder, schema: fields.Schema, labels: list[TagLabels]) -> None:
+    names = schemas.tag_fields(schema)
     distinct = dict(zip(map(id, labels), labels, strict=True))  # Most documents share theirs.
     places = {key: place for place, key in enumerate(distinct)}
     rows = np.fromiter(map(places.__getitem__, map(id, labels)), np.intp, len(labels))
-    named = [in_fields(tags, names) for tags in distinct.values()]
+    named = [origins.in_fields(tags, names) for tags in distinct.values()]
     for name in (*names, ORIGIN):
         column = LabelColumn.of((tags[name] for tags in named), name == names.language)
         out.add_labels(name, column._replace(codes=column.codes[rows]))

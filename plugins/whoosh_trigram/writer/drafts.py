@@ -1,14 +1,20 @@
-"""Checking a document before a writer takes it, so that a bad one leaves the writer as it was."""
+"""Checking a document before a writer takes it, so that a bad one leaves the writer as it was.
+
+A checked document is a draft: a row of cells. A batch holds such rows as columns. Most cells' keys
+are a field's name and a suffix: one of those below, or of those in `codec.values`. A cell for a
+part of stored values is a text, or an `encoded` value.
+"""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
 from numbers import Real
+from operator import methodcaller
 from typing import Any, NamedTuple
 
 from whoosh import fields
 from whoosh.analysis import IDTokenizer
-from whoosh.formats import Existence
+from whoosh.formats import Existence, Format
 
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
@@ -16,25 +22,11 @@ from trigram_index.base.language_codes import supplied_language
 from trigram_index.engine.labels import LabelList
 from trigram_index.readers.label_cells import CellLabels
 from trigram_index.text.scan import MOST_CHARACTERS
+from whoosh_trigram import schema as schemas
 from whoosh_trigram.codec.values import BOOST, COLUMN, STORED, VECTOR, encoded, to_cell
-from whoosh_trigram.schema import (
-    CATEGORY,
-    CONFIDENCES,
-    LANGUAGE,
-    ORIGIN,
-    Labels,
-    Numbers,
-    Spellings,
-    TaggedText,
-    tag_fields,
-    tagged_fields,
-)
-from whoosh_trigram.writer.vectors import vector_of
+from whoosh_trigram.migrations.segments import Item
+from whoosh_trigram.schema import CONFIDENCES, ORIGIN, Labels, Numbers, Spellings, TaggedText
 
-# A checked document as a row of cells, and a batch of such rows as columns.
-#
-# Most cells' keys are a field's name and a suffix: one of those below, or of those in `values`. A
-# cell for a part of stored values is a text, or an `encoded` value.
 TEXT = " text"  # of a tagged field
 TOKENS = " tokens"  # `Tokens`, in place of that text
 TERMS = " terms"  # of any other field: a list of `Item`s, or an id's one term as a text
@@ -48,10 +40,14 @@ KEPT_TAGS = "_kept_tags"
 # The categories that a user gave it, for a document that is tagged afresh.
 CORRECTED = "_corrected"
 
-# As Whoosh's `FieldType.index` yields them: term, frequency, weight, value.
-Item = tuple[bytes, int, float, bytes]
 # A document that is sure to index. Its untagged fields are analysed already.
 Draft = dict[str, Any]
+_Cells = tuple[list[int], list[Any]]  # some ascending rows, and their cells
+
+# What a document and a posting cost in memory, in characters of text.
+_DOCUMENT_SIZE, _ITEM_SIZE = 64, 16
+_REMEMBERED_LAYOUTS, _REMEMBERED_LABELS = 256, 4096
+_GREATEST_NUMBER = 2.0**53  # Past it, a float skips integers.
 
 
 class Columns:
@@ -63,21 +59,20 @@ class Columns:
     def __init__(self, drafts: Iterable[Draft] = ()) -> None:
         self.size = 0
         # For the drafts that have the same keys: their rows, and their cells end to end.
-        self._alike: dict[tuple[str, ...], tuple[list[int], list[Any]]] = {}
+        self._alike: dict[tuple[str, ...], _Cells] = {}
         for draft in drafts:
             self.add(draft)
 
     def add(self, draft: Draft) -> None:
-        rows, cells = self._alike.get(keys := tuple(draft)) or self._alike.setdefault(
-            keys, ([], [])
-        )
+        keys = tuple(draft)
+        rows, cells = self._alike.get(keys) or self._alike.setdefault(keys, ([], []))
         rows.append(self.size)
         cells += draft.values()
         self.size += 1
 
     @cached_property
-    def _pieces(self) -> dict[str, list[tuple[list[int], list[Any]]]]:
-        pieces: dict[str, list[tuple[list[int], list[Any]]]] = {}
+    def _pieces(self) -> dict[str, list[_Cells]]:
+        pieces: dict[str, list[_Cells]] = {}
         for keys, (rows, cells) in self._alike.items():
             for place, key in enumerate(keys):
                 pieces.setdefault(key, []).append((rows, cells[place :: len(keys)]))
@@ -86,9 +81,6 @@ class Columns:
     def fields(self, suffix: str) -> list[str]:
         """The fields that have a cell with a suffix, in order."""
         return sorted(key.removesuffix(suffix) for key in self._pieces if key.endswith(suffix))
-
-    def __contains__(self, key: str) -> bool:
-        return key in self._pieces
 
     def sparse(self, key: str) -> tuple[Sequence[int], Sequence[Any]]:
         """The ascending rows that have a key, and their cells."""
@@ -105,17 +97,17 @@ class Columns:
         pieces = self._pieces.get(key, [])
         if pieces and len(pieces[0][0]) == self.size:
             return pieces[0][1]
-        cells = [default] * self.size
-        for piece in pieces:
+        return self._over([default] * self.size, key)
+
+    def fill(self, key: str, cells: list[object]) -> None:
+        """Give a key to all rows. Those that have it, as from another segment, keep their own."""
+        self._pieces[key] = [(list(range(self.size)), self._over(cells, key))]
+
+    def _over(self, cells: list[object], key: str) -> list[object]:
+        for piece in self._pieces.get(key, ()):
             for row, cell in zip(*piece, strict=True):
                 cells[row] = cell
         return cells
-
-
-# What a document and a posting cost in memory, in characters of text.
-_DOCUMENT_SIZE, _ITEM_SIZE = 64, 16
-_REMEMBERED_LAYOUTS, _REMEMBERED_LABELS = 256, 4096
-_GREATEST_NUMBER = 2.0**53  # Past it, a float skips integers.
 
 
 class _Step(NamedTuple):
@@ -127,23 +119,22 @@ class _Step(NamedTuple):
     name: str
     source: str  # such as ``_stored_title``, if the cell is not made from the field's own value
     key: str
-    convert: Callable[[Any], Any]
+    convert: Callable[..., Any]
     has_size: bool = False
 
 
 class Drafter:
     def __init__(self, schema: fields.Schema) -> None:
         self.schema = schema
-        self.tagged, self.tag_fields = tagged_fields(schema), tag_fields(schema)
+        self.tagged, self.tag_fields = schemas.tagged_fields(schema), schemas.tag_fields(schema)
         self.unique = [name for name, field in schema.items() if field.unique]
-        self._layouts: dict[tuple[str, ...], list[_Step]] = {}
+        self._layout = lru_cache(_REMEMBERED_LAYOUTS)(self._all_steps)
 
-    def draft(self, given: Mapping[str, Any], shared: Draft | None = None) -> Draft:
+    def draft(self, given: Mapping[str, object], shared: Draft | None = None) -> Draft:
         """`shared` is the draft of other fields, which many documents have alike."""
         cells = shared.copy() if shared else {}
         size = cells.get(SIZE, _DOCUMENT_SIZE)
-        steps = self._layouts.get(names := tuple(given)) or self._layout(names)
-        for name, source, key, convert, has_size in steps:
+        for name, source, key, convert, has_size in self._layout(tuple(given)):
             if (value := given[source]) is not None and (source is name or given[name] is not None):
                 cells[key] = cell = convert(value)
                 if has_size:
@@ -156,18 +147,14 @@ class Drafter:
         names = (name for name in self.unique if given.get(name) is not None)
         return [(name, self.schema[name].to_bytes(given[name])) for name in names]
 
-    def _layout(self, names: tuple[str, ...]) -> list[_Step]:
-        steps = [step for name in names for step in self._steps(name, names)]
-        if len(self._layouts) > _REMEMBERED_LAYOUTS:
-            self._layouts.clear()
-        self._layouts[names] = steps
-        return steps
+    def _all_steps(self, names: tuple[str, ...]) -> list[_Step]:
+        return [step for name in names for step in self._steps(name, names)]
 
     def _steps(self, name: str, names: tuple[str, ...]) -> Iterator[_Step]:
         step = partial(_Step, name, name)
         if name == KEPT_TAGS:
             yield step(name, _kept_tags)
-            yield from (step(one + NUMBER, partial(_kept_number, one)) for one in CONFIDENCES)
+            yield from (step(n + NUMBER, methodcaller("get", n, math.nan)) for n in CONFIDENCES)
         elif name in (MARGINS, CORRECTED):
             yield step(name, tuple if name == MARGINS else _labels)
         elif name == self.tag_fields.language:
@@ -202,15 +189,22 @@ class Drafter:
         if name not in self.tagged and kind.separate_spelling():
             yield step(kind.spelling_fieldname(name) + TERMS, partial(_spellings, kind), True)
         if name not in self.tagged and kind.vector:  # A tagged field's waits for its language.
-            yield step(name + VECTOR, lambda x: encoded(vector_of(kind.vector, x, kind.analyzer)))
+            yield step(name + VECTOR, partial(encoded_vector, kind.vector, kind.analyzer))
         shown = other if (other := f"_stored_{name}") in names else name
         is_counted = shown is name and (name in self.tagged or _is_id(kind))
         if kind.stored:
             yield _Step(name, shown, name + STORED, to_cell, not is_counted)
         if kind.column_type:
-            yield _Step(
-                name, shown, name + COLUMN, lambda x: encoded(kind.to_column_value(x)), True
-            )
+            yield _Step(name, shown, name + COLUMN, partial(_column_value, kind), True)
+
+
+def encoded_vector(form: Format, analyzer: Callable[..., object], value: object) -> bytes:
+    items = form.word_values(value, analyzer, mode="index")
+    return encoded(sorted((text, weight, data) for text, _, weight, data in items) or None)
+
+
+def _column_value(kind: fields.FieldType, value: object) -> bytes:
+    return encoded(kind.to_column_value(value))
 
 
 def _labels(value: object) -> LabelList:
@@ -226,7 +220,7 @@ def _given_labels(value: object) -> Sequence[str]:
 
 def _checked_labels(value: object) -> LabelList:
     names = category_names(value)
-    "".join(names).encode()
+    "".join(names).encode()  # It raises for a lone surrogate, which no segment can hold.
     return tuple(names)
 
 
@@ -234,11 +228,7 @@ _one_label = lru_cache(_REMEMBERED_LABELS)(_checked_labels)
 
 
 def _kept_tags(tags: Mapping[str, object]) -> dict[str, LabelList]:
-    return {tag: _labels(tags[tag]) for tag in (LANGUAGE, CATEGORY, ORIGIN)}
-
-
-def _kept_number(name: str, tags: Mapping[str, float]) -> float:
-    return tags.get(name, math.nan)
+    return {tag: _labels(tags[tag]) for tag in (schemas.LANGUAGE, schemas.CATEGORY, ORIGIN)}
 
 
 def _number(name: str, value: object) -> float:
@@ -257,7 +247,7 @@ def _text(name: str, value: object) -> str:
     return value
 
 
-def _boost(value: Any) -> float:
+def _boost(value: str | float) -> float:
     if not math.isfinite(boost := float(value)):
         raise TrigramError(f"a boost must be a finite number, not {boost}")
     return boost
@@ -270,7 +260,7 @@ def _is_id(kind: fields.FieldType) -> bool:
 
 
 def _id_or_items(kind: fields.FieldType, value: object) -> str | list[Item]:
-    if type(value) is str and (value.isascii() or value.encode()):
+    if type(value) is str and (value.isascii() or value.encode()):  # That refuses a surrogate.
         return value
     return _items(kind, value)
 

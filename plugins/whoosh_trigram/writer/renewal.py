@@ -1,40 +1,31 @@
 """Whoosh's reader of some segments, with any that today's engine can't read renewed in memory."""
 
-import copy
-
-from whoosh import fields, reading
-from whoosh.codec.base import Segment
+from whoosh import fields, index, reading
 from whoosh.filedb.filestore import Storage
 
 from whoosh_trigram.codec.segment import SegmentRecord
 from whoosh_trigram.writer.importing import renewed
 
 
-class Renewals:
-    """Renewing a segment takes as long as indexing it, so the latest commit's are remembered."""
+def renewed_leaves(
+    storage: Storage, contents: index.TOC, cache: dict[tuple[str, ...], SegmentRecord]
+) -> list[reading.SegmentReader]:
+    """A reader for each segment of a commit. Its `segment()` is always a `SegmentRecord`.
 
-    def __init__(self) -> None:
-        self._records: dict[tuple[str, ...], SegmentRecord] = {}
-
-    def leaves(
-        self, storage: Storage, schema: fields.Schema, segments: list[Segment], generation: int
-    ) -> list[reading.SegmentReader]:
-        """A reader for each segment. Its `segment()` is always a `SegmentRecord`."""
-        leaves, records = [], {}
-        for segment in segments:
-            leaf = reading.SegmentReader(storage, schema, segment, generation)
-            key = segment.segment_id(), *getattr(segment, "files", {}).values(), *schema.names()
-            if record := self._records.get(key) or renewed(leaf):
-                leaf.close()
-                records[key], record = record, copy.copy(record)
-                record.files, record.unsaved = dict(record.files), dict(record.unsaved)
-                record.deleted = None
-                for number in segment.deleted_docs():
-                    record.delete_document(number)
-                leaf = reading.SegmentReader(storage, schema, record, generation)
-            leaves.append(leaf)
-        self._records = records
-        return leaves
+    Renewing a segment takes as long as indexing it, so the `cache` keeps the latest commit's.
+    """
+    schema, generation, leaves, records = contents.schema, contents.generation, [], {}
+    for segment in contents.segments:
+        leaf = reading.SegmentReader(storage, schema, segment, generation)
+        key = segment.segment_id(), *getattr(segment, "files", {}).values(), *schema.names()
+        if record := cache.get(key) or renewed(leaf):
+            leaf.close()
+            records[key], own = record, record.with_deletions_of(segment)
+            leaf = reading.SegmentReader(storage, schema, own, generation)
+        leaves.append(leaf)
+    cache.clear()
+    cache.update(records)
+    return leaves
 
 
 def joined_reader(

@@ -9,6 +9,7 @@ import numpy as np
 
 from trigram_index.base.types import Int32s, Int64s, Integers
 from trigram_index.classifiers.batch import BatchModel, DocumentBatch
+from trigram_index.engine.forms import Tokens
 from trigram_index.language.identifier import Identifier
 from trigram_index.text.extra_spans import FIRST, TEXT, extra_spans
 from trigram_index.text.extras import KINDS, spell, written
@@ -16,7 +17,7 @@ from trigram_index.text.positions import phrase_positions
 from trigram_index.text.scan import Scan
 from trigram_index.text.words import Words
 from whoosh_trigram.analysis.variants import WRAP, variant
-from whoosh_trigram.writer.word_fields import Run, Tokens, in_languages, tokens_of
+from whoosh_trigram.writer.word_fields import Run, in_languages, tokens_of
 
 _KINDS = [*KINDS, WRAP]
 _WRAP_KEY = "\u21b5"
@@ -29,7 +30,7 @@ class IndexedBatch(DocumentBatch):
         self, model: BatchModel | None, identifier: Identifier, supplied: Sequence[bool]
     ) -> None:
         super().__init__(model, keep_words=True)
-        self._identifier, self._supplied = identifier, supplied
+        self._identifier, self.supplied = identifier, supplied
         self._word_count = self._text_count = 0
         self._positions: list[Int32s] = []
         self._passages: list[tuple[int, int, str]] = []
@@ -37,7 +38,7 @@ class IndexedBatch(DocumentBatch):
         self._uses: list[Int64s] = []  # Rows of a number in `_written`, a text and a word.
 
     def add(self, scanned: Scan, bounds: Integers, languages: list[str]) -> None:
-        supplied = self._supplied[len(self.languages) : len(self.languages) + len(languages)]
+        supplied = self.supplied[len(self.languages) : len(self.languages) + len(languages)]
         super().add(scanned, bounds, languages)
         base, whole = self._word_count, scanned.grouped(bounds)
         if not all(supplied):
@@ -61,11 +62,9 @@ class IndexedBatch(DocumentBatch):
             if language not in names:
                 names.append(language)
             variants[first:stop] = names.index(language)
-        spoken = np.empty(len(owners), np.int64)
-        spoken[owners < 0] = [
-            names.index(languages[n]) for n in extras.texts()[owners < 0] // width
-        ]
-        spoken[owners >= 0] = variants[owners[owners >= 0]]
+        spoken, alone = np.empty(len(owners), np.int64), owners < 0
+        spoken[alone] = [names.index(languages[n]) for n in extras.texts()[alone] // width]
+        spoken[~alone] = variants[owners[~alone]]
         pairs, numbers = np.unique(spoken * len(_KINDS) + kinds, return_inverse=True)
         runs = Run(words, variants), Run(extras, (numbers + len(names)).astype(np.int32))
         names += [variant(names[n // len(_KINDS)], _KINDS[n % len(_KINDS)]) for n in pairs.tolist()]

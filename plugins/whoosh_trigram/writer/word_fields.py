@@ -1,28 +1,26 @@
-"""A tagged field's words, as the engine's terms."""
+"""A tagged field's words, as the engine's terms and as Whoosh's term vectors."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from whoosh import analysis, fields
 
+from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Int32s, Int64s
-from trigram_index.engine.forms import word_key
+from trigram_index.engine.forms import Tokens, word_key
 from trigram_index.engine.lexicon import Terms
-from trigram_index.engine.postings import POSITION_BITS, invert
-from trigram_index.engine.segment import SegmentBuilder
+from trigram_index.engine.postings import POSITION_BITS
 from trigram_index.engine.strings import Strings
 from trigram_index.jit.kernels import at, fixed_kernel
 from trigram_index.text.spellings import unified
 from trigram_index.text.words import Words
-from whoosh_trigram.analysis.chain import Chain
+from whoosh_trigram.analysis.stock import is_whoosh_content
+from whoosh_trigram.analysis.variants import is_word
+from whoosh_trigram.writer.drafts import encoded_vector
 
-
-class Tokens(NamedTuple):
-    """Uses of terms, each with its occurrence."""
-
-    terms: Terms
-    numbers: Int32s
-    occurrences: Int64s
+_Given = tuple[Int32s, Int32s, Int64s, Int32s]
+_Tables = tuple[Int32s, Int32s, Int32s, Int64s]
 
 
 class Run(NamedTuple):
@@ -52,50 +50,51 @@ def tokens_of(runs: Sequence[Run], names: list[str], column: int = 0, width: int
     terms, keys, count, done = np.empty((size, 3), np.int32), list[Strings](), 0, 0
     for words, variants in runs:
         latest, first = np.full(len(words.spelt), -1, np.int32), count
-        tables, given = (
-            (latest, terms, numbers, occurrences),
-            (words[0], words[1], words[2], variants),
-        )
-        count, done = _number_terms(*given, column, width, *tables, count, done)
+        given = words.numbers, words.positions, words.text_words, variants
+        tables = latest, terms, numbers, occurrences
+        count, done = _number_terms(given, tables, column, width, count, done)
         lines = list(map(word_key, words.spelt, unified_words(words.folded)))
         keys.append(Strings.of_lines(lines).take(terms[first:count, 0]))
     return Tokens(Terms(Strings.joined(keys), terms[:count, 1].copy(), names), numbers, occurrences)
 
 
-def add_word_field(
-    out: SegmentBuilder, name: str, parts: Sequence[Tokens], chain: Chain, in_order: bool
-) -> None:
-    """`in_order` says that each term's occurrences ascend, taking the parts end to end."""
-    terms, ranks = Terms.joined([part.terms for part in parts]).ranked()
-    bases = np.cumsum([0, *(part.terms.keys.size for part in parts)]).tolist()
-    by_part = [ranks[base:][part.numbers] for part, base in zip(parts, bases, strict=False)]
-    numbers, occurrences = by_part[0], parts[0].occurrences
-    if len(parts) > 1:
-        numbers = np.concatenate(by_part)
-        occurrences = np.concatenate([part.occurrences for part in parts])
-    if not in_order:
-        order = occurrences.argsort(kind="stable")
-        numbers, occurrences = numbers[order], occurrences[order]
-    kept = out.add_terms(name, terms, [invert(numbers, occurrences, terms.keys.size)])
-    out.add_forms(name, kept, chain)
+def only_words(tokens: Tokens) -> Tokens:
+    """Without the extra terms, such as the parts of a word."""
+    is_kept = np.array(list(map(is_word, tokens.terms.variant_names)), bool)
+    return tokens.take(is_kept[tokens.terms.variants][tokens.numbers])
+
+
+def word_vector(field: fields.FieldType, text: str, language: str) -> bytes:
+    """A tagged field's term vector: its words, but for the stop words of the document's language.
+
+    In English, those are Whoosh's unless the user chose some, so that a ported program gets the
+    vectors that it had.
+    """
+    chain = field.analyzer
+    words, spans = chain.locate(text, "index")
+    if language in ("en", UNDETERMINED) and chain.has_shipped_stop_words("en"):
+        kept = list(map(is_whoosh_content, words.spelt))
+    else:
+        kept = chain.content(language, words.spelt)
+
+    def content(_: str, **options: object) -> Iterator[analysis.Token]:
+        token, terms = analysis.Token(**options), unified_words(words.folded)
+        uses = words.numbers.tolist(), words.positions.tolist(), spans.tolist()
+        for number, position, (start, end) in zip(*uses, strict=True):
+            if kept[number]:
+                token.text, token.pos = terms[number], position
+                token.startchar, token.endchar = start, end
+                yield token
+
+    return encoded_vector(field.vector, content, text)
 
 
 @fixed_kernel
 def _number_terms(
-    words: Int32s,
-    positions: Int32s,
-    text_words: Int64s,
-    variants: Int32s,
-    column: int,
-    width: int,
-    latest: Int32s,
-    terms: Int32s,
-    numbers: Int32s,
-    occurrences: Int64s,
-    count: int,
-    done: int,
+    given: _Given, tables: _Tables, column: int, width: int, count: int, done: int
 ) -> tuple[int, int]:
     """Number each distinct pair of a word and a variant. Returns the counts of terms and tokens."""
+    (words, positions, text_words, variants), (latest, terms, numbers, occurrences) = given, tables
     for document in range((len(text_words) - 1) // width):
         text = document * width + column
         for token in range(text_words[text], text_words[text + 1]):
