@@ -3,24 +3,30 @@
 Whoosh pickles an index's schema, so these classes keep their names and this module for good. Their
 state is plain data with a version. They import the library only when they are used, so that
 opening an index doesn't load Numba.
+
+A tag belongs to a whole text, so the filters read all the tokens before they yield any. After
+`TrigramTokenizer` they share its scan; after another tokenizer they scan the tokens' texts.
 """
 
 import copy
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from whoosh import analysis, columns, fields, formats
+from whoosh.analysis import Token
 
 from trigram_index.base.archive import Format
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.language_codes import UNDETERMINED, language_codes
+from trigram_index.base.language_codes import UNDETERMINED, language_code, language_codes
 from whoosh_trigram.analysis.stock import Role, is_default_stemming, role_of, shapes_forms
 
 if TYPE_CHECKING:
     from trigram_index import Classifier, Identifier, Rules, Tagger
+    from trigram_index.text.scan import Scan
     from whoosh_trigram.analysis.chain import Chain
 
 FORMAT = Format("index", 4)
@@ -62,10 +68,27 @@ class TrigramTokenizer(_Part, analysis.Tokenizer):
 
     role = Role.SCAN
 
-    def __call__(self, value: str, **options: Any) -> Iterator[analysis.Token]:
-        from whoosh_trigram.analysis import tokens
+    def __call__(
+        self, value: str, *, start_pos: int = 0, start_char: int = 0, **options: object
+    ) -> Iterator[Token]:
+        from trigram_index.text.positions import phrase_positions, word_spans
+        from trigram_index.text.scan import scan
+        from trigram_index.text.words import words_of
 
-        return tokens.tokenize(value, **options)
+        splits, keeps_original = options.pop("tokenize", True), options.pop("keeporiginal", False)
+        token = Token(scan=(scanned := scan([value])), **options)
+        if splits:
+            words, spans = words_of(scanned), word_spans(scanned).tolist()
+            texts = map(words.spelt.__getitem__, words.numbers.tolist())
+            found = list(zip(texts, phrase_positions(scanned).tolist(), spans, strict=True))
+        else:
+            found = [(value.lower(), 0, [0, len(value)])]
+        for text, place, (start, end) in found:
+            token.text, token.boost, token.stopped, token.pos = text, 1.0, False, start_pos + place
+            token.startchar, token.endchar = start_char + start, start_char + end
+            if keeps_original:
+                token.original = value[start:end]
+            yield token
 
 
 class LanguageFilter(_Part, analysis.Filter):
@@ -99,10 +122,16 @@ class LanguageFilter(_Part, analysis.Filter):
 
         return default_identifier(**self.options())
 
-    def __call__(self, stream: Iterable[analysis.Token]) -> Iterator[analysis.Token]:
-        from whoosh_trigram.analysis import tokens
-
-        return tokens.with_language(stream, self._identifier)
+    def __call__(self, stream: Iterable[Token]) -> Iterator[Token]:
+        tokens = [token.copy() for token in stream]
+        if tokens:
+            if given := getattr(tokens[0], "language", None):
+                language = language_code(given)
+            else:
+                language = self._identifier().detect_scanned(_scan_of(tokens))[0].language
+            for token in tokens:
+                token.language = language
+        yield from tokens
 
 
 class CategoryFilter(_Part, analysis.Filter):
@@ -128,10 +157,13 @@ class CategoryFilter(_Part, analysis.Filter):
         rules = None if self.rules is None else Rules.from_bytes(self.rules)
         return Tagger(rules, None if self.model is None else model_from_bytes(self.model))
 
-    def __call__(self, stream: Iterable[analysis.Token]) -> Iterator[analysis.Token]:
-        from whoosh_trigram.analysis import tokens
-
-        return tokens.with_categories(stream, lambda: self._tagger)
+    def __call__(self, stream: Iterable[Token]) -> Iterator[Token]:
+        tokens = list(LanguageFilter()(stream))
+        if tokens and not hasattr(tokens[0], "categories"):
+            categories = self._tagger.tag_scanned(_scan_of(tokens), tokens[0].language).categories
+            for token in tokens:
+                token.categories = categories
+        yield from tokens
 
 
 class LanguageStopFilter(_Part, analysis.Filter):
@@ -152,18 +184,19 @@ class LanguageStopFilter(_Part, analysis.Filter):
         return {}
 
     def words(self, language: str) -> frozenset[str]:
-        from trigram_index.text.stop_words import shipped_stop_words
-
         if language not in self._lists:
+            from trigram_index.text.stop_words import shipped_stop_words
+
             own = self.replace.get(language)
             listed = shipped_stop_words(language) if own is None else own
             self._lists[language] = frozenset([*listed, *self.extend.get(language, ())])
         return self._lists[language]
 
-    def __call__(self, stream: Iterable[analysis.Token]) -> Iterator[analysis.Token]:
-        from whoosh_trigram.analysis import tokens
-
-        return tokens.without_stop_words(stream, self.words)
+    def __call__(self, stream: Iterable[Token]) -> Iterator[Token]:
+        for token in LanguageFilter()(stream):
+            token.stopped = token.stopped or _lower(token.text) in self.words(token.language)
+            if not (token.stopped and token.removestops):
+                yield token
 
 
 class LanguageStemFilter(_Part, analysis.Filter):
@@ -176,10 +209,24 @@ class LanguageStemFilter(_Part, analysis.Filter):
 
     role, is_morph = Role.STEM, True
 
-    def __call__(self, stream: Iterable[analysis.Token]) -> Iterator[analysis.Token]:
-        from whoosh_trigram.analysis import tokens
+    def __call__(self, stream: Iterable[Token]) -> Iterator[Token]:
+        """Each token's `text` becomes its stem, and its `forms` all that a search compares."""
+        from trigram_index.text.stemming import search_forms
+        from trigram_index.text.words import fold
 
-        return tokens.stemmed(stream)
+        for language, group in groupby(LanguageFilter()(stream), lambda token: token.language):
+            tokens = list(group)
+            content = [token for token in tokens if not token.stopped]
+            spelt = [_lower(token.text) for token in content]
+            folded = [word or own for word, own in zip(fold(spelt), spelt, strict=True)]
+            for token in content:
+                token.forms = []
+            forms = search_forms(language, spelt, folded, tokens[0].mode == "query")
+            for owner, form in zip(*forms, strict=True):
+                content[owner].forms.append(form)
+            for token in content:
+                token.text = token.forms[0]
+            yield from tokens
 
 
 def TrigramAnalyzer(
@@ -408,6 +455,16 @@ def add_encodings(schema: fields.Schema) -> None:
 
 def keeps_confidence(schema: fields.Schema) -> bool:
     return all(name in schema and isinstance(schema[name], Numbers) for name in CONFIDENCES)
+
+
+def _lower(text: str) -> str:
+    return text.replace("İ", "i").lower()
+
+
+def _scan_of(tokens: list[Token]) -> "Scan":
+    from trigram_index.text.scan import scan
+
+    return getattr(tokens[0], "scan", None) or scan([" ".join(token.text for token in tokens)])
 
 
 def _spelt_lists(lists: WordLists | None) -> dict[str, list[str]]:

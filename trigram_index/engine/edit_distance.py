@@ -10,15 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from trigram_index.base.types import Int64s, UInt8s, UInt32s
+from trigram_index.engine import lexicon
 from trigram_index.engine.forms import SPELLING_MARK
-from trigram_index.engine.lexicon import (
-    TERMS_PER_BLOCK,
-    Lexicon,
-    LexiconAddresses,
-    open_terms,
-    read_entry,
-    read_key,
-)
+from trigram_index.engine.lexicon import TERMS_PER_BLOCK, Lexicon, LexiconAddresses
 from trigram_index.jit.kernels import at, fixed_kernel, int64, step
 from trigram_index.jit.memory import common_prefix, copy_bytes, start_of
 
@@ -36,7 +30,7 @@ class _Walk(NamedTuple):
     rows: Int64s  # the band, with a far cell on each side
 
 
-def within_edits(lexicon: Lexicon, numbers: Int64s, word: str, edits: int) -> Int64s:
+def within_edits(terms: Lexicon, numbers: Int64s, word: str, edits: int) -> Int64s:
     """Those of some ascending terms of a word field whose folded word is near enough."""
     letters = np.frombuffer(word.encode("utf-32-le", "surrogatepass"), "<u4")
     depth, kept = len(letters) + edits + 2, np.empty(len(numbers), np.int64)
@@ -44,7 +38,7 @@ def within_edits(lexicon: Lexicon, numbers: Int64s, word: str, edits: int) -> In
     rows = np.full((depth, 2 * edits + 3), _FAR)
     rows[0, edits + 1 : -1] = range(edits + 1)
     walk = _Walk(key, np.zeros(depth, np.int64), np.zeros(depth, np.int64), rows)
-    return kept[: _within_edits(lexicon.addresses, numbers, letters, edits, walk, kept)]
+    return kept[: _within_edits(terms.addresses, numbers, letters, edits, walk, kept)]
 
 
 @step
@@ -79,19 +73,20 @@ def _fill_row(walk: _Walk, depth: int, word: UInt32s, edits: int) -> bool:
 
 @fixed_kernel
 def _within_edits(
-    lexicon: LexiconAddresses, numbers: Int64s, word: UInt32s, edits: int, walk: _Walk, kept: Int64s
+    terms: LexiconAddresses, numbers: Int64s, word: UInt32s, edits: int, walk: _Walk, kept: Int64s
 ) -> int:
     key, room = start_of(walk.key), len(walk.key)
     count = address = following = size = depth = 0
     is_near = True  # whether the row at `depth` is within the limit
     for number in numbers:
         if following <= number - number % TERMS_PER_BLOCK:
-            address = open_terms(lexicon, number // TERMS_PER_BLOCK)[0]
+            address = lexicon.open_terms(terms, number // TERMS_PER_BLOCK)[0]
             following = number - number % TERMS_PER_BLOCK
         unchanged = room
         while following <= number:
-            shared, more, suffix = read_key(address)
-            address, size, following = read_entry(suffix + more)[3], shared + more, following + 1
+            shared, more, suffix = lexicon.read_key(address)
+            address = lexicon.read_entry(suffix + more)[3]
+            size, following = shared + more, following + 1
             if is_near or shared < walk.ends[depth] or unchanged < walk.ends[depth]:
                 # A block's first key is written whole, whatever it shares with the last.
                 same = common_prefix(key, suffix, min(more, room)) if shared == 0 else shared

@@ -22,7 +22,7 @@ from trigram_index.engine.lexicon import Terms, write_lexicon
 from trigram_index.engine.postings import POSITION_BITS, POSITION_MASK, Inverted
 from trigram_index.engine.strings import Strings
 
-SPELLING_MARK, AFTER_SPELLINGS = "\1", "\2"
+SPELLING_MARK = "\1"
 _WORDS_AT_ONCE = 1 << 17
 
 

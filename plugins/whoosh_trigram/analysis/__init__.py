@@ -1,1 +1,1 @@
-"""What a tagged field's tokenizer and filters do."""
+"""How a tagged field's analyzer finds words and their forms."""

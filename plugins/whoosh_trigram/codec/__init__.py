@@ -1,1 +1,1 @@
-"""Whoosh's documents to the engine's segments, and those segments through Whoosh's readers."""
+"""How the engine's segments hold Whoosh's fields, and how Whoosh's readers see them."""

@@ -16,7 +16,7 @@ from trigram_index.engine.blobs import ABSENT
 from trigram_index.engine.forms import Tokens
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.lexicon import Terms
-from trigram_index.engine.postings import POSITION_BITS, Inverted
+from trigram_index.engine.postings import POSITION_BITS, Inverted, invert
 from trigram_index.engine.segment import SegmentBuilder
 from trigram_index.engine.strings import Strings
 from trigram_index.tagging.tagger import Tagger
@@ -225,8 +225,7 @@ def _through_tokens(analyzer: Chain, texts: Sequence[str], tags: list[Tags]) -> 
 def _add_postings(out: SegmentBuilder, name: str, keys: list[bytes], documents: Int64s) -> Int64s:
     """Add a posting for each key, and return the order in which they are written."""
     terms, ranks = Terms(Strings.of(keys), np.zeros(len(keys), np.int32), [""]).ranked()
-    order = ranks.argsort(kind="stable")
-    starts = ranks[order].searchsorted(np.arange(terms.keys.size + 1))
+    starts, order = invert(ranks, np.arange(len(keys)), terms.keys.size)
     out.add_terms(name, terms, [Inverted(starts, documents[order] << POSITION_BITS)])
     return order
 

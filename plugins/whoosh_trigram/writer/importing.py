@@ -5,12 +5,12 @@ That serves old indexes, `convert`, and segments that stock Whoosh has merged. T
 
 import math
 from collections.abc import Iterable, Iterator
-from operator import eq
 
 from whoosh import fields, reading
 
 from trigram_index.base.document import category_names
 from trigram_index.base.parallel import batched
+from trigram_index.engine.blobs import ABSENT
 from trigram_index.engine.forms import Tokens
 from whoosh_trigram.codec.codec import TrigramCodec
 from whoosh_trigram.codec.segment import FORMS, SegmentRecord
@@ -61,7 +61,7 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
             continue
         for suffix, cells in _cells(reader, schema, name, stored):
             for row, cell in zip(rows, cells, strict=True):
-                if cell is not None:
+                if cell is not ABSENT:
                     row[name + suffix] = cell
         if name not in texts and name in indexed and not isinstance(schema[name], Labels | Numbers):
             for number, item in items_of(reader, name):
@@ -81,20 +81,20 @@ def drafts_of(reader: reading.IndexReader, schema: fields.Schema) -> Iterator[Dr
 def _cells(
     reader: reading.IndexReader, schema: fields.Schema, name: str, stored: list[dict[str, object]]
 ) -> Iterator[tuple[str, Iterable[object]]]:
-    """For each part that holds a field's values: its suffix, and each document's cell or None."""
+    """For each part that holds a field's values: its suffix, and each document's cell."""
     if isinstance(field := schema[name], Labels):
         yield LABELS, (_labels(document.get(name)) for document in stored)
     elif isinstance(field, Numbers):
         yield NUMBER, (document.get(name, math.nan) for document in stored)
     else:
-        yield STORED, (_cell(document.get(name)) for document in stored)
+        yield STORED, (to_cell(document.get(name)) for document in stored)
         old, numbers = reader.schema[name], range(len(stored))
         if field.column_type and reader.has_column(name):
             column = reader.column_reader(name, translate=False)
-            yield COLUMN, (_cell(column[number]) for number in numbers)
-        is_tagged = (name in tagged_fields(one) for one in (reader.schema, schema))
-        if field.vector and old.vector and eq(*is_tagged):  # Tagging changes a field's terms.
-            yield VECTOR, (_cell(_vector(reader, name, number)) for number in numbers)
+            yield COLUMN, (to_cell(column[number]) for number in numbers)
+        was_tagged, is_tagged = (name in tagged_fields(one) for one in (reader.schema, schema))
+        if field.vector and old.vector and was_tagged == is_tagged:
+            yield VECTOR, (to_cell(_vector(reader, name, number)) for number in numbers)
 
 
 def _vector(reader: reading.IndexReader, name: str, number: int) -> Vector | None:
@@ -103,10 +103,6 @@ def _vector(reader: reading.IndexReader, name: str, number: int) -> Vector | Non
         items.append((terms.id(), terms.weight(), terms.value()))
         terms.next()
     return items or None
-
-
-def _cell(value: object) -> str | bytes | None:
-    return None if value is None else to_cell(value)
 
 
 def _labels(value: object) -> tuple[str, ...]:
