@@ -284,3 +284,8 @@ def test_one_broken_word_adds_little_to_a_long_text():
     read = rules._readings.rescanned(scan([text]), rules._longest_term)
     assert rules.match(text) == ["r"]
     assert read.text_words[-1] < 10_100
+
+
+def test_a_plus_that_is_no_sign_hides_no_distant_word():
+    rules, text = ti.Rules({"code": "c++", "visa": "visa"}), "visa " + "word " * 100 + "a+b"
+    assert rules.match(text) == rules.match_many([text])[0] == ["visa"]

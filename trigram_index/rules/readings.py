@@ -83,7 +83,9 @@ class Readings(NamedTuple):
         for number in np.bincount(numbers).nonzero()[0].tolist():
             own = changes[bounds[number] : bounds[number + 1]]
             read[number] = self._read(texts[number], _stretches(scanned, number, own, context))
-        return scanned if read == texts else scan(read)
+        # Looking for signs overwrites a scan of one text, if `scan_briefly` made it.
+        is_intact = not self.signs or len(texts) > 1
+        return scanned if is_intact and read == texts else scan(read)
 
     def offset(self, text: str, offset: int) -> int:
         """Where in a text a character of its whole readings comes from."""
