@@ -21,15 +21,14 @@ import trigram_index as ti
 from benchmarks.common import BESIDE, beside, in_turns, python, records, table, text_of
 from trigram_index.classifiers import heads
 from trigram_index.classifiers.descriptions import load_descriptions
-from trigram_index.embeddings.encoder import Encoder
-from trigram_index.embeddings.pretrained import pretrained_vectors
+from trigram_index.embeddings.encoder import Encoder, pretrained_vectors
 
 LANGUAGES = ["en", "fr", "es"]
 DIRECTIONS = list(permutations(LANGUAGES, 2))
 MANUALS = ["de", "ja", "pl", "ru", "tr", "zh"]
 _INTENTS, _EMOTIONS = ["ar", "de", "it", "tr"], ["de", "es", "hi", "ro", "ru", "zh"]
 _SIB = ["de", "ru", "zh", "ar", "hi", "ja", "tr", "vi"]
-_LOADED = "trigram_index.features.blocks"
+_LOADED = "trigram_index.features.bags"
 _THREE_WORDS = {
     "business": "business economy market",
     "politics": "politics government election",

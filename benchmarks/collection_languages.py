@@ -6,7 +6,7 @@ from pathlib import Path
 
 import trigram_index as ti
 from benchmarks.common import records, table
-from trigram_index.language.collection import corrected_languages
+from trigram_index.language.identifier import corrected_languages
 
 _DRAWS = 10
 

@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 import trigram_index as ti
 from benchmarks.categories import encoder, labelled
 from benchmarks.common import command, mixed_records, records, table, write_records
-from trigram_index.embeddings.pretrained import pretrained_vectors
+from trigram_index.embeddings.encoder import pretrained_vectors
 
 _ENCODED = "news4/*.test", "intents/*.test"
 _OTHERS = "sib200/*.test", "manuals/*.test", "masakhanews/*"

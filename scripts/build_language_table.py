@@ -21,7 +21,7 @@ from informal_spellings import chat_english, romanised_hindi
 
 from trigram_index.language import common_words, table
 from trigram_index.language.training import Lexicon, build_table, merged_tables
-from trigram_index.rules import frequencies
+from trigram_index.rules import optimiser
 
 # Besides every language of `flores`, these have word lists that are good enough.
 FURTHER = ["bi", "br", "ce", "cv", "gv", "iu", "la", "mh", "os", "sr-Latn", "to"]
@@ -132,7 +132,7 @@ def main(folder: Path) -> None:
     top = slice(common_words.MOST_COMMON_WORDS)
     words = [word for lexicon in lexicons.values() for word in lexicon.words[top]]
     shares = [lexicon.shares[top] * np.exp(priors[name]) for name, lexicon in lexicons.items()]
-    frequencies.Frequencies.count(words, np.concatenate(shares)).save(frequencies.SHIPPED)
+    optimiser.Frequencies.count(words, np.concatenate(shares)).save(optimiser.SHIPPED)
     with_informal_columns(build_table(lexicons, priors), folder).save(table.SHIPPED)
 
 

@@ -42,8 +42,7 @@ from trigram_index.language.compounds import (
     SHORTEST_COMPOUND,
 )
 from trigram_index.text import suffix_tables
-from trigram_index.text.lemmas import UNCHANGED
-from trigram_index.text.stemming import ALGORITHMS, stem_words
+from trigram_index.text.stemming import ALGORITHMS, UNCHANGED, stem_words
 from trigram_index.text.stop_words import stop_words
 from trigram_index.text.suffix_tables import VALUE_BITS, WORD_START
 from trigram_index.text.words import fold

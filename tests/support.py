@@ -12,7 +12,7 @@ from whoosh import fields, index, query
 import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_app.cli import main
-from trigram_index.embeddings.pretrained import HubError, model_files
+from trigram_index.embeddings.encoder import HubError, model_files
 
 ROOT = Path(__file__).parent.parent
 SAMPLES = ROOT / "samples"

@@ -20,10 +20,10 @@ from .language.identifier import Identifier as Identifier
 from .language.table import LanguageTable as LanguageTable
 from .language.training import train_language_table as train_language_table
 from .papers.bayes import NaiveBayes as NaiveBayes
-from .papers.generated_searches import ScoredSearches as ScoredSearches
-from .papers.generated_searches import SearchIdentifier as SearchIdentifier
-from .papers.ingle import IngleIdentifier as IngleIdentifier
-from .papers.profiles import ProfileModel as ProfileModel
+from .papers.wright import IngleIdentifier as IngleIdentifier
+from .papers.wright import ProfileModel as ProfileModel
+from .papers.wright import ScoredSearches as ScoredSearches
+from .papers.wright import SearchIdentifier as SearchIdentifier
 from .readers.options import ReadOptions as ReadOptions
 from .readers.sources import read_answers as read_answers
 from .readers.sources import read_by_language as read_by_language
@@ -31,7 +31,7 @@ from .readers.sources import read_documents as read_documents
 from .readers.sources import read_labelled as read_labelled
 from .reclassification.neighbors import dice_neighbors as dice_neighbors
 from .reclassification.report import Report as Report
-from .rules.frequencies import Frequencies as Frequencies
+from .rules.optimiser import Frequencies as Frequencies
 from .rules.rules import Rules as Rules
 from .tagging.derived_stop_words import derive_stop_words as derive_stop_words
 from .tagging.methods import load_model as load_model

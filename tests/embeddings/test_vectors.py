@@ -15,7 +15,7 @@ import trigram_index as ti
 from support import SAMPLES, assert_refused, hub_failure, labelled_samples, run
 from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.descriptions import load_descriptions
-from trigram_index.embeddings import pretrained
+from trigram_index.embeddings import encoder as pretrained
 from trigram_index.embeddings.word_vectors import WordVectors, split_words
 from trigram_index.features.bags import bags_of
 from trigram_index.features.prefix_keys import hashes_of
@@ -199,7 +199,7 @@ def test_unspaced_text_is_covered_longest_piece_first():
     vectors, pieces = small_vocabulary(
         dict.fromkeys(["東京都", "東京", "京都", "都", "の", "京"], -5)
     )
-    rows = vectors._unspaced_pieces.counts(bags("東京都の京都", "東京、都")).toarray()
+    rows = vectors._unspaced.counts(bags("東京都の京都", "東京、都")).toarray()
     assert [+Counter(dict(zip(pieces, row, strict=True))) for row in rows] == [
         {"東京都": 1, "の": 1, "京都": 1},
         {"東京": 1, "都": 1},

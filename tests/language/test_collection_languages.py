@@ -3,7 +3,7 @@
 import pytest
 
 import trigram_index as ti
-from trigram_index.language.collection import corrected_languages
+from trigram_index.language.identifier import corrected_languages
 
 ENGLISH = ["Where is the nearest railway station, please?"] * 100
 GERMAN = ["Wo ist bitte der nächste Bahnhof?"] * 100

@@ -31,7 +31,7 @@ class Cues(WordClassifier):
     def cue(number):
         return word(24, *divmod(number, 25))
 
-    def score_documents(self, documents):
+    def _score(self, documents, language):
         bags = bags_of(documents.words)
         weights = np.zeros((len(bags.words), len(self.categories)))
         for row, known in enumerate(bags.words):
@@ -43,6 +43,9 @@ class Cues(WordClassifier):
 
 class CuesAndVectors(Cues):
     vectors = True
+
+    def bridge(self, language):
+        return "vectors"
 
     def points(self, documents):
         bags = bags_of(documents.words)
@@ -181,8 +184,8 @@ def test_a_skewed_collection_is_not_self_trained():
 
 def test_the_scale_of_a_models_scores_does_not_matter():
     class Faint(Cues):
-        def score_documents(self, documents):
-            predictions = super().score_documents(documents)
+        def _score(self, documents, language):
+            predictions = super()._score(documents, language)
             return predictions._replace(scores=predictions.scores / 64)
 
     texts, _ = collection((80, 80, 80, 80), 0, noise=4)
@@ -254,8 +257,8 @@ def test_with_several_labels_a_language_gets_as_many_as_the_training_texts_had()
     class Timid(Cues):
         threshold, labels_per_text = 0.5, 2.0
 
-        def score_documents(self, documents):
-            scores, _, on_topic = super().score_documents(documents)
+        def _score(self, documents, language):
+            scores, _, on_topic = super()._score(documents, language)
             return Predictions(scores, 0.05 + 0.3 * scores, on_topic)
 
     pairs = [{row % 4, (row + 1) % 4} for row in range(80)]

@@ -9,8 +9,7 @@ from support import build_index
 from trigram_index.engine.lexicon import Lexicon
 from trigram_index.features.bags import bags_of
 from trigram_index.language.detector import default_identifier
-from trigram_index.text.extra_spans import END, KIND, START, extra_spans
-from trigram_index.text.extras import extras_in
+from trigram_index.text.extras import END, KIND, START, extra_spans, extras_in
 from trigram_index.text.positions import phrase_positions, word_positions
 from trigram_index.text.scan import scan
 from trigram_index.text.words import words_in

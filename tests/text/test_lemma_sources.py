@@ -7,7 +7,7 @@ import pytest
 
 import whoosh_trigram as wt
 from support import ROOT, found
-from trigram_index.text.lemmas import has_lemmas, lemmas
+from trigram_index.text.stemming import has_lemmas, lemmas
 from trigram_index.text.suffix_tables import header
 
 # As 0.2.0 saved them in lemma-index, under their languages' codes. Stop words are left out here.

@@ -9,9 +9,8 @@ import pytest
 from support import ROOT
 from trigram_index.language.common_words import common_words
 from trigram_index.language.compounds import compound_parts
-from trigram_index.text.lemmas import _rule_numbers, lemmas
 from trigram_index.text.spellings import other_spellings, serbian_latin
-from trigram_index.text.stemming import query_forms, search_forms
+from trigram_index.text.stemming import _rule_numbers, lemmas, query_forms, search_forms
 from trigram_index.text.words import fold
 
 
@@ -67,7 +66,7 @@ def test_the_longest_listed_suffix_decides(monkeypatch):
     listed = {f" {word}"[draw.randint(0, len(word)) :]: draw.randrange(99) for word in words[:99]}
     table, size = runpy.run_path(str(ROOT / "scripts" / "suffix_slots.py"))["hash_table"](listed)
     table.flags.writeable = False
-    monkeypatch.setattr("trigram_index.text.lemmas.slots", lambda: table)
+    monkeypatch.setattr("trigram_index.text.stemming.slots", lambda: table)
     longest = [max(filter(f" {w}".endswith, listed), key=len, default=None) for w in words]
     rules = _rule_numbers(words, np.array([[0, size]]))
     assert rules.tolist() == [listed.get(suffix, 0) for suffix in longest]

@@ -3,7 +3,7 @@
 import pytest
 
 import trigram_index as ti
-from trigram_index.embeddings.pretrained import LANGUAGES
+from trigram_index.embeddings.encoder import LANGUAGES
 from trigram_index.translation.dictionary import PATH, coverage, table, translate
 
 

@@ -4,14 +4,14 @@ import string
 import pytest
 
 import trigram_index as ti
-from trigram_index.translation import freedict as freedict_packages
+from trigram_index.translation import translators
 
 DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
 
 
 @pytest.fixture
 def install(tmp_path, monkeypatch):
-    monkeypatch.setattr(freedict_packages, "FOLDER", tmp_path)
+    monkeypatch.setattr(translators, "FOLDER", tmp_path)
 
     def write(pair, entries, title="FreeDict Dictionary"):
         data, index = b"", ""

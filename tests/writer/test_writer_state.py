@@ -18,7 +18,7 @@ from whoosh.filedb.structfile import StructFile
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from trigram_index.rules.frequencies import Frequencies
+from trigram_index.rules.optimiser import Frequencies
 
 FORMATS = Path(__file__).parents[1] / "formats"
 SCHEMA = fields.Schema(

@@ -1,17 +1,19 @@
 """A classifier's input, and the batch of scans whose words it shares with the indexer."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
-from typing import ClassVar, NamedTuple, Protocol
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
 from trigram_index.base.types import Int8s, Integers
 from trigram_index.classifiers.predictions import Labels, Predictions
-from trigram_index.classifiers.text_encoder import TextEncoder
 from trigram_index.text.scan import Scan, texts_of
 from trigram_index.text.words import Numbering, Words
+
+if TYPE_CHECKING:  # A writer that has no model doesn't wait for SciPy.
+    from trigram_index.embeddings.encoder import TextEncoder
 
 Languages = str | Sequence[str | None] | None  # of all texts or of each; None is to be detected
 _SCORES_AT_ONCE = 1 << 22
@@ -38,26 +40,13 @@ class Documents(NamedTuple):
         for start in range(0, count, size):
             yield self.take(np.arange(start, min(start + size, count))) if count > size else self
 
-    def score_each_language(
-        self, score: Callable[["Documents", str], Predictions], categories: int
-    ) -> Predictions:
-        """Call `score` on each language's documents, and keep their order."""
-        if len(set(self.languages)) == 1:
-            return score(self, self.languages[0])
-        shape = len(self.languages), categories
-        predictions = Predictions(np.empty(shape), np.empty(shape), np.empty(shape[0], bool))
-        for language, rows in by_language(self.languages).items():
-            for whole, part in zip(predictions, score(self.take(rows), language), strict=True):
-                whole[rows] = part
-        return predictions
-
 
 class BatchModel(Protocol):
     """The part of `Classifier` that a batch calls."""
 
     categories: list[str]
     threshold: float | None
-    text_encoder: TextEncoder | None
+    text_encoder: "TextEncoder | None"
     reads_words: ClassVar[bool]
 
     def score_scanned(self, scanned: Scan, languages: Sequence[str]) -> Predictions: ...

@@ -20,7 +20,7 @@ from trigram_index.base.types import Bools, Float32s, Floats
 from trigram_index.classifiers.batch import DocumentBatch, Documents, Languages, by_language
 from trigram_index.classifiers.descriptions import checked_descriptions
 from trigram_index.classifiers.predictions import Predictions, check_category_confidence
-from trigram_index.classifiers.text_encoder import EncoderSource, TextEncoder
+from trigram_index.embeddings.encoder import Encoder, EncoderSource, TextEncoder
 from trigram_index.embeddings.word_vectors import WordVectors, unit
 from trigram_index.features.bags import bags_of
 from trigram_index.language.detector import default_identifier, detect_many
@@ -157,23 +157,45 @@ class Classifier(Extensible):
         """A worker fetches the encoder as this process did, or is sent the one that was given."""
         if self.text_encoder is None or self.text_encoder.given is None:
             return super().__reduce__()
-        from trigram_index.embeddings.encoder import Encoder
-
         given = partial(Encoder, bytes(self.text_encoder.load().data))
         return *super().__reduce__(), {"text_encoder": replace(self.text_encoder, given=given)}
 
 
 class WordClassifier(Classifier):
-    """A model of word counts. A subclass writes `score_documents`, and gets the rest."""
+    """A model of word counts. A subclass writes `_score`, for one language, and gets the rest."""
 
     reads_words = gives_priors = True
 
     @abstractmethod
-    def score_documents(self, documents: Documents) -> Predictions: ...
+    def _score(self, documents: Documents, language: str) -> Predictions: ...
+
+    def score_documents(self, documents: Documents) -> Predictions:
+        if len(set(documents.languages)) == 1:
+            return self._score(documents, documents.languages[0])
+        shape = len(documents.languages), len(self.categories)
+        predictions = Predictions(np.empty(shape), np.empty(shape), np.empty(shape[0], bool))
+        for code, rows in by_language(documents.languages).items():
+            own = self._score(documents.take(rows), code)
+            for whole, part in zip(predictions, own, strict=True):
+                whole[rows] = part
+        return predictions
 
     def score_texts(self, texts: Sequence[str], languages: Sequence[str]) -> Floats:
         runs = [self.score_documents(one.documents) for one in self.batches(texts, languages, None)]
         return np.concatenate([np.empty((0, len(self.categories))), *(one.scores for one in runs)])
+
+    def bridge(self, language: str) -> str:
+        if (code := language_code(language)) in self.languages:
+            return OWN_LANGUAGE
+        names = self._translators(code)
+        if self.vectors and (code == UNDETERMINED or self.vectors.covers(code)):
+            names = [VECTORS, *names]
+        bridge = " and ".join(names) or SHARED_WORDS + (" (no vectors)" if self.vectors else "")
+        is_encoded = self.text_encoder and self.text_encoder.knows(code)
+        return f"{ENCODER}, {bridge}" if is_encoded else bridge
+
+    def _translators(self, language: str) -> list[str]:
+        return []
 
     def weighty_words(self, text: str, language: str, category: str) -> list[tuple[str, float]]:
         if category not in self.categories:
@@ -191,29 +213,6 @@ class WordClassifier(Classifier):
         # A pair of unspaced letters is spelt as each of them is.
         spelt = (spellings.get(one) or "".join(map(spellings.__getitem__, one)) for one in found)
         return list(zip(spelt, found.values(), strict=True))
-
-
-class BridgedModel(WordClassifier):
-    """It scores each language apart, and reaches some by translations, vectors or the encoder."""
-
-    @abstractmethod
-    def _score(self, documents: Documents, language: str) -> Predictions: ...
-
-    @abstractmethod
-    def _translators(self, language: str) -> list[str]: ...
-
-    def score_documents(self, documents: Documents) -> Predictions:
-        return documents.score_each_language(self._score, len(self.categories))
-
-    def bridge(self, language: str) -> str:
-        if (code := language_code(language)) in self.languages:
-            return OWN_LANGUAGE
-        names = self._translators(code)
-        if self.vectors and (code == UNDETERMINED or self.vectors.covers(code)):
-            names = [VECTORS, *names]
-        bridge = " and ".join(names) or SHARED_WORDS + (" (no vectors)" if self.vectors else "")
-        is_encoded = self.text_encoder and self.text_encoder.knows(code)
-        return f"{ENCODER}, {bridge}" if is_encoded else bridge
 
 
 class Examples(NamedTuple):

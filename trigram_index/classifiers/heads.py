@@ -14,8 +14,7 @@ from trigram_index.base.archive import require
 from trigram_index.base.types import AnyArray, Bools, Float32s, Int64s, Integers
 from trigram_index.classifiers.predictions import folds
 from trigram_index.embeddings.word_vectors import unit
-from trigram_index.features.bags import Rows, csr, document_frequencies, lengths
-from trigram_index.features.blocks import Block
+from trigram_index.features.bags import Block, Rows, csr, document_frequencies, lengths
 from trigram_index.features.meanings import related_features
 from trigram_index.features.prefix_keys import KeyTable
 from trigram_index.jit.kernels import at, clear, fixed_kernel

@@ -15,7 +15,7 @@ category. The last `idf` and `seen` are an unknown feature's.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, Self, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
@@ -25,22 +25,18 @@ from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import AnyArray, Bools, Float32s, Floats, StrPath
 from trigram_index.classifiers import heads
 from trigram_index.classifiers.batch import Documents, Languages, by_language
-from trigram_index.classifiers.classifier import ENCODER, VECTORS, BridgedModel, Examples
+from trigram_index.classifiers.classifier import ENCODER, VECTORS, Examples, WordClassifier
 from trigram_index.classifiers.heads import Solver, Space, Targets
 from trigram_index.classifiers.old_models import OldWordModel
 from trigram_index.classifiers.predictions import Calibration, Predictions, calibrate, folds
-from trigram_index.classifiers.text_encoder import TextEncoder
-from trigram_index.embeddings.pretrained import pretrained_vectors
+from trigram_index.embeddings.encoder import Encoder, TextEncoder, pretrained_vectors
 from trigram_index.embeddings.word_vectors import WordVectors
-from trigram_index.features.blocks import Block, joined, pair_block, trigram_block, word_block
+from trigram_index.features.bags import Block, joined, pair_block, trigram_block, word_block
 from trigram_index.features.meanings import Lexicon, WordPairs, lexicon, meaning_block
 from trigram_index.features.prefix_keys import Keys, KeyTable, stop_prefixes
 from trigram_index.text.words import Words, fold, words_in
 from trigram_index.translation.dictionary import ENGLISH, coverage
 from trigram_index.translation.translators import Translator, routes_between
-
-if TYPE_CHECKING:
-    from trigram_index.embeddings.encoder import Encoder
 
 OWN, SHARED = "own", "shared"
 _BLOCK_WEIGHTS = {"words": 1.0, "pairs": 0.7, "trigrams": 1.0}  # in the own head
@@ -84,7 +80,7 @@ class Settings(NamedTuple):
     topics: Mapping[str, str] = {}  # if it found its own categories, the words for each
 
 
-class CategoryModel(BridgedModel):
+class CategoryModel(WordClassifier):
     """The default category model: a linear support vector machine, bridged by the dictionary.
 
     >>> texts = ["I need a tourist visa", "The orchestra gives a concert"]
@@ -116,7 +112,7 @@ class CategoryModel(BridgedModel):
         translators: Sequence[Translator] = (),
         descriptions: Mapping[str, str] | None = None,
         vectors: StrPath | WordVectors | None = None,
-        encoder: "StrPath | Encoder | None" = None,
+        encoder: StrPath | Encoder | None = None,
         topics: int | None = None,
     ) -> Self:
         """Learn from labelled texts, from a few words on each category, or from both; or find so

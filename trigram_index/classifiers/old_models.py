@@ -14,9 +14,9 @@ from trigram_index.base.archive import Format, require, unpack_words
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import AnyArray, Bools, Floats, StrPath
 from trigram_index.classifiers.batch import Documents
-from trigram_index.classifiers.classifier import BridgedModel
+from trigram_index.classifiers.classifier import WordClassifier
 from trigram_index.classifiers.predictions import Predictions, softmax
-from trigram_index.classifiers.text_encoder import TextEncoder
+from trigram_index.embeddings.encoder import TextEncoder
 from trigram_index.embeddings.word_vectors import WordVectors, unit
 from trigram_index.features.bags import bags_of, count_columns, csr, lengths
 from trigram_index.features.prefix_keys import Keys, KeyTable
@@ -25,7 +25,7 @@ from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold
 
 
-class _OldModel(BridgedModel):
+class _OldModel(WordClassifier):
     _inner: "_OldModel | None" = None  # the model that it holds
 
     def __init__(self, header: dict[str, Any], arrays: dict[str, AnyArray]) -> None:

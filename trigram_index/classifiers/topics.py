@@ -21,10 +21,9 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import Float32s, Int8s, Integers
 from trigram_index.classifiers.batch import Languages, by_language
 from trigram_index.classifiers.classifier import Examples, languages_of, per_text
-from trigram_index.classifiers.text_encoder import TextEncoder
+from trigram_index.embeddings.encoder import TextEncoder
 from trigram_index.embeddings.word_vectors import unit
-from trigram_index.features.bags import document_frequencies, tf_idf
-from trigram_index.features.blocks import joined
+from trigram_index.features.bags import document_frequencies, joined, tf_idf
 from trigram_index.features.meanings import content_block
 from trigram_index.features.prefix_keys import Keys, stop_prefixes
 from trigram_index.language.passages import language_spans

@@ -17,7 +17,7 @@ from trigram_index.features.bags import Rows
 from trigram_index.features.prefix_keys import code_points, hashes_of
 from trigram_index.jit.hash_table import HashTable, slot_of
 from trigram_index.jit.kernels import at, kernel, step
-from trigram_index.text.words import HASH_SEED, hash_letters, mix
+from trigram_index.text.words import HASH_SEED, hash_letters, insert, mix
 
 WORD_START = "▁"
 _WORD_START = ord(WORD_START)
@@ -42,9 +42,11 @@ class Tokenizer(NamedTuple):
 
     @classmethod
     def of(cls, pieces: Sequence[str], log_probabilities: Float32s, unknown: int) -> "Tokenizer":
-        ids = np.flatnonzero(log_probabilities < 0)  # Users' text never spells a special piece.
+        table, ids = HashTable.with_room(len(pieces)), np.arange(len(pieces), dtype=np.int32)
+        ids[log_probabilities >= 0] = -1  # Users' text never spells a special piece.
+        insert(table, hashes_of(pieces), ids)
         least = float(log_probabilities.min()) - _UNKNOWN_PENALTY
-        return cls(table_of(hashes_of(pieces), ids), log_probabilities, unknown, least)
+        return cls(table, log_probabilities, unknown, least)
 
     def split(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's ids, with no special pieces added."""
@@ -61,25 +63,11 @@ class Tokenizer(NamedTuple):
         return pieces
 
 
-def table_of(keys: Int64s, ids: Int64s) -> HashTable:
-    """From the keys at some places to those places."""
-    table = HashTable.with_room(len(keys))
-    _insert(table, keys, ids)
-    return table
-
-
 def _normalised(text: str) -> str:
     if not (text.isascii() and text.isalnum()):
         text = unicodedata.normalize("NFKC", _DROPPED.sub("", text))
         text = _SPACES.sub(WORD_START, text).strip(WORD_START)
     return WORD_START + text if text else ""
-
-
-@kernel
-def _insert(table: HashTable, keys: Int64s, ids: Int64s) -> None:
-    for piece in ids:
-        slot = slot_of(table, keys[piece])
-        table.keys[slot], table.numbers[slot] = keys[piece], piece
 
 
 @step

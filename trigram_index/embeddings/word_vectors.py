@@ -31,19 +31,15 @@ from scipy import sparse
 from trigram_index.base.archive import pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import AnyArray, Float32s, Int8s, Int32s, Int64s, Integers, UInt8s
-from trigram_index.embeddings.tokenizer import (
-    FILTER_BITS,
-    LONGEST_PIECE,
-    WORD_START,
-    Tokenizer,
-    table_of,
-)
+from trigram_index.embeddings.tokenizer import FILTER_BITS, LONGEST_PIECE, WORD_START, Tokenizer
 from trigram_index.features.bags import Bags, Rows, bags_of, number_keys, regrouped
 from trigram_index.features.prefix_keys import code_points, hashes_of
+from trigram_index.jit.hash_table import HashTable
 from trigram_index.jit.kernels import at, kernel, prefetch, step
 from trigram_index.language.common_words import common_texts
 from trigram_index.text.alphabet import BLANK, CHARACTERS, unspaced_words
-from trigram_index.text.words import fold, words_in
+from trigram_index.text.scan import encoded
+from trigram_index.text.words import fold, insert, words_in
 
 _LONGEST_WORD = 64  # The rest of a longer one is not read.
 _ARRAYS = "pieces", "log_probabilities", "rows", "prefixes", "unspaced"
@@ -82,7 +78,8 @@ class WordVectors:
         require(scores.dtype == np.float32 and scores.shape == keys.shape, "probabilities")
         require(rows.dtype == np.int8 and rows.ndim == 2 and len(rows) == len(keys), "vectors")
         require(prefixes.dtype == np.uint8 and prefixes.shape == (2**FILTER_BITS // 8,), "prefixes")
-        table = table_of(keys, np.arange(len(keys)))
+        table = HashTable.with_room(len(keys))
+        insert(table, keys.copy(), np.arange(len(keys), dtype=np.int32))  # A file's is read-only.
         self._tokenizer = Tokenizer(table, scores, -1, _UNKNOWN_LETTER, prefixes)
         self._rows, self._log_probabilities = np.ascontiguousarray(rows), scores
         self.dimensions: int = rows.shape[1]
@@ -123,7 +120,7 @@ class WordVectors:
     def _centred(self, bags: Bags, language: _Language) -> Float32s:
         pieces = bags.counts @ split_words(self._tokenizer, bags.words)
         if unspaced_words(bags.words).any():
-            pieces = pieces + self._unspaced_pieces.counts(bags)
+            pieces = pieces + self._unspaced.counts(bags)
         pieces.data = (1 + np.log(pieces.data, dtype="f")) * language.weights[pieces.indices]
         return self._means(pieces, language.mean)
 
@@ -137,14 +134,10 @@ class WordVectors:
         return means
 
     @cached_property
-    def _unspaced(self) -> tuple[list[str], Integers]:
-        """The spellings and the numbers of unspaced scripts' pieces."""
+    def _unspaced(self) -> "_UnspacedPieces":
         spellings = unpack_words(self.arrays["unspaced"])
-        return spellings, np.searchsorted(self.arrays["pieces"][:-1], hashes_of(spellings))
-
-    @cached_property
-    def _unspaced_pieces(self) -> "_UnspacedPieces":
-        return _UnspacedPieces(*self._unspaced, self._log_probabilities)
+        numbers = np.searchsorted(self.arrays["pieces"][:-1], hashes_of(spellings))
+        return _UnspacedPieces(spellings, numbers, self._log_probabilities)
 
     def _language(self, language: str) -> _Language:
         if language not in self._languages:
@@ -171,7 +164,7 @@ class WordVectors:
             words = text.split()
             zipf = 1 / (np.arange(1, len(words) + 1, dtype=np.float32) + _ZIPF_OFFSET)
             if unspaced_words(words[:100]).mean() > 0.5:
-                uses = self._unspaced_uses(words, zipf)
+                uses = self._unspaced.uses(words, zipf)
                 share = float(np.count_nonzero(uses) >= _LEAST_UNSPACED_PIECES)
             else:
                 pieces = split_words(self._tokenizer, words)
@@ -181,22 +174,6 @@ class WordVectors:
             counts += uses / max(uses.sum(), 1e-9)
             coverage = max(coverage, share)
         return (counts if counts.any() else np.exp(self._log_probabilities)), coverage
-
-    def _unspaced_uses(self, letters: list[str], frequencies: Float32s) -> Float32s:
-        """The vocabulary's probabilities, fitted to a language's frequencies of letters.
-
-        Each piece is scaled by its letters' least ratio of wanted to implied frequency, which
-        keeps Chinese words out of Japanese.
-        """
-        spellings, numbers = self._unspaced
-        codes, bounds = code_points(spellings)
-        probabilities = np.exp(self._log_probabilities[numbers])
-        implied = np.bincount(codes, np.repeat(probabilities, np.diff(bounds)), CHARACTERS)
-        wanted = np.bincount([ord(letter[0]) for letter in letters], frequencies, CHARACTERS)
-        ratios = np.minimum.reduceat(wanted[codes] / implied[codes], bounds[:-1])
-        uses = np.zeros(len(self._rows), np.float32)
-        uses[numbers] = probabilities * ratios
-        return uses
 
 
 def _topicless_texts(language: str) -> list[str]:
@@ -226,7 +203,7 @@ def _is_usable(piece: str, folded: str) -> bool:
 
 def split_words(tokenizer: Tokenizer, words: list[str]) -> sparse.csr_array:
     """By word and piece, a 1 for each use. Numbers and unspaced letters have none."""
-    letters = np.frombuffer(" ".join(["", *words, ""]).encode("utf-32-le"), "<u4")
+    letters = encoded(" ".join(["", *words, ""]))
     blanks = np.flatnonzero(letters == BLANK)
     skipped = (letters[blanks[:-1] + 1] <= ord("9")) | unspaced_words(words)
     stops = np.where(skipped, blanks[:-1], blanks[1:])
@@ -261,7 +238,8 @@ class _UnspacedPieces:
     def __init__(self, spellings: list[str], numbers: Integers, scores: Float32s) -> None:
         sizes = np.fromiter(map(len, spellings), np.int64, len(spellings))
         order = np.lexsort((-scores[numbers], -sizes))
-        self._numbers, self._width = numbers[order].astype(np.int32), len(scores)
+        self._spellings, self._listed, self._scores = spellings, numbers, scores
+        self._numbers = numbers[order].astype(np.int32)  # in greedy order
         self._part_numbers: dict[str, int] = {}
         names = [
             piece[start : start + size]
@@ -276,6 +254,21 @@ class _UnspacedPieces:
         runs = np.searchsorted(firsts[by_first], np.arange(len(self._part_numbers) + 1))
         self._parts = _Parts(parts, starts, by_first, runs)
 
+    def uses(self, letters: list[str], frequencies: Float32s) -> Float32s:
+        """The vocabulary's probabilities, fitted to a language's frequencies of letters.
+
+        Each piece is scaled by its letters' least ratio of wanted to implied frequency, which
+        keeps Chinese words out of Japanese.
+        """
+        codes, bounds = code_points(self._spellings)
+        probabilities = np.exp(self._scores[self._listed])
+        implied = np.bincount(codes, np.repeat(probabilities, np.diff(bounds)), CHARACTERS)
+        wanted = np.bincount([ord(letter[0]) for letter in letters], frequencies, CHARACTERS)
+        ratios = np.minimum.reduceat(wanted[codes] / implied[codes], bounds[:-1])
+        uses = np.zeros(len(self._scores), np.float32)
+        uses[self._listed] = probabilities * ratios
+        return uses
+
     def counts(self, bags: Bags) -> sparse.csr_array:
         """By document and piece."""
         numbers = map(self._part_numbers.get, bags.words, repeat(-1))
@@ -287,7 +280,7 @@ class _UnspacedPieces:
         candidates = np.zeros(len(self._numbers) // 64 + 1, np.uint64)
         _cover(self._parts, present, left, candidates, pieces)
         numbered = self._numbers[pieces.columns[: pieces.starts[-1]]]
-        return pieces._replace(columns=numbered).matrix(self._width)
+        return pieces._replace(columns=numbered).matrix(len(self._scores))
 
 
 @step

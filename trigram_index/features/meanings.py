@@ -13,8 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from trigram_index.base.types import Bools, Float32s, Int32s, Int64s, Integers, UInt32s
-from trigram_index.features.bags import csr
-from trigram_index.features.blocks import Block
+from trigram_index.features.bags import Block, csr
 from trigram_index.features.prefix_keys import Keys, KeyTable, position_of, stop_prefixes
 from trigram_index.jit.kernels import at, fixed_kernel, step
 from trigram_index.text.spellings import serbian_latin, unified

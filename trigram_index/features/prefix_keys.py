@@ -15,7 +15,7 @@ from trigram_index.base.types import Bools, Int32s, Int64s, Integers, UInt32s
 from trigram_index.jit.kernels import at, fixed_kernel, int64, step
 from trigram_index.language.common_words import common_texts
 from trigram_index.text.alphabet import BLANK, UNSPACED, alphabet
-from trigram_index.text.scan import entry_of, kind_of
+from trigram_index.text.scan import encoded, entry_of, kind_of
 from trigram_index.text.stop_words import shipped_stop_words
 from trigram_index.text.words import fold, hash_letters
 
@@ -44,9 +44,10 @@ class Keys(NamedTuple):
         >>> len(set(Keys.of(["physiques", "fisice", "communication", "comunicar"]).prefixes))
         2
         """
-        letters = np.frombuffer(" ".join([*words, ""]).encode("utf-32-le"), "<u4")
+        letters = encoded(" ".join([*words, ""]))
         ends = np.flatnonzero(letters == BLANK)
-        keys = cls._make([*(np.empty(len(ends), kind) for kind in "qq??"), ends, letters])
+        columns = [np.empty(len(ends), kind) for kind in (np.int64, np.int64, bool, bool)]
+        keys = cls._make([*columns, ends, letters])
         _fill(alphabet().entries, np.empty(_PREFIX_ROOM, np.uint32), keys)
         return keys
 
@@ -79,8 +80,8 @@ class KeyTable(NamedTuple):
 
 def code_points(texts: Sequence[str]) -> tuple[UInt32s, Int64s]:
     """The texts end to end; and where each starts, then where the last ends."""
-    letters = np.frombuffer("".join(texts).encode("utf-32-le"), "<u4")
-    return letters, np.fromiter(map(len, ["", *texts]), np.int64, len(texts) + 1).cumsum()
+    sizes = np.fromiter(map(len, ["", *texts]), np.int64, len(texts) + 1)
+    return encoded("".join(texts)), sizes.cumsum()
 
 
 def hashes_of(texts: Sequence[str]) -> Int64s:

@@ -15,25 +15,24 @@ import numpy as np
 
 from trigram_index.base.types import Int64s, UInt32s
 from trigram_index.jit.kernels import at, clear, fixed_kernel, step
-from trigram_index.text.suffix_tables import header, letters_of, look_up, slots
+from trigram_index.text.suffix_tables import Forms, header, letters_of, look_up, slots
 from trigram_index.text.words import HASH_SEED, mix
 
 _SHORTEST_PART = 3
 SHORTEST_COMPOUND, _LONGEST_COMPOUND = 7, 64
 COST_SHIFT, NEVER_SPLIT, NEVER_LAST, LINK_MASK = 4, 8, 4, 3
 _NO_SPLIT = 1 << 20
+_SHARED_TABLES = {"no": "nb"}
 # Short words turn up by chance inside long ones, so a part of three letters costs more.
 _SHORT_PART_COST = 12
 _Table = tuple[UInt32s, int, int]  # as `look_up` takes it
 
 
 def has_compounds(language: str) -> bool:
-    return _table_name(language) in header().parts
+    return _SHARED_TABLES.get(language, language) in header().parts
 
 
-def compound_parts(
-    language: str, folded: Sequence[str], deep: bool = True
-) -> tuple[list[int], list[str]]:
+def compound_parts(language: str, folded: Sequence[str], deep: bool = True) -> Forms:
     """Words' numbers, and beside each a part without its linking letters. `deep` splits those too.
 
     >>> compound_parts("de", ["vertrag", "arbeitsvertrag"])
@@ -46,16 +45,12 @@ def compound_parts(
     return owners + [owners[number] for number in split_parts], parts + smaller
 
 
-def _table_name(language: str) -> str:
-    return "nb" if language == "no" else language
-
-
-def _split(language: str, words: Sequence[str]) -> tuple[list[int], list[str]]:
+def _split(language: str, words: Sequence[str]) -> Forms:
     lengths = np.fromiter(map(len, words), np.int64, len(words))
     letters = letters_of(words)
     parts = np.empty((len(letters) // _SHORTEST_PART, 3), np.int64)
     paths = np.empty((_LONGEST_COMPOUND + 1, 3), np.int64)
-    first, size = header().parts[_table_name(language)]
+    first, size = header().parts[_SHARED_TABLES.get(language, language)]
     count = _split_words(letters, lengths, (slots(), first, size), paths, parts)
     owners, begins, ends = parts[:count].T.tolist()
     return owners, [words[n][begin:end] for n, begin, end in zip(owners, begins, ends, strict=True)]

@@ -13,8 +13,8 @@ from trigram_index.base.document import texts_of_column
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import Int32s
 from trigram_index.jit.kernels import fixed_kernel, int64, kernel
-from trigram_index.language import judge, mixed, sampling
-from trigram_index.language.identifier import Detection, Identifier
+from trigram_index.language import judge, mixed
+from trigram_index.language.identifier import Codes, Detection, Identifier
 from trigram_index.language.judge import MAYBE_MIXED, NO_VERDICT, REJECTED, VERDICT_STEPS, Workspace
 from trigram_index.language.table import LanguageTable, Range
 from trigram_index.text import scan
@@ -44,7 +44,7 @@ class TableIdentifier(Identifier):
 
     def __init__(
         self,
-        languages: Iterable[str] | None = None,
+        languages: Codes = None,
         min_confidence: float = 0.0,
         fallback: str = UNDETERMINED,
         table: LanguageTable | None = None,
@@ -151,7 +151,7 @@ class TableIdentifier(Identifier):
         """This thread's buffers, around a given scan or else one of their own."""
         work: Workspace | None = getattr(self._threads, "work", None)
         if work is None:
-            own = scan.empty_scan(max(sampling.MOST_SAMPLED_CHARACTERS, mixed.LONGEST_EXCERPT), 1)
+            own = scan.empty_scan(max(judge.MOST_SAMPLED_CHARACTERS, mixed.LONGEST_EXCERPT), 1)
             own = own._replace(characters=empty_characters(_KEPT_CHARACTERS))
             work = self._threads.work = Workspace.of(self._table.weights, self._settings, own)
         return work if scanned is None else work._replace(scanned=scanned)
@@ -211,7 +211,7 @@ def _judge_texts(work: Workspace, strings: int, verdicts: Int32s, ranks: bool, g
         for guess in (checks, False):
             if given < 0:
                 verdict = judge.judge(work, span, words, ranks, guess)
-                if verdict != NO_VERDICT and sampling.may_be_pasted(scanned.characters, *span):
+                if verdict != NO_VERDICT and judge.may_be_pasted(scanned.characters, *span):
                     verdict |= judge.MAYBE_PASTED
             guessed = judge.GUESSED <= verdict < REJECTED
             if checks and MAYBE_MIXED <= verdict < REJECTED:
@@ -227,9 +227,7 @@ _cached_identifier = lru_cache(maxsize=64)(TableIdentifier)
 
 
 def default_identifier(
-    languages: Iterable[str] | None = None,
-    min_confidence: float = 0.0,
-    fallback: str = UNDETERMINED,
+    languages: Codes = None, min_confidence: float = 0.0, fallback: str = UNDETERMINED
 ) -> TableIdentifier:
     """An identifier on the shipped table, shared by all callers with the same options."""
     hashable = languages if languages is None or isinstance(languages, str) else tuple(languages)
@@ -237,11 +235,7 @@ def default_identifier(
 
 
 def detect(
-    text: str,
-    languages: Iterable[str] | None = None,
-    *,
-    min_confidence: float = 0.0,
-    fallback: str = UNDETERMINED,
+    text: str, languages: Codes = None, *, min_confidence: float = 0.0, fallback: str = UNDETERMINED
 ) -> Detection:
     """Identify a text's language, and return its code with a confidence from 0 to 1.
 
@@ -256,7 +250,7 @@ def detect(
 
 def detect_many(
     texts: Iterable[str],
-    languages: Iterable[str] | None = None,
+    languages: Codes = None,
     *,
     min_confidence: float = 0.0,
     fallback: str = UNDETERMINED,

@@ -12,8 +12,7 @@ import numpy as np
 from trigram_index.base.types import Int32s, Int64s, UInt32s
 from trigram_index.jit.kernels import at, clear, fixed_kernel, int64, prefetch, step
 from trigram_index.language import judge, table
-from trigram_index.language.judge import NO_COLUMN, VOTED_NAT, Workspace
-from trigram_index.language.sampling import FULL_VOTE, vote_of
+from trigram_index.language.judge import FULL_VOTE, NO_COLUMN, VOTED_NAT, Workspace, vote_of
 from trigram_index.language.table import NAT, Range
 from trigram_index.text.alphabet import BLANK, CAPITAL, SEPARATOR, UNSPACED
 from trigram_index.text.scan import Scan, entry_of, kind_of, read_text, scan_span, word_end

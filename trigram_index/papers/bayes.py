@@ -11,15 +11,14 @@ names and, if documents are translated, each language's word list in its header.
 
 from collections.abc import Iterable, Sequence
 from itertools import repeat
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from trigram_index.base.archive import Format, pack_words, require, unpack_words
 from trigram_index.base.errors import TrigramError
-from trigram_index.base.language_codes import language_code
 from trigram_index.base.types import AnyArray, Float32s, Floats, StrPath
-from trigram_index.classifiers.batch import Documents, by_language
+from trigram_index.classifiers.batch import Documents, Languages, by_language
 from trigram_index.classifiers.classifier import Examples, WordClassifier
 from trigram_index.classifiers.predictions import Predictions
 from trigram_index.features.bags import Bags, bags_of, regrouped
@@ -27,15 +26,7 @@ from trigram_index.text.words import words_in
 from trigram_index.translation.translators import Translator, WordList, routes_between
 
 _UNTRANSLATED = ""
-
-
-class _WordWeights(NamedTuple):
-    columns: dict[str, int]
-    weights: Floats
-
-    @classmethod
-    def of(cls, words: list[str], weights: Floats) -> Self:
-        return cls({word: number for number, word in enumerate(words)}, weights)
+_WordWeights = tuple[dict[str, int], Floats]  # each word's row, and the rows by category
 
 
 class NaiveBayes(WordClassifier):
@@ -63,7 +54,7 @@ class NaiveBayes(WordClassifier):
         texts: Iterable[str],
         categories: Iterable[str | Sequence[str]],
         *,
-        languages: str | Sequence[str | None] | None = None,
+        languages: Languages = None,
         translators: Sequence[Translator] = (),
         translate: str = "training",
     ) -> Self:
@@ -92,29 +83,26 @@ class NaiveBayes(WordClassifier):
             model._tables[language] = _trained(corpus, examples.members)
         return model
 
-    def bridge(self, language: str) -> str:
-        return self._bridges.get(language_code(language)) or super().bridge(language)
-
-    def score_documents(self, documents: Documents) -> Predictions:
-        return documents.score_each_language(self._score, len(self.categories))
+    def _translators(self, language: str) -> list[str]:
+        return [self._bridges[language]] if language in self._bridges else []
 
     def _score(self, documents: Documents, language: str) -> Predictions:
         bags = bags_of(documents.words)
         if language in self._lists and bags.words:
             translated = bags_of(words_in(self._lists[language].translate(bags.words)))
             bags = Bags(translated.words, bags.counts @ translated.counts)
-        table = self._tables.get(language, self._tables[_UNTRANSLATED])
-        columns = np.fromiter(map(table.columns.get, bags.words, repeat(-1)), np.int32)
-        present = regrouped(bags, columns, len(table.columns)).sign()
-        scores: Floats = present @ table.weights + self._priors
+        rows, weights = self._tables.get(language, self._tables[_UNTRANSLATED])
+        columns = np.fromiter(map(rows.get, bags.words, repeat(-1)), np.int32)
+        present = regrouped(bags, columns, len(rows)).sign()
+        scores: Floats = present @ weights + self._priors
         scores[np.diff(present.indptr) == 0] = 0
         return Predictions.of(scores)
 
     def to_bytes(self) -> bytes:
         arrays: dict[str, AnyArray] = {}
-        for language, table in self._tables.items():
-            arrays[_key(language, "words")] = pack_words(table.columns)
-            arrays[_key(language, "weights")] = table.weights
+        for language, (words, weights) in self._tables.items():
+            arrays[_key(language, "words")] = pack_words(words)
+            arrays[_key(language, "weights")] = weights
         header = {
             "categories": self.categories,
             "languages": self.languages,
@@ -135,7 +123,7 @@ class NaiveBayes(WordClassifier):
                 words = unpack_words(arrays[_key(language, "words")])
                 weights = arrays[_key(language, "weights")]
                 require(weights.shape == (len(words), len(model.categories)), "weights")
-                model._tables[language] = _WordWeights.of(words, weights)
+                model._tables[language] = {word: n for n, word in enumerate(words)}, weights
             return model
 
 
@@ -148,4 +136,4 @@ def _trained(texts: Sequence[str], members: Float32s) -> _WordWeights:
     if not bags.words:
         raise TrigramError("the training texts have no words")
     counts = bags.counts.sign().T @ members.astype(float) + 1
-    return _WordWeights.of(bags.words, np.log(counts / counts.sum(axis=0)))
+    return {word: n for n, word in enumerate(bags.words)}, np.log(counts / counts.sum(axis=0))

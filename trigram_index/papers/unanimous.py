@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from trigram_index.base.types import Bools, Integers
-from trigram_index.features.blocks import Block
+from trigram_index.classifiers.classifier import Classifier
+from trigram_index.features.bags import Block
 from trigram_index.features.prefix_keys import Keys
-from trigram_index.reclassification.evidence import Problem
-from trigram_index.reclassification.reasons import agreeing_neighbors
+from trigram_index.reclassification.evidence import Examples, Problem
 from trigram_index.reclassification.report import Reason
-from trigram_index.reclassification.second_stage import Context, Outcome, SecondStage
+from trigram_index.reclassification.second_stage import Outcome, SecondStage
+from trigram_index.reclassification.self_training import agreeing_neighbors
 from trigram_index.text.words import Words
 
 
@@ -26,7 +27,7 @@ class UnanimousRule(SecondStage):
         starts, amounts = np.arange(len(hashes) + 1), np.ones(len(hashes), np.float32)
         return Block(words.text_words, words.numbers, starts, hashes, amounts)
 
-    def relabel(self, problem: Problem, context: Context) -> Outcome:
+    def relabel(self, problem: Problem, model: Classifier, examples: Examples | None) -> Outcome:
         first = problem.labels
         best, iterations = unanimous(first, problem.free, problem.neighbors, self.max_iterations)
         labels, reasons = problem.lists.categories == best[:, None], {}

@@ -1,22 +1,32 @@
-"""Reclassification's input for one language: the documents' features and first-stage scores."""
+"""Reclassification's input for one language: features, first-stage scores, and residuals.
+
+The model's error on documents with supplied categories is predicted for documents like them, by
+kernel ridge regression with the cosine as its kernel. Words are compared within a language, and the
+model's vectors, if any, across languages.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
 from trigram_index.base.document import category_key
 from trigram_index.base.types import AnyArray, Bools, Float32s, Floats, Int64s, Integers
-from trigram_index.classifiers.batch import Documents
+from trigram_index.classifiers.batch import Documents, by_language
 from trigram_index.classifiers.classifier import ENCODER, Classifier
 from trigram_index.classifiers.predictions import Predictions
 from trigram_index.embeddings.word_vectors import unit
-from trigram_index.features.bags import csr
-from trigram_index.features.blocks import Block
+from trigram_index.features.bags import Block, csr
 from trigram_index.text.words import Words
 
 _SHORTLIST = 16
+# The regression takes time in the cube of this. Further examples still guide their neighbours
+# and self-training.
+_MOST_EXAMPLES = 500
+_RIDGE, _OTHERS_RIDGE, _OTHERS = 0.5, 1.5, 250
+_VECTOR_WEIGHT = 0.3  # of words' vectors alone. With the encoder's, it is 1.
+_ROWS_AT_ONCE = 512
 
 
 class Shortlists(NamedTuple):
@@ -77,6 +87,11 @@ class Group(NamedTuple):
         first, supplied = ([one[n] for n in rows.tolist()] for one in (self.first, self.supplied))
         numbers, corrected = self.numbers[rows], self.corrected[rows]
         return Group(self.language, numbers, first, supplied, corrected, self.read)
+
+    def by_language(self, languages: Sequence[str]) -> list["Group"]:
+        """Split documents of any languages, given each one's."""
+        rows = by_language(languages)
+        return [self.take(rows[code])._replace(language=code) for code in rows]
 
     @property
     def free(self) -> Bools:
@@ -166,3 +181,82 @@ class Problem(NamedTuple):
         """The first stage's or a supplied category, or -1."""
         given = self.evidence.given
         return np.where(given.any(axis=1), self.lists.named(given.argmax(axis=1)), -1)
+
+    def regressions(self, examples: "Examples | None", encoded: bool) -> list["Residuals"]:
+        """On this language's words, and on the vectors of all languages' `examples`."""
+        found, evidence = [], self.evidence
+        if (known := ~self.free & evidence.given.any(axis=1)).any():
+            residuals = _residuals(evidence.take(known), self.lists.width)
+            own = Examples(self.group.numbers[known], self.features[known], residuals)
+            found.append(kernel_ridge(own, self.features, self))
+        if examples is not None:
+            # What a whole collection shares would carry every error to all, so it is taken off.
+            centre = evidence.vectors.mean(axis=0)
+            centred = examples._replace(features=examples.features - centre)
+            values, sources = kernel_ridge(centred, evidence.vectors - centre, self)
+            found.append(Residuals(values if encoded else values * _VECTOR_WEIGHT, sources))
+        return found
+
+
+class Examples(NamedTuple):
+    """Documents that have supplied categories."""
+
+    numbers: Integers
+    features: sparse.csr_array | Float32s  # rows of length 1
+    residuals: sparse.csr_array  # by category: what was supplied, less the model's probability
+
+    @classmethod
+    def of(cls, groups: Sequence[Group], model: Classifier, names: list[str]) -> Self | None:
+        """The vectors of all languages' documents that have supplied categories, if any do."""
+        supplied = [one.take(np.flatnonzero(~one.free)) for one in groups if not one.free.all()]
+        if not supplied:
+            return None
+        evidence = Evidence.joined(read_group(one, model, names, None, True)[0] for one in supplied)
+        known = evidence.given.sum(1) > 0
+        numbers = np.concatenate([one.numbers for one in supplied])
+        residuals = _residuals(evidence.take(known), len(names))
+        return cls(numbers[known], evidence.vectors[known], residuals) if known.any() else None
+
+
+class Residuals(NamedTuple):
+    """By document and slot."""
+
+    values: Floats  # as predicted
+    sources: Integers  # the number of the example with that category that added most, or -1
+
+
+def kernel_ridge(
+    examples: Examples, features: sparse.csr_array | Float32s, problem: Problem
+) -> Residuals:
+    """Free documents are weak examples of no error, or one-sided corrections would move all."""
+    count, lists = len(examples.numbers), problem.lists
+    spaced = np.linspace(0, count - 1, min(count, _MOST_EXAMPLES)).astype(np.int64)
+    numbers, known, listed = Examples._make(part[spaced] for part in examples)
+    others = np.flatnonzero(problem.free)[:: problem.free.sum() // _OTHERS + 1]
+    if isinstance(known, sparse.csr_array):
+        transposed = (known := sparse.vstack([known, features[others]], "csr")).T.tocsr()
+    else:
+        transposed = (known := np.vstack([known, features[others]])).T
+    ridges = np.repeat([_RIDGE, _OTHERS_RIDGE], [len(numbers), len(others)])
+    residuals = np.pad(listed.toarray(), ((0, len(others)), (0, 0)))
+    duals = np.linalg.solve(_dense(known @ transposed) + np.diag(ridges), residuals)
+    duals, has_category = duals.T.astype(np.float32, order="C"), listed.T.toarray() > 0
+    predicted = Residuals(np.zeros(lists.categories.shape), np.full(lists.categories.shape, -1))
+    for start in range(0, features.shape[0], _ROWS_AT_ONCE):
+        rows = slice(start, start + _ROWS_AT_ONCE)
+        terms = _dense(features[rows] @ transposed)[:, None, :] * duals[lists.categories[rows]]
+        predicted.values[rows] = terms.sum(axis=2)
+        terms = terms[:, :, : len(numbers)] * has_category[lists.categories[rows]]
+        predicted.sources[rows] = np.where(terms.max(axis=2) > 0, numbers[terms.argmax(axis=2)], -1)
+    return predicted
+
+
+def _residuals(evidence: Evidence, width: int) -> sparse.csr_array:
+    """The supplied categories less the model's probabilities, which are even if it has none."""
+    expected = np.nan_to_num(evidence.probabilities, nan=1 / evidence.categories.shape[1])
+    return Shortlists(evidence.categories, width).by_category(evidence.given - expected)
+
+
+def _dense(matrix: sparse.csr_array | Floats) -> Floats:
+    dense: Floats = matrix.toarray() if isinstance(matrix, sparse.csr_array) else matrix
+    return dense

@@ -16,15 +16,13 @@ from trigram_index.base.language_codes import UNDETERMINED, language_codes
 from trigram_index.base.types import Floats, Integers, Progress
 from trigram_index.classifiers.classifier import Classifier
 from trigram_index.classifiers.predictions import check_category_confidence, ranked_labels
-from trigram_index.features.bags import tf_idf
-from trigram_index.features.blocks import Block
+from trigram_index.features.bags import Block, tf_idf
 from trigram_index.features.meanings import content_block
-from trigram_index.reclassification.evidence import Group, Problem, Shortlists, read_group
+from trigram_index.reclassification import self_training
+from trigram_index.reclassification.evidence import Examples, Group, Problem, Shortlists, read_group
 from trigram_index.reclassification.neighbors import cosine_neighbors, dice_neighbors
-from trigram_index.reclassification.reasons import reasons_for
 from trigram_index.reclassification.report import Decision, HeldOut, Reason, Report
-from trigram_index.reclassification.residuals import Examples, examples_of, regressions
-from trigram_index.reclassification.self_training import among_on_topic, vote, vote_for_several
+from trigram_index.reclassification.self_training import reasons_for, vote, vote_for_several
 from trigram_index.text.words import Words
 
 # Exact search takes time in the square of a language's documents.
@@ -42,11 +40,6 @@ class Outcome(NamedTuple):
     iterations: int = 1
 
 
-class Context(NamedTuple):
-    model: Classifier
-    examples: Examples | None  # the vectors of all languages' documents with supplied categories
-
-
 class SecondStage(ABC):
     """A way to correct the first stage's labels from each document's `k` nearest neighbours."""
 
@@ -57,7 +50,8 @@ class SecondStage(ABC):
     def features(self, words: Words, language: str) -> Block: ...
 
     @abstractmethod
-    def relabel(self, problem: Problem, context: Context) -> Outcome: ...
+    def relabel(self, problem: Problem, model: Classifier, examples: Examples | None) -> Outcome:
+        """`examples` has the vectors of all languages' documents with supplied categories."""
 
 
 @dataclass(frozen=True)
@@ -66,16 +60,14 @@ class SelfTraining(SecondStage):
 
     k: int = 7
     uses_scores = True
+    features = staticmethod(content_block)
 
-    def features(self, words: Words, language: str) -> Block:
-        return content_block(words, language)
-
-    def relabel(self, problem: Problem, context: Context) -> Outcome:
-        (model, examples), problem = context, problem._replace(features=tf_idf(problem.features))
+    def relabel(self, problem: Problem, model: Classifier, examples: Examples | None) -> Outcome:
+        problem = problem._replace(features=tf_idf(problem.features))
         if not model.languages:  # Descriptions refuse many texts that are on topic.
-            evidence = problem.evidence._replace(on_topic=among_on_topic(problem))
+            evidence = problem.evidence._replace(on_topic=self_training.among_on_topic(problem))
             problem = problem._replace(evidence=evidence)
-        taught = regressions(problem, examples, model.text_encoder is not None)
+        taught = problem.regressions(examples, model.text_encoder is not None)
         residuals = sum((one.values for one in taught), np.zeros(problem.lists.categories.shape))
         if model.threshold is None:
             posterior = vote(problem, residuals, len(model.categories))
@@ -121,7 +113,7 @@ class Job(NamedTuple):
             report.held_out = self._cross_validate(corrected, languages)
         names, examples = self._categories(groups), None
         if targets and self.method.uses_scores and self.model.vectors:
-            examples = examples_of(groups, self.model, names)
+            examples = Examples.of(groups, self.model, names)
         done, total = 0, sum(len(one.numbers) for one in targets)
         for group in targets:
             if progress is not None:
@@ -168,7 +160,7 @@ class Job(NamedTuple):
             nearest = dice_neighbors(counts, method.k, exact=exact, executor=executor)
         lists = Shortlists(evidence.categories, len(names))
         problem = Problem(group, free, lists, evidence, keys, counts, *nearest)
-        outcome = method.relabel(problem, Context(model, examples))
+        outcome = method.relabel(problem, model, examples)
         rows, slots = np.nonzero(outcome.labels >= 0)
         entries = rows, outcome.labels[rows, slots], outcome.confidences[rows, slots]
         after = ranked_labels(names, len(free), entries, least)

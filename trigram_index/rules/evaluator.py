@@ -68,6 +68,11 @@ class Matches(NamedTuple):
     def empty(cls, rows: int) -> "Matches":
         return cls(np.empty(rows, np.int64), np.empty(rows, np.int64), np.empty(rows))
 
+    def head(self, rows: int) -> "Matches":
+        """A copy. A loop over the columns would add a twentieth to a sentence's time."""
+        texts, searches, scores = self
+        return Matches(texts[:rows].copy(), searches[:rows].copy(), scores[:rows].copy())
+
 
 class Buffers(NamedTuple):
     """`latest` and `awake` are all zero between calls."""

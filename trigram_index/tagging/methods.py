@@ -10,20 +10,18 @@ from trigram_index.base.archive import kind_of
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
+from trigram_index.classifiers.batch import Languages
 from trigram_index.classifiers.classifier import Classifier
 from trigram_index.classifiers.descriptions import load_descriptions
 from trigram_index.classifiers.model import CategoryModel
-from trigram_index.classifiers.text_encoder import EncoderSource
-from trigram_index.embeddings.pretrained import DEFAULT_MODEL
+from trigram_index.embeddings.encoder import DEFAULT_MODEL, EncoderSource
 from trigram_index.language.detector import TableIdentifier, default_identifier
 from trigram_index.language.identifier import Identifier
 from trigram_index.language.table import LanguageTable
 from trigram_index.language.training import train_language_table
-from trigram_index.papers import generated_searches as generated
+from trigram_index.papers import wright
 from trigram_index.papers.bayes import NaiveBayes
-from trigram_index.papers.generated_searches import ScoredSearches, SearchIdentifier
-from trigram_index.papers.ingle import IngleIdentifier
-from trigram_index.papers.profiles import PROFILE_SIZE, ProfileModel
+from trigram_index.papers.wright import IngleIdentifier, ScoredSearches, SearchIdentifier
 from trigram_index.text.words import words_in
 from trigram_index.translation.translators import Translator
 
@@ -36,7 +34,7 @@ def train_model(
     categories: Iterable[str | Sequence[str]] = (),
     method: str = "default",
     *,
-    languages: str | Sequence[str | None] | None = None,
+    languages: Languages = None,
     translators: Sequence[Translator] = (),
     translate: str | None = None,
     profile_size: int | None = None,
@@ -70,8 +68,8 @@ def train_model(
     if method == "profiles":
         if translators:
             raise TrigramError("profiles are trigrams, which can't be translated")
-        size = profile_size or PROFILE_SIZE
-        return ProfileModel.train(texts, categories, languages=languages, size=size)
+        size = profile_size or wright.PROFILE_SIZE
+        return wright.ProfileModel.train(texts, categories, languages=languages, size=size)
     if method != "default":
         raise TrigramError(f"the method is default, bayes or profiles, not {method!r}")
     if descriptions is not None and not isinstance(descriptions, Mapping):
@@ -108,12 +106,12 @@ def train_table(
     if method not in ("profiles", "stop-words") or base is not None or not texts:
         raise TrigramError("profiles and stop-words need texts, and can't be added to a table")
     if method == "profiles":
-        return ScoredSearches.from_texts(texts, profile_size or generated.LANGUAGE_PROFILE_SIZE)
+        return ScoredSearches.from_texts(texts, profile_size or wright.LANGUAGE_PROFILE_SIZE)
     return ScoredSearches.from_words({code: words_in(own).spelt for code, own in texts.items()})
 
 
 def model_from_bytes(
-    data: bytes, name: StrPath = "category model", encoder: "EncoderSource | None" = None
+    data: bytes, name: StrPath = "category model", encoder: EncoderSource | None = None
 ) -> Classifier:
     """A model that needs an encoder takes `encoder`, if it is given, and fetches none."""
     model = Classifier.unpacked(data, name, CategoryModel)
@@ -160,10 +158,10 @@ def make_identifier(
         case "ingle":
             return IngleIdentifier(*options)
         case "stop-words":
-            return SearchIdentifier(generated.stop_word_searches(), *options)
+            return SearchIdentifier(wright.stop_word_searches(), *options)
         case "profiles":
-            size = generated.LANGUAGE_PROFILE_SIZE if profile_size is None else profile_size
-            return SearchIdentifier(generated.language_profiles(size), *options)
+            size = wright.LANGUAGE_PROFILE_SIZE if profile_size is None else profile_size
+            return SearchIdentifier(wright.language_profiles(size), *options)
     names = "table, ingle, stop-words or profiles"
     raise TrigramError(f"the identifier is {names}, not {identifier!r}")
 

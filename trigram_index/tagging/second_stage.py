@@ -8,7 +8,7 @@ import numpy as np
 from trigram_index.base.document import category_names
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.types import Integers
-from trigram_index.classifiers.batch import Documents, by_language
+from trigram_index.classifiers.batch import Documents, Languages
 from trigram_index.classifiers.classifier import Classifier
 from trigram_index.papers.unanimous import UnanimousRule
 from trigram_index.reclassification.evidence import Group
@@ -39,7 +39,7 @@ def reclassify(
     k: int | None = None,
     max_iterations: int = 10,
     languages: Iterable[str] | None = None,
-    text_languages: str | Sequence[str | None] | None = None,
+    text_languages: Languages = None,
     supplied: Sequence[str | Sequence[str] | None] | None = None,
     min_category_confidence: float | None = None,
     executor: Executor | None = None,
@@ -78,9 +78,5 @@ def groups_of(
                 yield part.take(own)
             numbers = numbers - len(part.languages)
 
-    groups = []
-    for code, rows in by_language([code for part in parts for code in part.languages]).items():
-        own_first, own_given = ([one[row] for row in rows.tolist()] for one in (first, given))
-        corrected = np.array(list(map(bool, own_given)))
-        groups.append(Group(code, rows, own_first, own_given, corrected, read))
-    return groups
+    whole = Group("", np.arange(len(first)), first, given, np.array(list(map(bool, given))), read)
+    return whole.by_language([code for part in parts for code in part.languages])

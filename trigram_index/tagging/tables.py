@@ -15,7 +15,7 @@ from trigram_index.base.files import write_atomically
 from trigram_index.base.parallel import ordered_map
 from trigram_index.base.types import StrPath
 from trigram_index.classifiers.batch import DocumentBatch, Documents
-from trigram_index.language.collection import corrected_languages
+from trigram_index.language.identifier import corrected_languages
 from trigram_index.readers.file import File, ReadResults, extension_of
 from trigram_index.readers.formats.records import Records, column_key, text_names
 from trigram_index.readers.formats.table import overflow

@@ -20,8 +20,7 @@ from trigram_index.readers import sources as reading
 from trigram_index.readers.label_cells import keys_of, labels_knowing
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.sources import OnError, Sources
-from trigram_index.rules.rules import Rules
-from trigram_index.rules.searches import Test
+from trigram_index.rules.rules import Rules, Test
 from trigram_index.text.scan import Scan, lengths, scan, scan_batches
 
 # Tagging is this much quicker than indexing, so workers need more text to be worth it.

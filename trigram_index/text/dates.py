@@ -224,7 +224,7 @@ def _from_pieces(text: str) -> Interpretations:
         text = f"{text[: time.start()]} {text[time.end() :]}"
         hour, minute, second = (int(part or 0) for part in time.groups()[:3])
         if time[4]:
-            hour = hour % 12 + 12 * (time[4] == "p")
+            hour = hour % 12 + (12 if time[4] == "p" else 0)
         clock = datetime(1, 1, 1, hour, minute, min(second, 59)) - datetime.min
         zone = _zone(time[6] or (time[5] and str(_ZONES[time[5]])), time[7])
     pieces = _PIECE.findall(text)

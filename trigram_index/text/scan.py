@@ -18,26 +18,8 @@ from trigram_index.base.types import Int32s, Int64s, Integers, UInt8s, UInt16s, 
 from trigram_index.jit.kernels import at, fixed_kernel, int64, prefetch, step
 from trigram_index.jit.lanes import ALL_LANES, LANES, counting, equal, having, load, look_up, store
 from trigram_index.jit.memory import bit_count, copy_string, string_length, tuple_item
-from trigram_index.text.alphabet import (
-    BLANK,
-    CHARACTERS,
-    COMBINES,
-    EXPANDS,
-    KIND_MASK,
-    KIND_SHIFT,
-    LETTER_MASK,
-    LONGEST_EXPANSION,
-    SEPARATOR,
-    SPACED,
-    SPECIAL,
-    SYMBOL_MASK,
-    SYMBOL_SHIFT,
-    SYMBOLS,
-    UNSPACED,
-    VANISHES,
-    Alphabet,
-    alphabet,
-)
+from trigram_index.text import alphabet
+from trigram_index.text.alphabet import BLANK, CHARACTERS, SEPARATOR, SPACED, UNSPACED, Alphabet
 
 # Positions are 32-bit, and a character can become four letters.
 MOST_CHARACTERS = 500_000_000
@@ -69,11 +51,8 @@ class Scan(NamedTuple):
 
     def grouped(self, bounds: Integers) -> "Scan":
         """The same scan with runs of texts, such as a title and its body, taken as one."""
-        return self._replace(
-            text_characters=self.text_characters[bounds],
-            text_letters=self.text_letters[bounds],
-            text_words=self.text_words[bounds],
-        )
+        by_text = self.text_characters[bounds], self.text_letters[bounds], self.text_words[bounds]
+        return Scan(*self[:-3], *by_text)
 
 
 _spare_scans: list[Scan] = []
@@ -86,7 +65,7 @@ def scan(texts: Iterable[str]) -> Scan:
 
 
 def _scan_into(result: Scan, strings: tuple[str, ...]) -> Scan:
-    _scan_texts(alphabet(), id(strings), result)
+    _scan_texts(alphabet.alphabet(), id(strings), result)
     return result
 
 
@@ -172,7 +151,7 @@ def empty_scan(characters: int, texts: int) -> Scan:
     """Allocate a scan for the worst case. Pages that are never written cost no memory."""
     if characters > MOST_CHARACTERS:
         raise TrigramError(f"a text may have at most {MOST_CHARACTERS:,} characters")
-    room = (LONGEST_EXPANSION + 1) * characters + 2 * LANES
+    room = (alphabet.LONGEST_EXPANSION + 1) * characters + 2 * LANES
     empty, bounds = np.empty, texts + 1
     by_letter = empty(room, np.uint32), empty(room, np.uint8), empty(room, np.uint16)
     by_word = empty(room, np.int32), empty(room, np.int32)
@@ -183,13 +162,13 @@ def empty_scan(characters: int, texts: int) -> Scan:
 @step
 def entry_of(entries: UInt32s, character: int) -> int:
     if character >= CHARACTERS:
-        return VANISHES if character >> 16 == _TAG_PLANE else BLANK
+        return alphabet.VANISHES if character >> 16 == _TAG_PLANE else BLANK
     return int64(entries[at(character)])
 
 
 @step
 def kind_of(entry: int) -> int:
-    return entry >> KIND_SHIFT & KIND_MASK
+    return entry >> alphabet.KIND_SHIFT & alphabet.KIND_MASK
 
 
 @step
@@ -233,8 +212,8 @@ def prefetch_text(strings: int, number: int, characters: UInt32s) -> None:
 
 @step
 def _put(scanned: Scan, position: int, entry: int) -> None:
-    scanned.letters[at(position)] = entry & LETTER_MASK
-    scanned.symbols[at(position)] = entry >> SYMBOL_SHIFT & SYMBOL_MASK
+    scanned.letters[at(position)] = entry & alphabet.LETTER_MASK
+    scanned.symbols[at(position)] = entry >> alphabet.SYMBOL_SHIFT & alphabet.SYMBOL_MASK
 
 
 @step
@@ -253,7 +232,7 @@ def _append(scanned: Scan, entry: int, offset: int, state: _State) -> _State:
 
 @step
 def _composite(table: Alphabet, letter: int, mark: int) -> int:
-    pair = letter * CHARACTERS + (mark & LETTER_MASK)
+    pair = letter * CHARACTERS + (mark & alphabet.LETTER_MASK)
     index = first_at_least(table.pairs, 0, len(table.pairs) - 1, pair)
     return int64(table.composites[index]) if table.pairs[index] == pair else 0
 
@@ -273,15 +252,17 @@ def _scan_plain(
         remaining = (1 << min(stop - offset, LANES)) - 1
         lane_entries = look_up(entries, scanned.characters, offset, CHARACTERS - 1)
         beyond = load(scanned.characters, offset, ALL_LANES) & -CHARACTERS
-        spaced, unspaced = having(lane_entries, KIND_SHIFT), having(lane_entries, KIND_SHIFT + 1)
+        spaced = having(lane_entries, alphabet.KIND_SHIFT)
+        unspaced = having(lane_entries, alphabet.KIND_SHIFT + 1)
         after_spaced, after_unspaced = spaced << 1 | last_spaced, unspaced << 1 | last_unspaced
-        plain = remaining & equal(beyond | lane_entries & SPECIAL, 0)
+        plain = remaining & equal(beyond | lane_entries & alphabet.SPECIAL, 0)
         plain &= ~(spaced & after_unspaced | unspaced & after_spaced)
         plain &= ~(plain + 1)  # Only those before the first that isn't.
         kept = plain & (spaced | unspaced | after_spaced | after_unspaced)
         starts = plain & (spaced & ~after_spaced | unspaced)
-        store(scanned.letters, position, lane_entries & LETTER_MASK, kept)
-        store(scanned.symbols, position, lane_entries >> SYMBOL_SHIFT & SYMBOL_MASK, kept)
+        store(scanned.letters, position, lane_entries & alphabet.LETTER_MASK, kept)
+        symbols = lane_entries >> alphabet.SYMBOL_SHIFT & alphabet.SYMBOL_MASK
+        store(scanned.symbols, position, symbols, kept)
         store(scanned.word_starts, words, counting(position, kept), starts)
         store(scanned.word_offsets, words, counting(offset, ALL_LANES), starts)
         position += bit_count(kept)
@@ -296,13 +277,14 @@ def _scan_plain(
 
 @step
 def _add_special(table: Alphabet, scanned: Scan, entry: int, offset: int, state: _State) -> _State:
-    last = state[0] - 1
-    composite = _composite(table, int64(scanned.letters[last]), entry) if entry & COMBINES else 0
+    last, letter = state[0] - 1, int64(scanned.letters[state[0] - 1])
+    composite = _composite(table, letter, entry) if entry & alphabet.COMBINES else 0
     if composite:
         _put(scanned, last, composite)
-    elif not entry & VANISHES:
-        for index in range(LONGEST_EXPANSION if entry & EXPANDS else 1):
-            part = table.expansions[entry & LETTER_MASK, index] if entry & EXPANDS else entry
+    elif not entry & alphabet.VANISHES:
+        expands = entry & alphabet.EXPANDS
+        for index in range(alphabet.LONGEST_EXPANSION if expands else 1):
+            part = table.expansions[entry & alphabet.LETTER_MASK, index] if expands else entry
             if part:
                 state = _append(scanned, part, offset, state)
     return state
@@ -318,7 +300,7 @@ def scan_span(
     while offset < stop:
         character = scanned.characters[at(offset)]
         entry = entry_of(table.entries, character)
-        if entry & SPECIAL:
+        if entry & alphabet.SPECIAL:
             offset, state = offset + 1, _add_special(table, scanned, entry, offset, state)
         elif kind_of(entry) ^ state[2] == SPACED ^ UNSPACED or character >= CHARACTERS:
             offset, state = offset + 1, _append(scanned, entry, offset, state)
@@ -347,5 +329,5 @@ def _scan_texts(table: Alphabet, strings: int, scanned: Scan) -> None:
     _put(scanned, position + 1, BLANK)
     symbols = scanned.symbols
     for first in range(position):
-        pair = symbols[at(first)] * SYMBOLS + symbols[at(first + 1)]
-        scanned.trigrams[at(first)] = pair * SYMBOLS + symbols[at(first + 2)]
+        pair = symbols[at(first)] * alphabet.SYMBOLS + symbols[at(first + 1)]
+        scanned.trigrams[at(first)] = pair * alphabet.SYMBOLS + symbols[at(first + 2)]

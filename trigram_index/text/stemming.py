@@ -1,17 +1,33 @@
-"""Snowball stemmers by language, and the forms of a word that a search compares."""
+"""The forms of a word that a search compares: Snowball stems, and lemmas.
+
+A lemma, or dictionary form, comes from the rewrite rule of a folded word's longest listed suffix.
+A rule such as ``3:ra`` cuts three letters and adds "ra", so it takes "fakturze" to "faktura". An
+ambiguous word has two. Most words that share their stem with their lemma have none.
+
+A word such as "found" is a form of one lemma and a lemma itself, and its rules include `UNCHANGED`.
+A query is taken to mean that lemma, so "find" matches "found", but not the other way round.
+"""
 
 import re
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import compress
 
+import numpy as np
 import Stemmer
 
-from trigram_index.text.lemmas import has_lemmas, lemmas, lemmas_by_language
+from trigram_index.base.types import Int64s, UInt32s
+from trigram_index.jit.kernels import at, fixed_kernel
 from trigram_index.text.spellings import serbian_latin as serbian_latin
-from trigram_index.text.words import fold, text_words
+from trigram_index.text.suffix_tables import WORD_START, Forms, header, letters_of, look_up, slots
+from trigram_index.text.words import HASH_SEED, fold, mix, text_words
 
+UNCHANGED = "0:"
+_SHARED_TABLES = {"bs": "hr", "sr": "hr", "ms": "id", "no": "nb"}
+_WORD_START = ord(WORD_START)
+# A rule learnt from longer words says little about a word that it leaves shorter than this.
+_SHORTEST_LEMMA = 2
 ALGORITHMS = {
     "ar": "arabic", "bs": "serbian", "ca": "catalan", "cs": "czech", "da": "danish",
     "de": "german", "el": "greek", "en": "english", "eo": "esperanto", "es": "spanish",
@@ -26,7 +42,7 @@ ALGORITHMS = {
 # Articles, conjunctions and prepositions that are written as part of the next word. A document's
 # word is found without any of them. A query only loses those that seldom begin a word's root.
 _ARABIC_ARTICLE = "^[وف]?(?:[بك]?ال|لل)(?=..)"
-_PREFIXES = {
+_PREFIXES = {  # for a document's word, and for a query's
     "ar": (re.compile(f"{_ARABIC_ARTICLE}|^و(?=...)"), re.compile(_ARABIC_ARTICLE)),
     "he": (re.compile("^[והבכלמש](?=..)"), re.compile("^ו?ה(?=...)")),
 }
@@ -34,6 +50,89 @@ _MOST_PREFIXES = {"ar": 1, "he": 3}
 
 # A stemmer object neither pickles nor is safe to share between threads.
 _threads = threading.local()
+
+
+def has_lemmas(language: str) -> bool:
+    return _SHARED_TABLES.get(language, language) in header().lemmas
+
+
+def lemmas(language: str, folded: Sequence[str], query: bool = False) -> Forms:
+    """Words' numbers, and beside each a lemma that differs from the word.
+
+    >>> lemmas("sk", ["zmluva", "zmluvu"])
+    ([1], ['zmluva'])
+    """
+    if not has_lemmas(language) or not folded:
+        return [], []
+    rules = _rule_numbers(folded, _tables(frozenset([language]))[1])
+    changed = np.flatnonzero(rules)
+    numbers, rewritten = [], []
+    for number, rule in zip(changed.tolist(), rules[changed].tolist(), strict=True):
+        for lemma in _rewritten(folded[number], language, rule, query):
+            numbers.append(number)
+            rewritten.append(lemma)
+    return numbers, rewritten
+
+
+def lemmas_by_language(folded: str, languages: frozenset[str]) -> dict[str, list[str]]:
+    """`lemmas` of a query word in many languages. Those that leave it as it is are left out."""
+    codes, tables = _tables(languages)
+    rules = zip(codes, _rule_numbers([folded], tables).tolist(), strict=True)
+    return {code: _rewritten(folded, code, rule, True) for code, rule in rules if rule}
+
+
+def _rewritten(word: str, language: str, rule: int, query: bool) -> list[str]:
+    return [
+        lemma
+        for cut, ending in _rule(language, rule, query)
+        if len(lemma := word[: len(word) - cut] + ending) >= _SHORTEST_LEMMA and lemma != word
+    ]
+
+
+@cache
+def _rule(language: str, number: int, query: bool) -> list[tuple[int, str]]:
+    listed = _rules(language)[number].split()
+    if query and UNCHANGED in listed:
+        return []
+    return [(int(cut), ending) for cut, _, ending in (one.partition(":") for one in listed)]
+
+
+@cache
+def _rules(language: str) -> list[str]:
+    return header().rules[_SHARED_TABLES.get(language, language)].split(",")
+
+
+@lru_cache(256)
+def _tables(languages: frozenset[str]) -> tuple[list[str], Int64s]:
+    codes = list(filter(has_lemmas, languages))
+    bounds = [header().lemmas[_SHARED_TABLES.get(code, code)] for code in codes]
+    return codes, np.array(bounds, np.int64).reshape(-1, 2)
+
+
+def _rule_numbers(words: Sequence[str], tables: Int64s) -> Int64s:
+    letters = letters_of(words)
+    if len(words) > 1 and np.count_nonzero(letters == _WORD_START) > len(words) + 1:
+        # Another tokenizer's word may hold a space.
+        letters = letters_of([word.rpartition(WORD_START)[2] for word in words])
+    rules = np.zeros(len(words) * len(tables), np.int64)
+    _match_suffixes(letters, slots(), tables, rules)
+    return rules
+
+
+@fixed_kernel
+def _match_suffixes(letters: UInt32s, table: UInt32s, tables: Int64s, rules: Int64s) -> None:
+    """Fill `rules` with a row for each word and a column for each table, from the last word."""
+    row, state = len(rules) - len(tables), HASH_SEED
+    for position in range(len(letters) - 2, -1, -1):
+        state = mix(state, letters[at(position)])
+        for column in range(len(tables)):
+            rule = look_up(table, tables[column, 0], tables[column, 1], state)
+            if rule >= 0:
+                rules[at(row + column)] = rule
+        if letters[at(position)] == _WORD_START:
+            row, state = row - len(tables), HASH_SEED
+            if row < 0:
+                break
 
 
 def stem_words(language: str, words: Sequence[str]) -> list[str]:
@@ -103,7 +202,7 @@ def _folded_prefix(stem: str, spelt: str, folded: str) -> str | None:
 
 def search_forms(
     language: str, spelt: Sequence[str], folded: Sequence[str], query: bool = False
-) -> tuple[list[int], list[str]]:
+) -> Forms:
     """The forms under which words are searched, as parallel lists of word numbers and forms.
 
     A query word matches a document's word if they share a form. Stemmers need accents, but people

@@ -29,6 +29,8 @@ WORD_START = " "
 _VALUE_MASK = (1 << VALUE_BITS) - 1
 _CHECK_MASK = (1 << 32 - VALUE_BITS) - 1
 
+Forms = tuple[list[int], list[str]]  # words' numbers, and beside each a string derived from it
+
 
 class Header(NamedTuple):
     digest: str

@@ -149,14 +149,15 @@ def _hiragana_needs(text: str, previous: str, after_han: bool, following: str) -
         word = stem if len(stem) > 2 or (len(stem) == 2 and text[2:] == "を") else text
         yield from _covering(without_long_vowel(word), piece)
     elif not stem:
-        yield tuple(previous + letter for letter in _AFTER_BARE_STEM + "りっ" * (ending == "る"))
+        lasts = _AFTER_BARE_STEM + "りっ" if ending == "る" else _AFTER_BARE_STEM
+        yield tuple(previous + letter for letter in lasts)
     else:
         # Without an ending this is a dictionary form, whose last letter heads its row.
         rows = [row for row in _CONJUGATIONS if stem[-1] in (row[1:] if ending else row[0])]
         if stem[-1] in "えけげせてべめれ":  # 食べる and 壊れる keep this letter in every form.
             rows = []
-        lasts = dict.fromkeys(stem[-1] + "".join(rows))
-        yield tuple(previous + stem[:-1] + letter for letter in lasts)
+        lasts = stem[-1] + "".join(rows)
+        yield tuple(previous + stem[:-1] + letter for letter in dict.fromkeys(lasts))
 
 
 def _korean_needs(text: str, attached: bool) -> Iterator[Need]:

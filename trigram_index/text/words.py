@@ -90,7 +90,7 @@ class Numbering:
         table, starts, letters = self._known
         if len(table.keys) < 2 * (self._distinct + words):
             table = HashTable.with_room(self._distinct + words + 1)
-            _rehash(self._known.table, table)
+            insert(table, *self._known.table)
         letters = _grown(letters, starts[self._distinct] + more_letters)
         self._known = _Vocabulary(table, _grown(starts, len(table.keys) // 2 + 1), letters)
 
@@ -230,11 +230,12 @@ def _prefetch_ahead(known: _Vocabulary, tags: Int32s, word: int) -> None:
 
 
 @fixed_kernel
-def _rehash(old: HashTable, new: HashTable) -> None:
-    for index in range(len(old.keys)):
-        if old.numbers[index] >= 0:
-            slot = slot_of(new, old.keys[index])
-            new.keys[slot], new.numbers[slot] = old.keys[index], old.numbers[index]
+def insert(table: HashTable, keys: Int64s, numbers: Int32s) -> None:
+    """Add each key with its number, unless that is negative."""
+    for index in range(len(keys)):
+        if numbers[index] >= 0:
+            slot = slot_of(table, keys[index])
+            table.keys[slot], table.numbers[slot] = keys[index], numbers[index]
 
 
 @fixed_kernel

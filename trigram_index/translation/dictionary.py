@@ -28,9 +28,8 @@ from rapidfuzz.distance import Prefix
 
 from trigram_index.base.types import Float32s, Int32s, UInt8s
 from trigram_index.text.alphabet import is_unspaced
-from trigram_index.text.lemmas import lemmas
 from trigram_index.text.spellings import serbian_latin, unified
-from trigram_index.text.stemming import has_forms, search_forms
+from trigram_index.text.stemming import has_forms, lemmas, search_forms
 from trigram_index.text.unspaced import is_function_word
 from trigram_index.text.words import TextWords, text_words
 

@@ -19,6 +19,7 @@ import numpy as np
 
 from trigram_index.base.types import Int8s, Int32s, Int64s, UInt8s, UInt32s
 from trigram_index.jit.kernels import at, fixed_kernel, int64, step
+from trigram_index.text.scan import encoded
 
 NEWLINE = ord("\n")
 PATH = Path(__file__).with_name("sounds.npz")
@@ -77,7 +78,7 @@ def sounds() -> Sounds:
 
 
 def code_points(text: str) -> UInt32s:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4").clip(max=LAST_LETTER)
+    return encoded(text).clip(max=LAST_LETTER)
 
 
 def symbols_of(text: str, romanised: UInt32s) -> list[int]:

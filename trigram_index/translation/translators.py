@@ -1,13 +1,16 @@
 """Translators. Each goes one way between two languages, and can be reversed or chained."""
 
 import csv
+import gzip
 import re
 import shutil
+import string
 import subprocess
+import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property, reduce
+from itertools import chain, product
 from pathlib import Path
 
 from trigram_index.base.decoding import read_text
@@ -17,7 +20,6 @@ from trigram_index.base.types import StrPath
 from trigram_index.language.common_words import common_words
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.words import fold, spelt_words
-from trigram_index.translation import freedict
 
 _WORDS_PER_CALL = 200
 _UNSENDABLE = re.compile("[\0-\x1f\ud800-\udfff\uffff]")
@@ -74,14 +76,14 @@ class WordList(Translator):
     @classmethod
     def load(cls, path: StrPath, source: str, target: str) -> "WordList":
         """Read lines of word TAB translation, gzipped or not, or a FreeDict dictionary."""
-        if freedict.SUFFIX.search(Path(path).name):
-            return cls(source, target, freedict.read_pairs(Path(path)), "FreeDict")
-        return cls(source, target, _read_pairs(Path(path)))
+        if _DICTD_SUFFIX.search(Path(path).name):
+            return cls(source, target, _read_freedict(Path(path)), "FreeDict")
+        return cls(source, target, _read_word_list(Path(path)))
 
     @classmethod
     def freedict(cls, source: str, target: str) -> "WordList":
         """The installed FreeDict dictionary for two languages, or else its opposite, reversed."""
-        path, opposite = freedict.installed(source, target)
+        path, opposite = _installed_freedict(source, target)
         loaded = cls.load(path, target, source) if opposite else cls.load(path, source, target)
         return loaded.inverse() if opposite else loaded
 
@@ -198,8 +200,12 @@ def routes_between(
     translators = [given] if isinstance(given, Translator) else list(given or ())
     others = {code for one in translators for code in (one.source, one.target)} - set(trained)
     sources, targets = (sorted(others), trained) if inward else (trained, sorted(others))
-    every = (route for code in sources for route in _routes(translators, code))
-    routes = [route for route in every if route.target in targets]
+    routes = []
+    for source in sources:  # Each goes through one other language at most.
+        direct = _leaving(translators, source, {source})
+        near = {source} | {one.target for one in direct}
+        onward = [_Pivot(a, b) for a in direct for b in _leaving(translators, a.target, near)]
+        routes += [route for route in (*direct, *onward) if route.target in targets]
     reached = {*trained, *(route.source if inward else route.target for route in routes)}
     for translator in translators:
         if not reached >= {translator.source, translator.target}:
@@ -208,14 +214,6 @@ def routes_between(
                 f"connect with the training text, which is in {', '.join(trained)}"
             )
     return routes
-
-
-def _routes(translators: Sequence[Translator], source: str) -> list[Translator]:
-    """The translators from a language to each one that they reach, through one other at most."""
-    direct = _leaving(translators, source, {source})
-    reached = {source} | {translator.target for translator in direct}
-    onward = ((a, b) for a in direct for b in _leaving(translators, a.target, reached))
-    return [*direct, *(_Pivot(first, second) for first, second in onward)]
 
 
 def _leaving(translators: Sequence[Translator], source: str, reached: set[str]) -> list[Translator]:
@@ -232,7 +230,7 @@ def _apertium(argument: str, text: str) -> str:
     return done.stdout.decode(errors="replace")
 
 
-def _read_pairs(path: Path) -> list[tuple[str, str]]:
+def _read_word_list(path: Path) -> list[tuple[str, str]]:
     """Spreadsheets quote cells and change the separator, and people add titles and comments."""
     lines = [one for one in read_text(path).splitlines() if one.strip()[:1] not in ("", "#")]
     # The first that enough lines have, or else the one that most do.
@@ -248,3 +246,130 @@ def _read_pairs(path: Path) -> list[tuple[str, str]]:
     if not pairs:
         raise ReadError(f"{path}: no line has a word, a tab and a translation")
     return pairs
+
+
+# FreeDict dictionaries in dictd's format, as Debian's ``dict-freedict-*`` packages install them.
+#
+# Each line of the ``.index`` is a headword, then an offset and a length in base 64. They locate its
+# entry in the gzipped ``.dict.dz``::
+#
+#     house /haus/
+#     1. maison, domicile
+#
+# Dictionaries made from WikDict follow each line of translations with definitions in the headword's
+# language. A bare number announces a further definition of the same translations::
+#
+#     bank /bæŋk/ <n>
+#     1. banque 2.
+#     institution
+#      3.
+#     branch office
+#     2. rive, berge
+#     edge of a river
+_DICTD_SUFFIX = re.compile(r"\.(index|dict\.dz)$")
+_DIGITS = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+# Sense numbers, grammar, usage labels and cross-references.
+_REMARK = re.compile(r"^\s*\d+\.|<[^>]*>|\[[^\]]*\]|\([^)]*\)|\{[^}]*\}")
+_NOT_A_SENSE = re.compile(r'\s+("|see:|Note:|Synonyms?:)')
+_METADATA = ("00database", "00-database")
+_BARE_NUMBER = re.compile(r" \d+\.")
+
+
+def _read_freedict(path: Path) -> Iterator[tuple[str, str]]:
+    stem = _DICTD_SUFFIX.sub("", str(path))
+    try:
+        entries = gzip.decompress(Path(f"{stem}.dict.dz").read_bytes())
+        texts = []
+        for line in Path(f"{stem}.index").read_text("utf-8").splitlines():
+            headword, offset, length = line.split("\t")[:3]
+            start = _number(offset)
+            texts.append((headword, entries[start : start + _number(length)].decode()))
+    except (gzip.BadGzipFile, zlib.error, EOFError, ValueError) as error:
+        raise ReadError(f"{path}: damaged, or not a FreeDict dictionary ({error})") from None
+    is_wikdict = any("WikDict" in text for word, text in texts if word.startswith(_METADATA))
+    for headword, text in texts:
+        lines = [] if headword.startswith(_METADATA) else text.splitlines()[1:]
+        for sense in _without_definitions(lines) if is_wikdict else lines:
+            if not _NOT_A_SENSE.match(sense):
+                translations = map(str.strip, re.split("[,;]", _REMARK.sub("", sense)))
+                yield from ((headword, one) for one in translations if one)
+
+
+def _number(digits: str) -> int:
+    return reduce(lambda value, digit: 64 * value + _DIGITS.index(digit), digits, 0)
+
+
+def _without_definitions(lines: list[str]) -> Iterator[str]:
+    """A WikDict entry's first line and, if that is numbered, the lines that carry on the count."""
+    last = -1  # the line of the latest sense
+    number = 1
+    for index, line in enumerate(lines):
+        if index:
+            label = f"{number}. "
+            # A definition can start with a number too, as German's "2. Person Plural" does.
+            previous, following = lines[index - 1], "".join(lines[index + 1 : index + 2])
+            if index == last + 1:
+                is_definition = previous.endswith(" 2.") or following.startswith(label)
+            else:
+                is_definition = _BARE_NUMBER.fullmatch(previous) is not None
+            if is_definition or not (lines[0].startswith("1. ") and line.startswith(label)):
+                continue
+        yield line.removesuffix(" 2.")
+        last, number = index, number + 1
+
+
+FOLDER = Path("/usr/share/dictd")
+# FreeDict's codes, best first, where they are not the usual ones. Its "rom" is Romanian, though
+# ISO 639 gives that code to Romany.
+_CODES = {
+    "ku": ["kur", "kmr"],
+    "nb": ["nob", "nor"],
+    "no": ["nor", "nob"],
+    "ro": ["ron", "rom"],
+    "rom": [],
+    "sw": ["swh"],
+}
+# The targets that Debian 12 has for some sources. Only messages use this.
+_DEBIAN = {
+    "afr kha lat tur": "deu eng",
+    "ara ces cym dan epo hrv hun isl lit slk slv srp": "eng",
+    "bre wol": "fra",
+    "ckb": "kmr",
+    "deu": "bul ell eng fin fra ind ita kur nld pol por rus spa swe tur",
+    "ell": "bul eng fin fra ind ita jpn lat lit nld nor pol por rus spa swe",
+    "eng": "afr ara bul ces cym dan deu ell fin fra gle hin hrv hun ind ita jpn lat lit nld nor "
+    "pol por rom rus spa srp swe swh tur",
+    "fin": "bul deu ell eng fra ind ita jpn lat lit nld nor pol por swe",
+    "fra": "bre bul deu ell eng fin ita jpn lat lit nld pol por rus spa swe tur",
+    "gla san": "deu",
+    "gle swh": "eng pol",
+    "ita": "bul deu ell eng fin ind jpn lit nor pol por rus spa swe tur",
+    "jpn": "deu eng fra rus",
+    "kur": "deu eng tur",
+    "mkd": "bul",
+    "nld": "bul deu ell eng fin fra ind ita lat lit pol por rus spa swe",
+    "nno": "nob",
+    "oci": "cat",
+    "pol": "bul deu ell eng fin fra gle ind ita jpn nld nor por rus spa swe tur",
+    "por": "deu eng fra spa",
+    "spa": "ast deu eng por",
+    "swe": "bul deu ell eng fin fra ita jpn lat nld nor pol por rus spa tur",
+}
+
+
+def _installed_freedict(source: str, target: str) -> tuple[Path, bool]:
+    """A dictionary's index file, and whether it goes from `target` to `source`."""
+    forward = list(product(_codes(source), _codes(target)))
+    pairs = [*forward, *((second, first) for first, second in forward)]
+    for first, second in pairs:
+        if (path := FOLDER / f"freedict-{first}-{second}.index").exists():
+            return path, (first, second) not in forward
+    missing = f"no FreeDict dictionary for {source}-{target} in {FOLDER}"
+    for first, second in pairs:
+        if any(first in one.split() and second in _DEBIAN[one].split() for one in _DEBIAN):
+            raise ReadError(f"{missing}; install dict-freedict-{first}-{second}")
+    raise ReadError(f"{missing}, and Debian 12 has none; chain two through another language")
+
+
+def _codes(language: str) -> list[str]:
+    return _CODES.get(language_code(language), [three_letter_code(language)])

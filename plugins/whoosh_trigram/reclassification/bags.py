@@ -7,7 +7,7 @@ import numpy as np
 
 from trigram_index.base.document import Tags
 from trigram_index.base.types import Int8s, Int64s, Integers
-from trigram_index.classifiers.batch import Documents, by_language
+from trigram_index.classifiers.batch import Documents
 from trigram_index.classifiers.classifier import Classifier
 from trigram_index.engine.forms import split_keys
 from trigram_index.engine.lexicon import Lexicon, Terms
@@ -37,14 +37,12 @@ def read_groups(view: View, tags: Mapping[int, Tags], model: Classifier) -> list
     numbers = np.array([n for n, one in tags.items() if one.corrected != []], np.int64)
     dimensions = model.text_encoder.dimensions if model.text_encoder else 0
     read = partial(read_documents, view, dimensions, lru_cache(_KEPT_LEXICONS)(Lexicon.read))
-    groups = []
-    for language, rows in by_language([tags[n].language for n in numbers.tolist()]).items():
-        members = [tags[number] for number in numbers[rows].tolist()]
-        first = [[one.model, *one.model_others] if one.model else [] for one in members]
-        supplied = [one.corrected or one.supplied for one in members]
-        corrected = np.array([bool(one.corrected) for one in members])
-        groups.append(Group(language, numbers[rows], first, supplied, corrected, read))
-    return groups
+    members = [tags[number] for number in numbers.tolist()]
+    first = [[one.model, *one.model_others] if one.model else [] for one in members]
+    supplied = [one.corrected or one.supplied for one in members]
+    corrected = np.array([bool(one.corrected) for one in members])
+    whole = Group("", numbers, first, supplied, corrected, read)
+    return whole.by_language([one.language for one in members])
 
 
 def read_tags(view: View, numbers: Integers | None = None) -> dict[int, Tags]:

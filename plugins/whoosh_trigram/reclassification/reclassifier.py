@@ -13,7 +13,7 @@ from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_codes
 from trigram_index.base.parallel import executor_for
 from trigram_index.base.types import Progress
-from trigram_index.language.collection import corrected_languages
+from trigram_index.language.identifier import corrected_languages
 from trigram_index.reclassification.report import Moves, Report, listed
 from trigram_index.reclassification.second_stage import Job
 from trigram_index.tagging.second_stage import make_second_stage

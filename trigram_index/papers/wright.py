@@ -1,13 +1,15 @@
-"""Searches that a program writes: from lists of words, or from the commonest trigrams of texts.
+"""Wright's generated searches, for languages and for categories, and Ingle's older method.
 
-They run on the rules' evaluator. It sums the weights of the terms that a document has, and the
-search with the greatest sum wins.
+A program writes the searches, from lists of words or from the commonest trigrams of texts. They run
+on the rules' evaluator. It sums the weights of the terms that a document has, and the search with
+the greatest sum wins.
 """
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, compress, pairwise
+from math import log
 from typing import Self
 
 import numpy as np
@@ -15,20 +17,24 @@ import numpy as np
 from trigram_index.base.archive import Format
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import UNDETERMINED, language_code
-from trigram_index.base.types import Floats
+from trigram_index.base.types import Floats, StrPath
+from trigram_index.classifiers.batch import Languages
+from trigram_index.classifiers.classifier import Classifier, Examples
+from trigram_index.classifiers.predictions import Predictions
 from trigram_index.language.common_words import common_word_lists, common_words
-from trigram_index.language.identifier import Detection, Identifier
-from trigram_index.rules.frequencies import Frequencies
-from trigram_index.rules.optimiser import Optimiser
-from trigram_index.rules.searches import Searches
+from trigram_index.language.identifier import Codes, Detection, Identifier
+from trigram_index.rules.optimiser import Frequencies, Optimiser
+from trigram_index.rules.rules import Searches
 from trigram_index.rules.syntax import Term
-from trigram_index.text.scan import Scan, scan_batches
+from trigram_index.text.scan import Scan, as_texts, scan, scan_batches
 from trigram_index.text.stop_words import stop_word_languages, stop_words
-from trigram_index.text.words import fold
+from trigram_index.text.words import fold, words_of
 
-LANGUAGE_PROFILE_SIZE = 1000
+LANGUAGE_PROFILE_SIZE, PROFILE_SIZE = 1000, 500  # in trigrams; the second is a category's
 _PROFILED_WORDS = 5000
 _LEAST_WEIGHT = 0.001
+# For Ingle, a language uses a short word if it is among this many of its commonest words.
+_COMMONEST = 1500
 
 
 class ScoredSearches(Searches):
@@ -111,7 +117,7 @@ class SearchIdentifier(Identifier):
     def __init__(
         self,
         searches: ScoredSearches,
-        languages: Iterable[str] | None = None,
+        languages: Codes = None,
         min_confidence: float = 0.0,
         fallback: str = UNDETERMINED,
     ) -> None:
@@ -144,3 +150,97 @@ def language_profiles(size: int) -> ScoredSearches:
         for name, words in zip(names, common_words(language, _PROFILED_WORDS), strict=True):
             tables[name] = Frequencies.count(words, 1 / np.arange(3, 3 + len(words)))
     return ScoredSearches.from_profiles(tables, size)
+
+
+class ProfileModel(Classifier):
+    """Wright's category model: the category whose commonest trigrams best match a document.
+
+    It only sees which trigrams a document has, so it suits pages and not books. Its file (see
+    `archive`) names the trained languages, and its one array is a scored search file.
+    """
+
+    FORMAT = Format("profile model", 1)
+
+    def __init__(self, searches: ScoredSearches, languages: list[str]) -> None:
+        self.searches, self.categories, self.languages = searches, searches.names, languages
+
+    @classmethod
+    def train(
+        cls,
+        texts: Iterable[str],
+        categories: Iterable[str | Sequence[str]],
+        *,
+        languages: Languages = None,
+        size: int = PROFILE_SIZE,
+    ) -> Self:
+        """Make a profile of `size` trigrams from each category's texts."""
+        examples = Examples.of(texts, categories, languages)
+        members = zip(examples.categories, examples.members.T, strict=True)
+        grouped = {name: list(compress(examples.texts, membership)) for name, membership in members}
+        return cls(ScoredSearches.from_texts(grouped, size), examples.trained_languages())
+
+    def score_texts(self, texts: Sequence[str], languages: Sequence[str]) -> Floats:
+        return self.searches.score_scanned(scan(as_texts(texts)))
+
+    def score_scanned(self, scanned: Scan, languages: Sequence[str]) -> Predictions:
+        return Predictions.of(self.searches.score_scanned(scanned))
+
+    def to_bytes(self) -> bytes:
+        arrays = {"searches": np.frombuffer(self.searches.to_bytes(), np.uint8)}
+        return self.FORMAT.pack({"languages": self.languages}, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: StrPath = "profile model") -> Self:
+        with cls.FORMAT.unpack(data, name) as (header, arrays):
+            searches = ScoredSearches.from_bytes(arrays["searches"].tobytes(), name)
+            return cls(searches, header["languages"])
+
+
+@cache
+def _short_words(language: str) -> dict[str, int]:
+    """Each with its rank."""
+    ranked = (pair for words in common_words(language, _COMMONEST) for pair in enumerate(words))
+    return {word: rank for rank, word in sorted(ranked, reverse=True) if len(word) <= 2}
+
+
+class IngleIdentifier(Identifier):
+    """Eliminates a language by each one- or two-letter word that it lacks. It needs a paragraph.
+
+    >>> IngleIdentifier(["en", "fr", "es"]).detect("Il y a un an, je ne le savais pas.")
+    Detection(language='fr', confidence=1.0)
+
+    The text's commonest short words go first, so that a stray one comes too late to matter, and
+    one that no remaining language uses is passed over. Of several languages left, the answer is
+    the one in which the words are commonest, and the confidence is one over their number.
+    """
+
+    def __init__(
+        self, languages: Codes = None, min_confidence: float = 0.0, fallback: str = UNDETERMINED
+    ) -> None:
+        super().__init__(sorted(common_word_lists()), languages, min_confidence, fallback)
+        self._users: dict[str, set[str]] = {}
+        for language in self.languages:
+            for word in _short_words(language):
+                self._users.setdefault(word, set()).add(language)
+
+    def detect_scanned(self, scanned: Scan) -> list[Detection]:
+        words = words_of(scanned)
+        short = np.array([word in self._users for word in words.spelt], bool)
+        detections = []
+        for start, stop in pairwise(words.text_words.tolist()):
+            numbers = words.numbers[start:stop]
+            commonest_first = Counter(numbers[short[numbers]].tolist()).most_common()
+            detections.append(self._eliminate([words.spelt[one] for one, _ in commonest_first]))
+        return detections
+
+    def _eliminate(self, words: list[str]) -> Detection:
+        if not words:
+            return self._unsure
+        left = self._users[words[0]]
+        for word in words:
+            left = left & self._users[word] or left
+
+        def rank_cost(language: str) -> float:
+            return sum(log(1 + _short_words(language).get(word, _COMMONEST)) for word in words)
+
+        return self._answer(min(sorted(left), key=rank_cost), 1 / len(left))
