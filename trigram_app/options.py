@@ -11,7 +11,7 @@ import click
 import trigram_index as ti
 from trigram_app.output import warn
 from trigram_index.base.errors import PassedOver, UnclearDates
-from whoosh_trigram.settings.recipe import OPTIONS
+from whoosh_trigram.settings import OPTIONS
 
 # Click passes options by name, each with the type that its declaration gives it.
 Value = Any

@@ -47,7 +47,7 @@ def _is_earlier_output(path: Path, kind: Output) -> bool:
     if kind in _ARCHIVES:
         return kind_of(path) in _ARCHIVES[kind]
     from trigram_index.classifiers.descriptions import is_unedited
-    from trigram_index.evaluation.report import is_report
+    from trigram_index.evaluation import is_report
     from trigram_index.readers.whole_tables import Table
     from trigram_index.tagging.derived_stop_words import is_derived_list
 

@@ -14,7 +14,7 @@ from whoosh_trigram.query.translation import Translating
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import LANGUAGE, tagged_fields
-from whoosh_trigram.settings.recipe import is_cross_language
+from whoosh_trigram.settings import is_cross_language
 
 _FEW_HITS = 10
 # A few documents in another language, perhaps wrongly detected, don't make an index mixed.

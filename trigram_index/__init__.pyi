@@ -9,9 +9,9 @@ from .base.language_codes import language_code as language_code
 from .base.parallel import dask_executor as dask_executor
 from .classifiers.classifier import Classifier as Classifier
 from .classifiers.model import CategoryModel as CategoryModel
-from .evaluation.report import html_report as html_report
-from .evaluation.scores import Scores as Scores
-from .evaluation.scores import evaluate as evaluate
+from .evaluation import Scores as Scores
+from .evaluation import evaluate as evaluate
+from .evaluation import html_report as html_report
 from .language.detector import TableIdentifier as TableIdentifier
 from .language.detector import detect as detect
 from .language.detector import detect_many as detect_many
@@ -37,9 +37,9 @@ from .tagging.derived_stop_words import derive_stop_words as derive_stop_words
 from .tagging.methods import load_model as load_model
 from .tagging.methods import load_table as load_table
 from .tagging.methods import make_identifier as make_identifier
+from .tagging.methods import reclassify as reclassify
 from .tagging.methods import train_model as train_model
 from .tagging.methods import train_table as train_table
-from .tagging.second_stage import reclassify as reclassify
 from .tagging.tables import tag_table as tag_table
 from .tagging.tagger import Tagger as Tagger
 from .text.stop_words import load_stop_words as load_stop_words

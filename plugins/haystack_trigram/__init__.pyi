@@ -1,3 +1,3 @@
+from .backend import TrigramEngine as TrigramEngine
 from .backend import TrigramSearchBackend as TrigramSearchBackend
-from .engine import TrigramEngine as TrigramEngine
-from .engine import TrigramSearchQuery as TrigramSearchQuery
+from .backend import TrigramSearchQuery as TrigramSearchQuery

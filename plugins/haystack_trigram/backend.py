@@ -1,4 +1,4 @@
-"""Haystack's backend interface, on a tagged index."""
+"""The engine that a connection names: its backend, and the query of a `SearchQuerySet`."""
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,7 +9,8 @@ import haystack
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db.models import Model
-from haystack.backends import log_query, whoosh_backend
+from haystack.backends import SPELLING_SUGGESTION_HAS_NOT_RUN, BaseEngine, log_query, whoosh_backend
+from haystack.backends.whoosh_backend import WhooshSearchQuery
 from haystack.constants import DJANGO_CT, DJANGO_ID, ID
 from haystack.exceptions import SkipDocument
 from haystack.fields import SearchField
@@ -21,7 +22,7 @@ from whoosh import fields, query
 
 from haystack_trigram.columns import facet_counts, ordered
 from haystack_trigram.documents import Options, document_of, tagged_schema
-from haystack_trigram.queries import Translator
+from haystack_trigram.queries import QueryString, Translator
 from haystack_trigram.store import Store
 from trigram_index.base.errors import QueryError
 from trigram_index.engine.matches import NOTHING, Join, Matches
@@ -34,7 +35,7 @@ from whoosh_trigram.query.words import AllWords
 from whoosh_trigram.schema import TaggedText
 from whoosh_trigram.searcher.results import Hit, Ranked
 from whoosh_trigram.searcher.searcher import Searcher
-from whoosh_trigram.settings.recipe import synonyms_of
+from whoosh_trigram.settings import synonyms_of
 
 Scope = list[query.Query | None]  # what a hit must also match, without being scored for it
 Response = dict[str, object]
@@ -262,3 +263,35 @@ def _within(matches: Matches, scope: Scope, searcher: Searcher) -> Matches:
         if q is not None:
             matches = narrowed(matches, bind(q, view_of(searcher)), searcher)
     return matches
+
+
+class TrigramSearchQuery(WhooshSearchQuery):
+    def build_query(self) -> QueryString:
+        text = QueryString(super().build_query())
+        text.filters, text.boosts = self.query_filter, self.boost
+        return text
+
+    def run_mlt(self, **options: object) -> None:
+        """Haystack's own leaves out the slice and the narrowing, and so builds every result."""
+        window = {"start_offset": self.start_offset, "end_offset": self.end_offset}
+        super().run_mlt(**{**window, "narrow_queries": self.narrow_queries, **options})
+
+    def get_facet_counts(self) -> object:
+        if self._facet_counts is None:
+            self._run_without_results()
+        return super().get_facet_counts()
+
+    def get_spelling_suggestion(self, preferred_query: str | None = None) -> object:
+        if self._spelling_suggestion is SPELLING_SUGGESTION_HAS_NOT_RUN:
+            self._run_without_results(preferred_query)
+        return super().get_spelling_suggestion(preferred_query)
+
+    def _run_without_results(self, spelling_query: str | None = None) -> None:
+        """Haystack would build a result for every hit, only to read the facets or the spelling."""
+        self.run(spelling_query, start_offset=0, end_offset=1)
+        self._results = None
+
+
+class TrigramEngine(BaseEngine):
+    backend = TrigramSearchBackend
+    query = TrigramSearchQuery

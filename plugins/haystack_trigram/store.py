@@ -18,7 +18,7 @@ from trigram_index.base.errors import FormatError
 from trigram_index.base.types import StrPath
 from whoosh_trigram.schema import tag_fields
 from whoosh_trigram.searcher.searcher import Searcher
-from whoosh_trigram.settings.recipe import OPTIONS, search_settings
+from whoosh_trigram.settings import OPTIONS, search_settings
 from whoosh_trigram.writer.writer import Writer
 
 _LOCK_SECONDS = 60

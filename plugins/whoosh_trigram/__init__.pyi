@@ -1,6 +1,6 @@
 from .codec.origins import tags_of as tags_of
 from .collection.corrections import label as label
-from .collection.export import export as export
+from .collection.info import export as export
 from .collection.info import info as info
 from .collection.remove import remove as remove
 from .collection.sync import index_sources as index_sources

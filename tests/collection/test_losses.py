@@ -18,7 +18,7 @@ from folders import index, names, paths, texts, write
 from misleading import MODEL, RECORDS
 from support import stored, write_records
 from trigram_index import readers
-from trigram_index.readers import fingerprint, kinds, sources
+from trigram_index.readers import kinds, sources
 from trigram_index.readers.walk import folders
 from trigram_index.readers.walk.paths import printable_path, system_path
 from whoosh_trigram.collection import ledger
@@ -208,8 +208,8 @@ def test_a_new_reader_reads_again_only_what_may_reach_it(files, monkeypatch, rai
     monkeypatch.setattr(kinds, "KINDS", table)
     monkeypatch.setattr(kinds, "SHARED_VERSION", kinds.SHARED_VERSION + (raised == "shared"))
     monkeypatch.setattr(metadata, "version", lambda name: "99" if name == raised else version(name))
-    monkeypatch.setattr(fingerprint, "_release", fingerprint._release.__wrapped__)
-    monkeypatch.setattr(ledger, "fingerprint", fingerprint.fingerprint.__wrapped__)
+    monkeypatch.setattr(kinds, "_release", kinds._release.__wrapped__)
+    monkeypatch.setattr(ledger, "fingerprint", kinds.fingerprint.__wrapped__)
     monkeypatch.setattr(
         sources,
         "read_file",
@@ -236,7 +236,7 @@ def test_each_kind_names_the_readers_and_libraries_that_it_uses():
     for kind in kinds.KINDS:
         imported, named = (
             imports_of(prefix + kind.module),
-            fingerprint.fingerprint(kind.extensions[0]),
+            kinds.fingerprint(kind.extensions[0]),
         )
         if any(name.endswith(("read_as", "read_inside")) for name in imported):
             assert kind.uses == kinds.ANY

@@ -12,7 +12,7 @@ import pytest
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from whoosh_trigram.settings.recipe import is_cross_language
+from whoosh_trigram.settings import is_cross_language
 
 ARTICLES = [
     ("Am Fluss", "Die Häuser am Fluss werden im Sommer verkauft.", "J. Müller", 5),

@@ -32,7 +32,7 @@ def read(tmp_path, content, name="table.csv", **options):
     ],
 )
 def test_dates(tmp_path, monkeypatch, cells, order, dates, message):
-    monkeypatch.setattr("trigram_index.readers.metadata.columns._THIS_YEAR", 2025)
+    monkeypatch.setattr("trigram_index.readers.metadata._THIS_YEAR", 2025)
     rows = "".join(f"{cell},x\n" for cell in cells.split("|"))
     documents, said = read(tmp_path, f"date,text\n{rows}", date_order=order)
     for document, date in zip(documents, dates.split("|"), strict=True):

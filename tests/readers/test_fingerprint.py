@@ -1,6 +1,6 @@
 """What an index's ledger saves about each reader."""
 
-from trigram_index.readers.fingerprint import fingerprint
+from trigram_index.readers.kinds import fingerprint
 
 
 def test_a_kind_keeps_its_name_whichever_module_holds_it():

@@ -12,7 +12,7 @@ from whoosh import fields
 import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_index.fields import date_range, matches
-from trigram_index.readers.metadata.people import mailboxes
+from trigram_index.readers.metadata import mailboxes
 from trigram_index.text.dates import mail_date, packed_date, parse_date
 
 

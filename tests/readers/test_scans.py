@@ -16,7 +16,7 @@ from PIL import Image, ImageDraw, ImageFont
 import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_index.readers import kinds, ocr
-from trigram_index.readers.fingerprint import fingerprint
+from trigram_index.readers.kinds import fingerprint
 from whoosh_trigram.collection.originals import original
 
 pytestmark = pytest.mark.skipif(not shutil.which("tesseract"), reason="needs Tesseract")

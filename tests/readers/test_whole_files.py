@@ -11,7 +11,7 @@ import xlsxwriter
 
 import trigram_index as ti
 from files import compound_file
-from trigram_index.readers.metadata.people import mailboxes
+from trigram_index.readers.metadata import mailboxes
 from trigram_index.text.dates import mail_date
 
 

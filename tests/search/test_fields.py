@@ -11,7 +11,7 @@ import whoosh_trigram as wt
 from trigram_app.web.app import create_app
 from trigram_index.fields import FIELDS, Field
 from whoosh_trigram.collection.sync import IndexOptions
-from whoosh_trigram.settings.recipe import OPTIONS
+from whoosh_trigram.settings import OPTIONS
 
 
 @pytest.fixture

@@ -21,7 +21,7 @@ from support import SAMPLES, assert_refused, run, write_records
 from trigram_app import options
 from trigram_app.web import addresses, app
 from trigram_app.web import annotations as passages
-from whoosh_trigram.settings import recipe as settings
+from whoosh_trigram import settings
 
 MARKUP = '"><img src=x onerror=alert(1)><script>alert(1)</script>{{7*7}}'
 ODD = {

@@ -12,9 +12,9 @@ from support import hub_failure
 from trigram_app.output import encoder_hint
 from trigram_index.embeddings.encoder import Encoder
 from trigram_index.engine.lexicon import Lexicon
+from whoosh_trigram import settings
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.reclassification.bags import read_documents
-from whoosh_trigram.settings import recipe as settings
 
 TEXTS = ["Mein Pass ist abgelaufen", "Das Orchester spielt heute", "Ich brauche ein Visum"]
 

@@ -11,7 +11,7 @@ import trigram_index as ti
 import whoosh_trigram as wt
 from folders import index, write
 from support import assert_refused, build_index, run, simple_schema
-from whoosh_trigram.settings.recipe import is_cross_language, synonyms_of
+from whoosh_trigram.settings import is_cross_language, synonyms_of
 
 LINES = ["home, house", "bank != Ufer"]
 

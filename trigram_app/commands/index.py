@@ -12,7 +12,7 @@ from trigram_app.commands.tag import uncategorised_lines
 from trigram_app.explanations import print_explanation
 from trigram_app.options import Reader, Value, choice, flag, repeated, switch, value
 from trigram_app.output import print_json, print_table, progress_bar, say, warn
-from whoosh_trigram.settings.recipe import synonyms_of
+from whoosh_trigram.settings import synonyms_of
 
 _MOST_MOVES = 20  # rows in the table of moves between categories
 _SETTINGS = "stop_words", "extra_stop_words", "cross_language", "synonyms"

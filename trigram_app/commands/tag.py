@@ -207,7 +207,7 @@ def evaluate(reader: Reader, html: str | None, as_json: bool, **given: Value) ->
 
     A subfolder's name is its files' category or, with neither rules nor a model, their language.
     """
-    from trigram_index.evaluation.scores import COLUMNS
+    from trigram_index.evaluation import COLUMNS
 
     inputs = Inputs(reader, given["rules"], given["model"], given["table"])
     if html and html != "-":
@@ -244,7 +244,7 @@ def _about(sources: tuple[str, ...], given: Given) -> dict[str, str]:
 
 
 def _print_scores(kind: str, scores: "ti.Scores", listed: int) -> None:
-    from trigram_index.evaluation.scores import COLUMNS, joined, percent
+    from trigram_index.evaluation import COLUMNS, joined, percent
 
     say(f"{kind}: {scores.headline}")
     if scores.warning:

@@ -11,7 +11,7 @@ from itertools import chain, groupby, repeat
 from operator import itemgetter
 from typing import NamedTuple
 
-from trigram_index.language.passages import language_spans
+from trigram_index.language.detector import language_spans
 from trigram_index.translation.glosses import gloss
 
 Marks = Sequence[Sequence[int]]

@@ -25,12 +25,11 @@ from trigram_index.fields import FIELDS, person_key
 from trigram_index.translation.dictionary import coverage
 from whoosh_trigram.codec.metadata import DATE
 from whoosh_trigram.collection.originals import has_original, original
-from whoosh_trigram.find.document_view import Seek
+from whoosh_trigram.find.document_view import MOST_RELATIVES, Seek, relatives
 from whoosh_trigram.find.hits import describe
-from whoosh_trigram.find.relatives import MOST_RELATIVES, relatives
 from whoosh_trigram.query.view import view_of
 from whoosh_trigram.reclassification.explanations import explain_move
-from whoosh_trigram.settings.recipe import is_cross_language, settings_of
+from whoosh_trigram.settings import is_cross_language, settings_of
 
 PAGE_SIZE, MOST_HITS = 10, 1000
 SECONDS_PER_QUERY = 3.0

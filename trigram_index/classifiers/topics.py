@@ -26,7 +26,7 @@ from trigram_index.embeddings.word_vectors import unit
 from trigram_index.features.bags import document_frequencies, joined, tf_idf
 from trigram_index.features.meanings import content_block
 from trigram_index.features.prefix_keys import Keys, stop_prefixes
-from trigram_index.language.passages import language_spans
+from trigram_index.language.detector import language_spans
 from trigram_index.text.scan import as_texts
 from trigram_index.text.stemming import stem_words
 from trigram_index.text.stop_words import shipped_stop_words

@@ -26,6 +26,7 @@ _NO_VERDICTS = np.empty(0, np.int32)
 # Foreign sentences with no more than this percentage of the words leave a verdict as it is.
 _NEGLIGIBLE = 15
 _MAIN_PART = -2  # in place of a `given` verdict: the text is not to be parted again
+_SURE = 0.99
 
 
 class Span(NamedTuple):
@@ -257,3 +258,17 @@ def detect_many(
 ) -> list[Detection]:
     """The same as `detect` on each text, and several times as fast."""
     return default_identifier(languages, min_confidence, fallback).detect_many(texts)
+
+
+def language_spans(text: str, language: str) -> list[Span]:
+    """All of a text, cut where its language changes.
+
+    A title or a line of code is too short to show its own, so a passage keeps the document's
+    `language` unless it is surely in another.
+    """
+    identifier, spans = default_identifier(), list[Span]()
+    for code, start, end in identifier.spans(text):
+        is_other = code != language and identifier.detect(text[start:end]).confidence >= _SURE
+        own = code if is_other else language
+        spans.append(Span(own, spans.pop().start if spans and spans[-1][0] == own else start, end))
+    return spans

@@ -6,15 +6,18 @@ in `KINDS`.
 """
 
 import re
+import sys
 from collections.abc import Callable
-from functools import partial
-from importlib import import_module
+from contextlib import suppress
+from functools import cache, partial
+from importlib import import_module, metadata
 from typing import NamedTuple
 
 from trigram_index.base.decoding import not_text, unzipped
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
 from trigram_index.fields import usual_type
+from trigram_index.readers import kinds
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults
 from trigram_index.readers.options import SCANS, passed_over
 from trigram_index.readers.zip_limits import UnpackBudget
@@ -166,3 +169,22 @@ def _describer(file: File, extension: str) -> Callable[[Document], Document]:
         return tuple.__new__(Document, values)
 
     return described
+
+
+@cache
+def fingerprint(extension: str) -> str:
+    """The versions of the readers that a file may reach, of their libraries, and of Python."""
+    own = [kind for kind in kinds.KINDS if extension in kind.extensions]
+    uses = own[0].uses if own else kinds.ANY  # Its first bytes will choose its reader.
+    used = [kind for kind in kinds.KINDS if kind in own or kind.name in uses or uses == kinds.ANY]
+    versions: list[object] = [sys.version_info[:2], kinds.SHARED_VERSION]
+    versions += [(kind.name, kind.extensions, kind.version) for kind in used]
+    libraries = {*kinds.SHARED_LIBRARIES, *(kind.library for kind in used if kind.library)}
+    return repr([*versions, *map(_release, sorted(libraries))])
+
+
+@cache
+def _release(library: str) -> str:
+    with suppress(metadata.PackageNotFoundError):
+        return f"{library} {metadata.version(library)}"
+    return ""

@@ -26,7 +26,7 @@ from trigram_index.readers.sources import OnError, raise_error
 from trigram_index.readers.whole_tables import OUTPUTS, JsonText, Table
 from trigram_index.reclassification.report import Report
 from trigram_index.reclassification.second_stage import Job, SelfTraining
-from trigram_index.tagging.second_stage import groups_of
+from trigram_index.tagging.methods import groups_of
 from trigram_index.tagging.tagger import Tagger, document_batches
 
 COLUMNS = "language", "category", "category_confidence", "runner_up"

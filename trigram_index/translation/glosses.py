@@ -5,8 +5,7 @@ from collections.abc import Iterable, Iterator
 from trigram_index.base.errors import TrigramError
 from trigram_index.base.language_codes import language_code
 from trigram_index.language.compounds import compound_parts
-from trigram_index.language.detector import Span, default_identifier
-from trigram_index.language.passages import language_spans
+from trigram_index.language.detector import Span, default_identifier, language_spans
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan

@@ -16,7 +16,7 @@ from whoosh import fields
 
 from trigram_index.base.document import Document
 from trigram_index.fields import FIELDS, Field
-from trigram_index.readers.metadata.people import people_in
+from trigram_index.readers.metadata import people_in
 from trigram_index.text.dates import parse_date
 from trigram_index.text.words import text_words
 from whoosh_trigram.codec.origins import Stored

@@ -24,7 +24,7 @@ from whoosh_trigram.index.opening import TaggedIndex
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.moves import set_categories
 from whoosh_trigram.schema import ORIGIN
-from whoosh_trigram.settings.recipe import Recipe
+from whoosh_trigram.settings import Recipe
 
 Categories = str | Sequence[str] | None
 _CATEGORY_COLUMNS = "category", "categories"

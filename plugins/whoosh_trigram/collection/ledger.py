@@ -30,7 +30,7 @@ from typing import Any, NamedTuple
 
 from trigram_index.base.errors import DamagedIndexError
 from trigram_index.readers.file import extension_of
-from trigram_index.readers.fingerprint import fingerprint
+from trigram_index.readers.kinds import fingerprint
 from trigram_index.readers.options import ReadOptions
 from trigram_index.readers.walk.folders import Entry
 from trigram_index.readers.walk.paths import lies_in, lineage
@@ -38,7 +38,7 @@ from trigram_index.readers.walk.selection import Selection
 from whoosh_trigram.collection.identity import TEXT_KEY, Identity
 from whoosh_trigram.index.opening import TaggedIndex
 from whoosh_trigram.migrations.ledgers import upgraded_ledger
-from whoosh_trigram.settings.recipe import copy_name, read_copy, settings_of, write_copy
+from whoosh_trigram.settings import copy_name, read_copy, settings_of, write_copy
 from whoosh_trigram.writer.writer import Writer
 
 _CONTENT_DIGITS = 32

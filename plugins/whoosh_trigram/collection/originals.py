@@ -20,7 +20,7 @@ from whoosh_trigram.collection.ledger import Ledger, content_digest, file_digest
 from whoosh_trigram.find.hits import document_number
 from whoosh_trigram.index.opening import open_dir
 from whoosh_trigram.query.view import View, view_of
-from whoosh_trigram.settings.recipe import settings_of
+from whoosh_trigram.settings import settings_of
 
 _CHANGED = "its file has changed or gone since it was indexed"
 _RECORD = "this document is one record of a larger file, and has none of its own"

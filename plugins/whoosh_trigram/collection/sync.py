@@ -23,7 +23,7 @@ from whoosh_trigram.collection.ledger import Ledger
 from whoosh_trigram.collection.plan import Plan
 from whoosh_trigram.index.opening import NoIndexError, new_index, open_dir
 from whoosh_trigram.schema import WordLists, tagged_fields
-from whoosh_trigram.settings.recipe import OPTIONS, TagOptions, search_settings
+from whoosh_trigram.settings import OPTIONS, TagOptions, search_settings
 
 _STOP_LISTS = "stop_words", "extra_stop_words"
 

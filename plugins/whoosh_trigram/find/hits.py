@@ -26,7 +26,7 @@ from whoosh_trigram.query.plan import Plan
 from whoosh_trigram.query.view import Columns, View
 from whoosh_trigram.schema import CONFIDENCE, ORIGIN, Numbers, tagged_fields
 from whoosh_trigram.searcher.highlights import Marker, Spans
-from whoosh_trigram.settings.recipe import settings_of
+from whoosh_trigram.settings import settings_of
 
 _People = TypedDict("_People", {"from": str, "to": list[str]}, total=False)
 

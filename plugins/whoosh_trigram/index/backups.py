@@ -17,7 +17,7 @@ from trigram_index.engine.container import Container
 from whoosh_trigram.codec.storage import commit_contents, map_file, storage_of
 from whoosh_trigram.index.opening import DEFAULT_NAME, OWN_FILES, keep_private, open_dir, write_lock
 from whoosh_trigram.query.view import view_of
-from whoosh_trigram.settings.recipe import MODEL_ENCODER, copy_names, read_copy, remove_unused_files
+from whoosh_trigram.settings import MODEL_ENCODER, copy_names, read_copy, remove_unused_files
 
 
 def check(folder: StrPath) -> int:

@@ -20,7 +20,7 @@ from whoosh_trigram.codec.storage import storage_of
 from whoosh_trigram.index.opening import DEFAULT_NAME, TaggedIndex, new_index
 from whoosh_trigram.migrations.segments import items_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE, TagFields, TaggedText, tagged_fields
-from whoosh_trigram.settings.recipe import TagOptions
+from whoosh_trigram.settings import TagOptions
 from whoosh_trigram.writer.drafts import GIVEN_CATEGORIES, GIVEN_LANGUAGE, TEXT, Draft
 from whoosh_trigram.writer.importing import drafts_of
 

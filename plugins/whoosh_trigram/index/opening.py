@@ -21,11 +21,11 @@ from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramErr
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
 from whoosh_trigram import schema as ours
+from whoosh_trigram import settings
 from whoosh_trigram.codec.segment import SegmentRecord
 from whoosh_trigram.codec.storage import commit_contents, commit_stamp, read_contents, storage_of
 from whoosh_trigram.schema import CONFIDENCES, ORIGIN, Labels, TagFields, TaggedSchema, TaggedText
-from whoosh_trigram.settings import recipe as settings
-from whoosh_trigram.settings.recipe import OPTIONS, Recipe, search_settings, settings_of
+from whoosh_trigram.settings import OPTIONS, Recipe, search_settings, settings_of
 
 if TYPE_CHECKING:
     from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
@@ -108,7 +108,7 @@ class TaggedIndex(index.FileIndex):
 
     def reader(self, reuse: reading.IndexReader | None = None) -> reading.IndexReader:
         """A reader of the latest commit. As in Whoosh, one given to `reuse` can't be used after."""
-        from whoosh_trigram.writer.renewal import joined_reader, renewed_leaves
+        from whoosh_trigram.writer.importing import joined_reader, renewed_leaves
 
         if reuse is not None and not getattr(reuse, "is_closed", False):
             reuse.close()

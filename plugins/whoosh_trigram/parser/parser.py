@@ -15,7 +15,7 @@ from whoosh_trigram.parser.builder import Builder, refusal
 from whoosh_trigram.parser.syntax import Node, Syntax
 from whoosh_trigram.parser.tokens import FieldNames
 from whoosh_trigram.query.translation import Widening
-from whoosh_trigram.settings.recipe import is_cross_language, synonyms_of
+from whoosh_trigram.settings import is_cross_language, synonyms_of
 
 _NOT_GIVEN = object()
 _INVALID = "Some of the query's syntax is not valid, and is read as words."

@@ -25,7 +25,7 @@ from whoosh_trigram.query.query_language import Typos, query_language
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View
 from whoosh_trigram.query.words import AllWords, AnyOf
-from whoosh_trigram.settings.recipe import synonyms_of
+from whoosh_trigram.settings import synonyms_of
 
 # Pairs of a typed word and one of its translations.
 Refused = Collection[tuple[str, str]]

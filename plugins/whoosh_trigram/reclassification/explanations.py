@@ -23,7 +23,7 @@ from whoosh_trigram.find.hits import describe, document_number, ids_of, number_a
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.reclassification.bags import read_documents, read_groups, read_tags
 from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, ORIGIN
-from whoosh_trigram.settings.recipe import Recipe
+from whoosh_trigram.settings import Recipe
 
 # Of the documents that were left to the model, and again of those that were given a category.
 MOST_DOCUMENTS, _MOST_WORDS = 3_000, 1_000_000

@@ -9,7 +9,7 @@ from trigram_index.engine.labels import LabelList
 from whoosh_trigram.codec.origins import Move, changed_labels, in_fields, tags_from
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import CONFIDENCE, ORIGIN, keeps_confidence
-from whoosh_trigram.settings.recipe import KEEP, Keep
+from whoosh_trigram.settings import KEEP, Keep
 from whoosh_trigram.writer.writer import Writer
 
 

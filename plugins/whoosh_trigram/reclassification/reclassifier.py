@@ -16,7 +16,7 @@ from trigram_index.base.types import Progress
 from trigram_index.language.identifier import corrected_languages
 from trigram_index.reclassification.report import Moves, Report, listed
 from trigram_index.reclassification.second_stage import Job
-from trigram_index.tagging.second_stage import make_second_stage
+from trigram_index.tagging.methods import make_second_stage
 from trigram_index.tagging.tagger import Tagger
 from whoosh_trigram.codec.origins import SUPPLIED_LANGUAGE, Move, guessed_and_answered, is_guessed
 from whoosh_trigram.codec.stored import part_of, to_codes
@@ -28,8 +28,8 @@ from whoosh_trigram.reclassification.moves import set_categories
 from whoosh_trigram.reclassification.retagging import Retagger, StoredTexts
 from whoosh_trigram.schema import CONFIDENCE, FIRST_CONFIDENCE, ORIGIN, keeps_confidence, tag_fields
 from whoosh_trigram.searcher.searcher import Searcher
-from whoosh_trigram.settings.recipe import KEEP, Keep, Recipe, settings_of
-from whoosh_trigram.writer.renewal import joined_reader
+from whoosh_trigram.settings import KEEP, Keep, Recipe, settings_of
+from whoosh_trigram.writer.importing import joined_reader
 from whoosh_trigram.writer.writer import Writer
 
 # Finding a document's neighbours takes as long as indexing this many bytes.

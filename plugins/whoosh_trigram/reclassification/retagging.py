@@ -30,7 +30,7 @@ from whoosh_trigram.codec.values import LENGTH
 from whoosh_trigram.migrations.segments import digests
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import CONFIDENCES, ORIGIN, keeps_confidence, tag_fields, tagged_fields
-from whoosh_trigram.settings.recipe import Recipe
+from whoosh_trigram.settings import Recipe
 from whoosh_trigram.writer.batches import Batch
 from whoosh_trigram.writer.drafts import KEPT_TAGS, TEXT, Columns, Draft
 from whoosh_trigram.writer.rewriting import Rewriter

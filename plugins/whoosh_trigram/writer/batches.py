@@ -30,7 +30,7 @@ from whoosh_trigram.codec.segment import MAIN, SegmentRecord
 from whoosh_trigram.codec.stored import MISSING, part_of, to_codes
 from whoosh_trigram.codec.values import BOOST, COLUMN, LENGTH, STORED, VECTOR, encoded, fingerprint
 from whoosh_trigram.schema import CONFIDENCES, ENCODING, LANGUAGE, ORIGIN, Numbers, tagged_fields
-from whoosh_trigram.settings.recipe import Recipe
+from whoosh_trigram.settings import Recipe
 from whoosh_trigram.writer import drafts
 from whoosh_trigram.writer.drafts import KEPT_TAGS, LABELS, NUMBER, TERMS, TEXT, TOKENS, Columns
 from whoosh_trigram.writer.scanning import IndexedBatch

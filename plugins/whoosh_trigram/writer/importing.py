@@ -6,7 +6,8 @@ That serves old indexes, `convert`, and segments that stock Whoosh has merged. T
 import math
 from collections.abc import Iterable, Iterator
 
-from whoosh import fields, reading
+from whoosh import fields, index, reading
+from whoosh.filedb.filestore import Storage
 
 from trigram_index.base.document import category_names
 from trigram_index.base.parallel import batched
@@ -119,3 +120,32 @@ def _weight(cell: object) -> int:
     if isinstance(cell, list):
         return 16 * len(cell)
     return len(cell) if isinstance(cell, str | bytes) else 0
+
+
+def renewed_leaves(
+    storage: Storage, contents: index.TOC, cache: dict[tuple[str, ...], SegmentRecord]
+) -> list[reading.SegmentReader]:
+    """A reader for each segment of a commit. Its `segment()` is always a `SegmentRecord`.
+
+    Renewing a segment takes as long as indexing it, so the `cache` keeps the latest commit's.
+    """
+    schema, generation, leaves, records = contents.schema, contents.generation, [], {}
+    for segment in contents.segments:
+        leaf = reading.SegmentReader(storage, schema, segment, generation)
+        key = segment.segment_id(), *getattr(segment, "files", {}).values(), *schema.names()
+        if record := cache.get(key) or renewed(leaf):
+            leaf.close()
+            records[key], own = record, record.with_deletions_of(segment)
+            leaf = reading.SegmentReader(storage, schema, own, generation)
+        leaves.append(leaf)
+    cache.clear()
+    cache.update(records)
+    return leaves
+
+
+def joined_reader(
+    leaves: list[reading.SegmentReader], schema: fields.Schema, generation: int
+) -> reading.IndexReader:
+    if len(leaves) == 1:
+        return leaves[0]
+    return reading.MultiReader(leaves, generation) if leaves else reading.EmptyReader(schema)

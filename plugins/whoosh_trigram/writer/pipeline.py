@@ -17,7 +17,7 @@ from whoosh.index import FileIndex
 from trigram_index.base.parallel import Pipeline, is_cluster, local_processes, scattered
 from whoosh_trigram.codec.segment import SegmentRecord
 from whoosh_trigram.codec.storage import DurableStorage, read_file
-from whoosh_trigram.settings.recipe import MODEL_ENCODER, Recipe, StoredEncoder
+from whoosh_trigram.settings import MODEL_ENCODER, Recipe, StoredEncoder
 from whoosh_trigram.writer.batches import Batch
 from whoosh_trigram.writer.drafts import SIZE, Columns, Draft
 

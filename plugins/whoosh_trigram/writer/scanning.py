@@ -11,8 +11,7 @@ from trigram_index.base.types import Int32s, Int64s, Integers
 from trigram_index.classifiers.batch import BatchModel, DocumentBatch
 from trigram_index.engine.forms import Tokens
 from trigram_index.language.identifier import Identifier
-from trigram_index.text.extras import FIRST, TEXT, extra_spans
-from trigram_index.text.extras import KINDS, spell, written
+from trigram_index.text.extras import FIRST, KINDS, TEXT, extra_spans, spell, written
 from trigram_index.text.positions import phrase_positions
 from trigram_index.text.scan import Scan
 from trigram_index.text.words import Words

@@ -19,11 +19,10 @@ from whoosh_trigram.codec.segment import COLUMNS, SegmentRecord
 from whoosh_trigram.codec.storage import commit_contents, remove_leftovers
 from whoosh_trigram.migrations.schemas import OBSOLETE_FILES
 from whoosh_trigram.schema import ORIGIN, add_confidences, keeps_confidence, tag_fields
-from whoosh_trigram.settings.recipe import Recipe, differing, remove_unused_files
+from whoosh_trigram.settings import Recipe, differing, remove_unused_files
 from whoosh_trigram.writer.drafts import CORRECTED, Draft, Drafter
-from whoosh_trigram.writer.importing import drafts_of
+from whoosh_trigram.writer.importing import drafts_of, joined_reader, renewed_leaves
 from whoosh_trigram.writer.pipeline import BatchPipeline
-from whoosh_trigram.writer.renewal import joined_reader, renewed_leaves
 from whoosh_trigram.writer.rewriting import NewLabels, NewNumbers, Rewriter
 
 MergeType = Callable[["Writer", list[SegmentRecord]], list[SegmentRecord]]

@@ -19,7 +19,7 @@ from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults, Resumed, extension_of, read_inside
 from trigram_index.readers.formats.html import page
-from trigram_index.readers.metadata.people import mailboxes
+from trigram_index.readers.metadata import mailboxes
 from trigram_index.text.dates import mail_date
 
 # Labels that Python lacks, and the supersets that mail programs mean by Python's codecs.

@@ -12,8 +12,7 @@ from trigram_index.base.language_codes import supplied_language
 from trigram_index.fields import usual_type
 from trigram_index.readers.file import File, ReadResults, Resumed, repeated_id
 from trigram_index.readers.label_cells import LabelColumn
-from trigram_index.readers.metadata.columns import DateColumn, language_disagreement
-from trigram_index.readers.metadata.people import people_in
+from trigram_index.readers.metadata import DateColumn, language_disagreement, people_in
 from trigram_index.readers.options import ReadOptions
 
 Columns = Mapping[str, int]  # by role, such as text or id. A kept column's is ``+name``.

@@ -13,7 +13,7 @@ from trigram_index.base.document import Document
 from trigram_index.base.errors import ReadError
 from trigram_index.readers.file import File, ReadResults
 from trigram_index.readers.formats.html import page
-from trigram_index.readers.metadata.people import mailbox
+from trigram_index.readers.metadata import mailbox
 from trigram_index.text.dates import parse_date
 
 _ROOT = re.compile(r"<!--.*?(?:-->|\Z)|<(?:[\w.-]+:)?([\w.-]+)", re.DOTALL)

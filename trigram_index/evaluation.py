@@ -1,9 +1,10 @@
-"""Accuracy, precision, recall, F1, confusion and the misjudged documents."""
+"""How well tags agree with known answers, as scores and as an HTML page that loads nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
 from trigram_index.base.document import Document, category_key, commonest_spellings
@@ -23,6 +24,8 @@ COLUMNS = {
 }
 _EXCERPT = 120
 _RULES_NAMED = 10
+_TEMPLATE = Path(__file__).with_suffix(".html")
+_MOST_IN_MATRIX = 150
 
 
 class Judgement(NamedTuple):
@@ -226,3 +229,32 @@ def percent(share: float | None) -> str:
 
 def _share(part: int, total: int) -> float | None:
     return part / total if total else None
+
+
+def html_report(results: Mapping[str, Scores], about: Mapping[str, str] | None = None) -> str:
+    """Render the result of `evaluate` as a self-contained HTML page.
+
+    It shows each label's precision, recall and F1, the confusion matrix and the mistakes.
+    `about` heads the page with what was scored, as in ``{"Source": "mail", "Model": "a.model"}``.
+    """
+    from jinja2 import Environment, StrictUndefined
+
+    environment = Environment(
+        autoescape=True, trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
+    )
+    environment.filters.update(joined=joined, percent=percent, thousands="{:,}".format)
+    environment.filters["printable"] = _printable
+    environment.globals.update(meanings=COLUMNS, most_in_matrix=_MOST_IN_MATRIX)
+    template = environment.from_string(_TEMPLATE.read_text("utf-8"))
+    return template.render(results=results, about=about or {})
+
+
+def is_report(path: Path) -> bool:
+    """Whether a file starts as the pages of `html_report` do."""
+    head = _TEMPLATE.read_text("utf-8").partition("<style>")[0].encode()
+    with path.open("rb") as file:
+        return file.read(len(head)) == head
+
+
+def _printable(text: str) -> str:
+    return "".join(filter(str.isprintable, " ".join(text.split())))

@@ -1,1 +1,0 @@
-"""How well tags agree with known answers."""

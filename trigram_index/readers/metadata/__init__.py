@@ -1,1 +1,0 @@
-"""Dates and people, as files write them."""
