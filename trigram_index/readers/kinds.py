@@ -17,7 +17,6 @@ from trigram_index.base.decoding import not_text, unzipped
 from trigram_index.base.document import Document
 from trigram_index.base.errors import EmptyFileError, ReadError
 from trigram_index.fields import usual_type
-from trigram_index.readers import kinds
 from trigram_index.readers.file import MOST_DOCUMENT_CHARACTERS, File, ReadResults
 from trigram_index.readers.options import SCANS, passed_over
 from trigram_index.readers.zip_limits import UnpackBudget
@@ -174,12 +173,12 @@ def _describer(file: File, extension: str) -> Callable[[Document], Document]:
 @cache
 def fingerprint(extension: str) -> str:
     """The versions of the readers that a file may reach, of their libraries, and of Python."""
-    own = [kind for kind in kinds.KINDS if extension in kind.extensions]
-    uses = own[0].uses if own else kinds.ANY  # Its first bytes will choose its reader.
-    used = [kind for kind in kinds.KINDS if kind in own or kind.name in uses or uses == kinds.ANY]
-    versions: list[object] = [sys.version_info[:2], kinds.SHARED_VERSION]
+    own = [kind for kind in KINDS if extension in kind.extensions]
+    uses = own[0].uses if own else ANY  # Its first bytes will choose its reader.
+    used = [kind for kind in KINDS if kind in own or kind.name in uses or uses == ANY]
+    versions: list[object] = [sys.version_info[:2], SHARED_VERSION]
     versions += [(kind.name, kind.extensions, kind.version) for kind in used]
-    libraries = {*kinds.SHARED_LIBRARIES, *(kind.library for kind in used if kind.library)}
+    libraries = {*SHARED_LIBRARIES, *(kind.library for kind in used if kind.library)}
     return repr([*versions, *map(_release, sorted(libraries))])
 
 
