@@ -2,15 +2,18 @@
 
 import atexit
 import gc
+import glob
 import os
 import sys
 
 import click
 
-from trigram_app import windows
 from trigram_app.commands import index, search, tag, train, upkeep, warm_up
 from trigram_app.output import warn
 from trigram_index.base.errors import TrigramError
+
+_Paths = str | tuple[str, ...] | None
+_PATHS = {"DIR", "FILE", "OLD_DIR", "RULES", "SOURCE..."}
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -23,10 +26,31 @@ def cli() -> None:
     """
 
 
+def _expanded(_context: click.Context, _parameter: click.Parameter, value: _Paths) -> _Paths:
+    """Wildcards and ``~`` in paths on Windows, whose shells leave them to the program.
+
+    Click would expand every argument, and so turn the query ``pass*`` into the names of files.
+    """
+    if sys.platform != "win32" or not value:
+        return value
+    if isinstance(value, str):
+        return os.path.expanduser(value)
+    return tuple(path for pattern in value for path in _matches(os.path.expanduser(pattern)))
+
+
+def _matches(pattern: str) -> list[str]:
+    """A file that exists is never taken for a pattern, even if it is ``report[1].txt``."""
+    if pattern == "-" or os.path.lexists(pattern):
+        return [pattern]
+    return sorted(glob.glob(pattern, recursive=True)) or [pattern]
+
+
 for module in (index, search, tag, train, upkeep, warm_up):
     for command in vars(module).values():
         if isinstance(command, click.Command):
-            windows.expand_paths_of(command)
+            for parameter in command.params:
+                if parameter.metavar in _PATHS and parameter.callback is None:
+                    parameter.callback = _expanded
             cli.add_command(command)
 
 

@@ -7,7 +7,6 @@ from whoosh.searching import Searcher
 
 from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.translation.dictionary import translate
-from whoosh_trigram.find.facets import facet_counts
 from whoosh_trigram.parser.parser import QueryParser
 from whoosh_trigram.query.candidates import ANY_LANGUAGE
 from whoosh_trigram.query.translation import Translating
@@ -28,7 +27,8 @@ def could_find_more(searcher: Searcher, text: str, results: Mapping[str, Any]) -
         return False
     if not has_plain_words(searcher, text):
         return False
-    sizes = view_of(searcher).cached(_documents_by, LANGUAGE)
+    view = view_of(searcher)
+    sizes = view.cached(View.label_counts, view.tag_fields.language) | {UNDETERMINED: 0}
     missed = sum(size for code, size in sizes.items() if code not in found)
     foreign = sum(sizes.values()) - max(sizes.values(), default=0)
     return min(missed, foreign) > _LEAST_SHARE_MISSED * sum(sizes.values())
@@ -48,11 +48,6 @@ def translated_back(word: str, language: str, query_language: str | None) -> lis
     """What a translation means in the query's language."""
     is_foreign = language not in (query_language, ANY_LANGUAGE)
     return translate(word, language, query_language) if query_language and is_foreign else []
-
-
-def _documents_by(view: View, facet: str) -> dict[str, int]:
-    counts = facet_counts(view, view.everything().documents, {})[facet]
-    return {code: count for code, count in counts.items() if code != UNDETERMINED}
 
 
 def typed_words(document: Mapping[str, Any]) -> dict[str, str]:

@@ -75,9 +75,6 @@ class TagOptions(TypedDict, total=False):
 class Keep(Enum):
     KEEP = "keep"
 
-    def __repr__(self) -> str:
-        return "KEEP"
-
 
 KEEP = Keep.KEEP
 

@@ -19,14 +19,14 @@ from trigram_index.base import files, parallel
 
 
 def on_platform(module, platform):
-    return mock.patch(f"{module}.sys", SimpleNamespace(platform=platform), create=True)
+    return mock.patch(f"{module}.sys", SimpleNamespace(**vars(sys) | {"platform": platform}))
 
 
 @pytest.fixture
 def as_windows(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(click.core, "os", SimpleNamespace(**{**vars(os), "name": "nt"}))
-    with on_platform("trigram_app.windows", "win32"):
+    with on_platform("trigram_app.cli", "win32"):
         yield
 
 

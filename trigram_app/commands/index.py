@@ -1,6 +1,7 @@
 """The commands that write to an index."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import asdict
 
 import click
@@ -9,13 +10,56 @@ import trigram_index as ti
 import whoosh_trigram as wt
 from trigram_app import options, output
 from trigram_app.commands.tag import uncategorised_lines
-from trigram_app.explanations import print_explanation
 from trigram_app.options import Reader, Value, choice, flag, repeated, switch, value
 from trigram_app.output import print_json, print_table, progress_bar, say, warn
 from whoosh_trigram.settings import synonyms_of
 
+_REASONS = {
+    "neighbors": "similar documents",
+    "neighbor_scores": "similar documents that lean towards the new category",
+    "corrections": "documents that were corrected or came with a category",
+    "collection": "words that go with the new category in other documents",
+    "shares": "the model gave the first category too freely in this language",
+    "model": "the model leant that way too",
+}
 _MOST_MOVES = 20  # rows in the table of moves between categories
 _SETTINGS = "stop_words", "extra_stop_words", "cross_language", "synonyms"
+
+
+def print_explanation(name: str, why: Mapping[str, Value]) -> None:
+    first = _listed(why["first_confidences"])
+    given = [category for category, origin in why["origins"].items() if origin == "supplied"]
+    if why["corrected"]:
+        names = [category for category, origin in why["origins"].items() if origin != "rule"]
+        say(f"{name}: {first} → {', '.join(names) or 'none'}, by a correction")
+    elif given:
+        say(f"{name}: came with {', '.join(given)}")
+    else:
+        say(f"{name}: {first} → {_listed(why['category_confidences'])}")
+    if why["first"] is None and not (why["bridged"] or given):
+        say("The model was not trained in this language, and has no dictionary or vectors for it")
+    for category, words in why["words_by_category"].items():
+        if words:
+            say(f"The model's words for {category}: {', '.join(one['word'] for one in words)}")
+    for rule, tests in why["rules"].items():
+        matched = ", ".join(dict.fromkeys(test["matched"] for test in tests if test["matched"]))
+        say(f"The rule {rule} holds: {matched}" if matched else f"The rule {rule} holds")
+    for reason in why["reasons"]:
+        evidence = ", ".join([*reason["documents"], *reason["words"]])
+        cause = f"Moved by ({reason['weight']:.0%}) {_REASONS.get(reason['kind'], reason['kind'])}"
+        say(f"{cause}: {evidence}" if evidence else cause)
+    if why["neighbors"]:
+        rows = [
+            [one["id"], f"{one['similarity']:.3f}", one["first"] or "", one["category"] or ""]
+            for one in why["neighbors"]
+        ]
+        print_table(["neighbour", "similarity", "first", "category"], rows)
+    say("")
+
+
+def _listed(confidences: Mapping[str, float | None]) -> str:
+    labels = (name if one is None else f"{name} ({one:.2f})" for name, one in confidences.items())
+    return ", ".join(labels) or "none"
 
 
 @click.command()

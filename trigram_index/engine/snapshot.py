@@ -6,7 +6,7 @@ from itertools import accumulate
 
 import numpy as np
 
-from trigram_index.base.types import Bools, Float32s, Float64s, Int64s, Integers, UInt8s
+from trigram_index.base.types import Bools, Float32s, Float64s, Int32s, Int64s, Integers, UInt8s
 from trigram_index.engine import lexicon
 from trigram_index.engine.budget import spend
 from trigram_index.engine.container import verify
@@ -60,9 +60,16 @@ class Snapshot:
             if flags is not None:
                 self.live[base : base + len(flags)] = flags
         self.live_count = int(np.count_nonzero(self.live))
+        self.has_deleted = self.live_count < self.size
         self.counts = TermCounter(self.live).counts
         self._fields: dict[str, FieldTerms] = {}
         self._labels: dict[str, LabelColumn] = {}
+
+    def has_any(self, terms: TermSet, within: Int32s | None = None) -> bool:
+        """Whether a live document has any of some terms; or, with `within`, one of those."""
+        if within is None and not self.has_deleted:
+            return terms.frequency > 0
+        return bool(len(self.counts(terms, within).documents))
 
     def segment_of(self, document: int) -> int:
         return bisect_right(self.bases, document) - 1

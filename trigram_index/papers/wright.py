@@ -138,7 +138,7 @@ class SearchIdentifier(Identifier):
 @cache
 def stop_word_searches() -> ScoredSearches:
     # The first of equal scores wins, and these two have nearly Croatian's function words.
-    codes = sorted(stop_word_languages(), key=("bs", "sr").__contains__)
+    codes = sorted(stop_word_languages(), key=lambda code: (code in ("bs", "sr"), code))
     return ScoredSearches.from_words({code: stop_words(code) for code in codes})
 
 

@@ -20,9 +20,8 @@ from trigram_index.readers.file import MOST_FILE_BYTES, File, extension_of, repe
 from trigram_index.readers.kinds import READERS, read_file
 from trigram_index.readers.label_cells import CellLabels, keys_of, labels_knowing
 from trigram_index.readers.options import SCANS, ReadOptions, passed_over
-from trigram_index.readers.walk.folders import Entry, entries
+from trigram_index.readers.walk.folders import Entry, Selection, entries
 from trigram_index.readers.walk.paths import STANDARD_INPUT, resolved
-from trigram_index.readers.walk.selection import Selection
 
 OnError = Callable[[ReadError], None]
 OnLoad = Callable[[Entry, bytes], Entry]

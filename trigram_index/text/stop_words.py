@@ -48,8 +48,9 @@ def stop_words_toml(lists: Mapping[str, Iterable[str]]) -> bytes:
     return "".join(f"{code} = {words}\n" for code, words in quoted.items()).encode()
 
 
-def stop_word_languages() -> list[str]:
-    return sorted(_lists())
+@cache
+def stop_word_languages() -> frozenset[str]:
+    return frozenset(_lists())
 
 
 def stop_words(language: str) -> frozenset[str]:

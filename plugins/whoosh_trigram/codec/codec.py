@@ -1,6 +1,5 @@
 """The codec through which Whoosh, stock or not, reads our segments. It writes none."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from typing import cast
@@ -107,10 +106,11 @@ class ValuesReader(columns.ColumnReader):
         self._values, self._column, self._doccount, self._reverse = values, column, size, False
 
     def __getitem__(self, docnum: int) -> object:
-        return self._or_default(self._values[docnum])
-
-    def __iter__(self) -> Iterator[object]:
-        return map(self._or_default, self._values)
+        if (data := self._values[docnum]) != ABSENT:
+            return decoded(data)
+        with suppress(AttributeError):  # Those that wrap another column have no default.
+            return self._column.default_value()
+        return [] if self._column.stores_lists() else None
 
     def sort_key(self, docnum: int) -> object:
         value = self[docnum]
@@ -122,10 +122,3 @@ class ValuesReader(columns.ColumnReader):
         if not self._column.reversible:
             raise NotImplementedError
         self._reverse = True
-
-    def _or_default(self, data: bytes) -> object:
-        if data != ABSENT:
-            return decoded(data)
-        with suppress(AttributeError):  # Those that wrap another column have no default.
-            return self._column.default_value()
-        return [] if self._column.stores_lists() else None

@@ -108,8 +108,8 @@ def model_of(searcher: searching.Searcher) -> Classifier | None:
 
 def _categories_in_use(view: View, field: str) -> list[str]:
     counts = Counter[str]()
-    for term, count in view.snapshot.labels(field).counts(view.everything().documents).items():
-        for name in tags_from("", [term or ""])._replace(rules=()).categories:
+    for term, count in view.label_counts(field).items():
+        for name in tags_from("", [term])._replace(rules=()).categories:
             counts[name] += count
     return sorted(counts, key=lambda name: (-counts[name], name))
 

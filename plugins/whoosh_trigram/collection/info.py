@@ -18,7 +18,7 @@ from whoosh_trigram.collection.documents import DIGEST, MAIL, Catalogue
 from whoosh_trigram.collection.ledger import Ledger, root_in
 from whoosh_trigram.find.facets import Choices, Filters
 from whoosh_trigram.find.find import select
-from whoosh_trigram.find.hits import layout_of, rows_of, text_fields
+from whoosh_trigram.find.hits import Layout, rows_of, text_fields
 from whoosh_trigram.index.opening import TaggedIndex, open_dir
 from whoosh_trigram.query.translation import Refused
 from whoosh_trigram.query.view import View, view_of
@@ -52,7 +52,7 @@ def info(folder: StrPath) -> dict[str, Any]:
                 "languages": list(model.languages),
                 "bytes": len(recipe.copies["model"]),
             }
-        languages, synonyms = _counts(view, view.tag_fields.language), synonyms_of(view.schema)
+        languages, synonyms = view.label_counts(view.tag_fields.language), synonyms_of(view.schema)
         covered = {code: coverage(code) for code in languages if code != UNDETERMINED}
         bridges = {code: "dictionary" if covered.get(code) else "spelling" for code in languages}
         return {
@@ -62,7 +62,7 @@ def info(folder: StrPath) -> dict[str, Any]:
             "segments": len(view.snapshot.segments),
             "fields": [name for name in view.schema.stored_names() if name != MAIL],
             "languages": languages,
-            "categories": _counts(view, view.tag_fields.category),
+            "categories": view.label_counts(view.tag_fields.category),
             "model": described,
             "rules": list(tagger.rules.names) if tagger and tagger.rules else [],
             "options": _options(recipe, view),
@@ -79,12 +79,6 @@ def _size(folder: StrPath) -> int:
         with suppress(FileNotFoundError):  # A writer may have just merged it away.
             total += file.stat().st_size if file.is_file() else 0
     return total
-
-
-def _counts(view: View, field: str) -> dict[str, int]:
-    counts = view.snapshot.labels(field).counts(view.everything().documents) if view.size else {}
-    named = [(name, count) for name, count in counts.items() if name is not None]
-    return dict(sorted(named, key=lambda pair: (-pair[1], pair[0])))
 
 
 def _options(recipe: Recipe, view: View) -> dict[str, object]:
@@ -177,7 +171,7 @@ def export(
 
 
 def _records(view: View, numbers: Sequence[int], text: bool) -> Iterator[dict[str, Any]]:
-    layout = layout_of(view)
+    layout = view.cached(Layout)
     if text and numbers and not any(view.schema[name].stored for name in view.tagged_fields):
         raise TrigramError("the index doesn't store its text, so it can't give any")
     size = _TEXTS_AT_ONCE if text else 30 * _TEXTS_AT_ONCE

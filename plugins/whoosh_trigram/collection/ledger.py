@@ -32,9 +32,8 @@ from trigram_index.base.errors import DamagedIndexError
 from trigram_index.readers.file import extension_of
 from trigram_index.readers.kinds import fingerprint
 from trigram_index.readers.options import ReadOptions
-from trigram_index.readers.walk.folders import Entry
+from trigram_index.readers.walk.folders import Entry, Selection
 from trigram_index.readers.walk.paths import lies_in, lineage
-from trigram_index.readers.walk.selection import Selection
 from whoosh_trigram.collection.identity import TEXT_KEY, Identity
 from whoosh_trigram.index.opening import TaggedIndex
 from whoosh_trigram.migrations.ledgers import upgraded_ledger

@@ -108,9 +108,9 @@ def _runs(searcher: searching.Searcher, fields: list[str], typed: str) -> Counte
 
 def _people(view: View, field: str, typed: str) -> Counter[str]:
     counts, start = Counter[str](), typed.casefold()
-    for mailbox, count in view.snapshot.labels(field).counts(view.everything().documents).items():
-        name, address = split_mailbox(mailbox or "")
-        words = [address.casefold(), *person_words(mailbox or "")]
-        if mailbox and count and any(word.startswith(start) for word in words):
+    for mailbox, count in view.label_counts(field).items():
+        name, address = split_mailbox(mailbox)
+        words = [address.casefold(), *person_words(mailbox)]
+        if any(word.startswith(start) for word in words):
             counts[address.casefold() or '"{}"'.format(name.replace('"', ""))] += count
     return counts

@@ -25,17 +25,10 @@ from trigram_index.engine.matches import Matches
 from trigram_index.fields import person_key
 from whoosh_trigram.codec.metadata import PREFIX, saved_fields
 from whoosh_trigram.find.copies import NO_COPIES, Copies
+from whoosh_trigram.query import conditions
 from whoosh_trigram.query.base import bind
 from whoosh_trigram.query.columns import is_facet, is_own_field, kept_columns, labels_of
-from whoosh_trigram.query.conditions import (
-    Condition,
-    condition,
-    condition_fields,
-    own_condition,
-    range_condition,
-    resolved_field,
-    typed_range,
-)
+from whoosh_trigram.query.conditions import Condition, condition, resolved_field
 from whoosh_trigram.query.run import narrowed
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.schema import CATEGORY, LANGUAGE
@@ -61,7 +54,7 @@ class Categories:
         keys = list(map(category_key, column.names))
         self._spellings = dict(zip(keys, column.names, strict=True))
         if len(self._spellings) < len(keys):
-            counts = column.counts(view.where(view.snapshot.live).documents)
+            counts = view.label_counts(view.tag_fields.category)
             for name in sorted(column.names, key=lambda name: (counts.get(name, 0), name)):
                 self._spellings[category_key(name)] = name
             self.column = column.renamed([self._spellings[key] for key in keys])
@@ -143,10 +136,11 @@ def _mask(searcher: searching.Searcher, name: str, values: list[str], documents:
     if name == CATEGORY:
         having = view.cached(Categories).having
         return reduce(and_, (having([one], documents, whole=True) for one in values))
-    if (field := condition_fields(view.schema).get(name)) is None:
+    if (field := conditions.condition_fields(view.schema).get(name)) is None:
         if not is_own_field(view.schema, name):
             raise QueryError(f"the index has no field {name!r} to filter by")
-        return reduce(and_, (matching(own_condition(view.schema, name, one)) for one in values))
+        asked = (conditions.own_condition(view.schema, name, one) for one in values)
+        return reduce(and_, map(matching, asked))
     (saved, kind, _), needed, either = resolved_field(field), list[Bools](), list[Bools]()
     column = None if kind in ("date", "file name") else view.cached(_keys, saved)
     alike = either if kind is None or saved in _EITHER else needed
@@ -155,8 +149,8 @@ def _mask(searcher: searching.Searcher, name: str, values: list[str], documents:
             alike.append(_having(column, folders, documents))
         elif column and column.number_of(value) >= 0:
             alike.append(_having(column, [value], documents))
-        elif kind is None and (ends := typed_range(value)):
-            needed.append(matching(range_condition(name, field, ends)))
+        elif kind is None and (ends := conditions.typed_range(value)):
+            needed.append(matching(conditions.range_condition(name, field, ends)))
         else:
             alike.append(matching(condition(field, value, lenient=True)))
     return reduce(and_, [*needed, reduce(or_, either)] if either else needed)

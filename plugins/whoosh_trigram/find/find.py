@@ -26,11 +26,10 @@ from whoosh_trigram.query.base import Near, Phrase, evaluate
 from whoosh_trigram.query.conditions import bind_with_names, is_person
 from whoosh_trigram.query.expansion import Word
 from whoosh_trigram.query.plan import Plan, Words
-from whoosh_trigram.query.query_language import Typos
 from whoosh_trigram.query.ranking import titles_first
 from whoosh_trigram.query.run import run
 from whoosh_trigram.query.spelling import commoner_spellings, likely_spellings, respelt
-from whoosh_trigram.query.translation import Reading, Refused, Translating, Translations
+from whoosh_trigram.query.translation import Reading, Refused, Translating, Translations, Typos
 from whoosh_trigram.query.unspaced import Unspaced
 from whoosh_trigram.query.view import View, view_of
 from whoosh_trigram.query.words import AllWords, AnyOf

@@ -59,7 +59,7 @@ def describe(view: View, number: int) -> dict[str, Any]:
 
     An index with a model adds the `category_confidence`, which is None if that gave no category.
     """
-    layout = layout_of(view)
+    layout = view.cached(Layout)
     return rows_of(layout.records(view.stored_columns(layout.fields, [number]), [number]))[0]
 
 
@@ -142,7 +142,7 @@ def page_of(text: str, spans: Spans) -> int:
 def summaries_of(view: View, plan: Plan, numbers: list[int]) -> tuple[list[Hit], dict[str, Marker]]:
     """All that documents show besides their text, and what marks each of their tagged fields."""
     markers = {field: Marker(view, plan, field, numbers) for field in view.tagged_fields}
-    layout, marker = layout_of(view), markers.get("title")
+    layout, marker = view.cached(Layout), markers.get("title")
     columns = layout.records(stored := view.stored_columns(layout.fields, numbers), numbers)
     titles, columns["origins"] = columns["title"], list(map(origins_from, stored[ORIGIN]))
     marks = marker.spans_of_each(dict(enumerate(titles))) if marker and marker.marked else {}
@@ -164,10 +164,6 @@ def summaries_of(view: View, plan: Plan, numbers: list[int]) -> tuple[list[Hit],
 
 def rows_of(columns: Columns) -> list[dict[str, Any]]:
     return [dict(zip(columns, row, strict=False)) for row in zip(*columns.values(), strict=True)]
-
-
-def layout_of(view: View) -> "Layout":
-    return view.cached(Layout)
 
 
 class Layout:

@@ -147,7 +147,7 @@ def _is_name(word: Word) -> bool:
 
 def unfound(view: View, plan: Plan, within: Int32s | None) -> Iterable[Word]:
     """The plain words that no live document has, or none of those `within`."""
-    is_exact = within is None and view.snapshot.live_count == view.size
+    is_exact = within is None and not view.snapshot.has_deleted
     for leaf in next(plan.parts(Words)).children:
         counts = (len(one.counts(view.snapshot, within).documents) for one in leaf.own)
         if not (leaf.frequency if is_exact else any(counts)):

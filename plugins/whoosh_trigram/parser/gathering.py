@@ -2,10 +2,11 @@
 
 from whoosh import query
 
+from trigram_index.text.stop_words import stop_word_languages
 from whoosh_trigram.parser.tokens import FieldNames
 from whoosh_trigram.query.base import mapped
 from whoosh_trigram.query.expansion import Word
-from whoosh_trigram.query.words import AllWords, AnyOf, stop_word_pool
+from whoosh_trigram.query.words import AllWords, AnyOf
 
 # Unlike Whoosh's NullQuery, it is not dropped from an And.
 NO_MATCH = query.ConstantScoreQuery(query.NullQuery)
@@ -67,7 +68,7 @@ def _or_keywords(q: AllWords, names: FieldNames) -> query.Query:
     """Stop words alone find little or nothing in text, but in a keyword field they count."""
     if q.words[0].elsewhere is None or q.has_other_clauses:
         return q
-    chain, pool = names.schema[q.fields[0]].analyzer, stop_word_pool()
+    chain, pool = names.schema[q.fields[0]].analyzer, stop_word_languages()
     if not all(one.elsewhere is not None and chain.stopping(one.spelt, pool) for one in q.words):
         return q
     keywords = query.And([word.elsewhere for word in q.words])

@@ -25,16 +25,8 @@ from trigram_index.text.words import TextWords, fold, text_words
 from trigram_index.translation.dictionary import ENGLISH, Entries, Table, is_name, shown, table
 from trigram_index.translation.synonyms import Synonyms, term_words
 from whoosh_trigram.analysis.chain import Languages
-from whoosh_trigram.query.expansion import (
-    OTHER_FORM,
-    PART_OF_WORD,
-    UNTYPED,
-    Equivalents,
-    Expander,
-    Expansion,
-    Parts,
-    Word,
-)
+from whoosh_trigram.query import expansion
+from whoosh_trigram.query.expansion import UNTYPED, Equivalents, Expander, Expansion, Parts, Word
 from whoosh_trigram.query.lookups import INFLECTED, WORD, Alternative
 from whoosh_trigram.query.names import sound_alikes
 from whoosh_trigram.query.view import View
@@ -49,7 +41,7 @@ _PRECISION_POWER, _FULL_STRENGTH = 0.7, 0.5
 _USUAL_RECALL, _LEAST_RECALL = 0.3, 0.005
 _MOST_JOINED, _LINKS = 2, ("", "s", "n", "en")  # of each word's translations; linking letters
 _REMEMBERED = 4096
-_NO_ENTRY, _PART_SHARE = -1, PART_OF_WORD / OTHER_FORM
+_NO_ENTRY, _PART_SHARE = -1, expansion.PART_OF_WORD / expansion.OTHER_FORM
 
 Span = tuple[int, int]  # a first word and a stop
 _Weighted = tuple[tuple[int, float], ...]  # the items of some `Entries`, which can be hashed
@@ -167,7 +159,6 @@ class _Terms:
         self._snapshot, self._field, self._terms = view.snapshot, field, terms
         self._words = view.snapshot.terms(field).words_of(terms.table)
         self._addresses = terms.table[:, ADDRESS].tolist()  # A term's postings identify it.
-        self._has_deleted = view.snapshot.live_count < view.size
 
     def bind(self, wanted: Wanted, rows: _Rows, bound: Equivalents) -> set[int]:
         """Add the field's part to `bound`, and return the numbers of the candidates found."""
@@ -200,7 +191,7 @@ class _Terms:
             return False
         if slot.is_part and not wanted.relatives and candidate.folded[0][:-1] not in folded:
             return False  # It has only the stem, as Wettbewerbsdruck has of Drucker.
-        if self._has_deleted and not self._snapshot.counts(self._take([row])).total:
+        if self._snapshot.has_deleted and not self._snapshot.has_any(self._take([row])):
             return False
         words = table(candidate.language)
         if candidate.entry == _NO_ENTRY or words is None or spelt == candidate.spelt[0]:

@@ -20,14 +20,8 @@ from trigram_index.base.types import Bools, Int32s, Int64s
 from trigram_index.engine.budget import spend
 from trigram_index.fields import BRACKETS, Kind, date_range, fields_by_name, matches, person_words
 from trigram_index.text.words import fold, text_words
-from whoosh_trigram.codec.metadata import (
-    FILE_NAME,
-    PREFIX,
-    SENDER,
-    saved_fields,
-    seconds_of,
-    word_pairs,
-)
+from whoosh_trigram.codec import metadata
+from whoosh_trigram.codec.metadata import FILE_NAME, PREFIX, SENDER
 from whoosh_trigram.query.base import ArrayQuery, Phrase, bind
 from whoosh_trigram.query.columns import COLUMN_PREFIX, kept_columns, labels_of
 from whoosh_trigram.query.plan import Compound, Filter, Leaf, Operator, Plan, Words
@@ -64,7 +58,7 @@ def condition_fields(schema: fields.Schema, lenient: bool = True) -> dict[str, s
     """The field that each name in a query stands for, where that is not an indexed field's own."""
     kept = kept_columns(schema)
     names = {COLUMN_PREFIX + name: field for name, field in kept.items()} | kept
-    for field in saved_fields(schema).values():
+    for field in metadata.saved_fields(schema).values():
         if lenient:
             names = {name: PREFIX + name for name in (field.name, *field.aliases)} | names
         if field.strict:
@@ -173,7 +167,7 @@ class Dated(Condition):
     def __init__(self, field: str, text: str) -> None:
         super().__init__(field, text)
         try:
-            self.start, self.end = map(seconds_of, date_range(text))
+            self.start, self.end = map(metadata.seconds_of, date_range(text))
         except TrigramError as error:  # Reading it as plain words would only hide the mistake.
             raise LimitError(str(error)) from None
 
@@ -300,7 +294,7 @@ def _named(field: str, words: Sequence[str]) -> Labelled:
 
 
 def _in_file_name(words: Sequence[str], field: str = FILE_NAME) -> query.Query:
-    terms = [query.Term(field, one, _NAME_BOOST) for one in word_pairs(words) or words]
+    terms = [query.Term(field, one, _NAME_BOOST) for one in metadata.word_pairs(words) or words]
     return terms[0] if len(terms) == 1 else query.And(terms)
 
 

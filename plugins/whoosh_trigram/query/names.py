@@ -115,11 +115,8 @@ def _ending_cost(ending: str, language: str) -> float:
 
 
 def _is_live(view: View, field: str, language: str, spelt: str) -> bool:
-    if view.snapshot.live_count == view.size:
-        return True
-    lexicons, key = view.snapshot.terms(field), word_key(spelt, folded_whole(spelt))
-    terms = lexicons.find({key.encode() + By.KEY: FULL * lexicons.mask([language])})
-    return view.snapshot.counts(terms).total > 0
+    lexicons, key = view.snapshot.terms(field), word_key(spelt, folded_whole(spelt)).encode()
+    return view.snapshot.has_any(lexicons.find({key + By.KEY: FULL * lexicons.mask([language])}))
 
 
 def _candidates(view: View, field: str) -> dict[str, list[Candidates]]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from itertools import islice
 from string import ascii_lowercase
 
@@ -10,7 +11,6 @@ from whoosh import spelling
 
 from trigram_index.base.types import Int32s
 from trigram_index.engine.snapshot import By
-from trigram_index.engine.term_sets import TermSet
 from trigram_index.text.alphabet import is_unspaced
 from trigram_index.text.positions import word_spans
 from trigram_index.text.scan import scan
@@ -62,17 +62,13 @@ def likely_spellings(
 ) -> dict[str, str]:
     """By folded word, the best suggestion for each that finds nothing. `exact` counts no forms."""
     spellings, by_field = {}, [view.cached(Expander, field) for field in fields]
+    has_any = partial(view.snapshot.has_any, within=within)
 
     def is_found(expander: Expander, word: Word) -> bool:
         if exact:
             return has_any(expander.written(Slot(word.folded, spelt=word.spelt)))
         as_typed = has_any(expander.typed(word.spelt, word.folded))  # It is far quicker to look up.
         return as_typed or has_any(expander.expand(word, expander.languages, True).terms)
-
-    def has_any(terms: TermSet) -> bool:
-        if within is None and view.snapshot.live_count == view.size:
-            return terms.frequency > 0
-        return bool(len(view.snapshot.counts(terms, within).documents))
 
     unknown = (
         word

@@ -122,10 +122,15 @@ class View:
     @cached_property
     def languages(self) -> frozenset[str]:
         """Those of the live documents."""
-        column = self.snapshot.labels(self.tag_fields.language)
-        if self.snapshot.live_count == self.size:
-            return frozenset(column.names)
-        return frozenset(filter(None, column.counts(self.where(self.snapshot.live).documents)))
+        if self.snapshot.has_deleted:
+            return frozenset(self.label_counts(self.tag_fields.language))
+        return frozenset(self.snapshot.labels(self.tag_fields.language).names)
+
+    def label_counts(self, field: str) -> dict[str, int]:
+        """How many live documents have each label, the commonest first."""
+        counts = self.snapshot.labels(field).counts(self.where(self.snapshot.live).documents)
+        named = [(name, count) for name, count in counts.items() if name]
+        return dict(sorted(named, key=lambda pair: (-pair[1], pair[0])))
 
     def terms(self, field: str, key: bytes) -> TermSet:
         """A term as Whoosh has it. In a tagged field, that is a folded word."""

@@ -16,7 +16,7 @@ import copy
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from itertools import pairwise
 
 from whoosh import query
@@ -180,14 +180,9 @@ def _untranslated(word: Word) -> Word:
 
 def stop_languages(view: View, q: AllWords, named: Sequence[str] | None) -> list[Languages]:
     """Where each word is a stop word, among the named languages or all that there are."""
-    pool = Languages(named) if named else stop_word_pool()
+    pool = Languages(named) if named else stop_word_languages()
     chain = view.cached(Expander, q.fields[0]).chain
     return [Languages() if word.kind else chain.stopping(word.spelt, pool) for word in q.words]
-
-
-@cache
-def stop_word_pool() -> Languages:
-    return Languages(stop_word_languages())
 
 
 def likeliest(stopped: Sequence[Languages]) -> Languages:
