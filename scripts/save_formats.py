@@ -13,6 +13,7 @@ from whoosh import fields
 
 import trigram_index as ti
 import whoosh_trigram as wt
+from trigram_index.embeddings.encoder import DEFAULT_MODEL
 from trigram_index.embeddings.word_vectors import WordVectors
 
 TEXTS = {
@@ -27,6 +28,19 @@ LETTERS = [
     {"id": "a", "text": "A tourist visa, please", "date": "2024-03-05", "office": "Lyon"},
     {"id": "b", "text": "The concert of the orchestra", "date": "2023-11-20", "office": "Oslo"},
 ]
+ASKED = [
+    "I need a tourist visa for my holiday",
+    "The orchestra needs a visa for its concert",
+    "The cat sleeps on the sofa, and the dog barks at the postman in the garden",
+    "The concert of the volcano's lava, magma, basalt, sulphur, craters and geysers",
+    "I lost my passport",
+    "zebra",
+    "Je voudrais un visa touristique pour le concert",
+    "Ich habe meinen Pass verloren und brauche ein Visum",
+    "Мне нужна виза, чтобы поехать на концерт",
+    "Сегодня вечером будет концерт",
+]
+SAMPLES = Path(__file__).parent.parent / "samples"
 
 
 def tiny_vectors() -> WordVectors:
@@ -34,6 +48,27 @@ def tiny_vectors() -> WordVectors:
     pieces = ["\u2581visa", "\u2581виза", "\u2581concert", "\u2581концерт", "\u2581the"]
     rows = np.eye(3, 32, dtype=np.float32)[[0, 0, 1, 1, 2]]
     return WordVectors.of(pieces, np.array([-12, -12, -12, -12, -3], np.float32), rows)
+
+
+def save_models(folder: Path) -> None:
+    """Models from the sample mail, with the category and confidence that each gives some texts."""
+    labelled = ti.read_labelled(SAMPLES / "training")
+    examples = [one.titled_text for one in labelled], [one.categories for one in labelled]
+    models = {
+        "words": ti.train_model(*examples),
+        "vectors": ti.CategoryModel.train(*examples, vectors=tiny_vectors()),
+        "encoder": ti.CategoryModel.train(*examples, vectors=tiny_vectors(), encoder=DEFAULT_MODEL),
+    }
+    folder.mkdir()
+    answers = {}
+    for name, model in models.items():
+        model.save(folder / f"{name}.model")
+        tagged = ti.Tagger(model=ti.load_model(folder / f"{name}.model")).tag_many(ASKED)
+        answers[name] = {
+            text: [tags.model, tags.category_confidence]
+            for text, tags in zip(ASKED, tagged, strict=True)
+        }
+    (folder / "answers.json").write_text(json.dumps(answers, ensure_ascii=False, indent=1), "utf-8")
 
 
 def index_records(folder: Path, records: list[dict[str, str]], **options: object) -> None:
@@ -97,5 +132,6 @@ if __name__ == "__main__":
     wt.label(wt.open_dir(corrected), {"b": "visa"})
     save_own_schema(folder / "schema-index")
     save_globs(folder / "glob-index")
+    save_models(folder / "models")
     for lock in folder.glob("*/MAIN_WRITELOCK"):
         lock.unlink()

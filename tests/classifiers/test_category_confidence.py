@@ -9,6 +9,7 @@ import pytest
 import trigram_index as ti
 from trigram_index.classifiers import batch
 from trigram_index.classifiers.predictions import calibrate, softmax
+from trigram_index.text.words import words_in
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 CAKE = (
@@ -52,6 +53,30 @@ def test_the_fitted_factor_is_the_one_that_made_the_labels():
     scores = generator.normal(size=(4000, 4))
     members = generator.multinomial(1, softmax(3 * scores))
     assert calibrate(scores, members > 0, False).factor == pytest.approx(3, rel=0.15)
+
+
+def test_the_fitted_offsets_are_those_that_made_several_labels():
+    generator, offsets = np.random.default_rng(0), [-3.0, 0.0, 1.0]
+    scores = generator.normal(size=(4000, 3))
+    chances = 1 / (1 + np.exp(-3 * scores - offsets))
+    fitted = calibrate(scores, generator.random(scores.shape) < chances, True)
+    assert fitted.offsets == pytest.approx(offsets, abs=0.3)
+    assert fitted.probabilities(scores) == pytest.approx(chances, abs=0.06)
+
+
+def test_one_label_is_calibrated_on_the_best_category_alone():
+    """The best of these is right half the time, and the worst has the rest."""
+    scores, members = np.tile([1.0, 0.8, 0], (400, 1)), np.eye(3, dtype=bool)[[0, 2] * 200]
+    best = calibrate(scores, members, False).probabilities(scores)[0, 0]
+    assert best == pytest.approx(0.5, abs=0.03)
+
+
+@pytest.mark.parametrize(("language", "head", "factor"), [("en", "own", 1), ("fr", "shared", 1.2)])
+def test_only_translated_scores_are_stretched(model, language, head, factor):
+    documents = batch.Documents([language], words_in(["visa concert"]))
+    scores, probabilities, _ = model.score_documents(documents)
+    fitted = model._settings.calibrations[head].factor
+    assert probabilities == pytest.approx(softmax(factor * fitted * scores), abs=1e-4)
 
 
 def test_weighty_words_come_heaviest_first(model):

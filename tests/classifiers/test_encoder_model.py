@@ -50,6 +50,13 @@ def test_a_language_that_the_encoder_lacks_does_without_it(described):
     assert described.score_texts(text, ["am"]) == pytest.approx(by_vectors)
 
 
+def test_each_category_needs_a_text_that_the_encoder_can_read(described):
+    texts, options = ["Will it rain?", "ዝናብ ሙዚቃ"], {"languages": ["en", "am"]}
+    with pytest.raises(ti.TrigramError, match="'music' has no text in a language that the encoder"):
+        encoder = described.text_encoder.load()
+        ti.CategoryModel.train(texts, ["weather", "music"], encoder=encoder, **options)
+
+
 def test_words_and_encodings_score_as_the_text_does_with_no_encoder(described):
     batch = DocumentBatch(described, keep_words=True)
     texts = [(text, "Hallo") for text in TEXTS]

@@ -105,3 +105,34 @@ def test_the_solver_agrees_with_liblinear():
     weights = svm.fit(matrix, np.eye(3, dtype=bool)[classes], np.ones(200, "f"))
     expected = LinearSVC(fit_intercept=False).fit(matrix, classes).coef_.T
     np.testing.assert_allclose(weights, expected, atol=0.05)
+
+
+def targets_of(classes):
+    return svm.Targets(np.eye(2, dtype=bool)[classes], np.ones(len(classes), "f"), several=False)
+
+
+def test_vectors_are_centred_between_the_categories_whatever_their_sizes():
+    classes = [0] * 9 + [1] * 3
+    arrays, _ = svm.fit_dense(
+        "v", np.eye(2, dtype="f")[classes], targets_of(classes), svm.Solver(1)
+    )
+    assert arrays["v.centre"] == pytest.approx([0.5, 0.5])
+
+
+def test_naive_bayes_takes_its_share_of_the_weights_at_their_scale():
+    counts = np.array([[3, 1, 0], [2, 0, 1], [0, 1, 4], [1, 1, 2]] * 2, "f")
+    matrix, targets = sparse.csr_array(counts), targets_of([0, 0, 1, 1] * 2)
+    plain, bayes = (svm._fit(matrix, targets, svm.Solver(1, bayes=one))[0] for one in (0, 1))
+    # Each category's shares of its words, beside a third for each, with a smoothing of 30.
+    expected = np.log1p(np.array([[5, 1, 1], [1, 2, 6]]).T / [7, 9] * 3 / 30)
+    expected -= expected.mean(axis=1, keepdims=True)
+    expected *= (counts @ plain).std(axis=1).mean() / (counts @ expected).std(axis=1).mean()
+    assert bayes == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_feature_brings_its_relatives_and_those_that_share_one(monkeypatch):
+    related = sparse.csr_array(([0.5, 0.5], ([0, 2], [1, 1])), (4, 4), "f")  # 10 → 20 ← 30
+    monkeypatch.setattr(svm, "related_features", lambda: (np.array([10, 20, 30, 40]), related))
+    counts = sparse.csr_array(np.ones((1, 1), "f"))
+    assert svm._with_relatives(np.array([10]), counts, 9)[0].tolist() == [10, 20, 30]
+    assert svm._with_relatives(np.array([10]), counts, 3)[0].tolist() == [10, 20]

@@ -3,10 +3,13 @@
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
+from scipy import sparse
 
 import trigram_index as ti
 from support import run, write_records
+from trigram_index.classifiers import topics
 
 WORDS = {
     "en": ("the and with", "doctor hospital patient disease medicine nurse blood fever",
@@ -60,6 +63,29 @@ def test_too_many_topics_all_have_words():
     assert all(len(words.split()) >= 3 for words in model.topics.values())
 
 
+def test_the_largest_topic_comes_first_and_has_only_telling_words():
+    found = [one for number, one in enumerate(records()) if number % 4]
+    for one in found:
+        one["text"] = one["text"].replace("fever", "flu ox said whom")
+    model, labels = topics_of(found)
+    assert list(model.topics) == sorted(model.topics, key=labels.count, reverse=True)
+    words = set(" ".join(model.topics.values()).split())
+    assert "flu" in words and not words & {"ox", "said", "whom"}
+
+
+def test_stop_words_and_words_of_one_text_are_no_features():
+    texts = ["with zorblat quux", "with zorblat", "with wibble", "wibble", "frobnitz", "with it"]
+    sizes = np.diff(topics._meanings(texts, ["en"] * len(texts)).indptr)
+    assert sizes.clip(max=1).tolist() == [1, 1, 1, 1, 0, 0]
+
+
+def test_the_main_direction_outweighs_the_others():
+    points = np.random.default_rng(0).normal(size=(60, 8)).astype("f")
+    points[::2, 0] += 20
+    latent = topics._latent(sparse.csr_array(points), [np.arange(60)], 3)
+    assert (latent[::2] @ latent[0]).min() > 0.8
+
+
 def test_the_order_and_copies_change_nothing():
     found = list(records())
     assert topics_of(found)[0].to_bytes() == topics_of(found[::-1] + found[:9])[0].to_bytes()
@@ -77,14 +103,15 @@ def test_passages_in_another_language_make_no_topic():
             if number % 4 < 2
             else one["text"]
         )
-    topics = topics_of(found)[1]
-    assert len(set(topics[::2])) == len(set(topics[1::2])) == 1 and len(set(topics)) == 2
+    labels = topics_of(found)[1]
+    assert len(set(labels[::2])) == len(set(labels[1::2])) == 1 and len(set(labels)) == 2
 
 
 @pytest.mark.parametrize(
     ("texts", "options", "message"),
     [
         (["a cat", "a dog"], {"topics": 2}, "at least 10 different documents"),
+        (["red cat", "red dog", "big cat", "big dog"], {"topics": 2}, "and there are 4"),
         ([], {"topics": 2}, "there are 0"),
         (["a cat"], {"topics": 1}, "from 2 to 200"),
         (["a cat"], {"topics": 2, "categories": ["pets"]}, "unlabelled"),

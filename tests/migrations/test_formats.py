@@ -1,5 +1,6 @@
 """Files that each format version saved, by scripts/save_formats.py, still open whole."""
 
+import json
 import shutil
 from io import BytesIO
 from unittest import mock
@@ -94,6 +95,18 @@ def test_what_the_second_format_added_opens_whole(folder, tmp_path):
         hits = searcher.search(parse("Haus OR concert"), sortedby="price")
         assert [hit["id"] for hit in hits] == ["2", "1"]
         assert dict(searcher.vector_as("frequency", 1, "body"))["concert"] == 1
+
+
+@pytest.mark.parametrize("name", ["words", "vectors", "encoder"])
+@pytest.mark.parametrize("folder", VERSIONS[2:], ids=lambda folder: folder.name)
+def test_models_answer_as_they_did_when_saved(folder, name):
+    answers = json.loads((folder / "models" / "answers.json").read_bytes())[name]
+    tagged = ti.Tagger(model=ti.load_model(folder / "models" / f"{name}.model")).tag_many(answers)
+    categories, confidences = zip(*answers.values(), strict=True)
+    assert tuple(tags.model for tags in tagged) == categories
+    # The encoder's 8-bit arithmetic differs a little between processors.
+    expected = pytest.approx(confidences, abs=0.03 if name == "encoder" else 0.002)
+    assert tuple(tags.category_confidence for tags in tagged) == expected
 
 
 def test_dictionaries_and_glob_fields_of_format_3_open(tmp_path):
