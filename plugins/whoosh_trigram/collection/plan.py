@@ -132,8 +132,8 @@ class Plan:
         self.origins = {path: moves.get(path, path) for path in kept}
         self.unchanged = {path for path in wanted.keys() - moves if self._is_unchanged(files[path])}
         self.read = [entry for path, entry in wanted.items() if path not in self.unchanged]
-        self.dropped = [path for path in moves if path in self._counts and path not in away]
-        self.dropped += [old for new, old in moves.items() if new in out and old in self._counts]
+        self.dropped = [path for path in moves if path not in away]
+        self.dropped += [old for new, old in moves.items() if new in out]
         reals, staying = {entry.real for entry in wanted.values()}, Counter[tuple[Fate, str]]()
         for path in sorted(self._counts.keys() - files.keys() - away):
             fate, place = self._fate(path, reals, carried)
