@@ -121,6 +121,13 @@ def test_train_reads_exported_corrections(files, flag, name):
     assert pairs == {(a, "x"), (a, "y"), (b, "z")}
 
 
+def test_an_emptied_index_has_no_corrections_to_export(files):
+    label("docs/a.txt", "x")
+    wt.remove("ix", "docs")
+    with wt.open_dir("ix").searcher() as searcher:
+        assert list(wt.export(searcher, corrections=True)) == []
+
+
 def test_the_job_learns_from_corrections_in_the_models_own_language(tmp_path, model):
     text = f"{TEXTS['0']} zebra quagga okapi tapir gnu"
     ix = build_index(tmp_path, {str(n): text for n in range(9)}, model=model)

@@ -12,6 +12,7 @@ from pathlib import Path
 from unittest import mock
 
 import pytest
+from whoosh import fields
 
 import whoosh_trigram as wt
 from folders import index, paths, texts, write
@@ -100,6 +101,40 @@ def test_so_does_a_removal(text, left):
     for _ in range(2):
         start({"docs/r.txt": text})
         assert paths() == ["docs/keep.txt", f"docs/{left}"]
+
+
+@pytest.mark.parametrize(("kept", "holder"), [(2, "t.csv"), (1, "old.csv")])
+def test_a_table_that_has_grown_is_the_same_with_half_its_rows(kept, holder):
+    rows = ["one", "two", "three", "four"]
+    start({"docs/t.csv": table(*rows)})
+    wt.remove("ix", ["docs/t.csv#1", "docs/t.csv#2"])
+    os.rename("docs/t.csv", "docs/old.csv")
+    start({"docs/t.csv": table(*rows[:kept], REPORT, OTHER)})
+    assert wt.info("ix")["removed"] == [os.path.abspath(f"docs/{holder}#{n}") for n in (1, 2)]
+
+
+@pytest.mark.parametrize(("repeats", "rows"), [(1, 1), (20, 30)])
+def test_a_file_with_an_edited_start_is_the_same_whatever_its_end(monkeypatch, repeats, rows):
+    monkeypatch.setattr(similarity, "_FILE_HEAD", 1000)
+    text = f"{REPORT} " * repeats
+    start({"docs/t.csv": table(text, "Hi")})
+    wt.remove("ix", "docs/t.csv")
+    os.rename("docs/t.csv", "docs/old.csv")
+    start({"docs/t.csv": table(f"{text} again", *(f"new{n} row{n}" for n in range(rows)))})
+    assert paths() == ["docs/keep.txt", "docs/old.csv#1", "docs/old.csv#2"]
+
+
+def test_the_sketches_that_indexes_have_saved_stay_valid():
+    assert zlib.crc32(similarity.file_sketch([REPORT, OTHER]).encode()) == 3818780180
+
+
+def test_the_one_file_left_of_two_copies_is_the_indexed_one():
+    start({"docs/a.txt": REPORT, "docs/b.txt": REPORT})
+    wt.remove("ix", "docs/a.txt")
+    write({"docs/c.txt": REPORT})
+    os.remove("docs/a.txt")
+    os.remove("docs/b.txt")
+    assert index("docs") == {"moved": 1, "unchanged": 1}
 
 
 @pytest.mark.parametrize(
@@ -191,6 +226,15 @@ def test_a_removed_message_that_turns_up_again_may_be_a_copy_of_an_indexed_one(h
     start({"docs/in.mbox": mbox(other)})
     start({"docs/later.mbox": mbox(letter)})
     assert [text.strip() for text in texts()].count(REPORT) == (2 if has_copy else 0)
+
+
+def test_so_may_one_from_a_removed_mailbox():
+    start(dict.fromkeys(["docs/in.mbox", "docs/copy.mbox"], mbox(message(REPORT, 1))))
+    wt.remove("ix", "docs/in.mbox")
+    os.remove("docs/in.mbox")
+    index("docs")
+    start({"docs/later.mbox": mbox(message(REPORT, 1), message("Hi", 2))})
+    assert "docs/later.mbox#1" in paths()
 
 
 def test_an_indexed_record_stays_when_a_removed_file_with_its_text_goes():
@@ -286,6 +330,14 @@ def test_a_removed_log_stays_out_when_it_is_rotated_and_compressed():
     assert REPORT not in texts()
 
 
+def test_a_removed_file_is_followed_after_a_run_on_another_source():
+    start({"docs/r.txt": REPORT, "more/m.txt": "More"})
+    wt.remove("ix", "docs/r.txt")
+    compress("docs/r.txt")
+    index("more")
+    assert index("docs") == {"unchanged": 1, "kept_out": 1}
+
+
 def test_a_removed_folder_stays_out_of_the_archive_that_replaces_it():
     start({"docs/old/r.txt": REPORT})
     wt.remove("ix", "docs/old")
@@ -375,6 +427,16 @@ def test_a_token_names_the_document_that_was_seen():
     start({"docs/t.csv": table("zero", "one", "three")})
     with pytest.raises(GoneError):
         wt.label(ix, {id: "mine"}, identities=seen)
+
+
+def test_with_no_ids_a_token_goes_by_the_text():
+    os.mkdir("ix")
+    ix = wt.create_in("ix", fields.Schema(body=wt.TaggedText(stored=True)))
+    with ix.writer() as writer:
+        for text in REPORT, OTHER, REPORT:
+            writer.add_document(body=text)
+    with ix.searcher() as searcher:
+        assert identity_of(searcher, 0) == identity_of(searcher, 2) != identity_of(searcher, 1)
 
 
 @pytest.mark.parametrize("command", [("remove", "docs/r.txt"), ("index", "docs", "--prune")])

@@ -1,14 +1,20 @@
 """With default settings, an index holds nothing that wasn't meant for it."""
 
+import io
 import os
 import shutil
+from email.message import EmailMessage
+from unittest import mock
 
 import pytest
+from PIL import Image
 
 import trigram_index as ti
 import whoosh_trigram as wt
 from folders import index, names, paths, write
 from support import run
+from trigram_index.readers import ocr
+from whoosh_trigram.collection.originals import original
 
 
 @pytest.mark.parametrize("target", ["../private", "../private/key", ".git/key"])
@@ -94,3 +100,16 @@ def test_the_release_s_exclusions_and_options_still_hold(tmp_path):
     assert new["options"] == {"/d": {"encoding": "cp1251"}}
     assert new["exclusions"] == {"/d": {"*.key": []}}
     assert list(new["files"]["/d/a"][:3]) == ["3 4 5", "", 1]
+
+
+def test_an_original_is_cut_out_in_the_given_format_and_without_ocr(files):
+    letter = EmailMessage()
+    letter["Subject"] = "Permit"
+    letter.set_content("It is attached.")
+    Image.new("L", (600, 600)).save(picture := io.BytesIO(), "png")
+    letter.add_attachment(picture.getvalue(), "image", "png", filename="a.png")
+    write({"box.txt": f"From ann Mon Jan  1 00:00:00 2024\n{letter}"})
+    index("box.txt", "--format", "mbox")
+    with wt.open_dir("ix").searcher() as searcher, mock.patch.object(ocr, "read_pages") as read:
+        name, data = original("ix", searcher, os.path.abspath("box.txt#1"))
+    assert name == "message.eml" and data.startswith(b"Subject: Permit") and not read.called

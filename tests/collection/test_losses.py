@@ -1,12 +1,14 @@
 """Documents go when their files are gone, and only then."""
 
 import ast
+import errno
 import os
 import pkgutil
 import shutil
 import sys
 from importlib import import_module, metadata
 from pathlib import Path
+from threading import Thread
 from unittest import mock
 
 import pytest
@@ -150,6 +152,45 @@ def test_a_backup_of_an_unmounted_folder_is_no_move(files, left):
     assert index("backup") == {"added": 2}
 
 
+def test_a_table_that_moves_onto_another_replaces_its_records(files):
+    write({"docs/s.csv": "id,text\n1,one\n", "docs/t.csv": "id,text\n2,two\n"})
+    index("docs")
+    os.replace("docs/s.csv", "docs/t.csv")
+    assert index("docs") == {"moved": 1, "deleted": 1, "unchanged": 3}
+    assert names() == ["1", "a.txt", "b.txt", "c.html"]
+
+
+def test_files_that_move_and_cannot_be_read_keep_their_documents(files):
+    write({"docs/s.csv": "id,text\n1,one\n", "docs/t.csv": "id,text\n2,two\n"})
+    index("docs")
+    os.rename("docs/t.csv", "docs/u.csv")
+    os.rename("docs/s.csv", "docs/t.csv")
+    assert index("docs", "--text-column", "missing") == {"skipped": 2, "unchanged": 3}
+
+
+def test_looking_for_moves_opens_no_unchanged_file_and_no_pipe(files):
+    os.remove("docs/a.txt")
+    os.mkfifo("docs/a.txt")
+    write({"docs/d.txt": "The houses of d.txt"})
+    Thread(target=write, args=[{"docs/a.txt": "Piped"}], daemon=True).start()
+    with mock.patch("whoosh_trigram.collection.moves.file_digest") as digest:
+        index("docs/a.txt", "docs")
+    assert "Piped" in texts() and not digest.called
+
+
+@pytest.mark.parametrize(("name", "call"), [("os.stat", os.stat), ("builtins.open", open)])
+def test_a_file_that_may_not_be_read_keeps_its_document_even_when_pruning(files, name, call):
+    def denying(path, *arguments, **options):
+        if str(path).endswith("c.html"):
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return call(path, *arguments, **options)
+
+    os.utime("docs/sub/c.html", (0, 0))
+    with mock.patch(name, denying):
+        counts = index("docs", "--prune", says=["c.html: Permission denied"])
+    assert counts == {"unchanged": 2, "skipped": 1}
+
+
 def test_a_copy_is_no_move(files):
     shutil.copytree("docs", "copy")
     assert index("copy") == {"added": 3}
@@ -245,6 +286,12 @@ def test_each_kind_names_the_readers_and_libraries_that_it_uses():
         packages = {name.partition(".")[0] for name in imported}
         for name in packages - sys.stdlib_module_names - {"trigram_index"}:
             assert all(one.replace("_", "-").lower() in named for one in distributions[name])
+
+
+def test_an_unchanged_file_is_not_opened(files):
+    with mock.patch("builtins.open", wraps=open) as opening:
+        assert index("docs") == {"unchanged": 3}
+    assert "a.txt" not in str(opening.call_args_list)
 
 
 def test_a_change_is_seen_where_the_stamp_misses_it(files, monkeypatch):

@@ -27,6 +27,13 @@ def test_refresh_updates_every_source_with_its_own_options(files):
     assert {"two houses", "A piped house"} <= set(texts())
 
 
+def test_refresh_reads_a_file_that_had_no_documents_unless_it_is_excluded(files):
+    write({"t.csv": "id,text\n", "k.key": "secret"})
+    index("t.csv", "k.key", "--exclude", "*.key", says=["k.key: excluded"])
+    write({"t.csv": "id,text\n1,one\n"})
+    assert index("--refresh") == {"added": 1, "unchanged": 3}
+
+
 def test_a_missing_source_keeps_its_documents_and_stops_no_other(files):
     write({"more/m.txt": "More houses"})
     index("more")
@@ -63,6 +70,32 @@ def test_a_source_inside_a_removed_folder(files):
     remove("docs/sub")
     index("docs/sub/d.txt")
     assert index("--refresh", "--prune") == {"unchanged": 3}
+
+
+@pytest.mark.parametrize(("name", "left"), [("v2", ["v1", "v3"]), ("current", ["v1", "v2"])])
+def test_a_linked_source_goes_only_with_the_place_that_it_leads_to(files, name, left):
+    write({f"v{n}/x.txt": f"Version {n}" for n in (1, 2, 3)})
+    index("v1", "v2")
+    for target in "v1", "v2", "v3":
+        Path("current").unlink(missing_ok=True)
+        Path("current").symlink_to(target)
+        index("current")
+    remove(name)
+    assert [Path(one["path"]).name for one in wt.info("ix")["sources"]] == ["docs", *left]
+
+
+def test_undo_counts_all_its_names_even_if_a_file_has_gone(files):
+    write_records(files / "r.jsonl", {"id": "x", "text": "one"}, {"id": "y", "text": "two"})
+    index("docs")
+    remove("docs/a.txt", "x")
+    os.remove("docs/r.jsonl")
+    index("docs")
+    assert wt.remove("ix", ["docs/a.txt", "x"], undo=True).restored == 2
+
+
+def test_undo_cannot_bring_back_a_whole_source(files):
+    remove("docs")
+    assert_refused(run("remove", "docs", "--undo", "--index", "ix"), "index it again")
 
 
 def test_a_removed_id_stays_out_of_a_changed_file_until_undone(files):
@@ -149,6 +182,7 @@ def test_an_index_with_a_schema_of_its_own(tmp_path, model):
     build_index(tmp_path, {"0": "A visa for the family"}, model=model)
     assert wt.info(tmp_path)["model"]["categories"] == model.categories
     assert_refused(run("remove", "0", "--index", tmp_path), "wasn't made from files")
+    assert_refused(run("index", "--refresh", "--index", tmp_path), "wasn't made from files")
 
 
 def test_format_1(tmp_path):

@@ -1,10 +1,13 @@
 import os
 import shutil
+from datetime import datetime
 from pathlib import Path
+
+import pytest
 
 import trigram_index as ti
 import whoosh_trigram as wt
-from folders import index, names
+from folders import index, names, write
 from misleading import MODEL, RECORDS
 from support import found, run, stored, write_records
 
@@ -58,6 +61,38 @@ def test_records_and_who_owns_an_id(files):
     assert stored(wt.open_dir("ix"))["1"]["body"] == "one"
     Path("r.jsonl").write_text('{broken\n{"text": "new"}')
     assert index("r.jsonl", "--prune") == {"added": 1, "deleted": 1, "skipped": 1}
+
+
+def test_a_bad_record_with_an_id_spares_only_its_own_document(files):
+    index(write_records(Path("r.jsonl"), {"id": 1, "text": "one"}, {"id": 2, "text": "two"}))
+    write_records(Path("r.jsonl"), {"id": 1, "text": True})
+    assert index("r.jsonl") == {"deleted": 1, "skipped": 1}
+    assert "1" in names()
+
+
+def test_an_id_of_a_missing_file_is_freed_by_pruning(files):
+    index(write_records(Path("r.jsonl"), {"id": 1, "text": "one"}))
+    write_records(Path("s.jsonl"), {"id": 1, "text": "another"})
+    os.remove("r.jsonl")
+    assert index("s.jsonl", says=["r.jsonl, which is missing", "--prune"]) == {"skipped": 1}
+    index("r.jsonl", "--prune")
+    assert index("s.jsonl") == {"added": 1}
+
+
+@pytest.mark.parametrize(
+    ("date", "is_mtime", "year"),
+    [(None, False, 2020), (datetime(2024, 6, 1), True, 2020), (datetime(2024, 6, 1), False, 2024)],
+)
+def test_a_kept_date_counts_unless_the_document_states_one(tmp_path, date, is_mtime, year):
+    one = ti.Document("1", "one", fields={"Date": "2020-06-01"}, date=date, date_is_mtime=is_mtime)
+    wt.index_sources(tmp_path, one)
+    assert found(wt.open_dir(tmp_path), f"date:{year}") == {"1"}
+
+
+def test_a_kept_folder_lies_in_that_of_its_file(files):
+    write({"docs/t.csv": "id,text,folder\n1,one,/Inbox/2024/\n"})
+    index("docs", "--keep-column", "folder")
+    assert found(wt.open_dir("ix"), "folder:docs/Inbox/2024") == {"1"}
 
 
 def test_options_are_kept_and_a_change_tags_again(files):
