@@ -300,3 +300,14 @@ def test_a_change_is_seen_where_the_stamp_misses_it(files, monkeypatch):
     write({"docs/a.txt": "The horses of a.txt"})
     with mock.patch("whoosh_trigram.collection.plan.sys", platform="win32"):
         assert index("docs") == {"updated": 1, "unchanged": 2}
+
+
+def test_a_moved_file_keeps_its_documents_until_it_can_be_read(files):
+    wt.label(wt.open_dir("ix"), {"docs/sub/c.html": "mine"})
+    os.rename("docs/sub/c.html", "docs/d.html")
+    with mock.patch("trigram_index.readers.formats.html.read_html", side_effect=ImportError):
+        for _ in range(2):
+            summary = wt.index_sources("ix", "docs", on_error=lambda _: None)
+            assert (summary.skipped, summary.deleted) == (1, 0)
+    assert index("docs") == {"moved": 1, "unchanged": 2}
+    assert stored(wt.open_dir("ix"))[os.path.abspath("docs/d.html")]["category"] == ["mine"]

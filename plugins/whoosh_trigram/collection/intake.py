@@ -225,7 +225,8 @@ class Intake:
             unsure = _lies_in(part, tally.unread) if part is not None else id in spared or damaged
             if not (spared and unsure):
                 self._leaving[one] = None
-        return True
+        # A move counts only once the file can be read, so that the next run finds it again.
+        return has_documents or not (held and spared) or origin == entry.path
 
     def _stays(self, one: Identity) -> bool:
         """Whether a document lay in a part of its file that couldn't be read."""
