@@ -24,7 +24,7 @@ from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Matches
 from trigram_index.fields import person_key
 from whoosh_trigram.codec.metadata import PREFIX, saved_fields
-from whoosh_trigram.find.copies import NO_COPIES, Copies
+from whoosh_trigram.find.copies import Copies
 from whoosh_trigram.query import conditions
 from whoosh_trigram.query.base import bind
 from whoosh_trigram.query.columns import is_facet, is_own_field, kept_columns, labels_of
@@ -169,12 +169,7 @@ def _within(paths: list[str], path: str) -> list[str]:
 
 
 def facet_counts(
-    view: View,
-    documents: Int32s,
-    filters: Filters,
-    copies: Copies = NO_COPIES,
-    nested: bool = False,
-    only: str = "",
+    view: View, documents: Int32s, filters: Filters, copies: Copies, nested: bool, only: str = ""
 ) -> FacetCounts:
     """Language and category, then the other facets that the index has values for.
 
@@ -190,8 +185,7 @@ def facet_counts(
         if nested and name == CATEGORY:
             column = view.cached(Categories).tree
         elif kind == "folder":
-            given = _values(filters, name) if name in filters else ()
-            chosen = [one for one in given if _within(column.names, one)]
+            chosen = [one for one in _values(filters, name) if _within(column.names, one)]
             column = view.cached(_branches_of, saved)(max(chosen, key=len, default=""))
         counts[name] = _largest(column, documents, copies, None if kind == "tag" else _MOST_VALUES)
     if "no" in (languages := counts.get(LANGUAGE, {})):  # It brings Bokmål and Nynorsk with it.

@@ -132,9 +132,6 @@ class ArrayQuery(query.Query):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self}>"
 
-    def __unicode__(self) -> str:
-        return str(self)
-
     def _shown(self, text: str) -> str:
         return f"{'|'.join(self.fields)}:{text}" + (f"^{self.boost}" if self.boost != 1 else "")
 

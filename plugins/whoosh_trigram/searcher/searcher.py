@@ -230,7 +230,4 @@ class Searcher(searching.Searcher):
 
     def _filter_to_comb(self, obj: object) -> Container[int]:
         """Anything that answers ``in`` will do, such as a check of permissions."""
-        if isinstance(obj, Container) and not isinstance(obj, searching.Results | query.Query):
-            return obj
-        numbers: Container[int] = super()._filter_to_comb(obj)
-        return numbers
+        return obj if isinstance(obj, Container) else super()._filter_to_comb(obj)
