@@ -2,6 +2,7 @@
 
 import trigram_index as ti
 import whoosh_trigram as wt
+from support import build_index
 
 
 def test_a_word_finds_none_that_only_looks_like_it(tmp_path):
@@ -16,3 +17,9 @@ def test_a_word_finds_none_that_only_looks_like_it(tmp_path):
     with wt.open_dir(tmp_path / "ix").searcher() as searcher:
         for text, found in ("πόλη", "1"), ("2750", "4"), ("notable", "4"):
             assert [hit["id"] for hit in wt.find(searcher, text)["hits"]] == [found]
+
+
+def test_only_a_short_particle_joins_three_words(tmp_path):
+    with build_index(tmp_path, {"1": "Van den Berg has a red rose garden"}).searcher() as searcher:
+        assert wt.find(searcher, "vandenberg")["total"] == 1
+        assert wt.find(searcher, "redrosegarden")["total"] == 0

@@ -12,7 +12,8 @@ import pytest
 import trigram_index as ti
 import whoosh_trigram as wt
 from support import ROOT, assert_refused, run, write_records
-from whoosh_trigram.codec.metadata import TYPE
+from whoosh_trigram.codec.metadata import PREFIX, TYPE
+from whoosh_trigram.find.document_view import relatives
 
 
 def mail(path, sender, to, date, text):
@@ -182,3 +183,40 @@ def test_an_index_of_format_1_gains_the_fields_and_keeps_its_categories(tmp_path
     after = exported()
     assert {id: {name: after[id][name] for name in before[id]} for id in after} == before
     assert sum(find(tmp_path / "ix")["facets"]["type"].values()) > 0
+
+
+def test_the_commonest_person_is_completed_first(docs):
+    with wt.open_dir(docs.parent / "ix").searcher() as searcher:
+        assert wt.complete(searcher, "to:other") == ["to:bo@other.test", "to:cy@other.test"]
+
+
+def test_an_attachment_and_its_message_lead_to_each_other(tmp_path):
+    message = EmailMessage()
+    message["From"], message["Subject"] = "ana@example.org", "Note"
+    message.set_content("See the file.")
+    message.add_attachment("A canoe is for sale.", filename="offer.txt")
+    (tmp_path / "note.eml").write_bytes(message.as_bytes())
+    wt.index_sources(tmp_path / "ix", [tmp_path / "note.eml"])
+    with wt.open_dir(tmp_path / "ix").searcher() as searcher:
+        [attached] = relatives(searcher, str(tmp_path / "note.eml"))["attachments"]
+        [outer] = relatives(searcher, attached["id"])["message"]
+        assert outer["id"] == str(tmp_path / "note.eml")
+        assert relatives(searcher, "absent") == {}
+
+
+@pytest.mark.parametrize(
+    ("options", "ids"),
+    [({"text": 'grade:"++"'}, ["++"]), ({"filters": {"grade": "2..4"}}, ["2", "4"])],
+)
+def test_a_kept_column_of_signs_and_numbers(tmp_path, options, ids):
+    rows = ({"id": one, "text": "A review", "grade": one} for one in ("++", "+", "2", "4", "5"))
+    wt.index_sources(
+        tmp_path / "ix", write_records(tmp_path / "r.jsonl", *rows), keep_columns=["grade"]
+    )
+    assert names(tmp_path / "r.jsonl", **options) == ids
+
+
+def test_the_root_is_no_branch_of_itself(docs):
+    with wt.open_dir(docs.parent / "ix").writer() as writer:
+        writer.add_document(id="/top.txt", body="A house", **{PREFIX + "folder": "/"})
+    assert find(docs)["facets"]["folder"] == {str(docs): 6}

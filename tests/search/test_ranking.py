@@ -1,7 +1,7 @@
 """Each signal in ranking decides one order here."""
 
 import pytest
-from whoosh import highlight, query
+from whoosh import highlight, query, scoring
 
 import trigram_index as ti
 import whoosh_trigram as wt
@@ -45,6 +45,7 @@ ORDERS = {
     "a name with a stop word": ("en", "Minh Do", "Minh Tran can do it", f"Minh Do {FILLER}"),
     "partly: the form as typed": ("en", "houses qqq", "A house stands", "A houses stands"),
     "partly: a related word": ("en", "river flooding qqq", "river meadow", "river floodgate"),
+    "partly: no gain from a hyphen": ("en", "Wi-Fi canoe", "Wi-Fi here", "A canoe here"),
     "partly: one sentence": (
         "en",
         "castle qqq river",
@@ -131,3 +132,46 @@ def test_matched_terms_keep_their_accents_and_can_be_highlighted(tmp_path, typed
     for term in "münchen", "munchen":
         marked = highlight.highlight(text, [term], analyzer, whole, highlight.UppercaseFormatter())
         assert marked == "Wir fahren nach MÜNCHEN"
+
+
+def scores(folder, text, **bodies):
+    """Each id starts with its document's language."""
+    documents = {name: {"body": body, "language": name[:2]} for name, body in bodies.items()}
+    with build_index(folder, documents).searcher() as searcher:
+        return {hit["id"]: hit["score"] for hit in wt.find(searcher, text)["hits"]}
+
+
+def test_numbers_that_begin_alike_are_not_related(tmp_path):
+    found = scores(tmp_path, "invoice 12345", en1="invoice 12349", en2="invoice 98765")
+    assert found["en1"] == found["en2"]
+
+
+@pytest.mark.parametrize(
+    ("text", "ids"),
+    [
+        ("die qqq", {"en1"}),
+        ("canoe or kayak qqq", {"en2", "en3"}),
+        ("canoe OR kayak qqq", set()),
+        ("+the canoe qqq", {"en2"}),
+    ],
+)
+def test_what_a_partial_match_needs(tmp_path, text, ids):
+    bodies = {"de": "Die Burg", "en1": "Plants die", "en2": "The canoe", "en3": "A kayak or canoe"}
+    assert scores(tmp_path, text, **bodies).keys() == ids
+
+
+def test_a_tiebreak_adds_a_share_of_the_other_scores(tmp_path):
+    terms = [query.Term("body", "canoe", boost=3), query.Term("body", "paddle")]
+    with build_index(tmp_path, {"1": "A canoe and a paddle"}).searcher() as searcher:
+        best, other = (searcher.search(term)[0].score for term in terms)
+        [hit] = searcher.search(query.DisjunctionMax(terms, tiebreak=0.5))
+    assert hit.score == pytest.approx(best + other / 2)
+
+
+def test_a_weighting_may_have_its_own_idf(tmp_path):
+    class Flat(scoring.TF_IDF):
+        def idf(self, searcher, fieldname, text):
+            return 7
+
+    with build_index(tmp_path, {"1": "A canoe"}).searcher(weighting=Flat) as searcher:
+        assert searcher.search(query.Term("body", "canoe"))[0].score == 7

@@ -323,3 +323,57 @@ def test_whooshs_search_options(rivers):
     assert [word for word, _ in rivers.key_terms_from_text("body", "Where is the train?")] == [
         "train"
     ]
+
+
+def in_languages(folder, **bodies):
+    """Each id starts with its document's language."""
+    return build_index(
+        folder, {id: {"body": one, "language": id[:2]} for id, one in bodies.items()}
+    )
+
+
+def test_the_commonest_suggestion_comes_first(tmp_path):
+    with in_languages(tmp_path, en1="horse mouse", en2="mouse").searcher() as searcher:
+        assert searcher.suggest("body", "morse") == ["mouse", "horse"]
+
+
+def test_a_rare_spelling_is_compared_with_all_languages(tmp_path):
+    bodies = {f"{code}{n}": "Tennis" for code in ("en", "de") for n in range(3)}
+    with in_languages(tmp_path, en="tenins", **bodies).searcher() as searcher:
+        assert wt.find(searcher, "tenins")["suggestion"] == "tennis"
+
+
+def test_a_suggestion_is_for_the_documents_that_are_chosen(tmp_path):
+    with in_languages(tmp_path, en="A mouse", fr="Une mousse").searcher() as searcher:
+        assert wt.find(searcher, "mouse", languages=["fr"])["suggestion"] == "mousse"
+
+
+def test_a_stop_word_that_is_there_without_its_accent_is_no_typo(tmp_path):
+    with in_languages(tmp_path, fr="Il etait en etain").searcher() as searcher:
+        assert "suggestion" not in wt.find(searcher, "était")
+
+
+def test_a_stop_word_counts_in_a_passage_of_another_language(tmp_path):
+    german = "Wir fahren morgen mit dem Zug nach Berlin und besuchen dort unsere Freunde. " * 6
+    english = "These plants will die if nobody gives them any water during the summer. " * 3
+    assert found(build_index(tmp_path, {"1": f"{german}\n\n{english}"}), "die") == {"1"}
+
+
+def test_a_partial_completion_adds_a_word_that_has_hits(tmp_path):
+    ix = in_languages(tmp_path, en1="A canoe", en2="house hotel horse", de="Holz")
+    with ix.searcher() as searcher:
+        assert wt.complete(searcher, "canoe ho", 2, filters={"language": ["en"]}) == [
+            "canoe horse",
+            "canoe hotel",
+        ]
+
+
+def test_without_an_indexed_id_a_document_goes_by_its_number(tmp_path):
+    schema = fields.Schema(id=fields.STORED, body=wt.TaggedText(stored=True))
+    ix = build_index(tmp_path, {"a": "A canoe", "b": "A kayak", "c": "A raft"}, schema)
+    with ix.writer() as writer:
+        writer.merge = False
+        writer.delete_document(0)
+    with ix.searcher() as searcher:
+        assert wt.find(searcher, "kayak")["hits"][0]["id"] == "1"
+        assert [id for id in "0123b" if wt.show(searcher, id)] == ["1", "2"]

@@ -54,3 +54,13 @@ def test_closed_searchers_hold_nothing(tmp_path, no_collector):
             assert all(wt.find(searcher, text)["total"] for text in QUERIES)
         closed.append(searcher)
         assert not held(tmp_path)
+
+
+def test_a_searcher_is_refreshed_only_after_a_commit(tmp_path):
+    ix = build_index(tmp_path, {"1": "A canoe"})
+    searcher = ix.searcher()
+    assert wt.find(searcher, "canoe")["total"] == 1 and searcher.refresh() is searcher
+    with ix.writer() as writer:
+        writer.add_document(id="2", body="Another canoe")
+    with searcher.refresh() as fresh:
+        assert wt.find(fresh, "canoe")["total"] == 2
