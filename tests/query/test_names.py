@@ -101,3 +101,9 @@ def test_only_the_newest_letters_of_an_unspaced_script_are_read(tmp_path, monkey
 
 def test_an_empty_index(tmp_path):
     assert not alikes(index_of(tmp_path, {}), "trump")
+
+
+def test_the_best_spellings_are_kept(tmp_path, monkeypatch):
+    monkeypatch.setattr(names, "_MOST_SPELLINGS", 1)
+    ix = index_of(tmp_path, {"cs": "Babiš, Babišova, Babišovi"})
+    assert alikes(ix, "babiš") == {("cs", "babiš")}

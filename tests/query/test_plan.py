@@ -4,8 +4,10 @@ import pytest
 
 import whoosh_trigram as wt
 from support import build_index
+from trigram_index.engine.snapshot import FULL, By
 from whoosh_trigram.find.find import select
 from whoosh_trigram.query.base import bind
+from whoosh_trigram.query.lookups import Alternative, Lookups
 from whoosh_trigram.query.view import view_of
 
 TEXTS = "The old house by the garden", "Houses need health care", "A garden for Minh Do"
@@ -44,3 +46,25 @@ def test_binding(searcher, text, plan):
 )
 def test_relaxing(searcher, text, plan):
     assert str(select(searcher, text).answer.plan) == plan
+
+
+@pytest.mark.parametrize(
+    ("text", "shown", "words"),
+    [
+        ("old houses", "body:(old houses)", "old houses"),
+        ('"old house"~2^3', 'body:"old house"~2^3.0', "old house"),
+        ("old NEAR/3 gard*", '(body:"old") NEAR/3 (body:"gard*")', "old"),
+        ("Wi-Fi", '(body:"wi fi" OR body:wifi)', "wi fi wifi"),
+        ("北京", "body:北京", "北 京"),
+    ],
+)
+def test_a_query_prints_and_lists_its_terms(searcher, text, shown, words):
+    q = wt.QueryParser("body", searcher.schema).parse(text)
+    assert (str(q), q.field()) == (shown, "body") and shown in repr(q)
+    assert q.all_terms() == {("body", word) for word in words.split()}
+
+
+def test_a_term_that_is_reached_twice_has_the_higher_weight(searcher):
+    index = Lookups(view_of(searcher), "body")
+    ways = [Alternative("garden", By.WORD, index.whole, FULL // share) for share in (2, 4)]
+    assert index.find(ways).weights.tolist() == index.find(ways[:1]).weights.tolist() != []

@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import NamedTuple
 
 import pytest
-from whoosh import analysis, collectors, fields, highlight, idsets, index, qparser, query
+from whoosh import analysis, collectors, fields, highlight, idsets, index, qparser, query, sorting
 
 import whoosh_trigram as wt
 
@@ -104,6 +104,7 @@ def test_parsed_queries(sides, text, names, ids, lenient):
         (query.FuzzyTerm("tags", "gren"), {"a(b"}),
         (query.FuzzyTerm("category", "urgnt"), {"1", "a(b"}),
         (query.Term("body", "cat++"), set()),
+        (query.Wildcard("body", "ca[rb]*"), {"a(b"}),
     ],
     ids=lambda value: str(sorted(value) if isinstance(value, set) else value),
 )
@@ -239,3 +240,65 @@ def test_a_sortable_tagged_field_keeps_its_text(tmp_path):
         writer.add_document(body="Café")
     with ix.reader() as reader:
         assert reader.column_reader("body")[0] == "Café"
+
+
+@pytest.mark.parametrize(
+    ("q", "count"),
+    [
+        (query.Every("tags"), 4),
+        (query.Every("category"), 4),
+        (query.Every("absent"), 0),
+        (query.Term("absent", "cat"), 0),
+    ],
+    ids=str,
+)
+def test_any_value_and_absent_fields(sides, q, count):
+    assert len(sides[1].found(q)) == count
+
+
+def test_results_and_their_pages_are_filters(sides):
+    for side in sides:
+        q, searcher = side.parse("house"), side.searcher
+        for chosen in searcher.search(q, limit=1), searcher.search_page(q, 1, pagelen=1):
+            assert side.found(query.Every(), filter=chosen) == {"1", "2"}
+
+
+def test_slices_of_results_and_changed_hits(sides):
+    for side in sides:
+        [hit] = side.searcher.search(query.Every(), sortedby="n")[1:2]
+        assert (hit["id"], hit.rank) == ("2", 1)
+        hit.fields()["id"] = "changed"
+        assert hit["id"] == "changed"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"maptype": sorting.UnorderedList},
+        {"maptype": sorting.Best},
+        {"maptype": sorting.Count, "groupedby": ["n"]},
+        {"maptype": sorting.Count, "collapse": "category"},
+    ],
+)
+def test_groups(sides, options):
+    q = query.Or([query.Every(), query.Term("tags", "red"), query.Term("id", "1")])
+    options = {"groupedby": ["category"], **options}
+    stock, ours = (side.searcher.search(q, **options).groups() for side in sides)
+    assert ours == stock != {}
+
+
+def test_existing_terms(sides):
+    for side in sides:
+        q, terms = side.parse("gard*"), {("body", b"garden")}
+        assert q.existing_terms(side.searcher.reader(), expand=True) == terms
+        results = side.searcher.search(q & query.Term("tags", "green"))
+        assert ("tags", b"green") in results.query_terms()
+
+
+def test_a_field_that_is_not_tagged_is_left_to_whoosh(sides):
+    for searcher, _ in sides:
+        assert searcher.suggest("tags", "gren", maxdist=1) == ["green"]
+        assert searcher.key_terms_from_text("tags", "green")[0][0] == "green"
+        assert searcher.key_terms([0], "id")[0][0] in ("1", b"1")
+        assert searcher.avg_field_length("id") is None
+        assert ">1</b>" in searcher.search(query.Term("id", "1"))[0].highlights("id")

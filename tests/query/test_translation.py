@@ -3,7 +3,7 @@
 import pytest
 
 import whoosh_trigram as wt
-from support import build_index, found
+from support import build_index, found, simple_schema
 
 TEXTS = {
     "en": "The passport was stolen at the airport in 2019",
@@ -64,6 +64,9 @@ def test_the_typed_word_comes_first_and_each_mark_says_what_it_stands_for(ix):
         ("students", {"th"}),
         ("Smirnov", {"ru", "am"}),
         ("xylophone", set()),
+        ("Keybord", set()),  # It may be a name.
+        ("passport ANDNOT airport", PASSPORTS - {"en", "de"}),
+        ("stolen-passport", {"de"}),
     ],
 )
 def test_what_is_translated(ix, text, expected):
@@ -220,6 +223,7 @@ def test_a_term_is_found_in_its_inflected_forms(tmp_path):
         ("trucks", False, {"en2"}),
         ("colour", False, {"en3"}),
         ("cpp", False, {"en4"}),
+        ("cpp information technology", False, {"en4"}),
         ("information technology", False, {"en4"}),
         ("service -NHS", False, set()),
         ("NHS", True, {"en1"}),
@@ -298,3 +302,53 @@ def test_a_translation_is_taken_off_a_hyphenated_word(tmp_path):
     ix = index_of(tmp_path, fr="Envoyez-nous un courriel avec votre adresse")
     assert ids(find(ix, "e-mail")) == ["fr"]
     assert ids(find(ix, "e-mail", without=[("e-mail", "courriel")])) == []
+
+
+def test_a_translated_query_prints_and_is_corrected_as_its_words_are(ix):
+    parse = wt.QueryParser("body", ix, cross_language=True).parse
+    q = parse("pasport")
+    assert (str(q), q.all_terms()) == ("TRANSLATED(body:pasport)", {("body", "pasport")})
+    assert [token.text for token in q.all_tokens()] == ["pasport"]
+    assert str(q.replace("body", "pasport", "passport")) == str(parse("passport"))
+
+
+def test_a_capital_lets_an_english_word_be_a_name(tmp_path):
+    ix = index_of(tmp_path, ru="Вчера приехал Карпентер")
+    assert (ids(find(ix, "Carpenter")), ids(find(ix, "carpenter"))) == (["ru"], [])
+
+
+def test_a_stop_word_makes_no_compound(tmp_path):
+    ix = index_of(tmp_path, de="Das Boot hat Gegenwind")
+    assert "against wind" not in find(ix, "boat against wind")["translations"]
+
+
+def test_a_document_shows_the_translations_in_all_its_texts(tmp_path):
+    schema = simple_schema()
+    schema.add("notes", wt.TaggedText(stored=True))
+    texts = {"body": "Der Reisepass ist weg", "notes": "Am Flughafen", "language": "de"}
+    with build_index(tmp_path, {"1": texts}, schema, cross_language=True).searcher() as searcher:
+        shown = wt.show(searcher, "1", "passport airport")
+    assert shown["translated"] == {"Reisepass": "passport", "Flughafen": "airport"}
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("自動車", "ja"),
+        ("新幹線", "ja"),
+        ("大使館", "ja"),
+        ("出租车", "zh"),
+        ("研究生", "zh"),
+        ("不好意思", "zh"),
+        ("弁護士", "ja"),
+        ("地下鉄", "ja"),
+    ],
+)
+def test_han_letters_are_in_the_language_that_has_them_as_one_word(tmp_path, text, language):
+    ix = index_of(tmp_path, ja="これは本です", zh="这是一本书")
+    assert find(ix, text)["query_language"] == language
+
+
+def test_unspaced_letters_that_have_no_entry_may_be_a_name(tmp_path):
+    ix = index_of(tmp_path, en1="Smirnov lost a passport", en2="A passport was found")
+    assert ids(find(ix, "スミルノフのパスポート")) == ["en1"]
