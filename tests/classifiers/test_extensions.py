@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
+from whoosh import fields
 
 import trigram_index as ti
 import whoosh_trigram as wt
@@ -71,6 +72,15 @@ def test_a_shipped_identifier_as_an_object(tmp_path, make):
     wt.index_sources(tmp_path / "ix", [SAMPLES / "mail"], identifier=make(["fr", "it"]))
     with wt.open_dir(tmp_path / "ix").reader() as reader:
         assert set(reader.field_terms("language")) - {"und"} == {"fr", "it"}
+
+
+def test_a_new_index_keeps_its_identifiers_options(tmp_path):
+    identifier = ti.TableIdentifier(["fr", "it"], 0.5)
+    ix = wt.create_in(tmp_path, fields.Schema(body=wt.TaggedText()), identifier=identifier)
+    assert (ix.schema.settings["languages"], ix.schema.settings["min_confidence"]) == (
+        ["fr", "it"],
+        0.5,
+    )
 
 
 def test_a_file_imports_nothing(tmp_path):

@@ -71,7 +71,7 @@ import trigram_index, whoosh_trigram
 from numba.core.dispatcher import Dispatcher
 from trigram_app import exercises
 from trigram_index.jit import cache as kernel_cache
-from trigram_index.jit import cache as kernel_fingerprint
+from trigram_index.jit import fingerprint as kernel_fingerprint
 
 exercises.run_all(pathlib.Path.cwd())
 for package in (trigram_index, whoosh_trigram):

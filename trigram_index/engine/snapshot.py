@@ -93,9 +93,6 @@ class Snapshot:
                 numbers[base : base + segment.size] = part
         return numbers
 
-    def has_numbers(self, field: str) -> bool:
-        return any(field in segment.names("numbers") for segment in self.segments)
-
 
 class FieldTerms:
     """A field's lexicons in all segments. `variants` numbers the variants that any of them has."""

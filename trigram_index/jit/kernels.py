@@ -19,7 +19,7 @@ from numba.core.typing import Signature
 from numba.extending import intrinsic
 
 from trigram_index.base.types import Floats, Integers
-from trigram_index.jit.cache import fingerprint
+from trigram_index.jit.fingerprint import fingerprint
 
 try:
     from trigram_index.jit.cache import KernelCache

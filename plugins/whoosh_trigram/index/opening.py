@@ -7,28 +7,26 @@ import re
 import struct
 import threading
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from whoosh import fields, index, reading, scoring
 from whoosh.filedb.filestore import RamStorage, Storage
 from whoosh.util.filelock import FileLock, try_for
 
 from trigram_index.base.errors import DamagedIndexError, FormatError, TrigramError
-from trigram_index.base.language_codes import UNDETERMINED
 from trigram_index.base.types import StrPath
 from whoosh_trigram import schema as ours
 from whoosh_trigram import settings
 from whoosh_trigram.codec.segment import SegmentRecord
 from whoosh_trigram.codec.storage import commit_contents, commit_stamp, read_contents, storage_of
 from whoosh_trigram.schema import CONFIDENCES, ORIGIN, Labels, TagFields, TaggedSchema, TaggedText
-from whoosh_trigram.settings import OPTIONS, Recipe, search_settings, settings_of
+from whoosh_trigram.settings import OPTIONS, Recipe, TagOptions, search_settings, settings_of
 
 if TYPE_CHECKING:
-    from trigram_index import Classifier, Identifier, LanguageTable, Rules, ScoredSearches
     from trigram_index.translation.synonyms import SynonymSource
     from whoosh_trigram.searcher.searcher import Searcher
     from whoosh_trigram.writer.writer import Writer
@@ -163,17 +161,9 @@ def create_in(
     replace: bool = True,
     language_field: str | None = None,
     category_field: str | None = None,
-    rules: "Rules | None" = None,
-    model: "Classifier | None" = None,
-    identifier: "str | Identifier" = "table",
-    table: "LanguageTable | ScoredSearches | None" = None,
-    profile_size: int | None = None,
-    languages: Iterable[str] | None = None,
-    min_confidence: float = 0.0,
-    fallback: str = UNDETERMINED,
-    min_category_confidence: float | None = None,
     cross_language: bool = False,
     synonyms: "SynonymSource | None" = None,
+    **options: Unpack[TagOptions],
 ) -> TaggedIndex:
     """Make an empty index. As Whoosh's does, it will `replace` one that is there.
 
@@ -182,16 +172,14 @@ def create_in(
     It adds the fields `language`, `category` and `tag_origin` to a copy of the schema. If the
     schema has its own by those names, choose others with `language_field` and `category_field`.
 
-    `rules` and `model` give categories, and the arguments after them choose how languages are
-    identified, as for `trigram_index.make_identifier`. The index keeps its own copy of them all.
-    With a model it also has the field `category_confidence`; `min_category_confidence` is as for
-    `Tagger`.
+    The options `rules`, `model` and `min_category_confidence` are as for `Tagger`, and the others
+    as for `trigram_index.make_identifier`. The index keeps its own copy of them all. With a model
+    it also has the field `category_confidence`.
 
     With `cross_language`, `find` translates a query unless it is told not to. `synonyms` is a
     file's path or a list of lines, each `a, b, c` or `a => b` as in Solr, or `a != b` to forbid a
     translation. Search boxes use them, with or without `cross_language`.
     """
-    options = {option: value for option, value in locals().items() if option in OPTIONS}
     schema = _with_tag_fields(fields.ensure_schema(schema), language_field, category_field)
     name = indexname or DEFAULT_NAME
     recipe = Recipe(OPTIONS, {}).changed(name, options)

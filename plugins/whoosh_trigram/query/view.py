@@ -199,7 +199,7 @@ def _bm25_field(view: View, field: str) -> Bm25Field:
             part = _CLASS_OF_SHORT.take(lengths) if short else length_classes(lengths)
             classes[base : base + segment.size] = part
     boosts = _NO_BOOSTS
-    if snapshot.has_numbers(field + BOOST):
+    if any(field + BOOST in segment.names("numbers") for segment in snapshot.segments):
         boosts = snapshot.numbers(field + BOOST, 1).astype(np.float32)
     k1, b = float(weighting.K1), weighting._field_B.get(field, weighting.B)
     mean = view.total_length(field) / (snapshot.live_count or 1) or 1
