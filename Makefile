@@ -11,9 +11,11 @@ $(VENV)/installed: pyproject.toml
 	$(BIN)/pip install --quiet --editable .
 	touch $@
 
-$(VENV)/installed-test: $(VENV)/installed
-	$(BIN)/pip install --quiet --editable '.[test]'
-	touch $@
+# Most of an install's time would go on compiling modules that the tests never import.
+$(VENV)/installed-test: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --no-compile --editable '.[test]'
+	touch $@ $(VENV)/installed
 
 demo: $(VENV)/installed
 	rm -rf $(DEMO) && mkdir -p $(DEMO)

@@ -100,6 +100,10 @@ class Searcher(searching.Searcher):
         super().__init__(*args, **kwargs)
         del self.corrector  # Whoosh sets it to the reader's.
 
+    @property
+    def view(self) -> View:
+        return view_of(self)
+
     def close(self) -> None:
         super().close()
         if self._closereader:
@@ -175,14 +179,14 @@ class Searcher(searching.Searcher):
     def key_terms(self, docnums: Iterable[int], fieldname: str, *args: Any, **kwargs: Any) -> Terms:
         if not isinstance(self.schema[fieldname], TaggedText):
             return list(super().key_terms(docnums, fieldname, *args, **kwargs))
-        bags = document_bags(view_of(self), docnums, fieldname)
-        return key_terms(view_of(self), fieldname, bags, *args, **kwargs)
+        bags = document_bags(self.view, docnums, fieldname)
+        return key_terms(self.view, fieldname, bags, *args, **kwargs)
 
     def key_terms_from_text(self, fieldname: str, text: str, *args: Any, **kwargs: Any) -> Terms:
         if not isinstance(self.schema[fieldname], TaggedText):
             return list(super().key_terms_from_text(fieldname, text, *args, **kwargs))
         bag = text_bag(self.schema[fieldname].analyzer, text)
-        return key_terms(view_of(self), fieldname, [bag], *args, **kwargs)
+        return key_terms(self.view, fieldname, [bag], *args, **kwargs)
 
     def corrector(self, fieldname: str) -> spelling.Corrector:
         if isinstance(self.schema[fieldname], TaggedText):
