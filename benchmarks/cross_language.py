@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
+from unittest import mock
 
 import numpy as np
 from whoosh import fields, searching
@@ -50,7 +51,9 @@ def ours(searcher: searching.Searcher) -> Search:
 
 def dense(texts: list[str]) -> Search:
     encoder = Encoder.pretrained()
-    vectors = encoder.encode(texts, 256)  # It beat 128 and 512 on the development set.
+    # 256 pieces beat 128 and 512 on the development set.
+    with mock.patch("trigram_index.embeddings.encoder._MOST_PIECES", 256):
+        vectors = encoder.encode(texts)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     return lambda text: list(map(str, np.argsort(-vectors @ encoder.encode([text])[0])[:10]))
 

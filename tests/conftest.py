@@ -1,3 +1,4 @@
+from functools import cache
 from pathlib import Path
 from unittest import mock
 
@@ -8,6 +9,7 @@ import trigram_index as ti
 import whoosh_trigram as wt
 from folders import index, write
 from support import SAMPLES, labelled_samples
+from trigram_index.embeddings import encoder
 
 settings.register_profile(
     "seeded",
@@ -23,6 +25,21 @@ settings.load_profile("seeded")
 def own_temporary_folder(tmp_path_factory):
     """Whoosh's RamStorage works in one fixed folder there, which parallel workers would share."""
     with mock.patch("tempfile.tempdir", str(tmp_path_factory.mktemp("t"))):
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def vectors_made_once():
+    """Reducing a pretrained model's vectors takes seconds, and many tests train with them."""
+    made = cache(encoder.pretrained_vectors)
+
+    def pretrained_vectors(source=encoder.DEFAULT_MODEL):
+        return made(encoder.model_files(source)[0].parent)
+
+    with (
+        mock.patch.object(encoder, "pretrained_vectors", pretrained_vectors),
+        mock.patch("trigram_index.classifiers.model.pretrained_vectors", pretrained_vectors),
+    ):
         yield
 
 

@@ -140,17 +140,12 @@ class LabelColumn(NamedTuple):
         size, unlabelled = _count(documents, self.codes, self.starts, self.members, names, out)
         return out[:size], out[names : names + size], unlabelled
 
-    def pairs(self, documents: Int32s) -> tuple[Integers, Int32s]:
-        """For each label of each of some documents: that document's place, and the label."""
-        codes = self.codes[documents]
-        firsts, sizes = self.starts[codes], self.starts[codes + 1] - self.starts[codes]
-        owners = np.repeat(np.arange(len(documents)), sizes)
-        places = (firsts - (sizes.cumsum() - sizes))[owners] + np.arange(len(owners))
-        return owners, self.members[places]
-
     def groups(self, documents: Int32s) -> dict[str | None, list[int]]:
         """`counts`, with the documents themselves, in the order given."""
-        owners, labels = self.pairs(documents)
+        codes = self.codes[documents]
+        firsts, sizes = self.starts[codes], self.starts[codes + 1] - self.starts[codes]
+        owners = np.repeat(np.arange(len(documents)), sizes)  # a document's place for each label
+        labels = self.members[(firsts - (sizes.cumsum() - sizes))[owners] + np.arange(len(owners))]
         narrow = labels.astype(np.min_scalar_type(len(self.names)))  # NumPy sorts these by radix.
         ordered = [*documents[owners[narrow.argsort(kind="stable")]].tolist()]
         ordered += np.delete(documents, owners).tolist()

@@ -8,44 +8,57 @@ from trigram_index.base.types import Int32s, Int64s
 from trigram_index.engine.labels import LabelColumn
 from trigram_index.engine.matches import Join, Matches
 from trigram_index.jit.hash_table import factorized
+from trigram_index.jit.kernels import at, fixed_kernel
 from whoosh_trigram.codec.values import FINGERPRINTS, fingerprint
 from whoosh_trigram.query.view import View
 from whoosh_trigram.schema import content_fields
 
 
 class Copies(NamedTuple):
-    """Those of some documents that have a copy in the index, and the number of each one's set."""
+    """Those of some documents that have a copy in the index."""
 
     documents: Int32s
-    sets: Int32s
+    sets: Int32s  # of all the index's documents
+    by_set: Int64s  # ascending: a set's number << 32 | a document
 
     @classmethod
     def among(cls, view: View, documents: Int32s) -> "Copies":
         if (sets := view.cached(_sets)) is None:
             return NO_COPIES
-        rows = np.flatnonzero((own := sets.take(documents)) >= 0)
-        return cls(documents.take(rows), own.take(rows))
+        own = documents.compress(sets.take(documents) >= 0)
+        return cls(own, sets, np.sort(sets.take(own).astype(np.int64) << 32 | own))
 
     def folded(self, matches: Matches, ranked: Int32s) -> Matches:
         """Without all but the first of each set, given these documents in order."""
-        firsts = np.unique(self.sets[self.documents.searchsorted(ranked)], return_index=True)[1]
+        firsts = factorized(self.sets.take(ranked).astype(np.int64))[0]
         return matches.join(Matches.constant(np.sort(np.delete(ranked, firsts))), Join.NOT)
 
     def others(self, document: int) -> list[int]:
-        row = int(self.documents.searchsorted(document))
-        if self.documents[row : row + 1].tolist() != [document]:
-            return []
-        return [n for n in self.documents[self.sets == self.sets[row]].tolist() if n != document]
+        own = self.sets.item(document) if len(self.sets) else -1
+        start, stop = self.by_set.searchsorted([own << 32, own + 1 << 32])
+        return [n for n in self.by_set[start:stop].astype(np.int32).tolist() if n != document]
 
-    def surplus(self, column: LabelColumn) -> Int64s:
+    def surplus(self, column: LabelColumn) -> Int32s:
         """By label, how many more documents have it than sets do."""
-        owners, labels = column.pairs(self.documents)
-        width = len(column.names)
-        distinct = np.unique(self.sets[owners].astype(np.int64) * width + labels) % max(width, 1)
-        return np.bincount(labels, minlength=width) - np.bincount(distinct, minlength=width)
+        latest, surplus = (np.zeros(len(column.names), np.int32) for _ in range(2))
+        _count_repeats(self.by_set, column.codes, column.starts, column.members, latest, surplus)
+        return surplus
 
 
-NO_COPIES = Copies(np.empty(0, np.int32), np.empty(0, np.int32))
+NO_COPIES = Copies(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int64))
+
+
+@fixed_kernel
+def _count_repeats(
+    by_set: Int64s, codes: Int32s, starts: Int32s, members: Int32s, latest: Int32s, repeats: Int32s
+) -> None:
+    """`latest` has, by label, the last set that had it, plus 1."""
+    for packed in by_set:
+        code, own = codes[at(packed & 0xFFFFFFFF)], (packed >> 32) + 1
+        for member in range(starts[at(code)], starts[at(code + 1)]):
+            label = at(members[at(member)])
+            repeats[label] += latest[label] == own
+            latest[label] = own
 
 
 def copies_of(view: View, document: int) -> list[int]:
