@@ -22,7 +22,7 @@ def readme_commands(programs):
     shell, python = (
         re.search(f"```{kind}\n(.*?)```", readme, re.DOTALL)[1] for kind in ("sh", "python")
     )
-    lines = [shlex.split(line) for line in shell.splitlines()]
+    lines = [shlex.split(line, comments=True) for line in shell.splitlines()]
     return [
         *([programs / one[0], *one[1:]] for one in lines if one[1] not in ("install", "serve")),
         [programs / "python", "-c", python],
