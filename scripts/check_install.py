@@ -1,4 +1,4 @@
-"""Install the project as a user would, and run the README's first commands and its program.
+"""Install the project as a user would, and run the README's commands and programs.
 
 Fails if any of them warns or compiles, or if the install changes a Whoosh that was there before.
 Prints the processor time of the first run and of the second.
@@ -19,14 +19,11 @@ ROOT = Path(__file__).resolve().parents[1]
 
 def readme_commands(programs):
     readme = (ROOT / "README.md").read_text("utf-8")
-    shell, python = (
-        re.search(f"```{kind}\n(.*?)```", readme, re.DOTALL)[1] for kind in ("sh", "python")
-    )
-    lines = [shlex.split(line, comments=True) for line in shell.splitlines()]
-    return [
-        *([programs / one[0], *one[1:]] for one in lines if one[1] not in ("install", "serve")),
-        [programs / "python", "-c", python],
-    ]
+    commands = []
+    for kind, code in re.findall("```(sh|python)\n(.*?)```", readme, re.DOTALL):
+        lines = (shlex.split(line, comments=True) for line in code.splitlines())
+        commands += [["python", "-c", code]] if kind == "python" else lines
+    return [[programs / one[0], *one[1:]] for one in commands if one[1] not in ("install", "serve")]
 
 
 def timed_run(commands, folder):
