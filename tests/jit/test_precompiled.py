@@ -84,6 +84,8 @@ for one in kernels:
     if one.signatures:
         list(kernel_fingerprint._describe(one.py_func, (), reached))
 assert len(kernels) > 10
+parts = (part for one in kernels for part in kernel_fingerprint._describe(one.py_func, (), set()))
+assert not any(trigram_index.__path__[0].encode() in part for part in parts), "a key has a path"
 print(*(f"{one.__module__}.{one.__name__}" for one in kernels if one.py_func not in reached))
 """
     assert python(program, tmp_path).split() == []

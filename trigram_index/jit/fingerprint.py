@@ -69,6 +69,8 @@ def _take_apart(
     if isinstance(value, type):  # A named tuple's fields, or an enumeration's members.
         members = list(value) if issubclass(value, Enum) else ()
         return value.__qualname__, (getattr(value, "_fields", ()), members)
+    if isinstance(value, Path):  # A wheel is built in one folder, and installed in another.
+        return value.name, ()
     if isinstance(value, types.ExternalFunction):
         return f"{value.symbol} {value.sig}", ()
     if isinstance(value, FunctionType) and not hasattr(value, "py_func"):
