@@ -51,8 +51,11 @@ class Scan(NamedTuple):
 
     def grouped(self, bounds: Integers) -> "Scan":
         """The same scan with runs of texts, such as a title and its body, taken as one."""
-        by_text = self.text_characters[bounds], self.text_letters[bounds], self.text_words[bounds]
-        return Scan(*self[:-3], *by_text)
+        return self._replace(
+            text_characters=self.text_characters[bounds],
+            text_letters=self.text_letters[bounds],
+            text_words=self.text_words[bounds],
+        )
 
 
 _spare_scans: list[Scan] = []

@@ -52,7 +52,7 @@ def info(folder: StrPath) -> dict[str, Any]:
                 "languages": list(model.languages),
                 "bytes": len(recipe.copies["model"]),
             }
-        languages, synonyms = view.label_counts(view.tag_fields.language), synonyms_of(view.schema)
+        languages, synonyms = _counts(view, view.tag_fields.language), synonyms_of(view.schema)
         covered = {code: coverage(code) for code in languages if code != UNDETERMINED}
         bridges = {code: "dictionary" if covered.get(code) else "spelling" for code in languages}
         return {
@@ -62,7 +62,7 @@ def info(folder: StrPath) -> dict[str, Any]:
             "segments": len(view.snapshot.segments),
             "fields": [name for name in view.schema.stored_names() if name != MAIL],
             "languages": languages,
-            "categories": view.label_counts(view.tag_fields.category),
+            "categories": _counts(view, view.tag_fields.category),
             "model": described,
             "rules": list(tagger.rules.names) if tagger and tagger.rules else [],
             "options": _options(recipe, view),
@@ -79,6 +79,10 @@ def _size(folder: StrPath) -> int:
         with suppress(FileNotFoundError):  # A writer may have just merged it away.
             total += file.stat().st_size if file.is_file() else 0
     return total
+
+
+def _counts(view: View, field: str) -> dict[str, int]:
+    return dict(sorted(view.label_counts(field).items(), key=lambda pair: (-pair[1], pair[0])))
 
 
 def _options(recipe: Recipe, view: View) -> dict[str, object]:

@@ -115,6 +115,8 @@ def _ending_cost(ending: str, language: str) -> float:
 
 
 def _is_live(view: View, field: str, language: str, spelt: str) -> bool:
+    if not view.snapshot.has_deleted:
+        return True
     lexicons, key = view.snapshot.terms(field), word_key(spelt, folded_whole(spelt)).encode()
     return view.snapshot.has_any(lexicons.find({key + By.KEY: FULL * lexicons.mask([language])}))
 

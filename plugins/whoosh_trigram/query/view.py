@@ -127,10 +127,9 @@ class View:
         return frozenset(self.snapshot.labels(self.tag_fields.language).names)
 
     def label_counts(self, field: str) -> dict[str, int]:
-        """How many live documents have each label, the commonest first."""
+        """How many live documents have each label."""
         counts = self.snapshot.labels(field).counts(self.where(self.snapshot.live).documents)
-        named = [(name, count) for name, count in counts.items() if name]
-        return dict(sorted(named, key=lambda pair: (-pair[1], pair[0])))
+        return {name: count for name, count in counts.items() if name}
 
     def terms(self, field: str, key: bytes) -> TermSet:
         """A term as Whoosh has it. In a tagged field, that is a folded word."""
